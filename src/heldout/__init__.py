@@ -1,0 +1,58 @@
+"""Which model to use, how good it will be on unseen data, and whether to trust the number."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from heldout.errors import InputError
+    from heldout.metrics.custom import Metric
+    from heldout.models.prepared import Prepared
+    from heldout.splits.schemes import (
+        Bootstrap,
+        CrossValidation,
+        ForwardChaining,
+        Holdout,
+        LeaveOneOut,
+    )
+    from heldout.tables.read import read_table
+    from heldout.verbs.evaluate import evaluate
+    from heldout.verbs.result import Result, load
+
+__all__ = [
+    "Bootstrap",
+    "CrossValidation",
+    "ForwardChaining",
+    "Holdout",
+    "InputError",
+    "LeaveOneOut",
+    "Metric",
+    "Prepared",
+    "Result",
+    "evaluate",
+    "load",
+    "read_table",
+]
+
+# Names are imported on first use, so that `heldout --help` does not wait for scikit-learn.
+_MODULES = {
+    "errors": ["InputError"],
+    "metrics.custom": ["Metric"],
+    "models.prepared": ["Prepared"],
+    "splits.schemes": ["Bootstrap", "CrossValidation", "ForwardChaining", "Holdout", "LeaveOneOut"],
+    "tables.read": ["read_table"],
+    "verbs.evaluate": ["evaluate"],
+    "verbs.result": ["Result", "load"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"heldout.{module}"), name)
+    raise AttributeError(f"module 'heldout' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

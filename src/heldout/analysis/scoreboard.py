@@ -1,0 +1,140 @@
+"""All scores of a study, each worked out when it is first asked for."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heldout.analysis import selection
+from heldout.analysis.intervals import Spread, interval, spread_of
+from heldout.analysis.statistic import Statistic, held_out_cases
+from heldout.analysis.units import find_units
+from heldout.errors import InputError, quote, series
+from heldout.metrics.catalogue import applicable
+from heldout.metrics.confusion import confusion_matrix
+from heldout.metrics.measure import Cases, Measure
+from heldout.predictions import BASELINE, Study
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Selected:
+    """The chosen model's score, corrected for the choice, and ``naive`` before that."""
+
+    estimate: float
+    lower: float
+    upper: float
+    naive: float
+
+
+class Scoreboard:
+    def __init__(
+        self, study: Study, measure: Measure, level: float, seed: int, *, plain: bool = False
+    ) -> None:
+        self.study, self.measure, self.level, self.plain = study, measure, level, plain
+        self.units = find_units(study, seed)
+        self._cases: dict[str, Cases] = {}
+        self._statistics: dict[str, Statistic] = {}
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The metric that ranks, then all others that apply."""
+        others = (m for m in applicable(self.study.target) if m.name != self.measure.name)
+        return [self.measure, *others]
+
+    def cases(self, model: str) -> Cases:
+        if model not in self._cases:
+            self._cases[model] = held_out_cases(self.study, self.study.outcomes[model])
+        return self._cases[model]
+
+    def statistic(self, model: str) -> Statistic:
+        """The model's statistic for the metric that ranks."""
+        if model not in self._statistics:
+            self._statistics[model] = self._new_statistic(model, self.measure, self.cases(model))
+        return self._statistics[model]
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """All models, best first, and those with no score last."""
+        names = list(self.study.outcomes)
+        values = np.array([self.statistic(name).estimate for name in names])
+        return [names[i] for i in np.argsort(-self.measure.sign * values, kind="stable")]
+
+    @cached_property
+    def rivals(self) -> list[str]:
+        """The models that the best is chosen from. The baseline stands in where there are none."""
+        for names in (self.study.candidates, [BASELINE]):
+            scored = [
+                n for n in names if n in self.study.outcomes and not self.statistic(n).undefined
+            ]
+            if scored:
+                return scored
+        reasons = (f"{quote(n)} is {self.statistic(n).undefined}" for n in self.study.candidates)
+        raise InputError(
+            f"No model has a value for {self.measure.name} ({series(reasons, limit=3)}). "
+            "Choose another with --metric (metric=)."
+        )
+
+    @cached_property
+    def best(self) -> str:
+        return next(name for name in self.ranking if name in self.rivals)
+
+    @cached_property
+    def selected(self) -> Selected:
+        best = self.statistic(self.best)
+        rivals = [self.statistic(name) for name in self.rivals]
+        estimate, spread = selection.corrected(
+            rivals, self.rivals.index(self.best), self.spread(best)
+        )
+        shown = self.measure.shown
+        ends = interval(best, estimate, spread, self.level)
+        return Selected(shown(estimate), *ends, naive=shown(best.estimate))
+
+    def spread(self, statistic: Statistic) -> Spread:
+        return spread_of(statistic, plain=self.plain)
+
+    def score(self, model: str, measure: Measure) -> Row:
+        if measure is self.measure:
+            return self._row(model, self.statistic(model))
+        return self._row(model, self._new_statistic(model, measure, self.cases(model)))
+
+    def scores(self) -> list[Row]:
+        return [self.score(model, measure) for measure in self.measures for model in self.ranking]
+
+    def class_scores(self, model: str) -> list[Row]:
+        """Each class against the rest."""
+        cases, rows = self.cases(model), []
+        for k, label in enumerate(np.asarray(cases.target.classes).tolist()):
+            one_class = replace(cases, target=replace(cases.target, positive=k))
+            study = replace(self.study, target=replace(self.study.target, positive=k))
+            for measure in (m for m in applicable(cases.target) if m.by_class):
+                statistic = Statistic(study, self.units, study.outcomes[model], one_class, measure)
+                rows.append({"class": label, **self._row(model, statistic)})
+        return rows
+
+    def confusion(self, model: str) -> np.ndarray:
+        """Weighted counts, averaged over the repeats, so that a row counts once."""
+        return confusion_matrix(self.cases(model)) / (self.study.splits.repeat[-1] + 1)
+
+    def _new_statistic(self, model: str, measure: Measure, cases: Cases) -> Statistic:
+        return Statistic(self.study, self.units, self.study.outcomes[model], cases, measure)
+
+    def _row(self, model: str, statistic: Statistic) -> Row:
+        measure = statistic.measure
+        ends, method, note = (np.nan, np.nan), "", statistic.undefined
+        if note is None:
+            spread = self.spread(statistic)
+            ends = interval(statistic, statistic.estimate, spread, self.level)
+            method, note = spread.method, "; ".join(statistic.remarks)
+        return {
+            "model": model,
+            "metric": measure.name,
+            "estimate": measure.shown(statistic.estimate),
+            "lower": ends[0],
+            "upper": ends[1],
+            "train": measure.shown(statistic.training),
+            "method": method,
+            "note": note,
+        }

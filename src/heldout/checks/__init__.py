@@ -1,0 +1,1 @@
+"""Checks on the data and on the results, one finding a module."""

@@ -1,0 +1,23 @@
+"""``model-failed``: a model that could not be fitted, or has no value for the metric."""
+
+from collections.abc import Iterator
+
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.checks.finding import Finding
+from heldout.errors import quote
+
+CODE = "model-failed"
+
+
+def check(board: Scoreboard) -> Iterator[Finding]:
+    for name in board.study.candidates:
+        failure, undefined = board.study.outcomes[name].failure, board.statistic(name).undefined
+        if failure is not None:
+            message = f"The model {quote(name)} failed, and is not ranked: {failure.rstrip('.')}."
+            advice = "If it cannot take raw columns, wrap it in heldout.Prepared."
+            yield Finding(CODE, "warning", message, advice)
+        elif undefined:
+            message = (
+                f"The model {quote(name)} is not ranked: its {board.measure.name} is {undefined}."
+            )
+            yield Finding(CODE, "warning", message, "Rank by another metric: --metric (metric=).")

@@ -1,0 +1,1 @@
+"""Features, target, class order, roles and fingerprint."""

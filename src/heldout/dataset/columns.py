@@ -1,0 +1,165 @@
+"""The type of each feature column, and the one numeric form that our estimators work on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from heldout.dataset.features import Features
+from heldout.dataset.target import spelling
+from heldout.errors import InputError, quote, quoted
+
+Kind = Literal["number", "category", "date"]
+
+UNSEEN = -1.0
+"""The code of a category that the schema does not know."""
+MICROSECONDS_A_DAY = 86_400e6
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a model was trained on."""
+
+    columns: tuple[Column, ...]
+    named: bool
+    """Whether the columns had names of their own, by which new data is then matched."""
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def encode(self, X: Features) -> np.ndarray:
+        """New rows as floats: numbers, days since 1970, or category codes.
+
+        A missing or infinite cell becomes NaN, and an unknown category ``UNSEEN``.
+        """
+        X = self.select(X)
+        if _all_numbers(X) and all(column.kind == "number" for column in self.columns):
+            return _floats(X)
+        matrix = np.empty(X.shape, order="F")
+        for j, (_, cells) in enumerate(pd.DataFrame(X).items()):
+            matrix[:, j] = _encode_column(cells, self.columns[j])
+        return matrix
+
+    def select(self, X: Features) -> Features:
+        """The training columns of ``X``, in training order."""
+        if self.named and isinstance(X, pd.DataFrame):
+            given = {str(name): name for name in X.columns.tolist()}
+            if list(given) == self.names:
+                return X
+            absent = [name for name in self.names if name not in given]
+            if absent:
+                raise InputError(f"The new rows lack {quoted(absent)}, which the model needs.")
+            return X[[given[name] for name in self.names]]
+        if X.shape[1] != len(self.columns):
+            raise InputError(
+                f"X has {X.shape[1]} features, but the model is expecting "
+                f"{len(self.columns)} features as input."
+            )
+        return X
+
+    def to_dict(self) -> dict[str, Any]:
+        columns = [{"name": c.name, "kind": c.kind, "levels": list(c.levels)} for c in self.columns]
+        return {"named": self.named, "columns": columns}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Schema":
+        columns = (Column(c["name"], c["kind"], tuple(c["levels"])) for c in stored["columns"])
+        return cls(tuple(columns), stored["named"])
+
+
+def learn_schema(X: Features) -> Schema:
+    named = isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex)
+    names = [str(n) for n in X.columns.tolist()] if named else [f"x{j}" for j in range(X.shape[1])]
+    if _all_numbers(X):
+        return Schema(tuple(Column(name, "number") for name in names), named)
+    cells = (column for _, column in pd.DataFrame(X).items())
+    return Schema(tuple(map(_learn_column, names, cells)), named)
+
+
+def is_category(columns: Sequence[Column]) -> np.ndarray:
+    return np.array([column.kind == "category" for column in columns], dtype=bool)
+
+
+def _all_numbers(X: Features) -> bool:
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]
+    return all(dtype.kind in "iuf" for dtype in dtypes)
+
+
+def _floats(X: Features) -> np.ndarray:
+    if isinstance(X, pd.DataFrame | pd.Series):
+        matrix = X.to_numpy(dtype=float, na_value=np.nan)
+    elif isinstance(X, np.ndarray):
+        matrix = np.asarray(X, dtype=float)
+    else:
+        return X.astype(float)
+    infinite = np.isinf(matrix)
+    return np.where(infinite, np.nan, matrix) if infinite.any() else matrix
+
+
+def _learn_column(name: str, cells: pd.Series) -> Column:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        present = cells.cat.remove_unused_categories().cat.categories.tolist()
+        return Column(name, "category", tuple(dict.fromkeys(map(spelling, present))))
+    held = pd.api.types.infer_dtype(cells) if cells.dtype == object else None
+    if cells.dtype.kind in "iufm" or held in _NUMBERS:
+        return Column(name, "number")
+    if cells.dtype.kind == "M" or held in {"date", "datetime", "datetime64"}:
+        return Column(name, "date")
+    if cells.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {quote(name)} holds complex numbers.")
+    levels = {spelling(value) for value in _factorize(cells, name)[1]}
+    return Column(name, "category", tuple(sorted(levels)))
+
+
+def _factorize(cells: pd.Series, name: str) -> tuple[np.ndarray, list[Any]]:
+    try:
+        codes, distinct = cells.array.factorize()
+    except (TypeError, NotImplementedError):
+        raise InputError(
+            f"Column {quote(name)} holds lists or records, not single values. "
+            "Spread it over several columns, or leave it out."
+        ) from None
+    return codes, distinct.tolist()
+
+
+def _encode_column(cells: pd.Series, column: Column) -> np.ndarray:
+    if column.kind == "category":
+        codes, distinct = _factorize(cells, column.name)
+        known = [column.codes.get(spelling(value), UNSEEN) for value in distinct]
+        return np.array([*known, np.nan])[codes]
+    if column.kind == "number" and cells.dtype.kind in "iufb":
+        return _floats(cells)
+    if column.kind == "number" and cells.dtype.kind == "m":
+        return _floats(cells.dt.total_seconds())
+    if column.kind == "number":
+        parsed = pd.to_numeric(cells.astype(object), errors="coerce")
+    else:
+        parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+    unreadable = (parsed.isna() & cells.notna()).to_numpy()
+    if unreadable.any():
+        row = int(unreadable.argmax())
+        raise InputError(
+            f"Column {quote(column.name)} held {column.kind}s in training, but row "
+            f"{cells.index[row]} holds {quote(cells.iloc[row])}. Correct it, or leave it empty."
+        )
+    if column.kind == "number":
+        return _floats(parsed)
+    instants = parsed.dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
+    return np.where(np.isnat(instants), np.nan, instants.astype(np.int64) / MICROSECONDS_A_DAY)

@@ -1,0 +1,161 @@
+"""Rows to learn from: features, target and roles, checked once and then passed around."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout.dataset.features import Features, as_column, as_features, take_rows
+from heldout.dataset.roles import Roles, read_roles
+from heldout.dataset.target import Costs, Target, read_target
+from heldout.errors import InputError, count, quote, unknown
+
+MIN_ROWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    X: Features
+    target: Target
+    roles: Roles = field(default_factory=Roles)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        return Dataset(take_rows(self.X, rows), self.target.take(rows), self.roles.take(rows))
+
+    def take_copies(self, rows: np.ndarray) -> "Dataset":
+        """Rows that may repeat. Copies form a group, so that no inner split parts them."""
+        taken = self.take(rows)
+        if self.roles.groups is not None or self.roles.time is not None:
+            return taken
+        repeated = np.bincount(rows).max() > 1
+        return replace(taken, roles=replace(taken.roles, groups=rows)) if repeated else taken
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Where the rows of a dataset came from, for reports that point back at the input."""
+
+    index: pd.Index
+    kept: np.ndarray
+    """The position in the input of each row."""
+    columns: dict[str, str | None]
+    """The column behind each declared role, or None where an array was given."""
+    group_labels: np.ndarray | None = None
+    """The user's name for each group code."""
+    notes: tuple[str, ...] = ()
+
+
+def read_dataset(
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    task: str = "auto",
+    pos_label: Any = None,
+    costs: Costs | None = None,
+    classes: Sequence[Any] | np.ndarray | None = None,
+) -> tuple[Dataset, Source]:
+    """The data as the verbs take it.
+
+    Columns that ``y`` or a role names stop being features. Rows with no target or no weight are
+    left out and counted, and weights are rescaled to a mean of 1.
+    """
+    X = as_features(X)
+    given = {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight}
+    given = {role: value for role, value in given.items() if value is not None or role == "y"}
+    index = _row_index(X, y)
+    columns = {role: _role_column(X, value, role, index) for role, value in given.items()}
+    names = {role: value for role, value in given.items() if isinstance(value, str)}
+    if "y" in names and list(names.values()).count(names["y"]) > 1:
+        raise InputError(f"Column {quote(y)} is the target, so it cannot have another role too.")
+    if names:
+        X = X.drop(columns=list(names.values()))
+
+    kept, notes = _usable_rows(columns)
+    if len(kept) < len(index):
+        X, index = take_rows(X, kept), index[kept]
+        columns = {role: column.take(kept) for role, column in columns.items()}
+    target = read_target(
+        columns.pop("y"), task=task, pos_label=pos_label, costs=costs, classes=classes
+    )
+    roles = read_roles(len(kept), **columns)
+    if roles.weights is not None:
+        roles = replace(roles, weights=roles.weights / roles.weights.mean())
+    labels = None if groups is None else np.asarray(pd.factorize(columns["groups"])[1])
+    source = Source(index, kept, {role: names.get(role) for role in given}, labels, notes)
+    return Dataset(X, target, roles), source
+
+
+def check_learnable(data: Dataset) -> None:
+    """Refuse data from which no model could be both fitted and judged."""
+    name = quote(data.target.name)
+    if data.X.shape[1] == 0:
+        raise InputError(f"There is no column left to predict {name} from.")
+    if len(data) < MIN_ROWS:
+        raise InputError(
+            f"Fitting a model and testing it takes at least {MIN_ROWS} rows with a target, "
+            f"but the data has {len(data)}."
+        )
+    if np.ptp(data.target.values) == 0:
+        only = "one value" if data.target.classes is None else "one class"
+        raise InputError(
+            f"The target {name} has only {only}, {quote(data.target.labels[0])}, so there is "
+            "nothing to predict. Check that it is the right column."
+        )
+    if data.target.n_classes == len(data):
+        raise InputError(
+            f"Each row has its own class of {name}, so no class could be both learned and tested. "
+            'If it is a quantity, pass --task regression (task="regression").'
+        )
+
+
+def _row_index(X: Features, y: Any) -> pd.Index:
+    if isinstance(X, pd.DataFrame):
+        return X.index
+    return (
+        y.index if isinstance(y, pd.Series) and len(y) == X.shape[0] else pd.RangeIndex(X.shape[0])
+    )
+
+
+def _role_column(X: Features, value: Any, role: str, index: pd.Index) -> pd.Series:
+    if isinstance(value, str):
+        if not isinstance(X, pd.DataFrame):
+            raise InputError(f"{role}={value!r} names a column, but X has no column names.")
+        if value not in X.columns:
+            raise unknown("column", value, X.columns)
+        return X[value]
+    column = as_column(value, role, len(index))
+    if isinstance(value, pd.Series) and _same_rows_in_another_order(value.index, index):
+        raise InputError(
+            f"{role} has the same index as the other data but in another order, so its rows would "
+            f"be paired wrongly. Align it with .loc, or pass {role}.to_numpy() to pair by position."
+        )
+    return column.set_axis(index)
+
+
+def _same_rows_in_another_order(given: pd.Index, index: pd.Index) -> bool:
+    # A plain 0, 1, 2, ... is what a series gets when nobody gave it an index.
+    if given.equals(index) or given.equals(pd.RangeIndex(len(given))):
+        return False
+    return bool(given.is_unique and given.isin(index).all())
+
+
+def _usable_rows(columns: dict[str, pd.Series]) -> tuple[np.ndarray, tuple[str, ...]]:
+    usable = columns["y"].notna().to_numpy()
+    left_out = {"no target": int((~usable).sum())}
+    if "sample_weight" in columns:
+        weightless = usable & columns["sample_weight"].eq(0).to_numpy(dtype=bool, na_value=False)
+        left_out["a weight of zero"] = int(weightless.sum())
+        usable = usable & ~weightless
+    if not usable.any():
+        reasons = " or ".join(reason for reason, rows in left_out.items() if rows)
+        raise InputError(f"Every row has {reasons}." if reasons else "The data has no rows.")
+    notes = (f"Left out {count(rows, 'row')} with {why}." for why, rows in left_out.items() if rows)
+    return np.flatnonzero(usable), tuple(notes)

@@ -1,0 +1,43 @@
+"""Digests of values, equal for equal data however it is laid out in memory."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from heldout.dataset.dataset import Dataset
+
+
+def digest(*values: Any) -> str:
+    """A digest of frames, arrays and values whose ``repr`` says all about them."""
+    hashed = hashlib.sha256()
+    for value in values:
+        for part in _parts(value):
+            hashed.update(len(part).to_bytes(8, "little"))
+            hashed.update(part)
+    return hashed.hexdigest()
+
+
+def fingerprint(data: Dataset) -> str:
+    target = data.target
+    roles = vars(data.roles).values()
+    return digest(data.X, target.values, target.classes, target.positive, target.costs, *roles)
+
+
+def _parts(value: Any) -> Iterator[bytes]:
+    if isinstance(value, pd.DataFrame):
+        for name, cells in value.items():
+            order = cells.cat.categories.tolist() if cells.dtype == "category" else None
+            yield repr((name, cells.dtype.kind, order)).encode()
+            yield pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes()
+    elif sparse.issparse(value):
+        for array in (np.array(value.shape), value.data, value.indices, value.indptr):
+            yield from _parts(array)
+    elif isinstance(value, np.ndarray):
+        yield repr((value.shape, value.dtype.str)).encode()
+        yield (pd.util.hash_array(value.ravel()) if value.dtype == object else value).tobytes()
+    else:
+        yield repr(value).encode()

@@ -1,0 +1,83 @@
+"""What is declared about the rows: their weights, groups and times."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout.dataset.features import as_column
+from heldout.dataset.target import finite_numbers
+from heldout.errors import InputError, quote
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    """Integer codes."""
+    time: np.ndarray | None = None
+    """Numbers or ``datetime64``."""
+
+    def take(self, rows: np.ndarray) -> "Roles":
+        return Roles(*(None if r is None else r[rows] for r in vars(self).values()))
+
+    def fit_parameters(self) -> dict[str, np.ndarray]:
+        """The declared roles, under the names by which ``fit`` methods take them."""
+        named = {"sample_weight": self.weights, "groups": self.groups, "time": self.time}
+        return {name: role for name, role in named.items() if role is not None}
+
+
+def read_roles(
+    n_rows: int, *, sample_weight: Any = None, groups: Any = None, time: Any = None
+) -> Roles:
+    """Check and encode the roles. A missing cell is an error: no split could honour it."""
+    return Roles(
+        None if sample_weight is None else _weights(_whole(sample_weight, "sample_weight", n_rows)),
+        None if groups is None else pd.factorize(_whole(groups, "groups", n_rows))[0],
+        None if time is None else _times(_whole(time, "time", n_rows)),
+    )
+
+
+def _whole(values: Any, role: str, n_rows: int) -> pd.Series:
+    column = as_column(values, role, n_rows)
+    column = column.rename(role if column.name is None else f"Column {quote(column.name)}")
+    missing = column.isna().to_numpy()
+    if missing.any():
+        raise InputError(
+            f"{column.name} is empty in row {column.index[missing.argmax()]}, and every row needs "
+            f"its {role}. Fill it in, or remove the row."
+        )
+    return column
+
+
+def _weights(column: pd.Series) -> np.ndarray:
+    weights = finite_numbers(column, column.name)
+    if (weights < 0).any():
+        row = int(np.argmax(weights < 0))
+        raise InputError(
+            f"{column.name} holds the negative weight {weights[row]:g} in row {column.index[row]}. "
+            "Weights must be zero or more."
+        )
+    if not weights.any():
+        raise InputError(f"{column.name}: all weights are zero, so no row counts.")
+    return weights
+
+
+def _times(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.cat.codes if column.cat.ordered else column.astype(object).infer_objects()
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if column.dtype.kind in "ium":
+        return column.to_numpy().astype(np.int64)
+    if column.dtype.kind == "f":
+        return finite_numbers(column, column.name)
+    times = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    if times.isna().any():
+        row = int(times.isna().to_numpy().argmax())
+        raise InputError(
+            f"{column.name} must hold dates or numbers to order the rows by, but row "
+            f"{column.index[row]} holds {quote(column.iloc[row])}. Write dates like 2024-12-31."
+        )
+    return times.dt.tz_localize(None).to_numpy(dtype="datetime64[us]")

@@ -1,0 +1,233 @@
+"""What is predicted: the task, the classes in order, the positive class and the costs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout.errors import InputError, check_choice, quote, unknown
+
+MAX_CODES = 20
+"""Whole numbers with more distinct values than this are a quantity, not class codes."""
+MAX_CLASSES = 1_000
+
+Costs = Mapping[tuple[Any, Any], float]
+
+
+def spelling(value: Any) -> str:
+    """A label as text, the same whether a whole number arrived as ``2`` or as ``2.0``."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The target of some rows: numbers, or for classification positions in ``classes``."""
+
+    values: np.ndarray
+    classes: np.ndarray | None = None
+    positive: int | None = None
+    costs: np.ndarray | None = None
+    """``costs[actual, predicted]``."""
+    name: str = "y"
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.classes is None else "classification"
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        return [] if self.classes is None else [spelling(label) for label in self.classes.tolist()]
+
+    @property
+    def pos_label(self) -> Any:
+        if self.classes is None or self.positive is None:
+            return None
+        return self.classes.tolist()[self.positive]
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The target as the user spelled it, which is what estimators are given."""
+        return self.decode(self.values)
+
+    def take(self, rows: np.ndarray) -> "Target":
+        return replace(self, values=self.values[rows])
+
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        return values if self.classes is None else self.classes[values]
+
+    def encode(self, labels: Any) -> np.ndarray:
+        """The position in ``classes`` of each label, or -1 where it is none of them."""
+        codes, distinct = pd.factorize(labels)
+        return np.array([*(self._position(label) for label in distinct.tolist()), -1])[codes]
+
+    def find(self, label: Any) -> int:
+        """The position of a class that the user names in an option."""
+        position = self._position(label)
+        if position >= 0:
+            return position
+        folded = [name.casefold() for name in self.class_names]
+        if folded.count(spelling(label).casefold()) == 1:
+            return folded.index(spelling(label).casefold())
+        raise unknown("class", label, self.class_names)
+
+    def shares(self, weights: np.ndarray | None = None) -> np.ndarray:
+        totals = np.bincount(self.values, weights, minlength=self.n_classes)
+        return totals / totals.sum()
+
+    def judged_by(self, pos_label: Any, costs: Costs | None) -> "Target":
+        positive, matrix = _positive_class(self, pos_label), _cost_matrix(self, costs)
+        return replace(self, positive=positive, costs=matrix)
+
+    def decide(self, proba: np.ndarray) -> np.ndarray:
+        """The likeliest class or, with costs, the one with the least expected cost."""
+        return proba.argmax(axis=-1) if self.costs is None else (proba @ self.costs).argmin(axis=-1)
+
+    def cost_table(self) -> dict[tuple[Any, Any], float] | None:
+        """The costs in the form that estimators take."""
+        if self.costs is None or self.classes is None:
+            return None
+        labels, cells = self.classes.tolist(), np.ndenumerate(self.costs)
+        return {(labels[a], labels[p]): float(cost) for (a, p), cost in cells}
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        labels = [] if self.classes is None else self.classes.tolist()
+        return {key: i for keys in (labels, self.class_names) for i, key in enumerate(keys)}
+
+    def _position(self, label: Any) -> int:
+        return self._positions.get(label, self._positions.get(spelling(label), -1))
+
+
+def read_target(
+    column: pd.Series,
+    *,
+    task: str = "auto",
+    pos_label: Any = None,
+    costs: Costs | None = None,
+    classes: Sequence[Any] | np.ndarray | None = None,
+) -> Target:
+    """Decide the task, and encode a column that has no missing cells.
+
+    ``classes`` fixes the classes and their order, and may hold some that no row has.
+    """
+    check_choice("task", task, ("auto", "classification", "regression"))
+    name = "y" if column.name is None else str(column.name)
+    column = column.infer_objects()
+    if column.dtype.kind in "mM":
+        raise InputError(
+            f"The target {quote(name)} holds dates or durations. Turn it into a number, "
+            "such as days."
+        )
+    if task == "auto":
+        task = "regression" if classes is None and _is_quantity(column) else "classification"
+    if task == "regression":
+        if pos_label is not None or costs is not None:
+            raise InputError(
+                f"A positive class and costs need classes, but {quote(name)} is taken as a number "
+                'to predict. Leave them out, or pass --task classification (task="classification").'
+            )
+        return Target(finite_numbers(column, f"The target {quote(name)}"), name=name)
+
+    labels = _classes_of(column) if classes is None else _label_array(list(classes))
+    if len(labels) > MAX_CLASSES:
+        raise InputError(
+            f"The target {quote(name)} has {len(labels):,} classes, and the limit is "
+            f"{MAX_CLASSES:,}. Check that it is the right column, or merge rare classes."
+        )
+    target = Target(np.empty(0, dtype=np.intp), labels, name=name)
+    target = replace(target, values=known_labels(target, column, f"The target {quote(name)}"))
+    return target.judged_by(pos_label, costs)
+
+
+def known_labels(target: Target, column: pd.Series, subject: str) -> np.ndarray:
+    """Encode labels, all of which must be classes of the target."""
+    codes = target.encode(column)
+    if (codes < 0).any():
+        row = int(np.argmax(codes < 0))
+        problem = unknown("class", column.iloc[row], target.class_names)
+        raise InputError(f"{subject} has an unknown label in row {column.index[row]}. {problem}")
+    return codes
+
+
+def finite_numbers(column: pd.Series, subject: str) -> np.ndarray:
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if not np.isfinite(numbers).all():
+        row = int(np.argmax(~np.isfinite(numbers)))
+        held = "is empty" if pd.isna(column.iloc[row]) else f"holds {quote(column.iloc[row])}"
+        raise InputError(
+            f"{subject} must hold finite numbers, but row {column.index[row]} {held}. "
+            "Correct or remove that row."
+        )
+    return numbers
+
+
+def _is_quantity(column: pd.Series) -> bool:
+    if column.dtype.kind not in "iuf":
+        return False
+    distinct = pd.unique(column.to_numpy(dtype=float))
+    return len(distinct) > MAX_CODES or bool((distinct != np.floor(distinct)).any())
+
+
+def _classes_of(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _label_array(column.cat.remove_unused_categories().cat.categories.tolist())
+    distinct = column.unique().tolist()
+    numeric = all(isinstance(label, Real) for label in distinct)
+    return _label_array(sorted(distinct, key=None if numeric else spelling))
+
+
+def _label_array(labels: list[Any]) -> np.ndarray:
+    """Labels in a type that scikit-learn takes for classes: booleans, integers or text."""
+    if all(isinstance(label, bool | np.bool_) for label in labels):
+        return np.array(labels, dtype=bool)
+    if all(isinstance(x, Real) and float(x).is_integer() and abs(float(x)) < 2**63 for x in labels):
+        return np.array(labels, dtype=np.int64)
+    return np.array(list(dict.fromkeys(spelling(label) for label in labels)), dtype=str)
+
+
+def _positive_class(target: Target, pos_label: Any) -> int | None:
+    if target.n_classes != 2:
+        if pos_label is not None and target.n_classes > 2:
+            raise InputError(
+                f"A positive class needs two classes, but {quote(target.name)} has "
+                f"{target.n_classes}. Leave it out: each class is then scored against the rest."
+            )
+        return None
+    if pos_label is not None:
+        return target.find(pos_label)
+    folded = [name.casefold() for name in target.class_names]
+    for negative, positive in (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")):
+        if set(folded) == {negative, positive}:
+            return folded.index(positive)
+    counts = np.bincount(target.values, minlength=2)
+    return int(counts[1] <= counts[0])
+
+
+def _cost_matrix(target: Target, costs: Costs | None) -> np.ndarray | None:
+    if costs is None:
+        return None
+    if not isinstance(costs, Mapping):
+        raise InputError(f"costs must be a dict of {{(actual, predicted): cost}}, not {costs!r}.")
+    matrix = 1 - np.eye(target.n_classes)
+    for pair, cost in costs.items():
+        if not (isinstance(pair, tuple) and len(pair) == 2):
+            raise InputError(f"Each key of costs must be (actual, predicted), not {pair!r}.")
+        if not isinstance(cost, Real) or not np.isfinite(float(cost)):
+            raise InputError(f"The cost of {pair!r} must be a finite number, not {cost!r}.")
+        matrix[target.find(pair[0]), target.find(pair[1])] = cost
+    if target.n_classes > 1 and np.ptp(matrix) == 0:
+        raise InputError("All costs are equal, so no prediction is better than another.")
+    return matrix

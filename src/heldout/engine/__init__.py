@@ -1,0 +1,1 @@
+"""Jobs, the executors that run them, the checkpoint and the progress bar."""

@@ -1,0 +1,42 @@
+"""Getting a user's estimator ready to be fitted, without touching the original."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from heldout.dataset.target import Target
+from heldout.splits.choose import seeded
+
+
+def seed_for(seed: int, *path: str | int) -> int:
+    """A seed that depends on what is fitted, and never on the order in which work is done."""
+    parts = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in path]
+    return int(np.random.SeedSequence([seed, *parts]).generate_state(1)[0] >> 1)
+
+
+def nested(estimator: Any) -> Iterator[Any]:
+    """The estimator and all those inside it."""
+    yield estimator
+    inner = estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ()
+    yield from (part for part in inner if hasattr(part, "fit") and not isinstance(part, type))
+
+
+def fresh(estimator: Any, seed: int, target: Target | None = None) -> Any:
+    """A clone, with its unset seeds filled in, and its unset costs if the target has any."""
+    estimator = clone(estimator, safe=False)
+    if not hasattr(estimator, "get_params"):
+        return estimator
+    costs = None if target is None else target.cost_table()
+    filled: dict[str, Any] = {}
+    for path, value in estimator.get_params(deep=True).items():
+        name = path.rpartition("__")[2]
+        if value is None and name == "random_state":
+            filled[path] = seed
+        elif value is None and name == "costs" and costs is not None:
+            filled[path] = costs
+        elif name == "cv" and (shuffling := seeded(value, seed)) is not value:
+            filled[path] = shuffling
+    return estimator.set_params(**filled) if filled else estimator

@@ -1,0 +1,1 @@
+"""Each metric with its direction, its range and the kind of prediction that it needs."""

@@ -1,0 +1,75 @@
+"""The built-in metrics by name, and what ``metric="auto"`` becomes."""
+
+from heldout.dataset.target import Target
+from heldout.errors import InputError, quote, quoted, unknown
+from heldout.metrics import confusion, means, ranking
+from heldout.metrics.custom import Metric, UserMeasure
+from heldout.metrics.measure import Measure
+
+MEASURES: dict[str, Measure] = {
+    measure.name: measure
+    for measure in (
+        means.ACCURACY,
+        means.ERROR,
+        confusion.BALANCED_ACCURACY,
+        confusion.SENSITIVITY,
+        confusion.SPECIFICITY,
+        confusion.PRECISION,
+        confusion.NPV,
+        confusion.F1,
+        confusion.MCC,
+        confusion.KAPPA,
+        ranking.ROC_AUC,
+        ranking.AVERAGE_PRECISION,
+        means.LOG_LOSS,
+        means.BRIER,
+        means.COST,
+        means.RMSE,
+        means.MSE,
+        means.MAE,
+        means.R2(),
+    )
+}
+
+
+def applicable(target: Target) -> list[Measure]:
+    return [measure for measure in MEASURES.values() if measure.applies(target)]
+
+
+def find_measure(metric: str | Metric, target: Target, *, leave_one_out: bool = False) -> Measure:
+    if isinstance(metric, Metric):
+        if metric.name in MEASURES:
+            raise InputError(f"{quote(metric.name)} is a built-in metric. Give yours another name.")
+        measure: Measure = UserMeasure(metric)
+    elif not isinstance(metric, str):
+        raise InputError(f"metric must be a name or a heldout.Metric, not {metric!r}.")
+    elif metric == "auto":
+        measure = _default(target, leave_one_out)
+    elif metric in MEASURES:
+        measure = MEASURES[metric]
+    elif metric == "recall":
+        raise InputError('Recall goes by its other name here: use "sensitivity".')
+    else:
+        raise unknown("metric", metric, MEASURES)
+    if measure.applies(target):
+        return measure
+    if measure is means.COST and target.classes is not None:
+        raise InputError(
+            'The metric "cost" needs costs. Pass --cost ACTUAL PREDICTED VALUE (costs=).'
+        )
+    others = quoted((other.name for other in applicable(target)), "or", limit=20)
+    raise InputError(
+        f"The metric {quote(measure.name)} does not apply to {target.task}, which is the task for "
+        f"{quote(target.name)}. Choose {others}, or set --task (task=)."
+    )
+
+
+def _default(target: Target, leave_one_out: bool) -> Measure:
+    if target.classes is None:
+        return means.RMSE
+    if target.costs is not None:
+        return means.COST
+    if leave_one_out:
+        # Taking a row out tilts the class shares against it, which upsets AUC and accuracy.
+        return means.BRIER
+    return ranking.ROC_AUC if target.n_classes == 2 else means.ACCURACY

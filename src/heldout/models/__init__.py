@@ -1,0 +1,1 @@
+"""Preparation, tuning, shared fits and the built-in models."""

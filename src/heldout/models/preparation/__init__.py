@@ -1,0 +1,1 @@
+"""The steps behind ``Prepared``. Each learns from training rows and then treats any rows alike."""

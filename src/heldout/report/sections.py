@@ -1,0 +1,122 @@
+"""The sections of a result's report. One that does not apply is None."""
+
+import numpy as np
+
+from heldout.dataset.target import spelling
+from heldout.digits import decimals, metric_name, number, percent, seconds, span, with_interval
+from heldout.errors import count, quote, series
+from heldout.report.headline import ranked_scores
+from heldout.report.page import Section, Summary, Table
+
+MOST_CLASSES_IN_A_TABLE = 7
+KEY_METRICS = (
+    *("accuracy", "balanced_accuracy", "sensitivity", "specificity", "precision"),
+    *("roc_auc", "log_loss", "rmse", "mae", "r2"),
+)
+
+
+def leaderboard(summary: Summary) -> Section:
+    scores, models = ranked_scores(summary), {model["name"]: model for model in summary["models"]}
+    verdicts = {row["model"]: row["verdict"] for row in summary["comparisons"]}
+    places = decimals(summary["selected"])
+    rows = [
+        [
+            name,
+            number(score["estimate"], places),
+            span(score, places),
+            number(score["train"], places),
+            seconds(models[name]["fit_seconds"]),
+            "chosen"
+            if name == summary["best"]
+            else verdicts.get(name, score["note"].split(":")[0]),
+        ]
+        for name, score in scores.items()
+    ]
+    interval = f"{percent(summary['level'])} interval"
+    header = ["model", metric_name(summary["metric"]), interval, "training", "fit time", "verdict"]
+    table = Table(header, rows, "lrrrrl", list(scores).index(summary["best"]))
+    remarks: dict[str, list[str]] = {}
+    for name, score in scores.items():
+        own = [score["note"]] if score["note"] and score["estimate"] is not None else []
+        for remark in [*own, *models[name]["notes"]]:
+            remarks.setdefault(remark.rstrip("."), []).append(name)
+    text = [f"{series(names)}: {remark}." for remark, names in remarks.items()]
+    return Section("Held-out scores", table, text)
+
+
+def key_metrics(summary: Summary) -> Section:
+    own = [row for row in summary["scores"] if row["model"] == summary["best"]]
+    wanted = set(KEY_METRICS) - {summary["metric"]}
+    if summary["pos_label"] is None:
+        wanted -= {"sensitivity", "specificity", "precision"}
+    else:
+        wanted -= {"balanced_accuracy"}
+    facts = [
+        (metric_name(row["metric"]), with_interval(row))
+        for row in own
+        if row["metric"] in wanted and row["estimate"] is not None
+    ]
+    return Section(f"Other scores of {summary['best']}", facts=facts)
+
+
+def confusion(summary: Summary) -> Section | None:
+    if summary["confusion"] is None:
+        return None
+    counts, names = np.array(summary["confusion"]), [spelling(c) for c in summary["classes"]]
+    places = 0 if np.allclose(counts, counts.round()) else 1
+    how = ["weighted"] * ("sample_weight" in summary["roles"])
+    if summary["splits"]["repeats"] > 1:
+        how.append(f"mean of {summary['splits']['repeats']} repeats")
+    suffix = f" ({', '.join(how)})" if how else ""
+    if len(names) <= MOST_CLASSES_IN_A_TABLE:
+        labels = heads = names
+        if sum(max(len(name), 7) + 2 for name in names) + max(18, *map(len, names)) > 78:
+            heads = [f"({k + 1})" for k in range(len(names))]
+            labels = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
+        rows = [
+            [label, *(number(c, places) for c in row)]
+            for label, row in zip(labels, counts, strict=True)
+        ]
+        table = Table(["actual \\ predicted", *heads], rows, "l" + "r" * len(names))
+        return Section(f"Confusion matrix of {summary['best']}{suffix}", table)
+    mistakes = counts * (1 - np.eye(len(names)))
+    worst = np.argsort(-mistakes, axis=None, kind="stable")[:6]
+    rows = [
+        [names[a], names[p], number(counts[a, p], places), f"{counts[a, p] / counts[a].sum():.0%}"]
+        for a, p in zip(*np.unravel_index(worst, counts.shape), strict=True)
+        if mistakes[a, p] > 0
+    ]
+    table = Table(["actual", "predicted", "rows", "of the class"], rows, "llrr")
+    return Section(f"Commonest confusions of {summary['best']}{suffix}", table) if rows else None
+
+
+def assumptions(summary: Summary) -> Section:
+    def how(option: str) -> str:
+        return " (assumed)" if option in summary["assumed"] else ""
+
+    classes = summary["classes"]
+    into = f" into {len(classes)} classes" if classes else ""
+    features = f", {count(summary['features'], 'feature')}" if summary["features"] else ""
+    facts = [
+        ("Data", f"{count(summary['rows'], 'row')}{features}, target {quote(summary['target'])}"),
+        ("Task", f"{summary['task']}{into}{how('task')}"),
+    ]
+    if summary["pos_label"] is not None:
+        facts.append(("Positive class", quote(spelling(summary["pos_label"])) + how("pos_label")))
+    direction = "higher" if summary["greater_is_better"] else "lower"
+    facts.append(("Metric", f"{summary['metric']}, {direction} is better{how('metric')}"))
+    if summary["costs"] is not None:
+        facts.append(("Costs", _costs(summary)))
+    for role, title in (("groups", "Groups"), ("time", "Time"), ("sample_weight", "Weights")):
+        if column := summary["roles"].get(role):
+            units = f", {summary['splits']['units']:,} tested" if role == "groups" else ""
+            facts.append((title, ("as given" if column is True else quote(column)) + units))
+    facts.append(("Splits", summary["splits"]["description"] + how("cv")))
+    return Section("Set-up", facts=facts, text=summary["notes"])
+
+
+def _costs(summary: Summary) -> str:
+    costs, names = np.array(summary["costs"]), [quote(spelling(c)) for c in summary["classes"]]
+    special = np.argwhere(costs != 1 - np.eye(len(names)))
+    listed = [f"{costs[a, p]:g} for calling {names[a]} {names[p]}" for a, p in special]
+    return series([*listed, "1 for any other mistake"], limit=6)

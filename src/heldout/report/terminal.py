@@ -1,0 +1,91 @@
+"""A page in the terminal. Users' text is never read as markup or as control codes."""
+
+import io
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from typing import Any, TextIO
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table as Grid
+from rich.text import Text
+
+from heldout.report.page import Page, Section, Table
+
+WIDTH = 80
+COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Control characters written out as escapes, so that they cannot act."""
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def show(page: Page, file: TextIO) -> None:
+    width = min(WIDTH, shutil.get_terminal_size().columns) if file.isatty() else WIDTH
+    console = Console(file=file, width=width, force_jupyter=False)
+    with console.capture() as captured:
+        for part in _parts(page):
+            console.print(part)
+    file.write(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE))
+
+
+def as_text(page: Page) -> str:
+    buffer = io.StringIO()
+    show(page, buffer)
+    return buffer.getvalue().rstrip()
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text(printable(words), style=style)
+
+
+def _indented(part: RenderableType) -> Padding:
+    return Padding(part, (0, 0, 0, 2), expand=False)
+
+
+def _parts(page: Page) -> Iterator[RenderableType]:
+    for finding in page.errors:
+        yield from _finding(finding)
+        yield ""
+    yield _text(page.headline, "bold")
+    if page.qualifiers:
+        yield _text(" ".join(page.qualifiers))
+    for finding in page.cautions:
+        yield ""
+        yield from _finding(finding)
+    for section in page.sections:
+        yield ""
+        yield from _section(section)
+
+
+def _finding(finding: Mapping[str, Any]) -> Iterator[RenderableType]:
+    yield _text(
+        f"{finding['severity'].capitalize()}: {finding['code']}", COLOURS[finding["severity"]]
+    )
+    yield _indented(_text(f"{finding['message']} {finding['advice']}"))
+
+
+def _section(section: Section) -> Iterator[RenderableType]:
+    yield _text(section.title, "bold")
+    if section.table is not None:
+        yield _indented(_table(section.table))
+    if section.facts:
+        grid = Grid.grid(padding=(0, 2))
+        grid.add_column(style="dim", overflow="fold")
+        grid.add_column(overflow="fold")
+        for fact in section.facts:
+            grid.add_row(*map(_text, fact))
+        yield _indented(grid)
+    yield from (_indented(_text(line)) for line in section.text)
+
+
+def _table(table: Table) -> Grid:
+    grid = Grid(box=None, pad_edge=False, header_style="dim")
+    for title, align in zip(table.header, table.align, strict=True):
+        grid.add_column(_text(title), justify="left" if align == "l" else "right", overflow="fold")
+    for place, row in enumerate(table.rows):
+        grid.add_row(*map(_text, row), style="bold" if place == table.marked else None)
+    return grid

@@ -1,0 +1,93 @@
+"""The stored model, which goes through skops so that loading it runs no pickle."""
+
+import zipfile
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from heldout.errors import InputError, describe, quote, quoted
+from heldout.files import atomically
+from heldout.runs.summary import FORMAT, check_format
+
+FILE = "model.skops"
+
+TRUSTED = (
+    "heldout.dataset.columns.Column",
+    "heldout.dataset.columns.Schema",
+    "heldout.models.preparation.cleaning.Cleaner",
+    "heldout.models.preparation.cleaning.OneHot",
+    "heldout.models.preparation.preparation.Preparation",
+    "heldout.models.preparation.scaling.Fences",
+    "heldout.models.preparation.scaling.Scaler",
+    "heldout.models.preparation.selection.Subset",
+    "heldout.models.prepared.Prepared",
+    "numpy.dtype",
+    "numpy.mean",
+    "sklearn._loss.link.Interval",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.feature_selection._univariate_selection.f_classif",
+    "sklearn.feature_selection._univariate_selection.f_regression",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.metrics._dist_metrics.ManhattanDistance64",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.neighbors._ball_tree.BallTree",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
+)
+"""Types that may be loaded beyond those that skops itself trusts."""
+
+
+def write_model(folder: Path, model: Any) -> dict[str, Any]:
+    """Returns what ``result.json`` says of it: its file, or why there is none."""
+    import skops.io
+
+    try:
+        stored = skops.io.dumps(
+            {"format": FORMAT, "model": model}, compression=zipfile.ZIP_DEFLATED, compresslevel=1
+        )
+    except Exception as error:
+        return {"file": None, "reason": describe(error)}
+    with atomically(folder / FILE) as partial:
+        partial.write_bytes(stored)
+    return {"file": FILE, "scikit-learn": version("scikit-learn")}
+
+
+def read_model(folder: Path, summary: Mapping[str, Any], trust: Sequence[str]) -> Any:
+    import skops.io
+
+    entry, subject = summary["stored_model"], f"The model in {quote(folder, 200)}"
+    command = summary["command"]
+    refit = f"refit it with: {command} --force" if command else "refit it with heldout.evaluate."
+    if entry["file"] is None:
+        raise InputError(f"{subject} could not be stored ({entry['reason']}); {refit}")
+    if entry["scikit-learn"] != version("scikit-learn"):
+        raise InputError(
+            f"{subject} was fitted with scikit-learn {entry['scikit-learn']}, and may predict "
+            f"wrongly with {version('scikit-learn')}. Install "
+            f"scikit-learn=={entry['scikit-learn']}, "
+            f"or {refit}"
+        )
+    try:
+        content = (folder / FILE).read_bytes()
+        needed = skops.io.get_untrusted_types(data=content)
+        foreign = sorted(set(needed) - {*TRUSTED, *trust})
+        stored = None if foreign else skops.io.loads(content, trusted=needed)
+    except Exception as error:
+        raise InputError(f"{subject} cannot be read ({describe(error)}); {refit}") from error
+    if stored is None:
+        raise InputError(
+            f"{subject} holds {quoted(foreign)}, and loading such types could run their code. "
+            f"If you trust the folder, use heldout.load(path, trust={foreign!r})."
+        )
+    check_format(stored["format"], subject)
+    return stored["model"]

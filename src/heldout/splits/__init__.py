@@ -1,0 +1,1 @@
+"""Schemes: recipes that can split any subset of rows again."""

@@ -1,0 +1,77 @@
+"""From a ``cv`` argument to splits."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from heldout.dataset.dataset import Dataset
+from heldout.errors import InputError, check_whole
+from heldout.splits.folds import unit_of_row
+from heldout.splits.schemes import CrossValidation, ForwardChaining, Scheme
+from heldout.splits.splits import Splits
+from heldout.splits.supplied import from_index_pairs, from_splitter
+
+SMALL, LARGE = 200, 20_000
+
+
+def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
+    if isinstance(cv, str) and cv == "auto":
+        cv = _default_scheme(data)
+    elif isinstance(cv, Integral):
+        check_whole("cv", cv, 2)
+        cv = CrossValidation(int(cv)) if data.roles.time is None else ForwardChaining(int(cv))
+    if isinstance(cv, Scheme) and not isinstance(cv, type):
+        return cv._splits(data.target, data.roles, np.random.default_rng(seed))
+    if is_index_pairs(cv):
+        return from_index_pairs(cv, data)
+    if hasattr(cv, "split") and not isinstance(cv, str | type):
+        return from_splitter(seeded(cv, seed), data)
+    raise InputError(
+        'cv must be "auto", a number of folds, a scheme such as CrossValidation(5, 5), '
+        f"a scikit-learn splitter or a list of index pairs, not {cv!r}."
+    )
+
+
+def inner_splits(cv: Any, data: Dataset, seed: int) -> Splits | None:
+    """Splits within a training set, which may be small: None where it cannot be split at all."""
+    if data.roles.time is not None and np.ptp(data.roles.time.view(np.int64)) == 0:
+        data = replace(data, roles=replace(data.roles, time=None))
+    n_units = _count_units(data)
+    if n_units < 2:
+        return None
+    if isinstance(cv, Integral) and data.roles.time is None:
+        cv = min(int(cv), n_units)
+    return make_splits(cv, data, seed)
+
+
+def is_index_pairs(cv: Any) -> bool:
+    return isinstance(cv, Iterable) and not hasattr(cv, "split")
+
+
+def seeded(splitter: Any, seed: int) -> Any:
+    """A splitter that shuffles the same way every time."""
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter = copy.copy(splitter)
+        splitter.random_state = seed
+    return splitter
+
+
+def _count_units(data: Dataset) -> int:
+    return int(unit_of_row(data.target, data.roles).max()) + 1
+
+
+def _default_scheme(data: Dataset) -> Scheme:
+    if data.roles.time is not None:
+        return ForwardChaining()
+    folds, repeats = (10, 3) if len(data) < SMALL else (5, 5) if len(data) <= LARGE else (5, 1)
+    if data.target.n_classes == 2:
+        # AUC is taken within folds, so a fold without the rare class is wasted.
+        folds = min(folds, max(5, int(np.bincount(data.target.values).min())))
+    n_units = _count_units(data)
+    if n_units <= folds:
+        return CrossValidation(max(2, n_units))
+    return CrossValidation(folds, repeats)

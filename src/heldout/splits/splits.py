@@ -1,0 +1,103 @@
+"""The splits of one set of rows, as indices."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["folds", "leave-one-out", "holdout", "bootstrap", "forward", "fixed"]
+Pair = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Held-out rows are stored end to end, which is also how their predictions are stored."""
+
+    kind: Kind
+    description: str
+    n_rows: int
+    rows: np.ndarray
+    starts: np.ndarray
+    """Split ``j`` holds out ``rows[starts[j]:starts[j + 1]]``."""
+    repeat: np.ndarray
+    """The repeat of each split, ascending. No row is held out twice within a repeat."""
+    test_share: float
+    """Mean held-out rows over mean distinct training rows: 1/(K-1) for K folds."""
+    training: Sequence[np.ndarray] | None = None
+    """None where each split trains on all the rows that it does not hold out."""
+    estimate: str = "oob"
+    """How a bootstrap's scores are read: out of bag, ``.632`` or ``.632+``."""
+
+    def __len__(self) -> int:
+        return len(self.repeat)
+
+    def __iter__(self) -> Iterator[Pair]:
+        return ((self.train(j), self.test(j)) for j in range(len(self)))
+
+    def span(self, j: int) -> slice:
+        return slice(self.starts[j], self.starts[j + 1])
+
+    def test(self, j: int) -> np.ndarray:
+        return self.rows[self.span(j)]
+
+    def train(self, j: int) -> np.ndarray:
+        if self.training is not None:
+            return self.training[j]
+        trained = np.ones(self.n_rows, dtype=bool)
+        trained[self.test(j)] = False
+        return np.flatnonzero(trained)
+
+    @property
+    def split_of_prediction(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    @property
+    def fold(self) -> np.ndarray:
+        """The place of each split within its repeat."""
+        return np.arange(len(self)) - np.searchsorted(self.repeat, self.repeat)
+
+    def repeat_spans(self) -> list[slice]:
+        first = np.flatnonzero(np.diff(self.repeat, prepend=-1))
+        edges = self.starts[[*first, len(self)]]
+        return [slice(a, b) for a, b in itertools.pairwise(edges)]
+
+
+def from_assignments(kind: Kind, description: str, assignments: Sequence[np.ndarray]) -> Splits:
+    """Splits from the fold number of each row, one array a repeat."""
+    sizes = [counts[counts > 0] for counts in map(np.bincount, assignments)]
+    n_rows, starts = len(assignments[0]), np.cumsum(np.concatenate([[0], *sizes]))
+    mean_test = starts[-1] / (len(starts) - 1)
+    return Splits(
+        kind,
+        description,
+        n_rows,
+        rows=np.concatenate([np.argsort(folds, kind="stable") for folds in assignments]),
+        starts=starts,
+        repeat=np.repeat(np.arange(len(sizes)), [len(size) for size in sizes]),
+        test_share=float(mean_test / (n_rows - mean_test)),
+    )
+
+
+def from_pairs(
+    kind: Kind, description: str, n_rows: int, pairs: Sequence[Pair], repeat: Sequence[int]
+) -> Splits:
+    tests = [test for _, test in pairs]
+    distinct = sum(np.count_nonzero(np.bincount(train)) for train, _ in pairs)
+    return Splits(
+        kind,
+        description,
+        n_rows,
+        rows=np.concatenate(tests),
+        starts=np.cumsum([0, *map(len, tests)]),
+        repeat=np.asarray(repeat),
+        test_share=sum(map(len, tests)) / int(distinct),
+        training=[train for train, _ in pairs],
+    )
+
+
+def unsplit(n_rows: int, description: str) -> Splits:
+    """All rows at once, for predictions that were made elsewhere."""
+    rows = np.arange(n_rows)
+    return Splits("fixed", description, n_rows, rows, np.array([0, n_rows]), np.zeros(1, int), 0.0)

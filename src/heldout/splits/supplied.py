@@ -1,0 +1,101 @@
+"""Splits that the user supplies, held to the declared roles."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.roles import Roles
+from heldout.errors import InputError, count, describe
+from heldout.splits.splits import Kind, Pair, Splits, from_pairs
+
+
+def from_splitter(splitter: Any, data: Dataset) -> Splits:
+    """The splits of anything that has scikit-learn's ``split`` method."""
+    name = type(splitter).__name__
+    from_sklearn = type(splitter).__module__.startswith("sklearn.")
+    takes_groups = not from_sklearn or get_routing_for_object(splitter).consumes(
+        "split", ["groups"]
+    )
+    groups = data.roles.groups if takes_groups else None
+    try:
+        pairs = list(splitter.split(data.X, data.target.labels, groups))
+    except ValueError as error:
+        raise InputError(f"{name} cannot split this data. {describe(error)}") from error
+    return from_index_pairs(pairs, data, name, ordered=isinstance(splitter, TimeSeriesSplit))
+
+
+def from_index_pairs(
+    given: Iterable[Any], data: Dataset, origin: str = "the given list", ordered: bool = False
+) -> Splits:
+    n_rows = len(data)
+    pairs = [_checked(pair, number, n_rows, data.roles) for number, pair in enumerate(given, 1)]
+    if not pairs:
+        raise InputError("cv holds no splits. If it is a generator, it may have been used up.")
+
+    repeat: list[int] = []
+    held_out = np.zeros(n_rows, dtype=bool)
+    for _, test in pairs:
+        again = bool(held_out[test].any())
+        repeat.append(repeat[-1] + again if repeat else 0)
+        held_out &= not again
+        held_out[test] = True
+
+    kind: Kind = "folds"
+    if len(pairs) == 1:
+        kind = "holdout"
+    elif ordered or data.roles.time is not None:
+        kind = "forward"
+    elif _leaves_one_out(pairs, data) and repeat[-1] == 0:
+        kind = "leave-one-out"
+    return from_pairs(kind, f"{count(len(pairs), 'split')} from {origin}", n_rows, pairs, repeat)
+
+
+def renumber(given: Iterable[Any], kept: np.ndarray, n_input: int) -> list[Pair]:
+    """Index pairs that count the rows of the input, as pairs that count the rows kept."""
+    position = np.full(n_input, -1)
+    position[kept] = np.arange(len(kept))
+    pairs = (_checked(pair, number, n_input, Roles()) for number, pair in enumerate(given, 1))
+    moved = ((position[train], position[test]) for train, test in pairs)
+    return [(train[train >= 0], test[test >= 0]) for train, test in moved if test.max() >= 0]
+
+
+def _leaves_one_out(pairs: list[Pair], data: Dataset) -> bool:
+    unit = np.arange(len(data)) if data.roles.groups is None else data.roles.groups
+    return all(len(a) + len(b) == len(data) and np.ptp(unit[b]) == 0 for a, b in pairs)
+
+
+def _checked(pair: Any, number: int, n_rows: int, roles: Roles) -> Pair:
+    where = f"Split {number} of cv"
+    try:
+        train, test = (np.asarray(side) for side in pair)
+    except (TypeError, ValueError):
+        raise InputError(f"{where} is not a pair of (training rows, held-out rows).") from None
+    train, test = (_positions(side, where, n_rows) for side in (train, test))
+    if np.isin(test, train).any():
+        row = test[np.isin(test, train)][0]
+        raise InputError(f"{where} has row {row} on both sides, so its score would be too good.")
+    if roles.groups is not None and np.isin(roles.groups[test], roles.groups[train]).any():
+        raise InputError(
+            f"{where} puts rows of one declared group on both sides, so its score would be too "
+            "good. Pass a number of folds, which keeps groups whole, or a splitter like GroupKFold."
+        )
+    if roles.time is not None and roles.time[train].max() > roles.time[test].min():
+        raise InputError(
+            f"{where} trains on the future: on {roles.time[train].max()}, while it tests on "
+            f"{roles.time[test].min()}. Use ForwardChaining(), or leave cv at auto."
+        )
+    return train, test
+
+
+def _positions(side: np.ndarray, where: str, n_rows: int) -> np.ndarray:
+    if side.dtype == bool and side.shape == (n_rows,):
+        side = np.flatnonzero(side)
+    if side.size == 0:
+        raise InputError(f"{where} has no rows on one side.")
+    if side.ndim != 1 or side.dtype.kind not in "iu" or side.min() < 0 or side.max() >= n_rows:
+        raise InputError(f"{where} must hold row positions from 0 to {n_rows - 1:,}.")
+    return side.astype(np.intp)

@@ -1,0 +1,1 @@
+"""From a file to a typed DataFrame, with notes on how it was read."""

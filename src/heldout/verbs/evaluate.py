@@ -1,0 +1,120 @@
+"""The main job: from a table to a chosen model with an honest score."""
+
+from typing import Any
+
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.checks import model_failed
+from heldout.dataset.target import Costs
+from heldout.engine.crossfit import crossfit, refit
+from heldout.engine.runner import Runner
+from heldout.errors import InputError, describe, quote
+from heldout.metrics.custom import Metric
+from heldout.models.baseline import baseline_estimator, baseline_outcomes
+from heldout.predictions import Study
+from heldout.runs.held_out import RowNames
+from heldout.verbs.plan import Plan, make_plan
+from heldout.verbs.record import Record
+from heldout.verbs.result import Result
+
+
+def evaluate(
+    models: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    task: str = "auto",
+    metric: str | Metric = "auto",
+    pos_label: Any = None,
+    costs: Costs | None = None,
+    cv: Any = "auto",
+    level: float = 0.95,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | str = "auto",
+) -> Result:
+    """Choose among models, and say how good the chosen one will be on new data.
+
+    Parameters
+    ----------
+    models : str, estimator, list or dict
+        ``"auto"``, a built-in name, an estimator, a list of those, or a dict from name to those.
+        A baseline is always added.
+    X : frame, Arrow table, array or sparse matrix
+    y, groups, time, sample_weight : array or str
+        A string names a column of ``X``, which is then no feature. Groups and time are honoured
+        by every split and interval. Weights are rescaled to a mean of 1.
+    task : {"auto", "classification", "regression"}
+        Numbers with fractions, or with more than 20 distinct values, mean regression.
+    metric : str or Metric
+        What to rank by: by default cost if there are costs, else ROC AUC for two classes,
+        accuracy for more, and RMSE for regression.
+    pos_label : label, optional
+        By default 1, true or yes where the classes are spelled so, else the rarer class.
+    costs : dict, optional
+        ``{(actual, predicted): cost}``. A mistake that is not listed costs 1.
+    cv : "auto", int, scheme, scikit-learn splitter or list of index pairs
+    level : float
+        The coverage of the intervals.
+    random_state : int
+    n_jobs : int, optional
+        Cores to use, -1 for all. The result does not depend on it.
+    progress : bool or "auto"
+        ``"auto"`` shows a bar in a terminal or a notebook.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> result = evaluate(["linear", "knn"], load_wine(as_frame=True).frame, "target", cv=5)
+    >>> result.selected.lower > 0.9
+    True
+    """
+    runner = Runner(n_jobs, progress)
+    plan = make_plan(
+        models,
+        X,
+        y,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        task=task,
+        metric=metric,
+        pos_label=pos_label,
+        costs=costs,
+        cv=cv,
+        level=level,
+        random_state=random_state,
+    )
+    return carry_out(plan, runner)
+
+
+def carry_out(plan: Plan, runner: Runner, command: str | None = None) -> Result:
+    data = plan.data
+    outcomes = crossfit(plan.models, data, plan.splits, plan.seed, runner)
+    if all(outcome.failure for outcome in outcomes.values()):
+        reasons = (f"{name}: {outcome.failure}" for name, outcome in outcomes.items())
+        raise InputError(f"No model could be fitted. {' '.join(list(reasons)[:3])}")
+    study = Study(
+        data.target, data.roles, plan.splits, outcomes | baseline_outcomes(data, plan.splits)
+    )
+    board = Scoreboard(study, plan.measure, plan.level, plan.seed)
+    try:
+        model = refit(
+            board.best, plan.models.get(board.best, baseline_estimator(data)), data, plan.seed
+        )
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{quote(board.best)} scored best, but failed on all rows: {describe(error)}"
+        ) from error
+    known = plan.facts() | {
+        "kind": "evaluate",
+        "id": plan.run_id(),
+        "command": command,
+        "notes": plan.source.notes,
+        "findings": list(model_failed.check(board)),
+    }
+    return Result(Record(board, known), study, RowNames(plan.source.index), model)

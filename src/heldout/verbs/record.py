@@ -1,0 +1,83 @@
+"""The JSON of a result, each part worked out when it is first read."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from heldout.analysis.comparison import comparisons
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.runs.summary import FORMAT, as_json, versions
+
+
+def _models(board: Scoreboard) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "candidate": name in board.study.candidates,
+            "fit_seconds": outcome.fit_seconds,
+            "failure": outcome.failure,
+            "notes": outcome.notes,
+            "fits": outcome.details if any(outcome.details) else [],
+        }
+        for name, outcome in board.study.outcomes.items()
+    ]
+
+
+def _confusion(board: Scoreboard) -> Any:
+    labelled = board.study.outcomes[board.best].held_out.pred is not None
+    return board.confusion(board.best) if board.study.target.n_classes and labelled else None
+
+
+def _splits(board: Scoreboard) -> dict[str, Any]:
+    splits = board.study.splits
+    return {
+        "kind": splits.kind,
+        "description": splits.description,
+        "count": len(splits),
+        "repeats": splits.repeat[-1] + 1,
+        "test_share": splits.test_share,
+        "units": board.units.count,
+        "unit": board.units.noun,
+    }
+
+
+DERIVED: dict[str, Callable[[Scoreboard], Any]] = {
+    "format": lambda board: FORMAT,
+    "task": lambda board: board.study.target.task,
+    "target": lambda board: board.study.target.name,
+    "rows": lambda board: board.study.splits.n_rows,
+    "classes": lambda board: board.study.target.classes,
+    "pos_label": lambda board: board.study.target.pos_label,
+    "costs": lambda board: board.study.target.costs,
+    "metric": lambda board: board.measure.name,
+    "greater_is_better": lambda board: board.measure.greater_is_better,
+    "level": lambda board: board.level,
+    "splits": _splits,
+    "best": lambda board: board.best,
+    "chosen_from": lambda board: len(board.rivals),
+    "selected": lambda board: board.selected,
+    "scores": lambda board: board.scores(),
+    "comparisons": comparisons,
+    "confusion": _confusion,
+    "class_scores": lambda board: (
+        board.class_scores(board.best) if board.study.target.n_classes else []
+    ),
+    "models": _models,
+    "versions": lambda board: versions(),
+}
+
+
+class Record(Mapping[str, Any]):
+    def __init__(self, board: Scoreboard, known: Mapping[str, Any]) -> None:
+        self._board, self._parts = board, as_json(known)
+        self._keys = list(dict.fromkeys([*DERIVED, *known]))
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._parts:
+            self._parts[key] = as_json(DERIVED[key](self._board))
+        return self._parts[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)

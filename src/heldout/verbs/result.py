@@ -1,0 +1,163 @@
+"""What ``evaluate`` and ``score`` return, and ``load`` reads back."""
+
+import copy
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from heldout.analysis.comparison import with_margin
+from heldout.analysis.scoreboard import Selected
+from heldout.analysis.statistic import held_out_cases
+from heldout.checks.finding import Finding
+from heldout.errors import InputError, check_choice, quote, unknown
+from heldout.metrics.confusion import confusion_matrix
+from heldout.predictions import Study
+from heldout.report.content import result_page
+from heldout.report.terminal import as_text
+from heldout.runs.held_out import RowNames, prediction_frame, read_predictions, write_predictions
+from heldout.runs.model import read_model, write_model
+from heldout.runs.summary import check_free, read_summary, write_summary
+
+SCORE_COLUMNS = ["model", "metric", "estimate", "lower", "upper", "train", "method", "note"]
+COMPARISON_COLUMNS = ["model", "against", "difference", "lower", "upper", "p_value", "verdict"]
+NUMBERS = ("estimate", "lower", "upper", "train", "difference", "p_value")
+
+
+class Result:
+    """Scores with intervals, the held-out predictions behind them, and the chosen model.
+
+    Get one from ``evaluate``, ``score`` or ``load``. Printing it gives the command's summary.
+    """
+
+    def __init__(
+        self, summary: Mapping[str, Any], study: Study, names: RowNames, model: Any = None
+    ) -> None:
+        self._summary = summary
+        self._rows = study, names
+        self._model = model
+
+    @property
+    def best(self) -> str:
+        """The name of the chosen model."""
+        return self._summary["best"]
+
+    @property
+    def model(self) -> Any:
+        """The chosen model, refitted on all rows and ready for raw columns."""
+        if self._model is None:
+            raise InputError("This result judges predictions made elsewhere, and holds no model.")
+        return self._model
+
+    @property
+    def selected(self) -> Selected:
+        """The score to expect of ``model``: ``estimate``, ``lower`` and ``upper`` are corrected
+        for having picked the best, and ``naive`` is not."""
+        stored = self._summary["selected"]
+        return Selected(**{k: float("nan") if v is None else v for k, v in stored.items()})
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What the checks found, the gravest first."""
+        return [Finding(**f | {"columns": tuple(f["columns"])}) for f in self._summary["findings"]]
+
+    def scores(self, *, by: str | None = None) -> pd.DataFrame:
+        """Every metric of every model, with its interval.
+
+        ``by="class"`` gives the chosen model's scores for each class against the rest.
+        """
+        check_choice("by", by, (None, "class"))
+        if by is None:
+            return _frame(self._summary["scores"], SCORE_COLUMNS)
+        return _frame(self._summary[f"{by}_scores"], [by, *SCORE_COLUMNS])
+
+    def compare(self, *, margin: float | None = None) -> pd.DataFrame:
+        """Each model minus the chosen one, with a verdict on the first.
+
+        A difference whose whole interval lies within ``margin`` is called equivalent.
+        """
+        return _frame(with_margin(self._summary["comparisons"], margin), COMPARISON_COLUMNS)
+
+    def predictions(self, model: str | None = None) -> pd.DataFrame:
+        """The held-out predictions of one model, by default the chosen one."""
+        study, names = self._rows
+        return prediction_frame(study, names.index, self._fitted(model))
+
+    def confusion_matrix(self, model: str | None = None) -> pd.DataFrame:
+        """Held-out rows by actual and predicted class: weighted, and averaged over repeats."""
+        study, name = self._rows[0], self._fitted(model)
+        classes = study.target.classes
+        if classes is None or study.outcomes[name].held_out.pred is None:
+            raise InputError("A confusion matrix needs predicted classes, and there are none here.")
+        counts = confusion_matrix(held_out_cases(study, study.outcomes[name]))
+        axes = (pd.Index(classes, name=axis) for axis in ("actual", "predicted"))
+        return pd.DataFrame(counts / (study.splits.repeat[-1] + 1), *axes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as ``--json`` and ``result.json``."""
+        return copy.deepcopy(dict(self._summary))
+
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
+        """Write a run folder. ``force`` lets it replace a different finished run."""
+        folder, summary = Path(path), self.to_dict()
+        check_free(folder, summary["id"], force)
+        rows, model = self._rows, self.model if summary["kind"] == "evaluate" else None
+        # result.json marks a run as finished, so it is the first to go and the last to come.
+        (folder / "result.json").unlink(missing_ok=True)
+        write_predictions(folder, *rows)
+        stored = None if model is None else write_model(folder, model)
+        if stored is not None and stored["file"] is None:
+            warnings.warn(
+                f"The scores are saved, but not the model: {stored['reason']}", stacklevel=2
+            )
+        write_summary(folder, summary | {"stored_model": stored})
+        return folder
+
+    def __repr__(self) -> str:
+        return as_text(result_page(self._summary))
+
+    def _fitted(self, model: str | None) -> str:
+        name, outcomes = self.best if model is None else model, self._rows[0].outcomes
+        if name not in outcomes:
+            raise unknown("model", name, outcomes)
+        if outcomes[name].failure is not None:
+            raise InputError(f"The model {quote(name)} failed: {outcomes[name].failure}")
+        return name
+
+
+class _Stored(Result):
+    """A result whose predictions and model stay on disk until they are asked for."""
+
+    def __init__(self, folder: Path, trust: Sequence[str]) -> None:
+        self._folder, self._trust = folder.absolute(), trust
+        self._file = read_summary(folder)
+        self._summary = {k: v for k, v in self._file.items() if k != "stored_model"}
+
+    @cached_property
+    def _rows(self) -> tuple[Study, RowNames]:  # type: ignore[override]
+        return read_predictions(self._folder, self._summary)
+
+    @cached_property
+    def _model(self) -> Any:
+        return self._file["stored_model"] and read_model(self._folder, self._file, self._trust)
+
+
+def load(path: str | PathLike[str], *, trust: Sequence[str] = ()) -> Result:
+    """Open a run folder. No pickle is run.
+
+    Parameters
+    ----------
+    path : path
+    trust : list of str
+        Full names of further types that the stored model may hold, such as your own classes.
+    """
+    return _Stored(Path(path), trust)
+
+
+def _frame(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows, columns=columns)
+    return frame.astype({name: float for name in NUMBERS if name in columns})

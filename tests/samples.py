@@ -1,0 +1,98 @@
+"""Small made-up tables, and estimators whose answers a test dictates."""
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+
+def customers(rows=160, seed=0):
+    """Every kind of column, missing cells, and a target that depends on three of them."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, rows).astype(float),
+            "income": rng.lognormal(10, 0.5, rows).round(2),
+            "plan": rng.choice(["basic", "plus", "pro"], rows),
+            "member": rng.random(rows) < 0.4,
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), "D"),
+        }
+    )
+    signal = (frame.age - 50) / 10 + 1.5 * (frame.plan == "basic") - frame.member - 1
+    frame["churn"] = np.where(signal + rng.logistic(size=rows) > 0, "left", "stayed")
+    frame.loc[rng.random(rows) < 0.05, "age"] = np.nan
+    frame.loc[rng.random(rows) < 0.05, "plan"] = None
+    return frame
+
+
+def linear(rows=120, columns=4, classes=0, seed=0, noise=1.0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns))
+    y = X[:, 0] - X[:, -1] / 2 + noise * rng.normal(size=rows)
+    if classes:
+        y = np.searchsorted(np.quantile(y, np.arange(1, classes) / classes), y)
+    return X, y
+
+
+def score_of(result, metric, model=None):
+    scores = result.scores().set_index(["model", "metric"])
+    return scores.loc[(model or result.best, metric)]
+
+
+def codes(result):
+    return [finding.code for finding in result.findings]
+
+
+class Echo(ClassifierMixin, BaseEstimator):
+    """Gives one column of X as its probability of the second class."""
+
+    def __init__(self, column=0):
+        self.column = column
+
+    def fit(self, X, y, sample_weight=None):
+        self.classes_ = np.array([0, 1])
+        return self
+
+    def predict_proba(self, X):
+        p = np.asarray(X, dtype=float)[:, self.column]
+        return np.column_stack([1 - p, p])
+
+    def predict(self, X):
+        return (self.predict_proba(X)[:, 1] > 0.5).astype(int)
+
+
+class EchoNumber(RegressorMixin, BaseEstimator):
+    def __init__(self, column=0):
+        self.column = column
+
+    def fit(self, X, y, sample_weight=None):
+        self.fitted_ = True
+        return self
+
+    def predict(self, X):
+        return np.asarray(X, dtype=float)[:, self.column]
+
+
+class Broken(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        raise RuntimeError("out of cheese")
+
+    def predict(self, X):
+        raise AssertionError
+
+
+class Spy(RegressorMixin, BaseEstimator):
+    """Records the row numbers, which are in the first column, that it fits on and predicts."""
+
+    def __init__(self, log=None, setting=0):
+        self.log, self.setting = log, setting
+
+    def __sklearn_clone__(self):
+        return type(self)(self.log, self.setting)
+
+    def fit(self, X, y):
+        self.trained_on_ = np.asarray(X)[:, 0].astype(int)
+        return self
+
+    def predict(self, X):
+        self.log.append((self.trained_on_, np.asarray(X)[:, 0].astype(int)))
+        return np.full(len(X), float(len(self.log) - 1))

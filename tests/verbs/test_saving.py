@@ -1,0 +1,81 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import Broken, Echo, customers, linear
+from sklearn.svm import LinearSVC
+
+import heldout as h
+from heldout.models.catalogue import BUILT_IN
+
+
+@pytest.fixture(scope="module")
+def result():
+    frame = customers().set_axis([f"id{k}" for k in range(160)])
+    models = ["linear", h.Prepared(LinearSVC(C=1e-4)), Broken()]
+    roles = {"sample_weight": frame.income, "groups": np.arange(160) // 2}
+    return h.evaluate(models, frame, "churn", cv=h.Bootstrap(4), **roles)
+
+
+def test_a_saved_run_opens_whole_without_pickle(result, tmp_path, monkeypatch):
+    result.save(tmp_path)
+    for name in ("load", "loads", "Unpickler"):
+        monkeypatch.delattr(pickle, name)
+    loaded = h.load(tmp_path)
+    assert loaded.to_dict() == result.to_dict()
+    assert repr(loaded) == repr(result)
+    for model in ("linear", "LinearSVC", "baseline"):
+        pd.testing.assert_frame_equal(loaded.predictions(model), result.predictions(model))
+        pd.testing.assert_frame_equal(
+            loaded.confusion_matrix(model), result.confusion_matrix(model)
+        )
+    assert (loaded.model.predict(customers()) == result.model.predict(customers())).all()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_built_in_model_is_trusted(name, tmp_path):
+    frame = customers(60).assign(town=lambda f: [f"town {k % 31}" for k in range(60)])
+    result = h.evaluate(name, pd.concat([frame, frame]), "churn", cv=h.Holdout())
+    loaded = h.load(result.save(tmp_path))
+    np.testing.assert_array_equal(
+        loaded.model.predict_proba(frame), result.model.predict_proba(frame)
+    )
+
+
+def test_a_different_run_is_kept_unless_forced(result, tmp_path):
+    other = h.evaluate("linear", *linear(), cv=2)
+    result.save(tmp_path)
+    result.save(tmp_path)
+    with pytest.raises(h.InputError, match="different finished run"):
+        other.save(tmp_path)
+    assert h.load(other.save(tmp_path, force=True)).selected == other.selected
+
+
+def test_another_scikit_learn_gives_the_scores_and_refuses_the_model(result, tmp_path):
+    path = result.save(tmp_path) / "result.json"
+    stored = json.loads(path.read_text())
+    stored["stored_model"]["scikit-learn"] = "1.7.2"
+    path.write_text(json.dumps(stored))
+    assert h.load(tmp_path).selected == result.selected
+    with pytest.raises(h.InputError, match=r"Install scikit-learn==1\.7\.2, or refit"):
+        _ = h.load(tmp_path).model
+
+
+def test_a_users_own_class_loads_only_when_trusted(tmp_path):
+    h.evaluate(Echo(), np.linspace(0, 1, 20)[:, None], np.arange(20) // 10, cv=2).save(tmp_path)
+    with pytest.raises(h.InputError, match=r"trust=\['samples.Echo'\]"):
+        _ = h.load(tmp_path).model
+    assert h.load(tmp_path, trust=["samples.Echo"]).model.predict([[0.9]]).tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "not a finished run"), ("{", "damaged"), ('{"format": 99}', "Upgrade")],
+)
+def test_what_is_no_run_is_named(tmp_path, content, message):
+    if content:
+        (tmp_path / "result.json").write_text(content)
+    with pytest.raises(h.InputError, match=message):
+        h.load(tmp_path)
