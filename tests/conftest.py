@@ -1,9 +1,5 @@
-import json
-import os
-from pathlib import Path
-
-import pandas as pd
 import pytest
+import reference_data
 from click.testing import CliRunner
 from hypothesis import settings
 
@@ -13,31 +9,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-class Reference:
-    """Public data sets, and other tools' answers on them."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.manifest = json.loads((folder / "manifest.json").read_text())
-        self.statistics = json.loads((folder / "reference" / "statistics.json").read_text())
-
-    def path(self, name):
-        return self.folder / "data" / f"{name}.csv"
-
-    def frame(self, name):
-        return pd.read_csv(self.path(name), keep_default_na=False, na_values=[""])
-
-    def xy(self, name):
-        entry, frame = self.manifest[name], self.frame(name)
-        roles = [entry[role] for role in ("target", "group", "time") if role in entry]
-        return frame.drop(columns=[*roles, *entry["drop"]]), frame[entry["target"]]
-
-
 @pytest.fixture(scope="session")
 def reference():
-    if "HELDOUT_REFERENCE" not in os.environ:
-        pytest.skip("HELDOUT_REFERENCE does not name the folder of reference data")
-    return Reference(Path(os.environ["HELDOUT_REFERENCE"]))
+    return reference_data.find() or pytest.skip(reference_data.UNSET)
 
 
 @pytest.fixture

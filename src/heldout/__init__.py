@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         LeaveOneOut,
     )
     from heldout.tables.read import read_table
+    from heldout.tree.estimators import TreeClassifier, TreeRegressor
+    from heldout.tree.rule_classifier import RuleClassifier
     from heldout.verbs.evaluate import evaluate
     from heldout.verbs.result import Result, load
 
@@ -30,6 +32,9 @@ __all__ = [
     "Metric",
     "Prepared",
     "Result",
+    "RuleClassifier",
+    "TreeClassifier",
+    "TreeRegressor",
     "evaluate",
     "load",
     "read_table",
@@ -42,6 +47,8 @@ _MODULES = {
     "models.prepared": ["Prepared"],
     "splits.schemes": ["Bootstrap", "CrossValidation", "ForwardChaining", "Holdout", "LeaveOneOut"],
     "tables.read": ["read_table"],
+    "tree.estimators": ["TreeClassifier", "TreeRegressor"],
+    "tree.rule_classifier": ["RuleClassifier"],
     "verbs.evaluate": ["evaluate"],
     "verbs.result": ["Result", "load"],
 }

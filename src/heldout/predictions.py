@@ -8,6 +8,7 @@ import numpy as np
 
 from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
+from heldout.errors import InputError
 from heldout.splits.splits import Splits
 
 BASELINE = "baseline"
@@ -31,6 +32,17 @@ class Predicted:
     @property
     def ranking(self) -> np.ndarray | None:
         return self.score if self.proba is None else self.proba
+
+
+def spread_columns(
+    columns: np.ndarray, seen: np.ndarray, target: Target, fill: float
+) -> np.ndarray:
+    """One column for each class of the target, from one for each that a model saw."""
+    if columns.ndim != 2 or columns.shape[1] < len(seen) or (seen < 0).any():
+        raise InputError("It does not give one column for each class that it was trained on.")
+    full = np.full((len(columns), target.n_classes), fill, dtype=float)
+    full[:, seen] = columns[:, : len(seen)]
+    return full
 
 
 def concatenate(pieces: Sequence[Predicted]) -> Predicted:

@@ -14,7 +14,8 @@ from heldout.cli import options
     "--models",
     metavar="A,B",
     default="auto",
-    help="From linear, knn, forest, boosting (these are auto), bagging, svm, naive_bayes, mlp.",
+    help="From linear, knn, tree, forest, boosting (these five are auto), stump, id3, c45, "
+    "cart, rules, bagging, svm, naive_bayes and mlp.",
 )
 @options.together(options.group, options.time, options.weight, options.drop)
 @options.together(options.judging, options.running, options.output)
@@ -39,11 +40,6 @@ def demo(**given: Any) -> None:
 
 def _evaluate(frame: Any, name: str, given: dict[str, Any]) -> None:
     from heldout.cli import steps
-    from heldout.engine.runner import Runner
-    from heldout.verbs.evaluate import carry_out
 
-    runner = Runner(given["jobs"], progress=True)
     models = [model.strip() for model in given["models"].split(",") if model.strip()]
-    plan = steps.plan_from(models, frame, given)
-    folder = steps.run_folder(given, name, plan.data_id, plan.run_id())
-    steps.deliver(carry_out(plan, runner, steps.command_line()), folder, given)
+    steps.run(steps.plan_from(models, frame, given), name, given)

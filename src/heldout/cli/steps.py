@@ -11,10 +11,12 @@ import click
 import pandas as pd
 
 from heldout.cli import options
+from heldout.engine.runner import Runner
 from heldout.errors import InputError, quote, unknown
 from heldout.report.content import result_page
 from heldout.report.terminal import printable, show
 from heldout.runs.summary import check_free, dumps, is_free
+from heldout.verbs.evaluate import carry_out
 from heldout.verbs.plan import Plan, make_plan
 from heldout.verbs.result import Result
 
@@ -49,6 +51,12 @@ def plan_from(models: Any, frame: pd.DataFrame, given: Options) -> Plan:
         **declared,
         **judged_by(given),
     )
+
+
+def run(plan: Plan, name: str, given: Options) -> None:
+    runner = Runner(given["jobs"], progress=True)
+    folder = run_folder(given, name, plan.data_id, plan.run_id())
+    deliver(carry_out(plan, runner, command_line()), folder, given)
 
 
 def run_folder(given: Options, name: str, data_id: str, run_id: str) -> Path:

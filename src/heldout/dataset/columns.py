@@ -12,7 +12,7 @@ from heldout.dataset.features import Features
 from heldout.dataset.target import spelling
 from heldout.errors import InputError, quote, quoted
 
-Kind = Literal["number", "category", "date"]
+Kind = Literal["number", "category", "boolean", "date"]
 
 UNSEEN = -1.0
 """The code of a category that the schema does not know."""
@@ -26,6 +26,10 @@ class Column:
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
+
+    @property
+    def categorical(self) -> bool:
+        return self.kind in ("category", "boolean")
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -94,7 +98,7 @@ def learn_schema(X: Features) -> Schema:
 
 
 def is_category(columns: Sequence[Column]) -> np.ndarray:
-    return np.array([column.kind == "category" for column in columns], dtype=bool)
+    return np.array([column.categorical for column in columns], dtype=bool)
 
 
 def _all_numbers(X: Features) -> bool:
@@ -122,6 +126,8 @@ def _learn_column(name: str, cells: pd.Series) -> Column:
         return Column(name, "number")
     if cells.dtype.kind == "M" or held in {"date", "datetime", "datetime64"}:
         return Column(name, "date")
+    if cells.dtype.kind == "b" or held == "boolean":
+        return Column(name, "boolean", ("False", "True"))
     if cells.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {quote(name)} holds complex numbers.")
     levels = {spelling(value) for value in _factorize(cells, name)[1]}
@@ -140,7 +146,9 @@ def _factorize(cells: pd.Series, name: str) -> tuple[np.ndarray, list[Any]]:
 
 
 def _encode_column(cells: pd.Series, column: Column) -> np.ndarray:
-    if column.kind == "category":
+    if column.kind == "boolean" and cells.dtype.kind in "iuf":
+        cells = cells.astype(object).replace({0: False, 1: True})
+    if column.categorical:
         codes, distinct = _factorize(cells, column.name)
         known = [column.codes.get(spelling(value), UNSEEN) for value in distinct]
         return np.array([*known, np.nan])[codes]

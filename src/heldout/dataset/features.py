@@ -33,6 +33,16 @@ def as_features(X: Any) -> Features:
     return array
 
 
+def as_one_row(row: Any) -> Features:
+    """A table from one row: a series, a dict, a list of values, or a table that has just one."""
+    if isinstance(row, pd.Series | dict):
+        row = pd.DataFrame([dict(row)])
+    table = as_features([row] if not hasattr(row, "to_pandas") and np.ndim(row) == 1 else row)
+    if table.shape[0] != 1:
+        raise InputError(f"Give one row, not {table.shape[0]:,}.")
+    return table
+
+
 def take_rows(X: Features, rows: np.ndarray) -> Features:
     return X.take(rows) if isinstance(X, pd.DataFrame) else X[rows]
 

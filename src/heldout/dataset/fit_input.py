@@ -51,9 +51,9 @@ def read_new_rows(estimator: Any, X: Any) -> Features:
 
 
 def draw_seed(random_state: Any) -> int:
-    """An integer is its own seed."""
-    if isinstance(random_state, int | np.integer):
-        return int(random_state)
+    """An integer is its own seed, and None is 0: a fit never depends on global state."""
+    if random_state is None or isinstance(random_state, int | np.integer):
+        return int(random_state or 0)
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 

@@ -21,7 +21,10 @@ def details(fitted: Any) -> dict[str, Any]:
     for layer in unwrap(fitted):
         for path, value in vars(layer).get("best_params_", {}).items():
             settings[path.removeprefix("model__")] = plain(value)
-    return {"settings": settings} if settings else {}
+    found: dict[str, Any] = {"settings": settings} if settings else {}
+    if hasattr(layer, "get_n_leaves"):
+        found["leaves"] = int(layer.get_n_leaves())
+    return found
 
 
 def plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_netwo
 from heldout.dataset.features import Features
 from heldout.dataset.target import Target
 from heldout.errors import InputError, quote
-from heldout.predictions import Predicted
+from heldout.predictions import Predicted, spread_columns
 
 PREDICT_THE_LIKELIEST = (
     ensemble.BaggingClassifier,
@@ -57,16 +57,6 @@ def predict(estimator: Any, X: Features, target: Target) -> Predicted:
 def likeliest(proba: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Ties go to the first class in the estimator's own order, as they do in its ``predict``."""
     return seen[proba[:, seen].argmax(axis=1)]
-
-
-def spread_columns(
-    columns: np.ndarray, seen: np.ndarray, target: Target, fill: float
-) -> np.ndarray:
-    if columns.ndim != 2 or columns.shape[1] < len(seen) or (seen < 0).any():
-        raise InputError("It does not give one column for each class that it was trained on.")
-    full = np.full((len(columns), target.n_classes), fill, dtype=float)
-    full[:, seen] = columns[:, : len(seen)]
-    return full
 
 
 def _scores_pairs(estimator: Any, n_classes: int) -> bool:

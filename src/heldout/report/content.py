@@ -6,7 +6,9 @@ from heldout.report.page import Page, Summary
 
 
 def result_page(summary: Summary) -> Page:
-    parts = (sections.leaderboard, sections.key_metrics, sections.confusion, sections.assumptions)
+    parts = [sections.leaderboard, sections.key_metrics, sections.confusion, sections.assumptions]
+    if summary["kind"] == "tree":
+        parts.insert(0, sections.tree)
     return Page(
         f"Predicting {summary['target']}",
         headline(summary),

@@ -23,6 +23,8 @@ class Section:
     table: Table | None = None
     text: Sequence[str] = ()
     facts: Sequence[tuple[str, str]] = ()
+    listing: Sequence[str] = ()
+    """Lines whose indentation matters."""
 
 
 @dataclass(frozen=True)

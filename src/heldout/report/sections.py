@@ -34,6 +34,11 @@ def leaderboard(summary: Summary) -> Section:
     ]
     interval = f"{percent(summary['level'])} interval"
     header = ["model", metric_name(summary["metric"]), interval, "training", "fit time", "verdict"]
+    if summary["kind"] == "tree":
+        header[4] = "rules" if (summary["tree"] or {}).get("form") == "rules" else "leaves"
+        for row in rows:
+            sizes = [fit["leaves"] for fit in models[row[0]]["fits"]]
+            row[4] = number(float(np.mean(sizes)), 1) if sizes else "-"
     table = Table(header, rows, "lrrrrl", list(scores).index(summary["best"]))
     remarks: dict[str, list[str]] = {}
     for name, score in scores.items():
@@ -42,6 +47,20 @@ def leaderboard(summary: Summary) -> Section:
             remarks.setdefault(remark.rstrip("."), []).append(name)
     text = [f"{series(names)}: {remark}." for remark, names in remarks.items()]
     return Section("Held-out scores", table, text)
+
+
+def tree(summary: Summary) -> Section | None:
+    found = summary["tree"]
+    if found is None:
+        return None
+    size = count(found["size"], *(("leaf", "leaves") if found["form"] == "tree" else ("rule",)))
+    text = ["Counts and shares are of the training rows, and so flatter it."]
+    if found["shown"] < found["size"]:
+        text.append(f"{found['shown']} are shown; model.export_text() gives all.")
+    pruned = "not pruned" if found["pruning"] == "none" else f"pruned by {found['pruning']}"
+    return Section(
+        f"The {found['form']} on all rows: {size}, {pruned}", text=text, listing=found["lines"]
+    )
 
 
 def key_metrics(summary: Summary) -> Section:

@@ -3,6 +3,7 @@
 import io
 import re
 import shutil
+import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any, TextIO
 
@@ -27,7 +28,7 @@ def show(page: Page, file: TextIO) -> None:
     width = min(WIDTH, shutil.get_terminal_size().columns) if file.isatty() else WIDTH
     console = Console(file=file, width=width, force_jupyter=False)
     with console.capture() as captured:
-        for part in _parts(page):
+        for part in _parts(page, width):
             console.print(part)
     file.write(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE))
 
@@ -46,7 +47,7 @@ def _indented(part: RenderableType) -> Padding:
     return Padding(part, (0, 0, 0, 2), expand=False)
 
 
-def _parts(page: Page) -> Iterator[RenderableType]:
+def _parts(page: Page, width: int) -> Iterator[RenderableType]:
     for finding in page.errors:
         yield from _finding(finding)
         yield ""
@@ -58,7 +59,7 @@ def _parts(page: Page) -> Iterator[RenderableType]:
         yield from _finding(finding)
     for section in page.sections:
         yield ""
-        yield from _section(section)
+        yield from _section(section, width)
 
 
 def _finding(finding: Mapping[str, Any]) -> Iterator[RenderableType]:
@@ -68,7 +69,7 @@ def _finding(finding: Mapping[str, Any]) -> Iterator[RenderableType]:
     yield _indented(_text(f"{finding['message']} {finding['advice']}"))
 
 
-def _section(section: Section) -> Iterator[RenderableType]:
+def _section(section: Section, width: int) -> Iterator[RenderableType]:
     yield _text(section.title, "bold")
     if section.table is not None:
         yield _indented(_table(section.table))
@@ -79,6 +80,13 @@ def _section(section: Section) -> Iterator[RenderableType]:
         for fact in section.facts:
             grid.add_row(*map(_text, fact))
         yield _indented(grid)
+    for line in section.listing:
+        depth = (len(line) - len(line.lstrip("| "))) // 4
+        bars = "| " * min(depth, width // 4)
+        for number, part in enumerate(
+            textwrap.wrap(printable(line[4 * depth :]), width - len(bars) - 6)
+        ):
+            yield Text.assemble("  ", (bars, "dim"), "    " * (number > 0), part)
     yield from (_indented(_text(line)) for line in section.text)
 
 

@@ -1,4 +1,4 @@
-"""The stored model, which goes through skops so that loading it runs no pickle."""
+"""The stored model: our own JSON for a tree, and skops for the rest, so that no pickle is run."""
 
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from heldout.errors import InputError, describe, quote, quoted
-from heldout.files import atomically
+from heldout.files import atomically, write_text
 from heldout.runs.summary import FORMAT, check_format
+from heldout.tree.estimators import TreeClassifier, TreeRegressor
+from heldout.tree.rule_classifier import RuleClassifier
 
-FILE = "model.skops"
+FILE, TREE_FILE = "model.skops", "model.json"
+TREES = {each.__name__: each for each in (TreeClassifier, TreeRegressor, RuleClassifier)}
 
 TRUSTED = (
     "heldout.dataset.columns.Column",
@@ -22,6 +25,14 @@ TRUSTED = (
     "heldout.models.preparation.scaling.Scaler",
     "heldout.models.preparation.selection.Subset",
     "heldout.models.prepared.Prepared",
+    "heldout.splits.schemes.Bootstrap",
+    "heldout.splits.schemes.CrossValidation",
+    "heldout.splits.schemes.ForwardChaining",
+    "heldout.splits.schemes.Holdout",
+    "heldout.splits.schemes.LeaveOneOut",
+    "heldout.tree.estimators.TreeClassifier",
+    "heldout.tree.estimators.TreeRegressor",
+    "heldout.tree.rule_classifier.RuleClassifier",
     "numpy.dtype",
     "numpy.mean",
     "sklearn._loss.link.Interval",
@@ -49,6 +60,11 @@ TRUSTED = (
 
 def write_model(folder: Path, model: Any) -> dict[str, Any]:
     """Returns what ``result.json`` says of it: its file, or why there is none."""
+    for name in (FILE, TREE_FILE):
+        (folder / name).unlink(missing_ok=True)
+    if type(model) in TREES.values():
+        write_text(folder / TREE_FILE, model.to_json())
+        return {"file": TREE_FILE, "estimator": type(model).__name__}
     import skops.io
 
     try:
@@ -63,13 +79,17 @@ def write_model(folder: Path, model: Any) -> dict[str, Any]:
 
 
 def read_model(folder: Path, summary: Mapping[str, Any], trust: Sequence[str]) -> Any:
-    import skops.io
-
     entry, subject = summary["stored_model"], f"The model in {quote(folder, 200)}"
     command = summary["command"]
     refit = f"refit it with: {command} --force" if command else "refit it with heldout.evaluate."
     if entry["file"] is None:
         raise InputError(f"{subject} could not be stored ({entry['reason']}); {refit}")
+    if entry["file"] == TREE_FILE:
+        if not (folder / TREE_FILE).is_file():
+            raise InputError(f"{subject} is missing; {refit}")
+        return TREES[entry["estimator"]].from_json((folder / TREE_FILE).read_bytes())
+    import skops.io
+
     if entry["scikit-learn"] != version("scikit-learn"):
         raise InputError(
             f"{subject} was fitted with scikit-learn {entry['scikit-learn']}, and may predict "

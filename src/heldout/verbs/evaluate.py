@@ -2,16 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.checks import model_failed
 from heldout.dataset.target import Costs
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, describe, quote
+from heldout.fitting.details import unwrap
+from heldout.fitting.estimators import nested
 from heldout.metrics.custom import Metric
 from heldout.models.baseline import baseline_estimator, baseline_outcomes
 from heldout.predictions import Study
 from heldout.runs.held_out import RowNames
+from heldout.tree.base import TreeEstimator
+from heldout.tree.export.text import outline
+from heldout.tree.growing import compile_kernels
 from heldout.verbs.plan import Plan, make_plan
 from heldout.verbs.record import Record
 from heldout.verbs.result import Result
@@ -92,6 +99,10 @@ def evaluate(
 
 def carry_out(plan: Plan, runner: Runner, command: str | None = None) -> Result:
     data = plan.data
+    if any(
+        isinstance(part, TreeEstimator) for model in plan.models.values() for part in nested(model)
+    ):
+        compile_kernels()  # here, so that workers find them cached and do not each compile them
     outcomes = crossfit(plan.models, data, plan.splits, plan.seed, runner)
     if all(outcome.failure for outcome in outcomes.values()):
         reasons = (f"{name}: {outcome.failure}" for name, outcome in outcomes.items())
@@ -111,10 +122,25 @@ def carry_out(plan: Plan, runner: Runner, command: str | None = None) -> Result:
             f"{quote(board.best)} scored best, but failed on all rows: {describe(error)}"
         ) from error
     known = plan.facts() | {
-        "kind": "evaluate",
+        "tree": _tree_of(model),
         "id": plan.run_id(),
         "command": command,
         "notes": plan.source.notes,
         "findings": list(model_failed.check(board)),
     }
     return Result(Record(board, known), study, RowNames(plan.source.index), model)
+
+
+def _tree_of(model: Any) -> dict[str, Any] | None:
+    """What a report shows of the chosen model, if it is a tree or a rule list."""
+    *_, final = unwrap(model)
+    if not isinstance(final, TreeEstimator):
+        return None
+    path = final.pruning_table_
+    if len(path):
+        spaced = np.geomspace(1, len(path), 200).round().astype(int) - 1
+        path = path[path.index.isin(spaced) | path["chosen"]]
+    return outline(final.tree_, final.schema_) | {
+        "pruning": final.pruning,
+        "path": path.to_dict("list"),
+    }

@@ -29,6 +29,7 @@ class Plan:
     seed: int
     assumed: list[str]
     """The options that were left at ``auto``."""
+    kind: str = "evaluate"
 
     @cached_property
     def data_id(self) -> str:
@@ -42,12 +43,13 @@ class Plan:
         """Equal for two runs exactly if they would give the same result."""
         splits = self.splits
         split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
-        judged_by = self.measure.name, self.level, self.seed
+        judged_by = self.kind, self.measure.name, self.level, self.seed
         return digest(self.data_id, *split_by, self.recipes, *judged_by, *options)[:32]
 
     def facts(self) -> dict[str, Any]:
         columns = self.source.columns
         return {
+            "kind": self.kind,
             "features": self.data.X.shape[1],
             "roles": {role: columns[role] or True for role in columns if role != "y"},
             "assumed": self.assumed,

@@ -105,7 +105,7 @@ class Result:
         """Write a run folder. ``force`` lets it replace a different finished run."""
         folder, summary = Path(path), self.to_dict()
         check_free(folder, summary["id"], force)
-        rows, model = self._rows, self.model if summary["kind"] == "evaluate" else None
+        rows, model = self._rows, self._model
         # result.json marks a run as finished, so it is the first to go and the last to come.
         (folder / "result.json").unlink(missing_ok=True)
         write_predictions(folder, *rows)

@@ -1,0 +1,35 @@
+"""Public data sets and other tools' answers on them, from the folder HELDOUT_REFERENCE names."""
+
+import json
+import os
+from pathlib import Path
+
+import pandas as pd
+
+UNSET = "HELDOUT_REFERENCE does not name the folder of reference data"
+
+
+class Reference:
+    def __init__(self, folder):
+        self.folder = folder
+        self.manifest = json.loads((folder / "manifest.json").read_text())
+        self.statistics = json.loads((folder / "reference" / "statistics.json").read_text())
+
+    def path(self, name):
+        return self.folder / "data" / f"{name}.csv"
+
+    def frame(self, name):
+        return pd.read_csv(self.path(name), keep_default_na=False, na_values=[""])
+
+    def xy(self, name):
+        entry, frame = self.manifest[name], self.frame(name)
+        roles = [entry[role] for role in ("target", "group", "time") if role in entry]
+        return frame.drop(columns=[*roles, *entry["drop"]]), frame[entry["target"]]
+
+    def folds(self, name):
+        return pd.read_csv(self.folder / "reference" / "folds" / f"{name}.csv").fold.to_numpy()
+
+
+def find():
+    folder = os.environ.get("HELDOUT_REFERENCE")
+    return Reference(Path(folder)) if folder else None

@@ -1,0 +1,31 @@
+"""What all figures share: colours, and text that stays as the user wrote it."""
+
+import unicodedata
+from typing import Any
+
+from matplotlib.figure import Figure
+
+INK, MUTED, FAINT = "#1f2933", "#5f6b7a", "#d9dee5"
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#000000")
+"""Okabe and Ito's palette, which readers with any common colour blindness can tell apart."""
+
+
+def text_width(text: str) -> int:
+    """In characters, of which East Asian ones take two."""
+    return sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
+
+
+def label(text: object, limit: int = 28) -> str:
+    """One line of at most this width, in which matplotlib sees no mathematics."""
+    line = "".join(each if each.isprintable() else " " for each in str(text))
+    if text_width(line) > limit:
+        line = line[:limit]
+        while text_width(line) >= limit:
+            line = line[:-1]
+        line += "…"
+    return line.replace("$", r"\$")
+
+
+def axes(ax: Any, width: float, height: float) -> Any:
+    """The user's axes, or new ones on a figure that pyplot does not know and need not close."""
+    return Figure(figsize=(width, height), layout="constrained").subplots() if ax is None else ax

@@ -1,0 +1,1 @@
+"""Growing, pruning, rules and export."""

@@ -1,0 +1,211 @@
+"""What the tree and rule estimators share: their input, their settings and their stored form."""
+
+import json
+from dataclasses import replace
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from heldout.dataset.columns import Schema, learn_schema
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.features import Features
+from heldout.dataset.fit_input import ROLE_REQUESTS, draw_seed, read_fit_input, read_new_rows
+from heldout.dataset.target import Target
+from heldout.errors import InputError, check_choice, check_share, check_whole, describe
+from heldout.predictions import Predicted, spread_columns
+from heldout.splits import schemes
+from heldout.tree.export import stored
+from heldout.tree.growing import Grower, Growth
+from heldout.tree.pruning.context import Context, Pruned
+from heldout.tree.pruning.methods import METHODS, methods_for
+
+SCHEMES = {
+    scheme.__name__: scheme
+    for scheme in (
+        schemes.CrossValidation,
+        schemes.Holdout,
+        schemes.ForwardChaining,
+        schemes.LeaveOneOut,
+        schemes.Bootstrap,
+    )
+}
+
+
+class TreeEstimator(BaseEstimator):
+    __metadata_request__fit: ClassVar = ROLE_REQUESTS
+
+    criterion: str
+    pruning: str
+    tree_: Any
+    """A ``Tree``, or a ``RuleList``."""
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Whole weights count as repeated rows. Validation rows honour ``groups`` and ``time``."""
+        data = read_fit_input(self, X, y, sample_weight=sample_weight, groups=groups, time=time)
+        grower, self.schema_ = open_grower(data)
+        context = self._context(grower, grower.weights)
+        self._keep(METHODS[self.pruning](context), context)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        at = self.apply(X)
+        return self.tree_.target.decode(self.tree_.said[at])
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The number of the node, or of the rule, that decides each row."""
+        rows = self._encode(X)
+        return self.tree_.descend(rows).astype(np.intp)
+
+    def to_json(self) -> str:
+        """The fitted model as JSON, which ``from_json`` of this and any later version reads."""
+        check_is_fitted(self)
+        return json.dumps(self._to_data(), allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        try:
+            data = json.loads(text)
+            if data["format"] > stored.FORMAT:
+                raise InputError(f"It has format {data['format']}. Upgrade heldout.")
+            if data["estimator"] != cls.__name__:
+                raise InputError(f"It holds a {data['estimator']}.")
+            return cls._from_data(data)
+        except (ValueError, KeyError, TypeError, IndexError) as error:
+            raise InputError(f"This JSON is no stored {cls.__name__}. {describe(error)}") from error
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The stored form, so that a tree inside a saved pipeline outlives changes to our
+        classes."""
+        state = dict(vars(self))
+        if "tree_" in state:
+            state["tree_"] = json.dumps(
+                stored.to_data(self.tree_, state.pop("schema_"), self.criterion)
+            )
+            state["pruning_table_"] = self.pruning_table_.to_dict("list")
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "tree_" in state:
+            tree, self.schema_ = stored.from_data(json.loads(state["tree_"]))
+            target = replace(tree.target, classes=state.get("classes_"))
+            self.tree_ = replace(tree, target=target)
+            self.pruning_table_ = pd.DataFrame(state["pruning_table_"])
+
+    def _keep(self, pruned: Pruned, context: Context) -> None:
+        self.tree_, self.pruning_table_ = pruned.tree, pd.DataFrame(pruned.table)
+
+    def _context(self, grower: Grower, weights: np.ndarray) -> Context:
+        given, classifier = self.get_params(deep=False), is_classifier(self)
+        criteria = ("gini", "entropy", "gain_ratio") if classifier else ("squared_error",)
+        check_choice("criterion", self.criterion, criteria)
+        check_choice("pruning", self.pruning, methods_for(classifier))
+        check_choice("splits", given["splits"], ("binary", "multiway"))
+        check_whole("min_samples_leaf", given["min_samples_leaf"], 1)
+        if given["max_depth"] is not None:
+            check_whole("max_depth", given["max_depth"], 0)
+        options = {name: given[name] for name in Context.OPTIONS if name in given}
+        for name, value in options.items():
+            if name in ("confidence", "significance"):
+                check_share(name, value)
+            elif name == "rule":
+                check_choice(name, value, ("best", "one_se"))
+            elif name == "ccp_alpha" or (name == "cp" and value is not None):
+                _check_penalty(name, value)
+        growth = Growth(
+            self.criterion, given["splits"], given["max_depth"], given["min_samples_leaf"]
+        )
+        return Context(grower, weights, growth, draw_seed(given["random_state"]), **options)
+
+    def _encode(self, X: Any) -> np.ndarray:
+        rows = _dense(read_new_rows(self, X))
+        return self.schema_.encode(rows)
+
+    def _predicted(self, X: Features, target: Target) -> Predicted:
+        return predicted_at(self.tree_, self.apply(X), target)
+
+    def _to_data(self) -> dict[str, Any]:
+        settings = {
+            name: _stored_setting(name, value)
+            for name, value in self.get_params(deep=False).items()
+        }
+        data = stored.to_data(self.tree_, self.schema_, self.criterion)
+        table = self.pruning_table_.to_dict("list")
+        return {
+            "estimator": type(self).__name__,
+            "settings": settings,
+            **data,
+            "pruning_table": table,
+        }
+
+    @classmethod
+    def _from_data(cls, data: dict[str, Any]) -> Self:
+        model = cls(
+            **{name: _read_setting(name, value) for name, value in data["settings"].items()}
+        )
+        model.tree_, model.schema_ = stored.from_data(data)
+        model.pruning_table_ = pd.DataFrame(data["pruning_table"])
+        model.n_features_in_ = len(model.schema_.columns)
+        if model.schema_.named:
+            model.feature_names_in_ = np.array(model.schema_.names, dtype=object)
+        if is_classifier(model):
+            model.classes_ = model.tree_.target.classes
+        return model
+
+
+def open_grower(data: Dataset) -> tuple[Grower, Schema]:
+    schema = learn_schema(_dense(data.X))
+    return Grower(Dataset(schema.encode(data.X), data.target, data.roles), schema), schema
+
+
+def predicted_at(model: Any, at: np.ndarray, target: Target) -> Predicted:
+    """What these nodes or rules say, in the class order of ``target``."""
+    if target.classes is None:
+        return Predicted(model.said[at])
+    seen = target.encode(model.target.classes)
+    return Predicted(seen[model.said[at]], spread_columns(model.proba[at], seen, target, 0))
+
+
+def _check_penalty(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not float(value) >= 0:
+        raise InputError(f"{name} must be a number of at least 0, not {value!r}.")
+
+
+def _dense(X: Features) -> Features:
+    if sparse.issparse(X):
+        raise InputError("Trees take no sparse matrix. If it fits in memory, pass X.toarray().")
+    return X
+
+
+def _stored_setting(name: str, value: Any) -> Any:
+    """A splitter or a random generator is not stored. Neither bears on predictions."""
+    if name == "costs" and value is not None:
+        return [
+            [_stored_setting("", part) for part in (*pair, cost)] for pair, cost in value.items()
+        ]
+    if type(value).__name__ in SCHEMES and isinstance(value, schemes.Scheme):
+        return {"scheme": type(value).__name__, **vars(value)}
+    value = value.item() if isinstance(value, np.generic) else value
+    plain = value is None or isinstance(value, int | float | str)
+    return value if plain else "auto" if name == "cv" else None
+
+
+def _read_setting(name: str, value: Any) -> Any:
+    if name == "costs" and value is not None:
+        return {(actual, predicted): cost for actual, predicted, cost in value}
+    if isinstance(value, dict):
+        return SCHEMES[value["scheme"]](**{k: v for k, v in value.items() if k != "scheme"})
+    return value

@@ -1,0 +1,188 @@
+"""``TreeClassifier`` and ``TreeRegressor``."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from heldout.dataset.columns import Schema
+from heldout.dataset.features import as_one_row
+from heldout.tree.base import TreeEstimator
+from heldout.tree.export import dot, sql, text
+from heldout.tree.structure import Tree
+
+
+class DecisionTree(TreeEstimator):
+    """The ways to read a fitted tree."""
+
+    def get_n_leaves(self) -> int:
+        return self._fitted()[0].n_leaves
+
+    def get_depth(self) -> int:
+        return int(self._fitted()[0].shape.depth.max())
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits remove from the training rows."""
+        tree, schema = self._fitted()
+        split, saved = tree.shape.is_split, tree.saving(tree.impurity(self.criterion))
+        totals = np.bincount(tree.shape.column[split], saved[split], len(schema.columns))
+        return totals / (totals.sum() or 1.0)
+
+    def export_text(self) -> str:
+        return text.tree_text(*self._fitted())
+
+    def export_dot(self) -> str:
+        """For Graphviz."""
+        return dot.tree_dot(*self._fitted())
+
+    def export_sql(self) -> str:
+        """A ``CASE`` expression that predicts the same, missing cells and new categories too."""
+        tree, schema = self._fitted()
+        return sql.case_expression(tree, sql.tree_rules(tree), schema)
+
+    def rules(self) -> pd.DataFrame:
+        """One rule a leaf, with its ``rows``, ``coverage`` and ``accuracy`` (or ``rmse``) on the
+        training rows."""
+        tree, schema = self._fitted()
+        return text.rule_table(tree, text.leaf_rules(tree), schema)
+
+    def explain(self, row: Any) -> str:
+        """The tests that one row passes on the way to its prediction."""
+        cells = self._encode(as_one_row(row))
+        tree, schema = self._fitted()
+        return text.explanation(tree, int(tree.descend(cells)[0]), schema, cells[0])
+
+    def plot(self, *, max_leaves: int = 40, ax: Any = None) -> Any:
+        """A matplotlib figure. Of a larger tree, the splits that gain most are drawn."""
+        from heldout.tree.export.figure import draw_tree
+
+        return draw_tree(*self._fitted(), max_leaves, ax)
+
+    def _fitted(self) -> tuple[Tree, Schema]:
+        check_is_fitted(self)
+        return self.tree_, self.schema_
+
+
+class TreeClassifier(ClassifierMixin, DecisionTree):
+    """A decision tree for classes. It takes a raw frame, with categories, dates and missing cells.
+
+    Of equally good splits, the one with the widest gap between its two sides wins (as a share of
+    the column's range; categories count as the widest), then the first column, then the lowest
+    threshold. So a tree cut at some depth is the tree grown to that depth.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy", "gain_ratio"}
+        As in CART, ID3 and C4.5. With C4.5's, a node where no split gains anything is a leaf.
+    splits : {"binary", "multiway"}
+        Categories go into two sets, or each into its own branch.
+    pruning : str
+        ``"cost_complexity"``, ``"depth"``, ``"early_stopping"``, ``"reduced_error"``,
+        ``"pessimistic"``, ``"chi_square"``, ``"mdl"`` or ``"none"``.
+    max_depth : int, optional
+    min_samples_leaf : int
+    ccp_alpha : float
+        A fixed penalty a leaf, in scikit-learn's units of impurity.
+    cp : float, optional
+        A fixed penalty a leaf, in rpart's units: errors as a share of the root's. These four
+        limits apply before ``pruning`` does.
+    cv : "auto", int, scheme, splitter or list of index pairs
+        The validation rows. ``"early_stopping"`` and ``"reduced_error"`` use the first split only,
+        by default a third of the rows.
+    rule : {"best", "one_se"}
+        Take the tree with the least held-out loss, or the smallest within a standard error of it.
+    confidence : float
+        For ``"pessimistic"``; smaller prunes more.
+    significance : float
+        For ``"chi_square"``; smaller prunes more.
+    costs : dict, optional
+        ``{(actual, predicted): cost}``, which steers growing, pruning and the leaves' labels.
+    random_state : int, optional
+        For the validation rows only. None is 0.
+
+    Attributes
+    ----------
+    pruning_table_ : DataFrame
+        The trees that were chosen from, with their training and held-out errors. Empty for a
+        method that makes no such choice.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"sky": ["sun", "rain", "sun", "snow"], "wind": [3, 8, 9, 2]})
+    >>> print(TreeClassifier(pruning="none").fit(X, ["out", "in", "out", "in"]).export_text())
+    sky in {rain, snow}: in (2 rows, 100% right)
+    sky = sun: out (2 rows, 100% right)
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splits: str = "binary",
+        pruning: str = "cost_complexity",
+        max_depth: int | None = None,
+        min_samples_leaf: int = 1,
+        ccp_alpha: float = 0.0,
+        cp: float | None = None,
+        cv: Any = "auto",
+        rule: str = "best",
+        confidence: float = 0.25,
+        significance: float = 0.05,
+        costs: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.criterion = criterion
+        self.splits = splits
+        self.pruning = pruning
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.ccp_alpha = ccp_alpha
+        self.cp = cp
+        self.cv = cv
+        self.rule = rule
+        self.confidence = confidence
+        self.significance = significance
+        self.costs = costs
+        self.random_state = random_state
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The class shares among the training rows of each row's leaf."""
+        at = self.apply(X)
+        return self.tree_.proba[at]
+
+
+class TreeRegressor(RegressorMixin, DecisionTree):
+    """A decision tree for numbers.
+
+    The parameters are those of ``TreeClassifier``, with ``"squared_error"`` as the criterion and
+    no ``"pessimistic"`` pruning. ``"chi_square"`` uses an F test.
+
+    Examples
+    --------
+    >>> TreeRegressor(pruning="none").fit([[1], [2], [8]], [10.0, 10.0, 30.0]).predict([[7]])
+    array([30.])
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splits: str = "binary",
+        pruning: str = "cost_complexity",
+        max_depth: int | None = None,
+        min_samples_leaf: int = 1,
+        ccp_alpha: float = 0.0,
+        cp: float | None = None,
+        cv: Any = "auto",
+        rule: str = "best",
+        significance: float = 0.05,
+        random_state: Any = None,
+    ) -> None:
+        self.criterion, self.splits, self.pruning = criterion, splits, pruning
+        self.max_depth, self.min_samples_leaf = max_depth, min_samples_leaf
+        self.ccp_alpha, self.cp, self.significance = ccp_alpha, cp, significance
+        self.cv, self.rule, self.random_state = cv, rule, random_state

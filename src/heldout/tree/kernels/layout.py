@@ -1,0 +1,79 @@
+"""The arrays that the growing kernels pass around, and what their columns mean."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+outermost = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+"""Growing makes no array, since counting references would take longer than a small node does."""
+_INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+step = njit(**_INTERNAL, _nrt=False)
+"""For a function that only kernels call."""
+inlined = njit(**_INTERNAL, _nrt=False, forceinline=True)
+reordering = njit(**_INTERNAL, _nrt=False, fastmath={"reassoc", "contract"})
+"""Free to add in any order. That moves a gain by far less than ``TIE``."""
+merged = njit(**_INTERNAL, inline="always")
+"""Compiled as part of its one caller, since each level of calls optimises all below it again."""
+
+GINI, ENTROPY, GAIN_RATIO, SQUARED_ERROR = range(4)
+
+MISSING = 2**31 - 1
+"""The rank, or category code, of a missing cell: after all others."""
+
+TIE = 1e-10
+"""Gains closer than this share of the node's impurity are equal."""
+
+# A tally describes some rows: the weight of each class (for regression, the weighted sum of the
+# centred target), and then these two.
+WEIGHT, COUNT = -2, -1
+
+# A candidate describes a column's best split. Values with a rank up to CUT take the first branch;
+# LOW and HIGH are the values on either side; TRIED is log2 of the number of splits considered.
+GAIN, CUT, LOW, HIGH, MISSING_BRANCH, FIRST_WEIGHT, INFORMATION, TRIED = range(8)
+CANDIDATE_FIELDS = 8
+NONE = -1.0
+"""The gain where there is no split, and the missing branch where no cell is missing."""
+
+
+class Columns(NamedTuple):
+    """The features, sorted or coded once for all the trees that are grown on them."""
+
+    X: np.ndarray
+    categorical: np.ndarray
+    counted: np.ndarray
+    """Whether a column has so few values that counting them beats keeping it sorted."""
+    place: np.ndarray
+    """Its row in ``keys``, or its column in ``codes``."""
+    keys: np.ndarray
+    """``rank << 32 | row`` in ascending order. The last row holds the bare row numbers."""
+    codes: np.ndarray
+    values: np.ndarray
+    """The value behind each code of each counted column. The last code is for missing."""
+    slots: np.ndarray
+    """How many codes each counted column has."""
+    flag_columns: np.ndarray
+    """The numeric columns with two values and no missing cell. They come first in ``codes``."""
+    flags: np.ndarray
+    """Their codes again, 64 to a word."""
+
+
+class Rows(NamedTuple):
+    y: np.ndarray
+    label: np.ndarray
+    """The class, or 0 for regression."""
+    weight: np.ndarray
+    copies: np.ndarray
+    """How many rows each counts as, for the least size of a leaf."""
+    xlogx: np.ndarray
+    """x log2 x for whole weights, or empty."""
+
+
+class Settings(NamedTuple):
+    criterion: int
+    n_classes: int
+    multiway: bool
+    max_depth: int
+    min_leaf: float
+    count_is_weight: bool
