@@ -8,7 +8,9 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from heldout.errors import InputError
     from heldout.metrics.custom import Metric
+    from heldout.models.information import information_criteria
     from heldout.models.prepared import Prepared
+    from heldout.models.tuned import Tuned
     from heldout.splits.schemes import (
         Bootstrap,
         CrossValidation,
@@ -35,7 +37,9 @@ __all__ = [
     "RuleClassifier",
     "TreeClassifier",
     "TreeRegressor",
+    "Tuned",
     "evaluate",
+    "information_criteria",
     "load",
     "read_table",
 ]
@@ -44,6 +48,8 @@ __all__ = [
 _MODULES = {
     "errors": ["InputError"],
     "metrics.custom": ["Metric"],
+    "models.information": ["information_criteria"],
+    "models.tuned": ["Tuned"],
     "models.prepared": ["Prepared"],
     "splits.schemes": ["Bootstrap", "CrossValidation", "ForwardChaining", "Holdout", "LeaveOneOut"],
     "tables.read": ["read_table"],

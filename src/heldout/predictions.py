@@ -68,6 +68,11 @@ class Outcome:
     notes: Sequence[str] = ()
     failure: str | None = None
 
+    @property
+    def size(self) -> float:
+        """The mean count of the numbers that a fit keeps; infinite where that is not known."""
+        return float(np.mean([fit.get("size", np.inf) for fit in self.details] or np.inf))
+
 
 @dataclass(frozen=True, eq=False)
 class Study:

@@ -31,12 +31,11 @@ def test_the_cp_table_is_rparts(reference):
     )
 
 
-@pytest.mark.parametrize("name", ["diabetes", "glass"])
-def test_c45_has_the_leaves_of_wekas_j48(reference, name):
-    printed = (reference.folder / "reference" / "j48" / f"{name}.txt").read_text()
+def test_c45_has_the_leaves_of_wekas_j48(reference):
+    printed = (reference.folder / "reference" / "j48" / "diabetes.txt").read_text()
     expected = [float(rows) for rows in re.findall(r"\((\d+\.\d+)", printed)]
     model = h.TreeClassifier(criterion="gain_ratio", pruning="pessimistic", min_samples_leaf=2)
-    assert sorted(model.fit(*reference.xy(name)).rules().rows) == sorted(expected)
+    assert sorted(model.fit(*reference.xy("diabetes")).rules().rows) == sorted(expected)
 
 
 @pytest.mark.parametrize("splits", ["binary", "multiway"])

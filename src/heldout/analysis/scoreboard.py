@@ -31,9 +31,17 @@ class Selected:
 
 class Scoreboard:
     def __init__(
-        self, study: Study, measure: Measure, level: float, seed: int, *, plain: bool = False
+        self,
+        study: Study,
+        measure: Measure,
+        level: float,
+        seed: int,
+        *,
+        plain: bool = False,
+        prefer: str = "best",
     ) -> None:
         self.study, self.measure, self.level, self.plain = study, measure, level, plain
+        self.prefer = prefer
         self.units = find_units(study, seed)
         self._cases: dict[str, Cases] = {}
         self._statistics: dict[str, Statistic] = {}
@@ -79,14 +87,25 @@ class Scoreboard:
 
     @cached_property
     def best(self) -> str:
-        return next(name for name in self.ranking if name in self.rivals)
+        estimates = np.array([[self.statistic(name).estimate] for name in self.rivals])
+        return self.rivals[selection.winners(estimates, self.measure.sign, self._preference)[0]]
+
+    @cached_property
+    def _preference(self) -> selection.Preference | None:
+        if self.prefer == "best":
+            return None
+        outcomes = [self.study.outcomes[name] for name in self.rivals]
+        burden = [
+            each.size if self.prefer == "simple" else each.fit_seconds or 0 for each in outcomes
+        ]
+        return selection.prefer_least(burden, list(map(self.statistic, self.rivals)), self.level)
 
     @cached_property
     def selected(self) -> Selected:
         best = self.statistic(self.best)
         rivals = [self.statistic(name) for name in self.rivals]
         estimate, spread = selection.corrected(
-            rivals, self.rivals.index(self.best), self.spread(best)
+            rivals, self.rivals.index(self.best), self.spread(best), self._preference
         )
         shown = self.measure.shown
         ends = interval(best, estimate, spread, self.level)

@@ -1,20 +1,47 @@
 """The choice between models, and what that choice does to the winner's score."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
+from heldout.analysis.differences import paired_spread
 from heldout.analysis.intervals import Spread, sample_variance
 from heldout.analysis.statistic import Statistic
 from heldout.metrics.measure import Draws
 
 
-def winners(values: np.ndarray, sign: int) -> np.ndarray:
-    """The best along the first axis. An undefined score never wins; a tie goes to the first."""
-    return np.argmax(np.nan_to_num(sign * values, nan=-np.inf), axis=0)
+@dataclass(frozen=True)
+class Preference:
+    """Take the least burdensome model that cannot be told from the best."""
+
+    burden: np.ndarray
+    margins: np.ndarray
+    """For each two models, the smallest difference that tells them apart."""
 
 
-def corrected(rivals: list[Statistic], chosen: int, spread: Spread) -> tuple[float, Spread]:
+def prefer_least(burden: list[float], rivals: list[Statistic], level: float) -> Preference:
+    margins = np.zeros((len(rivals), len(rivals)))
+    for (i, first), (j, second) in combinations(enumerate(rivals), 2):
+        spread = paired_spread(first, second, plain=False)
+        margins[i, j] = margins[j, i] = spread.quantile(level) * np.sqrt(spread.variance)
+    return Preference(np.array(burden), margins)
+
+
+def winners(values: np.ndarray, sign: int, preference: Preference | None) -> np.ndarray:
+    """From models by draws. An undefined score never wins, and a tie goes to the first."""
+    merit = np.nan_to_num(sign * values, nan=-np.inf)
+    best = merit.argmax(axis=0)
+    if preference is None:
+        return best
+    near = merit >= merit.max(axis=0) - preference.margins[:, best]
+    burden = np.broadcast_to(preference.burden[:, None], merit.shape)
+    return np.lexsort((-merit, burden, ~near), axis=0)[0]
+
+
+def corrected(
+    rivals: list[Statistic], chosen: int, spread: Spread, preference: Preference | None
+) -> tuple[float, Spread]:
     """Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018).
 
     In each draw the winner is picked on the drawn units and scored on the others. Its shortfall
@@ -25,7 +52,7 @@ def corrected(rivals: list[Statistic], chosen: int, spread: Spread) -> tuple[flo
     if len(rivals) == 1:
         return best.estimate, spread
     measure = best.measure
-    picked = winners(np.array([rival.drawn for rival in rivals]), measure.sign)
+    picked = winners(np.array([rival.drawn for rival in rivals]), measure.sign, preference)
     left_out = Draws((best.units.first_draws(measure.max_draws).counts == 0).view(np.uint8))
     own = best.over(left_out)
     theirs = own.copy()

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from heldout.cli import options
+from heldout.cli import modelling, options
 
 
 @click.command()
@@ -18,7 +18,7 @@ from heldout.cli import options
     "cart, rules, bagging, svm, naive_bayes and mlp.",
 )
 @options.together(options.group, options.time, options.weight, options.drop)
-@options.together(options.judging, options.running, options.output)
+@options.together(options.judging, modelling.options, options.running, options.output)
 def evaluate(file: str, **given: Any) -> None:
     """Choose a model, and say how good it will be on new data."""
     from heldout.tables.read import read_table
@@ -42,4 +42,4 @@ def _evaluate(frame: Any, name: str, given: dict[str, Any]) -> None:
     from heldout.cli import steps
 
     models = [model.strip() for model in given["models"].split(",") if model.strip()]
-    steps.run(steps.plan_from(models, frame, given), name, given)
+    steps.run(steps.plan_from(models, frame, given, **modelling.chosen(given, frame)), name, given)

@@ -37,7 +37,7 @@ def judged_by(given: Options) -> dict[str, Any]:
     return named | {"pos_label": given["positive"], "costs": costs or None}
 
 
-def plan_from(models: Any, frame: pd.DataFrame, given: Options) -> Plan:
+def plan_from(models: Any, frame: pd.DataFrame, given: Options, **more: Any) -> Plan:
     roles = {"y": "target", "groups": "group", "time": "time", "sample_weight": "weight"}
     declared: dict[str, Any] = {role: column(frame, given[flag]) for role, flag in roles.items()}
     dropped = {column(frame, name) for name in given["drop"]}
@@ -49,6 +49,7 @@ def plan_from(models: Any, frame: pd.DataFrame, given: Options) -> Plan:
         cv=options.scheme(given["cv"]),
         random_state=given["seed"],
         **declared,
+        **more,
         **judged_by(given),
     )
 

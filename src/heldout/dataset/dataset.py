@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.target)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.roles.weights is None else self.roles.weights
 
     def take(self, rows: np.ndarray) -> "Dataset":
         return Dataset(take_rows(self.X, rows), self.target.take(rows), self.roles.take(rows))

@@ -1,5 +1,6 @@
 """Every model on every split."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,8 @@ from heldout.engine.jobs import Job, Piece, contained
 from heldout.engine.runner import Runner
 from heldout.fitting.estimators import fresh, seed_for
 from heldout.fitting.fit import fit
-from heldout.predictions import Outcome, concatenate
+from heldout.models.shared.linear import exact_leave_one_out
+from heldout.predictions import Outcome, Predicted, concatenate
 from heldout.splits.splits import Splits
 
 TRAINING_SPLITS, TRAINING_ROWS = 5, 2_000
@@ -23,9 +25,18 @@ def crossfit(
 ) -> dict[str, Outcome]:
     samples = [training_sample(splits.train(j)) for j in range(min(len(splits), TRAINING_SPLITS))]
     blended = splits.estimate != "oob"
+    exact = {
+        name: _exact(model, data, splits, samples[0])
+        for name, model in models.items()
+        if splits.leaves_each_row_out
+    }
+    names, models = (
+        list(models),
+        {name: model for name, model in models.items() if not exact.get(name)},
+    )
 
     def jobs() -> Iterator[Job]:
-        for j, (train, test) in enumerate(splits):
+        for j, (train, test) in enumerate(splits if models else ()):
             asked = np.concatenate([test, *samples[j : j + 1]])
             for name, model in models.items():
                 yield Job(name, j, model, seed_for(seed, name, j), train, asked)
@@ -34,7 +45,27 @@ def crossfit(
             yield Job(name, len(splits), model, seed_for(seed, name), everything, everything)
 
     pieces = runner.run(jobs(), len(models) * (len(splits) + blended), data)
-    return {name: _outcome(pieces[name], splits, samples) for name in models}
+    for name in models:
+        exact[name] = _outcome(pieces[name], splits, samples)
+    return {name: outcome for name in names if (outcome := exact[name])}
+
+
+def _exact(model: Any, data: Dataset, splits: Splits, sample: np.ndarray) -> Outcome | None:
+    """Leave-one-out with no refitting, for the models that allow it."""
+    started = time.perf_counter()
+    with contained():
+        found = exact_leave_one_out([model], data)
+    if found is None:
+        return None
+    held_out, fitted = found[0][splits.rows, 0], found[1][sample, 0]
+    details = [{"size": data.X.shape[1]}]
+    return Outcome(
+        Predicted(held_out),
+        [(sample, Predicted(fitted))],
+        None,
+        time.perf_counter() - started,
+        details,
+    )
 
 
 def refit(name: str, model: Any, data: Dataset, seed: int) -> Any:

@@ -31,12 +31,17 @@ def fresh(estimator: Any, seed: int, target: Target | None = None) -> Any:
         return estimator
     costs = None if target is None else target.cost_table()
     filled: dict[str, Any] = {}
-    for path, value in estimator.get_params(deep=True).items():
-        name = path.rpartition("__")[2]
+    parameters = estimator.get_params(deep=True)
+    for path, value in parameters.items():
+        owner, _, name = path.rpartition("__")
         if value is None and name == "random_state":
             filled[path] = seed
         elif value is None and name == "costs" and costs is not None:
             filled[path] = costs
+        elif value is None and name == "pos_label" and target is not None:
+            # Left to guess, our own estimators could take the other class in some fold.
+            if type(parameters.get(owner, estimator)).__module__.startswith("heldout."):
+                filled[path] = target.pos_label
         elif name == "cv" and (shuffling := seeded(value, seed)) is not value:
             filled[path] = shuffling
     return estimator.set_params(**filled) if filled else estimator

@@ -13,7 +13,7 @@ from heldout.splits.splits import Splits
 
 def baseline_outcomes(data: Dataset, splits: Splits) -> dict[str, Outcome]:
     target, everything = data.target, np.arange(len(data))
-    weights = np.ones(len(data)) if data.roles.weights is None else data.roles.weights
+    weights = data.weights
 
     def typical(train: np.ndarray, rows: int) -> Predicted:
         return _typical(target.take(train), weights[train], rows)

@@ -7,24 +7,47 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError, quote, unknown
-from heldout.models.catalogue import AUTO, BUILT_IN
+from heldout.metrics.custom import Metric
+from heldout.models.assembly import Extras, assemble
+from heldout.models.catalogue import BUILT_IN, LARGE, automatic, design_of
 from heldout.predictions import BASELINE, LAST_VALUE
 
 
-def line_up(models: Any, data: Dataset) -> dict[str, Any]:
+def line_up(
+    models: Any, data: Dataset, metric: str | Metric, extras: Extras
+) -> tuple[dict[str, Any], list[str]]:
+    """The estimators, and notes on how built-in ones were adapted to the data."""
+    notes: list[str] = []
     if isinstance(models, Mapping):
         named = {str(name): model for name, model in models.items()}
     else:
         named = {}
         for model in models if isinstance(models, list | tuple) else [models]:
-            for each in AUTO if isinstance(model, str) and model == "auto" else [model]:
+            listed = [model]
+            if isinstance(model, str) and model == "auto":
+                listed, notes = automatic(data)
+            for each in listed:
                 if not (isinstance(each, str) and (each in named or each == BASELINE)):
                     named[_unused(_name_of(each), named)] = each
     if not named:
         raise InputError('There is no model to evaluate. Name one, or pass "auto".')
     for name in {BASELINE, LAST_VALUE} & set(named):
         raise InputError(f"The name {quote(name)} belongs to the baseline. Choose another.")
-    return {name: _estimator(name, model, data) for name, model in named.items()}
+    for name in set(extras.grids) - {model for model in named.values() if isinstance(model, str)}:
+        raise unknown("model in this run for the grid", name, named)
+    for name, model in named.items():
+        if not isinstance(model, str):
+            _check(name, model, data)
+            continue
+        if model not in BUILT_IN:
+            raise unknown("built-in model", model, BUILT_IN)
+        design = design_of(model, data)
+        named[name] = assemble(model, design, data, metric, extras)
+        if design.adapted:
+            notes.append(f"For this many rows, {name} {design.adapted}.")
+        elif design.grid and len(data) > LARGE:
+            notes.append(f"For this many rows, {name} is tuned on one inner split.")
+    return named, notes
 
 
 def _name_of(model: Any) -> str:
@@ -42,11 +65,7 @@ def _unused(name: str, taken: Mapping[str, Any]) -> str:
     return name if name not in taken else next(each for each in numbered if each not in taken)
 
 
-def _estimator(name: str, model: Any, data: Dataset) -> Any:
-    if isinstance(model, str):
-        if model not in BUILT_IN:
-            raise unknown("built-in model", model, BUILT_IN)
-        return BUILT_IN[model](data)
+def _check(name: str, model: Any, data: Dataset) -> None:
     if isinstance(model, type):
         raise InputError(f"Pass an instance, {model.__name__}(), not the class itself.")
     if not (hasattr(model, "fit") and hasattr(model, "predict")):
@@ -62,4 +81,3 @@ def _estimator(name: str, model: Any, data: Dataset) -> Any:
             f"{quote(name)} is a model for {other}, but the task for {quote(data.target.name)} is "
             f'{data.target.task}. Use another model, or pass task="{other}".'
         )
-    return model

@@ -4,8 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -106,13 +104,9 @@ class Prepared(Wrapper):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """The roles are passed on to the model, if it can use them."""
-        steps, seed = self._steps(), draw_seed(self.random_state)
+        seed = draw_seed(self.random_state)
         data = read_fit_input(self, X, y, sample_weight=sample_weight, groups=groups, time=time)
-        self.schema_ = learn_schema(data.X)
-        if self.columns is not None and self.schema_.named:
-            used = column_positions(self.columns, self.schema_.names)
-            self.schema_ = Schema(tuple(self.schema_.columns[j] for j in used), named=True)
-            steps = replace(steps, columns=None)
+        steps, self.schema_ = self._steps_on(data.X)
         encoded = replace(data, X=self.schema_.encode(data.X))
         self.preparation_, prepared = prepare(steps, self.schema_, encoded, seed)
         self.model_ = fit(fresh(self.model, seed), replace(prepared, X=self._named(prepared.X)))
@@ -142,9 +136,17 @@ class Prepared(Wrapper):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _steps(self) -> Steps:
+    def _steps_on(self, X: Features) -> tuple[Steps, Schema]:
+        """Named columns that are not wanted stay out of the schema, so new rows may lack them."""
         settings = self.get_params(deep=False)
-        return Steps(**{name: value for name, value in settings.items() if name != "model"})
+        steps = Steps(**{name: value for name, value in settings.items() if name != "model"})
+        schema = learn_schema(X)
+        if self.columns is None or not schema.named:
+            return steps, schema
+        used = column_positions(self.columns, schema.names)
+        return replace(steps, columns=None), Schema(
+            tuple(schema.columns[j] for j in used), named=True
+        )
 
     def _predicted(self, X: Features, target: Target) -> Predicted:
         return predict(self.model_, self._prepare(X), target)
@@ -154,7 +156,4 @@ class Prepared(Wrapper):
         return self._named(self.preparation_.transform(self.schema_.encode(rows)))
 
     def _named(self, matrix: Features) -> Features:
-        names = self.preparation_.names
-        if sparse.issparse(matrix) or not self.schema_.named or len(set(names)) < len(names):
-            return matrix
-        return pd.DataFrame(matrix, columns=names, copy=False)
+        return self.preparation_.frame(matrix) if self.schema_.named else matrix

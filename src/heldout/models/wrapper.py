@@ -16,6 +16,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
 
     __metadata_request__fit = ROLE_REQUESTS
     model: Any
+    classes_: np.ndarray
     predict: Callable[..., np.ndarray]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -30,5 +31,6 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
         if tags.classifier_tags is not None:
             tags.classifier_tags.multi_label = False
         tags.input_tags = inner.input_tags
+        tags.input_tags.pairwise = False
         tags.target_tags.required = True
         return tags

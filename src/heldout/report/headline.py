@@ -35,6 +35,9 @@ def headline(summary: Summary) -> str:
 
 def qualifiers(summary: Summary) -> list[str]:
     selected, sentences = summary["selected"], []
+    if summary["prefer"] != "best":
+        least = "smallest" if summary["prefer"] == "simple" else "quickest"
+        sentences.append(f"It is the {least} model that cannot be told from the best.")
     if summary["chosen_from"] > 1:
         naive = number(selected["naive"], decimals(selected))
         sentences.append(

@@ -50,6 +50,10 @@ class Splits:
         return np.flatnonzero(trained)
 
     @property
+    def leaves_each_row_out(self) -> bool:
+        return self.kind == "leave-one-out" and len(self) == self.n_rows
+
+    @property
     def split_of_prediction(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 

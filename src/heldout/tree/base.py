@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -164,6 +164,13 @@ class TreeEstimator(BaseEstimator):
         if is_classifier(model):
             model.classes_ = model.tree_.target.classes
         return model
+
+
+def read_training(estimator: Any, data: Dataset) -> Dataset:
+    """The data as this estimator's ``fit`` would take it, with its own class order and costs."""
+    return read_fit_input(
+        clone(estimator), data.X, data.target.labels, **data.roles.fit_parameters()
+    )
 
 
 def open_grower(data: Dataset) -> tuple[Grower, Schema]:

@@ -38,13 +38,11 @@ class Grower:
     def __init__(self, data: Dataset, schema: Schema) -> None:
         self.data = data
         self.columns = index_columns(data.X, is_category(schema.columns))
-        self.weights = np.ones(len(data)) if data.roles.weights is None else data.roles.weights
+        self.weights = data.weights
         self.levels = np.array([len(column.levels) + 1 for column in schema.columns])
 
-    def weights_of(self, rows: np.ndarray | None) -> np.ndarray:
+    def weights_of(self, rows: np.ndarray) -> np.ndarray:
         """The weights of all rows, where those not listed count zero and repeats count again."""
-        if rows is None:
-            return self.weights
         return self.weights * np.bincount(rows, minlength=len(self.weights))
 
     def grow(self, growth: Growth, weights: np.ndarray) -> Tree:

@@ -1,5 +1,6 @@
 """The main job: from a table to a chosen model with an honest score."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ def evaluate(
     pos_label: Any = None,
     costs: Costs | None = None,
     cv: Any = "auto",
+    feature_sets: Mapping[str, Sequence[Any]] | None = None,
+    prefer: str = "best",
     level: float = 0.95,
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -63,6 +66,10 @@ def evaluate(
     costs : dict, optional
         ``{(actual, predicted): cost}``. A mistake that is not listed costs 1.
     cv : "auto", int, scheme, scikit-learn splitter or list of index pairs
+    feature_sets : dict, optional
+        ``{name: columns}``. Each model competes on each set, as ``model[name]``.
+    prefer : {"best", "simple", "fast"}
+        Take the best score, or the smallest or quickest model that cannot be told from it.
     level : float
         The coverage of the intervals.
     random_state : int
@@ -91,6 +98,8 @@ def evaluate(
         pos_label=pos_label,
         costs=costs,
         cv=cv,
+        feature_sets=feature_sets,
+        prefer=prefer,
         level=level,
         random_state=random_state,
     )
@@ -110,7 +119,7 @@ def carry_out(plan: Plan, runner: Runner, command: str | None = None) -> Result:
     study = Study(
         data.target, data.roles, plan.splits, outcomes | baseline_outcomes(data, plan.splits)
     )
-    board = Scoreboard(study, plan.measure, plan.level, plan.seed)
+    board = Scoreboard(study, plan.measure, plan.level, plan.seed, prefer=plan.prefer)
     try:
         model = refit(
             board.best, plan.models.get(board.best, baseline_estimator(data)), data, plan.seed
@@ -125,7 +134,6 @@ def carry_out(plan: Plan, runner: Runner, command: str | None = None) -> Result:
         "tree": _tree_of(model),
         "id": plan.run_id(),
         "command": command,
-        "notes": plan.source.notes,
         "findings": list(model_failed.check(board)),
     }
     return Result(Record(board, known), study, RowNames(plan.source.index), model)

@@ -7,11 +7,13 @@ from typing import Any
 from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset
 from heldout.dataset.features import as_features
 from heldout.dataset.fingerprint import digest, fingerprint
-from heldout.errors import check_share, check_whole
+from heldout.errors import check_choice, check_share, check_whole
 from heldout.fitting.recipe import recipe
 from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
 from heldout.metrics.measure import Measure
+from heldout.models.assembly import Extras
+from heldout.models.feature_sets import crossed
 from heldout.models.lineup import line_up
 from heldout.splits.choose import is_index_pairs, make_splits
 from heldout.splits.splits import Splits
@@ -29,6 +31,8 @@ class Plan:
     seed: int
     assumed: list[str]
     """The options that were left at ``auto``."""
+    notes: list[str]
+    prefer: str
     kind: str = "evaluate"
 
     @cached_property
@@ -43,7 +47,7 @@ class Plan:
         """Equal for two runs exactly if they would give the same result."""
         splits = self.splits
         split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
-        judged_by = self.kind, self.measure.name, self.level, self.seed
+        judged_by = self.kind, self.measure.name, self.level, self.seed, self.prefer
         return digest(self.data_id, *split_by, self.recipes, *judged_by, *options)[:32]
 
     def facts(self) -> dict[str, Any]:
@@ -54,6 +58,8 @@ class Plan:
             "roles": {role: columns[role] or True for role in columns if role != "y"},
             "assumed": self.assumed,
             "seed": self.seed,
+            "prefer": self.prefer,
+            "notes": self.notes,
             "recipes": self.recipes,
         }
 
@@ -67,9 +73,13 @@ def make_plan(
     cv: Any = "auto",
     level: float = 0.95,
     random_state: int = 0,
+    feature_sets: Any = None,
+    prefer: str = "best",
+    extras: Extras | None = None,
     **declared: Any,
 ) -> Plan:
     """``declared`` holds the roles, the task, the positive class and the costs."""
+    check_choice("prefer", prefer, ("best", "simple", "fast"))
     check_share("level", level)
     check_whole("random_state", random_state, 0)
     X = as_features(X)
@@ -82,4 +92,19 @@ def make_plan(
     given = {"task": declared.get("task", "auto"), "metric": metric, "cv": cv}
     assumed = [name for name, value in given.items() if isinstance(value, str) and value == "auto"]
     assumed += ["pos_label"] * (declared.get("pos_label") is None)
-    return Plan(data, source, splits, measure, line_up(models, data), level, random_state, assumed)
+    inner_metric = metric if isinstance(metric, Metric) else measure.name
+    named, notes = line_up(models, data, inner_metric, extras or Extras())
+    if feature_sets is not None:
+        named = crossed(named, feature_sets, data.X)
+    return Plan(
+        data,
+        source,
+        splits,
+        measure,
+        named,
+        level,
+        random_state,
+        assumed,
+        [*source.notes, *notes],
+        prefer,
+    )

@@ -17,6 +17,7 @@ from heldout.checks.finding import Finding
 from heldout.errors import InputError, check_choice, quote, unknown
 from heldout.metrics.confusion import confusion_matrix
 from heldout.predictions import Study
+from heldout.report.choices import tally_choices
 from heldout.report.content import result_page
 from heldout.report.terminal import as_text
 from heldout.runs.held_out import RowNames, prediction_frame, read_predictions, write_predictions
@@ -96,6 +97,12 @@ class Result:
         counts = confusion_matrix(held_out_cases(study, study.outcomes[name]))
         axes = (pd.Index(classes, name=axis) for axis in ("actual", "predicted"))
         return pd.DataFrame(counts / (study.splits.repeat[-1] + 1), *axes)
+
+    def choices(self, model: str | None = None) -> pd.DataFrame:
+        """What the fits of a model chose: each ``setting`` and ``value``, with the number and the
+        ``share`` of the ``splits`` that chose it. A selected feature's setting is ``"feature"``."""
+        rows = tally_choices(self._summary, self._fitted(model))
+        return pd.DataFrame(rows, columns=["setting", "value", "splits", "share"])
 
     def to_dict(self) -> dict[str, Any]:
         """The same as ``--json`` and ``result.json``."""

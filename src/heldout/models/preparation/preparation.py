@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from heldout.dataset.columns import Schema
@@ -67,6 +68,10 @@ class Preparation:
         for transformer in self.transformers:
             matrix = transformer.transform(matrix)
         return matrix
+
+    def frame(self, matrix: np.ndarray) -> Features:
+        distinct = len(set(self.names)) == len(self.names)
+        return pd.DataFrame(matrix, columns=self.names, copy=False) if distinct else matrix
 
     def _add(self, transformer: Any, data: Dataset) -> Dataset:
         self.transformers.append(transformer)

@@ -21,8 +21,7 @@ def rebalance(data: Dataset, method: str, seed: int) -> Dataset:
     counts = np.bincount(target.values)
     counts = counts[counts > 0]
     if method == "weights":
-        weights = np.ones(len(data)) if roles.weights is None else roles.weights
-        weights = weights / (target.shares(weights)[target.values] * len(counts))
+        weights = data.weights / (target.shares(data.weights)[target.values] * len(counts))
         return replace(data, roles=replace(roles, weights=weights))
     if len(counts) < 2:
         return data

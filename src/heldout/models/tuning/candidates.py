@@ -1,0 +1,75 @@
+"""The settings to try, and which of them is the simplest."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+
+from heldout.errors import InputError, check_whole, describe, quote, unknown
+
+Settings = dict[str, Any]
+
+RICHER_IF_LARGER = {
+    *("C", "max_depth", "max_leaf_nodes", "max_features", "n_estimators", "max_iter", "degree"),
+    *("gamma", "hidden_layer_sizes", "n_components", "k", "select", "reduce", "columns"),
+    *("confidence", "significance", "learning_rate"),
+}
+RICHER_IF_SMALLER = {
+    *("alpha", "ccp_alpha", "cp", "n_neighbors", "min_samples_leaf", "min_samples_split"),
+    *("l2_regularization", "min_impurity_decrease", "var_smoothing"),
+}
+
+
+def list_settings(grid: Any, n_iter: int | None, seed: int) -> list[Settings]:
+    grids = [{}] if grid is None else [grid] if isinstance(grid, Mapping) else grid
+    try:
+        if n_iter is None:
+            return list(ParameterGrid(grids))
+        check_whole("n_iter", n_iter, 1)
+        drawn = any(hasattr(values, "rvs") for each in grids for values in each.values())
+        tries = n_iter if drawn else min(n_iter, len(ParameterGrid(grids)))
+        return list(ParameterSampler(grids, tries, random_state=seed))
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            "grid must be a dict from parameter to a list of values (or, with n_iter, to a "
+            f"distribution), or a list of such dicts. {describe(error)}"
+        ) from error
+
+
+def configured(model: Any, settings: Settings) -> Any:
+    candidate = clone(model)
+    try:
+        return candidate.set_params(**clone(settings, safe=False))
+    except ValueError as error:
+        known = candidate.get_params()
+        name = next((name for name in settings if name not in known), None)
+        if name is None:
+            raise
+        if paths := paths_to(name, known):
+            raise InputError(
+                f"There is no parameter {quote(name)}. Did you mean {quote(paths[0])}?"
+            ) from error
+        raise unknown("parameter", name, known) from error
+
+
+def paths_to(name: str, parameters: Mapping[str, Any]) -> list[str]:
+    """The full names of a parameter within nested estimators, the outermost first."""
+    return sorted((p for p in parameters if p == name or p.endswith(f"__{name}")), key=len)
+
+
+def richness(settings: Settings) -> tuple[float, ...]:
+    """A key by which simpler settings sort first. Parameters of unknown effect do not count."""
+    key = []
+    for path, value in sorted(settings.items()):
+        name = path.rpartition("__")[2]
+        if name == "hidden_layer_sizes":
+            value = np.sum(value)
+        elif isinstance(value, Sequence | np.ndarray) and not isinstance(value, str):
+            value = len(value)
+        if name in RICHER_IF_LARGER | RICHER_IF_SMALLER:
+            sign = 1 if name in RICHER_IF_LARGER else -1
+            key.append(sign * float(value) if isinstance(value, Real) else np.inf)
+    return tuple(key)
