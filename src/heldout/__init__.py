@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from heldout.tree.rule_classifier import RuleClassifier
     from heldout.verbs.evaluate import evaluate
     from heldout.verbs.result import Result, load
+    from heldout.verbs.score import score
 
 __all__ = [
     "Bootstrap",
@@ -42,6 +43,7 @@ __all__ = [
     "information_criteria",
     "load",
     "read_table",
+    "score",
 ]
 
 # Names are imported on first use, so that `heldout --help` does not wait for scikit-learn.
@@ -56,6 +58,7 @@ _MODULES = {
     "tree.estimators": ["TreeClassifier", "TreeRegressor"],
     "tree.rule_classifier": ["RuleClassifier"],
     "verbs.evaluate": ["evaluate"],
+    "verbs.score": ["score"],
     "verbs.result": ["Result", "load"],
 }
 

@@ -28,6 +28,10 @@ def decimals(score: Mapping[str, Any]) -> int:
     if len(ends) == 2:
         reach = min((ends[1] - ends[0]) / 2, 4 * reach)
     reach = reach or (abs(estimate) / 100 if _known(estimate) else 0)
+    if _known(estimate) and abs(estimate) > reach / 10:
+        reach = min(
+            reach, abs(estimate) / 3
+        )  # however wide the interval, two digits of the estimate
     return math.ceil(math.log10(5 / reach)) if reach else 3
 
 

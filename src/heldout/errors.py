@@ -5,6 +5,10 @@ from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
+FILE_ROW = "row in the file"
+"""The name of an index that numbers rows as a spreadsheet does, which the command gives its
+data."""
+
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause and the way out."""

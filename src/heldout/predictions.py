@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.splits.splits import Splits
+
+Needs = Literal["pred", "proba", "score"]
 
 BASELINE = "baseline"
 LAST_VALUE = "baseline_last"
@@ -32,6 +34,15 @@ class Predicted:
     @property
     def ranking(self) -> np.ndarray | None:
         return self.score if self.proba is None else self.proba
+
+    def lacking(self, needs: Needs) -> str | None:
+        """Why a metric with these needs cannot be computed, if it cannot."""
+        part, noun = {
+            "pred": (self.pred, "predicted labels"),
+            "proba": (self.proba, "probabilities"),
+            "score": (self.ranking, "probabilities or scores"),
+        }[needs]
+        return f"the model gives no {noun}" if part is None else None
 
 
 def spread_columns(
@@ -86,5 +97,5 @@ class Study:
     @property
     def candidates(self) -> list[str]:
         """The models that compete. Baselines are the yardstick."""
-        fixed = self.splits.kind == "fixed" and len(self.outcomes) == 1
-        return [name for name in self.outcomes if fixed or name not in (BASELINE, LAST_VALUE)]
+        models = [name for name in self.outcomes if name not in (BASELINE, LAST_VALUE)]
+        return models or list(self.outcomes)

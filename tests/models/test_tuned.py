@@ -53,8 +53,9 @@ def test_it_stands_in_for_grid_search(metric, scoring):
     peer = GridSearchCV(KNeighborsClassifier(), grid, cv=KFold(4), scoring=scoring).fit(X, y)
     for column in ("mean_test_score", "std_test_score", "split2_test_score"):
         np.testing.assert_allclose(ours.cv_results_[column], np.abs(peer.cv_results_[column]))
-    assert ours.best_params_ == peer.best_params_
-    np.testing.assert_array_equal(ours.predict_proba(X), peer.predict_proba(X))
+    assert peer.cv_results_["mean_test_score"][ours.best_index_] == pytest.approx(peer.best_score_)
+    refitted = KNeighborsClassifier(**ours.best_params_).fit(X, y)
+    np.testing.assert_array_equal(ours.predict_proba(X), refitted.predict_proba(X))
 
 
 def test_leave_one_out_picks_ridge_cvs_penalty():
@@ -242,7 +243,7 @@ def test_a_configuration_file_holds_options_grids_and_feature_sets(cli):
         ).stdout
     )
     assert (summary["best"], summary["splits"]["count"]) == ("linear[few]", 4)
-    choices = h.load("run").choices()
+    choices = h.load("run").table("choices")
     assert set(choices.query("setting == 'C'").value) <= {0.5, 2}
     assert choices.query("setting == 'feature'").splits.sum() == 8
     assert "predicted" in cli("predict", "run", "customers.csv").stdout
@@ -251,3 +252,10 @@ def test_a_configuration_file_holds_options_grids_and_feature_sets(cli):
         'Did you mean "target"'
         in cli("evaluate", "customers.csv", "--config", "run.toml", code=2).stderr
     )
+
+
+def test_information_criteria_do_not_depend_on_units():
+    for model, classes in ((LinearRegression(), 0), (LogisticRegression(C=np.inf), 2)):
+        X, y = linear(classes=classes)
+        wild = h.information_criteria(model, X * [1e9, 1, 1, 1], y)
+        assert vars(wild) == pytest.approx(vars(h.information_criteria(model, X, y)))

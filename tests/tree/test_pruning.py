@@ -167,3 +167,9 @@ def test_the_default_tree_is_as_accurate_as_j48_and_smaller(reference):
     assert found.value["ours"] >= found.value.drop("ours").max()
     assert found.leaves["ours"] < found.leaves["weka_j48"]
     assert standings(reference, "regression", {"ours": h.TreeRegressor()}).value["ours"] < 1.05
+
+
+@pytest.mark.parametrize("pruning", ["reduced_error", "early_stopping", "pessimistic"])
+def test_every_training_row_is_in_a_leaf(pruning):
+    X = customers(400).assign(town=[f"t{k % 11}" for k in range(400)])
+    assert h.TreeClassifier(pruning=pruning).fit(X, X.pop("churn")).rules().rows.sum() == 400

@@ -5,6 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import Broken, Echo, customers, linear
+from sklearn import ensemble
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import heldout as h
@@ -79,3 +84,27 @@ def test_what_is_no_run_is_named(tmp_path, content, message):
         (tmp_path / "result.json").write_text(content)
     with pytest.raises(h.InputError, match=message):
         h.load(tmp_path)
+
+
+LOGISTIC = LogisticRegression()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "linear",
+        h.Prepared(h.TreeClassifier()),
+        make_pipeline(StandardScaler(), LOGISTIC),
+        GridSearchCV(
+            make_pipeline(LOGISTIC), {"logisticregression": [LinearSVC()]}, scoring="roc_auc", cv=2
+        ),
+        ensemble.StackingClassifier([("a", LOGISTIC)], cv=2),
+        ensemble.BaggingClassifier(h.TreeClassifier(pruning="none"), 2),
+    ],
+)
+def test_models_fitted_with_weights_and_costs_are_stored(model, tmp_path):
+    X, y = linear(classes=2)
+    options = {"sample_weight": 1 + np.arange(120) % 3, "costs": {("bad", "good"): 5}, "cv": 2}
+    result = h.evaluate(model, X, np.array(["bad", "good"])[y], **options)
+    assert "no weights" not in repr(result)
+    assert (h.load(result.save(tmp_path)).model.predict(X) == result.model.predict(X)).all()

@@ -7,7 +7,6 @@ import numpy as np
 
 from heldout.analysis.differences import difference
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.errors import InputError
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -23,6 +22,8 @@ def comparisons(board: Scoreboard) -> list[dict[str, Any]]:
     adjusted for all pairs and not only for these."""
     scored = [name for name in board.ranking if not board.statistic(name).undefined]
     others = [name for name in scored if name != board.best]
+    if board.best not in scored:
+        return []
     pairs = [(name, board.best) for name in others] + list(combinations(others, 2))
     found = [
         difference(board.statistic(a), board.statistic(b), board.level, board.plain)
@@ -42,17 +43,16 @@ def comparisons(board: Scoreboard) -> list[dict[str, Any]]:
                 "upper": each.upper,
                 "p_value": float(p_value),
                 "verdict": verdict,
+                "method": each.method,
             }
         )
-    return rows
+    return with_margin(rows, board.judging.margin)
 
 
 def with_margin(rows: list[dict[str, Any]], margin: float | None) -> list[dict[str, Any]]:
     """Call a model equivalent where the whole interval of its difference is within the margin."""
     if margin is None:
         return rows
-    if not margin > 0:
-        raise InputError(f"margin must be a difference greater than zero, not {margin!r}.")
 
     def within(row: dict[str, Any]) -> bool:
         return (

@@ -1,17 +1,17 @@
 """The difference between two models on the same rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from heldout.analysis.intervals import (
     Spread,
-    corrected_variance,
-    degrees_of_freedom,
     floor_of,
+    fold_term,
     has_fold_term,
-    row_variance,
+    method_of,
+    row_term,
 )
 from heldout.analysis.statistic import Statistic
 
@@ -28,36 +28,49 @@ class Difference:
 
 
 def difference(first: Statistic, second: Statistic, level: float, plain: bool) -> Difference:
-    spread = paired_spread(first, second, plain)
-    gap, error = first.estimate - second.estimate, float(np.sqrt(spread.variance))
-    if first.units.count < 2:
-        error = np.inf
-    p_value = 2 * special.stdtr(spread.degrees, -abs(gap) / error) if error else float(gap == 0)
-    # √a - √b = (a - b) / (√a + √b), so the test on squares carries over to their roots.
-    roots = np.sqrt(first.estimate) + np.sqrt(second.estimate) if first.measure.root else 1
-    gap, half = gap / (roots or 1), spread.quantile(level) * error / (roots or 1)
-    return Difference(
-        float(gap), float(gap - half), float(gap + half), float(p_value), spread.method
+    spread, gap = paired_spread(first, second, plain), first.estimate - second.estimate
+    reach, method = spread.reach(level), spread.method
+    p_value = max(
+        2 * special.stdtr(term.degrees, -abs(gap) / np.sqrt(term.variance))
+        if term.variance
+        else gap == 0
+        for term in spread.terms
     )
+    if first.units.count < 2:
+        reach, p_value = np.inf, 1.0
+    elif (exact := _mcnemar(first, second)) is not None:
+        p_value, method = exact, "McNemar"
+    # √a - √b = (a - b) / (√a + √b), so the test on squares carries over to their roots.
+    roots = (np.sqrt(first.estimate) + np.sqrt(second.estimate) if first.measure.root else 1) or 1
+    low, high = first.measure.bounds(first.study.target)
+    ends = np.clip([gap - reach, gap + reach], low - high, high - low) / roots
+    return Difference(float(gap / roots), float(ends[0]), float(ends[1]), float(p_value), method)
 
 
 def paired_spread(first: Statistic, second: Statistic, plain: bool) -> Spread:
-    share = first.study.splits.test_share
+    splits = first.study.splits
     if plain:
         gaps = first.split_scores - second.split_scores
-        return Spread(corrected_variance(gaps, share), max(1, len(gaps) - 1), "corrected t")
-    variance, method = (
-        floor_of(first) * row_variance(first, second),
-        "paired t over " + first.units.noun,
-    )
-    if has_fold_term(first):
-        gaps = first.pseudo_values - second.pseudo_values
-        variance, method = (
-            max(variance, corrected_variance(gaps, share)),
-            "corrected t with a floor",
-        )
-    if first.trials:
+        return Spread((fold_term(gaps, splits, len(splits)),), "corrected t")
+    terms, method = [row_term(first, second)], method_of(first)
+    if first.trials and not (method == "DeLong" and terms[0].variance):
         # Models that agree on every row so far may still differ on the next one.
         low, high = first.measure.bounds(first.study.target)
-        variance = max(variance, floor_of(first) * ((high - low) / first.trials) ** 2)
-    return Spread(variance, degrees_of_freedom(first), method)
+        least = floor_of(splits) * ((high - low) / first.trials) ** 2
+        terms[0] = replace(terms[0], variance=max(terms[0].variance, least))
+    if has_fold_term(splits):
+        terms.append(
+            fold_term(first.pseudo_values - second.pseudo_values, splits, first.units.count)
+        )
+    return Spread(tuple(terms), "variance over rows" if method == "Wilson" else method)
+
+
+def _mcnemar(first: Statistic, second: Statistic) -> float | None:
+    """McNemar's (1947) exact test, for a share of rows that is out of the same rows for both."""
+    if method_of(first) != "Wilson":
+        return None
+    ours, theirs = (each.measure.fraction(each.cases) for each in (first, second))
+    if ours is None or theirs is None or (ours[1] != theirs[1]).any() or ours[1].max() > 1:
+        return None
+    ahead, behind = int((ours[0] > theirs[0]).sum()), int((ours[0] < theirs[0]).sum())
+    return min(1.0, 2 * float(special.bdtr(min(ahead, behind), ahead + behind, 0.5)))

@@ -1,6 +1,12 @@
-"""The interval of a score, matched to the way that the rows were split."""
+"""The interval of a score, matched to the way that the rows were split.
+
+A score has two estimates of its variance: between folds, which sees how unstable the learner is,
+and over rows, which is steadier. Each gives an interval on its own degrees of freedom, and the
+interval reported is their union.
+"""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -8,24 +14,38 @@ from scipy import special
 from heldout.analysis.ranges import within_bounds
 from heldout.analysis.statistic import Statistic
 from heldout.metrics.measure import effective_size
+from heldout.splits.splits import Splits
 
 FLOOR = {"leave-one-out": 2.0, "fixed": 1.0}
 DEFAULT_FLOOR = 1.5
 """Refitted models make the rows' errors depend on each other, so the variance over rows alone is
-too small. It is multiplied by this, and the variance is never taken to be less."""
+too small, and is multiplied by this."""
+FEWEST_DEGREES, HEAVY_TAILS = 3, 8
+
+
+@dataclass(frozen=True)
+class Term:
+    variance: float
+    degrees: float
+    trials: float | None = None
+
+    def quantile(self, level: float) -> float:
+        return float(special.stdtrit(self.degrees, (1 + level) / 2))
+
+    def reach(self, level: float) -> float:
+        return self.quantile(level) * float(np.sqrt(self.variance))
 
 
 @dataclass(frozen=True)
 class Spread:
     """How uncertain an estimate is."""
 
-    variance: float
-    degrees: float
+    terms: tuple[Term, ...]
     method: str
-    trials: float | None = None
+    shape: Literal["bounded", "symmetric", "symmetric inside"] = "bounded"
 
-    def quantile(self, level: float) -> float:
-        return float(special.stdtrit(self.degrees, (1 + level) / 2))
+    def reach(self, level: float) -> float:
+        return max(term.reach(level) for term in self.terms)
 
 
 def sample_variance(values: np.ndarray) -> float:
@@ -33,70 +53,110 @@ def sample_variance(values: np.ndarray) -> float:
     return float(defined.var(ddof=1)) if len(defined) > 1 else 0.0
 
 
-def corrected_variance(scores: np.ndarray, test_share: float) -> float:
+def fold_term(scores: np.ndarray, splits: Splits, units: int) -> Term:
     """Nadeau and Bengio's (2003) variance of the mean of scores on overlapping training sets."""
-    return sample_variance(scores) * (1 / max(1, np.isfinite(scores).sum()) + test_share)
+    defined = max(1, int(np.isfinite(scores).sum()))
+    variance = sample_variance(scores) * (1 / defined + splits.test_share)
+    return Term(variance, max(1, min(defined, units) - 1))
 
 
-def floor_of(statistic: Statistic) -> float:
-    return FLOOR.get(statistic.study.splits.kind, DEFAULT_FLOOR)
+def floor_of(splits: Splits) -> float:
+    return FLOOR.get(splits.kind, DEFAULT_FLOOR)
 
 
-def has_fold_term(statistic: Statistic) -> bool:
-    splits = statistic.study.splits
+def has_fold_term(splits: Splits) -> bool:
     return splits.kind != "leave-one-out" and len(splits) > 1
 
 
-def degrees_of_freedom(statistic: Statistic) -> float:
-    splits, units = statistic.study.splits, statistic.units
-    if splits.kind == "fixed" and not units.clustered and statistic.trials is not None:
-        return np.inf
-    return max(1, min(len(splits) if has_fold_term(statistic) else np.inf, units.count) - 1)
-
-
-def row_variance(first: Statistic, second: Statistic | None = None) -> float:
+def row_term(first: Statistic, second: Statistic | None = None) -> Term:
     """The variance that comes from which units were sampled: of a score, or of a difference."""
-    if first.influence is not None:
-        other = 0 if second is None or second.influence is None else second.influence
-        return float(((first.influence - other) ** 2).sum())
-    units = min(first.units.count, len(first.units.draws.counts))
-    drawn = first.drawn if second is None else first.drawn - second.drawn
-    return sample_variance(drawn) * units / max(1, units - 1)
+    units, floor = first.units.count, floor_of(first.study.splits)
+    if first.influence is None:
+        drawn = first.drawn if second is None else first.drawn - second.drawn
+        return Term(floor * sample_variance(drawn) * units / max(1, units - 1), max(1, units - 1))
+    other = 0 if second is None or second.influence is None else second.influence
+    squares = (first.influence - other) ** 2
+    degrees = np.inf if first.textbook and first.trials is not None else max(1, units - 1)
+    if first.trials is None or first.units.clustered:
+        degrees = min(degrees, tail_degrees(squares))
+    return Term(floor * float(squares.sum()), degrees)
+
+
+def tail_degrees(squares: np.ndarray) -> float:
+    """Satterthwaite's (1946) degrees of freedom of a variance that is the sum of these squares.
+
+    They are few where a few units make up most of it: heavy tails, or a few large groups.
+    """
+    if not squares.any():
+        return np.inf
+    unevenness = len(squares) * (squares / squares.sum()).var()
+    return max(FEWEST_DEGREES, 2 / unevenness) if unevenness > 0 else np.inf
+
+
+def cautions(statistic: Statistic) -> list[str]:
+    """Where the benchmark finds that the interval covers less than it should."""
+    low, high = statistic.measure.bounds(statistic.study.target)
+    if np.isfinite(high - low) or statistic.influence is None:
+        return []
+    lopsided = tail_degrees(statistic.influence**2) < min(HEAVY_TAILS, statistic.units.count / 10)
+    return [
+        f"a few {statistic.units.noun} make up much of it, so new data may be worse than "
+        "the interval"
+    ] * int(lopsided)
+
+
+def method_of(statistic: Statistic) -> str:
+    splits, noun = statistic.study.splits, statistic.units.noun
+    if has_fold_term(splits):
+        return "corrected t with a floor"
+    if splits.kind != "fixed":
+        return f"inflated variance over {noun}"
+    if statistic.influence is None:
+        return f"bootstrap of {noun}"
+    if statistic.textbook and statistic.trials is not None:
+        return "DeLong" if statistic.measure.ranks else "Wilson"
+    return f"variance over {noun}"
 
 
 def spread_of(statistic: Statistic, *, plain: bool = False) -> Spread:
     """``plain`` asks for the published corrected t, with no floor."""
-    splits, units = statistic.study.splits, statistic.units
+    splits, units, method = statistic.study.splits, statistic.units, method_of(statistic)
     if plain:
-        variance = corrected_variance(statistic.split_scores, splits.test_share)
-        return Spread(
-            variance, max(1, np.isfinite(statistic.split_scores).sum() - 1), "corrected t"
-        )
-    floor, trials = floor_of(statistic), statistic.trials
-    proportion = trials is not None and statistic.influence is not None and not units.clustered
-    variance = 0.0 if proportion else floor * row_variance(statistic)
-    if has_fold_term(statistic):
-        variance = max(variance, corrected_variance(statistic.pseudo_values, splits.test_share))
-        method = "corrected t with a floor"
-    else:
-        method = f"inflated variance over {units.noun}"
-    return Spread(variance, degrees_of_freedom(statistic), method, trials and trials / floor)
+        term = fold_term(statistic.split_scores, splits, len(splits))
+        return Spread((term,), "corrected t", "symmetric")
+    rows, trials = row_term(statistic), statistic.trials
+    counted = trials is not None and statistic.influence is not None and not statistic.measure.ranks
+    if counted and not units.clustered and statistic.study.roles.weights is None:
+        rows = Term(0.0, rows.degrees)  # the trials say it all
+    terms = [Term(rows.variance, rows.degrees, trials and trials / floor_of(splits))]
+    if has_fold_term(splits):
+        terms.append(fold_term(statistic.pseudo_values, splits, units.count))
+    return Spread(tuple(terms), method, "symmetric inside" if method == "DeLong" else "bounded")
 
 
 def interval(
     statistic: Statistic, estimate: float, spread: Spread, level: float
 ) -> tuple[float, float]:
     """The ends as users see them, around an estimate that is before any root."""
-    measure, study = statistic.measure, statistic.study
-    bounds, quantile = measure.bounds(study.target), spread.quantile(level)
+    measure, study, reach = statistic.measure, statistic.study, spread.reach(level)
+    low, high = bounds = measure.bounds(study.target)
+    inside = reach > 0 and low < estimate - reach and estimate + reach < high
     if statistic.units.count < 2:
-        ends = bounds
-    elif spread.method == "corrected t":
-        half = quantile * np.sqrt(spread.variance)
-        ends = max(bounds[0], estimate - half), min(bounds[1], estimate + half)
+        ends = [bounds]
+    elif spread.shape == "symmetric" or (spread.shape == "symmetric inside" and inside):
+        ends = [(max(low, estimate - reach), min(high, estimate + reach))]
     else:
         rows = min(effective_size(statistic.pools[0].weights), statistic.units.count)
-        ends = within_bounds(
-            estimate, spread.variance, quantile, bounds, spread.trials, rows / floor_of(statistic)
-        )
-    return measure.shown(ends[0]), measure.shown(ends[1])
+        first, *others = spread.terms
+        ends = [
+            within_bounds(
+                estimate,
+                t.variance,
+                t.quantile(level),
+                bounds,
+                t.trials,
+                rows / floor_of(study.splits),
+            )
+            for t in (first, *(other for other in others if other.variance > 1e-24 * estimate**2))
+        ]
+    return measure.shown(min(end[0] for end in ends)), measure.shown(max(end[1] for end in ends))

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from heldout.analysis import selection
-from heldout.analysis.intervals import Spread, interval, spread_of
+from heldout.analysis.intervals import Spread, Term, cautions, interval, spread_of
 from heldout.analysis.statistic import Statistic, held_out_cases
 from heldout.analysis.units import find_units
-from heldout.errors import InputError, quote, series
+from heldout.errors import InputError, check_choice, check_share, check_whole
 from heldout.metrics.catalogue import applicable
 from heldout.metrics.confusion import confusion_matrix
 from heldout.metrics.measure import Cases, Measure
@@ -29,20 +29,28 @@ class Selected:
     naive: float
 
 
+@dataclass(frozen=True)
+class Judging:
+    level: float = 0.95
+    seed: int = 0
+    interval: str = "auto"
+    prefer: str = "best"
+    margin: float | None = None
+
+    def __post_init__(self) -> None:
+        check_share("level", self.level)
+        check_whole("random_state", self.seed, 0)
+        check_choice("interval", self.interval, ("auto", "corrected_t"))
+        check_choice("prefer", self.prefer, ("best", "simple", "fast"))
+        if self.margin is not None and not self.margin > 0:
+            raise InputError(f"margin must be a difference greater than zero, not {self.margin!r}.")
+
+
 class Scoreboard:
-    def __init__(
-        self,
-        study: Study,
-        measure: Measure,
-        level: float,
-        seed: int,
-        *,
-        plain: bool = False,
-        prefer: str = "best",
-    ) -> None:
-        self.study, self.measure, self.level, self.plain = study, measure, level, plain
-        self.prefer = prefer
-        self.units = find_units(study, seed)
+    def __init__(self, study: Study, measure: Measure, judging: Judging) -> None:
+        self.study, self.measure, self.judging = study, measure, judging
+        self.level, self.plain = judging.level, judging.interval == "corrected_t"
+        self.units = find_units(study, judging.seed)
         self._cases: dict[str, Cases] = {}
         self._statistics: dict[str, Statistic] = {}
 
@@ -51,6 +59,12 @@ class Scoreboard:
         """The metric that ranks, then all others that apply."""
         others = (m for m in applicable(self.study.target) if m.name != self.measure.name)
         return [self.measure, *others]
+
+    @cached_property
+    def quantile(self) -> float:
+        """For figures other than the metrics, which have no degrees of freedom of their own."""
+        degrees = max(1, self.units.count - 1) if self.units.clustered else np.inf
+        return Term(0, degrees).quantile(self.level)
 
     def cases(self, model: str) -> Cases:
         if model not in self._cases:
@@ -72,18 +86,15 @@ class Scoreboard:
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The models that the best is chosen from. The baseline stands in where there are none."""
+        """The models that the best is chosen from. If none has a score, the baseline stands in."""
         for names in (self.study.candidates, [BASELINE]):
             scored = [
                 n for n in names if n in self.study.outcomes and not self.statistic(n).undefined
             ]
             if scored:
                 return scored
-        reasons = (f"{quote(n)} is {self.statistic(n).undefined}" for n in self.study.candidates)
-        raise InputError(
-            f"No model has a value for {self.measure.name} ({series(reasons, limit=3)}). "
-            "Choose another with --metric (metric=)."
-        )
+        outcomes = self.study.outcomes
+        return [name for name in self.study.candidates if outcomes[name].failure is None][:1]
 
     @cached_property
     def best(self) -> str:
@@ -92,17 +103,20 @@ class Scoreboard:
 
     @cached_property
     def _preference(self) -> selection.Preference | None:
-        if self.prefer == "best":
+        if self.judging.prefer == "best":
             return None
         outcomes = [self.study.outcomes[name] for name in self.rivals]
         burden = [
-            each.size if self.prefer == "simple" else each.fit_seconds or 0 for each in outcomes
+            each.size if self.judging.prefer == "simple" else each.fit_seconds or 0
+            for each in outcomes
         ]
         return selection.prefer_least(burden, list(map(self.statistic, self.rivals)), self.level)
 
     @cached_property
     def selected(self) -> Selected:
         best = self.statistic(self.best)
+        if best.undefined:
+            return Selected(np.nan, np.nan, np.nan, np.nan)
         rivals = [self.statistic(name) for name in self.rivals]
         estimate, spread = selection.corrected(
             rivals, self.rivals.index(self.best), self.spread(best), self._preference
@@ -146,7 +160,7 @@ class Scoreboard:
         if note is None:
             spread = self.spread(statistic)
             ends = interval(statistic, statistic.estimate, spread, self.level)
-            method, note = spread.method, "; ".join(statistic.remarks)
+            method, note = spread.method, "; ".join([*statistic.remarks, *cautions(statistic)])
         return {
             "model": model,
             "metric": measure.name,

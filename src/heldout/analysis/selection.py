@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from heldout.analysis.differences import paired_spread
-from heldout.analysis.intervals import Spread, sample_variance
+from heldout.analysis.intervals import Spread, Term, sample_variance
 from heldout.analysis.statistic import Statistic
 from heldout.metrics.measure import Draws
 
@@ -23,8 +23,7 @@ class Preference:
 def prefer_least(burden: list[float], rivals: list[Statistic], level: float) -> Preference:
     margins = np.zeros((len(rivals), len(rivals)))
     for (i, first), (j, second) in combinations(enumerate(rivals), 2):
-        spread = paired_spread(first, second, plain=False)
-        margins[i, j] = margins[j, i] = spread.quantile(level) * np.sqrt(spread.variance)
+        margins[i, j] = margins[j, i] = paired_spread(first, second, plain=False).reach(level)
     return Preference(np.array(burden), margins)
 
 
@@ -63,4 +62,5 @@ def corrected(
     shortfall = shortfall[np.isfinite(shortfall)]
     optimism = max(0.0, float(shortfall.mean())) if len(shortfall) else 0.0
     estimate = np.clip(best.estimate - measure.sign * optimism, *measure.bounds(best.study.target))
-    return float(estimate), replace(spread, variance=max(spread.variance, sample_variance(theirs)))
+    of_choice = Term(sample_variance(theirs), max(1, best.units.count - 1))
+    return float(estimate), replace(spread, terms=(*spread.terms, of_choice))

@@ -9,7 +9,7 @@ from heldout.analysis.blend import blend, no_information
 from heldout.analysis.units import Units
 from heldout.errors import count
 from heldout.metrics.measure import Cases, Draws, Measure, mean_of_defined
-from heldout.metrics.ranking import folds_with_pairs
+from heldout.metrics.ranking import ROC_AUC, delong_influence, folds_with_pairs
 from heldout.predictions import Outcome, Predicted, Study
 
 
@@ -47,7 +47,7 @@ class Statistic:
         """Why there is no estimate, if there is none."""
         if self.outcome.failure is not None:
             return f"failed: {self.outcome.failure}"
-        reason = self.measure.lacking(self.outcome.held_out)
+        reason = self.outcome.held_out.lacking(self.measure.needs)
         if reason is None and np.isnan(self._by_repeat).all():
             reason = self.measure.why_undefined(self.pools[0])
         if reason is None and np.isnan(self._blended(self._held_out)):
@@ -117,16 +117,26 @@ class Statistic:
 
     @cached_property
     def influence(self) -> np.ndarray | None:
-        """How far each unit moves a ratio of sums, scaled so that the squares add up to the
-        estimate's cluster-robust variance. None for other metrics."""
+        """How far each unit moves the estimate, scaled so that the squares add up to its
+        cluster-robust variance. None where that takes the bootstrap."""
+        units, unit = self.units.count, self.units.of_row[self.study.splits.rows]
+        two_classes = self.cases.target.positive is not None
+        if self.measure is ROC_AUC and self.study.splits.kind == "fixed" and two_classes:
+            return np.bincount(unit, delong_influence(self.cases), units)
         fraction = self.measure.fraction(self.cases)
         if fraction is None:
             return None
         numerator, denominator = (part * self.cases.weights for part in fraction)
-        residual = (numerator - self._held_out * denominator) / denominator.sum()
-        units = self.units.count
-        by_unit = np.bincount(self.units.of_row[self.study.splits.rows], residual, units)
-        return by_unit * np.sqrt(units / max(1, units - 1))
+        residual = (
+            numerator - numerator.sum() / denominator.sum() * denominator
+        ) / denominator.sum()
+        return np.bincount(unit, residual, units) * np.sqrt(units / max(1, units - 1))
+
+    @property
+    def textbook(self) -> bool:
+        """Whether these are fixed predictions on independent rows of equal weight."""
+        plain_rows = not self.units.clustered and self.study.roles.weights is None
+        return self.study.splits.kind == "fixed" and plain_rows
 
     @cached_property
     def trials(self) -> float | None:

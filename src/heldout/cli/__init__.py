@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from heldout import __version__
-from heldout.cli import evaluate, predict, tree
+from heldout.cli import evaluate, predict, score, tree
 from heldout.errors import InputError
 
 
@@ -32,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[evaluate.demo, evaluate.evaluate, tree.tree, predict.predict],
+    commands=[evaluate.demo, evaluate.evaluate, score.score, tree.tree, predict.predict],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="heldout")

@@ -18,7 +18,9 @@ from heldout.cli import modelling, options
     "cart, rules, bagging, svm, naive_bayes and mlp.",
 )
 @options.together(options.group, options.time, options.weight, options.drop)
-@options.together(options.judging, modelling.options, options.running, options.output)
+@options.together(
+    options.judging, options.verdicts, modelling.options, options.running, options.output
+)
 def evaluate(file: str, **given: Any) -> None:
     """Choose a model, and say how good it will be on new data."""
     from heldout.tables.read import read_table

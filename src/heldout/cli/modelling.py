@@ -148,7 +148,6 @@ def chosen(given: Mapping[str, Any], frame: Any) -> dict[str, Any]:
             name: [column(frame, c) for c in columns] for name, columns in sets.items()
         }
         or None,
-        "prefer": given["prefer"],
         "extras": Extras(steps, tuning, grids),
     }
 

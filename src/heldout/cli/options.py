@@ -47,6 +47,16 @@ judging = together(
         "--level", type=float, default=0.95, show_default=True, help="Coverage of the intervals."
     ),
 )
+require = click.option(
+    "--require",
+    metavar='"METRIC>=X"',
+    multiple=True,
+    help="Exit with 3 unless the cautious end of the interval meets this. Repeatable.",
+)
+by = click.option("--by", metavar="COL", help="Also score within each value of this column.")
+verdicts = together(
+    by, click.option("--margin", type=float, help="Call a smaller difference equivalent."), require
+)
 running = together(
     click.option(
         "--cv",
@@ -54,6 +64,12 @@ running = together(
         default="auto",
         help="A number of folds (10), repeats x folds (5x5), loo, holdout, bootstrap, .632, "
         ".632+ or forward.",
+    ),
+    click.option(
+        "--interval",
+        type=click.Choice(["auto", "corrected_t"]),
+        default="auto",
+        help="corrected_t is the published method, with no floor.",
     ),
     seed,
     click.option("--jobs", type=int, default=-1, metavar="N", help="Cores to use.  [default: all]"),

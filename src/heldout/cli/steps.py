@@ -10,14 +10,17 @@ from typing import Any
 import click
 import pandas as pd
 
+from heldout.analysis.scoreboard import Judging
 from heldout.cli import options
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, quote, unknown
 from heldout.report.content import result_page
 from heldout.report.terminal import printable, show
+from heldout.runs.held_out import stored_target
 from heldout.runs.summary import check_free, dumps, is_free
 from heldout.verbs.evaluate import carry_out
 from heldout.verbs.plan import Plan, make_plan
+from heldout.verbs.requirement import Requirement
 from heldout.verbs.result import Result
 
 Options = Mapping[str, Any]
@@ -43,21 +46,29 @@ def plan_from(models: Any, frame: pd.DataFrame, given: Options, **more: Any) -> 
     dropped = {column(frame, name) for name in given["drop"]}
     for name in dropped & set(declared.values()):
         raise InputError(f"Column {quote(name)} has a role, so it is no feature. Leave out --drop.")
+    judged = judged_by(given)
+    prefer, by = given.get("prefer", "best"), column(frame, given["by"])
     return make_plan(
         models,
         frame.drop(columns=list(dropped)),
+        judging=Judging(
+            judged.pop("level"), given["seed"], given["interval"], prefer, given["margin"]
+        ),
         cv=options.scheme(given["cv"]),
-        random_state=given["seed"],
+        by=by and frame[by],
         **declared,
+        **judged,
         **more,
-        **judged_by(given),
     )
 
 
 def run(plan: Plan, name: str, given: Options) -> None:
+    """All that can be wrong with the options is found before the first fit."""
     runner = Runner(given["jobs"], progress=True)
-    folder = run_folder(given, name, plan.data_id, plan.run_id())
-    deliver(carry_out(plan, runner, command_line()), folder, given)
+    for text in given["require"]:
+        Requirement.parse(text, plan.data.target)
+    folder = run_folder(given, name, plan.data_id, plan.run_id)
+    finish(carry_out(plan, runner), name, given, folder)
 
 
 def run_folder(given: Options, name: str, data_id: str, run_id: str) -> Path:
@@ -91,12 +102,22 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def deliver(result: Result, folder: Path, given: Options) -> None:
+def finish(result: Result, name: str, given: Options, folder: Path | None = None) -> None:
+    """Print, save, and hold the result to what was required."""
+    result._command = command_line()
+    summary = result.to_dict()
+    requirements = [Requirement.parse(text, stored_target(summary)) for text in given["require"]]
+    folder = folder or run_folder(given, name, summary["id"], summary["id"])
     if given["as_json"]:
-        click.echo(dumps(result.to_dict()), nl=False)
+        click.echo(dumps(summary), nl=False)
     else:
-        show(result_page(result._summary), sys.stdout)
+        show(result_page(summary), sys.stdout)
     sys.stdout.flush()
     result.save(folder, force=given["force"])
     click.echo(err=True)
     note(f"Saved in {folder}")
+    verdicts = [requirement.judge(summary) for requirement in requirements]
+    for _, sentence in verdicts:
+        note(sentence)
+    if not all(met for met, _ in verdicts):
+        click.get_current_context().exit(3)

@@ -34,7 +34,7 @@ METHODS = [
 @click.option("--one-se", is_flag=True, help="Take the smallest tree within a standard error.")
 @click.option("--rules", is_flag=True, help="Turn the tree into an ordered list of rules.")
 @options.together(options.group, options.time, options.weight, options.drop)
-@options.together(options.judging, options.running, options.output)
+@options.together(options.judging, options.verdicts, options.running, options.output)
 def tree(file: str, **given: Any) -> None:
     """Grow, prune, print and draw a tree, with its honest score."""
     from heldout.cli import steps

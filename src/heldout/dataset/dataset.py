@@ -10,10 +10,10 @@ import pandas as pd
 
 from heldout.dataset.features import Features, as_column, as_features, take_rows
 from heldout.dataset.roles import Roles, read_roles
-from heldout.dataset.target import Costs, Target, read_target
+from heldout.dataset.target import Costs, Target, read_target, spelling
 from heldout.errors import InputError, count, quote, unknown
 
-MIN_ROWS = 4
+MIN_ROWS, MAX_SUBGROUPS = 4, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +94,25 @@ def read_dataset(
     if roles.weights is not None:
         roles = replace(roles, weights=roles.weights / roles.weights.mean())
     labels = None if groups is None else np.asarray(pd.factorize(columns["groups"])[1])
-    source = Source(index, kept, {role: names.get(role) for role in given}, labels, notes)
+    source = Source(
+        index, kept, {role: _name_of(value) for role, value in given.items()}, labels, notes
+    )
     return Dataset(X, target, roles), source
+
+
+def read_subgroups(by: Any, X: Features, source: Source) -> pd.Categorical | None:
+    """The subgroup of each row kept. A column that is named here stays a feature."""
+    if by is None:
+        return None
+    column = _role_column(X, by, "by", _row_index(X, None)).take(source.kept)
+    if column.nunique() > MAX_SUBGROUPS:
+        raise InputError(
+            f"Scores by subgroup take at most {MAX_SUBGROUPS} values, and this column has "
+            f"{column.nunique():,}. Group its values into bands first."
+        )
+    levels = pd.Categorical(column).remove_unused_categories()
+    names = np.array([*map(spelling, levels.categories), "(missing)"], dtype=object)
+    return pd.Categorical(names[levels.codes], list(dict.fromkeys(names)))
 
 
 def check_learnable(data: Dataset) -> None:
@@ -121,6 +138,11 @@ def check_learnable(data: Dataset) -> None:
         )
 
 
+def _name_of(role: Any) -> str | None:
+    name = role if isinstance(role, str) else getattr(role, "name", None)
+    return None if name is None else str(name)
+
+
 def _row_index(X: Features, y: Any) -> pd.Index:
     if isinstance(X, pd.DataFrame):
         return X.index
@@ -137,7 +159,7 @@ def _role_column(X: Features, value: Any, role: str, index: pd.Index) -> pd.Seri
             raise unknown("column", value, X.columns)
         return X[value]
     column = as_column(value, role, len(index))
-    if isinstance(value, pd.Series) and _same_rows_in_another_order(value.index, index):
+    if isinstance(value, pd.Series) and same_rows_in_another_order(value.index, index):
         raise InputError(
             f"{role} has the same index as the other data but in another order, so its rows would "
             f"be paired wrongly. Align it with .loc, or pass {role}.to_numpy() to pair by position."
@@ -145,7 +167,7 @@ def _role_column(X: Features, value: Any, role: str, index: pd.Index) -> pd.Seri
     return column.set_axis(index)
 
 
-def _same_rows_in_another_order(given: pd.Index, index: pd.Index) -> bool:
+def same_rows_in_another_order(given: pd.Index, index: pd.Index) -> bool:
     # A plain 0, 1, 2, ... is what a series gets when nobody gave it an index.
     if given.equals(index) or given.equals(pd.RangeIndex(len(given))):
         return False

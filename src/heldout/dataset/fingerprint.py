@@ -33,6 +33,8 @@ def _parts(value: Any) -> Iterator[bytes]:
             order = cells.cat.categories.tolist() if cells.dtype == "category" else None
             yield repr((name, cells.dtype.kind, order)).encode()
             yield pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes()
+    elif isinstance(value, pd.Categorical):
+        yield from _parts(pd.DataFrame({0: value}))
     elif sparse.issparse(value):
         for array in (np.array(value.shape), value.data, value.indices, value.indptr):
             yield from _parts(array)

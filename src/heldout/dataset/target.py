@@ -152,6 +152,14 @@ def read_target(
     return target.judged_by(pos_label, costs)
 
 
+def both_classes(column: pd.Series) -> list[Any] | None:
+    """Rows that are all 1, or all true, still belong to a task with two classes."""
+    values = column.dropna().infer_objects()
+    if values.nunique() != 1 or values.iloc[0] not in (0, 1):
+        return None
+    return [False, True] if values.dtype.kind == "b" else [0, 1]
+
+
 def known_labels(target: Target, column: pd.Series, subject: str) -> np.ndarray:
     """Encode labels, all of which must be classes of the target."""
     codes = target.encode(column)
@@ -213,6 +221,8 @@ def _positive_class(target: Target, pos_label: Any) -> int | None:
         if set(folded) == {negative, positive}:
             return folded.index(positive)
     counts = np.bincount(target.values, minlength=2)
+    if not counts.all():
+        return int(counts.argmax())
     return int(counts[1] <= counts[0])
 
 

@@ -36,12 +36,28 @@ def fresh(estimator: Any, seed: int, target: Target | None = None) -> Any:
         owner, _, name = path.rpartition("__")
         if value is None and name == "random_state":
             filled[path] = seed
-        elif value is None and name == "costs" and costs is not None:
+        elif (
+            value is None
+            and name == "costs"
+            and costs is not None
+            and _keeps_labels(estimator, owner)
+        ):
             filled[path] = costs
         elif value is None and name == "pos_label" and target is not None:
             # Left to guess, our own estimators could take the other class in some fold.
-            if type(parameters.get(owner, estimator)).__module__.startswith("heldout."):
+            ours = type(parameters.get(owner, estimator)).__module__.startswith("heldout.")
+            if ours and _keeps_labels(estimator, owner):
                 filled[path] = target.pos_label
         elif name == "cv" and (shuffling := seeded(value, seed)) is not value:
             filled[path] = shuffling
     return estimator.set_params(**filled) if filled else estimator
+
+
+def _keeps_labels(estimator: Any, path: str) -> bool:
+    """Ensembles hand their members the classes recoded, so our names would mean nothing there."""
+    steps, parts = path.split("__") if path else [], estimator.get_params(deep=True) if path else {}
+    above = (parts.get("__".join(steps[:k]), estimator) for k in range(len(steps)))
+    return not any(
+        type(each).__module__.startswith(("sklearn.ensemble", "sklearn.multiclass"))
+        for each in above
+    )

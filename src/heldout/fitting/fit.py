@@ -1,9 +1,12 @@
 """Fitting, with the declared roles handed to every part of the estimator that can use them."""
 
 import warnings
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sklearn
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -19,38 +22,55 @@ def fit(estimator: Any, data: Dataset) -> Any:
     """Fit in place, and return the estimator."""
     roles, y = data.roles.fit_parameters(), data.target.labels
     direct = {name: role for name, role in roles.items() if has_fit_parameter(estimator, name)}
-    if len(direct) == len(roles):
-        estimator.fit(data.X, y, **direct)
-        return estimator
-    parts = list(nested(estimator))
-    if len(parts) == 1 or not _routes(estimator, parts, set(roles) - set(direct)):
-        _warn_of_losses(parts, set(roles), set(direct))
-        estimator.fit(data.X, y, **direct)
-        return estimator
-    with sklearn.config_context(enable_metadata_routing=True):
-        if "sample_weight" in roles:
-            _request_weights(parts)
-        taken = get_routing_for_object(estimator).consumes("fit", list(roles))
-        _warn_of_losses(parts, set(roles), taken)
-        estimator.fit(data.X, y, **{name: roles[name] for name in taken})
+    if len(direct) < len(roles):
+        parts = list(nested(estimator))
+        taken = _fit_by_routing(estimator, parts, data, set(roles) - set(direct))
+        _warn_of_losses(parts, set(roles), set(direct) if taken is None else taken)
+        if taken is not None:
+            return estimator
+    estimator.fit(data.X, y, **direct)
     return estimator
 
 
-def _routes(estimator: Any, parts: list[Any], names: set[str]) -> bool:
-    """Whether metadata routing could take one of these roles further in."""
-    wanted = any(has_fit_parameter(part, name) for part in parts[1:] for name in names)
-    if not (wanted or any(hasattr(part, "cv") for part in parts)):
-        return False
+def _fit_by_routing(
+    estimator: Any, parts: list[Any], data: Dataset, left: set[str]
+) -> set[str] | None:
+    """The roles that metadata routing delivered; None, with nothing fitted, if it is of no use."""
+    inside = [*parts[1:], *_in_grids(parts)]
+    if not any(hasattr(part, "cv") for part in parts) and not any(
+        has_fit_parameter(part, name) for part in inside for name in left
+    ):
+        return None
+    roles = data.roles.fit_parameters()
     try:
-        get_routing_for_object(estimator)
-    except NotImplementedError:
-        return False
-    return True
+        with sklearn.config_context(enable_metadata_routing=True):
+            if "sample_weight" in roles:
+                _request_weights([estimator, *inside])
+            taken = get_routing_for_object(estimator).consumes("fit", list(roles))
+            estimator.fit(data.X, data.target.labels, **{name: roles[name] for name in taken})
+    except (NotImplementedError, UnsetMetadataPassedError):
+        return None
+    return taken
+
+
+def _in_grids(parts: list[Any]) -> Iterator[Any]:
+    """Estimators that a search will swap in."""
+    for part in parts:
+        grids = getattr(part, "param_grid", None) or getattr(part, "param_distributions", [])
+        for grid in [grids] if isinstance(grids, Mapping) else grids:
+            listed = (
+                v for values in grid.values() if isinstance(values, list | tuple) for v in values
+            )
+            yield from (
+                inner for value in listed if hasattr(value, "fit") for inner in nested(value)
+            )
 
 
 def _request_weights(parts: list[Any]) -> None:
     """Where the user has not said: predictors and their scores take weights, transformers not."""
     for part in parts:
+        if isinstance(getattr(part, "scoring", None), str) and hasattr(part, "cv"):
+            part.scoring = get_scorer(part.scoring).set_score_request(sample_weight=True)
         for method in ("fit", "score"):
             request = getattr(part, f"set_{method}_request", None)
             if request is None:
@@ -65,20 +85,19 @@ def _warn_of_losses(parts: list[Any], declared: set[str], taken: set[str]) -> No
     if "sample_weight" in declared - taken:
         warnings.warn("It takes no weights, so they count only in scoring.", RoleWarning, 3)
     for part in parts:
-        splitter = getattr(part, "cv", False)
-        if splitter is False or has_fit_parameter(part, "time") or _cv_is_unused(part):
+        name, splitter = type(part).__name__, getattr(part, "cv", "prefit")
+        final = hasattr(part, "predict") and len(list(nested(part))) == 1
+        if "sample_weight" in taken and final and not has_fit_parameter(part, "sample_weight"):
+            warnings.warn(f"{name} inside it takes no weights.", RoleWarning, 3)
+        if (isinstance(splitter, str) and splitter == "prefit") or has_fit_parameter(part, "time"):
             continue
         grouped = "groups" in taken and "Group" in type(splitter).__name__
         ordered = type(splitter).__name__ == "TimeSeriesSplit"
         for role, honoured in (("groups", grouped), ("time", ordered)):
             if role in declared and not honoured:
                 warnings.warn(
-                    f"The inner splits of {type(part).__name__} ignore the declared {role}, so it "
-                    "may choose badly; the held-out score still holds. heldout.Tuned honours them.",
+                    f"The inner splits of {name} ignore the declared {role}, so it may choose "
+                    "badly; the held-out score still holds. heldout.Tuned honours them.",
                     RoleWarning,
                     3,
                 )
-
-
-def _cv_is_unused(part: Any) -> bool:
-    return isinstance(part.cv, str) and part.cv == "prefit"

@@ -10,7 +10,8 @@ import numpy as np
 
 from heldout.dataset.target import Target
 from heldout.errors import InputError, check_choice, describe
-from heldout.metrics.measure import Cases, Draws, Measure, Needs
+from heldout.metrics.measure import Cases, Draws, Measure
+from heldout.predictions import Needs
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.dataset.target import Target
-from heldout.metrics.measure import Cases, Draws, Measure, Needs, effective_size, ratio
+from heldout.metrics.measure import Cases, Draws, Measure, effective_size, ratio
+from heldout.predictions import Needs
 
 LEAST_PROBABILITY = float(np.finfo(float).eps)
 """Log loss counts a smaller probability as this one, 2.2e-16, as scikit-learn does."""
@@ -64,6 +65,11 @@ class R2(Measure):
         )
         spread = second - ratio(first**2, rows)
         return 1 - ratio(error, np.where(spread > 1e-12 * second, spread, 0))
+
+    def fraction(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+        y = cases.target.values
+        spread = (y - np.average(y, weights=cases.weights)) ** 2
+        return spread - _squared_error(cases), spread
 
     def why_undefined(self, cases: Cases) -> str:
         return "the target has the same value in all rows"

@@ -3,14 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from heldout.dataset.target import Target
-from heldout.predictions import Predicted
-
-Needs = Literal["pred", "proba", "score"]
+from heldout.predictions import Needs, Predicted
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,15 +113,6 @@ class Measure(ABC):
     @property
     def sign(self) -> int:
         return 1 if self.greater_is_better else -1
-
-    def lacking(self, predicted: Predicted) -> str | None:
-        """Why these predictions cannot be scored, if they are of the wrong kind."""
-        part, noun = {
-            "pred": (predicted.pred, "predicted labels"),
-            "proba": (predicted.proba, "probabilities"),
-            "score": (predicted.ranking, "probabilities or scores"),
-        }[self.needs]
-        return f"the model gives no {noun}" if part is None else None
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

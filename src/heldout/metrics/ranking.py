@@ -11,13 +11,13 @@ from heldout.metrics.measure import (
     Cases,
     Draws,
     Measure,
-    Needs,
     averaged_trials,
     class_sizes,
     effective_size,
     mean_of_defined,
     ratio,
 )
+from heldout.predictions import Needs
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,22 @@ class Ranking(Measure):
         sweep = sweeps.ordered_pairs if self.counts_pairs else sweeps.summed_precision
         positive = cases.target.values[order] == k
         return ratio(*sweep(positive, cases.weights[order], unit[order], ends, draws.counts))
+
+
+def delong_influence(cases: Cases) -> np.ndarray:
+    """Each row's placement among the other class, less the AUC, scaled so that the squares add up
+    to the variance of DeLong, DeLong and Clarke-Pearson (1988)."""
+    assert cases.predicted.ranking is not None
+    level = np.unique(cases.predicted.ranking[:, cases.target.positive], return_inverse=True)[1]
+    positive, influence = cases.target.values == cases.target.positive, np.zeros(len(cases))
+    for own, sign in ((positive, 1), (~positive, -1)):
+        others = np.bincount(level, cases.weights * ~own)
+        below = ((np.cumsum(others) - others / 2) / others.sum())[level[own]]
+        share = cases.weights[own] / cases.weights[own].sum()
+        influence[own] = (
+            sign * share * (below - share @ below) * np.sqrt(own.sum() / max(1, own.sum() - 1))
+        )
+    return influence
 
 
 def folds_with_pairs(cases: Cases) -> tuple[int, int]:

@@ -50,5 +50,7 @@ def assemble(name: str, design: Design, data: Dataset, metric: str | Metric, ext
     tuned = Tuned(
         model, {paths_to(bare, known)[0]: values for bare, values in grid.items()}, **tuning
     )
-    Wishes(tuned.calibrate, tuned.threshold, tuned.sensitivity).check(data.target)
+    Wishes(tuned.calibrate, tuned.threshold, tuned.sensitivity).check(
+        data.target, hasattr(tuned, "predict_proba")
+    )
     return tuned

@@ -1,12 +1,11 @@
 """Information criteria: choosing among models by their likelihood, with no resampling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn import linear_model
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.utils import check_array
 
 from heldout.dataset.dataset import Dataset, read_dataset
@@ -99,11 +98,13 @@ def _converging(model: Any) -> Any:
 
 
 def _criteria(fitted: Any, data: Dataset) -> InformationCriteria:
-    cases, n = (
-        Cases(data.target, predict(fitted, data.X, data.target), data.weights),
-        data.weights.sum(),
-    )
     final, X = _final_step(fitted, data.X)
+    if not _penalised(final):
+        # Units then change nothing but whether the solver copes, and with wild ones it does not.
+        X = X - X.mean(axis=0) * final.fit_intercept
+        X = X / np.where(X.any(axis=0), np.abs(X).max(axis=0), 1)
+    final = fit(clone(final), replace(data, X=X))
+    cases, n = Cases(data.target, predict(final, X, data.target), data.weights), data.weights.sum()
     if data.target.classes is None:
         slopes = (
             Spectrum.of(X, data.weights, final.fit_intercept)
@@ -121,6 +122,12 @@ def _criteria(fitted: Any, data: Dataset) -> InformationCriteria:
     )
 
 
+def _penalised(model: Any) -> bool:
+    if hasattr(model, "C"):
+        return bool(np.isfinite(model.C) and model.penalty is not None)
+    return bool(getattr(model, "alpha", 0))
+
+
 def _final_step(fitted: Any, X: Features) -> tuple[Any, np.ndarray]:
     for layer in unwrap(fitted):
         if isinstance(layer, Prepared):
@@ -134,17 +141,13 @@ def _logistic_parameters(model: Any, X: np.ndarray, weights: np.ndarray) -> floa
     """With a ridge penalty P and information H, the trace of (H + P)⁻¹ H (Gray, 1992)."""
     rows = len(model.coef_)
     free = len(model.classes_) - 1
-    if np.isinf(model.C) or model.penalty is None:
+    if not _penalised(model):
         return float(
             free * (len(Spectrum.of(X, weights, model.fit_intercept).squares) + model.fit_intercept)
         )
     if model.l1_ratio or model.penalty in ("l1", "elasticnet"):
         return float(np.count_nonzero(model.coef_) + free * model.fit_intercept)
-    proba = model.predict_proba(
-        pd.DataFrame(X, columns=model.feature_names_in_)
-        if hasattr(model, "feature_names_in_")
-        else X
-    )[:, -rows:]
+    proba = model.predict_proba(X)[:, -rows:]
     design = np.column_stack([X, np.ones(len(X))]) if model.fit_intercept else X
     information = np.block(
         [
@@ -156,4 +159,6 @@ def _logistic_parameters(model: Any, X: np.ndarray, weights: np.ndarray) -> floa
         ]
     )
     penalty = np.diag(np.tile(np.arange(design.shape[1]) < X.shape[1], rows) / model.C)
-    return float(np.trace(np.linalg.pinv(information + penalty, hermitian=True) @ information))
+    units = np.sqrt(np.outer(*[np.diag(information + penalty)] * 2))
+    inverse = np.linalg.pinv((information + penalty) / units, hermitian=True)
+    return float(np.trace(inverse @ (information / units)))

@@ -68,7 +68,7 @@ def _unused(name: str, taken: Mapping[str, Any]) -> str:
 def _check(name: str, model: Any, data: Dataset) -> None:
     if isinstance(model, type):
         raise InputError(f"Pass an instance, {model.__name__}(), not the class itself.")
-    if not (hasattr(model, "fit") and hasattr(model, "predict")):
+    if not (hasattr(model, "fit") and hasattr(type(model), "predict")):
         raise InputError(
             f"A model must be a built-in name or have fit and predict, but {quote(name)} is a "
             f"{type(model).__name__}. The order is evaluate(models, X, y)."

@@ -31,7 +31,8 @@ class Tuned(Wrapper):
     """Search a grid on the training rows alone, then refit the choice on all of them.
 
     Inside ``evaluate`` this is nested cross-validation, and declared groups, time and weights
-    reach the inner splits. Settings that one fit can answer share that fit.
+    reach the inner splits. Settings that one fit can answer share that fit, with the scores
+    of refitting; only among neighbours at equal distances may the choice, which is arbitrary, differ.
 
     Parameters
     ----------
@@ -107,7 +108,7 @@ class Tuned(Wrapper):
             Wishes(self.calibrate, self.threshold, self.sensitivity),
             draw_seed(self.random_state),
         )
-        wishes.check(data.target)
+        wishes.check(data.target, hasattr(self, "predict_proba"))
         settings = list_settings(self.grid, self.n_iter, seed)
         candidates = [fresh(configured(self.model, each), seed, data.target) for each in settings]
 

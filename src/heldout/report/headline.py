@@ -15,6 +15,11 @@ def ranked_scores(summary: Summary) -> dict[str, dict[str, Any]]:
 def headline(summary: Summary) -> str:
     selected, best = summary["selected"], summary["best"]
     places = decimals(selected)
+    if selected["estimate"] is None:
+        return (
+            f"The {metric_name(summary['metric'])} of {best} is "
+            f"{ranked_scores(summary)[best]['note']}."
+        )
     score = (
         f"{metric_name(summary['metric'])} {number(selected['estimate'], places)} on new data "
         f"({percent(summary['level'])} interval {span(selected, places)})"
@@ -29,7 +34,7 @@ def headline(summary: Summary) -> str:
         return f"Do not trust this until the error above is mended: {best} scores {score}{against}."
     if summary["chosen_from"] == 1:
         return f"Expect {best} to score {score}{against}."
-    lead = "Use" if not _baselines_not_beaten(summary) else "The best model is"
+    lead = "Use" if not _baselines_not_beaten(summary) else "The choice is"
     return f"{lead} {best}: expect {score}{against}."
 
 

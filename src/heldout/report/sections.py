@@ -1,9 +1,20 @@
 """The sections of a result's report. One that does not apply is None."""
 
+from typing import Any
+
 import numpy as np
 
 from heldout.dataset.target import spelling
-from heldout.digits import decimals, metric_name, number, percent, seconds, span, with_interval
+from heldout.digits import (
+    decimals,
+    metric_name,
+    number,
+    p_value,
+    percent,
+    seconds,
+    span,
+    with_interval,
+)
 from heldout.errors import count, quote, series
 from heldout.report.headline import ranked_scores
 from heldout.report.page import Section, Summary, Table
@@ -19,27 +30,28 @@ def leaderboard(summary: Summary) -> Section:
     scores, models = ranked_scores(summary), {model["name"]: model for model in summary["models"]}
     verdicts = {row["model"]: row["verdict"] for row in summary["comparisons"]}
     places = decimals(summary["selected"])
-    rows = [
-        [
-            name,
-            number(score["estimate"], places),
-            span(score, places),
-            number(score["train"], places),
-            seconds(models[name]["fit_seconds"]),
-            "chosen"
-            if name == summary["best"]
-            else verdicts.get(name, score["note"].split(":")[0]),
-        ]
-        for name, score in scores.items()
-    ]
-    interval = f"{percent(summary['level'])} interval"
-    header = ["model", metric_name(summary["metric"]), interval, "training", "fit time", "verdict"]
+    chosen = "chosen" if summary["chosen_from"] > 1 or summary["kind"] != "score" else ""
+    verdicts[summary["best"]] = chosen
+    columns = {
+        "model": list(scores),
+        metric_name(summary["metric"]): [
+            number(score["estimate"], places) for score in scores.values()
+        ],
+        f"{percent(summary['level'])} interval": [span(score, places) for score in scores.values()],
+    }
+    if summary["splits"]["kind"] != "fixed":
+        columns["training"] = [number(score["train"], places) for score in scores.values()]
     if summary["kind"] == "tree":
-        header[4] = "rules" if (summary["tree"] or {}).get("form") == "rules" else "leaves"
-        for row in rows:
-            sizes = [fit["leaves"] for fit in models[row[0]]["fits"]]
-            row[4] = number(float(np.mean(sizes)), 1) if sizes else "-"
-    table = Table(header, rows, "lrrrrl", list(scores).index(summary["best"]))
+        sizes = ([fit["leaves"] for fit in models[name]["fits"]] for name in scores)
+        columns["leaves"] = [number(float(np.mean(each)), 1) if each else "-" for each in sizes]
+    elif summary["splits"]["kind"] != "fixed":
+        columns["fit time"] = [seconds(models[name]["fit_seconds"]) for name in scores]
+    last = [verdicts.get(name, score["note"].split(":")[0]) for name, score in scores.items()]
+    rows = list(zip(*columns.values(), last, strict=True))
+    header = [*columns, "verdict" if any(last) else ""]
+    table = Table(
+        header, rows, "l" + "r" * (len(columns) - 1) + "l", list(scores).index(summary["best"])
+    )
     remarks: dict[str, list[str]] = {}
     for name, score in scores.items():
         own = [score["note"]] if score["note"] and score["estimate"] is not None else []
@@ -47,6 +59,86 @@ def leaderboard(summary: Summary) -> Section:
             remarks.setdefault(remark.rstrip("."), []).append(name)
     text = [f"{series(names)}: {remark}." for remark, names in remarks.items()]
     return Section("Held-out scores", table, text)
+
+
+def comparisons(summary: Summary) -> Section | None:
+    found = summary["comparisons"]
+    if not found:
+        return None
+    places = decimals(summary["selected"])
+    rows = [
+        [
+            r["model"],
+            number(r["difference"], places, signed=True),
+            span(r, places, signed=True),
+            p_value(r["p_value"]),
+            r["verdict"],
+        ]
+        for r in found
+    ]
+    header = [
+        "model",
+        "difference",
+        f"{percent(summary['level'])} interval",
+        "adjusted p",
+        "verdict",
+    ]
+    text = ["The p-values allow for all pairs of models; the intervals do not."] * (len(found) > 1)
+    return Section(f"Against {summary['best']}", Table(header, rows, "lrrrl"), text)
+
+
+def all_metrics(summary: Summary) -> Section:
+    own = [row for row in summary["scores"] if row["model"] == summary["best"]]
+    rows = [
+        [
+            metric_name(r["metric"]),
+            number(r["estimate"], decimals(r)),
+            span(r, decimals(r)),
+            r["method"],
+        ]
+        for r in own
+        if r["estimate"] is not None
+    ]
+    header = ["metric", "estimate", f"{percent(summary['level'])} interval", "method"]
+    notes: dict[str, list[str]] = {}
+    for row in own:
+        notes.setdefault(row["note"], []).append(metric_name(row["metric"]))
+    text = [f"{series(names, limit=20)}: {note}." for note, names in notes.items() if note]
+    if summary["classes"] and len(summary["classes"]) > 2:
+        text.append("Metrics of one class against the rest are averaged over the classes.")
+    return Section(f"All scores of {summary['best']}", Table(header, rows, "lrrl"), text)
+
+
+def by_class(summary: Summary) -> Section | None:
+    rows = summary["class_scores"]
+    if all(row["estimate"] is None for row in rows if row["metric"] == "sensitivity"):
+        return None
+    return Section("By class", _by(rows, "class", ["sensitivity", "precision", "f1"]))
+
+
+def by_subgroup(summary: Summary) -> Section | None:
+    second = "mae" if summary["classes"] is None else "accuracy"
+    rows, metrics = summary["subgroup_scores"], list(dict.fromkeys([summary["metric"], second]))
+    return Section("By subgroup", _by(rows, "subgroup", metrics)) if rows else None
+
+
+def by_period(summary: Summary) -> Section | None:
+    rows = summary["period_scores"]
+    return Section("By period", _by(rows, "period", [summary["metric"]])) if rows else None
+
+
+def _by(rows: list[dict[str, Any]], key: str, metrics: list[str]) -> Table:
+    cells: dict[str, list[str]] = {}
+    for metric in metrics:
+        own = [row for row in rows if row["metric"] == metric]
+        places = int(np.median([decimals(row) for row in own]))
+        for row in own:
+            size = [f"{row['rows']:,}"] if "rows" in row else []
+            cells.setdefault(spelling(row[key]), size).append(with_interval(row, places))
+    header = [key, *["rows"] * ("rows" in rows[0]), *map(metric_name, metrics)]
+    return Table(
+        header, [[name, *row] for name, row in cells.items()], "l" + "r" * (len(header) - 1)
+    )
 
 
 def tree(summary: Summary) -> Section | None:
@@ -130,7 +222,8 @@ def assumptions(summary: Summary) -> Section:
         if column := summary["roles"].get(role):
             units = f", {summary['splits']['units']:,} tested" if role == "groups" else ""
             facts.append((title, ("as given" if column is True else quote(column)) + units))
-    facts.append(("Splits", summary["splits"]["description"] + how("cv")))
+    if summary["splits"]["kind"] != "fixed":
+        facts.append(("Splits", summary["splits"]["description"] + how("cv")))
     return Section("Set-up", facts=facts, text=summary["notes"])
 
 

@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from heldout.dataset.dataset import Source
 from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
-from heldout.errors import InputError, quote
+from heldout.errors import FILE_ROW, InputError, quote
 from heldout.files import atomically
 from heldout.predictions import Outcome, Predicted, Study
 from heldout.runs.summary import FORMAT, check_format
@@ -30,6 +31,13 @@ class RowNames:
     file_row: np.ndarray | None = None
     """For a file, the row number that a spreadsheet shows."""
     subgroup: pd.Categorical | None = None
+
+
+def row_names(source: Source, subgroup: pd.Categorical | None) -> RowNames:
+    """Messages about a file count rows as a spreadsheet does, and predictions as ``read_table``."""
+    if source.index.name == FILE_ROW:
+        return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroup)
+    return RowNames(source.index, None, subgroup)
 
 
 def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:

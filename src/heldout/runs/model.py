@@ -1,7 +1,8 @@
 """The stored model: our own JSON for a tree, and skops for the rest, so that no pickle is run."""
 
+import copy
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,17 @@ TRUSTED = (
     "sklearn.feature_selection._univariate_selection.f_regression",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",
     "sklearn.metrics._dist_metrics.ManhattanDistance64",
+    "sklearn.metrics._classification.accuracy_score",
+    "sklearn.metrics._classification.balanced_accuracy_score",
+    "sklearn.metrics._classification.f1_score",
+    "sklearn.metrics._classification.log_loss",
+    "sklearn.metrics._ranking.average_precision_score",
+    "sklearn.metrics._ranking.roc_auc_score",
+    "sklearn.metrics._regression.mean_absolute_error",
+    "sklearn.metrics._regression.mean_squared_error",
+    "sklearn.metrics._regression.r2_score",
+    "sklearn.metrics._regression.root_mean_squared_error",
+    "sklearn.metrics._scorer._Scorer",
     "sklearn.metrics._scorer._PassthroughScorer",
     "sklearn.model_selection._split.KFold",
     "sklearn.model_selection._split.StratifiedKFold",
@@ -57,8 +69,7 @@ TRUSTED = (
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
-    "sklearn.utils._metadata_requests.MetadataRequest",
-    "sklearn.utils._metadata_requests.MethodMetadataRequest",
+    "sklearn.utils._bunch.Bunch",
 )
 """Types that may be loaded beyond those that skops itself trusts."""
 
@@ -74,7 +85,9 @@ def write_model(folder: Path, model: Any) -> dict[str, Any]:
 
     try:
         stored = skops.io.dumps(
-            {"format": FORMAT, "model": model}, compression=zipfile.ZIP_DEFLATED, compresslevel=1
+            {"format": FORMAT, "model": _storable(model)},
+            compression=zipfile.ZIP_DEFLATED,
+            compresslevel=1,
         )
     except Exception as error:
         return {"file": None, "reason": describe(error)}
@@ -115,4 +128,36 @@ def read_model(folder: Path, summary: Mapping[str, Any], trust: Sequence[str]) -
             f"If you trust the folder, use heldout.load(path, trust={foreign!r})."
         )
     check_format(stored["format"], subject)
+    for part in _estimators_in(stored["model"], set()):
+        if isinstance(vars(part).get("costs"), list) and _ours(part):
+            part.costs = {(actual, predicted): cost for actual, predicted, cost in part.costs}
     return stored["model"]
+
+
+def _storable(model: Any) -> Any:
+    """A copy without what skops cannot write: routing requests, and dicts whose keys are pairs."""
+    model = copy.deepcopy(model)
+    for part in _estimators_in(model, set()):
+        vars(part).pop("_metadata_request", None)
+        if isinstance(vars(part).get("costs"), dict) and _ours(part):
+            part.costs = [[*pair, cost] for pair, cost in part.costs.items()]
+    return model
+
+
+def _ours(part: Any) -> bool:
+    return type(part).__module__.startswith("heldout.")
+
+
+def _estimators_in(value: Any, seen: set[int]) -> Iterator[Any]:
+    """Fitted parts too, which ``get_params`` does not reach."""
+    if id(value) in seen:
+        return
+    inside: Any = ()
+    if hasattr(value, "get_metadata_routing") and not isinstance(value, type):
+        seen.add(id(value))
+        yield value
+        inside = list(vars(value).values())
+    elif isinstance(value, dict | list | tuple):
+        inside = value.values() if isinstance(value, dict) else value
+    for each in inside:
+        yield from _estimators_in(each, seen)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -61,6 +61,20 @@ class Splits:
     def fold(self) -> np.ndarray:
         """The place of each split within its repeat."""
         return np.arange(len(self)) - np.searchsorted(self.repeat, self.repeat)
+
+    def only(self, predictions: np.ndarray) -> "Splits":
+        """For scoring a part of the predictions, given as a mask over them."""
+        sizes = np.bincount(self.split_of_prediction[predictions], minlength=len(self))
+        repeat = np.unique(self.repeat[sizes > 0], return_inverse=True)[1]
+        starts = np.append(0, np.cumsum(sizes[sizes > 0]))
+        return replace(
+            self,
+            rows=self.rows[predictions],
+            starts=starts,
+            repeat=repeat,
+            training=None,
+            estimate="oob",
+        )
 
     def repeat_spans(self) -> list[slice]:
         first = np.flatnonzero(np.diff(self.repeat, prepend=-1))

@@ -1,7 +1,7 @@
 """Growing trees on any subsets of one set of rows."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -50,8 +50,23 @@ class Grower:
         return self._grow(growth, weights)
 
     def refill(self, tree: Tree, weights: np.ndarray) -> Tree:
-        """The same splits, with nodes that describe the rows of these weights."""
-        return tally(tree.shape, tree.descend(self.columns.X), self.data.target, weights)
+        """The same splits, with nodes that describe the rows of these weights.
+
+        A category that these rows bring to a split for the first time joins its largest branch.
+        """
+        X = self.columns.X
+        while True:
+            shape, at = tree.shape, tree.descend(X)
+            stuck = np.flatnonzero(shape.is_split[at] & (weights > 0))
+            if not len(stuck):
+                return tally(shape, at, self.data.target, weights)
+            nodes = at[stuck].astype(np.int64)
+            new = np.column_stack(
+                [nodes, X[stuck, shape.column[nodes]], tree.largest_branch[nodes]]
+            )
+            table = np.vstack([np.column_stack([shape.level_node, shape.levels]), new])
+            table = np.unique(table.astype(np.int64), axis=0)
+            tree = replace(tree, shape=replace(shape, level_node=table[:, 0], levels=table[:, 1:]))
 
     def _grow(self, growth: Growth, weights: np.ndarray) -> Tree:
         target, wanted = self.data.target, weights > 0
@@ -134,6 +149,7 @@ def _rows_and_settings(
         len(weights) if growth.max_depth is None else int(growth.max_depth),
         float(growth.min_samples_leaf),
         count_is_weight=whole and not steered,
+        repeats=whole,
     )
     return layout.Rows(target.values.astype(float), label, weight, count, table), settings
 

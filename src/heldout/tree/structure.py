@@ -148,7 +148,7 @@ class Tree:
         return np.where(self.shape.is_split & (saved > 1e-12 * np.abs(amounts)), saved, 0)
 
     @cached_property
-    def routes(self) -> walk.Routes:
+    def largest_branch(self) -> np.ndarray:
         shape = self.shape
         child = np.arange(1, len(self))
         heaviest = np.zeros(len(self))
@@ -156,7 +156,12 @@ class Tree:
         child = child[self.weight[1:] >= heaviest[shape.parent[1:]] * (1 - 1e-12)]
         largest = np.full(len(self), len(self))
         np.minimum.at(largest, shape.parent[child], child - shape.first_child[shape.parent[child]])
-        missing = np.where(shape.missing_branch >= 0, shape.missing_branch, largest)
+        return largest
+
+    @cached_property
+    def routes(self) -> walk.Routes:
+        shape = self.shape
+        missing = np.where(shape.missing_branch >= 0, shape.missing_branch, self.largest_branch)
         narrow = (array.astype(np.int32) for array in (shape.column, shape.first_child))
         return walk.Routes(
             next(narrow),

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from heldout.analysis.scoreboard import Scoreboard
-from heldout.checks import model_failed
+from heldout.analysis.scoreboard import Judging, Scoreboard
+from heldout.checks.run import check_scores
 from heldout.dataset.target import Costs
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
@@ -16,7 +16,7 @@ from heldout.fitting.estimators import nested
 from heldout.metrics.custom import Metric
 from heldout.models.baseline import baseline_estimator, baseline_outcomes
 from heldout.predictions import Study
-from heldout.runs.held_out import RowNames
+from heldout.runs.held_out import row_names
 from heldout.tree.base import TreeEstimator
 from heldout.tree.export.text import outline
 from heldout.tree.growing import compile_kernels
@@ -39,7 +39,11 @@ def evaluate(
     costs: Costs | None = None,
     cv: Any = "auto",
     feature_sets: Mapping[str, Sequence[Any]] | None = None,
+    by: Any = None,
     prefer: str = "best",
+    margin: float | None = None,
+    interval: str = "auto",
+    mute: str | Sequence[str] = (),
     level: float = 0.95,
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -70,6 +74,12 @@ def evaluate(
         ``{name: columns}``. Each model competes on each set, as ``model[name]``.
     prefer : {"best", "simple", "fast"}
         Take the best score, or the smallest or quickest model that cannot be told from it.
+    by : array or str, optional
+        Also score the chosen model within each of these subgroups.
+    margin : float, optional
+        Call a model equivalent to the best if their difference is surely smaller than this.
+    interval : {"auto", "corrected_t"}
+        ``"corrected_t"`` is Nadeau and Bengio's published interval and test, with no floor.
     level : float
         The coverage of the intervals.
     random_state : int
@@ -90,6 +100,8 @@ def evaluate(
         models,
         X,
         y,
+        Judging(level, random_state, interval, prefer, margin),
+        by=by,
         groups=groups,
         time=time,
         sample_weight=sample_weight,
@@ -99,30 +111,30 @@ def evaluate(
         costs=costs,
         cv=cv,
         feature_sets=feature_sets,
-        prefer=prefer,
-        level=level,
-        random_state=random_state,
     )
     return carry_out(plan, runner)
 
 
-def carry_out(plan: Plan, runner: Runner, command: str | None = None) -> Result:
+def carry_out(plan: Plan, runner: Runner) -> Result:
     data = plan.data
     if any(
         isinstance(part, TreeEstimator) for model in plan.models.values() for part in nested(model)
     ):
         compile_kernels()  # here, so that workers find them cached and do not each compile them
-    outcomes = crossfit(plan.models, data, plan.splits, plan.seed, runner)
+    outcomes = crossfit(plan.models, data, plan.splits, plan.judging.seed, runner)
     if all(outcome.failure for outcome in outcomes.values()):
         reasons = (f"{name}: {outcome.failure}" for name, outcome in outcomes.items())
         raise InputError(f"No model could be fitted. {' '.join(list(reasons)[:3])}")
     study = Study(
         data.target, data.roles, plan.splits, outcomes | baseline_outcomes(data, plan.splits)
     )
-    board = Scoreboard(study, plan.measure, plan.level, plan.seed, prefer=plan.prefer)
+    board = Scoreboard(study, plan.measure, plan.judging)
     try:
         model = refit(
-            board.best, plan.models.get(board.best, baseline_estimator(data)), data, plan.seed
+            board.best,
+            plan.models.get(board.best, baseline_estimator(data)),
+            data,
+            plan.judging.seed,
         )
     except InputError:
         raise
@@ -132,11 +144,10 @@ def carry_out(plan: Plan, runner: Runner, command: str | None = None) -> Result:
         ) from error
     known = plan.facts() | {
         "tree": _tree_of(model),
-        "id": plan.run_id(),
-        "command": command,
-        "findings": list(model_failed.check(board)),
+        "findings": check_scores(board),
     }
-    return Result(Record(board, known), study, RowNames(plan.source.index), model)
+    names = row_names(plan.source, plan.subgroup)
+    return Result(Record(board, names, known), study, names, model)
 
 
 def _tree_of(model: Any) -> dict[str, Any] | None:

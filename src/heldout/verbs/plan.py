@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset
+import pandas as pd
+
+from heldout.analysis.intervals import has_fold_term
+from heldout.analysis.scoreboard import Judging
+from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset, read_subgroups
 from heldout.dataset.features import as_features
 from heldout.dataset.fingerprint import digest, fingerprint
-from heldout.errors import check_choice, check_share, check_whole
+from heldout.errors import InputError
 from heldout.fitting.recipe import recipe
 from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
@@ -24,15 +28,13 @@ from heldout.splits.supplied import renumber
 class Plan:
     data: Dataset
     source: Source
+    subgroup: pd.Categorical | None
     splits: Splits
     measure: Measure
+    judging: Judging
     models: dict[str, Any]
-    level: float
-    seed: int
     assumed: list[str]
-    """The options that were left at ``auto``."""
     notes: list[str]
-    prefer: str
     kind: str = "evaluate"
 
     @cached_property
@@ -43,22 +45,21 @@ class Plan:
     def recipes(self) -> dict[str, Any]:
         return recipe(self.models)
 
-    def run_id(self, *options: Any) -> str:
+    @cached_property
+    def run_id(self) -> str:
         """Equal for two runs exactly if they would give the same result."""
         splits = self.splits
         split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
-        judged_by = self.kind, self.measure.name, self.level, self.seed, self.prefer
-        return digest(self.data_id, *split_by, self.recipes, *judged_by, *options)[:32]
+        judged_by = self.kind, self.measure.name, self.judging, self.subgroup
+        return digest(self.data_id, *split_by, self.recipes, *judged_by)[:32]
 
     def facts(self) -> dict[str, Any]:
-        columns = self.source.columns
         return {
             "kind": self.kind,
+            "id": self.run_id,
             "features": self.data.X.shape[1],
-            "roles": {role: columns[role] or True for role in columns if role != "y"},
+            "roles": declared_roles(self.source),
             "assumed": self.assumed,
-            "seed": self.seed,
-            "prefer": self.prefer,
             "notes": self.notes,
             "recipes": self.recipes,
         }
@@ -68,43 +69,49 @@ def make_plan(
     models: Any,
     X: Any,
     y: Any,
+    judging: Judging,
     *,
     metric: str | Metric = "auto",
     cv: Any = "auto",
-    level: float = 0.95,
-    random_state: int = 0,
+    by: Any = None,
     feature_sets: Any = None,
-    prefer: str = "best",
     extras: Extras | None = None,
     **declared: Any,
 ) -> Plan:
     """``declared`` holds the roles, the task, the positive class and the costs."""
-    check_choice("prefer", prefer, ("best", "simple", "fast"))
-    check_share("level", level)
-    check_whole("random_state", random_state, 0)
     X = as_features(X)
     data, source = read_dataset(X, y, **declared)
     check_learnable(data)
+    assumed = left_at_auto(
+        task=declared["task"], metric=metric, cv=cv, pos_label=declared["pos_label"]
+    )
     if is_index_pairs(cv) and len(data) < X.shape[0]:
         cv = renumber(cv, source.kept, X.shape[0])
-    splits = make_splits(cv, data, random_state)
+    splits = make_splits(cv, data, judging.seed)
+    if judging.interval == "corrected_t" and not has_fold_term(splits):
+        raise InputError(
+            f"The corrected t needs several folds of several rows, not {splits.description}."
+        )
     measure = find_measure(metric, data.target, leave_one_out=splits.kind == "leave-one-out")
-    given = {"task": declared.get("task", "auto"), "metric": metric, "cv": cv}
-    assumed = [name for name, value in given.items() if isinstance(value, str) and value == "auto"]
-    assumed += ["pos_label"] * (declared.get("pos_label") is None)
     inner_metric = metric if isinstance(metric, Metric) else measure.name
     named, notes = line_up(models, data, inner_metric, extras or Extras())
+    if data.X.shape[1] > len(data) / 5 and splits.kind != "leave-one-out":
+        notes.append(
+            "With so many features for its rows, the model refitted on all rows may do better than "
+            "the interval says; leave-one-out comes closer."
+        )
     if feature_sets is not None:
         named = crossed(named, feature_sets, data.X)
+    subgroup = read_subgroups(by, X, source)
     return Plan(
-        data,
-        source,
-        splits,
-        measure,
-        named,
-        level,
-        random_state,
-        assumed,
-        [*source.notes, *notes],
-        prefer,
+        data, source, subgroup, splits, measure, judging, named, assumed, [*source.notes, *notes]
     )
+
+
+def left_at_auto(**options: Any) -> list[str]:
+    return [k for k, v in options.items() if v is None or (isinstance(v, str) and v == "auto")]
+
+
+def declared_roles(source: Source) -> dict[str, str | bool]:
+    """Each with its column, or with True where an array was given."""
+    return {role: column or True for role, column in source.columns.items() if role != "y"}

@@ -5,6 +5,9 @@ from typing import Any
 
 from heldout.analysis.comparison import comparisons
 from heldout.analysis.scoreboard import Scoreboard
+from heldout.analysis.subgroups import period_scores, subgroup_scores
+from heldout.analysis.tables import all_tables
+from heldout.runs.held_out import RowNames
 from heldout.runs.summary import FORMAT, as_json, versions
 
 
@@ -25,6 +28,10 @@ def _models(board: Scoreboard) -> list[dict[str, Any]]:
 def _confusion(board: Scoreboard) -> Any:
     labelled = board.study.outcomes[board.best].held_out.pred is not None
     return board.confusion(board.best) if board.study.target.n_classes and labelled else None
+
+
+def _subgroups(board: Scoreboard, names: RowNames) -> Any:
+    return [] if names.subgroup is None else subgroup_scores(board, names.subgroup, board.measures)
 
 
 def _splits(board: Scoreboard) -> dict[str, Any]:
@@ -51,6 +58,9 @@ DERIVED: dict[str, Callable[[Scoreboard], Any]] = {
     "metric": lambda board: board.measure.name,
     "greater_is_better": lambda board: board.measure.greater_is_better,
     "level": lambda board: board.level,
+    "margin": lambda board: board.judging.margin,
+    "prefer": lambda board: board.judging.prefer,
+    "seed": lambda board: board.judging.seed,
     "splits": _splits,
     "best": lambda board: board.best,
     "chosen_from": lambda board: len(board.rivals),
@@ -61,19 +71,28 @@ DERIVED: dict[str, Callable[[Scoreboard], Any]] = {
     "class_scores": lambda board: (
         board.class_scores(board.best) if board.study.target.n_classes else []
     ),
+    "period_scores": period_scores,
+    "tables": all_tables,
     "models": _models,
     "versions": lambda board: versions(),
 }
+OF_ROWS: dict[str, Callable[[Scoreboard, RowNames], Any]] = {"subgroup_scores": _subgroups}
 
 
 class Record(Mapping[str, Any]):
-    def __init__(self, board: Scoreboard, known: Mapping[str, Any]) -> None:
-        self._board, self._parts = board, as_json(known)
-        self._keys = list(dict.fromkeys([*DERIVED, *known]))
+    def __init__(self, board: Scoreboard, names: RowNames, known: Mapping[str, Any]) -> None:
+        self._board, self._names = board, names
+        self._parts = as_json({"tree": None, **known})
+        self._keys = list(dict.fromkeys([*DERIVED, *OF_ROWS, *self._parts]))
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._parts:
-            self._parts[key] = as_json(DERIVED[key](self._board))
+            part = (
+                DERIVED[key](self._board)
+                if key in DERIVED
+                else OF_ROWS[key](self._board, self._names)
+            )
+            self._parts[key] = as_json(part)
         return self._parts[key]
 
     def __iter__(self) -> Iterator[str]:

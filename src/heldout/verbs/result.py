@@ -11,10 +11,12 @@ from typing import Any
 import pandas as pd
 
 from heldout.analysis.comparison import with_margin
-from heldout.analysis.scoreboard import Selected
+from heldout.analysis.scoreboard import Judging, Scoreboard, Selected
 from heldout.analysis.statistic import held_out_cases
+from heldout.analysis.tables import TABLES, why_no_table
 from heldout.checks.finding import Finding
 from heldout.errors import InputError, check_choice, quote, unknown
+from heldout.metrics.catalogue import MEASURES, find_measure
 from heldout.metrics.confusion import confusion_matrix
 from heldout.predictions import Study
 from heldout.report.choices import tally_choices
@@ -41,6 +43,7 @@ class Result:
         self._summary = summary
         self._rows = study, names
         self._model = model
+        self._command: str | None = None
 
     @property
     def best(self) -> str:
@@ -69,19 +72,23 @@ class Result:
     def scores(self, *, by: str | None = None) -> pd.DataFrame:
         """Every metric of every model, with its interval.
 
-        ``by="class"`` gives the chosen model's scores for each class against the rest.
+        ``by`` gives the chosen model's scores for each ``"class"`` against the rest, in each
+        ``"subgroup"`` where some were given, or in each ``"period"`` where a time was declared.
         """
-        check_choice("by", by, (None, "class"))
+        check_choice("by", by, (None, "class", "subgroup", "period"))
         if by is None:
             return _frame(self._summary["scores"], SCORE_COLUMNS)
-        return _frame(self._summary[f"{by}_scores"], [by, *SCORE_COLUMNS])
+        return _frame(
+            self._summary[f"{by}_scores"], [by, *["rows"] * (by != "class"), *SCORE_COLUMNS]
+        )
 
     def compare(self, *, margin: float | None = None) -> pd.DataFrame:
         """Each model minus the chosen one, with a verdict on the first.
 
         A difference whose whole interval lies within ``margin`` is called equivalent.
         """
-        return _frame(with_margin(self._summary["comparisons"], margin), COMPARISON_COLUMNS)
+        rows = with_margin(self._summary["comparisons"], Judging(margin=margin).margin)
+        return _frame(rows, COMPARISON_COLUMNS)
 
     def predictions(self, model: str | None = None) -> pd.DataFrame:
         """The held-out predictions of one model, by default the chosen one."""
@@ -98,15 +105,33 @@ class Result:
         axes = (pd.Index(classes, name=axis) for axis in ("actual", "predicted"))
         return pd.DataFrame(counts / (study.splits.repeat[-1] + 1), *axes)
 
-    def choices(self, model: str | None = None) -> pd.DataFrame:
-        """What the fits of a model chose: each ``setting`` and ``value``, with the number and the
-        ``share`` of the ``splits`` that chose it. A selected feature's setting is ``"feature"``."""
-        rows = tally_choices(self._summary, self._fitted(model))
-        return pd.DataFrame(rows, columns=["setting", "value", "splits", "share"])
+    def table(self, kind: str, model: str | None = None) -> pd.DataFrame:
+        """More about one model, by default the chosen one.
+
+        ``"choices"`` has each setting and selected feature, with the share of the splits that chose
+        it. For two classes there are also ``"roc"``, ``"precision_recall"``, ``"threshold"``,
+        ``"calibration"``, ``"calibration_line"`` and ``"likelihood_ratios"``.
+        """
+        check_choice("kind", kind, ("choices", *TABLES))
+        name, summary = self._fitted(model), self._summary
+        if kind == "choices":
+            return pd.DataFrame(
+                tally_choices(summary, name), columns=["setting", "value", "splits", "share"]
+            )
+        if name == self.best and kind in summary["tables"]:
+            return pd.DataFrame(summary["tables"][kind]).fillna(float("nan")).infer_objects()
+        study = self._rows[0]
+        measure = find_measure(
+            summary["metric"] if summary["metric"] in MEASURES else "auto", study.target
+        )
+        board = Scoreboard(study, measure, Judging(summary["level"], summary["seed"]))
+        if reason := why_no_table(board, name, kind):
+            raise InputError(f"There is no table {quote(kind)} for {quote(name)}: {reason}.")
+        return pd.DataFrame(TABLES[kind][0](board, name))
 
     def to_dict(self) -> dict[str, Any]:
         """The same as ``--json`` and ``result.json``."""
-        return copy.deepcopy(dict(self._summary))
+        return copy.deepcopy({**self._summary, "command": self._command})
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
         """Write a run folder. ``force`` lets it replace a different finished run."""
@@ -142,6 +167,7 @@ class _Stored(Result):
     def __init__(self, folder: Path, trust: Sequence[str]) -> None:
         self._folder, self._trust = folder.absolute(), trust
         self._file = read_summary(folder)
+        self._command = self._file["command"]
         self._summary = {k: v for k, v in self._file.items() if k != "stored_model"}
 
     @cached_property

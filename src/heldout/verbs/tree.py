@@ -14,8 +14,11 @@ def tree_plan(plan: Plan, settings: dict[str, Any], *, rules: bool) -> Plan:
     classification = plan.data.target.classes is not None
     if rules and not classification:
         raise InputError("Rules predict classes, and this task is regression. Leave out --rules.")
-    if rules and "rule" in settings:
-        raise InputError("--one-se is for trees. Leave it out, or leave out --rules.")
+    chooses = settings.get("pruning") in (None, "all", "cost_complexity", "depth", "early_stopping")
+    if "rule" in settings and (rules or not chooses):
+        raise InputError(
+            "--one-se is for trees pruned by cost_complexity, depth or early_stopping."
+        )
     make: Any = RuleClassifier if rules else TreeClassifier if classification else TreeRegressor
     if settings.get("pruning") == "all":
         methods = methods_for(classification)

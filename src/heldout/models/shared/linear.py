@@ -75,7 +75,11 @@ class RidgePath:
         fitted = mean + (X - spectrum.centre) @ (spectrum.directions @ scores)
         leverage = spectrum.U**2 @ spectrum.shrinkage(self.alphas)
         leverage += self.intercept * weights[:, None] / weights.sum()
-        if leverage.max() > 1 - 1e-6:
+        # LinearRegression drops directions this weak, so its refits would not be these.
+        truncated = (
+            not self.alphas.all() and spectrum.squares.min() < 1e-11 * spectrum.squares.max()
+        )
+        if truncated or leverage.max() > 1 - 1e-6:
             return None
         return y[:, None] - (y[:, None] - fitted) / (1 - leverage), fitted
 

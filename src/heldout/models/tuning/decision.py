@@ -51,10 +51,15 @@ class Wishes:
     threshold: Any
     sensitivity: float | None
 
-    def check(self, target: Target) -> None:
+    def check(self, target: Target, probabilities: bool) -> None:
         check_choice("calibrate", self.calibrate, (None, "sigmoid", "isotonic"))
         if not (self.threshold in (None, "best") or isinstance(self.threshold, Real)):
             raise InputError(f'threshold must be "best" or a number, not {self.threshold!r}.')
+        limit = 0.5 if probabilities else np.inf
+        if isinstance(self.threshold, Real) and not abs(float(self.threshold) - 0.5) <= limit:
+            raise InputError(
+                f"A threshold on probabilities is from 0 to 1, not {self.threshold!r}."
+            )
         if self.sensitivity is not None and not 0 < self.sensitivity <= 1:
             raise InputError(
                 f"sensitivity must be above 0 and at most 1, not {self.sensitivity!r}."

@@ -74,7 +74,7 @@ def _answers(
 
 def _score(trial: Trial, measure: Measure, truth: Cases, said: Predicted) -> float:
     said = trial.decision.apply(said, truth.target)
-    trial.failure = trial.failure or measure.lacking(said)
+    trial.failure = trial.failure or said.lacking(measure.needs)
     return np.nan if trial.failure else measure.value(Cases(truth.target, said, truth.weights))
 
 

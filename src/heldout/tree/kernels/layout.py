@@ -77,3 +77,5 @@ class Settings(NamedTuple):
     max_depth: int
     min_leaf: float
     count_is_weight: bool
+    repeats: bool
+    """Whether the weights stand for repeated rows. If not, evidence goes by Kish's size."""

@@ -80,7 +80,7 @@ def tally_node(
     if s.criterion != SQUARED_ERROR:
         spread = total - purity(tallies, at, False)
     impurity = -purity(tallies, at, True) if uses_entropy(s.criterion) else spread
-    return spread, impurity, counted if s.count_is_weight else total * total / squares
+    return spread, impurity, counted if s.repeats else total * total / squares
 
 
 @step

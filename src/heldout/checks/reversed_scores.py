@@ -1,0 +1,27 @@
+"""``reversed-scores``: given probabilities or scores that seem to be of the other class."""
+
+from collections.abc import Iterator
+
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.checks.finding import Finding
+from heldout.errors import quote
+from heldout.metrics.ranking import ROC_AUC
+
+CODE = "reversed-scores"
+
+
+def check(board: Scoreboard) -> Iterator[Finding]:
+    target = board.study.target
+    if board.study.splits.kind != "fixed" or target.positive is None:
+        return
+    positive, other = (quote(target.class_names[k]) for k in (target.positive, 1 - target.positive))
+    for name in board.study.candidates:
+        auc = board.score(name, ROC_AUC)
+        if auc["upper"] < 0.5:
+            yield Finding(
+                CODE,
+                "error",
+                f"{quote(name)} is taken to be high for {positive}, but it is clearly lower there "
+                f"(ROC AUC {auc['estimate']:.2f}).",
+                f"If it is for {other}, pass --positive {other} (pos_label={other}).",
+            )
