@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from heldout.tables.read import read_table
     from heldout.tree.estimators import TreeClassifier, TreeRegressor
     from heldout.tree.rule_classifier import RuleClassifier
+    from heldout.verbs.diagnose import diagnose
+    from heldout.verbs.diagnosis import Diagnosis
     from heldout.verbs.evaluate import evaluate
     from heldout.verbs.result import Result, load
     from heldout.verbs.score import score
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Bootstrap",
     "CrossValidation",
+    "Diagnosis",
     "ForwardChaining",
     "Holdout",
     "InputError",
@@ -39,6 +42,7 @@ __all__ = [
     "TreeClassifier",
     "TreeRegressor",
     "Tuned",
+    "diagnose",
     "evaluate",
     "information_criteria",
     "load",
@@ -57,6 +61,8 @@ _MODULES = {
     "tables.read": ["read_table"],
     "tree.estimators": ["TreeClassifier", "TreeRegressor"],
     "tree.rule_classifier": ["RuleClassifier"],
+    "verbs.diagnose": ["diagnose"],
+    "verbs.diagnosis": ["Diagnosis"],
     "verbs.evaluate": ["evaluate"],
     "verbs.score": ["score"],
     "verbs.result": ["Result", "load"],

@@ -60,7 +60,7 @@ def with_interval(score: Mapping[str, Any], places: int | None = None) -> str:
 
 
 def percent(level: float) -> str:
-    return f"{level * 100:g}%"
+    return f"{level * 100:.4g}%"
 
 
 def p_value(value: float) -> str:

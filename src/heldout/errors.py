@@ -1,5 +1,6 @@
 """The error that bad input raises, and the phrases that messages are built from."""
 
+import shlex
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral
@@ -18,6 +19,11 @@ def quote(value: object, limit: int = 60) -> str:
     """A user's value in double quotes, cut where it would swamp the message."""
     text = str(value)
     return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 3]}..."'
+
+
+def shell_word(name: str) -> str:
+    """A column's name as it is typed after a flag."""
+    return shlex.quote(name)
 
 
 def series(items: Iterable[str], last: str = "and", limit: int = 8) -> str:

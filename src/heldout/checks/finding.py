@@ -1,10 +1,11 @@
 """What a check reports."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+MOST_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -14,3 +15,9 @@ class Finding:
     message: str
     advice: str
     columns: tuple[str, ...] = ()
+    rows: tuple[Any, ...] = ()
+    """The first hundred at most: by the input's index, or as a spreadsheet numbers a file's."""
+
+
+def read_findings(stored: list[dict[str, Any]]) -> list[Finding]:
+    return [Finding(**f | {part: tuple(f[part]) for part in ("columns", "rows")}) for f in stored]

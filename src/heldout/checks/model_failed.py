@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from heldout.analysis.scoreboard import Scoreboard
+from heldout.checks.evidence import Evidence
 from heldout.checks.finding import Finding
 from heldout.errors import quote
 
 CODE = "model-failed"
 
 
-def check(board: Scoreboard) -> Iterator[Finding]:
+def check(evidence: Evidence) -> Iterator[Finding]:
+    if (board := evidence.board) is None:
+        return
     for name in board.study.candidates:
         failure, undefined = board.study.outcomes[name].failure, board.statistic(name).undefined
         if failure is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.analysis.scoreboard import Scoreboard
+from heldout.checks.evidence import Evidence
 from heldout.checks.finding import Finding
 from heldout.errors import quote
 from heldout.metrics.ranking import ROC_AUC
@@ -10,9 +10,9 @@ from heldout.metrics.ranking import ROC_AUC
 CODE = "reversed-scores"
 
 
-def check(board: Scoreboard) -> Iterator[Finding]:
-    target = board.study.target
-    if board.study.splits.kind != "fixed" or target.positive is None:
+def check(evidence: Evidence) -> Iterator[Finding]:
+    target, board = evidence.data.target, evidence.board
+    if board is None or evidence.data.X.shape[1] or target.positive is None:
         return
     positive, other = (quote(target.class_names[k]) for k in (target.positive, 1 - target.positive))
     for name in board.study.candidates:

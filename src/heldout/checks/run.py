@@ -1,17 +1,76 @@
-"""Which checks run when."""
+"""Which checks there are, and running those that are not muted."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from types import ModuleType
 
-from heldout.analysis.scoreboard import Scoreboard
-from heldout.checks import model_failed, reversed_scores
+from heldout.checks import (
+    batch_effect,
+    broken_promise,
+    class_imbalance,
+    conflicting_labels,
+    duplicate_rows,
+    few_groups,
+    identifier_column,
+    infinite_values,
+    model_failed,
+    no_better_than_baseline,
+    overfitting,
+    overlap,
+    rare_class,
+    repeated_entity,
+    reuse,
+    reversed_scores,
+    shift,
+    similar_labels,
+    target_leak,
+    undeclared_time,
+    underfitting,
+)
+from heldout.checks.evidence import Evidence
 from heldout.checks.finding import SEVERITIES, Finding
+from heldout.checks.new_rows import NewRows
+from heldout.errors import unknown
+
+OF_DATA = (
+    target_leak,
+    batch_effect,
+    repeated_entity,
+    identifier_column,
+    undeclared_time,
+    duplicate_rows,
+    conflicting_labels,
+    similar_labels,
+    infinite_values,
+)
+OF_SCORES = (
+    reversed_scores,
+    model_failed,
+    no_better_than_baseline,
+    class_imbalance,
+    rare_class,
+    few_groups,
+)
+OF_FIT = (overfitting, underfitting)
+OF_TEST = (overlap, broken_promise, reuse, shift)
+ALL = (*OF_DATA, *OF_SCORES, *OF_FIT)
+CODES = [module.CODE for module in (*ALL, *OF_TEST)]
 
 
-def check_scores(board: Scoreboard) -> list[Finding]:
-    return _gravest_first(
-        f for module in (model_failed, reversed_scores) for f in module.check(board)
+def muted_codes(mute: str | Sequence[str]) -> tuple[str, ...]:
+    given = [mute] if isinstance(mute, str) else list(mute)
+    for code in given:
+        if code not in (*CODES, "all"):
+            raise unknown("finding", code, CODES)
+    return tuple(code for code in CODES if code in given or "all" in given)
+
+
+def run_checks(
+    modules: Iterable[ModuleType], subject: Evidence | NewRows, muted: Collection[str]
+) -> list[Finding]:
+    return gravest_first(
+        f for each in modules if each.CODE not in muted for f in each.check(subject)
     )
 
 
-def _gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -14,7 +14,7 @@ from heldout.analysis.scoreboard import Judging
 from heldout.cli import options
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, quote, unknown
-from heldout.report.content import result_page
+from heldout.report.content import page_of
 from heldout.report.terminal import printable, show
 from heldout.runs.held_out import stored_target
 from heldout.runs.summary import check_free, dumps, is_free
@@ -111,7 +111,7 @@ def finish(result: Result, name: str, given: Options, folder: Path | None = None
     if given["as_json"]:
         click.echo(dumps(summary), nl=False)
     else:
-        show(result_page(summary), sys.stdout)
+        show(page_of(summary), sys.stdout)
     sys.stdout.flush()
     result.save(folder, force=given["force"])
     click.echo(err=True)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from heldout.dataset.dataset import Dataset
-from heldout.engine.jobs import Job, Piece, contained
+from heldout.engine.jobs import Fit, Job, Piece, contained
 from heldout.engine.runner import Runner
 from heldout.fitting.estimators import fresh, seed_for
 from heldout.fitting.fit import fit
 from heldout.models.shared.linear import exact_leave_one_out
 from heldout.predictions import Outcome, Predicted, concatenate
-from heldout.splits.splits import Splits
+from heldout.splits.splits import Splits, at_most
 
 TRAINING_SPLITS, TRAINING_ROWS = 5, 2_000
 """Training scores come from the first few splits and a sample of their rows: they are a guide,
@@ -23,7 +23,7 @@ and predicting all training rows can take longer than the fit."""
 def crossfit(
     models: dict[str, Any], data: Dataset, splits: Splits, seed: int, runner: Runner
 ) -> dict[str, Outcome]:
-    samples = [training_sample(splits.train(j)) for j in range(min(len(splits), TRAINING_SPLITS))]
+    samples = training_samples(splits)
     blended = splits.estimate != "oob"
     exact = {
         name: _exact(model, data, splits, samples[0])
@@ -39,14 +39,14 @@ def crossfit(
         for j, (train, test) in enumerate(splits if models else ()):
             asked = np.concatenate([test, *samples[j : j + 1]])
             for name, model in models.items():
-                yield Job(name, j, model, seed_for(seed, name, j), train, asked)
+                yield Fit(name, j, model, seed_for(seed, name, j), train, asked)
         everything = np.arange(len(data))
         for name, model in models.items() if blended else ():
-            yield Job(name, len(splits), model, seed_for(seed, name), everything, everything)
+            yield Fit(name, len(splits), model, seed_for(seed, name), everything, everything)
 
     pieces = runner.run(jobs(), len(models) * (len(splits) + blended), data)
     for name in models:
-        exact[name] = _outcome(pieces[name], splits, samples)
+        exact[name] = outcome_of(pieces[name], splits, samples)
     return {name: outcome for name in names if (outcome := exact[name])}
 
 
@@ -74,13 +74,12 @@ def refit(name: str, model: Any, data: Dataset, seed: int) -> Any:
         return fit(fresh(model, seed_for(seed, name), data.target), everything)
 
 
-def training_sample(train: np.ndarray) -> np.ndarray:
-    if len(train) <= TRAINING_ROWS:
-        return train
-    return np.sort(np.random.default_rng(0).choice(train, TRAINING_ROWS, replace=False))
+def training_samples(splits: Splits) -> list[np.ndarray]:
+    first = range(min(len(splits), TRAINING_SPLITS))
+    return [at_most(TRAINING_ROWS, splits.train(j)) for j in first]
 
 
-def _outcome(pieces: list[Piece], splits: Splits, samples: list[np.ndarray]) -> Outcome:
+def outcome_of(pieces: list[Piece], splits: Splits, samples: list[np.ndarray]) -> Outcome:
     if pieces[0].failure is not None:
         return Outcome(failure=pieces[0].failure)
     said = [piece.predictions[0] for piece in pieces]

@@ -1,7 +1,8 @@
 """Where jobs run. Every executor gives the same pieces, in any order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 
 import joblib
 
@@ -11,6 +12,7 @@ from heldout.engine.jobs import Job, Piece
 DIED = "its worker process died, as happens when memory runs out or compiled code crashes"
 
 Done = Iterator[tuple[Job, Piece]]
+Tickets = Iterable[tuple[int, Job]]
 
 
 def in_process(jobs: Iterable[Job], data: Dataset) -> Done:
@@ -18,28 +20,35 @@ def in_process(jobs: Iterable[Job], data: Dataset) -> Done:
 
 
 def in_workers(jobs: Iterable[Job], data: Dataset, n_jobs: int) -> Done:
-    """When a worker dies, the jobs then in flight are run again one by one to find the cause."""
+    return surviving(jobs, partial(_parallel, data, n_jobs), BrokenProcessPool)
+
+
+def surviving(
+    jobs: Iterable[Job], execute: Callable[[Tickets, dict[int, Job]], Done], death: type[Exception]
+) -> Done:
+    """When a worker dies, the jobs then in flight are run again one by one to find the cause.
+
+    ``execute`` keeps the jobs that it has begun and not finished in the dict that it is given.
+    """
     waiting = enumerate(jobs)
     while True:
         in_flight: dict[int, Job] = {}
         try:
-            yield from _parallel(waiting, in_flight, data, n_jobs)
+            yield from execute(waiting, in_flight)
             return
-        except BrokenProcessPool:
+        except death:
             suspects = sorted(in_flight.items())
         guilty = set()
         for ticket, job in suspects:
             try:
                 if job.model not in guilty:
-                    yield from _parallel([(ticket, job)], {}, data, n_jobs)
-            except BrokenProcessPool:
+                    yield from execute([(ticket, job)], {})
+            except death:
                 guilty.add(job.model)
                 yield job, Piece(failure=DIED)
 
 
-def _parallel(
-    tickets: Iterable[tuple[int, Job]], in_flight: dict[int, Job], data: Dataset, n_jobs: int
-) -> Done:
+def _parallel(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int, Job]) -> Done:
     def calls() -> Iterator[object]:
         for ticket, job in tickets:
             in_flight[ticket] = job

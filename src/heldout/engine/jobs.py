@@ -3,9 +3,10 @@
 import sys
 import time
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -34,32 +35,43 @@ class Piece:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class Job(ABC):
+    """Its piece depends on its fields and the data alone, which is what lets it be stored."""
+
     model: str
     number: int
     """Its place among the jobs of this model."""
     estimator: Any
     seed: int
-    train: np.ndarray
-    asked: np.ndarray
-    """The rows to predict."""
 
     def run(self, data: Dataset) -> Piece:
         try:
             with contained() as notes:
-                predictions, seconds, chosen = self.work(data)
+                piece = self.work(data)
         except Exception as error:
             return Piece(failure=describe(error))
-        return Piece(predictions, seconds, chosen, notes)
+        return replace(piece, notes=notes)
 
-    def work(self, data: Dataset) -> tuple[list[Predicted], float, dict[str, Any]]:
+    @abstractmethod
+    def work(self, data: Dataset) -> Piece: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Job):
+    train: np.ndarray
+    asked: np.ndarray
+    """The rows to predict."""
+
+    def work(self, data: Dataset) -> Piece:
         estimator = fresh(self.estimator, self.seed, data.target)
         training = data.take_copies(self.train)
         started = time.perf_counter()
         fit(estimator, training)
         seconds = time.perf_counter() - started
-        predicted = predict(estimator, take_rows(data.X, self.asked), data.target)
-        return [predicted], seconds, details(estimator)
+        return Piece(self.ask(estimator, data), seconds, details(estimator))
+
+    def ask(self, fitted: Any, data: Dataset) -> list[Predicted]:
+        return [predict(fitted, take_rows(data.X, self.asked), data.target)]
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from heldout.errors import InputError, quote, unknown
 from heldout.metrics.custom import Metric
 from heldout.models.assembly import Extras, assemble
 from heldout.models.catalogue import BUILT_IN, LARGE, automatic, design_of
+from heldout.models.tuning.candidates import paths_to
 from heldout.predictions import BASELINE, LAST_VALUE
 
 
@@ -48,6 +49,12 @@ def line_up(
         elif design.grid and len(data) > LARGE:
             notes.append(f"For this many rows, {name} is tuned on one inner split.")
     return named, notes
+
+
+def richer_model(data: Dataset) -> Any:
+    """A small forest, to find out whether a model leaves something unlearned."""
+    forest = assemble("forest", design_of("forest", data), data, "auto", Extras())
+    return forest.set_params(**{paths_to("n_estimators", forest.get_params())[0]: 40})
 
 
 def _name_of(model: Any) -> str:

@@ -32,7 +32,7 @@ class Tuned(Wrapper):
 
     Inside ``evaluate`` this is nested cross-validation, and declared groups, time and weights
     reach the inner splits. Settings that one fit can answer share that fit, with the scores
-    of refitting; only among neighbours at equal distances may the choice, which is arbitrary, differ.
+    of refitting; only the arbitrary choice among neighbours at equal distances may differ.
 
     Parameters
     ----------

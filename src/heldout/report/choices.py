@@ -23,8 +23,8 @@ def value_text(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def choices(summary: Summary, model: str | None = None) -> Section | None:
-    model = model or summary["best"]
+def choices(summary: Summary) -> Section | None:
+    model = summary["best"]
     by_setting: dict[str, list[tuple[Any, int]]] = {}
     for setting, value, times, _ in tally_choices(summary, model):
         by_setting.setdefault(setting, []).append((value, times))

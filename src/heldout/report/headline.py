@@ -2,10 +2,17 @@
 
 from typing import Any
 
-from heldout.digits import decimals, metric_name, number, percent, span
+from heldout.digits import decimals, metric_name, number, percent, span, with_interval
 from heldout.errors import series
 from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.report.page import Summary
+
+KEPT = {
+    "within": "the score is within it",
+    "cannot tell": "the test rows are too few to tell the score from it",
+    "better": "the score is clearly better",
+    "worse": "the score is clearly worse",
+}
 
 
 def ranked_scores(summary: Summary) -> dict[str, dict[str, Any]]:
@@ -29,9 +36,15 @@ def headline(summary: Summary) -> str:
         if name != best and scores.get(name, {}).get("estimate") is not None:
             yardsticks.append(f"{number(scores[name]['estimate'], places)} for {what}")
     against = f", against {series(yardsticks)}" if yardsticks else ""
-    if any(finding["severity"] == "error" for finding in summary["findings"]):
+    if errors := sum(finding["severity"] == "error" for finding in summary["findings"]):
         score = score.replace(" on new data", "")
-        return f"Do not trust this until the error above is mended: {best} scores {score}{against}."
+        return (
+            "Do not trust this until the "
+            f"{'errors above are' if errors > 1 else 'error above is'} mended: {best} scores "
+            f"{score}{against}."
+        )
+    if summary["kind"] == "test":
+        return f"On the test rows, {best} scores {score.replace(' on new data', '')}{against}."
     if summary["chosen_from"] == 1:
         return f"Expect {best} to score {score}{against}."
     lead = "Use" if not _baselines_not_beaten(summary) else "The choice is"
@@ -40,6 +53,10 @@ def headline(summary: Summary) -> str:
 
 def qualifiers(summary: Summary) -> list[str]:
     selected, sentences = summary["selected"], []
+    if (promised := summary.get("promised")) and promised["estimate"] is not None:
+        sentences.append(
+            f"The promise was {with_interval(promised)}, and {KEPT[promised['verdict']]}."
+        )
     if summary["prefer"] != "best":
         least = "smallest" if summary["prefer"] == "simple" else "quickest"
         sentences.append(f"It is the {least} model that cannot be told from the best.")

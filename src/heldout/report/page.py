@@ -25,6 +25,8 @@ class Section:
     facts: Sequence[tuple[str, str]] = ()
     listing: Sequence[str] = ()
     """Lines whose indentation matters."""
+    figures: Sequence[str] = ()
+    """Kinds to draw, where the medium can and the result has them."""
 
 
 @dataclass(frozen=True)

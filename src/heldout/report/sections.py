@@ -1,5 +1,6 @@
 """The sections of a result's report. One that does not apply is None."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from heldout.digits import (
     span,
     with_interval,
 )
-from heldout.errors import count, quote, series
+from heldout.errors import count, series
 from heldout.report.headline import ranked_scores
 from heldout.report.page import Section, Summary, Table
 
@@ -30,7 +31,7 @@ def leaderboard(summary: Summary) -> Section:
     scores, models = ranked_scores(summary), {model["name"]: model for model in summary["models"]}
     verdicts = {row["model"]: row["verdict"] for row in summary["comparisons"]}
     places = decimals(summary["selected"])
-    chosen = "chosen" if summary["chosen_from"] > 1 or summary["kind"] != "score" else ""
+    chosen = "chosen" if summary["chosen_from"] > 1 or summary["splits"]["kind"] != "fixed" else ""
     verdicts[summary["best"]] = chosen
     columns = {
         "model": list(scores),
@@ -58,7 +59,7 @@ def leaderboard(summary: Summary) -> Section:
         for remark in [*own, *models[name]["notes"]]:
             remarks.setdefault(remark.rstrip("."), []).append(name)
     text = [f"{series(names)}: {remark}." for remark, names in remarks.items()]
-    return Section("Held-out scores", table, text)
+    return Section("Held-out scores", table, text, figures=["leaderboard"])
 
 
 def comparisons(summary: Summary) -> Section | None:
@@ -124,7 +125,11 @@ def by_subgroup(summary: Summary) -> Section | None:
 
 def by_period(summary: Summary) -> Section | None:
     rows = summary["period_scores"]
-    return Section("By period", _by(rows, "period", [summary["metric"]])) if rows else None
+    return (
+        Section("By period", _by(rows, "period", [summary["metric"]]), figures=["periods"])
+        if rows
+        else None
+    )
 
 
 def _by(rows: list[dict[str, Any]], key: str, metrics: list[str]) -> Table:
@@ -136,6 +141,10 @@ def _by(rows: list[dict[str, Any]], key: str, metrics: list[str]) -> Table:
             size = [f"{row['rows']:,}"] if "rows" in row else []
             cells.setdefault(spelling(row[key]), size).append(with_interval(row, places))
     header = [key, *["rows"] * ("rows" in rows[0]), *map(metric_name, metrics)]
+    if "verdict" in rows[0]:
+        header.append("promise")
+        for row in rows:
+            cells[row[key]].append(row["verdict"])
     return Table(
         header, [[name, *row] for name, row in cells.items()], "l" + "r" * (len(header) - 1)
     )
@@ -151,7 +160,10 @@ def tree(summary: Summary) -> Section | None:
         text.append(f"{found['shown']} are shown; model.export_text() gives all.")
     pruned = "not pruned" if found["pruning"] == "none" else f"pruned by {found['pruning']}"
     return Section(
-        f"The {found['form']} on all rows: {size}, {pruned}", text=text, listing=found["lines"]
+        f"The {found['form']} on all rows: {size}, {pruned}",
+        text=text,
+        listing=found["lines"],
+        figures=["tree", "pruning_path"],
     )
 
 
@@ -201,34 +213,40 @@ def confusion(summary: Summary) -> Section | None:
     return Section(f"Commonest confusions of {summary['best']}{suffix}", table) if rows else None
 
 
-def assumptions(summary: Summary) -> Section:
-    def how(option: str) -> str:
-        return " (assumed)" if option in summary["assumed"] else ""
+def confusion_figure(summary: Summary) -> Section | None:
+    """With the commonest confusions beside it, where they are hard to find by eye."""
+    found = confusion(summary)
+    if found is None or len(summary["classes"]) <= MOST_CLASSES_IN_A_TABLE:
+        found = Section(found.title if found else "Confusion matrix")
+    return replace(found, figures=["confusion_matrix"])
 
-    classes = summary["classes"]
-    into = f" into {len(classes)} classes" if classes else ""
-    features = f", {count(summary['features'], 'feature')}" if summary["features"] else ""
-    facts = [
-        ("Data", f"{count(summary['rows'], 'row')}{features}, target {quote(summary['target'])}"),
-        ("Task", f"{summary['task']}{into}{how('task')}"),
+
+def worst_rows(summary: Summary) -> Section | None:
+    found = summary["worst_rows"]
+    if not found:
+        return None
+    show = (
+        spelling
+        if summary["classes"]
+        else lambda value: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    )
+    header = [
+        "row",
+        "actual",
+        "predicted",
+        *["probability of the actual"] * (found[0]["proba"] is not None),
     ]
-    if summary["pos_label"] is not None:
-        facts.append(("Positive class", quote(spelling(summary["pos_label"])) + how("pos_label")))
-    direction = "higher" if summary["greater_is_better"] else "lower"
-    facts.append(("Metric", f"{summary['metric']}, {direction} is better{how('metric')}"))
-    if summary["costs"] is not None:
-        facts.append(("Costs", _costs(summary)))
-    for role, title in (("groups", "Groups"), ("time", "Time"), ("sample_weight", "Weights")):
-        if column := summary["roles"].get(role):
-            units = f", {summary['splits']['units']:,} tested" if role == "groups" else ""
-            facts.append((title, ("as given" if column is True else quote(column)) + units))
-    if summary["splits"]["kind"] != "fixed":
-        facts.append(("Splits", summary["splits"]["description"] + how("cv")))
-    return Section("Set-up", facts=facts, text=summary["notes"])
-
-
-def _costs(summary: Summary) -> str:
-    costs, names = np.array(summary["costs"]), [quote(spelling(c)) for c in summary["classes"]]
-    special = np.argwhere(costs != 1 - np.eye(len(names)))
-    listed = [f"{costs[a, p]:g} for calling {names[a]} {names[p]}" for a, p in special]
-    return series([*listed, "1 for any other mistake"], limit=6)
+    rows = [
+        [str(r["row"]), show(r["actual"]), show(r["predicted"]), number(r["proba"], 3)][
+            : len(header)
+        ]
+        for r in found
+    ]
+    text = [
+        "Look at these first for wrong targets, and for cases that the columns do not describe."
+    ]
+    return Section(
+        f"The rows that {summary['best']} gets most wrong",
+        Table(header, rows, "lrrr"[: len(header)]),
+        text,
+    )

@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from heldout.errors import InputError, describe, quote, quoted
 from heldout.files import atomically, write_text
 from heldout.runs.summary import FORMAT, check_format
@@ -76,8 +78,6 @@ TRUSTED = (
 
 def write_model(folder: Path, model: Any) -> dict[str, Any]:
     """Returns what ``result.json`` says of it: its file, or why there is none."""
-    for name in (FILE, TREE_FILE):
-        (folder / name).unlink(missing_ok=True)
     if type(model) in TREES.values():
         write_text(folder / TREE_FILE, model.to_json())
         return {"file": TREE_FILE, "estimator": type(model).__name__}
@@ -153,7 +153,9 @@ def _estimators_in(value: Any, seen: set[int]) -> Iterator[Any]:
     if id(value) in seen:
         return
     inside: Any = ()
-    if hasattr(value, "get_metadata_routing") and not isinstance(value, type):
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        inside = np.asarray(value).ravel()
+    elif hasattr(value, "get_metadata_routing") and not isinstance(value, type):
         seen.add(id(value))
         yield value
         inside = list(vars(value).values())

@@ -13,7 +13,8 @@ from heldout.errors import InputError, quote
 from heldout.files import write_text
 
 FORMAT = 1
-FILE = "result.json"
+FILE, REPORT = "result.json", "report.html"
+OTHER_FILES = (REPORT, "predictions.parquet", "training.npz", "model.skops", "model.json")
 
 
 def as_json(value: Any) -> Any:
@@ -41,6 +42,10 @@ def versions() -> dict[str, str]:
 
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
     write_text(folder / FILE, dumps(summary))
+
+
+def write_report(folder: Path, page: str) -> None:
+    write_text(folder / REPORT, page)
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
@@ -85,3 +90,11 @@ def check_free(folder: Path, run_id: str, force: bool) -> None:
             f"{quote(folder, 200)} holds a different finished run. Choose another folder, "
             "or pass --force (force=True) to replace it."
         )
+
+
+def clear(folder: Path, run_id: str, force: bool) -> None:
+    """Make room for a run. ``result.json`` marks one as finished: it goes first, and comes last."""
+    check_free(folder, run_id, force)
+    if not is_free(folder, run_id):
+        for name in (FILE, *OTHER_FILES):
+            (folder / name).unlink(missing_ok=True)

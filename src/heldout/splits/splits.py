@@ -119,3 +119,10 @@ def unsplit(n_rows: int, description: str) -> Splits:
     """All rows at once, for predictions that were made elsewhere."""
     rows = np.arange(n_rows)
     return Splits("fixed", description, n_rows, rows, np.array([0, n_rows]), np.zeros(1, int), 0.0)
+
+
+def at_most(limit: int, rows: np.ndarray) -> np.ndarray:
+    """The rows or, of too many, a sample in their order that is the same every time."""
+    if len(rows) <= limit:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))

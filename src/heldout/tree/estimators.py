@@ -57,9 +57,12 @@ class DecisionTree(TreeEstimator):
 
     def plot(self, *, max_leaves: int = 40, ax: Any = None) -> Any:
         """A matplotlib figure. Of a larger tree, the splits that gain most are drawn."""
+        from heldout.drawing import with_fonts
         from heldout.tree.export.figure import draw_tree
+        from heldout.tree.export.top import top_of
 
-        return draw_tree(*self._fitted(), max_leaves, ax)
+        tree, schema = self._fitted()
+        return with_fonts(draw_tree(*top_of(tree, max_leaves), schema, ax))
 
     def _fitted(self) -> tuple[Tree, Schema]:
         check_is_fitted(self)

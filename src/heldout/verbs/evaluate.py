@@ -1,13 +1,19 @@
 """The main job: from a table to a chosen model with an honest score."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from heldout.analysis.scoreboard import Judging, Scoreboard
-from heldout.checks.run import check_scores
+from heldout.checks.evidence import Evidence
+from heldout.checks.run import ALL, run_checks
+from heldout.checks.survey import Survey
+from heldout.dataset.profile import profile_of
 from heldout.dataset.target import Costs
+from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, describe, quote
@@ -47,6 +53,8 @@ def evaluate(
     level: float = 0.95,
     random_state: int = 0,
     n_jobs: int | None = None,
+    client: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
     progress: bool | str = "auto",
 ) -> Result:
     """Choose among models, and say how good the chosen one will be on new data.
@@ -80,11 +88,18 @@ def evaluate(
         Call a model equivalent to the best if their difference is surely smaller than this.
     interval : {"auto", "corrected_t"}
         ``"corrected_t"`` is Nadeau and Bengio's published interval and test, with no floor.
+    mute : str or list of str
+        The codes of checks not to run, or ``"all"``.
     level : float
         The coverage of the intervals.
     random_state : int
     n_jobs : int, optional
         Cores to use, -1 for all. The result does not depend on it.
+    client : dask.distributed.Client, optional
+        Fit on a cluster. The result does not depend on it.
+    checkpoint : path, optional
+        A folder that keeps each finished fit. The same call goes on where it stopped, and a call
+        with a further model fits only that one.
     progress : bool or "auto"
         ``"auto"`` shows a bar in a terminal or a notebook.
 
@@ -95,7 +110,9 @@ def evaluate(
     >>> result.selected.lower > 0.9
     True
     """
-    runner = Runner(n_jobs, progress)
+    runner = Runner(
+        n_jobs, progress, client, None if checkpoint is None else Checkpoint(checkpoint)
+    )
     plan = make_plan(
         models,
         X,
@@ -111,11 +128,26 @@ def evaluate(
         costs=costs,
         cv=cv,
         feature_sets=feature_sets,
+        mute=mute,
     )
     return carry_out(plan, runner)
 
 
 def carry_out(plan: Plan, runner: Runner) -> Result:
+    board, survey = compete(plan, runner), Survey(plan.data, plan.aside)
+    model = final_model(plan, board.best)
+    evidence = Evidence(survey, plan.source, board, plan.models, replace(runner, progress=False))
+    known = plan.facts() | {
+        "model_id": plan.model_id(board.best),
+        "tree": _tree_of(model),
+        "findings": run_checks(ALL, evidence, plan.muted),
+    }
+    names = row_names(plan.source, plan.subgroup)
+    training = profile_of(plan.data, plan.source, [column.name for column in survey.identifiers])
+    return Result(Record(board, names, known), board.study, names, model, training, plan.metric)
+
+
+def compete(plan: Plan, runner: Runner) -> Scoreboard:
     data = plan.data
     if any(
         isinstance(part, TreeEstimator) for model in plan.models.values() for part in nested(model)
@@ -128,26 +160,19 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     study = Study(
         data.target, data.roles, plan.splits, outcomes | baseline_outcomes(data, plan.splits)
     )
-    board = Scoreboard(study, plan.measure, plan.judging)
+    return Scoreboard(study, plan.measure, plan.judging)
+
+
+def final_model(plan: Plan, name: str) -> Any:
+    model = plan.models.get(name, baseline_estimator(plan.data))
     try:
-        model = refit(
-            board.best,
-            plan.models.get(board.best, baseline_estimator(data)),
-            data,
-            plan.judging.seed,
-        )
+        return refit(name, model, plan.data, plan.judging.seed)
     except InputError:
         raise
     except Exception as error:
         raise InputError(
-            f"{quote(board.best)} scored best, but failed on all rows: {describe(error)}"
+            f"{quote(name)} failed when fitted on all rows: {describe(error)}"
         ) from error
-    known = plan.facts() | {
-        "tree": _tree_of(model),
-        "findings": check_scores(board),
-    }
-    names = row_names(plan.source, plan.subgroup)
-    return Result(Record(board, names, known), study, names, model)
 
 
 def _tree_of(model: Any) -> dict[str, Any] | None:
@@ -159,7 +184,7 @@ def _tree_of(model: Any) -> dict[str, Any] | None:
     if len(path):
         spaced = np.geomspace(1, len(path), 200).round().astype(int) - 1
         path = path[path.index.isin(spaced) | path["chosen"]]
-    return outline(final.tree_, final.schema_) | {
+    return outline(final.tree_, final.schema_, final.criterion) | {
         "pruning": final.pruning,
         "path": path.to_dict("list"),
     }

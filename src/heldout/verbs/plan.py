@@ -1,5 +1,6 @@
 """All that is decided, and checked, before anything is fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,10 +9,11 @@ import pandas as pd
 
 from heldout.analysis.intervals import has_fold_term
 from heldout.analysis.scoreboard import Judging
+from heldout.checks.run import muted_codes
 from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset, read_subgroups
 from heldout.dataset.features import as_features
 from heldout.dataset.fingerprint import digest, fingerprint
-from heldout.errors import InputError
+from heldout.errors import FILE_ROW, InputError
 from heldout.fitting.recipe import recipe
 from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
@@ -35,6 +37,11 @@ class Plan:
     models: dict[str, Any]
     assumed: list[str]
     notes: list[str]
+    muted: tuple[str, ...]
+    aside: pd.DataFrame | None
+    """Columns that were left out, and the index, for the checks to look at."""
+    metric: Metric | None
+    """The user's own, if it is what ranks."""
     kind: str = "evaluate"
 
     @cached_property
@@ -50,8 +57,12 @@ class Plan:
         """Equal for two runs exactly if they would give the same result."""
         splits = self.splits
         split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
-        judged_by = self.kind, self.measure.name, self.judging, self.subgroup
+        judged_by = self.kind, self.measure.name, self.judging, self.subgroup, self.muted
         return digest(self.data_id, *split_by, self.recipes, *judged_by)[:32]
+
+    def model_id(self, name: str) -> str:
+        """Equal for two runs whose final models are the same, whatever they competed with."""
+        return digest(self.data_id, name, self.recipes.get(name), self.judging.seed)[:32]
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -62,6 +73,7 @@ class Plan:
             "assumed": self.assumed,
             "notes": self.notes,
             "recipes": self.recipes,
+            "muted": self.muted,
         }
 
 
@@ -76,6 +88,8 @@ def make_plan(
     by: Any = None,
     feature_sets: Any = None,
     extras: Extras | None = None,
+    mute: str | Sequence[str] = (),
+    dropped: pd.DataFrame | None = None,
     **declared: Any,
 ) -> Plan:
     """``declared`` holds the roles, the task, the positive class and the costs."""
@@ -104,8 +118,28 @@ def make_plan(
         named = crossed(named, feature_sets, data.X)
     subgroup = read_subgroups(by, X, source)
     return Plan(
-        data, source, subgroup, splits, measure, judging, named, assumed, [*source.notes, *notes]
+        data,
+        source,
+        subgroup,
+        splits,
+        measure,
+        judging,
+        named,
+        assumed,
+        [*source.notes, *notes],
+        muted_codes(mute),
+        aside_of(dropped, source),
+        metric if isinstance(metric, Metric) else None,
     )
+
+
+def aside_of(dropped: pd.DataFrame | None, source: Source) -> pd.DataFrame | None:
+    aside = pd.DataFrame(index=source.index) if dropped is None else dropped.take(source.kept)
+    for level, name in enumerate(source.index.names):
+        values = source.index.get_level_values(level)
+        if name != FILE_ROW and (name is not None or values.dtype.kind == "M"):
+            aside = aside.assign(**{str(name or "the index"): values})
+    return aside if aside.shape[1] else None
 
 
 def left_at_auto(**options: Any) -> list[str]:

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import pandas as pd
+
 from heldout.analysis.comparison import comparisons
+from heldout.analysis.mistakes import residuals, worst_rows
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.subgroups import period_scores, subgroup_scores
 from heldout.analysis.tables import all_tables
@@ -32,6 +35,11 @@ def _confusion(board: Scoreboard) -> Any:
 
 def _subgroups(board: Scoreboard, names: RowNames) -> Any:
     return [] if names.subgroup is None else subgroup_scores(board, names.subgroup, board.measures)
+
+
+def _worst_rows(board: Scoreboard, names: RowNames) -> list[dict[str, Any]]:
+    shown = names.index if names.file_row is None else pd.Index(names.file_row)
+    return [row | {"row": shown[row["row"]]} for row in worst_rows(board)]
 
 
 def _splits(board: Scoreboard) -> dict[str, Any]:
@@ -73,10 +81,19 @@ DERIVED: dict[str, Callable[[Scoreboard], Any]] = {
     ),
     "period_scores": period_scores,
     "tables": all_tables,
+    "residuals": residuals,
     "models": _models,
     "versions": lambda board: versions(),
 }
-OF_ROWS: dict[str, Callable[[Scoreboard, RowNames], Any]] = {"subgroup_scores": _subgroups}
+SET_UP = (
+    *("format", "task", "target", "rows", "classes", "pos_label", "costs", "metric"),
+    *("greater_is_better", "level", "seed", "splits", "versions"),
+)
+"""The parts that a diagnosis has too."""
+OF_ROWS: dict[str, Callable[[Scoreboard, RowNames], Any]] = {
+    "subgroup_scores": _subgroups,
+    "worst_rows": _worst_rows,
+}
 
 
 class Record(Mapping[str, Any]):

@@ -1,12 +1,11 @@
 """What ``evaluate`` and ``score`` return, and ``load`` reads back."""
 
-import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -14,36 +13,44 @@ from heldout.analysis.comparison import with_margin
 from heldout.analysis.scoreboard import Judging, Scoreboard, Selected
 from heldout.analysis.statistic import held_out_cases
 from heldout.analysis.tables import TABLES, why_no_table
-from heldout.checks.finding import Finding
+from heldout.checks.finding import Finding, read_findings
+from heldout.dataset.profile import Profile
 from heldout.errors import InputError, check_choice, quote, unknown
 from heldout.metrics.catalogue import MEASURES, find_measure
 from heldout.metrics.confusion import confusion_matrix
+from heldout.metrics.custom import Metric
 from heldout.predictions import Study
 from heldout.report.choices import tally_choices
-from heldout.report.content import result_page
-from heldout.report.terminal import as_text
 from heldout.runs.held_out import RowNames, prediction_frame, read_predictions, write_predictions
 from heldout.runs.model import read_model, write_model
-from heldout.runs.summary import check_free, read_summary, write_summary
+from heldout.runs.summary import clear, read_summary, write_report, write_summary
+from heldout.runs.training import read_profile, write_profile
+from heldout.verbs.diagnosis import Diagnosis
+from heldout.verbs.outputs import Outputs
 
 SCORE_COLUMNS = ["model", "metric", "estimate", "lower", "upper", "train", "method", "note"]
 COMPARISON_COLUMNS = ["model", "against", "difference", "lower", "upper", "p_value", "verdict"]
 NUMBERS = ("estimate", "lower", "upper", "train", "difference", "p_value")
 
 
-class Result:
+class Result(Outputs):
     """Scores with intervals, the held-out predictions behind them, and the chosen model.
 
     Get one from ``evaluate``, ``score`` or ``load``. Printing it gives the command's summary.
     """
 
     def __init__(
-        self, summary: Mapping[str, Any], study: Study, names: RowNames, model: Any = None
+        self,
+        summary: Mapping[str, Any],
+        study: Study,
+        names: RowNames,
+        model: Any = None,
+        training: Profile | None = None,
+        metric: Metric | None = None,
     ) -> None:
         self._summary = summary
         self._rows = study, names
-        self._model = model
-        self._command: str | None = None
+        self._model, self._training, self._metric = model, training, metric
 
     @property
     def best(self) -> str:
@@ -67,7 +74,7 @@ class Result:
     @property
     def findings(self) -> list[Finding]:
         """What the checks found, the gravest first."""
-        return [Finding(**f | {"columns": tuple(f["columns"])}) for f in self._summary["findings"]]
+        return read_findings(self._summary["findings"])
 
     def scores(self, *, by: str | None = None) -> pd.DataFrame:
         """Every metric of every model, with its interval.
@@ -78,8 +85,10 @@ class Result:
         check_choice("by", by, (None, "class", "subgroup", "period"))
         if by is None:
             return _frame(self._summary["scores"], SCORE_COLUMNS)
+        verdict = ["verdict"] * (by == "period" and "promised" in self._summary)
         return _frame(
-            self._summary[f"{by}_scores"], [by, *["rows"] * (by != "class"), *SCORE_COLUMNS]
+            self._summary[f"{by}_scores"],
+            [by, *["rows"] * (by != "class"), *SCORE_COLUMNS, *verdict],
         )
 
     def compare(self, *, margin: float | None = None) -> pd.DataFrame:
@@ -129,28 +138,48 @@ class Result:
             raise InputError(f"There is no table {quote(kind)} for {quote(name)}: {reason}.")
         return pd.DataFrame(TABLES[kind][0](board, name))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The same as ``--json`` and ``result.json``."""
-        return copy.deepcopy({**self._summary, "command": self._command})
+    def test(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        by: Any = None,
+        metric: str | Metric | None = None,
+        mute: str | Sequence[str] = (),
+        ledger: str | PathLike[str] | None = None,
+    ) -> "Result":
+        """Score the chosen model on new labelled rows, beside the score that was promised.
+
+        The arguments are those of ``evaluate``; roles default to the columns that had them in
+        training. With a time, each period is held to the promise. ``ledger`` is a folder in which
+        to count the models that these rows have been used for, as the command does.
+        """
+        from heldout.verbs.final_test import run_test
+
+        roles = {"groups": groups, "time": time, "sample_weight": sample_weight}
+        return run_test(
+            self, X, y, roles, by, metric, mute, None if ledger is None else Path(ledger)
+        )
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
         """Write a run folder. ``force`` lets it replace a different finished run."""
-        folder, summary = Path(path), self.to_dict()
-        check_free(folder, summary["id"], force)
-        rows, model = self._rows, self._model
-        # result.json marks a run as finished, so it is the first to go and the last to come.
-        (folder / "result.json").unlink(missing_ok=True)
+        folder, report = Path(path), self.to_html()
+        rows, model, training = self._rows, self._model, self._training
+        clear(folder, self._summary["id"], force)
+        write_report(folder, report)
         write_predictions(folder, *rows)
+        if training is not None:
+            write_profile(folder, training)
         stored = None if model is None else write_model(folder, model)
         if stored is not None and stored["file"] is None:
             warnings.warn(
                 f"The scores are saved, but not the model: {stored['reason']}", stacklevel=2
             )
-        write_summary(folder, summary | {"stored_model": stored})
+        write_summary(folder, self._json() | {"stored_model": stored})
         return folder
-
-    def __repr__(self) -> str:
-        return as_text(result_page(self._summary))
 
     def _fitted(self, model: str | None) -> str:
         name, outcomes = self.best if model is None else model, self._rows[0].outcomes
@@ -164,9 +193,9 @@ class Result:
 class _Stored(Result):
     """A result whose predictions and model stay on disk until they are asked for."""
 
-    def __init__(self, folder: Path, trust: Sequence[str]) -> None:
-        self._folder, self._trust = folder.absolute(), trust
-        self._file = read_summary(folder)
+    def __init__(self, folder: Path, stored: dict[str, Any], trust: Sequence[str]) -> None:
+        self._folder, self._trust, self._metric = folder.absolute(), trust, None
+        self._file = stored
         self._command = self._file["command"]
         self._summary = {k: v for k, v in self._file.items() if k != "stored_model"}
 
@@ -175,12 +204,16 @@ class _Stored(Result):
         return read_predictions(self._folder, self._summary)
 
     @cached_property
+    def _training(self) -> Profile | None:  # type: ignore[override]
+        return read_profile(self._folder) if self._file["stored_model"] else None
+
+    @cached_property
     def _model(self) -> Any:
         return self._file["stored_model"] and read_model(self._folder, self._file, self._trust)
 
 
 def load(path: str | PathLike[str], *, trust: Sequence[str] = ()) -> Result:
-    """Open a run folder. No pickle is run.
+    """Open a run folder. No pickle is run. The folder of a diagnosis gives its ``Diagnosis``.
 
     Parameters
     ----------
@@ -188,7 +221,10 @@ def load(path: str | PathLike[str], *, trust: Sequence[str] = ()) -> Result:
     trust : list of str
         Full names of further types that the stored model may hold, such as your own classes.
     """
-    return _Stored(Path(path), trust)
+    stored = read_summary(Path(path))
+    if stored["kind"] == "diagnose":
+        return cast(Result, Diagnosis(stored))
+    return _Stored(Path(path), stored, trust)
 
 
 def _frame(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:

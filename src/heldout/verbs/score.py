@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from heldout.analysis.scoreboard import Judging, Scoreboard
-from heldout.checks.run import check_scores
+from heldout.checks.evidence import Evidence
+from heldout.checks.run import OF_SCORES, muted_codes, run_checks
+from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset, Source, read_dataset, read_subgroups
 from heldout.dataset.features import as_column
 from heldout.dataset.fingerprint import digest, fingerprint
@@ -41,6 +43,7 @@ def score(
     costs: Costs | None = None,
     threshold: float | None = None,
     margin: float | None = None,
+    mute: str | Sequence[str] = (),
     level: float = 0.95,
 ) -> Result:
     """Every metric with its interval, for predictions on rows that the model never saw.
@@ -65,7 +68,7 @@ def score(
     >>> score([1, 1, 0, 0], y_proba=[0.9, 0.4, 0.5, 0.1]).selected.estimate
     0.75
     """
-    truth = as_column(y_true, "y_true")
+    truth, muted = as_column(y_true, "y_true"), muted_codes(mute)
     given = {"pred": by_model(y_pred), "proba": by_model(y_proba), "score": by_model(y_score)}
     names = list(dict.fromkeys(name for models in given.values() for name in models))
     if not names:
@@ -91,7 +94,7 @@ def score(
         outcomes[name] = Outcome(
             read_predicted(name, parts, data.target, source, len(truth), threshold)
         )
-    facts = {
+    facts: dict[str, Any] = {
         "kind": "score",
         "assumed": left_at_auto(task=task, metric=metric, pos_label=pos_label),
     }
@@ -107,7 +110,10 @@ def score(
     board = fixed_board(
         data, outcomes, metric, Judging(level, margin=margin), "none: the predictions were given"
     )
-    return fixed_result(board, data, source, subgroup, facts | {"findings": check_scores(board)})
+    findings = run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted)
+    return fixed_result(
+        board, data, source, subgroup, facts | {"findings": findings, "muted": muted}
+    )
 
 
 def fixed_board(

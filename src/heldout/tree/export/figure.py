@@ -12,15 +12,14 @@ from heldout.dataset.columns import Schema
 from heldout.drawing import COLOURS, FAINT, INK, MUTED, axes, label, text_width
 from heldout.tree.conditions import Condition, level_text, paths
 from heldout.tree.export.text import prediction_text, support_text
-from heldout.tree.export.top import top_of
 from heldout.tree.structure import Tree
 
 FONT, CHARACTER, LINE, BAR, LONGEST = 8.5, 0.072, 0.4, 0.6, 26
 """In points, then in inches, then in characters."""
 
 
-def draw_tree(tree: Tree, schema: Schema, max_leaves: int, ax: Any = None) -> Any:
-    shown, hidden = top_of(tree, max_leaves)
+def draw_tree(shown: Tree, hidden: np.ndarray, schema: Schema, ax: Any = None) -> Any:
+    """The first two are what ``top_of`` gives. Returns the axes."""
     shape, labels = shown.shape, {}
     leaves: list[int] = []
     x, y = np.zeros(len(shown)), np.zeros(len(shown))
@@ -74,7 +73,7 @@ def draw_tree(tree: Tree, schema: Schema, max_leaves: int, ax: Any = None) -> An
             fontsize=FONT,
             borderaxespad=0,
         )
-    return ax.figure
+    return ax
 
 
 def _edge_label(condition: Condition, schema: Schema) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Trees and rules as text and as tables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from heldout.dataset.columns import Schema
 from heldout.tree.conditions import Condition, branches, conjunction, merged, paths
+from heldout.tree.export.stored import to_data
 from heldout.tree.export.top import top_of
 from heldout.tree.rule_list import RuleList
 from heldout.tree.structure import Tree
@@ -66,12 +68,19 @@ def rules_text(rules: RuleList, schema: Schema) -> str:
     return "\n".join([*lines, f"{'else' if lines else 'always'}: {outcome_text(rules, -1)}"])
 
 
-def outline(model: Tree | RuleList, schema: Schema, most: int = 40) -> dict[str, Any]:
+def outline(
+    model: Tree | RuleList, schema: Schema, criterion: str, most: int = 40
+) -> dict[str, Any]:
     """For a report: the size, and the text of at most so many leaves or rules."""
     if isinstance(model, Tree):
         top, hidden = top_of(model, most)
         lines, size = tree_text(top, schema, hidden).split("\n"), model.n_leaves
-        return {"form": "tree", "size": size, "shown": top.n_leaves, "lines": lines}
+        used = {condition.column for _, path in paths(top) for condition in path}
+        columns = (c if j in used else replace(c, levels=()) for j, c in enumerate(schema.columns))
+        drawn = to_data(top, replace(schema, columns=tuple(columns)), criterion) | {
+            "leaves_under": hidden
+        }
+        return {"form": "tree", "size": size, "shown": top.n_leaves, "lines": lines, "top": drawn}
     lines, size = rules_text(model, schema).split("\n"), len(model.said)
     return {"form": "rules", "size": size, "shown": min(size, most), "lines": lines[:most]}
 

@@ -1,0 +1,56 @@
+"""All that a check may look at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.checks.finding import MOST_ROWS
+from heldout.checks.survey import Survey
+from heldout.dataset.dataset import Dataset, Source
+from heldout.digits import metric_name, with_interval
+from heldout.engine.crossfit import crossfit
+from heldout.engine.runner import Runner
+from heldout.models.baseline import baseline_outcomes
+from heldout.models.catalogue import LARGE
+from heldout.predictions import Study
+from heldout.splits.choose import make_splits
+from heldout.splits.schemes import Holdout
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    survey: Survey
+    source: Source
+    board: Scoreboard | None = None
+    """None where only the data is checked."""
+    models: Mapping[str, Any] = field(default_factory=dict)
+    runner: Runner = field(default_factory=Runner)
+
+    @property
+    def data(self) -> Dataset:
+        return self.survey.data
+
+    @property
+    def chosen(self) -> Any:
+        """The chosen model, unfitted; None if there is none to refit."""
+        return self.board and self.models.get(self.board.best)
+
+    def row_names(self, rows: np.ndarray) -> tuple[Any, ...]:
+        return tuple(self.source.index[rows[:MOST_ROWS]].tolist())
+
+    def refitted(self, models: dict[str, Any], data: Dataset | None = None) -> Scoreboard:
+        """A quick trial, to confirm a suspicion."""
+        assert self.board is not None
+        data, judging = data or self.data, self.board.judging
+        splits = make_splits(5 if len(data) <= LARGE else Holdout(0.2), data, judging.seed)
+        outcomes = crossfit(models, data, splits, judging.seed, self.runner)
+        study = Study(data.target, data.roles, splits, outcomes | baseline_outcomes(data, splits))
+        return Scoreboard(study, self.board.measure, judging)
+
+
+def score_text(board: Scoreboard, model: str) -> str:
+    """Such as ``ROC AUC 0.79 (0.75 to 0.83)``."""
+    return f"{metric_name(board.measure.name)} {with_interval(board.score(model, board.measure))}"

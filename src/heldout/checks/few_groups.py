@@ -1,0 +1,26 @@
+"""``few-groups``: too few groups for an interval to be sure of its own width."""
+
+from collections.abc import Iterator
+
+from heldout.checks.evidence import Evidence
+from heldout.checks.finding import Finding
+from heldout.errors import count
+
+CODE = "few-groups"
+ENOUGH = 50
+
+
+def check(evidence: Evidence) -> Iterator[Finding]:
+    groups, column = evidence.data.roles.groups, evidence.source.columns.get("groups")
+    if groups is None:
+        return
+    tested = int(groups.max()) + 1 if evidence.board is None else evidence.board.units.count
+    if tested < ENOUGH:
+        yield Finding(
+            CODE,
+            "warning",
+            f"The scores rest on {count(tested, 'group')}. Below about {ENOUGH}, an interval may "
+            "miss more often than it says.",
+            "More groups would help, and more rows of the same groups would not.",
+            (column,) if column else (),
+        )

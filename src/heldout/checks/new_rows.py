@@ -1,0 +1,18 @@
+"""All that a check of a test set may look at."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from heldout.dataset.dataset import Dataset, Source
+from heldout.dataset.profile import Profile
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    data: Dataset
+    source: Source
+    training: Profile
+    uses: int
+    """The distinct models that have been scored on these rows, this one included."""
+    promise: dict[str, Any]
+    periods: list[dict[str, Any]]

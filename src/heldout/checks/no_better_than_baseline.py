@@ -1,0 +1,27 @@
+"""``no-better-than-baseline``: the features have not been shown to help."""
+
+from collections.abc import Iterator
+
+from heldout.analysis.comparison import comparisons
+from heldout.checks.evidence import Evidence, score_text
+from heldout.checks.finding import Finding
+from heldout.predictions import BASELINE, LAST_VALUE
+
+CODE = "no-better-than-baseline"
+YARDSTICKS = {BASELINE: "Ignoring the features", LAST_VALUE: "Repeating the last known value"}
+
+
+def check(evidence: Evidence) -> Iterator[Finding]:
+    board = evidence.board
+    if board is None or BASELINE not in board.study.outcomes:
+        return
+    for row in comparisons(board):
+        if row["model"] in YARDSTICKS and row["verdict"] != "worse":
+            yield Finding(
+                CODE,
+                "warning",
+                f"{YARDSTICKS[row['model']]} scores {score_text(board, row['model'])}, and "
+                f"{board.best} is not shown to do better.",
+                "The features may say little about the target, or the rows may be too few to tell.",
+            )
+            return
