@@ -1,5 +1,6 @@
 """The error that bad input raises, and the phrases that messages are built from."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -9,6 +10,8 @@ from typing import Any
 FILE_ROW = "row in the file"
 """The name of an index that numbers rows as a spreadsheet does, which the command gives its
 data."""
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
@@ -78,3 +81,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, InputError):
         return text
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def printable(text: str) -> str:
+    """Control characters written out as escapes, so that they cannot act."""
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

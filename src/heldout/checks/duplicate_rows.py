@@ -19,8 +19,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     survey, board = evidence.survey, evidence.board
     if not survey.features or survey.equal_rows.max() + 1 == len(evidence.data):
         return
-    labels = pd.factorize(evidence.data.target.values)[0]
-    copy = pd.factorize(survey.equal_rows * (labels.max() + 1) + labels)[0]
+    copy = survey.copies
     affected = np.bincount(copy)[copy] > 1
     if board is not None and not board.study.splits.leaves_each_row_out:
         splits, affected = board.study.splits, np.zeros(len(copy), bool)

@@ -20,4 +20,14 @@ class Finding:
 
 
 def read_findings(stored: list[dict[str, Any]]) -> list[Finding]:
-    return [Finding(**f | {part: tuple(f[part]) for part in ("columns", "rows")}) for f in stored]
+    return [
+        Finding(
+            f["code"],
+            f["severity"],
+            f["message"],
+            f["advice"],
+            tuple(f["columns"]),
+            tuple(f["rows"]),
+        )
+        for f in stored
+    ]

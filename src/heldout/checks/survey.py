@@ -128,6 +128,12 @@ class Survey:
         return pd.factorize(row_hashes(X, kinds))[0]
 
     @cached_property
+    def copies(self) -> np.ndarray:
+        """Likewise, where the target is the same too."""
+        labels = pd.factorize(self.data.target.values)[0]
+        return pd.factorize(self.equal_rows * (labels.max() + 1) + labels)[0]
+
+    @cached_property
     def repeats_by_chance(self) -> bool:
         """Whether the columns have so few values that about as many rows would be equal anyway."""
         columns = [column for column in self.features if column not in self.identifiers]

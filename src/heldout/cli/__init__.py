@@ -5,12 +5,14 @@ Commands import the rest of heldout only when they run, so that ``--help`` answe
 
 import io
 import sys
+import warnings
 from typing import Any
 
 import click
 
 from heldout import __version__
-from heldout.cli import evaluate, predict, score, tree
+from heldout.cli import diagnose, evaluate, final_test, inspect, predict, score, split, tree
+from heldout.cli.options import note
 from heldout.errors import InputError
 
 
@@ -19,12 +21,15 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: note(str(message))
+                return super().invoke(ctx)
         except InputError as error:
-            from heldout.report.terminal import printable
-
-            click.echo(f"Error: {printable(str(error))}", err=True)
-            ctx.exit(2)
+            reason = str(error)
+        except MemoryError:
+            reason = "Memory ran out. Use fewer rows or columns, or pass --jobs 1."
+        note(f"Error: {reason}")
+        raise click.exceptions.Exit(2)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
@@ -32,7 +37,17 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[evaluate.demo, evaluate.evaluate, score.score, tree.tree, predict.predict],
+    commands=[
+        evaluate.demo,
+        evaluate.evaluate,
+        score.score,
+        tree.tree,
+        diagnose.diagnose,
+        inspect.inspect,
+        split.split,
+        final_test.final_test,
+        predict.predict,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="heldout")

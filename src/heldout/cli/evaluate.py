@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from heldout.cli import modelling, options
+from heldout.cli import modelling, options, reading
 
 
-@click.command()
+@click.command(cls=reading.Command)
 @click.argument("file")
 @options.target
 @click.option(
@@ -17,15 +17,15 @@ from heldout.cli import modelling, options
     help="From linear, knn, tree, forest, boosting (these five are auto), stump, id3, c45, "
     "cart, rules, bagging, svm, naive_bayes and mlp.",
 )
-@options.together(options.group, options.time, options.weight, options.drop)
+@options.rows_and_columns
 @options.together(
     options.judging, options.verdicts, modelling.options, options.running, options.output
 )
+@reading.options
 def evaluate(file: str, **given: Any) -> None:
     """Choose a model, and say how good it will be on new data."""
-    from heldout.tables.read import read_table
 
-    _evaluate(read_table(file), file, given)
+    _evaluate(reading.table_from(file, given), file, given)
 
 
 @click.command()
@@ -34,14 +34,17 @@ def demo(**given: Any) -> None:
     """Run evaluate on the Wisconsin breast cancer data."""
     from sklearn.datasets import load_breast_cancer
 
+    from heldout.tables.reading import Account, Table
+
     cancer = load_breast_cancer(as_frame=True)
     frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])
     defaults = evaluate.make_context("evaluate", ["demo", "--target", "diagnosis"]).params
-    _evaluate(frame, "demo", defaults | given)
+    _evaluate(Table(frame, Account()), "demo", defaults | given)
 
 
-def _evaluate(frame: Any, name: str, given: dict[str, Any]) -> None:
+def _evaluate(table: Any, name: str, given: dict[str, Any]) -> None:
     from heldout.cli import steps
 
     models = [model.strip() for model in given["models"].split(",") if model.strip()]
-    steps.run(steps.plan_from(models, frame, given, **modelling.chosen(given, frame)), name, given)
+    plan = steps.plan_from(models, table, given, **modelling.chosen(given, table.frame))
+    steps.evaluate(plan, name, given)

@@ -1,15 +1,24 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
-from heldout.errors import InputError
+from heldout.errors import InputError, printable
 
 Decorator = Callable[[Any], Any]
+Options = Mapping[str, Any]
+
+
+def say(text: str, *, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
+
+
+def note(text: str) -> None:
+    say(text, err=True)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -26,6 +35,16 @@ group = click.option("--group", metavar="COL", help="Keep rows with the same val
 time = click.option("--time", metavar="COL", help="Train only on rows earlier than those tested.")
 weight = click.option("--weight", metavar="COL", help="How much each row counts.")
 drop = click.option("--drop", metavar="COL", multiple=True, help="Leave a column out. Repeatable.")
+rows_and_columns = together(
+    group,
+    time,
+    weight,
+    drop,
+    click.option("--drop-duplicates", is_flag=True, help="Keep the first of equal rows."),
+)
+mute = click.option(
+    "--mute", metavar="CODE", multiple=True, help="Do not run this check. Repeatable."
+)
 task = click.option(
     "--task", type=click.Choice(["auto", "classification", "regression"]), default="auto"
 )
@@ -55,7 +74,10 @@ require = click.option(
 )
 by = click.option("--by", metavar="COL", help="Also score within each value of this column.")
 verdicts = together(
-    by, click.option("--margin", type=float, help="Call a smaller difference equivalent."), require
+    by,
+    click.option("--margin", type=float, help="Call a smaller difference equivalent."),
+    require,
+    mute,
 )
 running = together(
     click.option(
@@ -73,6 +95,7 @@ running = together(
     ),
     seed,
     click.option("--jobs", type=int, default=-1, metavar="N", help="Cores to use.  [default: all]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Fit on this dask cluster."),
 )
 output = together(
     click.option(

@@ -1,11 +1,14 @@
 """``heldout predict``."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from heldout.cli import reading
 
-@click.command()
+
+@click.command(cls=reading.Command)
 @click.argument("run", type=click.Path(path_type=Path))
 @click.argument("file")
 @click.option(
@@ -16,18 +19,28 @@ import click
     type=click.Path(path_type=Path, dir_okay=False),
     help="Write to this file, not to standard output.",
 )
-def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None) -> None:
+@reading.options
+def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **given: Any) -> None:
     """Predict new rows with the model of a run, as CSV."""
-    from heldout.cli.steps import column
+    from heldout.errors import InputError
     from heldout.files import write_text
-    from heldout.tables.read import read_table
-    from heldout.verbs.predict import predict_rows
-    from heldout.verbs.result import load
+    from heldout.tables.names import find_column
+    from heldout.tables.write import as_csv
+    from heldout.verbs.predict import expected_columns, load_model, predict_rows
 
-    result, rows = load(run), read_table(file)
-    kept = rows[[column(rows, name) for name in keep]]
-    text = kept.join(predict_rows(result, rows), lsuffix="_input").to_csv(index=False)
+    trained = load_model(run)
+    features = expected_columns(trained, labelled=False)
+    table = reading.table_from(
+        file, reading.as_in_training(given, trained._json()["reading"]), features
+    )
+    if out is not None and out.exists() and file != "-" and out.samefile(Path(file).expanduser()):
+        raise InputError(
+            "--out names the file that is read. Choose another, so that it is not lost."
+        )
+    rows = table.usable(features or table.frame.columns)
+    kept = rows[[find_column(name, rows.columns) for name in keep]]
+    text = as_csv(kept.join(predict_rows(trained, rows), lsuffix="_input"))
     if out is None:
-        click.echo(text, nl=False)
+        click.echo(text.encode(), nl=False)
     else:
         write_text(out, text)

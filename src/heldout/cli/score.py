@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from heldout.cli import options
+from heldout.cli import options, reading
 from heldout.errors import InputError
 
 
-@click.command()
+@click.command(cls=reading.Command)
 @click.argument("file")
 @click.option("--target", metavar="COL", required=True, help="The column of true values.")
 @click.option(
@@ -27,13 +27,14 @@ from heldout.errors import InputError
 @click.option("--classes", metavar="A,B,C", help="The classes, in the order of those columns.")
 @click.option("--threshold", type=float, help="Call a row positive from this on.")
 @options.together(options.group, options.weight, options.judging, options.verdicts, options.output)
+@reading.options
 def score(file: str, **given: Any) -> None:
     """Judge predictions made by anything."""
     from heldout.cli import steps
-    from heldout.tables.read import read_table
     from heldout.verbs.score import score as judge
 
-    frame = read_table(file)
+    table = reading.table_from(file, given)
+    frame = table.frame
     roles = {"groups": "group", "sample_weight": "weight", "by": "by"}
     columns = {
         role: given[flag] and frame[steps.column(frame, given[flag])]
@@ -45,6 +46,8 @@ def score(file: str, **given: Any) -> None:
         f"y_{kind}": _models(frame, given[kind], truth, classes)
         for kind in ("pred", "proba", "score")
     }
+    used = (name for models in said.values() for each in (models or {}).values() for name in each)
+    table.usable({truth.name, steps.column(frame, given["weight"]), *used})
     judged = steps.judged_by(given)
     judged["pos_label"] = judged["pos_label"] or _class_in_names(
         [*given["proba"], *given["score"]], truth
@@ -58,7 +61,7 @@ def score(file: str, **given: Any) -> None:
         **columns,
         **judged,
     )
-    steps.finish(result, file, given)
+    steps.finish(result, given, steps.default_folder(file, result._summary["id"]))
 
 
 def _models(frame: Any, entries: tuple[str, ...], truth: Any, classes: list[str] | None) -> Any:

@@ -3,7 +3,8 @@
 import itertools
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable
+from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -11,86 +12,134 @@ import click
 import pandas as pd
 
 from heldout.analysis.scoreboard import Judging
-from heldout.cli import options
+from heldout.cli import options, reading
+from heldout.cli.options import Options, note
+from heldout.engine.checkpoint import Checkpoint
+from heldout.engine.cluster import connected
 from heldout.engine.runner import Runner
-from heldout.errors import InputError, quote, unknown
+from heldout.errors import InputError, count, quote
 from heldout.report.content import page_of
-from heldout.report.terminal import printable, show
+from heldout.report.page import Page, Summary
+from heldout.report.terminal import show
 from heldout.runs.held_out import stored_target
-from heldout.runs.summary import check_free, dumps, is_free
+from heldout.runs.summary import CHECKPOINT, FITS, REPORT, check_free, dumps, is_free
+from heldout.tables.names import find_column
+from heldout.tables.reading import Table
+from heldout.verbs.diagnosis import Diagnosis
 from heldout.verbs.evaluate import carry_out
 from heldout.verbs.plan import Plan, make_plan
 from heldout.verbs.requirement import Requirement
 from heldout.verbs.result import Result
 
-Options = Mapping[str, Any]
 RUNS = Path("heldout-runs")
+ROLES = {"y": "target", "groups": "group", "time": "time", "sample_weight": "weight"}
 
 
 def column(frame: pd.DataFrame, name: str | None) -> str | None:
-    if name is not None and name not in frame.columns:
-        raise unknown("column", name, frame.columns)
-    return name
+    return name and find_column(name, frame.columns)
 
 
 def judged_by(given: Options) -> dict[str, Any]:
     """The options of ``options.judging``, as the verbs take them."""
     costs = {(actual, predicted): value for actual, predicted, value in given["cost"]}
-    named = {name: given[name] for name in ("task", "metric", "level")}
+    named = {name: given[name] for name in ("task", "metric", "level", "mute")}
     return named | {"pos_label": given["positive"], "costs": costs or None}
 
 
-def plan_from(models: Any, frame: pd.DataFrame, given: Options, **more: Any) -> Plan:
-    roles = {"y": "target", "groups": "group", "time": "time", "sample_weight": "weight"}
-    declared: dict[str, Any] = {role: column(frame, given[flag]) for role, flag in roles.items()}
-    dropped = {column(frame, name) for name in given["drop"]}
-    for name in dropped & set(declared.values()):
+def roles_from(frame: pd.DataFrame, given: Options) -> tuple[dict[str, Any], list[str]]:
+    """The column of each role, and the columns to leave out."""
+    roles = {role: column(frame, given.get(flag)) for role, flag in ROLES.items()}
+    dropped = list(
+        dict.fromkeys(find_column(name, frame.columns) for name in given.get("drop", ()))
+    )
+    for name in set(dropped) & set(roles.values()):
         raise InputError(f"Column {quote(name)} has a role, so it is no feature. Leave out --drop.")
-    judged = judged_by(given)
-    prefer, by = given.get("prefer", "best"), column(frame, given["by"])
+    return roles, dropped
+
+
+def plan_from(models: Any, table: Table, given: Options, **more: Any) -> Plan:
+    roles, dropped = roles_from(table.frame, given)
+    frame = table.usable(set(table.frame.columns) - {*dropped, roles["groups"]})
+    judged, by = judged_by(given), column(frame, given.get("by"))
+    own = {name: given[name] for name in ("interval", "prefer", "margin") if name in given}
     return make_plan(
         models,
-        frame.drop(columns=list(dropped)),
-        judging=Judging(
-            judged.pop("level"), given["seed"], given["interval"], prefer, given["margin"]
-        ),
+        frame.drop(columns=dropped),
+        judging=Judging(judged.pop("level"), given["seed"], **own),
         cv=options.scheme(given["cv"]),
         by=by and frame[by],
-        **declared,
+        dropped=frame[dropped],
+        drop_duplicates=given["drop_duplicates"],
+        **roles,
         **judged,
         **more,
     )
 
 
-def run(plan: Plan, name: str, given: Options) -> None:
-    """All that can be wrong with the options is found before the first fit."""
-    runner = Runner(given["jobs"], progress=True)
+def evaluate(plan: Plan, file: str, given: Options) -> None:
     for text in given["require"]:
         Requirement.parse(text, plan.data.target)
-    folder = run_folder(given, name, plan.data_id, plan.run_id)
-    finish(carry_out(plan, runner), name, given, folder)
+    run(lambda runner: carry_out(plan, runner), plan, plan.run_id, file, given)
 
 
-def run_folder(given: Options, name: str, data_id: str, run_id: str) -> Path:
-    """``--out``, or the first default folder for this data that holds no other finished run."""
+def run(
+    work: Callable[[Runner], Result | Diagnosis], plan: Plan, run_id: str, file: str, given: Options
+) -> None:
+    """All that can be wrong with the options is found before the first fit."""
+    usual = default_folder(file, plan.data_id)
+    folder = _free_folder(given, usual, run_id)
+    same_data = [folder, *sorted(RUNS.glob(f"{escape(usual.name)}*"))]
+    checkpoint = Checkpoint(
+        folder / CHECKPOINT, [each / name for each in same_data for name in (CHECKPOINT, FITS)]
+    )
+    try:
+        with connected(given["scheduler"]) as client:
+            outcome = work(Runner(given["jobs"], True, client, checkpoint))
+    except KeyboardInterrupt:
+        note(
+            f"Stopped. The finished fits are in {folder}, and the same command goes on from there."
+        )
+        click.get_current_context().exit(130)
+    if checkpoint.reused:
+        note(f"Reused {count(checkpoint.reused, 'finished fit')}.")
+    finish(outcome, given, usual, checkpoint)
+
+
+def stem(file: str) -> str:
+    name = Path(file)
+    name = name.with_suffix("") if name.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else name
+    return name.stem.strip("-.")[:100] or "data"
+
+
+def default_folder(file: str, data_id: str) -> Path:
+    return RUNS / f"{stem(file)}-{data_id[:8]}"
+
+
+def _free_folder(given: Options, usual: Path, run_id: str) -> Path:
+    """``--out``, or the first of ``usual``, ``usual-2`` ... that holds no other finished run."""
     if given["out"] is not None:
         check_free(given["out"], run_id, given["force"])
         return given["out"]
-    stem = f"{Path(name).name.partition('.')[0].strip('-') or 'data'}-{data_id[:8]}"
-    folders = (RUNS / (stem if n == 1 else f"{stem}-{n}") for n in itertools.count(1))
+    folders = (usual.with_name(f"{usual.name}-{n}") if n > 1 else usual for n in itertools.count(1))
     return next(folder for folder in folders if is_free(folder, run_id))
 
 
-def command_line() -> str:
+def _command_line() -> str:
     """The running command, without the options that do not bear on its result."""
     context = click.get_current_context()
     words = ["heldout", str(context.command.name)]
     for parameter in context.command.params:
         name = str(parameter.name)
         typed = context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
-        if not typed or name in ("out", "force", "as_json", "jobs"):
+        if not typed or name in ("out", "force", "as_json", "jobs", "scheduler"):
             continue
         value = context.params[name]
+        if name in ("rows", "values"):
+            value = (
+                ",".join(map(str, value))
+                if name == "values"
+                else ":".join(str(end or "") for end in value)
+            )
         for each in value if parameter.multiple else [value]:
             flag = parameter.opts[:1] if isinstance(parameter, click.Option) else []
             parts = [] if each is True else each if isinstance(each, tuple) else [each]
@@ -98,25 +147,38 @@ def command_line() -> str:
     return shlex.join(words)
 
 
-def note(text: str) -> None:
-    click.echo(printable(text), err=True)
+def requirements(given: Options, summary: Summary) -> list[Requirement]:
+    return [Requirement.parse(text, stored_target(summary)) for text in given.get("require", ())]
 
 
-def finish(result: Result, name: str, given: Options, folder: Path | None = None) -> None:
-    """Print, save, and hold the result to what was required."""
-    result._command = command_line()
-    summary = result.to_dict()
-    requirements = [Requirement.parse(text, stored_target(summary)) for text in given["require"]]
-    folder = folder or run_folder(given, name, summary["id"], summary["id"])
+def print_out(summary: Summary, page: Callable[[Summary], Page], given: Options) -> None:
     if given["as_json"]:
         click.echo(dumps(summary), nl=False)
     else:
-        show(page_of(summary), sys.stdout)
+        show(page(summary), sys.stdout)
     sys.stdout.flush()
-    result.save(folder, force=given["force"])
-    click.echo(err=True)
-    note(f"Saved in {folder}")
-    verdicts = [requirement.judge(summary) for requirement in requirements]
+
+
+def finish(
+    outcome: Result | Diagnosis, given: Options, usual: Path, checkpoint: Checkpoint | None = None
+) -> None:
+    """Print, save, and hold the result to what was required. Neither of the first two can cost
+    the other: the disk may be full, and the pipe closed."""
+    outcome._origin = {
+        "command": _command_line(),
+        "reading": {name: given[name] for name in reading.REMEMBERED},
+    }
+    summary = outcome._json()
+    required = requirements(given, summary)
+    try:
+        print_out(summary, page_of, given)
+    finally:
+        folder = outcome.save(_free_folder(given, usual, summary["id"]), force=given["force"])
+    if checkpoint is not None:
+        checkpoint.pack(folder / FITS)
+    note("")
+    note(f"Saved in {folder}. The report is {REPORT} there.")
+    verdicts = [requirement.judge(summary) for requirement in required]
     for _, sentence in verdicts:
         note(sentence)
     if not all(met for met, _ in verdicts):

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from heldout.cli import options
+from heldout.cli import options, reading
 
 METHODS = [
     "none",
@@ -18,7 +18,7 @@ METHODS = [
 ]
 
 
-@click.command()
+@click.command(cls=reading.Command)
 @click.argument("file")
 @options.target
 @click.option(
@@ -33,16 +33,16 @@ METHODS = [
 @click.option("--min-samples-leaf", type=int, metavar="N")
 @click.option("--one-se", is_flag=True, help="Take the smallest tree within a standard error.")
 @click.option("--rules", is_flag=True, help="Turn the tree into an ordered list of rules.")
-@options.together(options.group, options.time, options.weight, options.drop)
+@options.rows_and_columns
 @options.together(options.judging, options.verdicts, options.running, options.output)
+@reading.options
 def tree(file: str, **given: Any) -> None:
     """Grow, prune, print and draw a tree, with its honest score."""
     from heldout.cli import steps
-    from heldout.tables.read import read_table
     from heldout.verbs.tree import tree_plan
 
-    plan = steps.plan_from("stump", read_table(file), given)
+    plan = steps.plan_from("stump", reading.table_from(file, given), given)
     names = ("pruning", "criterion", "splits", "max_depth", "min_samples_leaf")
     settings = {name: given[name] for name in names if given[name] is not None}
     settings |= {"rule": "one_se"} if given["one_se"] else {}
-    steps.run(tree_plan(plan, settings, rules=given["rules"]), file, given)
+    steps.evaluate(tree_plan(plan, settings, rules=given["rules"]), file, given)

@@ -66,11 +66,13 @@ def read_dataset(
     pos_label: Any = None,
     costs: Costs | None = None,
     classes: Sequence[Any] | np.ndarray | None = None,
+    copies: np.ndarray | None = None,
 ) -> tuple[Dataset, Source]:
     """The data as the verbs take it.
 
     Columns that ``y`` or a role names stop being features. Rows with no target or no weight are
-    left out and counted, and weights are rescaled to a mean of 1.
+    left out and counted, as are those at the positions ``copies``. Weights are rescaled to a mean
+    of 1.
     """
     X = as_features(X)
     given = {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight}
@@ -83,7 +85,7 @@ def read_dataset(
     if names:
         X = X.drop(columns=list(names.values()))
 
-    kept, notes = _usable_rows(columns)
+    kept, notes = _usable_rows(columns, copies)
     if len(kept) < len(index):
         X, index = take_rows(X, kept), index[kept]
         columns = {role: column.take(kept) for role, column in columns.items()}
@@ -174,13 +176,18 @@ def same_rows_in_another_order(given: pd.Index, index: pd.Index) -> bool:
     return bool(given.is_unique and given.isin(index).all())
 
 
-def _usable_rows(columns: dict[str, pd.Series]) -> tuple[np.ndarray, tuple[str, ...]]:
+def _usable_rows(
+    columns: dict[str, pd.Series], copies: np.ndarray | None
+) -> tuple[np.ndarray, tuple[str, ...]]:
     usable = columns["y"].notna().to_numpy()
     left_out = {"no target": int((~usable).sum())}
     if "sample_weight" in columns:
         weightless = usable & columns["sample_weight"].eq(0).to_numpy(dtype=bool, na_value=False)
         left_out["a weight of zero"] = int(weightless.sum())
         usable = usable & ~weightless
+    if copies is not None:
+        left_out["the same values as an earlier one"] = len(copies)
+        usable = usable & ~np.isin(np.arange(len(usable)), copies)
     if not usable.any():
         reasons = " or ".join(reason for reason, rows in left_out.items() if rows)
         raise InputError(f"Every row has {reasons}." if reasons else "The data has no rows.")

@@ -20,7 +20,7 @@ FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Shuffled(Job):
-    """A whole cross-validation. Job 0 has the real target; ``estimator`` is a model and a measure."""
+    """A whole cross-validation of ``estimator``, a model and a measure. Job 0 is not shuffled."""
 
     def work(self, data: Dataset) -> Piece:
         model, measure = self.estimator

@@ -30,9 +30,13 @@ LIBRARIES = ("heldout", "scikit-learn", "imbalanced-learn", "numpy", "scipy", "p
 
 
 class Checkpoint:
-    def __init__(self, folder: str | PathLike[str], archives: Sequence[Path] = ()) -> None:
-        """``archives`` hold the jobs of finished runs, and are only read."""
-        self.folder, self.archives = Path(folder), archives
+    def __init__(self, folder: str | PathLike[str], others: Sequence[Path] = ()) -> None:
+        """``others`` are the folders and archives of other runs, and are only read."""
+        self.folder = Path(folder)
+        self.places: list[Path | zipfile.Path] = [self.folder]
+        for place in dict.fromkeys(others):
+            with contextlib.suppress(OSError, zipfile.BadZipFile):
+                self.places.append(place if place.is_dir() else zipfile.Path(place))
         self.used: set[str] = set()
         self.reused, self.warned = 0, False
         if self.folder.exists() and not self.folder.is_dir():
@@ -43,11 +47,9 @@ class Checkpoint:
 
     def read(self, name: str) -> tuple[Piece, bytes] | None:
         """None for a job that is absent or damaged. Zip files carry their own checksums."""
-        for place in (self.folder, *self.archives):
+        for place in self.places:
             with contextlib.suppress(Exception):
-                content = (
-                    place / name if place is self.folder else zipfile.Path(place, name)
-                ).read_bytes()
+                content = (place / name).read_bytes()
                 return _piece(content), content
         return None
 
@@ -67,6 +69,7 @@ class Checkpoint:
             for name in sorted(self.used):
                 if found := self.read(name):
                     packed.writestr(name, found[1])
+            self.places.clear()  # closes the archive that this one may replace
         for name in self.used:
             (self.folder / name).unlink(missing_ok=True)
         with contextlib.suppress(OSError):  # another run may still have jobs here

@@ -12,10 +12,10 @@ import matplotlib
 from markupsafe import Markup
 
 from heldout.dataset.target import spelling
+from heldout.errors import printable
 from heldout.report.content import page_of
 from heldout.report.figures.catalogue import KINDS, draw
 from heldout.report.page import Summary
-from heldout.report.terminal import printable
 
 WIDE = 5.6
 """Inches. A wider figure takes a whole row, and scrolls on a phone instead of shrinking."""

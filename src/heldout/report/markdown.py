@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from heldout.errors import printable
 from heldout.report.page import Page, Section
-from heldout.report.terminal import printable
 
 
 def as_markdown(page: Page) -> str:

@@ -40,7 +40,7 @@ def methods(summary: Summary) -> Section:
     return Section(
         "Methods",
         text=[" ".join(sentences), *["To reproduce it:"] * bool(command)],
-        listing=[command] * bool(command),
+        listing=[command] if command else [],
     )
 
 

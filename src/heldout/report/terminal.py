@@ -12,16 +12,11 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
+from heldout.errors import printable
 from heldout.report.page import Page, Section, Table
 
 WIDTH = 80
 COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """Control characters written out as escapes, so that they cannot act."""
-    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def show(page: Page, file: TextIO) -> None:

@@ -14,6 +14,7 @@ from heldout.files import write_text
 
 FORMAT = 1
 FILE, REPORT = "result.json", "report.html"
+CHECKPOINT, FITS = "checkpoint", "fits.zip"
 OTHER_FILES = (REPORT, "predictions.parquet", "training.npz", "model.skops", "model.json")
 
 

@@ -1,19 +1,186 @@
-"""Reading a table."""
+"""The one reader behind ``read_table`` and every command."""
 
-from pathlib import Path
+import re
+import warnings
+from collections.abc import Collection, Mapping
+from os import PathLike
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from heldout.errors import InputError, describe, quote
+from heldout.errors import FILE_ROW, InputError, quote, quoted
+from heldout.tables.content import ZIP, as_text, find_file, read_content
+from heldout.tables.delimited import read_delimited
+from heldout.tables.grid import Grid
+from heldout.tables.kinds import TextColumn, without_missing
+from heldout.tables.layout import find_table
+from heldout.tables.names import column_names, find_column, matching, spelled_as
+from heldout.tables.numbers import decimal_mark, mark_of_file
+from heldout.tables.reading import Account, Reading, Table
+from heldout.tables.records import read_json, read_parquet
+from heldout.tables.workbook import read_sheet
+
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
-def read_table(path: str | Path) -> pd.DataFrame:
-    """Read a CSV file in which an empty cell, and nothing else, is missing."""
+def read_table(
+    path: str | PathLike[str],
+    *,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    sheet: str | int | None = None,
+    header: int | None = None,
+    rows: tuple[int | None, int | None] | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    missing: str | Collection[str] = (),
+    not_missing: str | Collection[str] = (),
+    types: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, Excel, Parquet or JSON Lines, as people save them.
+
+    What is ambiguous raises ``InputError``, and what is left out gives a warning. Rows are
+    numbered as a spreadsheet shows them, from 1.
+
+    Parameters
+    ----------
+    path : path
+        It may be packed with gzip, bzip2, xz or zip. ``"-"`` is standard input.
+    encoding, delimiter : str, optional
+    sheet : str or int, optional
+    header : int, optional
+        The row of the column names, or 0 for none.
+    rows : (first, last), optional
+        The rows that hold data; either may be None. No row is then taken for units or totals.
+    decimal : {".", ","}, optional
+    dates : {"dmy", "mdy", "ymd"}, optional
+    missing, not_missing : str or list of str
+        Further spellings of a missing cell; and usual ones, such as ``NA``, that are real values.
+    types : dict, optional
+        From a column to ``"number"``, ``"category"``, ``"date"`` or ``"boolean"``.
+    """
+    spellings = (
+        [each] if isinstance(each, str) else list(map(str, each)) for each in (missing, not_missing)
+    )
+    table = read(
+        path,
+        Reading(
+            encoding,
+            delimiter,
+            sheet,
+            header,
+            rows,
+            decimal,
+            dates,
+            next(spellings),
+            next(spellings),
+            types or {},
+        ),
+    )
+    for name in types or ():
+        find_column(name, table.frame.columns)
+    frame = table.usable(table.frame.columns)
+    for note in table.account.notes:
+        warnings.warn(note, stacklevel=2)
+    return frame.reset_index(drop=True)
+
+
+def read(path: str | PathLike[str], reading: Reading) -> Table:
+    file, account = find_file(path), Account()
     try:
-        frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {quote(path)}. {describe(error)}") from error
-    for name, cells in frame.select_dtypes(exclude=["number", "bool"]).items():
-        if cells.dropna().astype(str).str.match(r"\d{4}-\d\d-\d\d").all():
-            frame[name] = pd.to_datetime(cells, format="ISO8601")
-    return frame
+        header, grid = _cells(read_content(file), reading, account)
+    except InputError as error:
+        raise InputError(f"Cannot read {quote(path, 200)}. {error}") from error
+    names = spelled_as(reading.expected, column_names(header, account))
+    kinds = {name: kind for name, kind in reading.expected.items() if kind is not None}
+    kinds |= {matching(name, names) or name: kind for name, kind in reading.types.items()}
+    frame = pd.DataFrame(_typed(names, grid, kinds, reading, account), copy=False)
+    empty = [
+        name
+        for name, cells in frame.items()
+        if len(frame) and name not in kinds and not cells.count()
+    ]
+    if empty:
+        account.notes.append(f"There is no value in {quoted(empty)}.")
+    return Table(frame.set_axis(pd.Index(grid.rows, name=FILE_ROW)), account)
+
+
+def _cells(content: bytes, reading: Reading, account: Account) -> tuple[list[str], Grid]:
+    if content.startswith((ZIP, OLD_EXCEL)):
+        account.facts["Format"] = "workbook"
+        return find_table(read_sheet(content, reading.sheet, account), reading, account)
+    if reading.sheet is not None:
+        raise InputError("It is no workbook, so it has no sheets.")
+    if content.startswith(b"PAR1\x15") or content.endswith(b"\0PAR1"):
+        account.facts["Format"] = "Parquet"
+        return read_parquet(content)
+    if not content:
+        raise InputError("It is empty.")
+    text, encoding = as_text(content, reading.encoding)
+    is_json = re.match(r'\s*(\[\s*)?\{\s*["}]', text)
+    account.facts |= {
+        "Format": "JSON" if is_json else "delimited text",
+        "Encoding": "ASCII" if content.isascii() and len(text) == len(content) else encoding,
+    }
+    del content
+    if is_json:
+        return read_json(text)
+    return find_table(read_delimited(text, reading.delimiter, account), reading, account)
+
+
+def _typed(
+    names: list[str], grid: Grid, kinds: Mapping[str, str], reading: Reading, account: Account
+) -> dict[str, Any]:
+    columns: dict[str, Any] = dict(zip(names, grid.columns, strict=True))
+    texts, marks = {}, {}
+    for j, (name, cells) in enumerate(columns.items()):
+        stored = _stored_kind(cells.type)
+        if stored == "nested":
+            account.problems[name] = (
+                f"Column {quote(name)} holds lists or bytes, and not single values. Leave it "
+                "out with --drop."
+            )
+            columns[name] = cells.to_pandas()
+        elif stored != "text" and kinds.get(name, stored) == stored:
+            columns[name] = _as_stored(cells)
+        else:
+            texts[name] = without_missing(cells, reading)
+            marks[name] = (
+                "stored"
+                if j in grid.stored or stored == "number"
+                else reading.decimal or decimal_mark(texts[name])
+            )
+    usual = mark_of_file(marks.values(), grid.decimal)
+    for name, cells in texts.items():
+        mark = {"?": usual, "stored": ".", None: "."}.get(marks[name], marks[name])
+        columns[name] = TextColumn(name, cells, grid.rows, mark, reading, account).typed(
+            kinds.get(name)
+        )
+    return columns
+
+
+def _stored_kind(stored: pa.DataType) -> str:
+    is_ = pa.types
+    if is_.is_nested(stored) or is_.is_binary(stored) or is_.is_large_binary(stored):
+        return "nested"
+    if (
+        is_.is_integer(stored)
+        or is_.is_floating(stored)
+        or is_.is_decimal(stored)
+        or is_.is_duration(stored)
+    ):
+        return "number"
+    if is_.is_timestamp(stored) or is_.is_date(stored):
+        return "date"
+    return (
+        "boolean" if is_.is_boolean(stored) else "category" if is_.is_dictionary(stored) else "text"
+    )
+
+
+def _as_stored(cells: pa.Array) -> pd.Series:
+    if pa.types.is_decimal(cells.type):
+        cells = cells.cast(pa.float64())
+    if pa.types.is_boolean(cells.type) and cells.null_count:
+        return cells.to_pandas().astype("boolean")
+    return cells.to_pandas(date_as_object=False)

@@ -19,7 +19,7 @@ class Diagnosis(Outputs):
     """Curves, bias and variance, and what they mean. Printing it gives the command's summary."""
 
     def __init__(self, summary: Mapping[str, Any]) -> None:
-        self._summary, self._command = summary, summary.get("command")
+        self._summary = summary
 
     @property
     def verdict(self) -> str:

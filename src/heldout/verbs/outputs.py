@@ -1,21 +1,22 @@
 """The ways in which a result or a diagnosis is shown. All come from its JSON."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
 from heldout.report.content import page_of
 from heldout.report.markdown import as_markdown
 from heldout.report.terminal import as_text
+from heldout.runs.summary import as_json
 
 
 class Outputs:
     _summary: Mapping[str, Any]
-    _command: str | None = None
+    _origin: Mapping[str, Any] = {}
+    """The ``command`` that made it, and its options for ``reading``."""
 
     def to_dict(self) -> dict[str, Any]:
         """The same as ``--json`` and ``result.json``."""
-        return copy.deepcopy(self._json())
+        return as_json(self._json())
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
@@ -34,7 +35,7 @@ class Outputs:
         return draw(kind, self._summary, ax)
 
     def _json(self) -> dict[str, Any]:
-        return {**self._summary, "command": self._command}
+        return {"command": None, "reading": None, **self._summary, **self._origin}
 
     def _repr_html_(self) -> str:
         from heldout.report.html import as_frame

@@ -10,6 +10,7 @@ import pandas as pd
 from heldout.analysis.intervals import has_fold_term
 from heldout.analysis.scoreboard import Judging
 from heldout.checks.run import muted_codes
+from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset, read_subgroups
 from heldout.dataset.features import as_features
 from heldout.dataset.fingerprint import digest, fingerprint
@@ -90,11 +91,15 @@ def make_plan(
     extras: Extras | None = None,
     mute: str | Sequence[str] = (),
     dropped: pd.DataFrame | None = None,
+    drop_duplicates: bool = False,
     **declared: Any,
 ) -> Plan:
     """``declared`` holds the roles, the task, the positive class and the costs."""
     X = as_features(X)
     data, source = read_dataset(X, y, **declared)
+    if drop_duplicates:
+        copies = source.kept[pd.Index(Survey(data).copies).duplicated()]
+        data, source = read_dataset(X, y, copies=copies, **declared)
     check_learnable(data)
     assumed = left_at_auto(
         task=declared["task"], metric=metric, cv=cv, pos_label=declared["pos_label"]

@@ -1,5 +1,6 @@
 """Predictions of a run's model for new rows."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,17 +9,46 @@ from heldout.dataset.columns import Column, Schema
 from heldout.dataset.features import Features
 from heldout.dataset.profile import Profile
 from heldout.dataset.target import Target
-from heldout.errors import InputError, describe
+from heldout.errors import InputError, describe, quote
 from heldout.fitting.predict import predict
 from heldout.predictions import Predicted
 from heldout.runs.held_out import stored_target
-from heldout.verbs.result import Result
+from heldout.verbs.result import Result, load
+
+
+def load_model(run: Path) -> Result:
+    result = load(run)
+    if result._summary["kind"] not in ("evaluate", "tree"):
+        raise InputError(
+            f"{quote(run, 200)} is a run of heldout {result._summary['kind']}, which holds no "
+            "model. Name one of heldout evaluate or heldout tree."
+        )
+    return result
+
+
+def expected_columns(result: Result, *, labelled: bool = True) -> dict[str, str | None]:
+    """The kind of each feature; of labelled rows also the target, and the columns with a role."""
+    summary, training = result._summary, result._training
+    assert training is not None
+    features: dict[str, str | None] = {name: training.kinds.get(name) for name in training.features}
+    if not labelled:
+        return features
+    classes = stored_target(summary).classes
+    kind = (
+        "number"
+        if classes is None
+        else {"U": "category", "b": "boolean"}.get(classes.dtype.kind, "number")
+    )
+    roles = (column for column in summary["roles"].values() if column is not True)
+    return {**dict.fromkeys(roles), **features, summary["target"]: kind}
 
 
 def predict_rows(result: Result, rows: pd.DataFrame) -> pd.DataFrame:
     """The column ``predicted``, and ``proba_<class>`` where the model gives probabilities."""
     target, model, training = stored_target(result._summary), result.model, result._training
     assert training is not None
+    if not len(rows):
+        raise InputError("The file has column names, but no rows to predict.")
     said = ask(model, training_columns(rows, training, result._summary["features"]), target)
     assert said.pred is not None
     frame = pd.DataFrame({"predicted": target.decode(said.pred)}, index=rows.index)

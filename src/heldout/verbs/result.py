@@ -196,7 +196,6 @@ class _Stored(Result):
     def __init__(self, folder: Path, stored: dict[str, Any], trust: Sequence[str]) -> None:
         self._folder, self._trust, self._metric = folder.absolute(), trust, None
         self._file = stored
-        self._command = self._file["command"]
         self._summary = {k: v for k, v in self._file.items() if k != "stored_model"}
 
     @cached_property

@@ -1,0 +1,55 @@
+"""``heldout test``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from heldout.cli import options, reading
+
+
+@click.command("test", cls=reading.Command)
+@click.argument("run", type=click.Path(path_type=Path))
+@click.argument("file")
+@click.option("--target", metavar="COL", help="If its name is not the one in training.")
+@click.option("--group", metavar="COL", help="Likewise.")
+@click.option("--weight", metavar="COL", help="Likewise.")
+@click.option("--time", metavar="COL", help="Hold each period to the promise.")
+@click.option("--metric", metavar="NAME", help="If it is not the one in training.")
+@options.together(options.by, options.require, options.mute)
+@click.option(
+    "--ledger",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Where uses of test data are counted.  [default: heldout-ledger, beside RUN]",
+)
+@options.together(options.output, reading.options)
+def final_test(run: Path, file: str, **given: Any) -> None:
+    """Score the model of a run on a test file, or on next month's data."""
+    from heldout.cli import steps
+    from heldout.runs.ledger import FOLDER
+    from heldout.verbs.predict import expected_columns, load_model
+
+    trained = load_model(run)
+    summary = trained._json()
+    steps.requirements(given, summary)  # a mistake in them must not use up the test data
+    table = reading.table_from(
+        file, reading.as_in_training(given, summary["reading"]), expected_columns(trained)
+    )
+    roles, _ = steps.roles_from(
+        table.frame, {**given, "target": given["target"] or summary["target"]}
+    )
+    frame = table.usable(
+        {*expected_columns(trained), *roles.values()}
+        - {roles["groups"], summary["roles"].get("groups")}
+    )
+    ledger = given["ledger"] or run.absolute().parent / FOLDER
+    result = trained.test(
+        frame,
+        **roles,
+        by=steps.column(frame, given["by"]),
+        metric=given["metric"],
+        mute=given["mute"],
+        ledger=ledger,
+    )
+    steps.finish(result, given, run / f"test-{result._summary['id'][:8]}")

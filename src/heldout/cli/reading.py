@@ -1,0 +1,108 @@
+"""The options that say how to read a file, and reading it by them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from heldout.cli.options import Options, note, together
+from heldout.errors import InputError
+
+if TYPE_CHECKING:
+    from heldout.tables.reading import Table
+
+DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+REMEMBERED = ("missing", "not_missing", "dates")
+"""What these say of the training file holds for new rows too."""
+
+
+def _rows(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    if (found := re.fullmatch(r"(\d*)[:-](\d*)", text)) is None:
+        raise click.BadParameter("write FIRST:LAST, such as 2:500, or 2: for all from row 2.")
+    return tuple(int(end) if end else None for end in found.groups())
+
+
+class ReadingOption(click.Option):
+    """Listed apart in the help."""
+
+
+def _option(*names: str, **more: Any) -> Any:
+    return click.option(*names, cls=ReadingOption, **more)
+
+
+options = together(
+    _option("--encoding", metavar="NAME", help="If it is not UTF-8, UTF-16 or cp1252."),
+    _option("--delimiter", metavar="CHAR", help="A character, or tab or space."),
+    _option("--sheet", metavar="NAME", help="Of a workbook; or its number."),
+    _option(
+        "--header", type=click.IntRange(0), metavar="ROW", help="The row of the names; 0 for none."
+    ),
+    _option("--rows", metavar="FIRST:LAST", callback=_rows, help="The rows that hold data."),
+    _option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    _option("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in 01/02/03."),
+    _option(
+        "--missing",
+        metavar="TEXT",
+        multiple=True,
+        help="A further spelling of a missing cell. Repeatable.",
+    ),
+    _option(
+        "--not-missing", metavar="TEXT", multiple=True, help="A real value, such as NA. Repeatable."
+    ),
+    _option(
+        "--type",
+        "types",
+        type=(str, click.Choice(["number", "category", "date", "boolean"])),
+        multiple=True,
+        metavar="COL TYPE",
+        help="number, category, date or boolean. Repeatable.",
+    ),
+    _option("--join", metavar="FILE", multiple=True, help="Add this file's columns. Repeatable."),
+    _option("--on", metavar="COL", multiple=True, help="The key to join by. Repeatable."),
+)
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, reading in (("Options", False), ("Reading the file", True)):
+            own = (p for p in self.get_params(ctx) if isinstance(p, ReadingOption) == reading)
+            with formatter.section(title):
+                formatter.write_dl([record for p in own if (record := p.get_help_record(ctx))])
+
+
+def table_from(
+    file: str, given: Options, expected: Mapping[str, str | None] | None = None
+) -> "Table":
+    """Also prints what was left out or changed."""
+    from heldout.tables.join import join
+    from heldout.tables.names import find_column
+    from heldout.tables.read import read
+    from heldout.tables.reading import Reading
+
+    if bool(given["join"]) != bool(given["on"]):
+        raise InputError("--join FILE and --on COL go together.")
+    for_all = Reading(
+        **{name: given[name] for name in ("decimal", *REMEMBERED)},
+        types=dict(given["types"]),
+        expected=expected or {},
+    )
+    own = {name: given[name] for name in ("encoding", "sheet", "header", "rows")}
+    table = read(
+        file,
+        replace(for_all, delimiter=DELIMITERS.get(given["delimiter"], given["delimiter"]), **own),
+    )
+    for other in given["join"]:
+        table = join(table, read(other, for_all), given["on"], other)
+    for name in for_all.types:
+        find_column(name, table.frame.columns)
+    for text in table.account.notes:
+        note(text)
+    return table
+
+
+def as_in_training(given: Options, stored: Mapping[str, Any] | None) -> Options:
+    return {**given, **{name: given[name] or value for name, value in (stored or {}).items()}}

@@ -1,0 +1,52 @@
+"""``heldout split``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from heldout.cli import options, reading
+from heldout.errors import InputError, count, quote
+
+
+@click.command(cls=reading.Command)
+@click.argument("file")
+@options.together(options.target, options.group, options.time, options.task)
+@click.option(
+    "--fraction", type=float, default=0.2, show_default=True, help="The share to set aside."
+)
+@options.seed
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Where to write.  [default: the current folder]",
+)
+@click.option("--force", is_flag=True, help="Replace files of those names.")
+@reading.options
+def split(file: str, **given: Any) -> None:
+    """Set a test file aside, honouring groups and time."""
+    from heldout.cli import steps
+    from heldout.files import write_text
+    from heldout.tables.write import as_csv
+    from heldout.verbs.split import set_aside
+
+    table = reading.table_from(file, given)
+    frame = table.usable(table.frame.columns)
+    train, test, notes = set_aside(
+        frame, steps.roles_from(frame, given)[0], given["task"], given["fraction"], given["seed"]
+    )
+    folder, parts = given["out"] or Path(), {"train": train, "test": test}
+    paths = {name: folder / f"{steps.stem(file)}-{name}.csv" for name in parts}
+    for path in paths.values():
+        if path.exists() and not given["force"]:
+            raise InputError(
+                f"{quote(path, 200)} exists, and a new split would move rows that a model has "
+                "seen into the test "
+                "file. Pass --force to replace it."
+            )
+    for text in notes:
+        options.note(text)
+    for name, rows in parts.items():
+        write_text(paths[name], as_csv(rows))
+        options.say(f"{paths[name]}: {count(len(rows), 'row')}")

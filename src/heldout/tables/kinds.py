@@ -1,0 +1,239 @@
+"""The typing step that all formats share: a column of text becomes numbers, dates or categories."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.errors import InputError, count, quote, quoted, shell_word
+from heldout.tables import dates
+from heldout.tables.names import tidy
+from heldout.tables.numbers import as_numbers, plain_numbers, with_units
+from heldout.tables.reading import Account, Reading
+
+MISSING = {
+    *("", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "\\n", "nat"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"),
+}
+"""Among numbers and dates, in any case."""
+MISSING_AMONG_TEXT = (
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "?",
+    "<NA>",
+    "\\N",
+    "#N/A",
+)
+"""Exactly so, since Na is an element and Nan a name."""
+PLACEHOLDERS = ("-", "--", "–", "—", ".")
+"""Missing among numbers and dates only."""
+TRUTHS = {"true": True, "false": False}
+TOLD_TRUTHS = TRUTHS | {"1": True, "0": False, "yes": True, "no": False, "1.0": True, "0.0": False}
+MANY = 12
+"""More distinct numbers than this are a quantity, and not the codes of categories."""
+ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first", "": ""}
+
+
+def without_missing(cells: pa.Array, reading: Reading) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+    spellings = {*MISSING_AMONG_TEXT, *map(str.strip, reading.missing)} - {*reading.not_missing}
+    missing = pc.is_in(cells, pa.array(spellings, pa.large_string()))
+    return pc.if_else(missing, None, cells) if missing.true_count else cells
+
+
+@dataclass(eq=False)
+class TextColumn:
+    name: str
+    cells: pa.Array
+    """Trimmed, and null where missing."""
+    rows: np.ndarray
+    decimal: str | None
+    """None where it cannot be told."""
+    reading: Reading
+    account: Account
+
+    def typed(self, kind: str | None) -> Any:
+        """``kind`` is what the user or a model says that it is."""
+        try:
+            for each, attempt in (
+                ("number", self._numbers),
+                ("boolean", self._truths),
+                ("date", self._dates),
+            ):
+                if kind in (None, each) and (found := attempt(kind is not None)) is not None:
+                    return found
+        except InputError as error:
+            self.account.problems[self.name] = str(error)
+        return self._values.take(self._codes).to_pandas()
+
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        return self.cells.dictionary_encode()
+
+    @property
+    def _codes(self) -> pa.Array:
+        return self._encoded.indices
+
+    @cached_property
+    def _values(self) -> pa.Array:
+        """The distinct cells, tidied."""
+        values = self._encoded.dictionary
+        untidy = pc.match_substring_regex(values, r"^'|[^ -~]")
+        if not untidy.true_count:
+            return values
+        tidied = [tidy(value) or None for value in values.filter(untidy).to_pylist()]
+        return pc.replace_with_mask(values, untidy, pa.array(tidied, pa.large_string()))
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        """How many cells have each value; none for what is missing among numbers and dates."""
+        sizes = np.bincount(np.asarray(self._codes.drop_null()), minlength=len(self._values))
+        spellings = {*MISSING, *PLACEHOLDERS} - {each.lower() for each in self.reading.not_missing}
+        missing = pc.is_in(
+            pc.utf8_lower(self._values.fill_null("")), pa.array(spellings, pa.large_string())
+        )
+        return np.where(missing, 0, sizes)
+
+    def _by_row(self, values: np.ndarray, missing: Any) -> np.ndarray:
+        return np.append(values, missing)[np.asarray(self._codes.fill_null(-1))]
+
+    def _numbers(self, told: bool) -> np.ndarray | None:
+        numbers = plain_numbers(self.cells, self.decimal or ".")
+        if numbers is None:
+            numbers = self._written_numbers(told)
+        if numbers is None:
+            return None
+        whole = not (np.nan_to_num(numbers, posinf=0, neginf=0) % 1).any()
+        if whole and not told and self._are_codes(numbers):
+            return None
+        if self.decimal is None:
+            row = pc.index(pc.match_substring_regex(self.cells, "[.,]"), True).as_py()
+            raise InputError(
+                f"In column {quote(self.name)}, the mark in {quote(self.cells[row].as_py())} "
+                f"(row {self.rows[row]}) "
+                'could be for decimals or for thousands. Pass --decimal "," or --decimal "." '
+                "(decimal=)."
+            )
+        if self.decimal == "," and not whole:
+            self.account.columns.setdefault(self.name, "decimal comma")
+        if not whole or not (np.abs(numbers) < 2**63).all():
+            return numbers
+        exact = (
+            np.abs(numbers).max(initial=0) < 2**53
+            or not pc.all(pc.ascii_is_decimal(self.cells)).as_py()
+        )
+        return numbers.astype(np.int64) if exact else np.asarray(pc.cast(self.cells, pa.int64()))
+
+    def _are_codes(self, numbers: np.ndarray) -> bool:
+        """Leading zeros would be lost, or digits beyond those of a float."""
+        padded = pc.and_(
+            pc.starts_with(self.cells, "0"), pc.greater(pc.binary_length(self.cells), 1)
+        )
+        digits = pc.ascii_is_decimal(self.cells)
+        codes = pc.and_(padded, digits).true_count or (
+            not digits.false_count
+            and np.nanmax(numbers, initial=0) >= (2**53 if digits.null_count else 2**63)
+        )
+        if codes:
+            self.account.columns[self.name] = "codes"
+        return bool(codes)
+
+    def _written_numbers(self, told: bool) -> np.ndarray | None:
+        decimal, sizes = self.decimal or ".", self._sizes
+        numbers = as_numbers(self._values, decimal)
+        words = np.isnan(numbers) & (sizes > 0)
+        if not words.any():
+            return self._by_row(numbers, np.nan) if told or sizes.any() else None
+        measured, units = with_units(self._values, decimal)
+        found = ~np.isnan(measured)
+        varied = told or found.sum() > min(MANY, max(1, sizes.sum() / 2))
+        if varied and len(units) == 1 and units[0]:
+            numbers, words = measured, ~found & (sizes > 0)
+            if not words.any():
+                self.account.columns[self.name] = f"in {units[0]}"
+                self.account.notes.append(
+                    f"Read {quote(self.name)} as numbers, without the unit {quote(units[0])}."
+                )
+                return self._by_row(numbers, np.nan)
+        elif found.sum() > MANY and 1 < len(units) < 4 and all(units) and found[sizes > 0].all():
+            raise InputError(
+                f"Column {quote(self.name)} mixes the units {quoted(units)}. Use one, or pass "
+                f"{self._as_category}."
+            )
+        if not told and pc.any(pc.match_substring_regex(self._values, r"^0\d+$")).as_py():
+            return None
+        self._refuse_strays(~np.isnan(numbers), words, "is numeric", told)
+        return None
+
+    def _truths(self, told: bool) -> Any:
+        known = TOLD_TRUTHS if told else TRUTHS
+        if len(self._values) > 20 and not told:
+            return None
+        values = [known.get((value or "").lower()) for value in self._values.to_pylist()]
+        others = np.array([value is None for value in values], bool)
+        if told:
+            self._refuse_strays(~others, others & (self._sizes > 0), "holds true and false", told)
+        elif others.any():
+            return None
+        truths = pd.array(self._by_row(np.array(values, object), None), "boolean")
+        return truths if truths.isna().any() else truths.to_numpy(bool)
+
+    def _dates(self, told: bool) -> np.ndarray | None:
+        (order, found), *others = dates.readings(self._values, self.reading.dates).items()
+        words = np.isnat(found) & (self._sizes > 0)
+        self._refuse_strays(~np.isnat(found), words, "holds dates", told)
+        if words.any() or not (told or self._sizes.any()):
+            return None
+        if others:
+            row, value = self._first((found != others[0][1]) & ~np.isnat(found))
+            raise InputError(
+                f"In column {quote(self.name)}, day and month cannot be told apart: row {row} "
+                "holds "
+                f"{quote(value)}. Pass --dates {order} or --dates {others[0][0]} (dates=)."
+            )
+        if order:
+            self.account.columns[self.name] = ORDER_NAMES[order]
+        return self._by_row(found, np.datetime64("NaT"))
+
+    def _refuse_strays(
+        self, fitting: np.ndarray, words: np.ndarray, claim: str, told: bool
+    ) -> None:
+        """A few words among numbers are mistakes; 0, 1, 2 and a common 3+ are categories."""
+        if not words.any():
+            return
+        good, bad = int(self._sizes[fitting].sum()), int(self._sizes[words].sum())
+        rare = fitting.sum() > 1 and bad < good and bad <= max(1, 0.02 * good)
+        few = fitting.sum() > MANY and words.sum() <= max(3, fitting.sum() / 10)
+        row, value = self._first(words)
+        if told or rare or few or (claim == "holds dates" and good > bad):
+            more = f" (and {count(bad - 1, 'more row')} hold{'s' * (bad == 2)} other text)" * (
+                bad > 1
+            )
+            raise InputError(
+                f"Column {quote(self.name)} {claim}, but row {row} holds "
+                f"{quote(value)}{more}. Correct it, or "
+                f"pass --missing {quote(value)}{f' or {self._as_category}' * (not told)}."
+            )
+        if good > bad and fitting.sum() > 1:
+            self.account.notes.append(
+                f"Read {quote(self.name)} as categories, since beside numbers it has "
+                f"{quote(value)} (row {row})."
+            )
+
+    @property
+    def _as_category(self) -> str:
+        return f"--type {shell_word(self.name)} category"
+
+    def _first(self, among: np.ndarray) -> tuple[int, str]:
+        place = int(self._by_row(among, False).argmax())
+        return self.rows[place], self.cells[place].as_py()

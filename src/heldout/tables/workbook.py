@@ -1,0 +1,47 @@
+"""One sheet of an Excel or OpenDocument workbook."""
+
+import io
+
+import python_calamine as calamine
+
+from heldout.errors import InputError, quote, quoted, unknown
+from heldout.tables.grid import Grid, grid_of
+from heldout.tables.names import matching
+from heldout.tables.reading import Account
+
+
+def read_sheet(content: bytes, sheet: str | int | None, account: Account) -> Grid:
+    """By its name or its number from 1; by default the first that is visible and not empty."""
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        name = _first(book, account) if sheet is None else _named(book.sheet_names, str(sheet))
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except calamine.CalamineError as error:
+        raise InputError(
+            f"It is no workbook, or it is damaged or has a password ({error})."
+        ) from error
+    account.facts["Sheet"] = quote(name)
+    return grid_of(zip(*rows, strict=True), range(1, len(rows) + 1))
+
+
+def _first(book: calamine.CalamineWorkbook, account: Account) -> str:
+    shown = [
+        each.name
+        for each in book.sheets_metadata
+        if each.visible == calamine.SheetVisibleEnum.Visible
+    ]
+    filled = [name for name in shown if book.get_sheet_by_name(name).height] or book.sheet_names[:1]
+    if len(filled) > 1:
+        account.notes.append(
+            f"Read the sheet {quote(filled[0])}. For {quoted(filled[1:], 'or')}, pass --sheet "
+            "(sheet=)."
+        )
+    return filled[0]
+
+
+def _named(names: list[str], sheet: str) -> str:
+    if (name := matching(sheet, names)) is not None:
+        return name
+    if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    raise unknown("sheet", sheet, names)
