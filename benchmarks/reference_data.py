@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -33,3 +34,7 @@ class Reference:
 def find():
     folder = os.environ.get("HELDOUT_REFERENCE")
     return Reference(Path(folder)) if folder else None
+
+
+def required():
+    return find() or sys.exit(UNSET)

@@ -1,8 +1,13 @@
 """Small made-up tables, and estimators whose answers a test dictates."""
 
+import os
+import signal
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.linear_model import Ridge
 
 
 def customers(rows=160, seed=0):
@@ -96,3 +101,33 @@ class Spy(RegressorMixin, BaseEstimator):
     def predict(self, X):
         self.log.append((self.trained_on_, np.asarray(X)[:, 0].astype(int)))
         return np.full(len(X), float(len(self.log) - 1))
+
+
+class Counted(RegressorMixin, BaseEstimator):
+    """Ridge regression that adds a character to a file for each fit."""
+
+    def __init__(self, log=None, alpha=1.0):
+        self.log, self.alpha = log, alpha
+
+    def fit(self, X, y, sample_weight=None):
+        with Path(self.log).open("a") as log:
+            log.write(".")
+        self.model_ = Ridge(self.alpha).fit(X, y, sample_weight)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
+class Fatal(EchoNumber):
+    """Kills its process in fit: always, or only while the file ``mark`` does not exist."""
+
+    def __init__(self, mark=None, column=0):
+        self.mark, self.column = mark, column
+
+    def fit(self, X, y):
+        if self.mark is None or not Path(self.mark).exists():
+            if self.mark is not None:
+                Path(self.mark).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().fit(X, y)

@@ -47,7 +47,7 @@ def test_cleaning_keeps_names_and_learns_from_training_rows_only():
 def test_dates_give_their_parts():
     dates = pd.Series(pd.date_range("1969-11-01", periods=200, freq="17h"), name="at")
     seen = prepared(dates.to_frame(), scale=None).model_.X_
-    assert (seen["at (weekday) = Mon"] == (dates.dt.dayofweek == 0)).all()
+    assert (seen["at (weekday) = Mon"] == (dates.dt.day_of_week == 0)).all()
     assert (seen["at (month) = Dec"] == (dates.dt.month == 12)).all()
     np.testing.assert_allclose(seen["at (hour)"], dates.dt.hour, atol=1e-6)
 

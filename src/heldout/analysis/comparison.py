@@ -1,5 +1,6 @@
 """Whether one model is better than another."""
 
+from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from heldout.analysis.differences import difference
 from heldout.analysis.scoreboard import Scoreboard
+from heldout.predictions import BASELINE, LAST_VALUE
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -61,3 +63,29 @@ def with_margin(rows: list[dict[str, Any]], margin: float | None) -> list[dict[s
         )
 
     return [row | {"verdict": "equivalent"} if within(row) else row for row in rows]
+
+
+def unbeaten_baselines(
+    rows: list[dict[str, Any]], scores: Mapping[str, Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """The comparisons in which the best model is not shown to beat a baseline.
+
+    ``scores`` has the best first.
+
+    Intervals that do not even touch show it too. The test of a difference can miss that where a
+    baseline swings from split to split, as the last known value does.
+    """
+
+    def apart(row: dict[str, Any]) -> bool:
+        pair = (scores[row["model"]], scores[row["against"]])
+        ends = np.array([[each["lower"], each["upper"]] for each in pair], dtype=float)
+        return bool(ends[:, 0].max() > ends[:, 1].min())
+
+    order = list(scores)
+    return [
+        row
+        for row in rows
+        if row["model"] in (BASELINE, LAST_VALUE)
+        and row["verdict"] != "worse"
+        and not (apart(row) and order.index(row["model"]) > order.index(row["against"]))
+    ]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.analysis.scoreboard import Row, Scoreboard
+from heldout.analysis.units import FEWEST_TIMES
 from heldout.metrics.measure import Measure
 from heldout.predictions import Outcome
 
@@ -45,6 +46,10 @@ def period_scores(board: Scoreboard) -> list[Row]:
         )
         for k, first in enumerate(firsts)
     ]
+    if len(np.unique(time[tested])) < FEWEST_TIMES * len(firsts):
+        study = replace(board.study, roles=replace(board.study.roles, time=None))
+        best, board = board.best, Scoreboard(study, board.measure, board.judging)
+        board.best = best
     rows = subgroup_scores(board, pd.Categorical.from_codes(period, names), [board.measure])
     return [{"period": row.pop("subgroup"), **row} for row in rows]
 

@@ -14,6 +14,8 @@ MAX_BUNDLES = 5_000
 Bundles of independent units are independent, so the variance is the same, and it is known to
 within 2%: better than the draws themselves can tell it.
 """
+FEWEST_TIMES = 10
+"""With fewer distinct times, a test set or a period is scored for those times, by its rows."""
 MOST_DRAWS, FEWEST_DRAWS, SCORES_TO_SWEEP = 1_000, 250, 5e8
 
 
@@ -61,7 +63,7 @@ def find_units(study: Study, seed: int) -> Units:
     tested = np.flatnonzero(np.bincount(splits.rows, minlength=splits.n_rows))
     if roles.groups is not None:
         key, noun = roles.groups[tested], "groups"
-    elif roles.time is not None or splits.kind == "forward":
+    elif _ordered(study):
         key, noun = _blocks(tested if roles.time is None else roles.time[tested]), "blocks of time"
     else:
         key, noun = tested, "rows"
@@ -70,6 +72,13 @@ def find_units(study: Study, seed: int) -> Units:
     scores = len(splits.rows) * max(1, study.target.n_classes - 1)
     n_draws = int(np.clip(SCORES_TO_SWEEP / scores, FEWEST_DRAWS, MOST_DRAWS))
     return Units(of_row, len(distinct), noun, seed, n_draws)
+
+
+def _ordered(study: Study) -> bool:
+    time, kind = study.roles.time, study.splits.kind
+    if time is None:
+        return kind == "forward"
+    return kind != "fixed" or len(np.unique(time[study.splits.rows])) >= FEWEST_TIMES
 
 
 def _blocks(time: np.ndarray) -> np.ndarray:

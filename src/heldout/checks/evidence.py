@@ -16,7 +16,7 @@ from heldout.engine.runner import Runner
 from heldout.models.baseline import baseline_outcomes
 from heldout.models.catalogue import LARGE
 from heldout.predictions import Study
-from heldout.splits.choose import make_splits
+from heldout.splits.choose import inner_splits
 from heldout.splits.schemes import Holdout
 
 
@@ -45,7 +45,8 @@ class Evidence:
         """A quick trial, to confirm a suspicion."""
         assert self.board is not None
         data, judging = data or self.data, self.board.judging
-        splits = make_splits(5 if len(data) <= LARGE else Holdout(0.2), data, judging.seed)
+        splits = inner_splits(5 if len(data) <= LARGE else Holdout(0.2), data, judging.seed)
+        assert splits is not None
         outcomes = crossfit(models, data, splits, judging.seed, self.runner)
         study = Study(data.target, data.roles, splits, outcomes | baseline_outcomes(data, splits))
         return Scoreboard(study, self.board.measure, judging)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.analysis.comparison import comparisons
+from heldout.analysis.comparison import comparisons, unbeaten_baselines
 from heldout.checks.evidence import Evidence, score_text
 from heldout.checks.finding import Finding
 from heldout.predictions import BASELINE, LAST_VALUE
@@ -15,13 +15,12 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     board = evidence.board
     if board is None or BASELINE not in board.study.outcomes:
         return
-    for row in comparisons(board):
-        if row["model"] in YARDSTICKS and row["verdict"] != "worse":
-            yield Finding(
-                CODE,
-                "warning",
-                f"{YARDSTICKS[row['model']]} scores {score_text(board, row['model'])}, and "
-                f"{board.best} is not shown to do better.",
-                "The features may say little about the target, or the rows may be too few to tell.",
-            )
-            return
+    scores = {name: board.score(name, board.measure) for name in board.ranking}
+    for row in unbeaten_baselines(comparisons(board), scores)[:1]:
+        yield Finding(
+            CODE,
+            "warning",
+            f"{YARDSTICKS[row['model']]} scores {score_text(board, row['model'])}, and "
+            f"{board.best} is not shown to do better.",
+            "The features may say little about the target, or the rows may be too few to tell.",
+        )

@@ -39,6 +39,9 @@ def judge(board: Scoreboard, own: str, settings: list[str], model: Any) -> Verdi
         n for n in better if n != RICHER and sign * (board.statistic(n).training - own_training) < 0
     ]
     richer = [name for name in better if name not in simpler]
+    # A gap is not the main fault where a forest does better on new rows than it does on its own.
+    outdone = RICHER in better and sign * (board.statistic(RICHER).estimate - own_training) > 0
+    varies = trained - held_out > GAP and not outdone
     score = board.score(own, board.measure)
     evidence = [
         f"It scores {score_text(board, own)} held out, and "
@@ -58,7 +61,7 @@ def judge(board: Scoreboard, own: str, settings: list[str], model: Any) -> Verdi
             f"{'Prune' if is_a(model, 'Tree') else 'Regularise'} it"
             + (f": {simpler[0]} does better." if simpler else ", or give it fewer features.")
         ]
-    elif richer and (not trained - held_out > GAP or richer != [RICHER]):
+    elif richer and (not varies or richer != [RICHER]):
         fit, sentence = (
             "underfitting",
             f"Underfitting: {own} is too simple for the pattern in the data.",
@@ -86,7 +89,7 @@ def judge(board: Scoreboard, own: str, settings: list[str], model: Any) -> Verdi
             if richer or held_out > 0.9
             else ["Tuning will bring little. Look for features that say more about the target."]
         )
-    if RICHER in better and trained - held_out > GAP:
+    if RICHER in better and varies:
         advice.append("Bag it: averaging many such models, as a forest does, removes variance.")
     elif fit == "overfitting" and not boosts(model):
         advice.append("Or bag it, which lowers the variance.")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from heldout.analysis.comparison import unbeaten_baselines
 from heldout.digits import decimals, metric_name, number, percent, span, with_interval
 from heldout.errors import series
 from heldout.predictions import BASELINE, LAST_VALUE
@@ -78,5 +79,4 @@ def qualifiers(summary: Summary) -> list[str]:
 
 
 def _baselines_not_beaten(summary: Summary) -> list[dict[str, Any]]:
-    rows = (row for row in summary["comparisons"] if row["model"] in (BASELINE, LAST_VALUE))
-    return [row for row in rows if row["verdict"] != "worse"]
+    return unbeaten_baselines(summary["comparisons"], ranked_scores(summary))

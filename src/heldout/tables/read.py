@@ -121,7 +121,9 @@ def _cells(content: bytes, reading: Reading, account: Account) -> tuple[list[str
     is_json = re.match(r'\s*(\[\s*)?\{\s*["}]', text)
     account.facts |= {
         "Format": "JSON" if is_json else "delimited text",
-        "Encoding": "ASCII" if content.isascii() and len(text) == len(content) else encoding,
+        "Encoding": "ASCII"
+        if content.isascii() and len(text) == len(content)
+        else encoding.lower(),
     }
     del content
     if is_json:

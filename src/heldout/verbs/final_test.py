@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from heldout.analysis.promise import against_promise
-from heldout.analysis.scoreboard import Judging
+from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.analysis.subgroups import period_scores
 from heldout.checks.evidence import Evidence
 from heldout.checks.new_rows import NewRows
@@ -60,7 +60,7 @@ def run_test(
 
     promise, sign = _promise(summary, board.measure.name), board.measure.sign
     promise["verdict"] = against_promise(vars(board.selected), promise, sign)
-    periods = [r | {"verdict": against_promise(r, promise, sign)} for r in period_scores(board)]
+    periods = _periods(board, promise)
     findings = [
         *run_checks(OF_TEST, NewRows(data, source, training, uses, promise, periods), muted),
         *run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted),
@@ -133,6 +133,19 @@ def _baseline(training: Profile, target: Target) -> Predicted:
         return Predicted(np.full(len(target), training.typical[0]))
     shares = np.pad(training.typical, (0, target.n_classes - len(training.typical)))
     return Predicted(np.full(len(target), target.decide(shares)), np.tile(shares, (len(target), 1)))
+
+
+def _periods(board: Scoreboard, promise: dict[str, Any]) -> list[dict[str, Any]]:
+    """Of many periods one will look bad by chance, so the verdicts are Bonferroni's."""
+    shown = period_scores(board)
+    level = 1 - (1 - board.level) / max(1, len(shown))
+    widened = period_scores(
+        Scoreboard(board.study, board.measure, replace(board.judging, level=level))
+    )
+    return [
+        row | {"verdict": against_promise(wide, promise, board.measure.sign)}
+        for row, wide in zip(shown, widened, strict=True)
+    ]
 
 
 def _promise(summary: Mapping[str, Any], metric: str) -> dict[str, Any]:

@@ -1,0 +1,71 @@
+import io
+
+import matplotlib
+import pytest
+from matplotlib.figure import Figure
+from samples import customers, linear
+
+import heldout as h
+from heldout.report.content import page_of
+from heldout.report.terminal import show
+
+
+@pytest.fixture(scope="module")
+def result():
+    return h.evaluate({"a|b\x1b[2J": "tree"}, customers(), "churn", cv=3)
+
+
+def test_plots_take_axes_and_leave_the_style_alone(result):
+    before = dict(matplotlib.rcParams)
+    for kind in (
+        "leaderboard",
+        "confusion_matrix",
+        "roc",
+        "precision_recall",
+        "calibration",
+        "threshold",
+        "tree",
+    ):
+        ax = Figure().subplots()
+        assert result.plot(kind, ax=ax) is ax.figure
+        assert ax.has_data() or ax.texts
+    result.to_html()
+    assert dict(matplotlib.rcParams) == before
+    with pytest.raises(h.InputError, match=r'no plot "residuals". It has .*"roc"'):
+        result.plot("residuals")
+
+
+def test_control_codes_and_markup_stay_text(result):
+    assert "a|b\\x1b[2J" in repr(result)
+    assert "| **a\\|b\\\\x1b\\[2J** |" in result.to_markdown()
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_a_terminal_gets_colour_unless_told_otherwise(result, monkeypatch, no_color, coloured):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("NO_COLOR", no_color)
+    show(page_of(result.to_dict()), screen := Terminal())
+    assert any(code in screen.getvalue() for code in ("33m", "36m")) == coloured
+
+
+def test_the_methods_paragraph_is_true_to_what_ran():
+    def methods(*arguments, **options):
+        return page_of(h.evaluate(*arguments, **options).to_dict(), whole=True).sections[-1].text[0]
+
+    plain = methods("stump", *linear(), cv=h.Holdout(), random_state=7)
+    tuned = methods(["linear", "tree"], *linear(), cv=h.CrossValidation(3, 2))
+    for words in (
+        "2 x 3-fold",
+        "tuning of alpha",
+        "cost-complexity pruning",
+        "bias correction",
+        "Nadeau",
+    ):
+        assert words in tuned
+        assert words not in plain
+    assert "a holdout of 25%" in plain
+    assert "seed 7" in plain
