@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmarks
 
 demo: .venv/.installed
 	$(BIN)/heldout demo
@@ -14,6 +14,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmarks: | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[benchmarks]"
+	$(BIN)/python benchmarks/run.py $(ONLY)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

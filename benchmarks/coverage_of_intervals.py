@@ -126,7 +126,8 @@ def replicate(setting, number):
         row = {
             "setting": setting,
             "metric": name,
-            "warned": not chooser and "interval" in score.note,
+            "warned": "interval"
+            in " ".join([*result._summary["notes"], "" if chooser else score.note]),
         }
         if chooser:
             row |= {

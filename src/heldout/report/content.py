@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from heldout.errors import quote
 from heldout.report import diagnosis, sections, two_classes
 from heldout.report.choices import choices
 from heldout.report.headline import headline, qualifiers
@@ -65,7 +66,7 @@ def page_of(summary: Summary, *, whole: bool = False) -> Page:
     parts = [*WHOLE[kind], set_up, methods] if whole else [*SCREEN[kind], set_up]
     doing = {"diagnose": "Diagnosis of a model", "test": "Test of a model", "score": "Scores"}
     return Page(
-        f"{doing.get(kind, 'Models')} for {summary['target']}",
+        f"{doing.get(kind, 'Models')} for {quote(summary['target'])}",
         summary["verdict"] if kind == "diagnose" else headline(summary),
         summary["evidence"] if kind == "diagnose" else qualifiers(summary),
         summary["findings"],

@@ -115,13 +115,17 @@ def _slider(summary: Summary) -> dict[str, Any] | None:
     )
     steps = table["threshold"]
     positive = summary["classes"].index(summary["pos_label"])
+    start = 0.5 if "net_benefit" in table else steps[len(steps) // 2]
+    if summary["costs"] and "net_benefit" in table:  # where both calls cost the same
+        regret = [costs[1 - k] - costs[k] for k, costs in enumerate(summary["costs"])]
+        start = regret[1 - positive] / (sum(regret) or 1)
     return {
         "cells": {
             n: ["-" if v is None else format(v, forms[n]) for v in table[n]]
             for n in SLIDER
             if n in table
         },
-        "start": steps.index(0.5) if 0.5 in steps else len(steps) // 2,
+        "start": min(range(len(steps)), key=lambda k: abs(steps[k] - start)),
         "positive": spelling(summary["classes"][positive]),
         "negative": spelling(summary["classes"][1 - positive]),
     }

@@ -218,7 +218,8 @@ def confusion_figure(summary: Summary) -> Section | None:
     found = confusion(summary)
     if found is None or len(summary["classes"]) <= MOST_CLASSES_IN_A_TABLE:
         found = Section(found.title if found else "Confusion matrix")
-    return replace(found, figures=["confusion_matrix"])
+    title = found.title.replace("Commonest confusions", "Confusion matrix")
+    return replace(found, title=title, figures=["confusion_matrix"])
 
 
 def worst_rows(summary: Summary) -> Section | None:

@@ -38,5 +38,7 @@ def set_up(summary: Summary) -> Section:
 def _costs(summary: Summary) -> str:
     costs, names = np.array(summary["costs"]), [quote(spelling(c)) for c in summary["classes"]]
     special = np.argwhere(costs != 1 - np.eye(len(names)))
-    listed = [f"{costs[a, p]:g} for calling {names[a]} {names[p]}" for a, p in special]
+    listed = [
+        f"{costs[a, p]:g} for predicting {names[p]} when it is {names[a]}" for a, p in special
+    ]
     return series([*listed, "1 for any other mistake"], limit=6)

@@ -54,7 +54,8 @@ def bias_variance(summary: Summary, ax: Any) -> Any:
     below = np.zeros(len(x))
     for part, colour in [*layers, ("variance", ORANGE)]:
         heights = floats(table[part])
-        bars = ax.bar(x, heights, 0.7, below, color=colour, label=part.replace("_", " "))
+        ax.bar(x[0], 0, color=colour, label=part.replace("_", " "))
+        bars = ax.bar(x, heights, 0.7, below, color=colour)
         for bar in (bar for bar, height in zip(bars, heights, strict=True) if height < 0):
             bar.set(facecolor="none", edgecolor=colour, hatch="////")
         below = below + heights
@@ -66,12 +67,10 @@ def bias_variance(summary: Summary, ax: Any) -> Any:
 
 def permutation_test(summary: Summary, ax: Any) -> Any:
     test, ax = summary["permutation_test"], canvas(ax, axis_title(summary), "shuffles")
-    ax.hist(
-        [score for score in test["shuffled"] if score is not None],
-        20,
-        color=SKY,
-        label="shuffled target",
-    )
+    shuffled = [score for score in test["shuffled"] if score is not None]
+    bins = np.histogram_bin_edges([*shuffled, test["score"]], 30)
+    ax.hist(shuffled, bins, color=SKY, label="shuffled target")
+    ax.locator_params("y", integer=True)
     ax.axvline(test["score"], color=INK, lw=2, label="real target")
     legend(ax)
     return ax

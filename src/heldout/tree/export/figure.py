@@ -37,8 +37,7 @@ def draw_tree(shown: Tree, hidden: np.ndarray, schema: Schema, ax: Any = None) -
         for node in leaves
         for more in [f"; {hidden[node]:,} leaves" if hidden[node] > 1 else ""]
     }
-    edge = x.max() + 0.1
-    width = edge + BAR + 0.2 + CHARACTER * max(text_width(t) for o in outcomes.values() for t in o)
+    width = BAR + 0.2 + max(x[n] + CHARACTER * max(map(text_width, o)) for n, o in outcomes.items())
     classes = shown.target.class_names if shown.target.n_classes <= len(COLOURS) else []
     columns = max(
         1, int(width / (0.6 + CHARACTER * max((text_width(label(c)) for c in classes), default=0)))
@@ -51,16 +50,19 @@ def draw_tree(shown: Tree, hidden: np.ndarray, schema: Schema, ax: Any = None) -
     for node, lines in labels.items():
         above = shape.parent[node]
         thickness = 0.7 + 2.3 * shown.weight[node] / shown.weight[0]
-        end = x[node] if shape.is_split[node] else edge
         ax.plot(
-            [x[above], x[above], end], [y[above], y[node], y[node]], color="#9aa5b1", lw=thickness
+            [x[above], x[above], x[node]],
+            [y[above], y[node], y[node]],
+            color="#9aa5b1",
+            lw=thickness,
         )
         ax.text(x[above] + 0.08, y[node] - 0.025, lines[0], size=FONT, color=MUTED, va="bottom")
         ax.text(x[above] + 0.08, y[node] + 0.04, lines[1], size=FONT, color=INK, va="top")
     for node, (said, support) in outcomes.items():
-        _bar(ax, shown, node, edge, y[node], bool(classes))
-        ax.text(edge + BAR + 0.08, y[node], said, size=FONT, color=INK, weight="bold", va="bottom")
-        ax.text(edge + BAR + 0.08, y[node] + 0.02, support, size=FONT, color=MUTED, va="top")
+        _bar(ax, shown, node, x[node], y[node], bool(classes))
+        left = x[node] + BAR + 0.08
+        ax.text(left, y[node], said, size=FONT, color=INK, weight="bold", va="bottom")
+        ax.text(left, y[node] + 0.02, support, size=FONT, color=MUTED, va="top")
     if classes:
         marks = ax.patches[: len(classes)]
         names = [label(name) for name in classes]

@@ -1,0 +1,48 @@
+"""``read_table`` against ``pandas.read_csv``, which is told the dialect: a million rows, 20
+columns.
+"""
+
+import tempfile
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from measuring import fastest, table
+
+import heldout
+
+ROWS = 1_000_000
+
+
+def tables():
+    rng = np.random.default_rng(0)
+    numbers = pd.DataFrame(rng.normal(size=(ROWS, 20)).round(6)).add_prefix("x")
+    yield "numbers", numbers, {}
+    mixed = numbers.mask(rng.random(numbers.shape) < 0.02).assign(
+        **{f"x{j}": rng.integers(1000, size=ROWS) for j in range(5)},
+        **{f"x{j}": rng.choice(["red", "green, pale", "blü"], ROWS) for j in range(5, 10)},
+        x10=pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(2000, size=ROWS), "D"),
+    )
+    yield "numbers, text, dates and gaps", mixed, {}
+    yield (
+        "the same in cp1252, with semicolons and decimal commas",
+        mixed,
+        {"sep": ";", "decimal": ",", "encoding": "cp1252"},
+    )
+
+
+def main():
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, frame, dialect in tables():
+            frame.to_csv(path := f"{folder}/table.csv", index=False, **dialect)
+            ours, peer = (
+                fastest(partial(heldout.read_table, path)),
+                fastest(partial(pd.read_csv, path, **dialect)),
+            )
+            rows.append([name, f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.2f}"])
+    table(["1,000,000 x 20", "`read_table`", "`read_csv`", "ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
