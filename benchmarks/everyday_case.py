@@ -20,7 +20,8 @@ X = pandas.read_csv(sys.argv[1])
 y = X.pop("class")
 models = [linear_model.LogisticRegression(), tree.DecisionTreeClassifier(),
           ensemble.RandomForestClassifier(), ensemble.HistGradientBoostingClassifier()]
-reports = [skore.CrossValidationReport(skrub.tabular_pipeline(m), X, y, splitter=5, pos_label="bad", n_jobs=-1) for m in models]
+options = {"splitter": 5, "pos_label": "bad", "n_jobs": -1}
+reports = [skore.CrossValidationReport(skrub.tabular_pipeline(m), X, y, **options) for m in models]
 open("report.html", "w").write(skore.ComparisonReport(reports)._repr_html_())
 """
 

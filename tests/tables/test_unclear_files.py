@@ -172,3 +172,25 @@ def test_sheets(tmp_path):
         assert h.read_table(tmp_path / "b.xlsx", sheet=sheet).sheet[0] == "New data"
     with pytest.raises(h.InputError, match='Did you mean "Old"'):
         h.read_table(tmp_path / "b.xlsx", sheet="Olde")
+
+
+def test_a_cover_sheet_gives_way_to_the_table(tmp_path):
+    with pd.ExcelWriter(tmp_path / "b.xlsx") as book:
+        pd.DataFrame({"Source": ["Made"], "Survey": ["2024"]}).to_excel(book, sheet_name="About")
+        pd.DataFrame({"x": range(30), "y": "a"}).to_excel(book, sheet_name="Data", index=False)
+    with pytest.warns(UserWarning, match='Read the sheet "Data". For "About"'):
+        assert h.read_table(tmp_path / "b.xlsx").shape == (30, 2)
+
+
+@pytest.mark.parametrize("gap", ["\xa0", "\u202f"])
+def test_every_number_has_a_no_break_space_for_thousands(read, gap):
+    assert read(f"x;y\n20{gap}655,41;a\n1{gap}000,5;b\n").x.tolist() == [20655.41, 1000.5]
+
+
+def test_a_null_character_in_a_cell_does_not_stop_the_reading(read):
+    assert read(AGES.replace("21,b", "21,b\0")).age.tolist() == list(range(20, 50))
+
+
+def test_records_below_a_comment_are_not_taken_for_delimited_text(read):
+    with pytest.raises(h.InputError, match="Line 1 is not a whole JSON record"):
+        read('# exported\n{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n')

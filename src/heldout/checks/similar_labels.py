@@ -1,5 +1,6 @@
-"""``similar-labels``: classes or categories that differ only in case or in spaces."""
+"""``similar-labels``: classes or categories that differ only in case, spaces or a full stop."""
 
+import unicodedata
 from collections.abc import Iterator
 
 from heldout.checks.evidence import Evidence
@@ -16,7 +17,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     for name, labels in [(target.name, target.class_names), *columns]:
         spellings: dict[str, list[str]] = {}
         for label in labels:
-            spellings.setdefault(" ".join(label.casefold().split()), []).append(label)
+            spellings.setdefault(_bare(label), []).append(label)
         if alike := [each for each in spellings.values() if len(each) > 1]:
             found[name] = (
                 f"{quote(name)} has {quoted(alike[0])}"
@@ -28,3 +29,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             CODE, "warning" if target.name in found else "note", message, advice, tuple(found)
         )
+
+
+def _bare(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")

@@ -49,7 +49,7 @@ def read_delimited(text: str, delimiter: str | None, account: Account) -> Grid:
 
 
 def _dialect(lines: list[str], delimiter: str | None) -> tuple[str, str]:
-    sample = "\n".join(line[:SAMPLE_WIDTH] for line in lines)
+    sample = "\n".join(line[:SAMPLE_WIDTH] for line in lines).replace("\0", "")
     offered = [delimiter] if delimiter else [each for each in ",;\t|" if each in sample]
     found = clevercsv.Detector().detect(sample, delimiters=offered) if offered else None
     if delimiter is None:

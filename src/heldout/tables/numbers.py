@@ -29,7 +29,9 @@ def decimal_mark(cells: pa.Array) -> str | None:
     for part in (cells[:SAMPLE], cells) if len(cells) > SAMPLE else (cells,):
         marked = part.filter(pc.or_(*(pc.match_substring(part, mark) for mark in OTHER)))
         if len(marked):
-            bare = pc.replace_substring_regex(marked, r"^[^\d.,]{1,2}|[^\d]{1,9}$", "")
+            bare = pc.replace_substring_regex(
+                pc.utf8_normalize(marked, "NFKC"), r"^[^\d.,]{1,2}|[^\d]{1,9}$", ""
+            )
             point, comma = (
                 pc.match_substring_regex(bare, PATTERNS[mark]).true_count for mark in OTHER
             )

@@ -22,6 +22,8 @@ from heldout.tables.records import read_json, read_parquet
 from heldout.tables.workbook import read_sheet
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|(.*\n){1,3}\{\s*"[^\t\n]*\}\r?\n')
+"""Records that follow a comment are JSON too, so that the message names the line in their way."""
 
 
 def read_table(
@@ -118,7 +120,7 @@ def _cells(content: bytes, reading: Reading, account: Account) -> tuple[list[str
     if not content:
         raise InputError("It is empty.")
     text, encoding = as_text(content, reading.encoding)
-    is_json = re.match(r'\s*(\[\s*)?\{\s*["}]', text)
+    is_json = JSON_START.match(text)
     account.facts |= {
         "Format": "JSON" if is_json else "delimited text",
         "Encoding": "ASCII"

@@ -1,6 +1,7 @@
 """One sheet of an Excel or OpenDocument workbook."""
 
 import io
+import math
 
 import python_calamine as calamine
 
@@ -9,9 +10,12 @@ from heldout.tables.grid import Grid, grid_of
 from heldout.tables.names import matching
 from heldout.tables.reading import Account
 
+COVER_ROWS = 10
+"""A sheet with no more rows than this gives way to a larger one."""
+
 
 def read_sheet(content: bytes, sheet: str | int | None, account: Account) -> Grid:
-    """By its name or its number from 1; by default the first that is visible and not empty."""
+    """By its name or its number from 1; by default the first visible one that is no cover."""
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         name = _first(book, account) if sheet is None else _named(book.sheet_names, str(sheet))
@@ -30,13 +34,17 @@ def _first(book: calamine.CalamineWorkbook, account: Account) -> str:
         for each in book.sheets_metadata
         if each.visible == calamine.SheetVisibleEnum.Visible
     ]
-    filled = [name for name in shown if book.get_sheet_by_name(name).height] or book.sheet_names[:1]
-    if len(filled) > 1:
+    sheets = {name: book.get_sheet_by_name(name) for name in shown}
+    sizes = {name: (s.height, s.width) for name, s in sheets.items() if s.height}
+    if not sizes:
+        return book.sheet_names[0]
+    tables = [name for name, (rows, columns) in sizes.items() if rows > COVER_ROWS and columns > 1]
+    chosen = tables[0] if tables else max(sizes, key=lambda name: math.prod(sizes[name]))
+    if others := [name for name in sizes if name != chosen]:
         account.notes.append(
-            f"Read the sheet {quote(filled[0])}. For {quoted(filled[1:], 'or')}, pass --sheet "
-            "(sheet=)."
+            f"Read the sheet {quote(chosen)}. For {quoted(others, 'or')}, pass --sheet (sheet=)."
         )
-    return filled[0]
+    return chosen
 
 
 def _named(names: list[str], sheet: str) -> str:
