@@ -2,12 +2,15 @@
 thread.
 """
 
-from measuring import race, table
+from measuring import fastest, table
 from mlxtend.evaluate import bias_variance_decomp
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import heldout
+from heldout.dataset.dataset import read_dataset
+from heldout.diagnosis.bias_variance import decompose
+from heldout.engine.runner import Runner
 
 
 def main():
@@ -19,17 +22,28 @@ def main():
             DecisionTreeClassifier(), *training, X[5_000:], y[5_000:], num_rounds=100, random_seed=0
         )[0]
 
-    def ours(**options):
-        tree = heldout.TreeClassifier(pruning="none")
-        found["heldout"] = (
-            heldout.diagnose(tree, *training, rounds=100, **options).bias_variance().loss.iloc[-1]
-        )
+    tree = heldout.TreeClassifier(pruning="none")
 
-    least = {"values": [None], "sizes": [1], "cv": heldout.Holdout(), "mute": "all"}
-    rows = [race("one depth, one split", lambda: ours(**least), peer)]
+    def parts_alone():
+        data, _ = read_dataset(*training)
+        found["heldout"] = decompose([tree], data, None, 100, 0, Runner(None, False))[0]["loss"]
+
+    def diagnosis(**options):
+        heldout.diagnose(tree, *training, rounds=100, **options)
+
+    one_split = {"sizes": [1], "cv": heldout.Holdout()}
+    slow = fastest(peer, 2)
+    cases = {
+        "the decomposition alone, one depth": parts_alone,
+        "`diagnose` on one split: nine depths, the checks": lambda: diagnosis(**one_split),
+        "`diagnose` with its defaults: also both curves on 25 splits": diagnosis,
+    }
+    times = {name: fastest(work) for name, work in cases.items()}
+    table(
+        ["5,000 x 20", "heldout", "mlxtend, one depth", "times faster"],
+        ([name, f"{t:.2f} s", f"{slow:.2f} s", f"{slow / t:.1f}"] for name, t in times.items()),
+    )
     losses = ", ".join(f"{tool} {loss:.3f}" for tool, loss in found.items())
-    rows.append(race("the whole diagnosis: nine depths, both curves, the verdict", ours, peer))
-    table(["5,000 x 20", "`diagnose`", "mlxtend, one depth", "times faster"], rows)
     print(f"\nThe loss found: {losses}.")
 
 

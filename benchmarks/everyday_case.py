@@ -52,7 +52,7 @@ def ratios(frame):
 
     X, y = datasets.make_classification(1_000, 20, random_state=0)
     model, folds = (
-        ensemble.RandomForestClassifier(15, random_state=0),
+        ensemble.RandomForestClassifier(35, random_state=0),
         model_selection.RepeatedKFold(n_repeats=5, random_state=0),
     )
     peer = partial(model_selection.cross_validate, model, X, y, cv=folds, scoring="roc_auc")

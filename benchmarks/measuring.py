@@ -29,7 +29,8 @@ def in_new_process(*command, cwd=None):
     import psutil
 
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, *map(str, command)], cwd=cwd, stdout=subprocess.DEVNULL)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = psutil.Popen([sys.executable, *map(str, command)], cwd=cwd, **quiet)
     while process.poll() is None:
         try:
             family = [process, *process.children(recursive=True)]

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from measuring import fastest, table
 
 import heldout
@@ -32,16 +33,17 @@ def tables():
 
 
 def main():
-    rows = []
+    cores, rows = pa.cpu_count(), []
     with tempfile.TemporaryDirectory() as folder:
         for name, frame, dialect in tables():
             frame.to_csv(path := f"{folder}/table.csv", index=False, **dialect)
-            ours, peer = (
-                fastest(partial(heldout.read_table, path)),
-                fastest(partial(pd.read_csv, path, **dialect)),
-            )
-            rows.append([name, f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.2f}"])
-    table(["1,000,000 x 20", "`read_table`", "`read_csv`", "ratio"], rows)
+            for threads in (1, cores):
+                pa.set_cpu_count(threads)
+                with pd.option_context("mode.max_threads", threads):
+                    ours = fastest(partial(heldout.read_table, path))
+                    peer = fastest(partial(pd.read_csv, path, **dialect))
+                rows.append([name, threads, f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.1f}"])
+    table(["1,000,000 x 20", "threads", "`read_table`", "`read_csv`", "ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -27,17 +27,23 @@ class Verdict:
     advice: list[str]
 
 
+def simpler_and_better(board: Scoreboard, own: str, settings: list[str]) -> list[str]:
+    """Whatever a setting is called, the model that fits its training rows worse is the simpler."""
+    sign, own_training = board.measure.sign, board.statistic(own).training
+    better = _better(board, own, settings)
+    return [n for n in better if sign * (board.statistic(n).training - own_training) < 0]
+
+
+def _better(board: Scoreboard, own: str, among: list[str]) -> list[str]:
+    return [n for n in board.ranking if n in among and clearly_better(board, n, own)]
+
+
 def judge(board: Scoreboard, own: str, settings: list[str], model: Any) -> Verdict:
     """``board`` has the model, its other settings and, where fitted, ``RICHER`` and ``HALF``."""
     trained, held_out = skills(board, own)
-    better = [
-        n for n in board.ranking if n in (*settings, RICHER) and clearly_better(board, n, own)
-    ]
-    # Whatever the setting is called, the model that fits its training rows worse is the simpler.
     sign, own_training = board.measure.sign, board.statistic(own).training
-    simpler = [
-        n for n in better if n != RICHER and sign * (board.statistic(n).training - own_training) < 0
-    ]
+    better = _better(board, own, [*settings, RICHER])
+    simpler = simpler_and_better(board, own, settings)
     richer = [name for name in better if name not in simpler]
     # A gap is not the main fault where a forest does better on new rows than it does on its own.
     outdone = RICHER in better and sign * (board.statistic(RICHER).estimate - own_training) > 0

@@ -15,14 +15,17 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from heldout.errors import InputError
-from heldout.tables.grid import Grid
-from heldout.tables.limits import MAX_CELL_BYTES, check_width
+from heldout.tables.grid import Grid, each_column
+from heldout.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS, check_width
+from heldout.tables.octets import may_hold
 from heldout.tables.reading import Account
 
 NONE = "\x1f"
 """Stands in for the delimiter of a file with one column."""
 NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space", NONE: "none"}
-SAMPLE_LINES, SAMPLE_WIDTH, BLOCK = 60, 1_000, 1 << 26
+SAMPLE_LINES, SAMPLE_WIDTH = 60, 1_000
+BLOCK, BLOCK_A_COLUMN = 1 << 22, 200
+"""Bytes. A block must hold a whole row, and a small one is quicker to parse."""
 
 
 def read_delimited(text: str, delimiter: str | None, account: Account) -> Grid:
@@ -31,7 +34,7 @@ def read_delimited(text: str, delimiter: str | None, account: Account) -> Grid:
     lines = [found[0] for found in itertools.islice(re.finditer(r"[^\r\n]+", text), SAMPLE_LINES)]
     delimiter, quote = _dialect(lines, delimiter)
     account.facts["Delimiter"] = NAMES.get(delimiter, delimiter)
-    if delimiter == " " or f"{delimiter} {quote}" in text[: BLOCK // 64]:
+    if delimiter == " " or f"{delimiter} {quote}" in text[: 1 << 20]:
         text, lines = (
             _unpadded(text, delimiter, quote),
             [_unpadded(each, delimiter, quote) for each in lines],
@@ -40,7 +43,7 @@ def read_delimited(text: str, delimiter: str | None, account: Account) -> Grid:
     check_width(width)
     odd: dict[int, str] = {}
     table = _parse(text, width, delimiter, quote, lambda row: odd.setdefault(row.number, row.text))
-    columns = [column.combine_chunks() for column in table.columns]
+    columns = each_column(pa.ChunkedArray.combine_chunks, table.columns)
     rows, uneven = np.arange(1, len(table) + len(odd) + 1), dict[int, int]()
     if odd:
         columns, uneven = _with_odd_rows(columns, odd, delimiter, quote)
@@ -92,11 +95,13 @@ def _parse(
         return "skip"
 
     names = [str(j) for j in range(width)]
+    # A width of 1 is also how the sample is parsed, before the real width is known.
+    block = BLOCK + BLOCK_A_COLUMN * (width if width > 1 else MAX_COLUMNS)
     try:
         return pa.csv.read_csv(
             pa.BufferReader(text.encode() or b"\n"),
             # On one thread, Arrow knows the number of each row.
-            pa.csv.ReadOptions(use_threads=False, block_size=BLOCK, column_names=names),
+            pa.csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
             pa.csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char=quote,
@@ -147,11 +152,7 @@ def _check_cells(columns: list[pa.Array], delimiter: str, quoted: bool) -> None:
                 f"A cell in row {row + 1:,} is longer than the limit of {MAX_CELL_BYTES:,} bytes. "
                 "Check that its quotes are closed."
             )
-        if (
-            not quoted
-            or len(columns) < 3
-            or not pc.any(pc.match_substring(cells, delimiter)).as_py()
-        ):
+        if not quoted or len(columns) < 3 or not may_hold(cells, "\r\n"):
             continue
         for row in np.flatnonzero(pc.match_substring_regex(cells, whole_row)):
             lines = cells[row].as_py().splitlines()[1:]

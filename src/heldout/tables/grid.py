@@ -1,7 +1,8 @@
 """Cells as text, before anything is known of headers or types."""
 
 import datetime
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,12 @@ class Grid:
     """The columns in which the file itself stored numbers, so that a point is a decimal point."""
     decimal: str | None = "."
     """What 1.234 and 1,234 mean if nothing else in the file tells."""
+
+
+def each_column(work: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
+    """Like ``map``, on as many threads as Arrow has: its kernels run side by side."""
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        return list(threads.map(work, *columns))
 
 
 def grid_of(columns: Iterable[Iterable[Any]], rows: Iterable[int]) -> Grid:

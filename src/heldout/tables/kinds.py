@@ -13,6 +13,7 @@ from heldout.errors import InputError, count, quote, quoted, shell_word
 from heldout.tables import dates
 from heldout.tables.names import tidy
 from heldout.tables.numbers import as_numbers, plain_numbers, with_units
+from heldout.tables.octets import may_hold_space
 from heldout.tables.reading import Account, Reading
 
 MISSING = {
@@ -45,10 +46,16 @@ ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first", ""
 
 
 def without_missing(cells: pa.Array, reading: Reading) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+    cells = cells.cast(pa.large_string())
+    if may_hold_space(cells):
+        cells = pc.utf8_trim_whitespace(cells)
     spellings = {*MISSING_AMONG_TEXT, *map(str.strip, reading.missing)} - {*reading.not_missing}
-    missing = pc.is_in(cells, pa.array(spellings, pa.large_string()))
-    return pc.if_else(missing, None, cells) if missing.true_count else cells
+    longest = max((len(each.encode()) for each in spellings), default=0)
+    short = pc.less_equal(pc.binary_length(cells), longest).fill_null(False)
+    missing = pc.is_in(cells.filter(short), pa.array(spellings, pa.large_string()))
+    if not missing.true_count:
+        return cells
+    return pc.if_else(pc.replace_with_mask(short, short, missing), None, cells)
 
 
 @dataclass(eq=False)
@@ -113,7 +120,7 @@ class TextColumn:
             numbers = self._written_numbers(told)
         if numbers is None:
             return None
-        whole = not (np.nan_to_num(numbers, posinf=0, neginf=0) % 1).any()
+        whole = not (np.floor(numbers) < numbers).any()
         if whole and not told and self._are_codes(numbers):
             return None
         if self.decimal is None:

@@ -207,7 +207,7 @@ def _check_even(grid: Grid, header: int, body: np.ndarray, kept: Sequence[int]) 
             f"{width:,} cells. "
             "Name every column, and quote the cells that hold the delimiter."
         )
-    for row in np.intersect1d(faulty, body + 1).astype(int)[:1]:
+    for row in body[np.isin(body + 1, faulty)][:1] + 1:
         way_out = (
             "Quote the cell that holds the delimiter."
             if grid.uneven[row] > width

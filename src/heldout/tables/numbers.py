@@ -1,10 +1,13 @@
 """Numbers as people write them: with either decimal mark, thousands marks, and units."""
 
 from collections.abc import Iterable
+from string import digits
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from heldout.tables.octets import may_hold
 
 OTHER = {".": ",", ",": "."}
 SAMPLE = 200
@@ -27,6 +30,8 @@ def decimal_mark(cells: pa.Array) -> str | None:
     """The mark that more of the cells need; ``?`` if the cells that have one could be read both
     ways, as 1,234 can; None if no number has one."""
     for part in (cells[:SAMPLE], cells) if len(cells) > SAMPLE else (cells,):
+        if len(part) > SAMPLE and not (may_hold(part, ".,") and may_hold(part, digits)):
+            return None
         marked = part.filter(pc.or_(*(pc.match_substring(part, mark) for mark in OTHER)))
         if len(marked):
             bare = pc.replace_substring_regex(
@@ -51,7 +56,7 @@ def mark_of_file(marks: Iterable[str | None], otherwise: str | None) -> str | No
 def plain_numbers(cells: pa.Array, decimal: str) -> np.ndarray | None:
     """The quick way, for a column with no thousands marks and nothing else in it."""
     if decimal == ",":
-        if pc.any(pc.match_substring(cells, ".")).as_py():
+        if may_hold(cells, ".") and pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         cells = pc.replace_substring(cells, ",", ".")
     try:

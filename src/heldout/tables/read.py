@@ -12,7 +12,7 @@ import pyarrow as pa
 from heldout.errors import FILE_ROW, InputError, quote, quoted
 from heldout.tables.content import ZIP, as_text, find_file, read_content
 from heldout.tables.delimited import read_delimited
-from heldout.tables.grid import Grid
+from heldout.tables.grid import Grid, each_column
 from heldout.tables.kinds import TextColumn, without_missing
 from heldout.tables.layout import find_table
 from heldout.tables.names import column_names, find_column, matching, spelled_as
@@ -137,7 +137,7 @@ def _typed(
     names: list[str], grid: Grid, kinds: Mapping[str, str], reading: Reading, account: Account
 ) -> dict[str, Any]:
     columns: dict[str, Any] = dict(zip(names, grid.columns, strict=True))
-    texts, marks = {}, {}
+    given, exact = {}, set()
     for j, (name, cells) in enumerate(columns.items()):
         stored = _stored_kind(cells.type)
         if stored == "nested":
@@ -149,18 +149,25 @@ def _typed(
         elif stored != "text" and kinds.get(name, stored) == stored:
             columns[name] = _as_stored(cells)
         else:
-            texts[name] = without_missing(cells, reading)
-            marks[name] = (
-                "stored"
-                if j in grid.stored or stored == "number"
-                else reading.decimal or decimal_mark(texts[name])
-            )
-    usual = mark_of_file(marks.values(), grid.decimal)
-    for name, cells in texts.items():
-        mark = {"?": usual, "stored": ".", None: "."}.get(marks[name], marks[name])
-        columns[name] = TextColumn(name, cells, grid.rows, mark, reading, account).typed(
-            kinds.get(name)
-        )
+            given[name] = cells
+            if j in grid.stored or stored == "number":
+                exact.add(name)
+
+    def looked_at(name: str) -> tuple[pa.Array, str | None]:
+        cells = without_missing(given[name], reading)
+        return cells, "stored" if name in exact else reading.decimal or decimal_mark(cells)
+
+    texts = dict(zip(given, each_column(looked_at, given), strict=True))
+    usual = mark_of_file((mark for _, mark in texts.values()), grid.decimal)
+
+    def typed(name: str) -> tuple[Any, Account]:
+        (cells, mark), own = texts[name], Account()
+        mark = {"?": usual, "stored": ".", None: "."}.get(mark, mark)
+        return TextColumn(name, cells, grid.rows, mark, reading, own).typed(kinds.get(name)), own
+
+    for name, (values, own) in zip(texts, each_column(typed, texts), strict=True):
+        columns[name] = values
+        account.add(own)
     return columns
 
 

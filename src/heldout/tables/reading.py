@@ -52,6 +52,12 @@ class Account:
     problems: dict[str, str] = field(default_factory=dict)
     """Columns that stayed text for want of an answer. Only using one is an error."""
 
+    def add(self, other: "Account") -> None:
+        self.facts |= other.facts
+        self.notes += other.notes
+        self.columns |= other.columns
+        self.problems |= other.problems
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

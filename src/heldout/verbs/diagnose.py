@@ -17,7 +17,7 @@ from heldout.diagnosis.bias_variance import decompose, true_values
 from heldout.diagnosis.curves import SHARES, at_each_value, on_fewer_rows
 from heldout.diagnosis.importance import check_shuffleable, importances
 from heldout.diagnosis.permutation import permutation_test
-from heldout.diagnosis.verdict import HALF, RICHER, judge
+from heldout.diagnosis.verdict import HALF, RICHER, judge, simpler_and_better
 from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.crossfit import crossfit
 from heldout.engine.runner import Runner
@@ -203,11 +203,13 @@ def examine(plan: Plan, asked: Questions, runner: Runner) -> Diagnosis:
         if all(outcome.failure for outcome in tried):
             raise InputError(f"The model failed at every value of {dial.name}: {tried[0].failure}")
         outcomes |= dict(zip(settings, tried, strict=True))
-    if not (averages(model) or boosts(model)):
+    board = Scoreboard(replace(alone.study, outcomes=outcomes), plan.measure, plan.judging)
+    # Once a simpler setting does better, no richer model can change the verdict.
+    if not (averages(model) or boosts(model) or simpler_and_better(board, name, settings)):
         outcomes |= crossfit(
             {RICHER: richer_model(data)}, data, splits, seed, runner.doing("Trying a forest")
         )
-    board = Scoreboard(replace(alone.study, outcomes=outcomes), plan.measure, plan.judging)
+        board = Scoreboard(replace(alone.study, outcomes=outcomes), plan.measure, plan.judging)
 
     def point(model: str) -> dict[str, Any]:
         score = board.score(model, board.measure)
