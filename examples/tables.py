@@ -1,0 +1,60 @@
+"""Write the small simulated tables that the guides use into the current folder."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+rng = np.random.default_rng(0)
+
+
+def loans(rows):
+    table = pd.DataFrame(
+        {
+            "income": rng.lognormal(3.6, 0.4, rows).round(),
+            "months": rng.choice([12, 24, 36, 48], rows),
+            "age": rng.integers(20, 70, rows),
+            "purpose": rng.choice(["car", "home", "study", "travel"], rows),
+            "savings": rng.choice(["none", "some", "plenty"], rows),
+        }
+    )
+    risk = expit(
+        -2.2
+        + 1.8 * (table.savings == "none")
+        + 1.5 * (table.income < 30)
+        + 0.05 * (table.months - 30)
+    )
+    table["income"] = table.income.mask(rng.random(rows) < 0.05)
+    return table.assign(outcome=np.where(rng.random(rows) < risk, "bad", "good")), risk
+
+
+def predictions(rows):
+    table, risk = loans(rows)
+    log_odds = np.log(risk / (1 - risk))
+    return table[["outcome", "purpose"]].assign(
+        old=expit(log_odds + rng.normal(0, 1.5, rows)).round(3),
+        new=expit(log_odds + rng.normal(0, 0.3, rows)).round(3),
+    )
+
+
+def visits(patients, each):
+    patient = np.repeat(np.arange(patients), each)
+    markers = rng.normal(size=(patients, 4))
+    ill = markers[:, 0] + rng.normal(size=patients) > 0
+    measured = markers[patient] + rng.normal(0, 0.05, (len(patient), 4))
+    return pd.DataFrame(measured.round(2), columns=list("abcd")).assign(
+        patient=[f"P{number:03}" for number in patient], ill=np.where(ill, "yes", "no")[patient]
+    )
+
+
+def sales(days):
+    day, price = pd.date_range("2024-01-01", periods=days), rng.uniform(8, 12, days).round(2)
+    sold = 300 - 15 * price + 40 * (day.weekday >= 5) + rng.normal(0, 1, days).cumsum()
+    return pd.DataFrame({"day": day, "price": price, "sold": rng.poisson(sold)})
+
+
+if __name__ == "__main__":
+    loans(800)[0].to_csv("loans.csv", index=False)
+    loans(300)[0].to_csv("new-loans.csv", index=False)
+    predictions(500).to_csv("predictions.csv", index=False)
+    visits(80, 5).to_csv("visits.csv", index=False)
+    sales(500).to_csv("sales.csv", index=False)
