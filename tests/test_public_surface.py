@@ -1,0 +1,64 @@
+"""What programs may rely on. A line of ``public_surface.txt`` may be added, but never removed."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+
+import click
+
+import heldout
+from heldout.checks.finding import Finding
+from heldout.checks.run import CODES
+from heldout.cli import main
+from heldout.metrics.catalogue import MEASURES
+from heldout.models.catalogue import BUILT_IN
+from heldout.report.figures.catalogue import KINDS
+from heldout.tree.pruning.methods import METHODS
+
+
+def parameters(name, function):
+    """One a line, with its place if it can be given by position."""
+    yield f"{name}()"
+    given = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    for place, each in enumerate(given):
+        where = "" if each.kind is each.KEYWORD_ONLY else f"{place}: "
+        default = "" if each.default is each.empty else f"={each.default!r}"
+        yield f"{name}({where}{each.name}{default})"
+
+
+def members(name, cls):
+    for member in dir(cls):
+        owner = next(base for base in cls.__mro__ if member in vars(base))
+        value = vars(owner)[member]
+        ours = owner.__module__.startswith("heldout") and not member.endswith("_request")
+        if ours and not member.startswith("_"):
+            is_method = inspect.isfunction(value) or isinstance(value, classmethod)
+            path = f"{name}.{member}"
+            yield from parameters(path, getattr(cls, member)) if is_method else [path]
+
+
+def library():
+    for name in heldout.__all__:
+        value = getattr(heldout, name)
+        made_by_verbs = name in ("Result", "Diagnosis", "InputError")
+        yield from [name] if made_by_verbs else parameters(name, value)
+        if inspect.isclass(value):
+            yield from members(name, value)
+    yield from (f"finding.{field.name}" for field in dataclasses.fields(Finding))
+
+
+def commands():
+    for name in main.list_commands(None):
+        for each in main.get_command(None, name).params:
+            choices = each.type.choices if isinstance(each.type, click.Choice) else [""]
+            yield from (f"heldout {name} {each.opts[0]} {choice}".strip() for choice in choices)
+
+
+def names():
+    kinds = {"metric": MEASURES, "model": BUILT_IN, "pruning": METHODS, "plot": KINDS, "code": CODES}
+    return (f"{kind} {name}" for kind, listed in kinds.items() for name in listed)
+
+
+def test_nothing_is_lost_and_nothing_is_public_by_accident():
+    pinned = Path(__file__).with_name("public_surface.txt").read_text().splitlines()
+    assert {*library(), *commands(), *names()} == set(pinned)

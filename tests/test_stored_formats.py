@@ -1,0 +1,90 @@
+"""What earlier releases stored still opens. The files under ``saved`` are never regenerated.
+
+All were made from ``table()``. Reports and checkpoints are left out, since no later version reads
+them.
+"""
+
+import json
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import accuracy_score, roc_auc_score
+
+import heldout
+
+NEW = pd.DataFrame({"colour": ["red", "red", "blue", "blue"], "size": [3, 30, 3, 30]})
+RIGHT = ["no", "yes", "no", "no"]
+
+
+def table(first=0):
+    """Yes for large red things. The regressor was given 10 for those, and otherwise 1."""
+    size = np.tile([1, 2, 4, 5, 21, 22, 24, 25], 6) + first + np.arange(48) / 100
+    frame = pd.DataFrame({"size": size, "colour": np.repeat(["red", "blue"], 24)})
+    return frame.assign(y=np.where((frame["size"] > 15) & (frame.colour == "red"), "yes", "no"))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("saved") / "format-1", tmp_path / "saved")
+
+
+@pytest.mark.parametrize("name", ["tree-run", "linear-run", "score-run", "tree-run/test"])
+def test_a_run_opens_whole(saved, name):
+    result = heldout.load(saved / name)
+    said = result.predictions()
+    scores = result.scores().query("model == @result.best").set_index("metric").estimate
+    assert scores["accuracy"] == pytest.approx(accuracy_score(said.actual, said.predicted))
+    folds = (roc_auc_score(f.actual == "yes", f.proba_yes) for _, f in said.groupby("fold"))
+    assert scores["roc_auc"] == pytest.approx(np.mean(list(folds)))
+    assert result.confusion_matrix().sum(axis=1).to_dict() == {"no": 36, "yes": 12}
+    assert result.selected.lower < result.selected.estimate
+    assert all(result.best in text for text in (str(result), result.to_html()))
+    stored = json.loads((saved / name / "result.json").read_text())
+    assert result.to_dict()["scores"] == stored["scores"]
+
+
+def test_a_stored_tree_predicts_and_is_tested(saved):
+    result = heldout.load(saved / "tree-run")
+    assert result.model.predict(NEW).tolist() == RIGHT
+    assert "test-overlap" in [finding.code for finding in result.test(table(), "y").findings]
+
+
+def test_a_stored_pipeline_predicts_or_names_its_version(saved):
+    result = heldout.load(saved / "linear-run")
+    fitted_with = result.to_dict()["versions"]["scikit-learn"]
+    if fitted_with == version("scikit-learn"):
+        assert result.model.predict(NEW).tolist() == RIGHT
+    else:
+        with pytest.raises(heldout.InputError, match=f"scikit-learn=={fitted_with}"):
+            result.model.predict(NEW)
+
+
+@pytest.mark.parametrize(
+    ("name", "right"),
+    [("TreeClassifier", RIGHT), ("RuleClassifier", RIGHT), ("TreeRegressor", [1, 10, 1, 1])],
+)
+def test_a_tree_opens(saved, name, right):
+    model = getattr(heldout, name).from_json((saved / f"{name}.json").read_text())
+    assert model.predict(NEW).tolist() == right
+    assert "colour = red" in model.export_text()
+
+
+def test_a_diagnosis_opens(saved):
+    diagnosis = heldout.load(saved / "diagnosis")
+    assert diagnosis.verdict.startswith("Underfitting")
+    assert diagnosis.complexity_curve().value.tolist() == [1, 2]
+    assert "Underfitting" in diagnosis.to_html()
+
+
+def test_a_ledger_goes_on_counting(saved):
+    def reused(result):
+        findings = result.test(table(1), "y", ledger=saved / "ledger").findings
+        return [finding.message for finding in findings if finding.code == "test-reused"]
+
+    assert not reused(heldout.load(saved / "tree-run"))
+    [message] = reused(heldout.evaluate("stump", table(), "y", cv=3))
+    assert message.startswith("2 distinct models")
