@@ -48,8 +48,9 @@ def visits(patients, each):
 
 def sales(days):
     day, price = pd.date_range("2024-01-01", periods=days), rng.uniform(8, 12, days).round(2)
-    sold = 300 - 15 * price + 40 * (day.weekday >= 5) + rng.normal(0, 1, days).cumsum()
-    return pd.DataFrame({"day": day, "price": price, "sold": rng.poisson(sold)})
+    weekend = day.day_of_week >= 5
+    sold = 300 - 15 * price + 40 * weekend + rng.normal(0, 1, days).cumsum()
+    return pd.DataFrame({"day": day, "price": price, "weekend": weekend, "sold": rng.poisson(sold)})
 
 
 if __name__ == "__main__":

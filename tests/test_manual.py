@@ -27,7 +27,7 @@ def blocks(page, language):
 
 
 def example(name):
-    return runpy.run_path(ROOT / "examples" / f"{name}.py", run_name="__main__")
+    return runpy.run_path(f"{ROOT}/examples/{name}.py", run_name="__main__")
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
@@ -44,7 +44,9 @@ def test_a_guide_prints_what_it_shows(page, cli):
     assert not doctest.DocTestRunner(optionflags=LOOSELY).run(code).failed
 
 
-@pytest.mark.parametrize("module", sorted({getattr(heldout, n).__module__ for n in heldout.__all__}))
+@pytest.mark.parametrize(
+    "module", sorted({getattr(heldout, n).__module__ for n in heldout.__all__})
+)
 def test_the_examples_in_docstrings(module):
     assert not doctest.testmod(importlib.import_module(module), optionflags=LOOSELY).failed
 

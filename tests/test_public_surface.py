@@ -55,7 +55,13 @@ def commands():
 
 
 def names():
-    kinds = {"metric": MEASURES, "model": BUILT_IN, "pruning": METHODS, "plot": KINDS, "code": CODES}
+    kinds = {
+        "metric": MEASURES,
+        "model": BUILT_IN,
+        "pruning": METHODS,
+        "plot": KINDS,
+        "code": CODES,
+    }
     return (f"{kind} {name}" for kind, listed in kinds.items() for name in listed)
 
 

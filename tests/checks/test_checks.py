@@ -68,6 +68,17 @@ def test_declaring_a_role_settles_its_finding():
     )
 
 
+def test_the_score_by_group_is_the_one_that_declaring_the_group_gives():
+    rng = np.random.default_rng(0)
+    marker, patient = rng.normal(size=80), np.repeat(np.arange(80), 5)
+    ill = marker + rng.normal(size=80) > 0
+    names = [f"P{number}" for number in patient]
+    visits = pd.DataFrame({"marker": marker[patient], "patient": names, "y": ill[patient]})
+    declared = h.evaluate("stump", visits, "y", groups="patient", cv=5).selected
+    said = finding(h.evaluate("stump", visits, "y", cv=5), "repeated-entity").message
+    assert f"by group, ROC AUC {declared.estimate:.2f} " in said
+
+
 def test_copies_on_one_side_of_every_split_are_harmless():
     twice = pd.concat([clean()] * 2, ignore_index=True)
     found = finding(h.evaluate("linear", twice, "y", cv=3), "duplicate-rows")

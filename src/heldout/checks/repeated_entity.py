@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from heldout.analysis.skill import room
 from heldout.checks.evidence import Evidence, score_text
 from heldout.checks.finding import Finding, Severity
 from heldout.checks.power import explained
 from heldout.checks.survey import KEY_WORDS, Seen, Survey
+from heldout.dataset.cells import named_columns
+from heldout.dataset.dataset import Dataset
 from heldout.errors import quote, shell_word
 
 CODE = "repeated-entity"
@@ -32,8 +35,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         )
         severity: Severity | None = "warning" if _is_a_being(column) else None
         if board is not None and evidence.chosen is not None:
-            grouped = replace(data, roles=replace(data.roles, groups=as_groups(column)))
-            trial = evidence.refitted({board.best: evidence.chosen}, grouped)
+            trial = evidence.refitted({board.best: evidence.chosen}, _declared(column, data))
             by_group, by_row = (each.score(board.best, board.measure) for each in (trial, board))
             if not np.isnan(by_group["estimate"]):
                 message += (
@@ -77,6 +79,17 @@ def as_groups(column: Seen) -> np.ndarray:
     return np.where(
         column.codes < 0, len(column.sizes) + np.cumsum(column.codes < 0) - 1, column.codes
     )
+
+
+def _declared(column: Seen, data: Dataset) -> Dataset:
+    """As if it were the group, which is no feature. A user's pipeline may ask for it by name, so
+    it is made constant, and not dropped."""
+    X = data.X
+    if column.feature:
+        j, X = list(named_columns(X)).index(column.name), X.copy()
+        cells = X.iloc if isinstance(X, pd.DataFrame) else X
+        cells[:, j] = column.cells.dropna().iloc[0]
+    return replace(data, X=X, roles=replace(data.roles, groups=as_groups(column)))
 
 
 def _names_things(column: Seen, survey: Survey) -> bool:

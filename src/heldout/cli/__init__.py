@@ -14,10 +14,12 @@ from heldout import __version__
 from heldout.cli import diagnose, evaluate, final_test, inspect, predict, score, split, tree
 from heldout.cli.options import note
 from heldout.errors import InputError
+from heldout.process import spare_the_collector
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        spare_the_collector()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
