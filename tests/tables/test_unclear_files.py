@@ -194,3 +194,17 @@ def test_a_null_character_in_a_cell_does_not_stop_the_reading(read):
 def test_records_below_a_comment_are_not_taken_for_delimited_text(read):
     with pytest.raises(h.InputError, match="Line 1 is not a whole JSON record"):
         read('# exported\n{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n')
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("born,x\n13/03/68,1\n14/03/75,2\n", "two-digit years"),
+        ("area,x\n" + "North,1\n" * 5 + "North Total,5\n" + "South,2\n" * 5, "are sums"),
+        ("x\n1\n\n3\n", "empty lines"),
+    ],
+)
+def test_what_may_be_misread_gets_a_note(tmp_path, text, doubt):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.warns(UserWarning, match=doubt):
+        h.read_table(tmp_path / "t.csv")

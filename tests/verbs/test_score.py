@@ -204,3 +204,12 @@ def test_a_slice_of_the_coverage_benchmark():
     )
     assert found.heldout.mean() >= 0.94
     assert found["t over folds"].mean() < 0.9
+
+
+def test_columns_of_probabilities_find_their_classes():
+    y = pd.Series(pd.Categorical(["low", "mid", "high"] * 5, ["low", "mid", "high"]))
+    in_sorted_order = pd.get_dummies(y.astype(str)).to_numpy(float)
+    assert h.score(y, y_proba=in_sorted_order).selected.estimate == 1
+    codes = np.arange(15) % 3
+    named_by_numbers = pd.get_dummies(codes).astype(float)[[2, 0, 1]]
+    assert h.score(codes, y_proba=named_by_numbers).selected.estimate == 1

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from heldout.metrics.custom import UserMeasure
 from heldout.metrics.measure import Cases, Measure, ratio
 
 MAX_PAIRS = 2_000_000
@@ -23,10 +24,11 @@ def no_information(measure: Measure, cases: Cases) -> float:
     """The score if predictions and truth were independent.
 
     Each prediction is paired with each class, weighted by the class's share, which is exact. With
-    numbers it is paired with all other rows' targets or, past two million pairs, with a sample.
+    numbers, or a user's function that may ignore weights, it is paired with all other rows' targets
+    or, past two million pairs, with a sample.
     """
     n, target = len(cases), cases.target
-    if target.classes is not None:
+    if target.classes is not None and not isinstance(measure, UserMeasure):
         shares = target.shares(cases.weights)
         truth, weight = np.repeat(np.arange(len(shares)), n), np.repeat(shares, n)
     else:

@@ -9,11 +9,13 @@ from heldout.analysis.intervals import (
     Spread,
     floor_of,
     fold_term,
+    has_corrected_t,
     has_fold_term,
     method_of,
     row_term,
 )
 from heldout.analysis.statistic import Statistic
+from heldout.metrics.ranking import ROC_AUC
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,7 @@ def difference(first: Statistic, second: Statistic, level: float, plain: bool) -
 
 def paired_spread(first: Statistic, second: Statistic, plain: bool) -> Spread:
     splits = first.study.splits
-    if plain:
-        gaps = first.split_scores - second.split_scores
+    if plain and has_corrected_t(splits, gaps := first.split_scores - second.split_scores):
         return Spread((fold_term(gaps, splits, len(splits)),), "corrected t")
     terms, method = [row_term(first, second)], method_of(first)
     if first.trials and not (method == "DeLong" and terms[0].variance):
@@ -58,6 +59,10 @@ def paired_spread(first: Statistic, second: Statistic, plain: bool) -> Spread:
         low, high = first.measure.bounds(first.study.target)
         least = floor_of(splits) * ((high - low) / first.trials) ** 2
         terms[0] = replace(terms[0], variance=max(terms[0].variance, least))
+    if first.trials and splits.kind != "fixed":
+        # The variance is learned from the rows of the rarer class, which may be very few.
+        rows = first.trials / (3 if first.measure is ROC_AUC else 1)
+        terms[0] = replace(terms[0], degrees=min(terms[0].degrees, max(1, rows - 1)))
     if has_fold_term(splits):
         terms.append(
             fold_term(first.pseudo_values - second.pseudo_values, splits, first.units.count)

@@ -65,7 +65,11 @@ def floor_of(splits: Splits) -> float:
 
 
 def has_fold_term(splits: Splits) -> bool:
-    return splits.kind != "leave-one-out" and len(splits) > 1
+    return splits.kind not in ("leave-one-out", "holdout") and len(splits) > 1
+
+
+def has_corrected_t(splits: Splits, scores: np.ndarray) -> bool:
+    return has_fold_term(splits) and np.isfinite(scores).sum() > 1
 
 
 def row_term(first: Statistic, second: Statistic | None = None) -> Term:
@@ -119,15 +123,18 @@ def method_of(statistic: Statistic) -> str:
 
 
 def spread_of(statistic: Statistic, *, plain: bool = False) -> Spread:
-    """``plain`` asks for the published corrected t, with no floor."""
+    """``plain`` asks for the published corrected t, with no floor, wherever it is defined."""
     splits, units, method = statistic.study.splits, statistic.units, method_of(statistic)
-    if plain:
+    if plain and has_corrected_t(splits, statistic.split_scores):
         term = fold_term(statistic.split_scores, splits, len(splits))
         return Spread((term,), "corrected t", "symmetric")
     rows, trials = row_term(statistic), statistic.trials
     counted = trials is not None and statistic.influence is not None and not statistic.measure.ranks
     if counted and not units.clustered and statistic.study.roles.weights is None:
         rows = Term(0.0, rows.degrees)  # the trials say it all
+    if trials and units.clustered and rows.variance < 1e-20:
+        # With no variance to say how alike the rows of a unit are, they count as one.
+        trials = min(trials, statistic.trials_of_units, units.count)
     terms = [Term(rows.variance, rows.degrees, trials and trials / floor_of(splits))]
     if has_fold_term(splits):
         terms.append(fold_term(statistic.pseudo_values, splits, units.count))

@@ -1,9 +1,17 @@
-"""Whether a score on new rows is what was promised."""
+"""What a run promises, and whether a score on new rows keeps it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+
+ENDS = ("lower", "estimate", "upper")
+TWINS: dict[tuple[str, str], Callable[[float], float]] = {
+    ("accuracy", "error"): lambda value: 1 - value,
+    ("error", "accuracy"): lambda value: 1 - value,
+    ("rmse", "mse"): lambda value: value**2,
+    ("mse", "rmse"): lambda value: value**0.5,
+}
 
 
 def against_promise(score: Mapping[str, Any], promise: Mapping[str, Any], sign: int) -> str:
@@ -14,8 +22,7 @@ def against_promise(score: Mapping[str, Any], promise: Mapping[str, Any], sign: 
     (Newcombe, 1998).
     """
     seen, promised = (
-        {k: np.nan if each[k] is None else each[k] for k in ("lower", "estimate", "upper")}
-        for each in (score, promise)
+        {k: np.nan if each[k] is None else each[k] for k in ENDS} for each in (score, promise)
     )
     if promised["lower"] <= seen["estimate"] <= promised["upper"]:
         return "within"
@@ -24,3 +31,15 @@ def against_promise(score: Mapping[str, Any], promise: Mapping[str, Any], sign: 
     if not high["estimate"] - low["estimate"] > reach:
         return "cannot tell"
     return "better" if (high is seen) == (sign > 0) else "worse"
+
+
+def expected_score(summary: Mapping[str, Any], metric: str) -> dict[str, Any]:
+    """Of the chosen model. The metric that chose it is corrected for that, under any name."""
+    rows = (r for r in summary["scores"] if (r["model"], r["metric"]) == (summary["best"], metric))
+    score, selected = next(rows, dict.fromkeys(ENDS)), summary["selected"]
+    if metric == summary["metric"]:
+        return score | selected
+    convert = TWINS.get((summary["metric"], metric))
+    if convert is None or None in selected.values():
+        return score
+    return score | dict(zip(ENDS, sorted(convert(selected[end]) for end in ENDS), strict=True))

@@ -86,15 +86,17 @@ class Scoreboard:
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The models that the best is chosen from. If none has a score, the baseline stands in."""
-        for names in (self.study.candidates, [BASELINE]):
+        """The models that the best is chosen from. If none has a score, the baseline stands in;
+        but never for fixed predictions, where nothing is left to choose."""
+        fixed = self.study.splits.kind == "fixed" and self.study.candidates
+        for names in (self.study.candidates, [] if fixed else [BASELINE]):
             scored = [
                 n for n in names if n in self.study.outcomes and not self.statistic(n).undefined
             ]
             if scored:
                 return scored
         outcomes = self.study.outcomes
-        return [name for name in self.study.candidates if outcomes[name].failure is None][:1]
+        return [n for n in self.study.candidates or [BASELINE] if outcomes[n].failure is None][:1]
 
     @cached_property
     def best(self) -> str:
@@ -149,7 +151,7 @@ class Scoreboard:
 
     def confusion(self, model: str) -> np.ndarray:
         """Weighted counts, averaged over the repeats, so that a row counts once."""
-        return confusion_matrix(self.cases(model)) / (self.study.splits.repeat[-1] + 1)
+        return confusion_matrix(self.cases(model)) / self.study.splits.times_held_out
 
     def _new_statistic(self, model: str, measure: Measure, cases: Cases) -> Statistic:
         return Statistic(self.study, self.units, self.study.outcomes[model], cases, measure)

@@ -8,7 +8,7 @@ import numpy as np
 from heldout.analysis.blend import blend, no_information
 from heldout.analysis.units import Units
 from heldout.errors import count
-from heldout.metrics.measure import Cases, Draws, Measure, mean_of_defined
+from heldout.metrics.measure import Cases, Draws, Measure, mean_of_defined, ratio
 from heldout.metrics.ranking import ROC_AUC, delong_influence, folds_with_pairs
 from heldout.predictions import Outcome, Predicted, Study
 
@@ -61,6 +61,9 @@ class Statistic:
     @cached_property
     def remarks(self) -> list[str]:
         remarks = [self.measure.remark(self.cases)]
+        if not remarks[0] and self.measure.by_class and self.cases.target.positive is None:
+            of_some = next(filter(None, map(self.measure.remark, self.pools)), "")
+            remarks = [of_some and f"in some repeats, {of_some}"]
         lost = np.isnan(self._by_repeat)
         if lost.any():
             why = self.measure.why_undefined(self.pools[int(lost.argmax())])
@@ -110,10 +113,8 @@ class Statistic:
         bundle = self.units.bundle_of_row
         unit = bundle[self.study.splits.rows]
         pooled = zip(self.pools, self.spans, strict=True)
-        held_out = mean_of_defined(
-            np.array([self.measure.over(p, unit[s], draws) for p, s in pooled])
-        )
-        return self._blended(held_out, draws)
+        by_repeat = np.array([self.measure.over(p, unit[s], draws) for p, s in pooled])
+        return self._blended(self._averaged(by_repeat), draws)
 
     @cached_property
     def influence(self) -> np.ndarray | None:
@@ -148,12 +149,26 @@ class Statistic:
         return float(np.mean(np.array(sizes)) * tested * len(sizes) / len(self.cases))
 
     @cached_property
+    def trials_of_units(self) -> float:
+        """The trials, were the rows of one class in one unit a single row."""
+        target, unit = self.cases.target, self.units.of_row[self.study.splits.rows]
+        key = unit * target.n_classes + target.values if target.n_classes else unit
+        return self.measure.trials(self.cases.take(np.unique(key, return_index=True)[1])) or 0.0
+
+    @cached_property
     def _by_repeat(self) -> np.ndarray:
         return np.array([self.measure.value(pool) for pool in self.pools])
 
     @cached_property
     def _held_out(self) -> np.ndarray:
-        return mean_of_defined(self._by_repeat)
+        return self._averaged(self._by_repeat)
+
+    def _averaged(self, by_repeat: np.ndarray) -> np.ndarray:
+        """A user's overlapping splits make repeats of unequal sizes, which count by those."""
+        sizes = np.array([len(pool) for pool in self.pools], float)
+        if self.study.splits.kind == "bootstrap" or not np.ptp(sizes):
+            return mean_of_defined(by_repeat)
+        return ratio(sizes @ np.nan_to_num(by_repeat), sizes @ ~np.isnan(by_repeat))
 
     @cached_property
     def _apparent(self) -> tuple[Cases, float]:

@@ -26,9 +26,10 @@ def subgroup_scores(
         part = replace(study, splits=study.splits.only(inside), outcomes={best: outcome})
         own = Scoreboard(part, board.measure, board.judging)
         size = len(np.unique(part.splits.rows))
-        rows += [
-            {"subgroup": name, "rows": size, **own.score(best, measure)} for measure in measures
-        ]
+        for score in (own.score(best, measure) for measure in measures):
+            if study.splits.estimate != "oob":
+                score["note"] = score["note"] or "out of bag, with no blending"
+            rows.append({"subgroup": name, "rows": size, **score})
     return rows
 
 
@@ -46,10 +47,13 @@ def period_scores(board: Scoreboard) -> list[Row]:
         )
         for k, first in enumerate(firsts)
     ]
+    study = board.study
     if len(np.unique(time[tested])) < FEWEST_TIMES * len(firsts):
-        study = replace(board.study, roles=replace(board.study.roles, time=None))
-        best, board = board.best, Scoreboard(study, board.measure, board.judging)
-        board.best = best
+        study = replace(study, roles=replace(study.roles, time=None))
+    if study.splits.kind == "forward":  # a period's pieces of two splits are no folds
+        study = replace(study, splits=replace(study.splits, kind="holdout"))
+    best, board = board.best, Scoreboard(study, board.measure, board.judging)
+    board.best = best
     rows = subgroup_scores(board, pd.Categorical.from_codes(period, names), [board.measure])
     return [{"period": row.pop("subgroup"), **row} for row in rows]
 

@@ -20,7 +20,8 @@ def check(new: NewRows) -> Iterator[Finding]:
 
     def finding(severity: Severity, message: str, rows: np.ndarray, role: str = "") -> Finding:
         column, names = new.source.columns.get(role), new.source.index[rows][:MOST_ROWS].tolist()
-        return Finding(CODE, severity, message, ADVICE, (column,) if column else (), tuple(names))
+        advice = "Nothing needs mending." if severity == "note" else ADVICE
+        return Finding(CODE, severity, message, advice, (column,) if column else (), tuple(names))
 
     kinds = {name: training.kinds[name] for name in training.compared}
     seen = np.isin(labelled_hashes(data, kinds), training.rows)

@@ -37,7 +37,8 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         CODE,
         "warning" if untrained.any() or sizes[rare].min() < FEW / 2 else "note",
         message,
-        "Collect more of them, or merge them with a class that is like them.",
+        "Collect more of them, or merge them with a class that is like them."
+        + " If the target is a count, pass --task regression." * target.counts,
         (target.name,),
         evidence.row_names(np.flatnonzero(np.isin(target.values, rare))),
     )

@@ -30,5 +30,5 @@ def check(evidence: Evidence) -> Iterator[Finding]:
             f"{board.best} scores {score_text(board, board.best)} held out, and only "
             f"{number(score['train'], decimals(score))} on its own training rows. A forest scores "
             f"{score_text(trial, 'a forest')}.",
-            "Regularise it less, add features, or try richer models: --models auto.",
+            "Regularise it less, add features, or try the richer models of heldout evaluate.",
         )

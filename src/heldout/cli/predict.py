@@ -22,6 +22,8 @@ from heldout.cli import reading
 @reading.options
 def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **given: Any) -> None:
     """Predict new rows with the model of a run, as CSV."""
+    import pandas as pd
+
     from heldout.errors import InputError
     from heldout.files import write_text
     from heldout.tables.names import find_column
@@ -31,14 +33,15 @@ def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **giv
     trained = load_model(run)
     features = expected_columns(trained, labelled=False)
     table = reading.table_from(
-        file, reading.as_in_training(given, trained._json()["reading"]), features
+        file, reading.as_in_training(given, trained._json()["reading"]), features, bool(keep)
     )
     if out is not None and out.exists() and file != "-" and out.samefile(Path(file).expanduser()):
         raise InputError(
             "--out names the file that is read. Choose another, so that it is not lost."
         )
     rows = table.usable(features or table.frame.columns)
-    kept = rows[[find_column(name, rows.columns) for name in keep]]
+    names = [find_column(name, rows.columns) for name in keep]
+    kept = pd.DataFrame({name: table.as_written(name) for name in names}, rows.index)
     text = as_csv(kept.join(predict_rows(trained, rows), lsuffix="_input"))
     if out is None:
         click.echo(text.encode(), nl=False)

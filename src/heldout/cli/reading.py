@@ -75,7 +75,10 @@ class Command(click.Command):
 
 
 def table_from(
-    file: str, given: Options, expected: Mapping[str, str | None] | None = None
+    file: str,
+    given: Options,
+    expected: Mapping[str, str | None] | None = None,
+    verbatim: bool = False,
 ) -> "Table":
     """Also prints what was left out or changed."""
     from heldout.tables.join import join
@@ -89,6 +92,8 @@ def table_from(
         **{name: given[name] for name in ("decimal", *REMEMBERED)},
         types=dict(given["types"]),
         expected=expected or {},
+        written=given.get("written", {}),
+        verbatim=verbatim,
     )
     own = {name: given[name] for name in ("encoding", "sheet", "header", "rows")}
     table = read(
@@ -101,8 +106,14 @@ def table_from(
         find_column(name, table.frame.columns)
     for text in table.account.notes:
         note(text)
+    click.get_current_context().meta["written"] = table.account.columns
     return table
 
 
+def remembered(given: Options) -> dict[str, Any]:
+    written = click.get_current_context().meta.get("written", {})
+    return {name: given[name] for name in REMEMBERED} | {"written": written}
+
+
 def as_in_training(given: Options, stored: Mapping[str, Any] | None) -> Options:
-    return {**given, **{name: given[name] or value for name, value in (stored or {}).items()}}
+    return {**given, **{name: given.get(name) or value for name, value in (stored or {}).items()}}

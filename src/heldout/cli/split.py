@@ -28,10 +28,10 @@ def split(file: str, **given: Any) -> None:
     """Set a test file aside, honouring groups and time."""
     from heldout.cli import steps
     from heldout.files import write_text
-    from heldout.tables.write import as_csv
+    from heldout.tables.write import as_csv, for_copying
     from heldout.verbs.split import set_aside
 
-    table = reading.table_from(file, given)
+    table = reading.table_from(file, given, verbatim=True)
     frame = table.usable(table.frame.columns)
     train, test, notes = set_aside(
         frame, steps.roles_from(frame, given)[0], given["task"], given["fraction"], given["seed"]
@@ -47,6 +47,7 @@ def split(file: str, **given: Any) -> None:
             )
     for text in notes:
         options.note(text)
+    copy = for_copying(table)
     for name, rows in parts.items():
-        write_text(paths[name], as_csv(rows))
+        write_text(paths[name], as_csv(copy.loc[rows.index]))
         options.say(f"{paths[name]}: {count(len(rows), 'row')}")

@@ -166,7 +166,7 @@ def finish(
     the other: the disk may be full, and the pipe closed."""
     outcome._origin = {
         "command": _command_line(),
-        "reading": {name: given[name] for name in reading.REMEMBERED},
+        "reading": reading.remembered(given),
     }
     summary = outcome._json()
     required = requirements(given, summary)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import spelling
+from heldout.dataset.target import other_spelling, spelling
 from heldout.errors import InputError, quote, quoted
 
 Kind = Literal["number", "category", "boolean", "date"]
@@ -34,6 +34,10 @@ class Column:
     @cached_property
     def codes(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels)}
+
+    def code_of(self, level: str) -> float:
+        code = self.codes.get(level)
+        return self.codes.get(other_spelling(level), UNSEEN) if code is None else code
 
 
 @dataclass(frozen=True)
@@ -150,7 +154,7 @@ def _encode_column(cells: pd.Series, column: Column) -> np.ndarray:
         cells = cells.astype(object).replace({0: False, 1: True})
     if column.categorical:
         codes, distinct = _factorize(cells, column.name)
-        known = [column.codes.get(spelling(value), UNSEEN) for value in distinct]
+        known = [column.code_of(spelling(value)) for value in distinct]
         return np.array([*known, np.nan])[codes]
     if column.kind == "number" and cells.dtype.kind in "iufb":
         return _floats(cells)

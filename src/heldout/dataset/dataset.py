@@ -82,6 +82,7 @@ def read_dataset(
     names = {role: value for role, value in given.items() if isinstance(value, str)}
     if "y" in names and list(names.values()).count(names["y"]) > 1:
         raise InputError(f"Column {quote(y)} is the target, so it cannot have another role too.")
+    behind = {role: _column_behind(value, X) for role, value in given.items()}
     if names:
         X = X.drop(columns=list(names.values()))
 
@@ -96,10 +97,7 @@ def read_dataset(
     if roles.weights is not None:
         roles = replace(roles, weights=roles.weights / roles.weights.mean())
     labels = None if groups is None else np.asarray(pd.factorize(columns["groups"])[1])
-    source = Source(
-        index, kept, {role: _name_of(value) for role, value in given.items()}, labels, notes
-    )
-    return Dataset(X, target, roles), source
+    return Dataset(X, target, roles), Source(index, kept, behind, labels, notes)
 
 
 def read_subgroups(by: Any, X: Features, source: Source) -> pd.Categorical | None:
@@ -140,9 +138,15 @@ def check_learnable(data: Dataset) -> None:
         )
 
 
-def _name_of(role: Any) -> str | None:
-    name = role if isinstance(role, str) else getattr(role, "name", None)
-    return None if name is None else str(name)
+def _column_behind(role: Any, X: Features) -> str | None:
+    """A series keeps its name through arithmetic: ``1 / frame.p`` is not the column ``p``."""
+    if isinstance(role, str):
+        return role
+    name = getattr(role, "name", None)
+    if name is None or not isinstance(X, pd.DataFrame):
+        return None
+    same = name in X.columns and isinstance(role, pd.Series) and X[name].equals(role)
+    return str(name) if same or X.columns.empty else None
 
 
 def _row_index(X: Features, y: Any) -> pd.Index:

@@ -15,7 +15,7 @@ from heldout.dataset.cells import (
     named_columns,
     row_hashes,
 )
-from heldout.dataset.columns import Kind, learn_schema
+from heldout.dataset.columns import Column, Kind, learn_schema
 from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.features import take_rows
 
@@ -31,8 +31,9 @@ class Histogram:
     """The upper edges of all bins but the last, or the commonest categories."""
     counts: list[int]
 
-    def count(self, cells: pd.Series) -> np.ndarray:
-        return _counts(comparable(cells, self.kind), self.bins)
+    def places(self, cells: pd.Series) -> np.ndarray:
+        """Where in ``counts`` each cell would count."""
+        return _places(comparable(cells, self.kind), self.bins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,13 +108,14 @@ def _histogram(cells: pd.Series, kind: Kind) -> Histogram:
         bins = (
             np.unique(known[np.arange(1, BINS) * len(known) // BINS]).tolist() if len(known) else []
         )
-    return Histogram(kind, bins, _counts(values, bins).tolist())
+    return Histogram(
+        kind, bins, np.bincount(_places(values, bins), minlength=len(bins) + 2).tolist()
+    )
 
 
-def _counts(values: np.ndarray | pd.Categorical, bins: list[Any]) -> np.ndarray:
-    if isinstance(values, pd.Categorical):
-        listed = pd.Index(bins, dtype=object).get_indexer(values.categories)
-        place = np.append(np.where(listed < 0, len(bins), listed), len(bins) + 1)[values.codes]
-    else:
-        place = np.where(np.isnan(values), len(bins) + 1, np.searchsorted(bins, values))
-    return np.bincount(place, minlength=len(bins) + 2)
+def _places(values: np.ndarray | pd.Categorical, bins: list[Any]) -> np.ndarray:
+    if not isinstance(values, pd.Categorical):
+        return np.where(np.isnan(values), len(bins) + 1, np.searchsorted(bins, values))
+    known = Column("", "category", tuple(bins))
+    listed = np.array([known.code_of(level) for level in values.categories], int)
+    return np.append(np.where(listed < 0, len(bins), listed), len(bins) + 1)[values.codes]

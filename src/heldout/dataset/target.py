@@ -1,5 +1,6 @@
 """What is predicted: the task, the classes in order, the positive class and the costs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,6 +26,13 @@ def spelling(value: Any) -> str:
     return str(value)
 
 
+def other_spelling(label: str) -> str:
+    """``2.0`` for ``2`` and the reverse: pandas writes codes as fractions once one is missing."""
+    if re.fullmatch(r"-?\d+(\.0)?", label) is None:
+        return label
+    return label[:-2] if label.endswith(".0") else f"{label}.0"
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """The target of some rows: numbers, or for classification positions in ``classes``."""
@@ -46,6 +54,11 @@ class Target:
     @property
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def counts(self) -> bool:
+        """Whether the classes are so many whole numbers that they may be a quantity."""
+        return self.classes is not None and self.classes.dtype.kind == "i" and self.n_classes > 4
 
     @cached_property
     def class_names(self) -> list[str]:

@@ -85,9 +85,9 @@ class Shelf:
 
     def get(self, job: Job) -> Piece | None:
         name = self._name(job)
-        self.checkpoint.used.add(name)
         found = self.checkpoint.read(name)
-        self.checkpoint.reused += found is not None
+        self.checkpoint.reused += found is not None and name not in self.checkpoint.used
+        self.checkpoint.used.add(name)
         return found and found[0]
 
     def put(self, job: Job, piece: Piece) -> None:

@@ -18,11 +18,10 @@ def baseline_outcomes(data: Dataset, splits: Splits) -> dict[str, Outcome]:
     def typical(train: np.ndarray, rows: int) -> Predicted:
         return _typical(target.take(train), weights[train], rows)
 
-    if splits.kind != "leave-one-out":
-        held_out = concatenate([typical(train, len(test)) for train, test in splits])
-    elif target.classes is not None:
-        # Taking a row out tilts the shares against its class: every model would seem to beat that.
+    if _tilted(target, splits):
         held_out = typical(everything, len(splits.rows))
+    elif splits.kind != "leave-one-out":
+        held_out = concatenate([typical(train, len(test)) for train, test in splits])
     else:
         split, amounts = splits.split_of_prediction, (weights * target.values, weights)
         sums, rows = (each.sum() - np.bincount(split, each[splits.rows]) for each in amounts)
@@ -49,6 +48,15 @@ def baseline_estimator(data: Dataset) -> Any:
         return DummyClassifier()
     cheapest = target.classes.tolist()[target.decide(target.shares(data.roles.weights))]
     return DummyClassifier(strategy="constant", constant=[cheapest])
+
+
+def _tilted(target: Target, splits: Splits) -> bool:
+    """Taking out rows of one class tilts the shares against it, and every model would seem to beat
+    that baseline."""
+    if target.classes is None or splits.kind not in ("folds", "leave-one-out"):
+        return False
+    folds = (target.values[splits.test(j)] for j in range(len(splits)))
+    return splits.kind == "leave-one-out" or any(np.ptp(fold) == 0 for fold in folds)
 
 
 def _typical(target: Target, weights: np.ndarray, rows: int) -> Predicted:

@@ -118,6 +118,8 @@ class Tuned(Wrapper):
             splits = (
                 inner_splits(self.cv, data, seed) if self.grid or wishes.need_predictions else None
             )
+            if splits is not None and splits.estimate != "oob":
+                raise InputError("Tuned scores held-out rows alone. Use Bootstrap(estimate='oob').")
             single_rows = splits is not None and splits.kind == "leave-one-out"
             measure = find_measure(self.metric, data.target, leave_one_out=single_rows)
             sign, shown = measure.sign, measure.shown  # type: ignore[assignment]

@@ -40,4 +40,6 @@ def choices(summary: Summary) -> Section | None:
                 ("features kept" if setting == "feature" else setting, series(listed, limit=12))
             )
     title = f"What {model} chose (and in how many of the {summary['splits']['count']:,} splits)"
-    return Section(title, facts=facts) if facts else None
+    final = [f"{k} {value_text(v)}" for k, v in summary.get("final_settings", {}).items()]
+    text = [f"Refitted on all rows, it has {series(final, limit=12)}."] if final else []
+    return Section(title, facts=facts, text=text) if facts else None

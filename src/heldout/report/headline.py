@@ -49,7 +49,8 @@ def headline(summary: Summary) -> str:
     if summary["chosen_from"] == 1:
         return f"Expect {best} to score {score}{against}."
     lead = "Use" if not _baselines_not_beaten(summary) else "The choice is"
-    return f"{lead} {best}: expect {score}{against}."
+    chosen = f'the pruning "{best}"' if summary["kind"] == "tree" else best
+    return f"{lead} {chosen}: expect {score}{against}."
 
 
 def qualifiers(summary: Summary) -> list[str]:

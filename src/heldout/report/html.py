@@ -119,6 +119,7 @@ def _slider(summary: Summary) -> dict[str, Any] | None:
     if summary["costs"] and "net_benefit" in table:  # where both calls cost the same
         regret = [costs[1 - k] - costs[k] for k, costs in enumerate(summary["costs"])]
         start = regret[1 - positive] / (sum(regret) or 1)
+    start = float(summary.get("final_settings", {}).get("threshold", start))
     return {
         "cells": {
             n: ["-" if v is None else format(v, forms[n]) for v in table[n]]

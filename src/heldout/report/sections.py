@@ -157,7 +157,7 @@ def tree(summary: Summary) -> Section | None:
     size = count(found["size"], *(("leaf", "leaves") if found["form"] == "tree" else ("rule",)))
     text = ["Counts and shares are of the training rows, and so flatter it."]
     if found["shown"] < found["size"]:
-        text.append(f"{found['shown']} are shown; model.export_text() gives all.")
+        text.append(f"{found['shown']} are shown; heldout.load(RUN).model.export_text() gives all.")
     pruned = "not pruned" if found["pruning"] == "none" else f"pruned by {found['pruning']}"
     return Section(
         f"The {found['form']} on all rows: {size}, {pruned}",

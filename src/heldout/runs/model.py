@@ -91,6 +91,8 @@ def write_model(folder: Path, model: Any) -> dict[str, Any]:
         )
     except Exception as error:
         return {"file": None, "reason": describe(error)}
+    if unnamed := [name for name in skops.io.get_untrusted_types(data=stored) if "<" in name]:
+        return {"file": None, "reason": f"{unnamed[0]} cannot be imported; define it in a module"}
     with atomically(folder / FILE) as partial:
         partial.write_bytes(stored)
     return {"file": FILE, "scikit-learn": version("scikit-learn")}

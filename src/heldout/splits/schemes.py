@@ -39,6 +39,8 @@ class CrossValidation:
 
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
         _units(target, roles, f"{self.folds}-fold cross-validation", self.folds)
+        if self.folds == len(target):
+            return LeaveOneOut()._splits(target, roles, rng)
         shares = np.full(self.folds, 1 / self.folds)
         times = f"{self.repeats} x " if self.repeats > 1 else ""
         return from_assignments(
@@ -74,14 +76,14 @@ class Holdout:
 
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
         if roles.time is not None:
-            pair = forward_splits(roles, 1, self.fraction, 0, rng)[0]
+            pairs = forward_splits(roles, 1, self.fraction, 0, rng)
             description = f"a holdout of the latest {self.fraction:.0%}"
         else:
             _units(target, roles, "a holdout", 2)
             held = deal(target, roles, np.array([1 - self.fraction, self.fraction]), rng) == 1
-            pair = np.flatnonzero(~held), np.flatnonzero(held)
+            pairs = [(np.flatnonzero(~held), np.flatnonzero(held))]
             description = _describe(f"a holdout of {self.fraction:.0%}", target, roles)
-        return from_pairs("holdout", description, len(target), [pair], [0])
+        return from_pairs("holdout", description, len(target), pairs, [0] * len(pairs))
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,11 @@ class Splits:
         return self.kind == "leave-one-out" and len(self) == self.n_rows
 
     @property
+    def times_held_out(self) -> float:
+        """On average, of the rows that are held out at all."""
+        return len(self.rows) / int(np.count_nonzero(np.bincount(self.rows)))
+
+    @property
     def split_of_prediction(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 

@@ -80,8 +80,9 @@ def _checked(pair: Any, number: int, n_rows: int, roles: Roles) -> Pair:
         raise InputError(f"{where} has row {row} on both sides, so its score would be too good.")
     if roles.groups is not None and np.isin(roles.groups[test], roles.groups[train]).any():
         raise InputError(
-            f"{where} puts rows of one declared group on both sides, so its score would be too "
-            "good. Pass a number of folds, which keeps groups whole, or a splitter like GroupKFold."
+            f"{where} puts rows of one declared group on both sides (or a bootstrap's copies of "
+            "one row), so its score would be too good. Pass a number of folds, which keeps them "
+            "together, or a splitter like GroupKFold."
         )
     if roles.time is not None and roles.time[train].max() > roles.time[test].min():
         raise InputError(

@@ -19,13 +19,20 @@ CLEAR = (
     rf"{WEEKDAY}{DAY}[-/ ]?{NAMED}[-/, ]*{YEAR}",
     rf"{WEEKDAY}{NAMED}[- ]{DAY}[-, ]+{YEAR}",
 )
-MONTHLY = (r"(?P<y>(?:19|20)\d\d)-(?P<m>\d\d)", rf"{NAMED}[- ](?P<y>\d{{4}})")
+MONTHLY = (
+    r"(?P<y>(?:19|20)\d\d)-(?P<m>\d\d)",
+    rf"{NAMED}[- ](?P<y>\d{{4}})",
+    r"(?P<m>\d\d?)/(?P<y>(?:19|20)\d\d)",
+)
 ORDERS = {
     "dmy": rf"(?P<d>\d\d?)[-/.](?P<m>\d\d?)[-/.]{YEAR}",
     "mdy": rf"(?P<m>\d\d?)[-/.](?P<d>\d\d?)[-/.]{YEAR}",
     "ymd": r"(?P<y>\d\d)[-/.](?P<m>\d\d)[-/.](?P<d>\d\d)",
 }
-LIKE_A_DATE = rf"(?i)\d[-/.年]\d\d?[-/.月]\d|^\d{{4}}-\d\d$|(?:{'|'.join(MONTHS)})[a-z.]*[-/ ]?\d"
+LIKE_A_DATE = (
+    r"(?i)\d[-/.年]\d\d?[-/.月]\d|^\d{4}-\d\d$|^\d\d?/\d{4}$"
+    rf"|(?:{'|'.join(MONTHS)})[a-z.]*[-/ ]?\d"
+)
 LIKE_A_VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
 
 

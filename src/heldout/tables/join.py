@@ -52,6 +52,7 @@ def join(table: Table, other: Table, on: Sequence[str], file: str) -> Table:
     return Table(
         pd.concat([table.frame, added.rename(columns=names).set_axis(table.frame.index)], axis=1),
         replace(table.account, notes=notes, problems=table.account.problems | problems),
+        table.verbatim,
     )
 
 

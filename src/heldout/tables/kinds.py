@@ -40,8 +40,10 @@ PLACEHOLDERS = ("-", "--", "–", "—", ".")
 """Missing among numbers and dates only."""
 TRUTHS = {"true": True, "false": False}
 TOLD_TRUTHS = TRUTHS | {"1": True, "0": False, "yes": True, "no": False, "1.0": True, "0.0": False}
+SUBTOTAL = r"(?i)(^|\s)(sub-?)?totals?:?$"
 MANY = 12
 """More distinct numbers than this are a quantity, and not the codes of categories."""
+DECIMAL_COMMA, UNIT = "decimal comma", "in "
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first", "": ""}
 
 
@@ -56,6 +58,15 @@ def without_missing(cells: pa.Array, reading: Reading) -> pa.Array:
     if not missing.true_count:
         return cells
     return pc.if_else(pc.replace_with_mask(short, short, missing), None, cells)
+
+
+def lost_a_code(raw: pa.Array, cells: pa.Array) -> bool:
+    """Whether an NA that was taken as missing stands among such codes as EU and APAC."""
+    if not cells.null_count or raw.type != cells.type:
+        return False
+    others = cells[:1000].drop_null().unique()
+    codes = len(others) > 1 and pc.all(pc.match_substring_regex(others, "^[A-Z]{2,4}$")).as_py()
+    return bool(codes and pc.any(pc.equal(raw.filter(cells.is_null()), "NA")).as_py())
 
 
 @dataclass(eq=False)
@@ -81,6 +92,8 @@ class TextColumn:
                     return found
         except InputError as error:
             self.account.problems[self.name] = str(error)
+        if kind is None:
+            self._note_sums()
         return self._values.take(self._codes).to_pandas()
 
     @cached_property
@@ -132,7 +145,8 @@ class TextColumn:
                 "(decimal=)."
             )
         if self.decimal == "," and not whole:
-            self.account.columns.setdefault(self.name, "decimal comma")
+            self.account.columns.setdefault(self.name, DECIMAL_COMMA)
+        self._check_unit(numbers)
         if not whole or not (np.abs(numbers) < 2**63).all():
             return numbers
         exact = (
@@ -140,6 +154,29 @@ class TextColumn:
             or not pc.all(pc.ascii_is_decimal(self.cells)).as_py()
         )
         return numbers.astype(np.int64) if exact else np.asarray(pc.cast(self.cells, pa.int64()))
+
+    def _check_unit(self, numbers: np.ndarray) -> None:
+        """A spreadsheet stores 45% as 0.45."""
+        before, now = (
+            each.get(self.name, "") for each in (self.reading.written, self.account.columns)
+        )
+        if not before.startswith(UNIT) or now == before or np.isnan(numbers).all():
+            return
+        if now.startswith(UNIT) or (before == f"{UNIT}%" and np.nanmax(np.abs(numbers)) <= 1):
+            found = now if now.startswith(UNIT) else "has fractions of 1"
+            raise InputError(
+                f"Column {quote(self.name)} was {before} in training, and here "
+                f"{'is ' * now.startswith(UNIT)}{found}. Write it as it was in training."
+            )
+
+    def _note_sums(self) -> None:
+        sums = np.asarray(pc.match_substring_regex(self._values, SUBTOTAL).fill_null(False))
+        if sums.any() and self._sizes[sums].sum() <= len(self.cells) / 5:
+            row, value = self._first(sums)
+            self.account.notes.append(
+                f"Row {row} has {quote(value)} in {quote(self.name)}. If such rows are sums, "
+                "remove them."
+            )
 
     def _are_codes(self, numbers: np.ndarray) -> bool:
         """Leading zeros would be lost, or digits beyond those of a float."""
@@ -167,7 +204,7 @@ class TextColumn:
         if varied and len(units) == 1 and units[0]:
             numbers, words = measured, ~found & (sizes > 0)
             if not words.any():
-                self.account.columns[self.name] = f"in {units[0]}"
+                self.account.columns[self.name] = UNIT + units[0]
                 self.account.notes.append(
                     f"Read {quote(self.name)} as numbers, without the unit {quote(units[0])}."
                 )
@@ -201,12 +238,27 @@ class TextColumn:
         self._refuse_strays(~np.isnat(found), words, "holds dates", told)
         if words.any() or not (told or self._sizes.any()):
             return None
-        if others:
+        as_before = (
+            (each, dates)
+            for each, dates in others
+            if ORDER_NAMES[each] == self.reading.written.get(self.name)
+        )
+        order, found = next(as_before, (order, found))
+        if others and ORDER_NAMES[order] != self.reading.written.get(self.name):
             row, value = self._first((found != others[0][1]) & ~np.isnat(found))
             raise InputError(
                 f"In column {quote(self.name)}, day and month cannot be told apart: row {row} "
                 "holds "
                 f"{quote(value)}. Pass --dates {order} or --dates {others[0][0]} (dates=)."
+            )
+        short = np.asarray(
+            pc.match_substring_regex(self._values, r"^\D*(\d\d?\D+){1,2}\d\d$").fill_null(False)
+        )
+        if (late := short & (found > np.datetime64("today") + np.timedelta64(3653, "D"))).any():
+            row, value = self._first(late)
+            self.account.notes.append(
+                f"In {quote(self.name)}, two-digit years below 69 are read as 20xx, as in "
+                f"{quote(value)} (row {row}). If that is wrong, write all four digits."
             )
         if order:
             self.account.columns[self.name] = ORDER_NAMES[order]

@@ -85,6 +85,8 @@ def find_table(grid: Grid, reading: Reading, account: Account) -> tuple[list[str
         for j, cells in enumerate(grid.columns)
     ]
     together = len(body) and body[-1] - body[0] + 1 == len(body)
+    if len(body) and not together and len(grid.columns) == 1:
+        account.notes.append("Left out the empty lines, so the rows after them move up.")
     columns = [c.slice(body[0], len(body)) if together else c.take(body) for c in grid.columns]
     kept = [
         j

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -13,7 +14,13 @@ from heldout.errors import FILE_ROW, InputError, quote, quoted
 from heldout.tables.content import ZIP, as_text, find_file, read_content
 from heldout.tables.delimited import read_delimited
 from heldout.tables.grid import Grid, each_column
-from heldout.tables.kinds import TextColumn, without_missing
+from heldout.tables.kinds import (
+    DECIMAL_COMMA,
+    MISSING_AMONG_TEXT,
+    TextColumn,
+    lost_a_code,
+    without_missing,
+)
 from heldout.tables.layout import find_table
 from heldout.tables.names import column_names, find_column, matching, spelled_as
 from heldout.tables.numbers import decimal_mark, mark_of_file
@@ -105,7 +112,21 @@ def read(path: str | PathLike[str], reading: Reading) -> Table:
     ]
     if empty:
         account.notes.append(f"There is no value in {quoted(empty)}.")
-    return Table(frame.set_axis(pd.Index(grid.rows, name=FILE_ROW)), account)
+    index = pd.Index(grid.rows, name=FILE_ROW)
+    verbatim = _verbatim(names, grid, reading) if reading.verbatim else {}
+    return Table(frame.set_axis(index), account, pd.DataFrame(verbatim, index))
+
+
+def _verbatim(names: list[str], grid: Grid, reading: Reading) -> dict[str, Any]:
+    """Of the columns that the file holds as text. Only what the user calls missing is blanked."""
+    literal = replace(reading, not_missing={*MISSING_AMONG_TEXT} - {"", *reading.missing})
+    return {
+        name: TextColumn(name, without_missing(cells, literal), grid.rows, ".", literal, Account())
+        .typed("category")
+        .array
+        for name, cells in zip(names, grid.columns, strict=True)
+        if _stored_kind(cells.type) == "text"
+    }
 
 
 def _cells(content: bytes, reading: Reading, account: Account) -> tuple[list[str], Grid]:
@@ -158,10 +179,16 @@ def _typed(
         return cells, "stored" if name in exact else reading.decimal or decimal_mark(cells)
 
     texts = dict(zip(given, each_column(looked_at, given), strict=True))
-    usual = mark_of_file((mark for _, mark in texts.values()), grid.decimal)
+    trained = "," if DECIMAL_COMMA in reading.written.values() else None
+    usual = mark_of_file((mark for _, mark in texts.values()), grid.decimal or trained)
 
     def typed(name: str) -> tuple[Any, Account]:
         (cells, mark), own = texts[name], Account()
+        if "NA" not in reading.missing and lost_a_code(given[name], cells):
+            own.notes.append(
+                f"Took NA in {quote(name)} as missing. If it is a code, pass --not-missing NA "
+                "(not_missing=)."
+            )
         mark = {"?": usual, "stored": ".", None: "."}.get(mark, mark)
         return TextColumn(name, cells, grid.rows, mark, reading, own).typed(kinds.get(name)), own
 

@@ -26,6 +26,10 @@ class Reading:
     types: Mapping[str, str] = field(default_factory=dict)
     expected: Mapping[str, str | None] = field(default_factory=dict)
     """A model's columns, with their kinds where known. The file's take their spelling."""
+    written: Mapping[str, str] = field(default_factory=dict)
+    """How a model's training file wrote its columns, as ``Account.columns`` has it."""
+    verbatim: bool = False
+    """Whether to keep the cells' text too, for copying."""
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))
@@ -64,6 +68,11 @@ class Table:
     frame: pd.DataFrame
     """Its index numbers the rows as a spreadsheet does."""
     account: Account
+    verbatim: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def as_written(self, name: str) -> pd.Series:
+        """So that a key such as 12E3 or +49151 can be copied."""
+        return (self.verbatim if name in self.verbatim else self.frame)[name]
 
     def usable(self, columns: Collection[str | None]) -> pd.DataFrame:
         """The whole frame, if these columns could be read."""

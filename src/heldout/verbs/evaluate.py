@@ -17,7 +17,7 @@ from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, describe, quote
-from heldout.fitting.details import unwrap
+from heldout.fitting.details import details, unwrap
 from heldout.fitting.estimators import nested
 from heldout.metrics.custom import Metric
 from heldout.models.baseline import baseline_estimator, baseline_outcomes
@@ -139,6 +139,7 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     evidence = Evidence(survey, plan.source, board, plan.models, replace(runner, progress=False))
     known = plan.facts() | {
         "model_id": plan.model_id(board.best),
+        "final_settings": details(model).get("settings", {}),
         "tree": _tree_of(model),
         "findings": run_checks(ALL, evidence, plan.muted),
     }
@@ -156,7 +157,9 @@ def compete(plan: Plan, runner: Runner) -> Scoreboard:
     outcomes = crossfit(plan.models, data, plan.splits, plan.judging.seed, runner)
     if all(outcome.failure for outcome in outcomes.values()):
         reasons = (f"{name}: {outcome.failure}" for name, outcome in outcomes.items())
-        raise InputError(f"No model could be fitted. {' '.join(list(reasons)[:3])}")
+        raw = any("could not convert" in str(each.failure) for each in outcomes.values())
+        hint = " Wrap a model that takes no text in heldout.Prepared." * raw
+        raise InputError(f"No model could be fitted. {' '.join(list(reasons)[:3])}{hint}")
     study = Study(
         data.target, data.roles, plan.splits, outcomes | baseline_outcomes(data, plan.splits)
     )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from heldout.analysis.promise import against_promise
+from heldout.analysis.promise import ENDS, against_promise, expected_score
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.analysis.subgroups import period_scores
 from heldout.checks.evidence import Evidence
@@ -58,7 +58,8 @@ def run_test(
     judging = Judging(1 - (1 - summary["level"]) / uses, summary["seed"])  # Bonferroni
     board = fixed_board(data, outcomes, metric, judging, "none: the rows are new")
 
-    promise, sign = _promise(summary, board.measure.name), board.measure.sign
+    expected, sign = expected_score(summary, board.measure.name), board.measure.sign
+    promise = {end: expected[end] for end in ENDS}
     promise["verdict"] = against_promise(vars(board.selected), promise, sign)
     periods = _periods(board, promise)
     findings = [
@@ -146,14 +147,6 @@ def _periods(board: Scoreboard, promise: dict[str, Any]) -> list[dict[str, Any]]
         row | {"verdict": against_promise(wide, promise, board.measure.sign)}
         for row, wide in zip(shown, widened, strict=True)
     ]
-
-
-def _promise(summary: Mapping[str, Any], metric: str) -> dict[str, Any]:
-    rows = (r for r in summary["scores"] if (r["model"], r["metric"]) == (summary["best"], metric))
-    score: Mapping[str, Any] = (
-        summary["selected"] if metric == summary["metric"] else next(rows, {})
-    )
-    return {part: score.get(part) for part in ("estimate", "lower", "upper")}
 
 
 def _test_id(X: Features, data: Dataset) -> str:

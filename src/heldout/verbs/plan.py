@@ -14,7 +14,7 @@ from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset, read_subgroups
 from heldout.dataset.features import as_features
 from heldout.dataset.fingerprint import digest, fingerprint
-from heldout.errors import FILE_ROW, InputError
+from heldout.errors import FILE_ROW, InputError, quote
 from heldout.fitting.recipe import recipe
 from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
@@ -58,7 +58,8 @@ class Plan:
         """Equal for two runs exactly if they would give the same result."""
         splits = self.splits
         split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
-        judged_by = self.kind, self.measure.name, self.judging, self.subgroup, self.muted
+        metric = self.measure.name if self.metric is None else recipe(self.metric)
+        judged_by = self.kind, metric, self.judging, self.subgroup, self.muted
         return digest(self.data_id, *split_by, self.recipes, *judged_by)[:32]
 
     def model_id(self, name: str) -> str:
@@ -118,6 +119,11 @@ def make_plan(
         notes.append(
             "With so many features for its rows, the model refitted on all rows may do better than "
             "the interval says; leave-one-out comes closer."
+        )
+    if "task" in assumed and data.target.counts:
+        notes.append(
+            f"Each number in {quote(data.target.name)} is taken as a class. If they are counts or "
+            'ratings, pass --task regression (task="regression").'
         )
     if feature_sets is not None:
         named = crossed(named, feature_sets, data.X)

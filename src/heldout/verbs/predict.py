@@ -1,10 +1,12 @@
 """Predictions of a run's model for new rows."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from heldout.checks.shift import cautions
 from heldout.dataset.columns import Column, Schema
 from heldout.dataset.features import Features
 from heldout.dataset.profile import Profile
@@ -49,7 +51,10 @@ def predict_rows(result: Result, rows: pd.DataFrame) -> pd.DataFrame:
     assert training is not None
     if not len(rows):
         raise InputError("The file has column names, but no rows to predict.")
-    said = ask(model, training_columns(rows, training, result._summary["features"]), target)
+    X = training_columns(rows, training, result._summary["features"])
+    said = ask(model, X, target)
+    for caution in cautions(X, training):
+        warnings.warn(caution, stacklevel=2)
     assert said.pred is not None
     frame = pd.DataFrame({"predicted": target.decode(said.pred)}, index=rows.index)
     if said.proba is not None:

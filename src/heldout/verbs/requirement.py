@@ -4,6 +4,7 @@ import operator
 import re
 from dataclasses import dataclass
 
+from heldout.analysis.promise import expected_score
 from heldout.dataset.target import Target
 from heldout.digits import decimals, number
 from heldout.errors import InputError, quote
@@ -33,19 +34,14 @@ class Requirement:
 
     def judge(self, summary: Summary) -> tuple[bool, str]:
         """Whether the chosen model meets it, and a sentence that says so."""
-        score = next(
-            r
-            for r in summary["scores"]
-            if (r["model"], r["metric"]) == (summary["best"], self.metric)
-        )
-        if self.metric == summary["metric"]:
-            score = score | summary["selected"]
+        score = expected_score(summary, self.metric)
         end = "lower" if ">" in self.sign else "upper"
         met = score[end] is not None and SIGNS[self.sign](score[end], self.bar)
         why = score["note"] or "the interval is unbounded"
         if score[end] is not None:
             why = f"the {end} end of the interval is {number(score[end], decimals(score) + 1)}"
-        return (
-            met,
-            f"{self.metric} {self.sign} {self.bar:g} is {'met' if met else 'not met'}: {why}.",
-        )
+        said = f"{self.metric} {self.sign} {self.bar:g} is {'met' if met else 'not met'}: {why}."
+        errors = [f["code"] for f in summary["findings"] if f["severity"] == "error"]
+        if met and errors:
+            said += f" But do not trust it: see the error {errors[0]}."
+        return met, said

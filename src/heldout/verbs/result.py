@@ -112,7 +112,7 @@ class Result(Outputs):
             raise InputError("A confusion matrix needs predicted classes, and there are none here.")
         counts = confusion_matrix(held_out_cases(study, study.outcomes[name]))
         axes = (pd.Index(classes, name=axis) for axis in ("actual", "predicted"))
-        return pd.DataFrame(counts / (study.splits.repeat[-1] + 1), *axes)
+        return pd.DataFrame(counts / study.splits.times_held_out, *axes)
 
     def table(self, kind: str, model: str | None = None) -> pd.DataFrame:
         """More about one model, by default the chosen one.

@@ -69,6 +69,10 @@ def score(
     0.75
     """
     truth, muted = as_column(y_true, "y_true"), muted_codes(mute)
+    if isinstance(truth.dtype, pd.CategoricalDtype):  # predict_proba sorts, whatever its order
+        labels = truth.cat.categories
+        order = (labels if labels.dtype.kind in "iuf" else labels.map(str)).argsort()
+        truth = truth.cat.reorder_categories(labels[order])
     given = {"pred": by_model(y_pred), "proba": by_model(y_proba), "score": by_model(y_score)}
     names = list(dict.fromkeys(name for models in given.values() for name in models))
     if not names:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from heldout.dataset.dataset import Source, same_rows_in_another_order
 from heldout.dataset.features import as_column, as_features
-from heldout.dataset.target import Target, finite_numbers, known_labels
+from heldout.dataset.target import Target, finite_numbers, known_labels, spelling
 from heldout.errors import InputError, quote, quoted
 from heldout.metrics.thresholds import labels_at
 from heldout.predictions import Predicted
@@ -142,7 +142,8 @@ def named_class(column: Any, target: Target) -> int | None:
 
 
 def _column_of_each_class(columns: pd.Index, target: Target) -> np.ndarray:
-    named = [named_class(column, target) for column in columns]
+    names = columns if isinstance(columns, pd.RangeIndex) else map(spelling, columns)
+    named = [named_class(column, target) for column in names]
     return (
         np.argsort(np.array(named))
         if set(named) == set(range(target.n_classes))

@@ -133,7 +133,13 @@ class LogisticPath:
             for number, model.C in enumerate(penalties):
                 # The first fit checks the data and the lowest C, which vouches for the rest.
                 with config_context(assume_finite=number > 0, skip_parameter_validation=number > 0):
-                    said[model.C] = predict(fit(model, training), rows, data.target)
+                    fit(model, training)
+                    # Where the solver struggles, warm starts get further than a refit would.
+                    if model.warm_start and 2 * model.n_iter_.max() >= model.max_iter:
+                        model.warm_start = False
+                        if number:
+                            fit(model, training)
+                    said[model.C] = predict(model, rows, data.target)
             return [said[member.C] for member in self.members]
 
         return on_split

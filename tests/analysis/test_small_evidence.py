@@ -1,0 +1,92 @@
+"""Where the evidence is thinner than the number of rows suggests."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import LeavePOut, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+
+import heldout as h
+
+
+def noise(rows, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, 2))
+
+
+def against_baseline(result):
+    return result.compare().set_index("model").verdict["baseline"]
+
+
+def test_a_perfect_score_on_groups_counts_the_groups():
+    groups = np.repeat(range(60), 20)
+    lower = h.score(groups % 2, y_pred=groups % 2, groups=groups, metric="accuracy").selected.lower
+    assert lower == pytest.approx(60 / (60 + stats.t.ppf(0.975, 59) ** 2))  # Wilson's, at 1
+
+
+def test_as_many_folds_as_rows_are_leave_one_out():
+    X, y = noise(60), np.arange(60) % 2
+    folds, each = (
+        h.evaluate(LogisticRegression(), X, y, cv=cv).scores() for cv in (60, h.LeaveOneOut())
+    )
+    assert folds.equals(each)
+
+
+@pytest.mark.parametrize("groups", [6, 10, 12])
+def test_noise_does_not_beat_the_baseline_when_each_group_has_one_class(groups):
+    group = np.repeat(range(groups), 12)
+    result = h.evaluate(LogisticRegression(), noise(len(group)), group % 2, groups=group)
+    assert result.scores().query("model == 'baseline'").estimate.iloc[0] == pytest.approx(0.5)
+    assert against_baseline(result) != "worse"
+
+
+def test_noise_seldom_beats_the_baseline_on_three_positive_rows():
+    y = np.arange(300) < 3
+    results = (
+        h.evaluate(LogisticRegression(), noise(300, k), y, cv=5, mute="all") for k in range(30)
+    )
+    assert sum(against_baseline(result) == "worse" for result in results) <= 2
+
+
+@pytest.mark.parametrize("interval", ["auto", "corrected_t"])
+def test_periods_of_steady_data_have_like_intervals(interval):
+    X = noise(600)
+    result = h.evaluate(Ridge(), X[:, :1], X.sum(axis=1), time=np.arange(600), interval=interval)
+    periods = result.scores(by="period")
+    assert (periods.upper / periods.lower).between(1.1, 3).all()
+
+
+def test_a_class_that_some_repeats_never_predict_is_named():
+    y = np.repeat([0, 1, 2], [45, 45, 10])
+    notes = []
+    for seed in range(8):
+        X = noise(100, seed) + 3 * (y == 1)[:, None]
+        result = h.evaluate(KNeighborsClassifier(9), X, y, metric="precision", mute="all")
+        called = result.predictions().groupby("repeat").predicted.nunique()
+        notes.append(result.scores().note.iloc[0])
+        assert ("2 of 3 classes" in notes[-1]) == (called < 3).any()
+    assert any("in some repeats" in note for note in notes)
+
+
+def test_overlapping_splits_count_equally():
+    X, cv = noise(12), LeavePOut(2)
+    X, y = X[:, :1], X.sum(axis=1)
+    peer = -cross_val_score(Ridge(), X, y, cv=cv, scoring="neg_mean_squared_error").mean()
+    assert h.evaluate(Ridge(), X, y, cv=cv, metric="mse").selected.estimate == pytest.approx(peer)
+
+
+def test_the_bootstrap_with_a_metric_that_ignores_weights():
+    own = h.Metric("own", lambda y, said, _: np.mean(y != said), greater_is_better=False)
+    cv, y = h.Bootstrap(10, ".632+"), np.arange(100) < 15
+    result = h.evaluate(KNeighborsClassifier(1), noise(100), y, metric=own, cv=cv, mute="all")
+    scores = result.scores().query("model != 'baseline'").set_index("metric").estimate
+    assert scores["own"] == pytest.approx(scores["error"])
+    assert result.confusion_matrix().sum().sum() == pytest.approx(
+        result.predictions().row.nunique()
+    )
+
+
+def test_a_holdout_of_a_panel_tests_every_group():
+    groups, time, X = np.repeat(range(30), 20), np.tile(range(20), 30), noise(600)
+    result = h.evaluate(Ridge(), X, X.sum(axis=1), groups=groups, time=time, cv=h.Holdout())
+    assert sorted(result.predictions().row) == np.flatnonzero(time >= 15).tolist()
