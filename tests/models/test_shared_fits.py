@@ -7,8 +7,6 @@ from samples import customers, linear
 from sklearn import ensemble, linear_model, model_selection, neighbors
 from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -103,8 +101,9 @@ def test_the_leave_one_out_error_is_rs(reference):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_logistic_path_that_does_not_converge_chooses_as_refitting_does():
     X, y = load_breast_cancer(return_X_y=True)
-    search = LogisticRegression(), {"C": [0.01, 0.1, 1, 10, 100]}
-    ours = h.Tuned(*search, cv=KFold(3), metric="log_loss").fit(X, y)
-    peer = GridSearchCV(*search, cv=KFold(3), scoring="neg_log_loss").fit(X, y)
+    folds = model_selection.KFold(3)
+    search = linear_model.LogisticRegression(), {"C": [0.01, 0.1, 1, 10, 100]}
+    ours = h.Tuned(*search, cv=folds, metric="log_loss").fit(X, y)
+    peer = model_selection.GridSearchCV(*search, cv=folds, scoring="neg_log_loss").fit(X, y)
     expected = -peer.cv_results_["mean_test_score"]
     assert ours.cv_results_["mean_test_score"] == pytest.approx(expected, rel=0.02)

@@ -41,8 +41,9 @@ def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **giv
         )
     rows = table.usable(features or table.frame.columns)
     names = [find_column(name, rows.columns) for name in keep]
-    kept = pd.DataFrame({name: table.as_written(name) for name in names}, rows.index)
-    text = as_csv(kept.join(predict_rows(trained, rows), lsuffix="_input"))
+    said = predict_rows(trained, rows)
+    kept = {name + "_input" * (name in said): table.as_written(name) for name in names}
+    text = as_csv(pd.DataFrame({**kept, **said}))
     if out is None:
         click.echo(text.encode(), nl=False)
     else:

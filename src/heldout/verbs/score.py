@@ -69,10 +69,6 @@ def score(
     0.75
     """
     truth, muted = as_column(y_true, "y_true"), muted_codes(mute)
-    if isinstance(truth.dtype, pd.CategoricalDtype):  # predict_proba sorts, whatever its order
-        labels = truth.cat.categories
-        order = (labels if labels.dtype.kind in "iuf" else labels.map(str)).argsort()
-        truth = truth.cat.reorder_categories(labels[order])
     given = {"pred": by_model(y_pred), "proba": by_model(y_proba), "score": by_model(y_score)}
     names = list(dict.fromkeys(name for models in given.values() for name in models))
     if not names:
@@ -81,6 +77,9 @@ def score(
             "y_proba=, y_score=)."
         )
     ranked = bool(given["proba"] or given["score"])
+    if ranked and isinstance(truth.dtype, pd.CategoricalDtype):
+        # predict_proba sorts its columns, whatever the order of the categories.
+        truth = truth.astype(object).infer_objects()
     rows = pd.DataFrame(index=truth.index)
     data, source = read_dataset(
         rows,
