@@ -137,7 +137,7 @@ def replicate(setting, number):
         ends = {"heldout": (score.lower, score.upper), **rivals(study, result.best, measure)}
         for method, (lower, upper) in ends.items():
             row |= {method: float(lower <= truth <= upper), f"{method} width": upper - lower}
-        yield row
+        yield row | {"unwarned miss": not (row["heldout"] or row["warned"])}
 
 
 def cells(settings, replications, n_jobs=-1):
@@ -185,8 +185,11 @@ def report(title, found):
     )
     short = found[found.heldout < 0.92].iterrows()
     table(
-        ["below 0.92", "metric", "coverage", "warned"],
-        ([s, m, f"{r.heldout:.2f}", f"{r.warned:.0%}"] for (s, m), r in short),
+        ["below 0.92", "metric", "coverage", "warned", "missed with no warning"],
+        (
+            [s, m, f"{r.heldout:.2f}", f"{r.warned:.0%}", f"{r['unwarned miss']:.0%}"]
+            for (s, m), r in short
+        ),
     )
     chosen = found.dropna(subset="optimism").iterrows()
     header = ["best of 30", "metric", "coverage", "optimism", "uncorrected"]

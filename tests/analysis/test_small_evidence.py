@@ -90,3 +90,25 @@ def test_a_holdout_of_a_panel_tests_every_group():
     groups, time, X = np.repeat(range(30), 20), np.tile(range(20), 30), noise(600)
     result = h.evaluate(Ridge(), X, X.sum(axis=1), groups=groups, time=time, cv=h.Holdout())
     assert sorted(result.predictions().row) == np.flatnonzero(time >= 15).tolist()
+
+
+@pytest.mark.parametrize("metric", ["rmse", "r2"])
+def test_heavy_tails_are_noted_even_where_the_sample_holds_no_extreme_row(metric):
+    def note(errors, rows):
+        y = np.random.default_rng(0).normal(size=rows)
+        said = y + errors.ppf(np.linspace(0.004, 0.996, rows))
+        return h.score(y, y_pred=said, metric=metric).scores().set_index("metric").note[metric]
+
+    assert "may be worse than the interval" in note(stats.t(3), 300)
+    assert not note(stats.t(3), 30_000)
+    assert not note(stats.norm, 300)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "expected"),
+    [(150, 2, ["With so few rows"]), (300, 80, ["With so many features"]), (300, 2, [])],
+)
+def test_the_result_says_where_the_refitted_model_may_leave_the_interval(rows, columns, expected):
+    X = np.random.default_rng(0).normal(size=(rows, columns))
+    printed = str(h.evaluate(Ridge(), X, X[:, 0] + noise(rows, 1)[:, 0], cv=5, mute="all"))
+    assert [s for s in ("With so few rows", "With so many features") if s in printed] == expected

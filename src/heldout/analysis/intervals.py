@@ -20,7 +20,9 @@ FLOOR = {"leave-one-out": 2.0, "fixed": 1.0}
 DEFAULT_FLOOR = 1.5
 """Refitted models make the rows' errors depend on each other, so the variance over rows alone is
 too small, and is multiplied by this."""
-FEWEST_DEGREES, HEAVY_TAILS = 3, 8
+FEWEST_DEGREES, FEW_DEGREES, ENOUGH_DEGREES = 3, 8, 50
+HEAVY_TAILS = 4
+"""The mean square of the losses over their squared mean. Normal errors, squared, give 3."""
 
 
 @dataclass(frozen=True)
@@ -98,15 +100,33 @@ def tail_degrees(squares: np.ndarray) -> float:
 
 
 def cautions(statistic: Statistic) -> list[str]:
-    """Where the benchmark finds that the interval covers less than it should."""
+    """Where the benchmark finds that the interval covers less than it should.
+
+    With heavy tails it misses on the samples that happen to hold no extreme row. Those have more
+    degrees of freedom, so the shape of their losses has to give them away.
+    """
     low, high = statistic.measure.bounds(statistic.study.target)
     if np.isfinite(high - low) or statistic.influence is None:
         return []
-    lopsided = tail_degrees(statistic.influence**2) < min(HEAVY_TAILS, statistic.units.count / 10)
+    degrees = tail_degrees(statistic.influence**2)
+    lopsided = degrees < min(FEW_DEGREES, statistic.units.count / 10)
+    numbers = statistic.study.target.classes is None
+    if not (lopsided or (numbers and degrees < ENOUGH_DEGREES and _has_heavy_tails(statistic))):
+        return []
     return [
         f"a few {statistic.units.noun} make up much of it, so new data may be worse than "
         "the interval"
-    ] * int(lopsided)
+    ]
+
+
+def _has_heavy_tails(statistic: Statistic) -> bool:
+    measure, cases = statistic.measure, statistic.cases
+    fraction = measure.fraction(cases)
+    assert fraction is not None
+    perfect = measure.bounds(cases.target)[measure.sign > 0]
+    loss = fraction[0] - perfect * fraction[1]
+    mean, mean_square = (np.average(loss**power, weights=cases.weights) for power in (1, 2))
+    return bool(mean_square > HEAVY_TAILS * mean**2)
 
 
 def method_of(statistic: Statistic) -> str:
