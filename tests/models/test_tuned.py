@@ -259,3 +259,15 @@ def test_information_criteria_do_not_depend_on_units():
         X, y = linear(classes=classes)
         wild = h.information_criteria(model, X * [1e9, 1, 1, 1], y)
         assert vars(wild) == pytest.approx(vars(h.information_criteria(model, X, y)))
+
+
+def test_one_se_chooses_alike_when_the_same_folds_are_repeated():
+    X, y = linear()
+    folds, grid = list(KFold(5).split(X)), {"alpha": np.geomspace(0.1, 1e3, 40)}
+    once, repeated = (
+        h.Tuned(Ridge(), grid, rule="one_se", metric="mse", cv=folds * times)
+        .fit(X, y)
+        .best_params_["alpha"]
+        for times in (1, 9)
+    )
+    assert repeated == once

@@ -173,3 +173,19 @@ def test_the_default_tree_is_as_accurate_as_j48_and_smaller(reference):
 def test_every_training_row_is_in_a_leaf(pruning):
     X = customers(400).assign(town=[f"t{k % 11}" for k in range(400)])
     assert h.TreeClassifier(pruning=pruning).fit(X, X.pop("churn")).rules().rows.sum() == 400
+
+
+@pytest.mark.parametrize("pruning", ["depth", "cost_complexity"])
+@pytest.mark.parametrize("cv", ["auto", 5, h.CrossValidation(5, 4)])
+def test_the_standard_error_is_binomial_on_the_rows_however_many_repeats(pruning, cv):
+    table = h.TreeClassifier(pruning=pruning, cv=cv).fit(*linear(300, classes=2)).pruning_table_
+    rate = table.held_out_error
+    assert table.standard_error.tolist() == pytest.approx(np.sqrt(rate * (1 - rate) / 300).tolist())
+
+
+def test_the_standard_error_of_groups_of_copies_is_that_of_the_groups():
+    X, y = linear(12)
+    groups = np.repeat(range(12), 25)
+    tree = h.TreeRegressor(pruning="depth", cv=12).fit(X[groups], y[groups], groups=groups)
+    losses = (y - (y.sum() - y) / 11) ** 2  # the root predicts the mean of the other groups
+    assert tree.pruning_table_.standard_error[0] == pytest.approx(stats.sem(losses))

@@ -114,7 +114,7 @@ def cautions(statistic: Statistic) -> list[str]:
     if not (lopsided or (numbers and degrees < ENOUGH_DEGREES and _has_heavy_tails(statistic))):
         return []
     return [
-        f"a few {statistic.units.noun} make up much of it, so new data may be worse than "
+        f"a few {statistic.units.noun} make up much of the error, so new data may be worse than "
         "the interval"
     ]
 

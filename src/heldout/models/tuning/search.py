@@ -101,9 +101,9 @@ def _score_kept(
     trial.kept = []
 
 
-def standard_error(trial: Trial) -> float:
+def standard_error(trial: Trial, splits: Splits) -> float:
+    """Of the mean of one pass over the rows: repeats add splits, and no evidence."""
     scores = np.array(trial.split_scores)
-    splits = np.count_nonzero(~np.isnan(scores))
-    return float(
-        np.sqrt(mean_of_defined((scores - mean_of_defined(scores)) ** 2) / max(1, splits - 1))
-    )
+    passes = len(splits.rows) / len(np.unique(splits.rows))
+    degrees = max(1, np.count_nonzero(~np.isnan(scores)) / passes - 1)
+    return float(np.sqrt(mean_of_defined((scores - mean_of_defined(scores)) ** 2) / degrees))

@@ -34,7 +34,9 @@ class Trial:
     """For each node, what its split adds to the held-out loss, and to the squared loss."""
     at_root: np.ndarray
     weight: float
-    rows: int
+    rows: np.ndarray
+    """The held-out rows that have any weight."""
+    grouped: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,4 +102,5 @@ class Context:
         changes, at_root = walk.loss_changes(
             at, y, weights, tree.said.astype(float), tree.costs, tree.shape.parent
         )
-        return Trial(tree, changes, at_root, weights.sum(), int(np.count_nonzero(weights)))
+        grouped = self.grower.data.roles.groups is not None
+        return Trial(tree, changes, at_root, weights.sum(), test[weights > 0], grouped)

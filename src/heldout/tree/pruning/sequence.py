@@ -23,13 +23,26 @@ def totals_along(order: np.ndarray, amounts: np.ndarray, steps: np.ndarray) -> n
 def held_out_losses(
     trials: Sequence[Trial], orders: Sequence[np.ndarray], steps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean loss at each step, and its standard error."""
-    sums = sum(
-        trial.at_root + totals_along(order, trial.changes, steps)
-        for trial, order in zip(trials, orders, strict=True)
+    """The mean loss at each step, and its standard error, to which a repeat adds no rows.
+
+    Rows of one group are alike, so with groups the error is at least that between the folds.
+    """
+    sums = np.array(
+        [
+            trial.at_root + totals_along(order, trial.changes, steps)
+            for trial, order in zip(trials, orders, strict=True)
+        ]
     )
-    mean, square = np.asarray(sums).T / sum(trial.weight for trial in trials)
-    return mean, np.sqrt(np.maximum(square - mean**2, 0) / sum(trial.rows for trial in trials))
+    weights = np.array([trial.weight for trial in trials])
+    times_tested = np.bincount(np.concatenate([trial.rows for trial in trials]))
+    rows = np.count_nonzero(times_tested)
+    mean, square = sums.sum(axis=0).T / weights.sum()
+    variance = np.maximum(square - mean**2, 0) / rows
+    if trials[0].grouped and len(trials) > 1:
+        folds = len(trials) * rows / times_tested.sum()
+        between = (sums[..., 0] / weights[:, None]).var(axis=0, ddof=1) / folds
+        variance = np.maximum(variance, between)
+    return mean, np.sqrt(variance)
 
 
 def choose(loss: np.ndarray, error: np.ndarray, rule: str) -> int:
