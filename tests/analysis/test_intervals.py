@@ -64,7 +64,11 @@ def test_the_best_of_many_guessers_is_corrected_to_chance():
     for seed in range(12):
         rng = np.random.default_rng(seed)
         guessers = {f"guess {j}": Echo(j) for j in range(20)}
-        runs.append(h.evaluate(guessers, rng.random((200, 20)), np.arange(200) % 2, cv=2).selected)
+        runs.append(
+            h.evaluate(
+                guessers, rng.random((200, 20)), np.arange(200) % 2, cv=2, mute="all"
+            ).selected
+        )
     assert np.mean([run.naive for run in runs]) > 0.56
     assert np.mean([run.estimate for run in runs]) == pytest.approx(0.5, abs=0.025)
 

@@ -35,8 +35,8 @@ def test_clean_data_has_no_finding(classes):
 )
 def test_a_planted_fault_is_found_and_can_be_muted(code, fault):
     frame = plant(fault, clean(), 1)
-    assert code in codes(h.evaluate("tree", frame, "y", cv=3))
-    assert code not in codes(h.evaluate("stump", frame, "y", cv=3, mute=code))
+    assert code in codes(h.evaluate("stump", frame, "y", cv=3, mute="underfitting"))
+    assert code not in codes(h.evaluate("stump", frame, "y", cv=3, mute=["underfitting", code]))
 
 
 def test_the_faults_of_the_reference_sets_are_found(reference):

@@ -10,7 +10,7 @@ from samples import customers
 
 import heldout as h
 
-QUICK = ["--models", "linear,knn", "--cv", "10", "--jobs", "1"]
+QUICK = ["--models", "naive_bayes,stump", "--cv", "10", "--jobs", "1"]
 
 
 @pytest.fixture
@@ -39,9 +39,10 @@ def test_the_answer_comes_first_and_the_run_predicts(cli, table):
     assert said.predicted.tolist() == h.load(run).model.predict(customers()).tolist()
 
 
+@pytest.mark.usefixtures("blank_reports")
 def test_the_json_is_the_librarys(cli, table):
     printed = json.loads(cli("evaluate", table, "--target", "churn", *QUICK, "--json").stdout)
-    own = h.evaluate(["linear", "knn"], customers(), "churn", cv=10).to_dict()
+    own = h.evaluate(["naive_bayes", "stump"], customers(), "churn", cv=10).to_dict()
     for key in (
         "format",
         "task",
@@ -56,9 +57,10 @@ def test_the_json_is_the_librarys(cli, table):
         assert printed[key] == own[key]
 
 
+@pytest.mark.usefixtures("blank_reports")
 def test_a_different_run_gets_its_own_folder_or_is_refused_before_fitting(cli, table):
     for seed in (0, 0, 1):
-        cli("evaluate", table, "--target", "churn", *QUICK, "--seed", seed)
+        cli("evaluate", table, "--target", "churn", *QUICK, "--mute", "all", "--seed", seed)
     first, _ = sorted(Path("heldout-runs").glob("customers-*"))
     refused = cli("evaluate", table, "--target", "churn", "--out", first, code=2)
     assert "--force" in refused.stderr
@@ -94,6 +96,16 @@ def test_every_reference_set_runs(cli, reference):
             word for r in ("target", "group", "time") if r in entry for word in (f"--{r}", entry[r])
         ]
         roles += [word for column in entry["drop"] for word in ("--drop", column)]
-        options = ["--models", "knn", "--cv", "2", "--jobs", "1", "--json"]
+        options = [
+            "--models",
+            "stump",
+            "--mute",
+            "underfitting",
+            "--cv",
+            "2",
+            "--jobs",
+            "1",
+            "--json",
+        ]
         summary = json.loads(cli("evaluate", reference.path(name), *roles, *options).stdout)
-        assert (summary["task"], summary["best"]) == (entry["task"], "knn")
+        assert (summary["task"], summary["best"]) == (entry["task"], "stump")

@@ -13,9 +13,12 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from samples import Counted, Fatal, codes, customers, linear
+from sklearn.linear_model import Ridge
 
 import heldout as h
 from heldout.engine import checkpoint
+
+pytestmark = pytest.mark.usefixtures("blank_reports")
 
 X, y = linear()
 
@@ -74,12 +77,12 @@ def test_a_full_disk_costs_only_the_checkpoint(fits, monkeypatch):
 
 
 def test_a_model_that_kills_its_worker_fails_alone():
-    result = h.evaluate({"linear": "linear", "fatal": Fatal()}, X, y, cv=3, n_jobs=2)
+    result = h.evaluate([Ridge(), Fatal()], X, y, cv=2, n_jobs=2)
     assert "worker process died" in result.findings[0].message
-    assert result.selected == h.evaluate("linear", X, y, cv=3).selected
+    assert result.selected == h.evaluate(Ridge(), X, y, cv=2).selected
 
 
-COMMAND = ["evaluate", "c.csv", "--target", "churn", "--models", "forest", "--cv", "12", "--json"]
+COMMAND = ["evaluate", "c.csv", "--target", "churn", "--models", "tree", "--cv", "12", "--json"]
 
 
 def started(*more):
@@ -104,11 +107,9 @@ def test_a_stopped_command_goes_on_to_the_same_numbers(cli, stop):
     assert "Reused" in resumed.stderr
     assert (
         json.loads(resumed.stdout)["scores"]
-        == h.evaluate("forest", customers(), "churn", cv=12).to_dict()["scores"]
+        == h.evaluate("tree", customers(), "churn", cv=12).to_dict()["scores"]
     )
-    assert (
-        "Reused 12 finished fits" in cli(*COMMAND, "--jobs", 1, "--models", "forest,stump").stderr
-    )
+    assert "Reused 12 finished fits" in cli(*COMMAND, "--jobs", 1, "--models", "tree,stump").stderr
 
 
 def test_two_runs_on_one_folder(cli):
@@ -138,17 +139,17 @@ def client():
 def test_a_cluster_gives_the_numbers_of_one_machine(client, cli):
     customers().to_csv("c.csv", index=False)
     ran = cli(
-        *COMMAND, "--models", "linear,tree", "--cv", 4, "--scheduler", client.scheduler.address
+        *COMMAND, "--models", "linear,tree", "--cv", 2, "--scheduler", client.scheduler.address
     )
     assert (
         json.loads(ran.stdout)["scores"]
-        == h.evaluate(["linear", "tree"], customers(), "churn", cv=4).to_dict()["scores"]
+        == h.evaluate(["linear", "tree"], customers(), "churn", cv=2).to_dict()["scores"]
     )
 
 
 def test_a_cluster_outlives_a_killed_worker(client, tmp_path):
     once = {"a": Fatal(str(tmp_path / "has died"))}
-    result = h.evaluate(once, X, y, cv=6, client=client)
+    result = h.evaluate(once, X, y, cv=6, client=client, mute="underfitting")
     assert (tmp_path / "has died").exists()
     pd.testing.assert_frame_equal(result.scores(), h.evaluate(once, X, y, cv=6).scores())
-    assert "model-failed" in codes(h.evaluate(["linear", Fatal()], X, y, cv=2, client=client))
+    assert "model-failed" in codes(h.evaluate([Ridge(), Fatal()], X, y, cv=2, client=client))

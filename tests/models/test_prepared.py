@@ -108,7 +108,7 @@ def test_selecting_inside_the_fold_finds_nothing_in_noise():
     honest, leaky = [], []
     for seed in range(4):
         X, y = np.random.default_rng(seed).normal(size=(60, 2000)), np.arange(60) % 2
-        options = {"metric": "accuracy", "cv": 5}
+        options = {"metric": "accuracy", "cv": 5, "mute": "all"}
         honest.append(
             h.evaluate(
                 h.Prepared(LogisticRegression(), select=20), X, y, **options

@@ -1,4 +1,5 @@
 import shutil
+from functools import cache
 
 import numpy as np
 import pytest
@@ -43,6 +44,12 @@ RESULTS = {
 }
 
 
+@cache
+def reported(name):
+    result = RESULTS[name]()
+    return result, result.to_html()
+
+
 @pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or pytest.skip("chromium is not installed")
@@ -68,7 +75,7 @@ def show(browser):
 
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_report_is_quiet_fits_a_phone_and_explains_its_figures(show, name):
-    html = RESULTS[name]().to_html()
+    _, html = reported(name)
     page = show(html)
     assert len(html.encode()) < 600_000
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
@@ -76,8 +83,8 @@ def test_a_report_is_quiet_fits_a_phone_and_explains_its_figures(show, name):
 
 
 def test_the_slider_and_the_numbers_are_the_librarys(show):
-    result = RESULTS["two classes"]()
-    page, said = show(result.to_html()), result.predictions()
+    result, html = reported("two classes")
+    page, said = show(html), result.predictions()
     steps, positive = result.table("threshold").threshold, said.actual == "left"
     for step in (0, len(steps) // 3, len(steps) - 1):
         page.locator("#slider input").fill(str(step))
@@ -97,7 +104,7 @@ def test_the_slider_and_the_numbers_are_the_librarys(show):
 
 
 def test_it_reads_with_scripts_off(show):
-    page = show(RESULTS["two classes"]().to_html(), java_script_enabled=False)
+    page = show(reported("two classes")[1], java_script_enabled=False)
     assert page.locator("#slider input").is_hidden()
     assert (
         sum(int(page.inner_text(f"[data-cell={cell}]")) for cell in ("tp", "fn", "fp", "tn")) == 160
@@ -105,8 +112,8 @@ def test_it_reads_with_scripts_off(show):
 
 
 def test_users_text_stays_text(show):
-    result = odd_names()
-    page = show(result.to_html())
+    result, html = reported("odd names")
+    page = show(html)
     drawn = " ".join(page.locator("svg text").all_text_contents())
     assert all(name in drawn for name in ODD[:4])
     assert ODD[4] in page.inner_text("#slider")

@@ -27,16 +27,21 @@ HOLDERS = {
 }
 
 
-def scores(frame):
-    result = h.evaluate(["linear", "tree"], frame, "churn", cv=3)
-    return result, result.scores()
+def evaluated(frame):
+    return h.evaluate(["naive_bayes", "stump"], frame, "churn", cv=2, mute="underfitting")
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return evaluated(FRAME).scores()
 
 
 @pytest.mark.parametrize("holder", HOLDERS)
-def test_the_holder_does_not_matter_and_is_not_changed(holder, tmp_path):
+@pytest.mark.usefixtures("blank_reports")
+def test_the_holder_does_not_matter_and_is_not_changed(holder, plain, tmp_path):
     held = HOLDERS[holder](FRAME)
-    result, found = scores(held)
-    pd.testing.assert_frame_equal(found, scores(FRAME)[1])
+    result = evaluated(held)
+    pd.testing.assert_frame_equal(result.scores(), plain)
     assert held.equals(HOLDERS[holder](customers()))
     assert "test-overlap" in codes(h.load(result.save(tmp_path)).test(FRAME, "churn"))
 

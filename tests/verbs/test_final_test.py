@@ -9,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 import heldout as h
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 OLD, NEW = customers(600).drop(columns="joined"), customers(400, seed=1).drop(columns="joined")
 QUICK = ["--cv", "3", "--jobs", "1"]
 

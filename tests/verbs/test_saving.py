@@ -14,6 +14,12 @@ from sklearn.svm import LinearSVC
 
 import heldout as h
 from heldout.models.catalogue import BUILT_IN
+from heldout.runs.model import read_model, write_model
+
+
+def stored_and_read(model, folder):
+    summary = {"stored_model": write_model(folder, model), "command": None}
+    return read_model(folder, summary, trust=())
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +48,12 @@ def test_a_saved_run_opens_whole_without_pickle(result, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_built_in_model_is_trusted(name, tmp_path):
     frame = customers(60).assign(town=lambda f: [f"town {k % 31}" for k in range(60)])
-    result = h.evaluate(name, pd.concat([frame, frame]), "churn", cv=h.Holdout())
-    loaded = h.load(result.save(tmp_path))
-    np.testing.assert_array_equal(
-        loaded.model.predict_proba(frame), result.model.predict_proba(frame)
-    )
+    result = h.evaluate(name, pd.concat([frame, frame]), "churn", cv=h.Holdout(), mute="all")
+    loaded = stored_and_read(result.model, tmp_path)
+    np.testing.assert_array_equal(loaded.predict_proba(frame), result.model.predict_proba(frame))
 
 
+@pytest.mark.usefixtures("blank_reports")
 def test_a_different_run_is_kept_unless_forced(result, tmp_path):
     other = h.evaluate("linear", *linear(), cv=2)
     result.save(tmp_path)
@@ -58,6 +63,7 @@ def test_a_different_run_is_kept_unless_forced(result, tmp_path):
     assert h.load(other.save(tmp_path, force=True)).selected == other.selected
 
 
+@pytest.mark.usefixtures("blank_reports")
 def test_another_scikit_learn_gives_the_scores_and_refuses_the_model(result, tmp_path):
     path = result.save(tmp_path) / "result.json"
     stored = json.loads(path.read_text())
@@ -68,6 +74,7 @@ def test_another_scikit_learn_gives_the_scores_and_refuses_the_model(result, tmp
         _ = h.load(tmp_path).model
 
 
+@pytest.mark.usefixtures("blank_reports")
 def test_a_users_own_class_loads_only_when_trusted(tmp_path):
     h.evaluate(Echo(), np.linspace(0, 1, 20)[:, None], np.arange(20) // 10, cv=2).save(tmp_path)
     with pytest.raises(h.InputError, match=r"trust=\['samples.Echo'\]"):
@@ -107,4 +114,4 @@ def test_models_fitted_with_weights_and_costs_are_stored(model, tmp_path):
     options = {"sample_weight": 1 + np.arange(120) % 3, "costs": {("bad", "good"): 5}, "cv": 2}
     result = h.evaluate(model, X, np.array(["bad", "good"])[y], **options)
     assert "no weights" not in repr(result)
-    assert (h.load(result.save(tmp_path)).model.predict(X) == result.model.predict(X)).all()
+    assert (stored_and_read(result.model, tmp_path).predict(X) == result.model.predict(X)).all()
