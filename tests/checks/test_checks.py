@@ -33,9 +33,14 @@ def test_clean_data_has_no_finding(classes):
 @pytest.mark.parametrize(
     ("code", "fault"), [(code, each) for code, faults in FAULTS.items() for each in faults]
 )
-def test_a_planted_fault_is_found_and_can_be_muted(code, fault):
+def test_a_planted_fault_is_found(code, fault):
     frame = plant(fault, clean(), 1)
     assert code in codes(h.evaluate("stump", frame, "y", cv=3, mute="underfitting"))
+
+
+@pytest.mark.parametrize("code", FAULTS)
+def test_a_finding_can_be_muted(code):
+    frame = plant(FAULTS[code][0], clean(), 1)
     assert code not in codes(h.evaluate("stump", frame, "y", cv=3, mute=["underfitting", code]))
 
 

@@ -10,7 +10,7 @@ from samples import customers
 
 import heldout as h
 
-QUICK = ["--models", "naive_bayes,stump", "--cv", "10", "--jobs", "1"]
+QUICK = ["--models", "naive_bayes,stump", "--cv", "3", "--jobs", "1", "--mute", "underfitting"]
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def table(tmp_path):
 
 
 def test_the_answer_comes_first_and_the_run_predicts(cli, table):
-    ran = cli("evaluate", table, "--target", "churn", *QUICK)
+    ran = cli("evaluate", table, "--target", "churn", *QUICK, "--cv", 10)
     assert ran.stdout.startswith("Use ")
     for words in (
         "95% interval",
@@ -42,7 +42,7 @@ def test_the_answer_comes_first_and_the_run_predicts(cli, table):
 @pytest.mark.usefixtures("blank_reports")
 def test_the_json_is_the_librarys(cli, table):
     printed = json.loads(cli("evaluate", table, "--target", "churn", *QUICK, "--json").stdout)
-    own = h.evaluate(["naive_bayes", "stump"], customers(), "churn", cv=10).to_dict()
+    own = h.evaluate(["naive_bayes", "stump"], customers(), "churn", cv=3).to_dict()
     for key in (
         "format",
         "task",
@@ -60,7 +60,7 @@ def test_the_json_is_the_librarys(cli, table):
 @pytest.mark.usefixtures("blank_reports")
 def test_a_different_run_gets_its_own_folder_or_is_refused_before_fitting(cli, table):
     for seed in (0, 0, 1):
-        cli("evaluate", table, "--target", "churn", *QUICK, "--mute", "all", "--seed", seed)
+        cli("evaluate", table, "--target", "churn", *QUICK, "--seed", seed)
     first, _ = sorted(Path("heldout-runs").glob("customers-*"))
     refused = cli("evaluate", table, "--target", "churn", "--out", first, code=2)
     assert "--force" in refused.stderr

@@ -20,8 +20,8 @@ import heldout as h
 
 @parametrize_with_checks(
     [
-        h.Tuned(LogisticRegression(), {"C": [1, 2]}),
-        h.Tuned(Ridge(), {"alpha": [1, 2]}),
+        h.Tuned(LogisticRegression(), {"C": [1, 2]}, cv=2),
+        h.Tuned(Ridge(), {"alpha": [1, 2]}, cv=2),
         h.Prepared(LogisticRegression()),
         h.Prepared(Ridge()),
     ],

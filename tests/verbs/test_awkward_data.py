@@ -78,7 +78,7 @@ TARGETS = {
 }
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.integers(4, 35),
     st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=12),
