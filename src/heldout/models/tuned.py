@@ -25,7 +25,6 @@ from heldout.models.tuning.search import Trial, search, standard_error
 from heldout.models.wrapper import Wrapper
 from heldout.predictions import Predicted, spread_columns
 from heldout.splits.choose import inner_splits
-from heldout.splits.splits import Splits
 
 
 class Tuned(Wrapper):
@@ -113,12 +112,12 @@ class Tuned(Wrapper):
         settings = list_settings(self.grid, self.n_iter, seed)
         candidates = [fresh(configured(self.model, each), seed, data.target) for each in settings]
 
-        splits = None
         if self.rule in CRITERIA:
             trials, sign, shown = self._by_criterion(candidates, data, wishes), -1, float
         else:
-            if self.grid or wishes.need_predictions:
-                splits = inner_splits(self.cv, data, seed)
+            splits = (
+                inner_splits(self.cv, data, seed) if self.grid or wishes.need_predictions else None
+            )
             if splits is not None and splits.estimate != "oob":
                 raise InputError("Tuned scores held-out rows alone. Use Bootstrap(estimate='oob').")
             single_rows = splits is not None and splits.kind == "leave-one-out"
@@ -127,7 +126,7 @@ class Tuned(Wrapper):
             trials = [Trial(wishes.fixed()) for _ in candidates]
             if splits is not None:
                 trials = search(candidates, data, splits, measure, wishes)
-        self.best_index_ = self._choose(trials, settings, sign, splits)
+        self.best_index_ = self._choose(trials, settings, sign)
         self.best_params_ = settings[self.best_index_]
         self.best_score_ = shown(trials[self.best_index_].score)
         self.cv_results_ = _results(trials, settings, sign, shown)
@@ -189,9 +188,7 @@ class Tuned(Wrapper):
                 trials.append(Trial(wishes.fixed(), failure=describe(error)))
         return trials
 
-    def _choose(
-        self, trials: list[Trial], settings: list[Settings], sign: int, splits: Splits | None
-    ) -> int:
+    def _choose(self, trials: list[Trial], settings: list[Settings], sign: int) -> int:
         """Ties go to the first. So does the choice where the rows are too few to score any."""
         usable = [number for number, trial in enumerate(trials) if trial.failure is None]
         if not usable:
@@ -203,10 +200,9 @@ class Tuned(Wrapper):
             warnings.warn(f"Some candidates failed and were passed over: {failure}", stacklevel=3)
         merit = {n: np.nan_to_num(sign * trials[n].score, nan=-np.inf) for n in usable}
         best = next(n for n in usable if np.isclose(merit[n], max(merit.values()), 1e-12, 0))
-        if self.rule != "one_se" or splits is None or not trials[best].split_scores:
+        if self.rule != "one_se" or not trials[best].split_scores:
             return best
-        least = merit[best] - standard_error(trials[best], splits) - 1e-12
-        near = [n for n in usable if merit[n] >= least]
+        near = [n for n in usable if merit[n] >= merit[best] - standard_error(trials[best]) - 1e-12]
         return min(near, key=lambda n: richness(settings[n]), default=best)
 
 

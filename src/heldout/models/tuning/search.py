@@ -28,6 +28,7 @@ class Trial:
     split_scores: list[float] = field(default_factory=list)
     failure: str | None = None
     kept: list[Predicted] = field(default_factory=list)
+    times_held_out: float = 1.0
 
 
 def search(
@@ -35,7 +36,8 @@ def search(
 ) -> list[Trial]:
     """Predictions are reduced to scores at once, unless the metric or the decision needs them
     all."""
-    trials = [Trial(wishes.fixed()) for _ in candidates]
+    times = splits.times_held_out
+    trials = [Trial(wishes.fixed(), times_held_out=times) for _ in candidates]
     single_rows = splits.kind == "leave-one-out"
     averages = isinstance(measure, RowMean) or measure is ROC_AUC
     keep = wishes.need_predictions or single_rows or not averages
@@ -101,9 +103,8 @@ def _score_kept(
     trial.kept = []
 
 
-def standard_error(trial: Trial, splits: Splits) -> float:
+def standard_error(trial: Trial) -> float:
     """Of the mean of one pass over the rows: repeats add splits, and no evidence."""
     scores = np.array(trial.split_scores)
-    passes = len(splits.rows) / len(np.unique(splits.rows))
-    degrees = max(1, np.count_nonzero(~np.isnan(scores)) / passes - 1)
+    degrees = max(1, np.count_nonzero(~np.isnan(scores)) / trial.times_held_out - 1)
     return float(np.sqrt(mean_of_defined((scores - mean_of_defined(scores)) ** 2) / degrees))
