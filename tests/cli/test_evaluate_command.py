@@ -96,16 +96,6 @@ def test_every_reference_set_runs(cli, reference):
             word for r in ("target", "group", "time") if r in entry for word in (f"--{r}", entry[r])
         ]
         roles += [word for column in entry["drop"] for word in ("--drop", column)]
-        options = [
-            "--models",
-            "stump",
-            "--mute",
-            "underfitting",
-            "--cv",
-            "2",
-            "--jobs",
-            "1",
-            "--json",
-        ]
+        options = [*QUICK, "--models", "stump", "--cv", "2", "--json"]
         summary = json.loads(cli("evaluate", reference.path(name), *roles, *options).stdout)
         assert (summary["task"], summary["best"]) == (entry["task"], "stump")

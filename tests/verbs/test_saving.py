@@ -14,12 +14,6 @@ from sklearn.svm import LinearSVC
 
 import heldout as h
 from heldout.models.catalogue import BUILT_IN
-from heldout.runs.model import read_model, write_model
-
-
-def stored_and_read(model, folder):
-    summary = {"stored_model": write_model(folder, model), "command": None}
-    return read_model(folder, summary, trust=())
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +43,10 @@ def test_a_saved_run_opens_whole_without_pickle(result, tmp_path, monkeypatch):
 def test_every_built_in_model_is_trusted(name, tmp_path):
     frame = customers(60).assign(town=lambda f: [f"town {k % 31}" for k in range(60)])
     result = h.evaluate(name, pd.concat([frame, frame]), "churn", cv=h.Holdout(), mute="all")
-    loaded = stored_and_read(result.model, tmp_path)
-    np.testing.assert_array_equal(loaded.predict_proba(frame), result.model.predict_proba(frame))
+    loaded = h.load(result.save(tmp_path))
+    np.testing.assert_array_equal(
+        loaded.model.predict_proba(frame), result.model.predict_proba(frame)
+    )
 
 
 @pytest.mark.usefixtures("blank_reports")
@@ -109,9 +105,10 @@ LOGISTIC = LogisticRegression()
         ensemble.BaggingClassifier(h.TreeClassifier(pruning="none"), 2),
     ],
 )
+@pytest.mark.usefixtures("blank_reports")
 def test_models_fitted_with_weights_and_costs_are_stored(model, tmp_path):
     X, y = linear(classes=2)
     options = {"sample_weight": 1 + np.arange(120) % 3, "costs": {("bad", "good"): 5}, "cv": 2}
     result = h.evaluate(model, X, np.array(["bad", "good"])[y], **options)
     assert "no weights" not in repr(result)
-    assert (stored_and_read(result.model, tmp_path).predict(X) == result.model.predict(X)).all()
+    assert (h.load(result.save(tmp_path)).model.predict(X) == result.model.predict(X)).all()
