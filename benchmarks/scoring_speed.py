@@ -7,7 +7,7 @@ import pandas as pd
 from measuring import fastest, in_new_process, table
 from sklearn.metrics import roc_auc_score
 
-from heldout.analysis.units import MAX_BUNDLES, bootstrap_draws
+from heldout.analysis.inference.units import MAX_BUNDLES, bootstrap_draws
 from heldout.dataset.target import Target
 from heldout.metrics.measure import Cases
 from heldout.metrics.ranking import ROC_AUC

@@ -4,7 +4,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from heldout.cli import main
-from heldout.verbs.outputs import Outputs
+from heldout.results.outputs import Outputs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

@@ -11,7 +11,8 @@ from sklearn.model_selection import KFold
 from sklearn.svm import LinearSVC
 
 import heldout as h
-from heldout.analysis import blend, decomposition
+from heldout.analysis import decomposition
+from heldout.analysis.inference import bootstrap_632
 from heldout.dataset.target import Target
 from heldout.metrics.catalogue import MEASURES
 from heldout.metrics.measure import Cases
@@ -66,16 +67,16 @@ def test_leave_one_out_with_r2():
 
 
 def test_632_plus_stays_in_its_range():
-    assert blend.blend(np.array(0.20), np.array(0.30), 0.22, plus=True) == approx(0.27056)
+    assert bootstrap_632.blend(np.array(0.20), np.array(0.30), 0.22, plus=True) == approx(0.27056)
 
 
 def test_the_no_information_rate_uses_the_predictions():
     p = np.array([0.1, 0.2, 0.8, 0.9])
     target = Target(np.array([0, 0, 1, 1]), np.arange(2), 1)
     cases = Cases(target, Predicted(proba=np.column_stack([1 - p, p])), np.ones(4))
-    assert [blend.no_information(MEASURES[m], cases) for m in ("roc_auc", "brier")] == approx(
-        [0.5, 0.375]
-    )
+    assert [
+        bootstrap_632.no_information(MEASURES[m], cases) for m in ("roc_auc", "brier")
+    ] == approx([0.5, 0.375])
 
 
 def test_groups_reach_every_inner_loop(monkeypatch):

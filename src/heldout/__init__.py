@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from heldout.api.diagnose import diagnose
+    from heldout.api.evaluate import evaluate
+    from heldout.api.score import score
     from heldout.errors import InputError
     from heldout.metrics.custom import Metric
     from heldout.models.information import information_criteria
     from heldout.models.prepared import Prepared
     from heldout.models.tuned import Tuned
+    from heldout.results.diagnosis import Diagnosis
+    from heldout.results.result import Result, load
     from heldout.splits.schemes import (
         Bootstrap,
         CrossValidation,
@@ -21,11 +26,6 @@ if TYPE_CHECKING:
     from heldout.tables.read import read_table
     from heldout.tree.estimators import TreeClassifier, TreeRegressor
     from heldout.tree.rule_classifier import RuleClassifier
-    from heldout.verbs.diagnose import diagnose
-    from heldout.verbs.diagnosis import Diagnosis
-    from heldout.verbs.evaluate import evaluate
-    from heldout.verbs.result import Result, load
-    from heldout.verbs.score import score
 
 __all__ = [
     "Bootstrap",
@@ -61,11 +61,11 @@ _MODULES = {
     "tables.read": ["read_table"],
     "tree.estimators": ["TreeClassifier", "TreeRegressor"],
     "tree.rule_classifier": ["RuleClassifier"],
-    "verbs.diagnose": ["diagnose"],
-    "verbs.diagnosis": ["Diagnosis"],
-    "verbs.evaluate": ["evaluate"],
-    "verbs.score": ["score"],
-    "verbs.result": ["Result", "load"],
+    "api.diagnose": ["diagnose"],
+    "results.diagnosis": ["Diagnosis"],
+    "api.evaluate": ["evaluate"],
+    "api.score": ["score"],
+    "results.result": ["Result", "load"],
 }
 
 

@@ -4,7 +4,7 @@ import atexit
 import gc
 
 
-def spare_the_collector() -> None:
+def tune_gc() -> None:
     """The libraries import many objects that are never garbage. Searching them, while
     importing and again on exit, would take about a second."""
     gc.set_threshold(100_000)

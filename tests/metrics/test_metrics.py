@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from heldout.analysis.units import bootstrap_draws
+from heldout.analysis.inference.units import bootstrap_draws
 from heldout.dataset.target import Target
 from heldout.metrics.catalogue import MEASURES
 from heldout.metrics.measure import Cases

@@ -1,1 +1,1 @@
-"""Intervals, comparisons and the correction for selection: pure functions of predictions."""
+"""Pure functions of held-out predictions: scores, intervals, comparisons and tables."""

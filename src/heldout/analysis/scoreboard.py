@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from heldout.analysis import selection
-from heldout.analysis.intervals import Spread, Term, cautions, interval, spread_of
-from heldout.analysis.statistic import Statistic, held_out_cases
-from heldout.analysis.units import find_units
+from heldout.analysis.inference import selection
+from heldout.analysis.inference.intervals import Spread, Term, cautions, interval, spread_of
+from heldout.analysis.inference.statistic import Statistic, held_out_cases
+from heldout.analysis.inference.units import find_units
 from heldout.errors import InputError, check_choice, check_share, check_whole
 from heldout.metrics.catalogue import applicable
 from heldout.metrics.confusion import confusion_matrix

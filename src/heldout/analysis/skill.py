@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.analysis.differences import paired_spread
+from heldout.analysis.inference.differences import paired_spread
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.predictions import BASELINE
 

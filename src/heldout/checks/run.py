@@ -3,32 +3,31 @@
 from collections.abc import Collection, Iterable, Sequence
 from types import ModuleType
 
-from heldout.checks import (
+from heldout.checks.data import (
     batch_effect,
-    broken_promise,
-    class_imbalance,
     conflicting_labels,
     duplicate_rows,
-    few_groups,
     identifier_column,
     infinite_values,
-    model_failed,
-    no_better_than_baseline,
-    overfitting,
-    overlap,
-    rare_class,
     repeated_entity,
-    reuse,
-    reversed_scores,
-    shift,
     similar_labels,
     target_leak,
     undeclared_time,
-    underfitting,
 )
 from heldout.checks.evidence import Evidence
 from heldout.checks.finding import SEVERITIES, Finding
-from heldout.checks.new_rows import NewRows
+from heldout.checks.new_rows import broken_promise, overlap, reuse, shift
+from heldout.checks.new_rows.evidence import NewRows
+from heldout.checks.scores import (
+    class_imbalance,
+    few_groups,
+    model_failed,
+    no_better_than_baseline,
+    overfitting,
+    rare_class,
+    reversed_scores,
+    underfitting,
+)
 from heldout.errors import unknown
 
 OF_DATA = (

@@ -18,7 +18,7 @@ from heldout.dataset.cells import (
     named_columns,
     row_hashes,
 )
-from heldout.dataset.columns import Kind
+from heldout.dataset.columns import ColumnKind
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import take_rows
 from heldout.splits.splits import at_most
@@ -28,9 +28,9 @@ KEY_WORDS = {"id", "uuid", "guid", "key", "no", "nr", "num", "number", "code", "
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
+class ColumnSample:
     name: str
-    kind: Kind
+    kind: ColumnKind
     cells: pd.Series
     """All of its rows."""
     values: np.ndarray
@@ -86,14 +86,14 @@ class Survey:
         return outcome - outcome.mean(axis=0)
 
     @cached_property
-    def columns(self) -> list[Seen]:
+    def columns(self) -> list[ColumnSample]:
         """Of very many, those that are not plain numbers and those nearest to the target."""
         X = self.data.X
         if sparse.issparse(X):
             wanted = np.argsort(-correlations(X[self.rows], self.outcome))[:MOST_COLUMNS]
             sample = X[self.rows][:, wanted].toarray().astype(float)
             return [
-                Seen(f"x{j}", "number", pd.Series(dtype=float), values, [], True)
+                ColumnSample(f"x{j}", "number", pd.Series(dtype=float), values, [], True)
                 for j, values in zip(wanted, sample.T, strict=True)
             ]
         columns = named_columns(X)
@@ -113,11 +113,11 @@ class Survey:
         return [column for column in seen if column is not None]
 
     @property
-    def features(self) -> list[Seen]:
+    def features(self) -> list[ColumnSample]:
         return [column for column in self.columns if column.feature]
 
     @cached_property
-    def identifiers(self) -> list[Seen]:
+    def identifiers(self) -> list[ColumnSample]:
         return [column for column in self.features if _identifies(column)]
 
     @cached_property
@@ -142,7 +142,7 @@ class Survey:
         chance, real = (pd.Series(each).duplicated().sum() for each in (shuffled, self.equal_rows))
         return bool(real <= 1.5 * chance + 2 * np.sqrt(chance))
 
-    def power(self, column: Seen, units: np.ndarray | None = None) -> float:
+    def power(self, column: ColumnSample, units: np.ndarray | None = None) -> float:
         """The share of the target's variance that this column alone predicts for other units."""
         units = self.data.roles.groups if units is None else units
         unit = np.arange(len(self.rows)) if units is None else pd.factorize(units[self.rows])[0]
@@ -151,22 +151,24 @@ class Survey:
         numbers = None if target.n_classes else target.values[self.rows]
         return power(column.values, column.kind == "category", self.outcome, fold, numbers)
 
-    def _see(self, name: str, cells: pd.Series, feature: bool) -> Seen | None:
+    def _see(self, name: str, cells: pd.Series, feature: bool) -> ColumnSample | None:
         sample = cells.take(self.rows)
         if (kind := column_kinds(sample.to_frame(name)).get(name)) is None:
             return None
         values = comparable(sample, kind)
         if not isinstance(values, pd.Categorical):
-            return Seen(name, kind, cells, values, [], feature)
+            return ColumnSample(name, kind, cells, values, [], feature)
         levels, codes = values.categories.tolist(), values.codes
         if levels and all(re.match(r"\d{4}-\d\d-\d\d", level) for level in levels[:50]):
             dates = pd.to_datetime(sample, format="ISO8601", errors="coerce", utc=True)
             if dates.count() == sample.count():
-                return Seen(name, "date", cells, np.asarray(comparable(dates, "date")), [], feature)
-        return Seen(name, kind, cells, np.where(codes < 0, np.nan, codes), levels, feature)
+                return ColumnSample(
+                    name, "date", cells, np.asarray(comparable(dates, "date")), [], feature
+                )
+        return ColumnSample(name, kind, cells, np.where(codes < 0, np.nan, codes), levels, feature)
 
 
-def _identifies(column: Seen) -> bool:
+def _identifies(column: ColumnSample) -> bool:
     known = column.values[~np.isnan(column.values)]
     if len(known) < 20 or not column.discrete or len(np.unique(known)) < 0.7 * len(known):
         return False

@@ -14,12 +14,12 @@ from heldout import __version__
 from heldout.cli import diagnose, evaluate, final_test, inspect, predict, score, split, tree
 from heldout.cli.options import note
 from heldout.errors import InputError
-from heldout.process import spare_the_collector
+from heldout.process import tune_gc
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        spare_the_collector()
+        tune_gc()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

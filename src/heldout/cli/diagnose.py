@@ -45,8 +45,8 @@ def _values(_: click.Context, __: click.Parameter, text: str | None) -> list[Any
 )
 def diagnose(file: str, **given: Any) -> None:
     """Say why a model is not better, and what to try next."""
+    from heldout.api.diagnose import Questions, diagnosis_id, diagnosis_plan, examine
     from heldout.cli import steps
-    from heldout.verbs.diagnose import Questions, diagnosis_id, diagnosis_plan, examine
 
     asked = Questions(
         True,

@@ -26,9 +26,9 @@ from heldout.cli import options, reading
 @options.together(options.output, reading.options)
 def final_test(run: Path, file: str, **given: Any) -> None:
     """Score the model of a run on a test file, or on next month's data."""
+    from heldout.api.predict import expected_columns, load_model
     from heldout.cli import steps
-    from heldout.runs.ledger import FOLDER
-    from heldout.verbs.predict import expected_columns, load_model
+    from heldout.storage.ledger import FOLDER
 
     trained = load_model(run)
     summary = trained._json()

@@ -16,9 +16,9 @@ from heldout.cli import options, reading
 @reading.options
 def inspect(file: str, **given: Any) -> None:
     """Show how a file is read, and run the checks that need no model."""
+    from heldout.api.inspect import inspect_table
     from heldout.cli import steps
     from heldout.report.inspection import inspection_page
-    from heldout.verbs.inspect import inspect_table
 
     table = reading.table_from(file, given)
     roles, dropped = steps.roles_from(table.frame, given)

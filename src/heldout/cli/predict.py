@@ -24,11 +24,11 @@ def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **giv
     """Predict new rows with the model of a run, as CSV."""
     import pandas as pd
 
+    from heldout.api.predict import expected_columns, load_model, predict_rows
     from heldout.errors import InputError
     from heldout.files import write_text
     from heldout.tables.names import find_column
     from heldout.tables.write import as_csv
-    from heldout.verbs.predict import expected_columns, load_model, predict_rows
 
     trained = load_model(run)
     features = expected_columns(trained, labelled=False)

@@ -104,9 +104,9 @@ def table_from(
         table = join(table, read(other, for_all), given["on"], other)
     for name in for_all.types:
         find_column(name, table.frame.columns)
-    for text in table.account.notes:
+    for text in table.log.notes:
         note(text)
-    click.get_current_context().meta["written"] = table.account.columns
+    click.get_current_context().meta["written"] = table.log.columns
     return table
 
 

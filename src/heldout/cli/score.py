@@ -30,8 +30,8 @@ from heldout.errors import InputError
 @reading.options
 def score(file: str, **given: Any) -> None:
     """Judge predictions made by anything."""
+    from heldout.api.score import score as judge
     from heldout.cli import steps
-    from heldout.verbs.score import score as judge
 
     table = reading.table_from(file, given)
     frame = table.frame
@@ -82,8 +82,8 @@ def _models(frame: Any, entries: tuple[str, ...], truth: Any, classes: list[str]
 
 
 def _classes_named(columns: list[str], truth: Any) -> list[str | None]:
+    from heldout.api.supplied import named_class
     from heldout.dataset.target import read_target
-    from heldout.verbs.supplied import named_class
 
     try:
         target = read_target(truth.dropna())

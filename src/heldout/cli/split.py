@@ -26,10 +26,10 @@ from heldout.errors import InputError, count, quote
 @reading.options
 def split(file: str, **given: Any) -> None:
     """Set a test file aside, honouring groups and time."""
+    from heldout.api.split import set_aside
     from heldout.cli import steps
     from heldout.files import write_text
     from heldout.tables.write import as_csv, for_copying
-    from heldout.verbs.split import set_aside
 
     table = reading.table_from(file, given, verbatim=True)
     frame = table.usable(table.frame.columns)

@@ -12,6 +12,9 @@ import click
 import pandas as pd
 
 from heldout.analysis.scoreboard import Judging
+from heldout.api.evaluate import carry_out
+from heldout.api.plan import Plan, make_plan
+from heldout.api.requirement import Requirement
 from heldout.cli import options, reading
 from heldout.cli.options import Options, note
 from heldout.engine.checkpoint import Checkpoint
@@ -21,15 +24,12 @@ from heldout.errors import InputError, count, quote
 from heldout.report.content import page_of
 from heldout.report.page import Page, Summary
 from heldout.report.terminal import show
-from heldout.runs.held_out import stored_target
-from heldout.runs.summary import CHECKPOINT, FITS, REPORT, check_free, dumps, is_free
+from heldout.results.diagnosis import Diagnosis
+from heldout.results.result import Result
+from heldout.storage.held_out import stored_target
+from heldout.storage.summary import CHECKPOINT, FITS, REPORT, check_free, dumps, is_free
 from heldout.tables.names import find_column
 from heldout.tables.reading import Table
-from heldout.verbs.diagnosis import Diagnosis
-from heldout.verbs.evaluate import carry_out
-from heldout.verbs.plan import Plan, make_plan
-from heldout.verbs.requirement import Requirement
-from heldout.verbs.result import Result
 
 RUNS = Path("heldout-runs")
 ROLES = {"y": "target", "groups": "group", "time": "time", "sample_weight": "weight"}

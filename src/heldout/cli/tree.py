@@ -38,8 +38,8 @@ METHODS = [
 @reading.options
 def tree(file: str, **given: Any) -> None:
     """Grow, prune, print and draw a tree, with its honest score."""
+    from heldout.api.tree import tree_plan
     from heldout.cli import steps
-    from heldout.verbs.tree import tree_plan
 
     plan = steps.plan_from("stump", reading.table_from(file, given), given)
     names = ("pruning", "criterion", "splits", "max_depth", "min_samples_leaf")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from heldout.dataset.columns import Column, Kind, Schema, learn_schema
+from heldout.dataset.columns import Column, ColumnKind, Schema, learn_schema
 from heldout.dataset.features import Features
 from heldout.dataset.target import spelling
 from heldout.errors import InputError
@@ -23,10 +23,10 @@ def named_columns(X: Features) -> dict[str, pd.Series]:
     )
 
 
-def column_kinds(X: Features) -> dict[str, Kind]:
+def column_kinds(X: Features) -> dict[str, ColumnKind]:
     """Without the columns of lists or records, which only a user's own pipeline can read, or those
     of a sparse matrix."""
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, ColumnKind] = {}
     for name, cells in () if sparse.issparse(X) else named_columns(X).items():
         with contextlib.suppress(InputError):
             plain = cells.dtype.kind in "iuf"
@@ -34,7 +34,7 @@ def column_kinds(X: Features) -> dict[str, Kind]:
     return kinds
 
 
-def comparable(cells: pd.Series, kind: Kind) -> np.ndarray | pd.Categorical:
+def comparable(cells: pd.Series, kind: ColumnKind) -> np.ndarray | pd.Categorical:
     """Numbers and dates as floats, and all else by its spelling."""
     if kind == "number" and isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
         numbers = cells.to_numpy(dtype=float)
@@ -62,7 +62,7 @@ def combined(hashes: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
     return rows
 
 
-def row_hashes(X: Features, kinds: Mapping[str, Kind]) -> np.ndarray:
+def row_hashes(X: Features, kinds: Mapping[str, ColumnKind]) -> np.ndarray:
     """Equal for rows that are equal in the columns of ``kinds``; of a sparse matrix, in all."""
     if sparse.issparse(X):
         salt = pd.util.hash_array(X.indices.astype(np.int64) + 1)

@@ -12,7 +12,7 @@ from heldout.dataset.features import Features
 from heldout.dataset.target import other_spelling, spelling
 from heldout.errors import InputError, quote, quoted
 
-Kind = Literal["number", "category", "boolean", "date"]
+ColumnKind = Literal["number", "category", "boolean", "date"]
 
 UNSEEN = -1.0
 """The code of a category that the schema does not know."""
@@ -24,7 +24,7 @@ _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: Kind
+    kind: ColumnKind
     levels: tuple[str, ...] = ()
 
     @property

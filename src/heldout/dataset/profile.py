@@ -15,7 +15,7 @@ from heldout.dataset.cells import (
     named_columns,
     row_hashes,
 )
-from heldout.dataset.columns import Column, Kind, learn_schema
+from heldout.dataset.columns import Column, ColumnKind, learn_schema
 from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.features import take_rows
 
@@ -26,7 +26,7 @@ BINS, LEVELS, SAMPLE, MOST_COLUMNS = 10, 30, 20_000, 500
 class Histogram:
     """Counts by bin, then of other categories where there are categories, then of missing cells."""
 
-    kind: Kind
+    kind: ColumnKind
     bins: list[Any]
     """The upper edges of all bins but the last, or the commonest categories."""
     counts: list[int]
@@ -40,7 +40,7 @@ class Histogram:
 class Profile:
     features: list[str]
     """Their names in their order, where they have names."""
-    kinds: dict[str, Kind]
+    kinds: dict[str, ColumnKind]
     compared: list[str]
     """The features by which rows are told apart: all but identifiers."""
     histograms: dict[str, Histogram]
@@ -84,7 +84,7 @@ def profile_of(data: Dataset, source: Source, identifiers: Collection[str]) -> P
     )
 
 
-def labelled_hashes(data: Dataset, kinds: dict[str, Kind]) -> np.ndarray:
+def labelled_hashes(data: Dataset, kinds: dict[str, ColumnKind]) -> np.ndarray:
     labels = cell_hashes(comparable(pd.Series(data.target.labels), _target_kind(data)))
     return combined([row_hashes(data.X, kinds), labels], len(data))
 
@@ -95,11 +95,11 @@ def group_hashes(source: Source) -> np.ndarray:
     return cell_hashes(comparable(pd.Series(labels, dtype=object), "category"))
 
 
-def _target_kind(data: Dataset) -> Kind:
+def _target_kind(data: Dataset) -> ColumnKind:
     return "category" if data.target.n_classes else "number"
 
 
-def _histogram(cells: pd.Series, kind: Kind) -> Histogram:
+def _histogram(cells: pd.Series, kind: ColumnKind) -> Histogram:
     values = comparable(cells, kind)
     if isinstance(values, pd.Categorical):
         bins = values.value_counts().nlargest(LEVELS).index.tolist()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from heldout.analysis.differences import difference
+from heldout.analysis.inference.differences import difference
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.dataset.cells import named_columns
 from heldout.dataset.dataset import Dataset

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from heldout.analysis.differences import paired_spread
+from heldout.analysis.inference.differences import paired_spread
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import ONE_SIDED_90, WORTH_HAVING, clearly_better, room, skills
 from heldout.checks.evidence import score_text
-from heldout.checks.overfitting import memorises
+from heldout.checks.scores.overfitting import memorises
 from heldout.digits import decimals, number
 from heldout.models.complexity import averages, boosts, is_a
 

@@ -8,7 +8,7 @@ import joblib
 
 from heldout.dataset.dataset import Dataset
 from heldout.engine.jobs import Job, Piece
-from heldout.process import spare_the_collector
+from heldout.process import tune_gc
 
 DIED = "its worker process died, as happens when memory runs out or compiled code crashes"
 
@@ -55,9 +55,7 @@ def _parallel(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int,
             in_flight[ticket] = job
             yield joblib.delayed(_run)(ticket, job, data)
 
-    with joblib.parallel_config(
-        backend="loky", inner_max_num_threads=1, initializer=spare_the_collector
-    ):
+    with joblib.parallel_config(backend="loky", inner_max_num_threads=1, initializer=tune_gc):
         parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
         finished = parallel(calls())
     for ticket, piece in finished:

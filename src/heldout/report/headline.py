@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from heldout.analysis.comparison import unbeaten_baselines
+from heldout.analysis.inference.comparison import unbeaten_baselines
 from heldout.digits import decimals, metric_name, number, percent, span, with_interval
 from heldout.errors import series
 from heldout.predictions import BASELINE, LAST_VALUE

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-Kind = Literal["folds", "leave-one-out", "holdout", "bootstrap", "forward", "fixed"]
+SplitKind = Literal["folds", "leave-one-out", "holdout", "bootstrap", "forward", "fixed"]
 Pair = tuple[np.ndarray, np.ndarray]
 
 
@@ -15,7 +15,7 @@ Pair = tuple[np.ndarray, np.ndarray]
 class Splits:
     """Held-out rows are stored end to end, which is also how their predictions are stored."""
 
-    kind: Kind
+    kind: SplitKind
     description: str
     n_rows: int
     rows: np.ndarray
@@ -87,7 +87,9 @@ class Splits:
         return [slice(a, b) for a, b in itertools.pairwise(edges)]
 
 
-def from_assignments(kind: Kind, description: str, assignments: Sequence[np.ndarray]) -> Splits:
+def from_assignments(
+    kind: SplitKind, description: str, assignments: Sequence[np.ndarray]
+) -> Splits:
     """Splits from the fold number of each row, one array a repeat."""
     sizes = [counts[counts > 0] for counts in map(np.bincount, assignments)]
     n_rows, starts = len(assignments[0]), np.cumsum(np.concatenate([[0], *sizes]))
@@ -104,7 +106,7 @@ def from_assignments(kind: Kind, description: str, assignments: Sequence[np.ndar
 
 
 def from_pairs(
-    kind: Kind, description: str, n_rows: int, pairs: Sequence[Pair], repeat: Sequence[int]
+    kind: SplitKind, description: str, n_rows: int, pairs: Sequence[Pair], repeat: Sequence[int]
 ) -> Splits:
     tests = [test for _, test in pairs]
     distinct = sum(np.count_nonzero(np.bincount(train)) for train, _ in pairs)

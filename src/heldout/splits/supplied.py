@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.roles import Roles
 from heldout.errors import InputError, count, describe
-from heldout.splits.splits import Kind, Pair, Splits, from_pairs
+from heldout.splits.splits import Pair, SplitKind, Splits, from_pairs
 
 
 def from_splitter(splitter: Any, data: Dataset) -> Splits:
@@ -44,7 +44,7 @@ def from_index_pairs(
         held_out &= not again
         held_out[test] = True
 
-    kind: Kind = "folds"
+    kind: SplitKind = "folds"
     if len(pairs) == 1:
         kind = "holdout"
     elif ordered or data.roles.time is not None:

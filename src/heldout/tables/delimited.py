@@ -18,7 +18,7 @@ from heldout.errors import InputError
 from heldout.tables.grid import Grid, each_column
 from heldout.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS, check_width
 from heldout.tables.octets import may_hold
-from heldout.tables.reading import Account
+from heldout.tables.reading import ReadLog
 
 NONE = "\x1f"
 """Stands in for the delimiter of a file with one column."""
@@ -28,7 +28,7 @@ BLOCK, BLOCK_A_COLUMN = 1 << 22, 200
 """Bytes. A block must hold a whole row, and a small one is quicker to parse."""
 
 
-def read_delimited(text: str, delimiter: str | None, account: Account) -> Grid:
+def read_delimited(text: str, delimiter: str | None, account: ReadLog) -> Grid:
     if told := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # Excel's own line
         delimiter, text = delimiter or told[1], text[told.end() :]
     lines = [found[0] for found in itertools.islice(re.finditer(r"[^\r\n]+", text), SAMPLE_LINES)]

@@ -34,7 +34,7 @@ def join(table: Table, other: Table, on: Sequence[str], file: str) -> Table:
         )
     added = other.frame.drop(columns=theirs).loc[right.index].reset_index(drop=True).reindex(match)
     names = {name: f"{name} ({file})" if name in table.frame else name for name in added}
-    notes = [*table.account.notes, *(f"{file}: {note}" for note in other.account.notes)]
+    notes = [*table.log.notes, *(f"{file}: {note}" for note in other.log.notes)]
     if (lonely := table.frame.index[match < 0]).size:
         notes.append(
             f"{count(len(lonely), 'row')} found no match in {quote(file, 200)} (the first is "
@@ -45,13 +45,11 @@ def join(table: Table, other: Table, on: Sequence[str], file: str) -> Table:
     if renamed := [new for name, new in names.items() if new != name]:
         notes.append(f"Both files have some names; the joined columns are {quoted(renamed)}.")
     problems = {
-        names[name]: f"{file}: {why}"
-        for name, why in other.account.problems.items()
-        if name in names
+        names[name]: f"{file}: {why}" for name, why in other.log.problems.items() if name in names
     }
     return Table(
         pd.concat([table.frame, added.rename(columns=names).set_axis(table.frame.index)], axis=1),
-        replace(table.account, notes=notes, problems=table.account.problems | problems),
+        replace(table.log, notes=notes, problems=table.log.problems | problems),
         table.verbatim,
     )
 

@@ -14,7 +14,7 @@ from heldout.tables import dates
 from heldout.tables.names import tidy
 from heldout.tables.numbers import as_numbers, plain_numbers, with_units
 from heldout.tables.octets import may_hold_space
-from heldout.tables.reading import Account, Reading
+from heldout.tables.reading import Reading, ReadLog
 
 MISSING = {
     *("", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "\\n", "nat"),
@@ -78,7 +78,7 @@ class TextColumn:
     decimal: str | None
     """None where it cannot be told."""
     reading: Reading
-    account: Account
+    account: ReadLog
 
     def typed(self, kind: str | None) -> Any:
         """``kind`` is what the user or a model says that it is."""
@@ -91,7 +91,7 @@ class TextColumn:
                 if kind in (None, each) and (found := attempt(kind is not None)) is not None:
                     return found
         except InputError as error:
-            self.account.problems[self.name] = str(error)
+            self.log.problems[self.name] = str(error)
         if kind is None:
             self._note_sums()
         return self._values.take(self._codes).to_pandas()
@@ -145,7 +145,7 @@ class TextColumn:
                 "(decimal=)."
             )
         if self.decimal == "," and not whole:
-            self.account.columns.setdefault(self.name, DECIMAL_COMMA)
+            self.log.columns.setdefault(self.name, DECIMAL_COMMA)
         self._check_unit(numbers)
         if not whole or not (np.abs(numbers) < 2**63).all():
             return numbers
@@ -157,9 +157,7 @@ class TextColumn:
 
     def _check_unit(self, numbers: np.ndarray) -> None:
         """A spreadsheet stores 45% as 0.45."""
-        before, now = (
-            each.get(self.name, "") for each in (self.reading.written, self.account.columns)
-        )
+        before, now = (each.get(self.name, "") for each in (self.reading.written, self.log.columns))
         if not before.startswith(UNIT) or now == before or np.isnan(numbers).all():
             return
         if now.startswith(UNIT) or (before == f"{UNIT}%" and np.nanmax(np.abs(numbers)) <= 1):
@@ -173,7 +171,7 @@ class TextColumn:
         sums = np.asarray(pc.match_substring_regex(self._values, SUBTOTAL).fill_null(False))
         if sums.any() and self._sizes[sums].sum() <= len(self.cells) / 5:
             row, value = self._first(sums)
-            self.account.notes.append(
+            self.log.notes.append(
                 f"Row {row} has {quote(value)} in {quote(self.name)}. If such rows are sums, "
                 "remove them."
             )
@@ -189,7 +187,7 @@ class TextColumn:
             and np.nanmax(numbers, initial=0) >= (2**53 if digits.null_count else 2**63)
         )
         if codes:
-            self.account.columns[self.name] = "codes"
+            self.log.columns[self.name] = "codes"
         return bool(codes)
 
     def _written_numbers(self, told: bool) -> np.ndarray | None:
@@ -204,8 +202,8 @@ class TextColumn:
         if varied and len(units) == 1 and units[0]:
             numbers, words = measured, ~found & (sizes > 0)
             if not words.any():
-                self.account.columns[self.name] = UNIT + units[0]
-                self.account.notes.append(
+                self.log.columns[self.name] = UNIT + units[0]
+                self.log.notes.append(
                     f"Read {quote(self.name)} as numbers, without the unit {quote(units[0])}."
                 )
                 return self._by_row(numbers, np.nan)
@@ -256,12 +254,12 @@ class TextColumn:
         )
         if (late := short & (found > np.datetime64("today") + np.timedelta64(3653, "D"))).any():
             row, value = self._first(late)
-            self.account.notes.append(
+            self.log.notes.append(
                 f"In {quote(self.name)}, two-digit years below 69 are read as 20xx, as in "
                 f"{quote(value)} (row {row}). If that is wrong, write all four digits."
             )
         if order:
-            self.account.columns[self.name] = ORDER_NAMES[order]
+            self.log.columns[self.name] = ORDER_NAMES[order]
         return self._by_row(found, np.datetime64("NaT"))
 
     def _refuse_strays(
@@ -284,7 +282,7 @@ class TextColumn:
                 f"pass --missing {quote(value)}{f' or {self._as_category}' * (not told)}."
             )
         if good > bad and fitting.sum() > 1:
-            self.account.notes.append(
+            self.log.notes.append(
                 f"Read {quote(self.name)} as categories, since beside numbers it has "
                 f"{quote(value)} (row {row})."
             )

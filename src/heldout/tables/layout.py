@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from heldout.errors import InputError, count, quote, series
 from heldout.tables.grid import Grid
 from heldout.tables.kinds import MISSING
-from heldout.tables.reading import Account, Reading
+from heldout.tables.reading import Reading, ReadLog
 
 TOP_ROWS, MOST_COLUMNS, FOOT_ROWS = 80, 200, 10
 FIGURE = re.compile(r"[-+−$€£ ]*[.,]?\d[\d\s.,:/'T+-]*(?:[eE][-+]?\d+)?\s*[%€Z]?")
@@ -57,7 +57,7 @@ class Sample:
         ]
 
 
-def find_table(grid: Grid, reading: Reading, account: Account) -> tuple[list[str], Grid]:
+def find_table(grid: Grid, reading: Reading, account: ReadLog) -> tuple[list[str], Grid]:
     """The header's cells, and the data below them."""
     places = np.flatnonzero(_not_blank(grid))
     if not len(places):
@@ -147,7 +147,7 @@ def _header(top: Sample, grid: Grid) -> int:
 
 
 def _data_rows(
-    grid: Grid, top: Sample, header: int, body: np.ndarray, account: Account
+    grid: Grid, top: Sample, header: int, body: np.ndarray, account: ReadLog
 ) -> np.ndarray:
     left_out = {}
     if len(body) > 1 and body[0] in top.rows and _holds_units(top, body[0]):

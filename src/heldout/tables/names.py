@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
 from heldout.errors import InputError, quote, quoted, series, unknown
-from heldout.tables.reading import Account
+from heldout.tables.reading import ReadLog
 
 _INVISIBLE = str.maketrans({"\0": "", "\ufeff": "", "\u200b": "", "\xa0": " ", "\u202f": " "})
 
@@ -16,7 +16,7 @@ def tidy(text: str) -> str:
     return text[1:] if re.match(r"'+[=+@-].", text, re.DOTALL) else text
 
 
-def column_names(cells: Sequence[str], account: Account) -> list[str]:
+def column_names(cells: Sequence[str], account: ReadLog) -> list[str]:
     """Distinct, and as pandas would give them."""
     given = [" ".join(tidy(cell).splitlines()) or f"Unnamed: {j}" for j, cell in enumerate(cells)]
     taken, names, renamed = set(given), dict[str, None](), []

@@ -24,7 +24,7 @@ from heldout.tables.kinds import (
 from heldout.tables.layout import find_table
 from heldout.tables.names import column_names, find_column, matching, spelled_as
 from heldout.tables.numbers import decimal_mark, mark_of_file
-from heldout.tables.reading import Account, Reading, Table
+from heldout.tables.reading import Reading, ReadLog, Table
 from heldout.tables.records import read_json, read_parquet
 from heldout.tables.workbook import read_sheet
 
@@ -90,13 +90,13 @@ def read_table(
     for name in types or ():
         find_column(name, table.frame.columns)
     frame = table.usable(table.frame.columns)
-    for note in table.account.notes:
+    for note in table.log.notes:
         warnings.warn(note, stacklevel=2)
     return frame.reset_index(drop=True)
 
 
 def read(path: str | PathLike[str], reading: Reading) -> Table:
-    file, account = find_file(path), Account()
+    file, account = find_file(path), ReadLog()
     try:
         header, grid = _cells(read_content(file), reading, account)
     except InputError as error:
@@ -121,7 +121,7 @@ def _verbatim(names: list[str], grid: Grid, reading: Reading) -> dict[str, Any]:
     """Of the columns that the file holds as text. Only what the user calls missing is blanked."""
     literal = replace(reading, not_missing={*MISSING_AMONG_TEXT} - {"", *reading.missing})
     return {
-        name: TextColumn(name, without_missing(cells, literal), grid.rows, ".", literal, Account())
+        name: TextColumn(name, without_missing(cells, literal), grid.rows, ".", literal, ReadLog())
         .typed("category")
         .array
         for name, cells in zip(names, grid.columns, strict=True)
@@ -129,7 +129,7 @@ def _verbatim(names: list[str], grid: Grid, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _cells(content: bytes, reading: Reading, account: Account) -> tuple[list[str], Grid]:
+def _cells(content: bytes, reading: Reading, account: ReadLog) -> tuple[list[str], Grid]:
     if content.startswith((ZIP, OLD_EXCEL)):
         account.facts["Format"] = "workbook"
         return find_table(read_sheet(content, reading.sheet, account), reading, account)
@@ -155,7 +155,7 @@ def _cells(content: bytes, reading: Reading, account: Account) -> tuple[list[str
 
 
 def _typed(
-    names: list[str], grid: Grid, kinds: Mapping[str, str], reading: Reading, account: Account
+    names: list[str], grid: Grid, kinds: Mapping[str, str], reading: Reading, account: ReadLog
 ) -> dict[str, Any]:
     columns: dict[str, Any] = dict(zip(names, grid.columns, strict=True))
     given, exact = {}, set()
@@ -182,8 +182,8 @@ def _typed(
     trained = "," if DECIMAL_COMMA in reading.written.values() else None
     usual = mark_of_file((mark for _, mark in texts.values()), grid.decimal or trained)
 
-    def typed(name: str) -> tuple[Any, Account]:
-        (cells, mark), own = texts[name], Account()
+    def typed(name: str) -> tuple[Any, ReadLog]:
+        (cells, mark), own = texts[name], ReadLog()
         if "NA" not in reading.missing and lost_a_code(given[name], cells):
             own.notes.append(
                 f"Took NA in {quote(name)} as missing. If it is a code, pass --not-missing NA "

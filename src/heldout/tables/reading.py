@@ -27,7 +27,7 @@ class Reading:
     expected: Mapping[str, str | None] = field(default_factory=dict)
     """A model's columns, with their kinds where known. The file's take their spelling."""
     written: Mapping[str, str] = field(default_factory=dict)
-    """How a model's training file wrote its columns, as ``Account.columns`` has it."""
+    """How a model's training file wrote its columns, as ``ReadLog.columns`` has it."""
     verbatim: bool = False
     """Whether to keep the cells' text too, for copying."""
 
@@ -45,7 +45,7 @@ class Reading:
 
 
 @dataclass
-class Account:
+class ReadLog:
     """How a file was read."""
 
     facts: dict[str, str] = field(default_factory=dict)
@@ -56,7 +56,7 @@ class Account:
     problems: dict[str, str] = field(default_factory=dict)
     """Columns that stayed text for want of an answer. Only using one is an error."""
 
-    def add(self, other: "Account") -> None:
+    def add(self, other: "ReadLog") -> None:
         self.facts |= other.facts
         self.notes += other.notes
         self.columns |= other.columns
@@ -67,7 +67,7 @@ class Account:
 class Table:
     frame: pd.DataFrame
     """Its index numbers the rows as a spreadsheet does."""
-    account: Account
+    log: ReadLog
     verbatim: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def as_written(self, name: str) -> pd.Series:
@@ -76,7 +76,7 @@ class Table:
 
     def usable(self, columns: Collection[str | None]) -> pd.DataFrame:
         """The whole frame, if these columns could be read."""
-        for name, problem in self.account.problems.items():
+        for name, problem in self.log.problems.items():
             if name in columns:
                 raise InputError(problem)
         return self.frame

@@ -8,13 +8,13 @@ import python_calamine as calamine
 from heldout.errors import InputError, quote, quoted, unknown
 from heldout.tables.grid import Grid, grid_of
 from heldout.tables.names import matching
-from heldout.tables.reading import Account
+from heldout.tables.reading import ReadLog
 
 COVER_ROWS = 10
 """A sheet with no more rows than this gives way to a larger one."""
 
 
-def read_sheet(content: bytes, sheet: str | int | None, account: Account) -> Grid:
+def read_sheet(content: bytes, sheet: str | int | None, account: ReadLog) -> Grid:
     """By its name or its number from 1; by default the first visible one that is no cover."""
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -28,7 +28,7 @@ def read_sheet(content: bytes, sheet: str | int | None, account: Account) -> Gri
     return grid_of(zip(*rows, strict=True), range(1, len(rows) + 1))
 
 
-def _first(book: calamine.CalamineWorkbook, account: Account) -> str:
+def _first(book: calamine.CalamineWorkbook, account: ReadLog) -> str:
     shown = [
         each.name
         for each in book.sheets_metadata

@@ -1,0 +1,1 @@
+"""Intervals, comparisons and the correction for selection."""

@@ -1,0 +1,1 @@
+"""The tables behind the figures and the lists of a report."""

@@ -1,0 +1,1 @@
+"""The verbs, and the plan that is made before anything is fitted."""

@@ -1,0 +1,193 @@
+"""The main job: from a table to a chosen model with an honest score."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from heldout.analysis.scoreboard import Judging, Scoreboard
+from heldout.api.plan import Plan, make_plan
+from heldout.checks.evidence import Evidence
+from heldout.checks.run import ALL, run_checks
+from heldout.checks.survey import Survey
+from heldout.dataset.profile import profile_of
+from heldout.dataset.target import Costs
+from heldout.engine.checkpoint import Checkpoint
+from heldout.engine.crossfit import crossfit, refit
+from heldout.engine.runner import Runner
+from heldout.errors import InputError, describe, quote
+from heldout.fitting.details import details, unwrap
+from heldout.fitting.estimators import nested
+from heldout.metrics.custom import Metric
+from heldout.models.baseline import baseline_estimator, baseline_outcomes
+from heldout.predictions import Study
+from heldout.results.record import Record
+from heldout.results.result import Result
+from heldout.storage.held_out import row_names
+from heldout.tree.base import TreeEstimator
+from heldout.tree.export.text import outline
+from heldout.tree.growing import compile_kernels
+
+
+def evaluate(
+    models: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    task: str = "auto",
+    metric: str | Metric = "auto",
+    pos_label: Any = None,
+    costs: Costs | None = None,
+    cv: Any = "auto",
+    feature_sets: Mapping[str, Sequence[Any]] | None = None,
+    by: Any = None,
+    prefer: str = "best",
+    margin: float | None = None,
+    interval: str = "auto",
+    mute: str | Sequence[str] = (),
+    level: float = 0.95,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    client: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
+    progress: bool | str = "auto",
+) -> Result:
+    """Choose among models, and say how good the chosen one will be on new data.
+
+    Parameters
+    ----------
+    models : str, estimator, list or dict
+        ``"auto"``, a built-in name, an estimator, a list of those, or a dict from name to those.
+        A baseline is always added.
+    X : frame, Arrow table, array or sparse matrix
+    y, groups, time, sample_weight : array or str
+        A string names a column of ``X``, which is then no feature. Groups and time are honoured
+        by every split and interval. Weights are rescaled to a mean of 1.
+    task : {"auto", "classification", "regression"}
+        Numbers with fractions, or with more than 20 distinct values, mean regression.
+    metric : str or Metric
+        What to rank by: by default cost if there are costs, else ROC AUC for two classes,
+        accuracy for more, and RMSE for regression.
+    pos_label : label, optional
+        By default 1, true or yes where the classes are spelled so, else the rarer class.
+    costs : dict, optional
+        ``{(actual, predicted): cost}``. A mistake that is not listed costs 1.
+    cv : "auto", int, scheme, scikit-learn splitter or list of index pairs
+    feature_sets : dict, optional
+        ``{name: columns}``. Each model competes on each set, as ``model[name]``.
+    prefer : {"best", "simple", "fast"}
+        Take the best score, or the smallest or quickest model that cannot be told from it.
+    by : array or str, optional
+        Also score the chosen model within each of these subgroups.
+    margin : float, optional
+        Call a model equivalent to the best if their difference is surely smaller than this.
+    interval : {"auto", "corrected_t"}
+        ``"corrected_t"`` is Nadeau and Bengio's published interval and test, with no floor.
+    mute : str or list of str
+        The codes of checks not to run, or ``"all"``.
+    level : float
+        The coverage of the intervals.
+    random_state : int
+    n_jobs : int, optional
+        Cores to use, -1 for all. The result does not depend on it.
+    client : dask.distributed.Client, optional
+        Fit on a cluster. The result does not depend on it.
+    checkpoint : path, optional
+        A folder that keeps each finished fit. The same call goes on where it stopped, and a call
+        with a further model fits only that one.
+    progress : bool or "auto"
+        ``"auto"`` shows a bar in a terminal or a notebook.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> result = evaluate(["linear", "knn"], load_wine(as_frame=True).frame, "target", cv=5)
+    >>> result.selected.lower > 0.9
+    True
+    """
+    runner = Runner(
+        n_jobs, progress, client, None if checkpoint is None else Checkpoint(checkpoint)
+    )
+    plan = make_plan(
+        models,
+        X,
+        y,
+        Judging(level, random_state, interval, prefer, margin),
+        by=by,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        task=task,
+        metric=metric,
+        pos_label=pos_label,
+        costs=costs,
+        cv=cv,
+        feature_sets=feature_sets,
+        mute=mute,
+    )
+    return carry_out(plan, runner)
+
+
+def carry_out(plan: Plan, runner: Runner) -> Result:
+    board, survey = compete(plan, runner), Survey(plan.data, plan.aside)
+    model = final_model(plan, board.best)
+    evidence = Evidence(survey, plan.source, board, plan.models, replace(runner, progress=False))
+    known = plan.facts() | {
+        "model_id": plan.model_id(board.best),
+        "final_settings": details(model).get("settings", {}),
+        "tree": _tree_of(model),
+        "findings": run_checks(ALL, evidence, plan.muted),
+    }
+    names = row_names(plan.source, plan.subgroup)
+    training = profile_of(plan.data, plan.source, [column.name for column in survey.identifiers])
+    return Result(Record(board, names, known), board.study, names, model, training, plan.metric)
+
+
+def compete(plan: Plan, runner: Runner) -> Scoreboard:
+    data = plan.data
+    if any(
+        isinstance(part, TreeEstimator) for model in plan.models.values() for part in nested(model)
+    ):
+        compile_kernels()  # here, so that workers find them cached and do not each compile them
+    outcomes = crossfit(plan.models, data, plan.splits, plan.judging.seed, runner)
+    if all(outcome.failure for outcome in outcomes.values()):
+        reasons = (f"{name}: {outcome.failure}" for name, outcome in outcomes.items())
+        raw = any("could not convert" in str(each.failure) for each in outcomes.values())
+        hint = " Wrap a model that takes no text in heldout.Prepared." * raw
+        raise InputError(f"No model could be fitted. {' '.join(list(reasons)[:3])}{hint}")
+    study = Study(
+        data.target, data.roles, plan.splits, outcomes | baseline_outcomes(data, plan.splits)
+    )
+    return Scoreboard(study, plan.measure, plan.judging)
+
+
+def final_model(plan: Plan, name: str) -> Any:
+    model = plan.models.get(name, baseline_estimator(plan.data))
+    try:
+        return refit(name, model, plan.data, plan.judging.seed)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{quote(name)} failed when fitted on all rows: {describe(error)}"
+        ) from error
+
+
+def _tree_of(model: Any) -> dict[str, Any] | None:
+    """What a report shows of the chosen model, if it is a tree or a rule list."""
+    *_, final = unwrap(model)
+    if not isinstance(final, TreeEstimator):
+        return None
+    path = final.pruning_table_
+    if len(path):
+        spaced = np.geomspace(1, len(path), 200).round().astype(int) - 1
+        path = path[path.index.isin(spaced) | path["chosen"]]
+    return outline(final.tree_, final.schema_, final.criterion) | {
+        "pruning": final.pruning,
+        "path": path.to_dict("list"),
+    }

@@ -1,0 +1,167 @@
+"""All that is decided, and checked, before anything is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from heldout.analysis.inference.intervals import has_fold_term
+from heldout.analysis.scoreboard import Judging
+from heldout.checks.run import muted_codes
+from heldout.checks.survey import Survey
+from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset, read_subgroups
+from heldout.dataset.features import as_features
+from heldout.dataset.fingerprint import digest, fingerprint
+from heldout.errors import FILE_ROW, InputError, quote
+from heldout.fitting.recipe import recipe
+from heldout.metrics.catalogue import find_measure
+from heldout.metrics.custom import Metric
+from heldout.metrics.measure import Measure
+from heldout.models.assembly import Extras
+from heldout.models.feature_sets import crossed
+from heldout.models.lineup import line_up
+from heldout.splits.choose import SMALL, is_index_pairs, make_splits
+from heldout.splits.splits import Splits
+from heldout.splits.supplied import renumber
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    data: Dataset
+    source: Source
+    subgroup: pd.Categorical | None
+    splits: Splits
+    measure: Measure
+    judging: Judging
+    models: dict[str, Any]
+    assumed: list[str]
+    notes: list[str]
+    muted: tuple[str, ...]
+    aside: pd.DataFrame | None
+    """Columns that were left out, and the index, for the checks to look at."""
+    metric: Metric | None
+    """The user's own, if it is what ranks."""
+    kind: str = "evaluate"
+
+    @cached_property
+    def data_id(self) -> str:
+        return fingerprint(self.data)
+
+    @cached_property
+    def recipes(self) -> dict[str, Any]:
+        return recipe(self.models)
+
+    @cached_property
+    def run_id(self) -> str:
+        """Equal for two runs exactly if they would give the same result."""
+        splits = self.splits
+        split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
+        metric = self.measure.name if self.metric is None else recipe(self.metric)
+        judged_by = self.kind, metric, self.judging, self.subgroup, self.muted
+        return digest(self.data_id, *split_by, self.recipes, *judged_by)[:32]
+
+    def model_id(self, name: str) -> str:
+        """Equal for two runs whose final models are the same, whatever they competed with."""
+        return digest(self.data_id, name, self.recipes.get(name), self.judging.seed)[:32]
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "id": self.run_id,
+            "features": self.data.X.shape[1],
+            "roles": declared_roles(self.source),
+            "assumed": self.assumed,
+            "notes": self.notes,
+            "recipes": self.recipes,
+            "muted": self.muted,
+        }
+
+
+def make_plan(
+    models: Any,
+    X: Any,
+    y: Any,
+    judging: Judging,
+    *,
+    metric: str | Metric = "auto",
+    cv: Any = "auto",
+    by: Any = None,
+    feature_sets: Any = None,
+    extras: Extras | None = None,
+    mute: str | Sequence[str] = (),
+    dropped: pd.DataFrame | None = None,
+    drop_duplicates: bool = False,
+    **declared: Any,
+) -> Plan:
+    """``declared`` holds the roles, the task, the positive class and the costs."""
+    X = as_features(X)
+    data, source = read_dataset(X, y, **declared)
+    if drop_duplicates:
+        copies = source.kept[pd.Index(Survey(data).copies).duplicated()]
+        data, source = read_dataset(X, y, copies=copies, **declared)
+    check_learnable(data)
+    assumed = left_at_auto(
+        task=declared["task"], metric=metric, cv=cv, pos_label=declared["pos_label"]
+    )
+    if is_index_pairs(cv) and len(data) < X.shape[0]:
+        cv = renumber(cv, source.kept, X.shape[0])
+    splits = make_splits(cv, data, judging.seed)
+    if judging.interval == "corrected_t" and not has_fold_term(splits):
+        raise InputError(
+            f"The corrected t needs several folds of several rows, not {splits.description}."
+        )
+    measure = find_measure(metric, data.target, leave_one_out=splits.kind == "leave-one-out")
+    inner_metric = metric if isinstance(metric, Metric) else measure.name
+    named, notes = line_up(models, data, inner_metric, extras or Extras())
+    if data.X.shape[1] > len(data) / 5 and splits.kind != "leave-one-out":
+        notes.append(
+            "With so many features for its rows, the model refitted on all rows may do better than "
+            "the interval says; leave-one-out comes closer."
+        )
+    elif len(data) < SMALL and splits.kind != "leave-one-out":
+        notes.append(
+            "With so few rows, an interval may miss more often than it says, mostly because the "
+            "model refitted on all rows does better."
+        )
+    if "task" in assumed and data.target.counts:
+        notes.append(
+            f"Each number in {quote(data.target.name)} is taken as a class. If they are counts or "
+            'ratings, pass --task regression (task="regression").'
+        )
+    if feature_sets is not None:
+        named = crossed(named, feature_sets, data.X)
+    subgroup = read_subgroups(by, X, source)
+    return Plan(
+        data,
+        source,
+        subgroup,
+        splits,
+        measure,
+        judging,
+        named,
+        assumed,
+        [*source.notes, *notes],
+        muted_codes(mute),
+        aside_of(dropped, source),
+        metric if isinstance(metric, Metric) else None,
+    )
+
+
+def aside_of(dropped: pd.DataFrame | None, source: Source) -> pd.DataFrame | None:
+    aside = pd.DataFrame(index=source.index) if dropped is None else dropped.take(source.kept)
+    for level, name in enumerate(source.index.names):
+        values = source.index.get_level_values(level)
+        if name != FILE_ROW and (name is not None or values.dtype.kind == "M"):
+            aside = aside.assign(**{str(name or "the index"): values})
+    return aside if aside.shape[1] else None
+
+
+def left_at_auto(**options: Any) -> list[str]:
+    return [k for k, v in options.items() if v is None or (isinstance(v, str) and v == "auto")]
+
+
+def declared_roles(source: Source) -> dict[str, str | bool]:
+    """Each with its column, or with True where an array was given."""
+    return {role: column or True for role, column in source.columns.items() if role != "y"}

@@ -1,0 +1,1 @@
+"""What the verbs return: results and diagnoses, and the ways in which they are shown."""

@@ -1,1 +1,0 @@
-"""The public functions and their results, which wire the other packages together."""
