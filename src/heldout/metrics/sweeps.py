@@ -5,18 +5,19 @@ at a time. ``ends[i]`` says what ends at row ``i``: nothing, a run of tied score
 """
 
 import numpy as np
-from numba import njit
+
+from heldout.compiled import kernel, merged_step
 
 TIE_ENDS, FOLD_ENDS = 1, 2
 
 
-@njit(cache=True, nogil=True, inline="always")
+@merged_step
 def _add(total: np.ndarray, weight: float, counts: np.ndarray) -> None:
     for draw in range(len(total)):
         total[draw] += weight * counts[draw]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def ordered_pairs(
     positive: np.ndarray, weight: np.ndarray, unit: np.ndarray, ends: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +51,7 @@ def ordered_pairs(
     return ordered, pairs
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def summed_precision(
     positive: np.ndarray, weight: np.ndarray, unit: np.ndarray, ends: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

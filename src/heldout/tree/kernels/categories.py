@@ -5,7 +5,8 @@ Missing cells are one more category. Each search writes every category's branch 
 
 import numpy as np
 
-from heldout.tree.kernels.layout import COUNT, MISSING, NONE, WEIGHT, step
+from heldout.compiled import step
+from heldout.tree.kernels.layout import COUNT, MISSING, NONE, WEIGHT
 from heldout.tree.kernels.tallies import add, clear, purity, xlogx
 from heldout.tree.kernels.thresholds import LEFT, NODE, RIGHT, all_right, gain_of, move_left
 

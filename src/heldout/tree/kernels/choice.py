@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heldout.compiled import merged_step, step
 from heldout.tree.kernels.categories import (
     credit,
     search_all_subsets,
@@ -29,8 +30,6 @@ from heldout.tree.kernels.layout import (
     Columns,
     Rows,
     Settings,
-    merged,
-    step,
 )
 from heldout.tree.kernels.tallies import (
     count_values,
@@ -70,7 +69,7 @@ class Scratch(NamedTuple):
     """At the root: the range of each numeric column, or the number of categories."""
 
 
-@merged
+@merged_step
 def best_column(start: int, end: int, c: Columns, rows: Rows, s: Settings, work: Scratch) -> int:
     """The column to split on, or -1. Its candidate is left in ``work.found``."""
     centred, histogram, table, ranks = work.centred, work.histogram, work.table, work.ranks
@@ -137,7 +136,7 @@ def best_column(start: int, end: int, c: Columns, rows: Rows, s: Settings, work:
     return chosen
 
 
-@merged
+@merged_step
 def _search_categories(
     column: int, s: Settings, work: Scratch, tie: float, spread: float, size: float
 ) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.tree.kernels.layout import kernel, step
+from heldout.compiled import kernel, step
 from heldout.tree.kernels.walk import Routes, branch_of
 
 TOLERANCE = 0.1

@@ -6,16 +6,8 @@ each of those takes one pass that the processor does several rows at a time.
 
 import numpy as np
 
-from heldout.tree.kernels.layout import (
-    CUT,
-    GAIN,
-    HIGH,
-    LOW,
-    MISSING_BRANCH,
-    TRIED,
-    reordering,
-    step,
-)
+from heldout.compiled import reordering_step, step
+from heldout.tree.kernels.layout import CUT, GAIN, HIGH, LOW, MISSING_BRANCH, TRIED
 
 
 @step
@@ -56,7 +48,7 @@ def search_flags(
     return best
 
 
-@reordering
+@reordering_step
 def _sums_where_set(
     words: np.ndarray, amounts: np.ndarray, size: int, mask: int
 ) -> tuple[float, float]:

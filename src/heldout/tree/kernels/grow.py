@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heldout.compiled import kernel, kernel_without_allocation, step
 from heldout.tree.kernels.choice import Scratch, best_column, measure_extents
 from heldout.tree.kernels.layout import (
     CUT,
@@ -19,9 +20,6 @@ from heldout.tree.kernels.layout import (
     Columns,
     Rows,
     Settings,
-    kernel,
-    outermost,
-    step,
 )
 
 # The columns of ``Grown.whole`` and of ``Grown.real``.
@@ -58,7 +56,7 @@ def keys_of(keys: np.ndarray, wanted: np.ndarray, kept: np.ndarray) -> None:
             size += wanted[np.uint32(key)]
 
 
-@outermost
+@kernel_without_allocation
 def grow(
     c: Columns, rows: Rows, s: Settings, work: Scratch, out: Grown, moves: Moves
 ) -> tuple[int, int]:

@@ -3,19 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-outermost = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-"""Growing makes no array, since counting references would take longer than a small node does."""
-_INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-step = njit(**_INTERNAL, _nrt=False)
-"""For a function that only kernels call."""
-inlined = njit(**_INTERNAL, _nrt=False, forceinline=True)
-reordering = njit(**_INTERNAL, _nrt=False, fastmath={"reassoc", "contract"})
-"""Free to add in any order. That moves a gain by far less than ``TIE``."""
-merged = njit(**_INTERNAL, inline="always")
-"""Compiled as part of its one caller, since each level of calls optimises all below it again."""
 
 GINI, ENTROPY, GAIN_RATIO, SQUARED_ERROR = range(4)
 

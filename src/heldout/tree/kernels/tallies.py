@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from heldout.compiled import inlined_step, step
 from heldout.tree.kernels.layout import (
     COUNT,
     ENTROPY,
@@ -11,22 +12,20 @@ from heldout.tree.kernels.layout import (
     WEIGHT,
     Rows,
     Settings,
-    inlined,
-    step,
 )
 
 
-@inlined
+@inlined_step
 def xlogx(x: float) -> float:
     return x * np.log2(x) if x > 1e-300 else 0.0
 
 
-@inlined
+@inlined_step
 def uses_entropy(criterion: int) -> bool:
     return (criterion == ENTROPY) | (criterion == GAIN_RATIO)
 
 
-@inlined
+@inlined_step
 def purity(tallies: np.ndarray, at: int, entropy: bool) -> float:
     """Minus weight times impurity, but for a term that splitting does not change."""
     total = 0.0
@@ -35,13 +34,13 @@ def purity(tallies: np.ndarray, at: int, entropy: bool) -> float:
     return total - xlogx(tallies[at, WEIGHT]) if entropy else total / tallies[at, WEIGHT]
 
 
-@inlined
+@inlined_step
 def clear(tallies: np.ndarray, at: int) -> None:
     for k in range(tallies.shape[1]):
         tallies[at, k] = 0.0
 
 
-@inlined
+@inlined_step
 def add(into: np.ndarray, at: int, source: np.ndarray, row: int, sign: float) -> None:
     for k in range(into.shape[1]):
         into[at, k] += sign * source[row, k]

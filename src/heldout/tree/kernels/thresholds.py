@@ -6,6 +6,7 @@ lowest threshold wins. ``sums`` is scratch space whose row ``NODE`` tallies the 
 
 import numpy as np
 
+from heldout.compiled import inlined_step, step
 from heldout.tree.kernels.layout import (
     COUNT,
     CUT,
@@ -21,8 +22,6 @@ from heldout.tree.kernels.layout import (
     WEIGHT,
     Rows,
     Settings,
-    inlined,
-    step,
 )
 from heldout.tree.kernels.tallies import add, clear, purity, uses_entropy, xlogx
 
@@ -30,19 +29,19 @@ from heldout.tree.kernels.tallies import add, clear, purity, uses_entropy, xlogx
 NODE, LEFT, RIGHT = np.arange(3)
 
 
-@inlined
+@inlined_step
 def all_right(sums: np.ndarray) -> None:
     for k in range(sums.shape[1]):
         sums[LEFT, k], sums[RIGHT, k] = 0.0, sums[NODE, k]
 
 
-@inlined
+@inlined_step
 def move_left(sums: np.ndarray, table: np.ndarray, row: int, sign: float) -> None:
     add(sums, LEFT, table, row, sign)
     add(sums, RIGHT, table, row, -sign)
 
 
-@inlined
+@inlined_step
 def gain_of(sums: np.ndarray, entropy: bool, least: float) -> float:
     if min(sums[LEFT, COUNT], sums[RIGHT, COUNT]) < least or sums[RIGHT, WEIGHT] <= 0:
         return NONE
@@ -185,7 +184,7 @@ def _scan_means(
     return at, best, best_left
 
 
-@inlined
+@inlined_step
 def _term(x: float, entropy: bool, table: np.ndarray) -> float:
     if not entropy:
         return x * x

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heldout.tree.kernels.layout import inlined, kernel
+from heldout.compiled import inlined_step, kernel
 
 BLOCK = 64
 
@@ -23,7 +23,7 @@ class Routes(NamedTuple):
     levels: np.ndarray
 
 
-@inlined
+@inlined_step
 def branch_of(routes: Routes, node: int, value: float) -> int:
     """-1 for a category that the node never saw."""
     if np.isnan(value):

@@ -8,7 +8,7 @@ itself. The heaps are skew heaps, which merge in logarithmic time.
 
 import numpy as np
 
-from heldout.tree.kernels.layout import kernel, step
+from heldout.compiled import kernel, step
 
 
 @step

@@ -1,0 +1,68 @@
+"""The decorators that compile a function with Numba. No other module sets Numba's options.
+
+Python calls a ``kernel`` or a ``kernel_without_allocation``. Only compiled code can call the
+others, which saves the time to compile their wrappers, and they cannot create arrays.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+# Turns off reference counting, and with it the creation of arrays. Counting the references to
+# some thirty arrays at each call takes longer than splitting a small node of a tree does.
+# The option is private to Numba, which has no public one for this.
+_NO_ALLOCATION = {"_nrt": False}
+_NOT_FOR_PYTHON = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that releases the GIL and divides by zero as NumPy does.
+
+    The machine code is cached if there is a folder that it can be written to. If there is none,
+    each process compiles the function again.
+    """
+    return _compile_for_python(function)
+
+
+def kernel_without_allocation(function: Callable[..., Any]) -> Any:
+    """Compile a ``kernel`` that creates no array, and so need not count references."""
+    return _compile_for_python(function, **_NO_ALLOCATION)
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    return _compile_for_kernels(function, **_NO_ALLOCATION)
+
+
+def inlined_step(function: Callable[..., Any]) -> Any:
+    """Compile a ``step`` of an inner loop, whose machine code is copied into each caller."""
+    return _compile_for_kernels(function, **_NO_ALLOCATION, forceinline=True)
+
+
+def reordering_step(function: Callable[..., Any]) -> Any:
+    """Compile a ``step`` that may add in any order, so that it can add several numbers at once."""
+    return _compile_for_kernels(function, **_NO_ALLOCATION, fastmath={"reassoc", "contract"})
+
+
+def merged_step(function: Callable[..., Any]) -> Any:
+    """Compile a function as part of its caller's source.
+
+    This shortens compilation, since each level of calls optimises all the code below it again.
+    """
+    return _compile_for_kernels(function, inline="always")
+
+
+def _compile_for_python(function: Callable[..., Any], **options: Any) -> Any:
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return njit(function, cache=True, **options)
+    except RuntimeError as error:
+        # Numba has no error class of its own for finding no writable folder.
+        if "no locator available" not in str(error):
+            raise
+    return njit(function, **options)
+
+
+def _compile_for_kernels(function: Callable[..., Any], **options: Any) -> Any:
+    return njit(function, error_model="numpy", **_NOT_FOR_PYTHON, **options)
