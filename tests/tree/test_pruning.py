@@ -81,7 +81,7 @@ def test_reduced_error_equals_trying_each_last_split_in_turn():
     for node in reversed(np.flatnonzero(tree.shape.is_split)):
         if closed[tree.shape.children(node)].all():
             options = (tree.cut(closed), tree.cut(closed | (np.arange(len(tree)) == node)))
-            before, after = ((t.said[t.descend(X[test])] == y[test]).sum() for t in options)
+            before, after = ((t.predictions[t.descend(X[test])] == y[test]).sum() for t in options)
             closed[node] = after >= before
     ours = h.TreeClassifier(pruning="reduced_error", cv=[(train, test)]).fit(X, y)
     np.testing.assert_array_equal(ours.tree_.shape.threshold, tree.cut(closed).shape.threshold)

@@ -22,7 +22,7 @@ from heldout.metrics.measure import Measure
 from heldout.models.assembly import Extras
 from heldout.models.feature_sets import crossed
 from heldout.models.lineup import line_up
-from heldout.splits.choose import SMALL, is_index_pairs, make_splits
+from heldout.splits.choose import FEW_ROWS, is_index_pairs, make_splits
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import renumber
 
@@ -120,7 +120,7 @@ def make_plan(
             "With so many features for its rows, the model refitted on all rows may do better than "
             "the interval says; leave-one-out comes closer."
         )
-    elif len(data) < SMALL and splits.kind != "leave-one-out":
+    elif len(data) < FEW_ROWS and splits.kind != "leave-one-out":
         notes.append(
             "With so few rows, an interval may miss more often than it says, mostly because the "
             "model refitted on all rows does better."

@@ -15,7 +15,7 @@ from heldout.splits.schemes import CrossValidation, ForwardChaining, Scheme
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import from_index_pairs, from_splitter
 
-SMALL, LARGE = 200, 20_000
+FEW_ROWS, MOST_ROWS_TO_REPEAT = 200, 20_000
 
 
 def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
@@ -67,7 +67,9 @@ def _count_units(data: Dataset) -> int:
 def _default_scheme(data: Dataset) -> Scheme:
     if data.roles.time is not None:
         return ForwardChaining()
-    folds, repeats = (10, 3) if len(data) < SMALL else (5, 5) if len(data) <= LARGE else (5, 1)
+    folds, repeats = (
+        (10, 3) if len(data) < FEW_ROWS else (5, 5) if len(data) <= MOST_ROWS_TO_REPEAT else (5, 1)
+    )
     if data.target.n_classes == 2:
         # AUC is taken within folds, so a fold without the rare class is wasted.
         folds = min(folds, max(5, int(np.bincount(data.target.values).min())))

@@ -57,7 +57,7 @@ class TreeEstimator(BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         at = self.apply(X)
-        return self.tree_.target.decode(self.tree_.said[at])
+        return self.tree_.target.decode(self.tree_.predictions[at])
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the node, or of the rule, that decides each row."""
@@ -181,9 +181,9 @@ def open_grower(data: Dataset) -> tuple[Grower, Schema]:
 def predicted_at(model: Any, at: np.ndarray, target: Target) -> Predicted:
     """What these nodes or rules say, in the class order of ``target``."""
     if target.classes is None:
-        return Predicted(model.said[at])
+        return Predicted(model.predictions[at])
     seen = target.encode(model.target.classes)
-    return Predicted(seen[model.said[at]], spread_columns(model.proba[at], seen, target, 0))
+    return Predicted(seen[model.predictions[at]], spread_columns(model.proba[at], seen, target, 0))
 
 
 def _check_penalty(name: str, value: Any) -> None:

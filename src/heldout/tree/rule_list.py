@@ -16,7 +16,7 @@ class RuleList:
     """The first rule that a row satisfies decides. The last has no conditions."""
 
     conditions: list[tuple[Condition, ...]]
-    said: np.ndarray
+    predictions: np.ndarray
     value: np.ndarray
     """Rules by the class weights of the training rows that each decides."""
     target: Target
@@ -27,7 +27,7 @@ class RuleList:
         value = np.where(
             self.value.sum(axis=1, keepdims=True) > 0,
             self.value,
-            np.eye(self.value.shape[1])[self.said],
+            np.eye(self.value.shape[1])[self.predictions],
         )
         return value / value.sum(axis=1, keepdims=True)
 
@@ -48,7 +48,7 @@ def rules_of(
     found: dict[tuple[frozenset[Condition], int], tuple[tuple[Condition, ...], np.ndarray]] = {}
     for node, path in paths(tree):
         if path and not tree.shape.is_split[node]:
-            label = int(tree.said[node])
+            label = int(tree.predictions[node])
             conditions = _generalise(path, X, steered, y != label, confidence)
             rows = np.flatnonzero(_covered(conditions, X) & (weights > 0))
             found.setdefault((frozenset(conditions), label), (conditions, rows))
@@ -70,7 +70,7 @@ def rules_of(
     listed = RuleList([*(rules[rule] for rule in order), ()], said, np.empty(0), tree.target)
     value = np.bincount(listed.descend(X) * k + y, weights, len(said) * k).reshape(-1, k)
     said = np.where(value.any(axis=1), target.decide(value.round(12)), said)
-    return replace(listed, said=said, value=value)
+    return replace(listed, predictions=said, value=value)
 
 
 def _covered(conditions: tuple[Condition, ...], X: np.ndarray) -> np.ndarray:

@@ -100,7 +100,7 @@ class Tree:
         return self.value / self.weight[:, None]
 
     @cached_property
-    def said(self) -> np.ndarray:
+    def predictions(self) -> np.ndarray:
         """What each node would predict as a leaf."""
         if self.target.classes is None:
             return self.value[:, 0].copy()
@@ -119,7 +119,7 @@ class Tree:
         """Each node's training loss as a leaf: errors, costs or squared error."""
         if self.target.classes is None:
             return self.value[:, 1]
-        return np.einsum("nk,kn->n", self.value, self.costs[:, self.said])
+        return np.einsum("nk,kn->n", self.value, self.costs[:, self.predictions])
 
     @property
     def least_risk(self) -> float:

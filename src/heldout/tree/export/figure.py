@@ -98,11 +98,11 @@ def _bar(ax: Any, tree: Tree, node: int, left: float, middle: float, by_class: b
     if by_class:
         shares, colours = tree.proba[node], list(COLOURS)
     else:
-        low, high = min(0, tree.said.min()), tree.said.max()
+        low, high = min(0, tree.predictions.min()), tree.predictions.max()
         share = (
-            tree.proba[node, tree.said[node]]
+            tree.proba[node, tree.predictions[node]]
             if tree.target.n_classes
-            else (tree.said[node] - low) / (high - low or 1)
+            else (tree.predictions[node] - low) / (high - low or 1)
         )
         shares, colours = np.array([share, 1 - share]), [COLOURS[0], FAINT]
     ax.barh(

@@ -25,7 +25,7 @@ def case_expression(
 ) -> str:
     """The last rule has no conditions."""
     *tested, (default, _) = rules
-    labels = model.target.decode(model.said).tolist()
+    labels = model.target.decode(model.predictions).tolist()
     lines = [
         f"  WHEN {' AND '.join(_test(c, schema.columns[c.column]) for c in conditions)} "
         f"THEN {_literal(labels[node])}"

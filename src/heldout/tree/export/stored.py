@@ -24,7 +24,7 @@ def to_data(model: Tree | RuleList, schema: Schema, criterion: str) -> dict[str,
     }
     if isinstance(model, Tree):
         return data | {"nodes": _nodes(model, schema, criterion)}
-    rules = zip(model.conditions, model.said.tolist(), model.value.tolist(), strict=True)
+    rules = zip(model.conditions, model.predictions.tolist(), model.value.tolist(), strict=True)
     return data | {
         "rules": [
             {"if": [_condition(each, schema) for each in conditions], "class": said, "value": value}

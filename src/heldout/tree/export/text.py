@@ -22,10 +22,10 @@ def rows_text(weight: float) -> str:
 
 def prediction_text(model: Tree | RuleList, node: int) -> str:
     if model.target.classes is not None:
-        return model.target.class_names[model.said[node]]
+        return model.target.class_names[model.predictions[node]]
     assert isinstance(model, Tree)
-    spread = np.sqrt(model.risk[0] / model.weight[0]) or abs(model.said[0]) or 1.0
-    return f"{model.said[node]:,.{max(0, 3 - int(np.floor(np.log10(spread))))}f}"
+    spread = np.sqrt(model.risk[0] / model.weight[0]) or abs(model.predictions[0]) or 1.0
+    return f"{model.predictions[node]:,.{max(0, 3 - int(np.floor(np.log10(spread))))}f}"
 
 
 def support_text(model: Tree | RuleList, node: int) -> str:
@@ -35,7 +35,7 @@ def support_text(model: Tree | RuleList, node: int) -> str:
     weight = model.value[node].sum()
     if weight == 0:
         return rows_text(0)
-    share = model.value[node, model.said[node]] / weight
+    share = model.value[node, model.predictions[node]] / weight
     return f"{rows_text(weight)}, {share if share == 1 else min(share, 0.99):.0%} right"
 
 
@@ -81,7 +81,7 @@ def outline(
             "leaves_under": hidden
         }
         return {"form": "tree", "size": size, "shown": top.n_leaves, "lines": lines, "top": drawn}
-    lines, size = rules_text(model, schema).split("\n"), len(model.said)
+    lines, size = rules_text(model, schema).split("\n"), len(model.predictions)
     return {"form": "rules", "size": size, "shown": min(size, most), "lines": lines[:most]}
 
 
@@ -98,14 +98,14 @@ def rule_table(
     table = pd.DataFrame(
         {
             "rule": [conjunction(conditions, schema) for _, conditions in listed],
-            "prediction": model.target.decode(model.said[at]),
+            "prediction": model.target.decode(model.predictions[at]),
             "rows": rows,
             "coverage": rows / (model.weight[0] if isinstance(model, Tree) else rows.sum()),
         }
     )
     if model.target.classes is None:
         return table.assign(rmse=np.sqrt(model.value[at, 1] / rows))
-    return table.assign(accuracy=model.value[at, model.said[at]] / table["rows"])
+    return table.assign(accuracy=model.value[at, model.predictions[at]] / table["rows"])
 
 
 def explanation(tree: Tree, node: int, schema: Schema, cells: np.ndarray) -> str:

@@ -100,7 +100,7 @@ class Context:
         y, weights = self.grower.data.target.values[test].astype(float), self.weights[test]
         at = tree.descend(self.grower.columns.X[test])
         changes, at_root = walk.loss_changes(
-            at, y, weights, tree.said.astype(float), tree.costs, tree.shape.parent
+            at, y, weights, tree.predictions.astype(float), tree.costs, tree.shape.parent
         )
         grouped = self.grower.data.roles.groups is not None
         return Trial(tree, changes, at_root, weights.sum(), test[weights > 0], grouped)
