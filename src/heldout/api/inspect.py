@@ -21,11 +21,11 @@ COMMONEST = 5
 def inspect_table(
     table: Table, roles: dict[str, Any], dropped: list[str], task: str, mute: Sequence[str]
 ) -> dict[str, Any]:
-    frame, account, muted, findings = table.frame, table.log, muted_codes(mute), []
-    if len(frame) and not set(account.problems) & {roles["y"], roles["time"]}:
+    frame, log, muted, findings = table.frame, table.log, muted_codes(mute), []
+    if len(frame) and not set(log.problems) & {roles["y"], roles["time"]}:
         if roles["y"] is None:  # nothing can give a constant away, so only the columns are checked
             roles, task = roles | {"y": pd.Series(0.0, frame.index)}, "regression"
-        unused = [*dropped, *(name for name in account.problems if name != roles["groups"])]
+        unused = [*dropped, *(name for name in log.problems if name != roles["groups"])]
         data, source = read_dataset(frame.drop(columns=unused), task=task, **roles)
         survey = Survey(data, aside_of(frame[dropped], source))
         findings = run_checks((*OF_DATA, *OF_SCORES), Evidence(survey, source), muted)
@@ -34,14 +34,14 @@ def inspect_table(
         {
             "name": name,
             "type": kinds.get(name),
-            "written": account.columns.get(name),
-            "problem": account.problems.get(name),
+            "written": log.columns.get(name),
+            "problem": log.problems.get(name),
         }
         | _contents(cells, kinds.get(name))
         for name, cells in frame.items()
     ]
-    facts = {"format": FORMAT, "kind": "inspect", "rows": len(frame), "read_as": account.facts}
-    return as_json(facts | {"notes": account.notes, "columns": columns, "findings": findings})
+    facts = {"format": FORMAT, "kind": "inspect", "rows": len(frame), "read_as": log.facts}
+    return as_json(facts | {"notes": log.notes, "columns": columns, "findings": findings})
 
 
 def _contents(cells: pd.Series, kind: str | None) -> dict[str, Any]:

@@ -28,12 +28,12 @@ BLOCK, BLOCK_A_COLUMN = 1 << 22, 200
 """Bytes. A block must hold a whole row, and a small one is quicker to parse."""
 
 
-def read_delimited(text: str, delimiter: str | None, account: ReadLog) -> Grid:
+def read_delimited(text: str, delimiter: str | None, log: ReadLog) -> Grid:
     if told := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # Excel's own line
         delimiter, text = delimiter or told[1], text[told.end() :]
     lines = [found[0] for found in itertools.islice(re.finditer(r"[^\r\n]+", text), SAMPLE_LINES)]
     delimiter, quote = _dialect(lines, delimiter)
-    account.facts["Delimiter"] = NAMES.get(delimiter, delimiter)
+    log.facts["Delimiter"] = NAMES.get(delimiter, delimiter)
     if delimiter == " " or f"{delimiter} {quote}" in text[: 1 << 20]:
         text, lines = (
             _unpadded(text, delimiter, quote),

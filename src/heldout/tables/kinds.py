@@ -78,7 +78,7 @@ class TextColumn:
     decimal: str | None
     """None where it cannot be told."""
     reading: Reading
-    account: ReadLog
+    log: ReadLog
 
     def typed(self, kind: str | None) -> Any:
         """``kind`` is what the user or a model says that it is."""

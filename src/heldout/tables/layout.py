@@ -57,7 +57,7 @@ class Sample:
         ]
 
 
-def find_table(grid: Grid, reading: Reading, account: ReadLog) -> tuple[list[str], Grid]:
+def find_table(grid: Grid, reading: Reading, log: ReadLog) -> tuple[list[str], Grid]:
     """The header's cells, and the data below them."""
     places = np.flatnonzero(_not_blank(grid))
     if not len(places):
@@ -66,9 +66,9 @@ def find_table(grid: Grid, reading: Reading, account: ReadLog) -> tuple[list[str
     header = _header(top, grid) if reading.header is None else reading.header - 1
     if header >= 0 and header not in places[: header + 1]:
         raise InputError(f"Row {header + 1:,} is empty, so it cannot be the header.")
-    account.facts["Header"] = f"row {header + 1}" if header >= 0 else "none"
+    log.facts["Header"] = f"row {header + 1}" if header >= 0 else "none"
     if reading.header is None and (above := places[places < header]).size:
-        account.notes.append(
+        log.notes.append(
             f"Took row {header + 1} as the header, and left out the "
             f"{count(len(above), 'row')} above it. If that is wrong, pass --header (header=)."
         )
@@ -77,16 +77,16 @@ def find_table(grid: Grid, reading: Reading, account: ReadLog) -> tuple[list[str
         first, last = reading.rows
         body = body[(body + 1 >= (first or 0)) & (body + 1 <= (last or len(grid.rows)))]
     elif len(body):
-        body = _data_rows(grid, top, header, body, account)
+        body = _data_rows(grid, top, header, body, log)
     if len(body):
-        account.facts["Data"] = f"rows {body[0] + 1:,} to {body[-1] + 1:,}"
+        log.facts["Data"] = f"rows {body[0] + 1:,} to {body[-1] + 1:,}"
     names = [
         cells[header].as_py() if header >= 0 else f"x{j + 1}"
         for j, cells in enumerate(grid.columns)
     ]
     together = len(body) and body[-1] - body[0] + 1 == len(body)
     if len(body) and not together and len(grid.columns) == 1:
-        account.notes.append("Left out the empty lines, so the rows after them move up.")
+        log.notes.append("Left out the empty lines, so the rows after them move up.")
     columns = [c.slice(body[0], len(body)) if together else c.take(body) for c in grid.columns]
     kept = [
         j
@@ -146,9 +146,7 @@ def _header(top: Sample, grid: Grid) -> int:
     return header
 
 
-def _data_rows(
-    grid: Grid, top: Sample, header: int, body: np.ndarray, account: ReadLog
-) -> np.ndarray:
+def _data_rows(grid: Grid, top: Sample, header: int, body: np.ndarray, log: ReadLog) -> np.ndarray:
     left_out = {}
     if len(body) > 1 and body[0] in top.rows and _holds_units(top, body[0]):
         left_out[body[0]] = "units"
@@ -167,7 +165,7 @@ def _data_rows(
         listed = series(
             (f"row {place + 1:,} ({what})" for place, what in sorted(left_out.items())), limit=4
         )
-        account.notes.append(f"Left out {listed}. To say which rows are data, pass --rows (rows=).")
+        log.notes.append(f"Left out {listed}. To say which rows are data, pass --rows (rows=).")
     return body[~np.isin(body, list(left_out))]
 
 

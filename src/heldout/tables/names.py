@@ -16,7 +16,7 @@ def tidy(text: str) -> str:
     return text[1:] if re.match(r"'+[=+@-].", text, re.DOTALL) else text
 
 
-def column_names(cells: Sequence[str], account: ReadLog) -> list[str]:
+def column_names(cells: Sequence[str], log: ReadLog) -> list[str]:
     """Distinct, and as pandas would give them."""
     given = [" ".join(tidy(cell).splitlines()) or f"Unnamed: {j}" for j, cell in enumerate(cells)]
     taken, names, renamed = set(given), dict[str, None](), []
@@ -30,7 +30,7 @@ def column_names(cells: Sequence[str], account: ReadLog) -> list[str]:
         names[name] = None
     if renamed:
         firsts = dict.fromkeys(quote(name.rpartition(".")[0]) for name in renamed)
-        account.notes.append(
+        log.notes.append(
             f"More than one column is named {series(firsts)}; read the later ones as "
             f"{quoted(renamed)}."
         )

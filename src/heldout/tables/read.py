@@ -96,25 +96,25 @@ def read_table(
 
 
 def read(path: str | PathLike[str], reading: Reading) -> Table:
-    file, account = find_file(path), ReadLog()
+    file, log = find_file(path), ReadLog()
     try:
-        header, grid = _cells(read_content(file), reading, account)
+        header, grid = _cells(read_content(file), reading, log)
     except InputError as error:
         raise InputError(f"Cannot read {quote(path, 200)}. {error}") from error
-    names = spelled_as(reading.expected, column_names(header, account))
+    names = spelled_as(reading.expected, column_names(header, log))
     kinds = {name: kind for name, kind in reading.expected.items() if kind is not None}
     kinds |= {matching(name, names) or name: kind for name, kind in reading.types.items()}
-    frame = pd.DataFrame(_typed(names, grid, kinds, reading, account), copy=False)
+    frame = pd.DataFrame(_typed(names, grid, kinds, reading, log), copy=False)
     empty = [
         name
         for name, cells in frame.items()
         if len(frame) and name not in kinds and not cells.count()
     ]
     if empty:
-        account.notes.append(f"There is no value in {quoted(empty)}.")
+        log.notes.append(f"There is no value in {quoted(empty)}.")
     index = pd.Index(grid.rows, name=FILE_ROW)
     verbatim = _verbatim(names, grid, reading) if reading.verbatim else {}
-    return Table(frame.set_axis(index), account, pd.DataFrame(verbatim, index))
+    return Table(frame.set_axis(index), log, pd.DataFrame(verbatim, index))
 
 
 def _verbatim(names: list[str], grid: Grid, reading: Reading) -> dict[str, Any]:
@@ -129,20 +129,20 @@ def _verbatim(names: list[str], grid: Grid, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _cells(content: bytes, reading: Reading, account: ReadLog) -> tuple[list[str], Grid]:
+def _cells(content: bytes, reading: Reading, log: ReadLog) -> tuple[list[str], Grid]:
     if content.startswith((ZIP, OLD_EXCEL)):
-        account.facts["Format"] = "workbook"
-        return find_table(read_sheet(content, reading.sheet, account), reading, account)
+        log.facts["Format"] = "workbook"
+        return find_table(read_sheet(content, reading.sheet, log), reading, log)
     if reading.sheet is not None:
         raise InputError("It is no workbook, so it has no sheets.")
     if content.startswith(b"PAR1\x15") or content.endswith(b"\0PAR1"):
-        account.facts["Format"] = "Parquet"
+        log.facts["Format"] = "Parquet"
         return read_parquet(content)
     if not content:
         raise InputError("It is empty.")
     text, encoding = as_text(content, reading.encoding)
     is_json = JSON_START.match(text)
-    account.facts |= {
+    log.facts |= {
         "Format": "JSON" if is_json else "delimited text",
         "Encoding": "ASCII"
         if content.isascii() and len(text) == len(content)
@@ -151,18 +151,18 @@ def _cells(content: bytes, reading: Reading, account: ReadLog) -> tuple[list[str
     del content
     if is_json:
         return read_json(text)
-    return find_table(read_delimited(text, reading.delimiter, account), reading, account)
+    return find_table(read_delimited(text, reading.delimiter, log), reading, log)
 
 
 def _typed(
-    names: list[str], grid: Grid, kinds: Mapping[str, str], reading: Reading, account: ReadLog
+    names: list[str], grid: Grid, kinds: Mapping[str, str], reading: Reading, log: ReadLog
 ) -> dict[str, Any]:
     columns: dict[str, Any] = dict(zip(names, grid.columns, strict=True))
     given, exact = {}, set()
     for j, (name, cells) in enumerate(columns.items()):
         stored = _stored_kind(cells.type)
         if stored == "nested":
-            account.problems[name] = (
+            log.problems[name] = (
                 f"Column {quote(name)} holds lists or bytes, and not single values. Leave it "
                 "out with --drop."
             )
@@ -194,7 +194,7 @@ def _typed(
 
     for name, (values, own) in zip(texts, each_column(typed, texts), strict=True):
         columns[name] = values
-        account.add(own)
+        log.add(own)
     return columns
 
 

@@ -14,21 +14,21 @@ COVER_ROWS = 10
 """A sheet with no more rows than this gives way to a larger one."""
 
 
-def read_sheet(content: bytes, sheet: str | int | None, account: ReadLog) -> Grid:
+def read_sheet(content: bytes, sheet: str | int | None, log: ReadLog) -> Grid:
     """By its name or its number from 1; by default the first visible one that is no cover."""
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        name = _first(book, account) if sheet is None else _named(book.sheet_names, str(sheet))
+        name = _first(book, log) if sheet is None else _named(book.sheet_names, str(sheet))
         rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
         raise InputError(
             f"It is no workbook, or it is damaged or has a password ({error})."
         ) from error
-    account.facts["Sheet"] = quote(name)
+    log.facts["Sheet"] = quote(name)
     return grid_of(zip(*rows, strict=True), range(1, len(rows) + 1))
 
 
-def _first(book: calamine.CalamineWorkbook, account: ReadLog) -> str:
+def _first(book: calamine.CalamineWorkbook, log: ReadLog) -> str:
     shown = [
         each.name
         for each in book.sheets_metadata
@@ -41,7 +41,7 @@ def _first(book: calamine.CalamineWorkbook, account: ReadLog) -> str:
     tables = [name for name, (rows, columns) in sizes.items() if rows > COVER_ROWS and columns > 1]
     chosen = tables[0] if tables else max(sizes, key=lambda name: math.prod(sizes[name]))
     if others := [name for name in sizes if name != chosen]:
-        account.notes.append(
+        log.notes.append(
             f"Read the sheet {quote(chosen)}. For {quoted(others, 'or')}, pass --sheet (sheet=)."
         )
     return chosen
