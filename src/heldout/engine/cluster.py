@@ -1,19 +1,26 @@
 """The same jobs on ``dask.distributed``, which is imported only when it is used."""
 
 import itertools
+import logging
+import threading
 import uuid
+import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from heldout.dataset.dataset import Dataset
 from heldout.engine.executors import Done, Tickets, surviving
 from heldout.engine.jobs import Job, Piece
+from heldout.engine.progress import announce
 from heldout.errors import InputError, describe, quote
 
 PATIENCE = 30
 """Seconds to wait for a first worker."""
+
+_HAD_WORKERS: weakref.WeakSet[Any] = weakref.WeakSet()
+"""Clients whose cluster has had a worker. If it has none now, they are expected back."""
 
 
 @contextmanager
@@ -26,6 +33,8 @@ def connected(address: str | None) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise InputError('A cluster needs dask: pip install "dask[distributed]".') from None
+    # Dask logs a lost connection with a traceback. We report it in a sentence.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -35,24 +44,90 @@ def connected(address: str | None) -> Iterator[Any]:
 
 
 def on_cluster(jobs: Iterable[Job], data: Dataset, client: Any) -> Done:
-    from distributed import KilledWorker, WorkerPlugin
+    """Run the jobs on the client's workers, and wait for new ones if all of them go away."""
+    from distributed import KilledWorker
+
+    try:
+        _wait_for_first_worker(client)
+        with _announcing_waits(client), _on_every_worker(client, data) as name:
+            yield from surviving(jobs, partial(_submitted, client, name), KilledWorker)
+    except Exception as error:
+        # Dask raises errors of many types for this, depending on the call that was cut off.
+        if _count_workers(client) is not None:
+            raise
+        raise InputError(
+            "The connection to the scheduler was lost. Start the scheduler and run this again. "
+            "The finished fits are kept in the run folder (in Python, in checkpoint=)."
+        ) from error
+
+
+def _count_workers(client: Any) -> int | None:
+    """The number of workers, or None if the scheduler does not answer."""
+    scheduler = client.scheduler
+    if client.status != "running" or scheduler is None:
+        return None
+    try:
+        return len(client.sync(scheduler.ncores, callback_timeout=PATIENCE))
+    except (OSError, RuntimeError):  # RuntimeError: the client was closed meanwhile
+        return None
+
+
+def _wait_for_first_worker(client: Any) -> None:
+    if client in _HAD_WORKERS:
+        return
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)
+    except TimeoutError:
+        raise InputError("The scheduler has no workers. Start some with: dask worker") from None
+    _HAD_WORKERS.add(client)
+
+
+@contextmanager
+def _announcing_waits(client: Any) -> Iterator[None]:
+    """Say when the last worker has gone, and when one is back.
+
+    A thread watches, because any call to Dask may be the one that blocks meanwhile.
+    """
+    finished = threading.Event()
+
+    def watch() -> None:
+        waiting = False
+        while not finished.wait(1):
+            workers = _count_workers(client)
+            if workers == 0 and not waiting:
+                announce("The cluster has no workers left. Waiting for one to join.")
+                waiting = True
+            elif workers and waiting:
+                announce("A worker has joined, and the run goes on.")
+                waiting = False
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+@contextmanager
+def _on_every_worker(client: Any, data: Dataset) -> Iterator[str]:
+    """Send the data to the workers, and give the name under which they hold it."""
+    from distributed import WorkerPlugin
 
     # Unlike scattered data, a plugin also reaches workers that join or restart later.
     class Rows(WorkerPlugin):
         def __init__(self, data: Dataset) -> None:
             self.data = data
 
-    try:
-        client.wait_for_workers(1, timeout=PATIENCE)
-    except TimeoutError:
-        raise InputError("The scheduler has no workers. Start some with: dask worker") from None
     name = f"heldout-{uuid.uuid4().hex}"
-    client.register_plugin(Rows(data), name=name)
+    # A worker that dies just then raises OSError, though the scheduler has done as it was asked.
+    with suppress(OSError):
+        client.register_plugin(Rows(data), name=name)
     try:
-        yield from surviving(jobs, partial(_submitted, client, name), KilledWorker)
+        yield name
     finally:
         if client.status == "running":
-            client.unregister_worker_plugin(name)
+            with suppress(OSError):
+                client.unregister_worker_plugin(name)
 
 
 def _submitted(client: Any, name: str, tickets: Tickets, in_flight: dict[int, Job]) -> Done:

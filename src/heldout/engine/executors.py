@@ -1,14 +1,19 @@
 """Where jobs run. Every executor gives the same pieces, in any order."""
 
+import os
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import partial
+from multiprocessing import resource_tracker
 
 import joblib
+from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 
 from heldout.dataset.dataset import Dataset
 from heldout.engine.jobs import Job, Piece
-from heldout.process import tune_gc
+from heldout.process import start_worker
 
 DIED = "its worker process died, as happens when memory runs out or compiled code crashes"
 
@@ -55,11 +60,34 @@ def _parallel(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int,
             in_flight[ticket] = job
             yield joblib.delayed(_run)(ticket, job, data)
 
-    with joblib.parallel_config(backend="loky", inner_max_num_threads=1, initializer=tune_gc):
+    workers = joblib.parallel_config(
+        backend="loky", inner_max_num_threads=1, initializer=start_worker, initargs=(os.getpid(),)
+    )
+    with workers, _children_deaf_to_ctrl_c():
         parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
         finished = parallel(calls())
     for ticket, piece in finished:
         yield in_flight.pop(ticket), piece
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """Block SIGINT, so that the processes started meanwhile inherit the block.
+
+    A terminal sends Ctrl-C to the workers too, and each would print a traceback. Their initializer
+    comes too late to prevent that. The parent ends them instead.
+    """
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    # Starting either of these lifts the block, so they go first.
+    resource_tracker.ensure_running()
+    loky_resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _run(ticket: int, job: Job, data: Dataset) -> tuple[int, Piece]:

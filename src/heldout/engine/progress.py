@@ -4,9 +4,15 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from heldout.errors import InputError
+
+
+def announce(text: str) -> None:
+    """Print a line on standard error. If nobody reads that any more, the run goes on."""
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -44,6 +50,6 @@ def _lines(activity: str, total: int) -> Callable[[int], None]:
         nonlocal quarters_shown, last
         if 4 * done // total > quarters_shown and time.monotonic() - last > 2:
             quarters_shown, last = 4 * done // total, time.monotonic()
-            print(f"{activity}: {done:,} of {total:,}", file=sys.stderr)
+            announce(f"{activity}: {done:,} of {total:,}")
 
     return show
