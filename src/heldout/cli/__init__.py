@@ -3,7 +3,6 @@
 Commands import the rest of heldout only when they run, so that ``--help`` answers at once.
 """
 
-import io
 import sys
 import warnings
 from typing import Any
@@ -14,14 +13,29 @@ from heldout import __version__
 from heldout.cli import diagnose, evaluate, final_test, inspect, predict, score, split, tree
 from heldout.cli.options import note
 from heldout.errors import InputError
-from heldout.process import tune_gc
+from heldout.files import failure_reason
+from heldout.process import exit_on_interrupt, guard_streams, silence_resource_trackers, tune_gc
 
 
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the whole of a process. A failed write to standard output is reported last, so
+        that it costs no work."""
+        exit_on_interrupt()
         tune_gc()
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+        silence_resource_trackers()
+        output = guard_streams()
+        try:
+            return self.main(*args, **kwargs)
+        except SystemExit as end:
+            sys.stdout.flush()
+            if output.error is None:
+                raise
+            note(f"Error: Cannot write to standard output: {failure_reason(output.error)}.")
+            sys.exit(end.code or 2)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run a command, with its warnings and errors as plain lines on standard error."""
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: note(str(message))

@@ -28,7 +28,7 @@ def split(file: str, **given: Any) -> None:
     """Set a test file aside, honouring groups and time."""
     from heldout.api.split import set_aside
     from heldout.cli import steps
-    from heldout.files import write_text
+    from heldout.files import write_texts
     from heldout.tables.write import as_csv, for_copying
 
     table = reading.table_from(file, given, verbatim=True)
@@ -48,6 +48,6 @@ def split(file: str, **given: Any) -> None:
     for text in notes:
         options.note(text)
     copy = for_copying(table)
+    write_texts({paths[name]: as_csv(copy.loc[rows.index]) for name, rows in parts.items()})
     for name, rows in parts.items():
-        write_text(paths[name], as_csv(copy.loc[rows.index]))
         options.say(f"{paths[name]}: {count(len(rows), 'row')}")

@@ -21,6 +21,7 @@ from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.cluster import connected
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, count, quote
+from heldout.process import on_interrupt
 from heldout.report.content import page_of
 from heldout.report.page import Page, Summary
 from heldout.report.terminal import show
@@ -92,14 +93,11 @@ def run(
     checkpoint = Checkpoint(
         folder / CHECKPOINT, [each / name for each in same_data for name in (CHECKPOINT, FITS)]
     )
-    try:
-        with connected(given["scheduler"]) as client:
-            outcome = work(Runner(given["jobs"], True, client, checkpoint))
-    except KeyboardInterrupt:
-        note(
-            f"Stopped. The finished fits are in {folder}, and the same command goes on from there."
-        )
-        click.get_current_context().exit(130)
+    stopped = (
+        f"Stopped. The finished fits are in {folder}, and the same command goes on from there."
+    )
+    with on_interrupt(lambda: note(stopped)), connected(given["scheduler"]) as client:
+        outcome = work(Runner(given["jobs"], True, client, checkpoint))
     if checkpoint.reused:
         note(f"Reused {count(checkpoint.reused, 'finished fit')}.")
     finish(outcome, given, usual, checkpoint)

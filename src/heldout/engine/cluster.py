@@ -15,6 +15,7 @@ from heldout.engine.executors import Done, Tickets, surviving
 from heldout.engine.jobs import Job, Piece
 from heldout.engine.progress import announce
 from heldout.errors import InputError, describe, quote
+from heldout.process import on_interrupt
 
 PATIENCE = 30
 """Seconds to wait for a first worker."""
@@ -119,15 +120,20 @@ def _on_every_worker(client: Any, data: Dataset) -> Iterator[str]:
             self.data = data
 
     name = f"heldout-{uuid.uuid4().hex}"
-    # A worker that dies just then raises OSError, though the scheduler has done as it was asked.
-    with suppress(OSError):
-        client.register_plugin(Rows(data), name=name)
-    try:
-        yield name
-    finally:
+
+    def take_back() -> None:
         if client.status == "running":
             with suppress(OSError):
                 client.unregister_worker_plugin(name)
+
+    with on_interrupt(take_back):
+        # A worker that dies just then raises OSError, though the scheduler has done its part.
+        with suppress(OSError):
+            client.register_plugin(Rows(data), name=name)
+        try:
+            yield name
+        finally:
+            take_back()
 
 
 def _submitted(client: Any, name: str, tickets: Tickets, in_flight: dict[int, Job]) -> Done:

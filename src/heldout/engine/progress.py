@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from heldout.errors import InputError
+from heldout.process import on_interrupt
 
 
 def announce(text: str) -> None:
@@ -35,9 +36,10 @@ def _bar(activity: str, total: int) -> Iterator[Callable[[int], None]]:
 
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     console = Console(stderr=True)
-    with progress.Progress(
+    bar = progress.Progress(
         activity, *columns, "left", console=console, transient=True, speed_estimate_period=600
-    ) as bar:
+    )
+    with on_interrupt(bar.stop), bar:  # stopping gives the terminal its cursor back
         task = bar.add_task("", total=total)
         yield lambda done: bar.update(task, completed=done)
 

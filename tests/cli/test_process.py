@@ -1,0 +1,155 @@
+"""Ctrl-C, closed pipes and failed writes, in real processes."""
+
+import os
+import pty
+import resource
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from processes import HELDOUT, finished_fits, has_ended, running, wait_until
+from samples import customers
+
+import heldout as h
+
+pytestmark = pytest.mark.slow
+
+TABLE = ["c.csv", "--target", "churn"]
+QUICK = [*TABLE, "--cv", 2, "--jobs", 1, "--out", "run"]
+EVALUATE = ["evaluate", *QUICK, "--models", "naive_bayes"]
+
+
+@pytest.fixture(autouse=True)
+def table(cli):
+    customers(600).to_csv("c.csv", index=False)
+
+
+def file_size_limit(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def finish(*words, **options):
+    """The exit code, and what went to standard error."""
+    with running(*words, **options) as process:
+        errors = process.communicate()[1]
+    return process.returncode, errors
+
+
+INTERRUPT_AT = """
+import runpy, signal, sys
+event, word = sys.argv.pop(1), sys.argv.pop(1)
+
+def hook(name, details):
+    global event
+    if name == event and word in str(details[0]):
+        event = None
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except BaseException as error:  # as compiled code does
+            raise ImportError from error
+
+sys.addaudithook(hook)
+runpy.run_module("heldout", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize(
+    ("event", "word", "command"),
+    [
+        ("import", "click", ["--help"]),
+        ("import", "pandas", ["inspect", "c.csv"]),
+        ("open", "c.csv", ["split", *TABLE]),
+        ("os.rename", ".partial.csv", ["split", *TABLE]),
+        ("os.rename", ".partial.npz", EVALUATE),
+        ("import", "matplotlib", EVALUATE),
+    ],
+)
+def test_ctrl_c_exits_130_at_any_moment(event, word, command):
+    code, errors = finish(sys.executable, "-c", INTERRUPT_AT, event, word, *command)
+    assert code == 130
+    assert "Traceback" not in errors
+    assert not list(Path().rglob("*.partial*"))
+
+
+@pytest.mark.parametrize("moment", ["workers start", "fits finish"])
+def test_ctrl_c_in_a_terminal_ends_the_workers_quietly(moment):
+    with running(*HELDOUT, *EVALUATE, "--cv", 300, "--jobs", 2) as command:
+        parent = psutil.Process(command.pid)
+        wait_until(finished_fits if moment == "fits finish" else lambda: len(parent.children()) > 3)
+        children = parent.children()
+        os.killpg(command.pid, signal.SIGINT)
+        errors = command.communicate()[1]
+    assert command.returncode == 130
+    assert {line.split()[0] for line in errors.splitlines()} == {"Fitting:", "Stopped."}
+    wait_until(lambda: all(map(has_ended, children)))
+
+
+def test_ctrl_c_gives_the_terminal_its_cursor_back():
+    hide, show = b"\x1b[?25l", b"\x1b[?25h"
+    screen, terminal = pty.openpty()
+    words, environment = [*HELDOUT, *EVALUATE, "--cv", 300], os.environ | {"TERM": "xterm"}
+    with running(*words, stderr=terminal, env=environment) as command:
+        wait_until(finished_fits)
+        command.send_signal(signal.SIGINT)
+        shown = b""
+        while b"Stopped" not in shown:
+            shown += os.read(screen, 65536)
+        assert command.wait() == 130
+    os.close(screen)
+    os.close(terminal)
+    assert shown.rindex(show) > shown.rindex(hide)
+
+
+@pytest.mark.parametrize("unbuffered", ["1", ""])
+@pytest.mark.parametrize(
+    "command", [["predict", "run", "c.csv"], ["inspect", "c.csv", "--json"], ["--help"]]
+)
+@pytest.mark.usefixtures("blank_reports")
+def test_a_short_write_to_standard_output_is_an_error(cli, command, unbuffered):
+    cli(*EVALUATE)
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    with Path("out").open("w") as out:
+        code, errors = finish(
+            *HELDOUT, *command, stdout=out, env=environment, preexec_fn=file_size_limit(200)
+        )
+    assert (code, errors) == (2, "Error: Cannot write to standard output: File too large.\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "redirection", "code"),
+    [
+        ([*EVALUATE, "--jobs", 2], "2>&1 | head -1", 2),
+        (["tree", *QUICK], "2>&1 | true", 2),
+        (["diagnose", *QUICK, "--model", "naive_bayes", "--rounds", 5], "> /dev/full", 2),
+        (["score", *TABLE, "--pred", "churn", "--out", "run", "--json"], ">&-", 2),
+        ([*EVALUATE, "--jobs", 2], "2>&-", 0),
+    ],
+)
+def test_a_run_is_saved_whatever_becomes_of_its_output(command, redirection, code):
+    line = shlex.join(map(str, [*HELDOUT, *command]))
+    ended, errors = finish("bash", "-o", "pipefail", "-c", f"{line} {redirection}")
+    assert (ended, "Traceback" in errors) == (code, False)
+    assert h.load("run").to_dict()["kind"] == command[0]
+
+
+def test_a_failed_split_replaces_neither_file(cli):
+    cli("split", *TABLE)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    words = ["split", *TABLE, "--fraction", 0.9, "--force"]
+    code, errors = finish(*HELDOUT, *words, preexec_fn=file_size_limit(8000))
+    assert (code, 'Cannot write "c-test.csv"' in errors) == (2, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.usefixtures("blank_reports")
+def test_predictions_go_through_a_named_pipe_without_replacing_it(cli):
+    cli(*EVALUATE)
+    os.mkfifo("pipe")
+    with running("cat", "pipe", stderr=subprocess.DEVNULL) as reader:
+        cli("predict", "run", "c.csv", "--out", "pipe")
+        assert Path("pipe").is_fifo()
+        assert reader.communicate()[0] == cli("predict", "run", "c.csv").stdout
