@@ -57,7 +57,9 @@ def without_missing(cells: pa.Array, reading: Reading) -> pa.Array:
     missing = pc.is_in(cells.filter(short), pa.array(spellings, pa.large_string()))
     if not missing.true_count:
         return cells
-    return pc.if_else(pc.replace_with_mask(short, short, missing), None, cells)
+    # Not if_else on the cells, which in pyarrow 20 corrupts the last text of a sliced array.
+    keep = pc.if_else(pc.replace_with_mask(short, short, missing), None, True)
+    return cells.filter(keep, null_selection_behavior="emit_null")
 
 
 def lost_a_code(raw: pa.Array, cells: pa.Array) -> bool:
