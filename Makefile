@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
+PYTEST := pytest -q -n auto --dist worksteal
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-all test-lowest lint benchmarks
 
 demo: .venv/.installed
 	$(BIN)/heldout demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/$(PYTEST) -m "not slow"
+
+test-all: .venv/.installed-dev $(LOWEST)/.installed
+	HELDOUT_OTHER_ENV=$(abspath $(LOWEST)) $(BIN)/$(PYTEST)
+
+# Two versions of numba would overwrite each other's compiled kernels in one cache.
+test-lowest: $(LOWEST)/.installed
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/$(PYTEST) -m "not slow"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -29,3 +38,10 @@ $(BIN)/pip:
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@ .venv/.installed
+
+# The lowest version of each dependency that pyproject.toml allows, and then current test tools.
+$(LOWEST)/.installed: .venv/.installed-dev
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install -q --python $(LOWEST) --resolution lowest-direct -r pyproject.toml --extra dask
+	$(BIN)/uv pip install -q --python $(LOWEST) -e ".[test]"
+	touch $@
