@@ -111,7 +111,7 @@ def replicate(setting, number):
         **roles,
         **options,
     )
-    study = result._rows[0]
+    study = result._run.study
     target = study.target.take(np.zeros(len(new_y), int))
     target.values[:] = study.target.encode(new_y) if classes else new_y
     fresh = Cases(
@@ -127,7 +127,7 @@ def replicate(setting, number):
             "setting": setting,
             "metric": name,
             "warned": "interval"
-            in " ".join([*result._summary["notes"], "" if chooser else score.note]),
+            in " ".join([*result._summary.notes, "" if chooser else score.note]),
         }
         if chooser:
             row |= {

@@ -4,7 +4,6 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from heldout.cli import main
-from heldout.results.outputs import Outputs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -13,12 +12,6 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def reference():
     return reference_data.find() or pytest.skip(reference_data.UNSET)
-
-
-@pytest.fixture
-def blank_reports(monkeypatch):
-    """For tests that never open the report, since drawing it takes most of a small run's time."""
-    monkeypatch.setattr(Outputs, "to_html", lambda self: "")
 
 
 @pytest.fixture

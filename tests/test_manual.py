@@ -14,7 +14,7 @@ from heldout.checks.run import CODES
 from heldout.cli import main
 from heldout.metrics.catalogue import MEASURES
 from heldout.models.catalogue import BUILT_IN
-from heldout.report.figures.catalogue import KINDS
+from heldout.report.figures.catalogue import FIGURES
 
 ROOT = Path(__file__).parents[1]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
@@ -31,7 +31,6 @@ def example(name):
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
-@pytest.mark.usefixtures("blank_reports")
 def test_a_guide_prints_what_it_shows(page, cli):
     example("tables")
     for step in "".join(blocks(page, "console")).split("$ heldout ")[1:]:
@@ -67,7 +66,7 @@ def test_the_reference_leaves_nothing_out():
         return set(re.findall(r"`([\w-]+)", text))
 
     flags = {p.opts[0] for p in main.get_command(None, "evaluate").params} - {"file"}
-    assert {*heldout.__all__, *MEASURES, *BUILT_IN, *KINDS} <= named("api")
+    assert {*heldout.__all__, *MEASURES, *BUILT_IN, *FIGURES} <= named("api")
     assert {*main.list_commands(None), *flags} <= named("commands")
     assert set(CODES) <= named("findings")
 

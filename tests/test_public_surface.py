@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 import heldout
-from heldout.checks.finding import Finding
 from heldout.checks.run import CODES
 from heldout.cli import main
 from heldout.metrics.catalogue import MEASURES
 from heldout.models.catalogue import BUILT_IN
-from heldout.report.figures.catalogue import KINDS
+from heldout.report.figures.catalogue import FIGURES
+from heldout.summary.findings import Finding
 from heldout.tree.pruning.methods import METHODS
 
 
@@ -59,7 +59,7 @@ def names():
         "metric": MEASURES,
         "model": BUILT_IN,
         "pruning": METHODS,
-        "plot": KINDS,
+        "plot": FIGURES,
         "code": CODES,
     }
     return (f"{kind} {name}" for kind, listed in kinds.items() for name in listed)

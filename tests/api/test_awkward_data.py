@@ -37,7 +37,6 @@ def plain():
 
 
 @pytest.mark.parametrize("holder", HOLDERS)
-@pytest.mark.usefixtures("blank_reports")
 def test_the_holder_does_not_matter_and_is_not_changed(holder, plain, tmp_path):
     held = HOLDERS[holder](FRAME)
     result = evaluated(held)

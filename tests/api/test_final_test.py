@@ -9,8 +9,6 @@ from sklearn.metrics import roc_auc_score
 
 import heldout as h
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
-
 OLD, NEW = customers(600).drop(columns="joined"), customers(400, seed=1).drop(columns="joined")
 QUICK = ["--cv", "3", "--jobs", "1"]
 
@@ -123,3 +121,13 @@ def test_split_keeps_copies_together(cli):
     pd.concat([OLD, OLD[:200]]).to_csv("c.csv", index=False)
     cli("split", "c.csv", "--target", "churn")
     assert not set(pd.read_csv("c-train.csv").income) & set(pd.read_csv("c-test.csv").income)
+
+
+@pytest.mark.parametrize("metric", ["acuracy", "rmse"])
+def test_a_wrong_metric_uses_no_entry_of_the_ledger(trained, cli, metric):
+    trained.save("run")
+    NEW.to_csv("new.csv", index=False)
+    assert metric in cli("test", "run", "new.csv", "--metric", metric, code=2).stderr
+    assert not Path("heldout-ledger").exists()
+    cli("test", "run", "new.csv", "--metric", "accuracy")
+    assert len(list(Path("heldout-ledger").glob("*/*.json"))) == 1

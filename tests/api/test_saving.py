@@ -49,7 +49,6 @@ def test_every_built_in_model_is_trusted(name, tmp_path):
     )
 
 
-@pytest.mark.usefixtures("blank_reports")
 def test_a_different_run_is_kept_unless_forced(result, tmp_path):
     other = h.evaluate("linear", *linear(), cv=2)
     result.save(tmp_path)
@@ -59,7 +58,6 @@ def test_a_different_run_is_kept_unless_forced(result, tmp_path):
     assert h.load(other.save(tmp_path, force=True)).selected == other.selected
 
 
-@pytest.mark.usefixtures("blank_reports")
 def test_another_scikit_learn_gives_the_scores_and_refuses_the_model(result, tmp_path):
     path = result.save(tmp_path) / "result.json"
     stored = json.loads(path.read_text())
@@ -70,7 +68,6 @@ def test_another_scikit_learn_gives_the_scores_and_refuses_the_model(result, tmp
         _ = h.load(tmp_path).model
 
 
-@pytest.mark.usefixtures("blank_reports")
 def test_a_users_own_class_loads_only_when_trusted(tmp_path):
     h.evaluate(Echo(), np.linspace(0, 1, 20)[:, None], np.arange(20) // 10, cv=2).save(tmp_path)
     with pytest.raises(h.InputError, match=r"trust=\['samples.Echo'\]"):
@@ -105,7 +102,6 @@ LOGISTIC = LogisticRegression()
         ensemble.BaggingClassifier(h.TreeClassifier(pruning="none"), 2),
     ],
 )
-@pytest.mark.usefixtures("blank_reports")
 def test_models_fitted_with_weights_and_costs_are_stored(model, tmp_path):
     X, y = linear(classes=2)
     options = {"sample_weight": 1 + np.arange(120) % 3, "costs": {("bad", "good"): 5}, "cv": 2}

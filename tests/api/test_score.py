@@ -178,7 +178,6 @@ def test_bad_predictions_are_named(given, message):
         h.score([0, 1, 0, 1], **given)
 
 
-@pytest.mark.usefixtures("blank_reports")
 def test_the_command_holds_the_cautious_end_to_the_requirement(cli):
     X, y = linear(200, classes=2)
     p = 1 / (1 + np.exp(-X[:, 0]))

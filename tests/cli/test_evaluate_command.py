@@ -39,7 +39,6 @@ def test_the_answer_comes_first_and_the_run_predicts(cli, table):
     assert said.predicted.tolist() == h.load(run).model.predict(customers()).tolist()
 
 
-@pytest.mark.usefixtures("blank_reports")
 def test_the_json_is_the_librarys(cli, table):
     printed = json.loads(cli("evaluate", table, "--target", "churn", *QUICK, "--json").stdout)
     own = h.evaluate(["naive_bayes", "stump"], customers(), "churn", cv=3).to_dict()
@@ -57,7 +56,6 @@ def test_the_json_is_the_librarys(cli, table):
         assert printed[key] == own[key]
 
 
-@pytest.mark.usefixtures("blank_reports")
 def test_a_different_run_gets_its_own_folder_or_is_refused_before_fitting(cli, table):
     for seed in (0, 0, 1):
         cli("evaluate", table, "--target", "churn", *QUICK, "--seed", seed)

@@ -9,8 +9,6 @@ import pytest
 
 import heldout as h
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
-
 QUICKLY = ("--target", "y", "--models", "linear", "--cv", 3, "--jobs", 1, "--out", "run")
 STEP = np.arange(90)
 

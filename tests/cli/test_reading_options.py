@@ -9,8 +9,6 @@ from samples import customers
 
 import heldout as h
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
-
 QUICK = ["--models", "stump", "--cv", "2", "--jobs", "1"]
 FRAME = customers().assign(id=[f"{k:04}" for k in range(160)])
 

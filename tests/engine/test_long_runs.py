@@ -18,8 +18,6 @@ from sklearn.linear_model import Ridge
 import heldout as h
 from heldout.engine import checkpoint
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
-
 X, y = linear()
 
 

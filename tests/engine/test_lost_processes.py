@@ -11,7 +11,7 @@ from samples import customers
 
 import heldout as h
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_reports")]
+pytestmark = pytest.mark.slow
 
 EVALUATE = ["evaluate", "c.csv", "--target", "churn", "--models", "tree", "--cv", 40]
 EVALUATE += ["--out", "run", "--json"]

@@ -48,13 +48,13 @@ def test_a_terminal_gets_colour_unless_told_otherwise(result, monkeypatch, no_co
 
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("NO_COLOR", no_color)
-    show(page_of(result.to_dict()), screen := Terminal())
+    show(page_of(result._summary), screen := Terminal())
     assert any(code in screen.getvalue() for code in ("33m", "36m")) == coloured
 
 
 def test_the_methods_paragraph_is_true_to_what_ran():
     def methods(*arguments, **options):
-        return page_of(h.evaluate(*arguments, **options).to_dict(), whole=True).sections[-1].text[0]
+        return page_of(h.evaluate(*arguments, **options)._summary, whole=True).sections[-1].text[0]
 
     plain = methods("stump", *linear(), cv=h.Holdout(), random_state=7)
     tuned = methods(["linear", "tree"], *linear(), cv=h.CrossValidation(3, 2))

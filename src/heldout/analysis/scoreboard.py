@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from heldout.analysis.inference import selection
 from heldout.analysis.inference.intervals import Spread, Term, cautions, interval, spread_of
@@ -15,26 +15,18 @@ from heldout.metrics.catalogue import applicable
 from heldout.metrics.confusion import confusion_matrix
 from heldout.metrics.measure import Cases, Measure
 from heldout.predictions import BASELINE, Study
-
-Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Selected:
-    """The chosen model's score, corrected for the choice, and ``naive`` before that."""
-
-    estimate: float
-    lower: float
-    upper: float
-    naive: float
+from heldout.summary.result import Prefer
+from heldout.summary.scores import ClassScore, Score, Selected
 
 
 @dataclass(frozen=True)
 class Judging:
+    """The options that say how scores are judged, and how a model is chosen by them."""
+
     level: float = 0.95
     seed: int = 0
     interval: str = "auto"
-    prefer: str = "best"
+    prefer: Prefer = "best"
     margin: float | None = None
 
     def __post_init__(self) -> None:
@@ -42,14 +34,23 @@ class Judging:
         check_whole("random_state", self.seed, 0)
         check_choice("interval", self.interval, ("auto", "corrected_t"))
         check_choice("prefer", self.prefer, ("best", "simple", "fast"))
-        if self.margin is not None and not self.margin > 0:
-            raise InputError(f"margin must be a difference greater than zero, not {self.margin!r}.")
+        check_margin(self.margin)
+
+
+def check_margin(margin: float | None) -> None:
+    if margin is not None and not margin > 0:
+        raise InputError(f"margin must be a difference greater than zero, not {margin!r}.")
 
 
 class Scoreboard:
+    """The scores of a study's models, and the choice among them by one metric, ``measure``."""
+
     def __init__(self, study: Study, measure: Measure, judging: Judging) -> None:
-        self.study, self.measure, self.judging = study, measure, judging
-        self.level, self.plain = judging.level, judging.interval == "corrected_t"
+        self.study = study
+        self.measure = measure
+        self.judging = judging
+        self.level = judging.level
+        self.plain = judging.interval == "corrected_t"
         self.units = find_units(study, judging.seed)
         self._cases: dict[str, Cases] = {}
         self._statistics: dict[str, Statistic] = {}
@@ -57,65 +58,61 @@ class Scoreboard:
     @property
     def measures(self) -> list[Measure]:
         """The metric that ranks, then all others that apply."""
-        others = (m for m in applicable(self.study.target) if m.name != self.measure.name)
+        others = [each for each in applicable(self.study.target) if each.name != self.measure.name]
         return [self.measure, *others]
 
     @cached_property
     def quantile(self) -> float:
-        """For figures other than the metrics, which have no degrees of freedom of their own."""
+        """The number of standard errors in half an interval, for what is not a metric.
+
+        A metric has degrees of freedom of its own.
+        """
         degrees = max(1, self.units.count - 1) if self.units.clustered else np.inf
         return Term(0, degrees).quantile(self.level)
 
     def cases(self, model: str) -> Cases:
+        """Return the model's held-out predictions, beside the truth and the weights."""
         if model not in self._cases:
             self._cases[model] = held_out_cases(self.study, self.study.outcomes[model])
         return self._cases[model]
 
     def statistic(self, model: str) -> Statistic:
-        """The model's statistic for the metric that ranks."""
+        """Return the model's statistic for the metric that ranks."""
         if model not in self._statistics:
-            self._statistics[model] = self._new_statistic(model, self.measure, self.cases(model))
+            self._statistics[model] = self._new_statistic(model, self.measure)
         return self._statistics[model]
 
     @cached_property
     def ranking(self) -> list[str]:
         """All models, best first, and those with no score last."""
         names = list(self.study.outcomes)
-        values = np.array([self.statistic(name).estimate for name in names])
-        return [names[i] for i in np.argsort(-self.measure.sign * values, kind="stable")]
+        estimates = np.array([self.statistic(name).estimate for name in names])
+        return [names[i] for i in np.argsort(-self.measure.sign * estimates, kind="stable")]
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The models that the best is chosen from. If none has a score, the baseline stands in;
-        but never for fixed predictions, where nothing is left to choose."""
-        fixed = self.study.splits.kind == "fixed" and self.study.candidates
-        for names in (self.study.candidates, [] if fixed else [BASELINE]):
-            scored = [
-                n for n in names if n in self.study.outcomes and not self.statistic(n).undefined
-            ]
-            if scored:
-                return scored
-        outcomes = self.study.outcomes
-        return [n for n in self.study.candidates or [BASELINE] if outcomes[n].failure is None][:1]
+        """The models that the best is chosen from: the candidates that have a score.
+
+        If none has, the baseline is chosen; but never for fixed predictions, where nothing is left
+        to choose. The last resort is the first model that did not fail.
+        """
+        study = self.study
+        scored = [name for name in study.candidates if self._has_score(name)]
+        if scored:
+            return scored
+        if study.splits.kind != "fixed" and self._has_score(BASELINE):
+            return [BASELINE]
+        return [name for name in study.candidates if study.outcomes[name].failure is None][:1]
 
     @cached_property
     def best(self) -> str:
         estimates = np.array([[self.statistic(name).estimate] for name in self.rivals])
-        return self.rivals[selection.winners(estimates, self.measure.sign, self._preference)[0]]
-
-    @cached_property
-    def _preference(self) -> selection.Preference | None:
-        if self.judging.prefer == "best":
-            return None
-        outcomes = [self.study.outcomes[name] for name in self.rivals]
-        burden = [
-            each.size if self.judging.prefer == "simple" else each.fit_seconds or 0
-            for each in outcomes
-        ]
-        return selection.prefer_least(burden, list(map(self.statistic, self.rivals)), self.level)
+        [winner] = selection.winners(estimates, self.measure.sign, self._preference)
+        return self.rivals[winner]
 
     @cached_property
     def selected(self) -> Selected:
+        """The score of the best model, corrected for its having been chosen."""
         best = self.statistic(self.best)
         if best.undefined:
             return Selected(np.nan, np.nan, np.nan, np.nan)
@@ -123,53 +120,78 @@ class Scoreboard:
         estimate, spread = selection.corrected(
             rivals, self.rivals.index(self.best), self.spread(best), self._preference
         )
+        lower, upper = interval(best, estimate, spread, self.level)
         shown = self.measure.shown
-        ends = interval(best, estimate, spread, self.level)
-        return Selected(shown(estimate), *ends, naive=shown(best.estimate))
+        return Selected(shown(estimate), lower, upper, naive=shown(best.estimate))
 
     def spread(self, statistic: Statistic) -> Spread:
         return spread_of(statistic, plain=self.plain)
 
-    def score(self, model: str, measure: Measure) -> Row:
+    def score(self, model: str, measure: Measure) -> Score:
         if measure is self.measure:
-            return self._row(model, self.statistic(model))
-        return self._row(model, self._new_statistic(model, measure, self.cases(model)))
+            return self._score_of(model, self.statistic(model))
+        return self._score_of(model, self._new_statistic(model, measure))
 
-    def scores(self) -> list[Row]:
+    def scores(self) -> list[Score]:
+        """Return every metric of every model."""
         return [self.score(model, measure) for measure in self.measures for model in self.ranking]
 
-    def class_scores(self, model: str) -> list[Row]:
-        """Each class against the rest."""
-        cases, rows = self.cases(model), []
-        for k, label in enumerate(np.asarray(cases.target.classes).tolist()):
-            one_class = replace(cases, target=replace(cases.target, positive=k))
-            study = replace(self.study, target=replace(self.study.target, positive=k))
-            for measure in (m for m in applicable(cases.target) if m.by_class):
-                statistic = Statistic(study, self.units, study.outcomes[model], one_class, measure)
-                rows.append({"class": label, **self._row(model, statistic)})
-        return rows
+    def class_scores(self, model: str) -> list[ClassScore]:
+        """Return the model's scores for each class against the rest; none for a regression."""
+        target, cases = self.study.target, self.cases(model)
+        if target.classes is None:
+            return []
+        measures = [measure for measure in applicable(target) if measure.by_class]
+        scores = []
+        for position, label in enumerate(target.classes.tolist()):
+            study = replace(self.study, target=replace(target, positive=position))
+            against_rest = replace(cases, target=replace(cases.target, positive=position))
+            for measure in measures:
+                statistic = Statistic(
+                    study, self.units, study.outcomes[model], against_rest, measure
+                )
+                scores.append(ClassScore(**asdict(self._score_of(model, statistic)), label=label))
+        return scores
 
     def confusion(self, model: str) -> np.ndarray:
-        """Weighted counts, averaged over the repeats, so that a row counts once."""
+        """Return weighted counts, averaged over the repeats so that a row counts once."""
         return confusion_matrix(self.cases(model)) / self.study.splits.times_held_out
 
-    def _new_statistic(self, model: str, measure: Measure, cases: Cases) -> Statistic:
-        return Statistic(self.study, self.units, self.study.outcomes[model], cases, measure)
+    @cached_property
+    def _preference(self) -> selection.Preference | None:
+        if self.judging.prefer == "best":
+            return None
+        outcomes = [self.study.outcomes[name] for name in self.rivals]
+        if self.judging.prefer == "simple":
+            burden = [outcome.size for outcome in outcomes]
+        else:
+            burden = [outcome.fit_seconds or 0 for outcome in outcomes]
+        statistics = [self.statistic(name) for name in self.rivals]
+        return selection.prefer_least(burden, statistics, self.level)
 
-    def _row(self, model: str, statistic: Statistic) -> Row:
+    def _has_score(self, model: str) -> bool:
+        return model in self.study.outcomes and not self.statistic(model).undefined
+
+    def _new_statistic(self, model: str, measure: Measure) -> Statistic:
+        outcome = self.study.outcomes[model]
+        return Statistic(self.study, self.units, outcome, self.cases(model), measure)
+
+    def _score_of(self, model: str, statistic: Statistic) -> Score:
         measure = statistic.measure
-        ends, method, note = (np.nan, np.nan), "", statistic.undefined
-        if note is None:
+        if statistic.undefined:
+            lower, upper, method, note = np.nan, np.nan, "", statistic.undefined
+        else:
             spread = self.spread(statistic)
-            ends = interval(statistic, statistic.estimate, spread, self.level)
-            method, note = spread.method, "; ".join([*statistic.remarks, *cautions(statistic)])
-        return {
-            "model": model,
-            "metric": measure.name,
-            "estimate": measure.shown(statistic.estimate),
-            "lower": ends[0],
-            "upper": ends[1],
-            "train": measure.shown(statistic.training),
-            "method": method,
-            "note": note,
-        }
+            lower, upper = interval(statistic, statistic.estimate, spread, self.level)
+            method = spread.method
+            note = "; ".join([*statistic.remarks, *cautions(statistic)])
+        return Score(
+            model=model,
+            metric=measure.name,
+            estimate=measure.shown(statistic.estimate),
+            lower=lower,
+            upper=upper,
+            train=measure.shown(statistic.training),
+            method=method,
+            note=note,
+        )

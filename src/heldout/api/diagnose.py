@@ -39,11 +39,10 @@ from heldout.models.complexity import (
     unrestrained,
 )
 from heldout.models.lineup import richer_model
-from heldout.predictions import BASELINE
 from heldout.results.diagnosis import Diagnosis
-from heldout.results.record import DERIVED, SET_UP
+from heldout.results.summarise import summarise_diagnosis
 from heldout.splits.choose import make_splits
-from heldout.storage.summary import as_json
+from heldout.summary.diagnosis import BiasVariance
 
 
 @dataclass(frozen=True)
@@ -211,10 +210,6 @@ def examine(plan: Plan, asked: Questions, runner: Runner) -> Diagnosis:
         )
         board = Scoreboard(replace(alone.study, outcomes=outcomes), plan.measure, plan.judging)
 
-    def point(model: str) -> dict[str, Any]:
-        score = board.score(model, board.measure)
-        return {part: score[part] for part in ("train", "estimate", "lower", "upper", "note")}
-
     rounds = asked.rounds or (30 if _slow(model) or len(data) > LARGE else 100)
     parts = decompose(
         dial.candidates if dial else [model],
@@ -226,53 +221,35 @@ def examine(plan: Plan, asked: Questions, runner: Runner) -> Diagnosis:
     )
     values = [plain(value) for value in dial.values] if dial else [None]
     rows = {size: n for size, (n, _) in sizes.items()} | {
-        name: np.mean([len(train) for train, _ in splits])
+        name: float(np.mean([len(train) for train, _ in splits]))
     }
     verdict = judge(board, name, settings, model)
-    summary = (
-        {key: DERIVED[key](alone) for key in SET_UP}
-        | plan.facts()
-        | {
-            "id": diagnosis_id(plan, asked),
-            "model": name,
-            "score": point(name),
-            "baseline": point(BASELINE),
-            "verdict": verdict.sentence,
-            **{part: getattr(verdict, part) for part in ("fit", "more_rows", "evidence", "advice")},
-            "learning_curve": [{"rows": round(n), **point(size)} for size, n in rows.items()],
-            "param": dial and dial.name,
-            "complexity_curve": [
-                {"value": v, **point(s)} for v, s in zip(values, settings, strict=False)
-            ],
-            "rounds": rounds,
-            "bias_variance": [{"value": v, **each} for v, each in zip(values, parts, strict=True)],
-            "permutation_test": permutation_test(
-                model,
-                plan.measure,
-                data,
-                asked.permutations,
-                seed,
-                runner.doing("Shuffling the target"),
-            )
-            if asked.permutations
-            else None,
-            "importance": importances(model, alone, data, runner.doing("Shuffling columns"))
-            if asked.importance
-            else None,
-            "findings": run_checks(
-                (*OF_DATA, *OF_SCORES),
-                Evidence(
-                    Survey(data, plan.aside),
-                    plan.source,
-                    alone,
-                    plan.models,
-                    replace(runner, progress=False),
-                ),
-                plan.muted,
-            ),
-        }
+    against_chance, importance = None, None
+    if asked.permutations:
+        shuffling = runner.doing("Shuffling the target")
+        against_chance = permutation_test(
+            model, plan.measure, data, asked.permutations, seed, shuffling
+        )
+    if asked.importance:
+        importance = importances(model, alone, data, runner.doing("Shuffling columns"))
+    evidence = Evidence(
+        Survey(data, plan.aside), plan.source, alone, plan.models, replace(runner, progress=False)
     )
-    return Diagnosis(as_json(summary))
+    summary = summarise_diagnosis(
+        board,
+        replace(plan.facts(), id=diagnosis_id(plan, asked)),
+        run_checks((*OF_DATA, *OF_SCORES), evidence, plan.muted),
+        model=name,
+        verdict=verdict,
+        training_rows=rows,
+        param=dial.name if dial else None,
+        param_values=list(zip(settings, values, strict=False)),
+        rounds=rounds,
+        bias_variance=[BiasVariance(v, **each) for v, each in zip(values, parts, strict=True)],
+        permutation_test=against_chance,
+        importance=importance,
+    )
+    return Diagnosis(summary)
 
 
 def _dial(plan: Plan, asked: Questions) -> Dial | None:

@@ -23,9 +23,13 @@ from heldout.fitting.estimators import nested
 from heldout.metrics.custom import Metric
 from heldout.models.baseline import baseline_estimator, baseline_outcomes
 from heldout.predictions import Study
-from heldout.results.record import Record
 from heldout.results.result import Result
+from heldout.results.run import FreshRun
+from heldout.results.summarise import RefitFacts
 from heldout.storage.held_out import row_names
+from heldout.summary.result import Prefer
+from heldout.summary.tables import TreeOutline
+from heldout.summary.values import as_json, from_json
 from heldout.tree.base import TreeEstimator
 from heldout.tree.export.text import outline
 from heldout.tree.growing import compile_kernels
@@ -46,7 +50,7 @@ def evaluate(
     cv: Any = "auto",
     feature_sets: Mapping[str, Sequence[Any]] | None = None,
     by: Any = None,
-    prefer: str = "best",
+    prefer: Prefer = "best",
     margin: float | None = None,
     interval: str = "auto",
     mute: str | Sequence[str] = (),
@@ -137,15 +141,22 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     board, survey = compete(plan, runner), Survey(plan.data, plan.aside)
     model = final_model(plan, board.best)
     evidence = Evidence(survey, plan.source, board, plan.models, replace(runner, progress=False))
-    known = plan.facts() | {
-        "model_id": plan.model_id(board.best),
-        "final_settings": details(model).get("settings", {}),
-        "tree": _tree_of(model),
-        "findings": run_checks(ALL, evidence, plan.muted),
-    }
+    settings = details(model).get("settings", {})
+    refitted = RefitFacts(plan.model_id(board.best), settings, _tree_of(model))
+    findings = run_checks(ALL, evidence, plan.muted)
     names = row_names(plan.source, plan.subgroup)
-    training = profile_of(plan.data, plan.source, [column.name for column in survey.identifiers])
-    return Result(Record(board, names, known), board.study, names, model, training, plan.metric)
+    profile = profile_of(plan.data, plan.source, [column.name for column in survey.identifiers])
+    run = FreshRun(
+        board,
+        names,
+        plan.facts(),
+        findings,
+        refitted,
+        model=model,
+        profile=profile,
+        metric=plan.metric,
+    )
+    return Result(run)
 
 
 def compete(plan: Plan, runner: Runner) -> Scoreboard:
@@ -178,7 +189,7 @@ def final_model(plan: Plan, name: str) -> Any:
         ) from error
 
 
-def _tree_of(model: Any) -> dict[str, Any] | None:
+def _tree_of(model: Any) -> TreeOutline | None:
     """What a report shows of the chosen model, if it is a tree or a rule list."""
     *_, final = unwrap(model)
     if not isinstance(final, TreeEstimator):
@@ -187,7 +198,8 @@ def _tree_of(model: Any) -> dict[str, Any] | None:
     if len(path):
         spaced = np.geomspace(1, len(path), 200).round().astype(int) - 1
         path = path[path.index.isin(spaced) | path["chosen"]]
-    return outline(final.tree_, final.schema_, final.criterion) | {
+    parts = outline(final.tree_, final.schema_, final.criterion) | {
         "pruning": final.pruning,
         "path": path.to_dict("list"),
     }
+    return from_json(as_json(parts), TreeOutline)

@@ -12,7 +12,9 @@ from heldout.checks.survey import Survey
 from heldout.dataset.cells import column_kinds
 from heldout.dataset.dataset import read_dataset
 from heldout.dataset.target import spelling
-from heldout.storage.summary import FORMAT, as_json
+from heldout.summary.format import FORMAT
+from heldout.summary.inspection import ColumnSummary, InspectionSummary
+from heldout.summary.values import as_json
 from heldout.tables.reading import Table
 
 COMMONEST = 5
@@ -20,7 +22,7 @@ COMMONEST = 5
 
 def inspect_table(
     table: Table, roles: dict[str, Any], dropped: list[str], task: str, mute: Sequence[str]
-) -> dict[str, Any]:
+) -> InspectionSummary:
     frame, log, muted, findings = table.frame, table.log, muted_codes(mute), []
     if len(frame) and not set(log.problems) & {roles["y"], roles["time"]}:
         if roles["y"] is None:  # nothing can give a constant away, so only the columns are checked
@@ -31,27 +33,30 @@ def inspect_table(
         findings = run_checks((*OF_DATA, *OF_SCORES), Evidence(survey, source), muted)
     kinds = column_kinds(frame)
     columns = [
-        {
-            "name": name,
-            "type": kinds.get(name),
-            "written": log.columns.get(name),
-            "problem": log.problems.get(name),
-        }
-        | _contents(cells, kinds.get(name))
+        _column_summary(cells, kinds.get(name), log.columns.get(name), log.problems.get(name))
         for name, cells in frame.items()
     ]
-    facts = {"format": FORMAT, "kind": "inspect", "rows": len(frame), "read_as": log.facts}
-    return as_json(facts | {"notes": log.notes, "columns": columns, "findings": findings})
+    return InspectionSummary(
+        FORMAT, "inspect", len(frame), dict(log.facts), list(log.notes), columns, findings
+    )
 
 
-def _contents(cells: pd.Series, kind: str | None) -> dict[str, Any]:
+def _column_summary(
+    cells: pd.Series, kind: str | None, written: str | None, problem: str | None
+) -> ColumnSummary:
     known = cells.dropna() if kind else cells[:0]
-    ordered = kind in ("number", "date") and len(known)
-    return {
-        "missing": cells.isna().sum(),
-        "distinct": known.nunique(),
-        "range": [known.min(), known.max()] if ordered else None,
-        "commonest": None
-        if ordered
-        else [spelling(v) for v in known.value_counts().index[:COMMONEST]],
-    }
+    ends, commonest = None, None
+    if kind in ("number", "date") and len(known) > 0:
+        ends = as_json([known.min(), known.max()])
+    else:
+        commonest = [spelling(value) for value in known.value_counts().index[:COMMONEST]]
+    return ColumnSummary(
+        name=cells.name,
+        type=kind,
+        written=written,
+        problem=problem,
+        missing=int(cells.isna().sum()),
+        distinct=int(known.nunique()),
+        range=ends,
+        commonest=commonest,
+    )

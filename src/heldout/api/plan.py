@@ -22,9 +22,11 @@ from heldout.metrics.measure import Measure
 from heldout.models.assembly import Extras
 from heldout.models.feature_sets import crossed
 from heldout.models.lineup import line_up
+from heldout.results.summarise import RunFacts, role_columns
 from heldout.splits.choose import FEW_ROWS, is_index_pairs, make_splits
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import renumber
+from heldout.summary.set_up import Verb
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Plan:
     """Columns that were left out, and the index, for the checks to look at."""
     metric: Metric | None
     """The user's own, if it is what ranks."""
-    kind: str = "evaluate"
+    kind: Verb = "evaluate"
 
     @cached_property
     def data_id(self) -> str:
@@ -66,17 +68,17 @@ class Plan:
         """Equal for two runs whose final models are the same, whatever they competed with."""
         return digest(self.data_id, name, self.recipes.get(name), self.judging.seed)[:32]
 
-    def facts(self) -> dict[str, Any]:
-        return {
-            "kind": self.kind,
-            "id": self.run_id,
-            "features": self.data.X.shape[1],
-            "roles": declared_roles(self.source),
-            "assumed": self.assumed,
-            "notes": self.notes,
-            "recipes": self.recipes,
-            "muted": self.muted,
-        }
+    def facts(self) -> RunFacts:
+        return RunFacts(
+            kind=self.kind,
+            id=self.run_id,
+            features=self.data.X.shape[1],
+            roles=role_columns(self.source),
+            assumed=self.assumed,
+            notes=self.notes,
+            muted=self.muted,
+            recipes=self.recipes,
+        )
 
 
 def make_plan(
@@ -160,8 +162,3 @@ def aside_of(dropped: pd.DataFrame | None, source: Source) -> pd.DataFrame | Non
 
 def left_at_auto(**options: Any) -> list[str]:
     return [k for k, v in options.items() if v is None or (isinstance(v, str) and v == "auto")]
-
-
-def declared_roles(source: Source) -> dict[str, str | bool]:
-    """Each with its column, or with True where an array was given."""
-    return {role: column or True for role, column in source.columns.items() if role != "y"}

@@ -3,15 +3,19 @@
 import operator
 import re
 from dataclasses import dataclass
+from math import isnan
 
 from heldout.analysis.inference.promise import expected_score
 from heldout.dataset.target import Target
 from heldout.digits import decimals, number
 from heldout.errors import InputError, quote
 from heldout.metrics.catalogue import find_measure
-from heldout.report.page import Summary
+from heldout.summary.result import ResultSummary
 
 SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+PATTERN = re.compile(
+    r"(?P<metric>\w+)\s*(?P<sign>>=|<=|>|<)\s*(?P<bar>[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)"
+)
 
 
 @dataclass(frozen=True)
@@ -22,26 +26,26 @@ class Requirement:
 
     @classmethod
     def parse(cls, text: str, target: Target) -> "Requirement":
-        found = re.fullmatch(
-            r"\s*(\w+)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*", text
-        )
-        if found is None:
+        """Read a text such as ``roc_auc>=0.8``, whose metric must apply to the target."""
+        match = PATTERN.fullmatch(text.strip())
+        if match is None:
             raise InputError(
                 '--require takes a metric, a sign and a number, such as "roc_auc>=0.8"; not '
                 f"{quote(text)}."
             )
-        return cls(find_measure(found[1], target).name, found[2], float(found[3]))
+        return cls(find_measure(match["metric"], target).name, match["sign"], float(match["bar"]))
 
-    def judge(self, summary: Summary) -> tuple[bool, str]:
-        """Whether the chosen model meets it, and a sentence that says so."""
+    def judge(self, summary: ResultSummary) -> tuple[bool, str]:
+        """Return whether the chosen model meets the requirement, and a sentence that says so."""
         score = expected_score(summary, self.metric)
-        end = "lower" if ">" in self.sign else "upper"
-        met = score[end] is not None and SIGNS[self.sign](score[end], self.bar)
-        why = score["note"] or "the interval is unbounded"
-        if score[end] is not None:
-            why = f"the {end} end of the interval is {number(score[end], decimals(score) + 1)}"
-        said = f"{self.metric} {self.sign} {self.bar:g} is {'met' if met else 'not met'}: {why}."
-        errors = [f["code"] for f in summary["findings"] if f["severity"] == "error"]
-        if met and errors:
-            said += f" But do not trust it: see the error {errors[0]}."
-        return met, said
+        side, end = ("lower", score.lower) if ">" in self.sign else ("upper", score.upper)
+        met = SIGNS[self.sign](end, self.bar)
+        if isnan(end):
+            reason = score.note or "the interval is unbounded"
+        else:
+            reason = f"the {side} end of the interval is {number(end, decimals(score) + 1)}"
+        outcome = "met" if met else "not met"
+        sentence = f"{self.metric} {self.sign} {self.bar:g} is {outcome}: {reason}."
+        if met and summary.errors:
+            sentence += f" But do not trust it: see the error {summary.errors[0].code}."
+        return met, sentence

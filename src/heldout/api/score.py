@@ -1,29 +1,26 @@
 """Judging predictions that were made by anything."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from heldout.analysis.scoreboard import Judging, Scoreboard
-from heldout.api.plan import declared_roles, left_at_auto
+from heldout.analysis.scoreboard import Judging
+from heldout.api.plan import left_at_auto
 from heldout.api.supplied import by_model, read_predicted
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import OF_SCORES, muted_codes, run_checks
 from heldout.checks.survey import Survey
-from heldout.dataset.dataset import Dataset, Source, read_dataset, read_subgroups
+from heldout.dataset.dataset import read_dataset, read_subgroups
 from heldout.dataset.features import as_column
-from heldout.dataset.fingerprint import digest, fingerprint
-from heldout.dataset.target import Costs, both_classes
+from heldout.dataset.target import MAX_CLASSES, Costs, both_classes
 from heldout.errors import InputError
-from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
-from heldout.predictions import Outcome, Study
-from heldout.results.record import Record
+from heldout.predictions import Outcome
+from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
 from heldout.results.result import Result
-from heldout.splits.splits import unsplit
+from heldout.results.run import FreshRun
+from heldout.results.summarise import RunFacts, role_columns
 from heldout.storage.held_out import row_names
 
 
@@ -86,7 +83,9 @@ def score(
         truth,
         groups=groups,
         sample_weight=sample_weight,
-        task="classification" if task == "auto" and ranked and truth.nunique() <= 1_000 else task,
+        task="classification"
+        if task == "auto" and ranked and truth.nunique() <= MAX_CLASSES
+        else task,
         pos_label=pos_label,
         costs=costs,
         classes=both_classes(truth) if classes is None else classes,
@@ -97,62 +96,30 @@ def score(
         outcomes[name] = Outcome(
             read_predicted(name, parts, data.target, source, len(truth), threshold)
         )
-    facts: dict[str, Any] = {
-        "kind": "score",
-        "assumed": left_at_auto(task=task, metric=metric, pos_label=pos_label),
-    }
+    notes = list(source.notes)
     if data.target.positive is not None and data.target.costs is None and not given["pred"]:
-        cut = 0.5 if threshold is None and given["proba"] else threshold
-        labelled = (
-            f"Labels are positive from {cut:g} on."
-            if cut is not None
-            else "Scores give no labels without --threshold (threshold=)."
-        )
-        source = replace(source, notes=(*source.notes, labelled))
+        notes.append(_note_on_labels(threshold, has_probabilities=bool(given["proba"])))
     subgroup = read_subgroups(by, rows, source)
-    board = fixed_board(
-        data, outcomes, metric, Judging(level, margin=margin), "none: the predictions were given"
-    )
+    judging = Judging(level, margin=margin)
+    measure = fixed_measure(metric, data.target, outcomes)
+    board = fixed_board(data, outcomes, measure, judging, "the predictions were given")
     findings = run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted)
-    return fixed_result(
-        board, data, source, subgroup, facts | {"findings": findings, "muted": muted}
+    facts = RunFacts(
+        kind="score",
+        id=fixed_run_id(board, data, subgroup),
+        features=0,
+        roles=role_columns(source),
+        assumed=left_at_auto(task=task, metric=metric, pos_label=pos_label),
+        notes=notes,
+        muted=muted,
     )
+    return Result(FreshRun(board, row_names(source, subgroup), facts, findings))
 
 
-def fixed_board(
-    data: Dataset,
-    outcomes: dict[str, Outcome],
-    metric: str | Metric,
-    judging: Judging,
-    description: str,
-) -> Scoreboard:
-    target, said = data.target, [outcome.held_out for outcome in outcomes.values()]
-    if metric == "auto" and target.classes is not None:
-        labelled, ranked = (
-            all(each.lacking(kind) is None for each in said) for kind in ("pred", "score")
-        )
-        if not labelled:
-            metric = "roc_auc"
-        elif target.costs is None and (not ranked or np.ptp(target.values) == 0):
-            metric = "accuracy"
-    study = Study(target, data.roles, unsplit(len(data), description), outcomes)
-    return Scoreboard(study, find_measure(metric, target), judging)
-
-
-def fixed_result(
-    board: Scoreboard, data: Dataset, source: Source, subgroup: Any, facts: dict[str, Any]
-) -> Result:
-    said = [
-        (name, *vars(outcome.held_out).values()) for name, outcome in board.study.outcomes.items()
-    ]
-    parts = (part for each in said for part in each)
-    run_id = digest(fingerprint(data), *parts, board.measure.name, board.judging, subgroup)[:32]
-    known = {
-        "id": run_id,
-        "features": 0,
-        "roles": declared_roles(source),
-        "notes": source.notes,
-        **facts,
-    }
-    names = row_names(source, subgroup)
-    return Result(Record(board, names, known), board.study, names)
+def _note_on_labels(threshold: float | None, *, has_probabilities: bool) -> str:
+    """Say how the labels of two classes were made, where none were given."""
+    if threshold is not None:
+        return f"Labels are positive from {threshold:g} on."
+    if has_probabilities:
+        return "Labels are positive from 0.5 on."
+    return "Scores give no labels without --threshold (threshold=)."

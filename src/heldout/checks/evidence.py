@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.checks.finding import MOST_ROWS
 from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset, Source
-from heldout.digits import metric_name, with_interval
+from heldout.digits import decimals, metric_name, number, with_interval
 from heldout.engine.crossfit import crossfit
 from heldout.engine.runner import Runner
 from heldout.models.baseline import baseline_outcomes
@@ -18,6 +17,7 @@ from heldout.models.catalogue import LARGE
 from heldout.predictions import Study
 from heldout.splits.choose import inner_splits
 from heldout.splits.schemes import Holdout
+from heldout.summary.findings import MOST_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +55,9 @@ class Evidence:
 def score_text(board: Scoreboard, model: str) -> str:
     """Such as ``ROC AUC 0.79 (0.75 to 0.83)``."""
     return f"{metric_name(board.measure.name)} {with_interval(board.score(model, board.measure))}"
+
+
+def training_text(board: Scoreboard, model: str) -> str:
+    """The model's score on its training rows, to as many places as ``score_text`` gives."""
+    score = board.score(model, board.measure)
+    return number(score.train, decimals(score))

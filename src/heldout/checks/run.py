@@ -15,7 +15,6 @@ from heldout.checks.data import (
     undeclared_time,
 )
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import SEVERITIES, Finding
 from heldout.checks.new_rows import broken_promise, overlap, reuse, shift
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.checks.scores import (
@@ -29,6 +28,7 @@ from heldout.checks.scores import (
     underfitting,
 )
 from heldout.errors import unknown
+from heldout.summary.findings import SEVERITIES, Finding
 
 OF_DATA = (
     target_leak,

@@ -26,25 +26,23 @@ from heldout.cli import options, reading
 @options.together(options.output, reading.options)
 def final_test(run: Path, file: str, **given: Any) -> None:
     """Score the model of a run on a test file, or on next month's data."""
-    from heldout.api.predict import expected_columns, load_model
+    from heldout.api.predict import labelled_columns, load_trained
     from heldout.cli import steps
+    from heldout.results.result import Result
     from heldout.storage.ledger import FOLDER
 
-    trained = load_model(run)
-    summary = trained._json()
+    trained = load_trained(run)
+    summary = trained.summary
     steps.requirements(given, summary)  # a mistake in them must not use up the test data
     table = reading.table_from(
-        file, reading.as_in_training(given, summary["reading"]), expected_columns(trained)
+        file, reading.as_in_training(given, summary.reading), labelled_columns(trained)
     )
-    roles, _ = steps.roles_from(
-        table.frame, {**given, "target": given["target"] or summary["target"]}
-    )
+    roles, _ = steps.roles_from(table.frame, {**given, "target": given["target"] or summary.target})
     frame = table.usable(
-        {*expected_columns(trained), *roles.values()}
-        - {roles["groups"], summary["roles"].get("groups")}
+        {*labelled_columns(trained), *roles.values()} - {roles["groups"], summary.roles.groups}
     )
     ledger = given["ledger"] or run.absolute().parent / FOLDER
-    result = trained.test(
+    result = Result(trained).test(
         frame,
         **roles,
         by=steps.column(frame, given["by"]),
@@ -52,4 +50,4 @@ def final_test(run: Path, file: str, **given: Any) -> None:
         mute=given["mute"],
         ledger=ledger,
     )
-    steps.finish(result, given, run / f"test-{result._summary['id'][:8]}")
+    steps.finish(result, given, run / f"test-{result._summary.id[:8]}")

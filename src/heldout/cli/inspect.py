@@ -23,5 +23,5 @@ def inspect(file: str, **given: Any) -> None:
     table = reading.table_from(file, given)
     roles, dropped = steps.roles_from(table.frame, given)
     summary = inspect_table(table, roles, dropped, given["task"], given["mute"])
-    steps.print_out(summary, inspection_page, given)
+    steps.print_out(summary, inspection_page(summary), given)
     table.usable(table.frame.columns.difference([*dropped, roles["groups"]], sort=False))

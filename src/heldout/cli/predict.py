@@ -24,16 +24,17 @@ def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **giv
     """Predict new rows with the model of a run, as CSV."""
     import pandas as pd
 
-    from heldout.api.predict import expected_columns, load_model, predict_rows
+    from heldout.api.predict import feature_columns, load_trained
     from heldout.errors import InputError
     from heldout.files import write_text
+    from heldout.results.predict import predict_rows
     from heldout.tables.names import find_column
     from heldout.tables.write import as_csv
 
-    trained = load_model(run)
-    features = expected_columns(trained, labelled=False)
+    trained = load_trained(run)
+    features = feature_columns(trained)
     table = reading.table_from(
-        file, reading.as_in_training(given, trained._json()["reading"]), features, bool(keep)
+        file, reading.as_in_training(given, trained.summary.reading), features, bool(keep)
     )
     if out is not None and out.exists() and file != "-" and out.samefile(Path(file).expanduser()):
         raise InputError(

@@ -11,6 +11,7 @@ from heldout.cli.options import Options, note, together
 from heldout.errors import InputError
 
 if TYPE_CHECKING:
+    from heldout.summary.set_up import ReadingOptions
     from heldout.tables.reading import Table
 
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -110,10 +111,18 @@ def table_from(
     return table
 
 
-def remembered(given: Options) -> dict[str, Any]:
+def remembered(given: Options) -> "ReadingOptions":
+    from heldout.summary.set_up import ReadingOptions
+
     written = click.get_current_context().meta.get("written", {})
-    return {name: given[name] for name in REMEMBERED} | {"written": written}
+    return ReadingOptions(
+        list(given["missing"]), list(given["not_missing"]), given["dates"], dict(written)
+    )
 
 
-def as_in_training(given: Options, stored: Mapping[str, Any] | None) -> Options:
-    return {**given, **{name: given.get(name) or value for name, value in (stored or {}).items()}}
+def as_in_training(given: Options, stored: "ReadingOptions | None") -> Options:
+    from msgspec.structs import asdict
+
+    if stored is None:
+        return given
+    return {**given, **{name: given.get(name) or value for name, value in asdict(stored).items()}}

@@ -61,7 +61,7 @@ def score(file: str, **given: Any) -> None:
         **columns,
         **judged,
     )
-    steps.finish(result, given, steps.default_folder(file, result._summary["id"]))
+    steps.finish(result, given, steps.default_folder(file, result._summary.id))
 
 
 def _models(frame: Any, entries: tuple[str, ...], truth: Any, classes: list[str] | None) -> Any:

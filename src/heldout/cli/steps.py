@@ -23,12 +23,14 @@ from heldout.engine.runner import Runner
 from heldout.errors import InputError, count, quote
 from heldout.process import on_interrupt
 from heldout.report.content import page_of
-from heldout.report.page import Page, Summary
+from heldout.report.page import Page
 from heldout.report.terminal import show
 from heldout.results.diagnosis import Diagnosis
 from heldout.results.result import Result
-from heldout.storage.held_out import stored_target
-from heldout.storage.summary import CHECKPOINT, FITS, REPORT, check_free, dumps, is_free
+from heldout.storage.summary import CHECKPOINT, FITS, REPORT, check_free, is_free
+from heldout.summary.format import Summary, dumps
+from heldout.summary.inspection import InspectionSummary
+from heldout.summary.result import ResultSummary
 from heldout.tables.names import find_column
 from heldout.tables.reading import Table
 
@@ -146,14 +148,14 @@ def _command_line() -> str:
 
 
 def requirements(given: Options, summary: Summary) -> list[Requirement]:
-    return [Requirement.parse(text, stored_target(summary)) for text in given.get("require", ())]
+    return [Requirement.parse(text, summary.empty_target()) for text in given.get("require", ())]
 
 
-def print_out(summary: Summary, page: Callable[[Summary], Page], given: Options) -> None:
+def print_out(summary: Summary | InspectionSummary, page: Page, given: Options) -> None:
     if given["as_json"]:
         click.echo(dumps(summary), nl=False)
     else:
-        show(page(summary), sys.stdout)
+        show(page, sys.stdout)
     sys.stdout.flush()
 
 
@@ -162,20 +164,19 @@ def finish(
 ) -> None:
     """Print, save, and hold the result to what was required. Neither of the first two can cost
     the other: the disk may be full, and the pipe closed."""
-    outcome._origin = {
-        "command": _command_line(),
-        "reading": reading.remembered(given),
-    }
-    summary = outcome._json()
+    outcome = outcome._with_command(_command_line(), reading.remembered(given))
+    summary = outcome._summary
     required = requirements(given, summary)
     try:
-        print_out(summary, page_of, given)
+        print_out(summary, page_of(summary), given)
     finally:
-        folder = outcome.save(_free_folder(given, usual, summary["id"]), force=given["force"])
+        folder = outcome.save(_free_folder(given, usual, summary.id), force=given["force"])
     if checkpoint is not None:
         checkpoint.pack(folder / FITS)
     note("")
     note(f"Saved in {folder}. The report is {REPORT} there.")
+    if not isinstance(summary, ResultSummary):
+        return
     verdicts = [requirement.judge(summary) for requirement in required]
     for _, sentence in verdicts:
         note(sentence)

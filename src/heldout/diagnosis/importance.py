@@ -18,6 +18,7 @@ from heldout.errors import InputError
 from heldout.fitting.estimators import seed_for
 from heldout.fitting.predict import predict
 from heldout.predictions import Outcome, Predicted, concatenate
+from heldout.summary.diagnosis import Importance
 
 MOST_COLUMNS = 500
 
@@ -43,9 +44,7 @@ def check_shuffleable(data: Dataset) -> None:
         raise InputError(f"Importance takes a dense table of at most {MOST_COLUMNS} columns.")
 
 
-def importances(
-    model: Any, board: Scoreboard, data: Dataset, runner: Runner
-) -> list[dict[str, Any]]:
+def importances(model: Any, board: Scoreboard, data: Dataset, runner: Runner) -> list[Importance]:
     """Breiman (2001), with the interval of a paired difference. The largest comes first."""
     name, splits, seed = board.best, board.study.splits, board.judging.seed
     jobs = (
@@ -64,7 +63,5 @@ def importances(
         shuffled.units = board.units  # so that both scores are of the same bootstrap draws
         first, second = (board.statistic(name), shuffled.statistic(name))[:: board.measure.sign]
         lost = difference(first, second, board.level, plain=False)
-        rows.append(
-            {"column": column, "estimate": lost.estimate, "lower": lost.lower, "upper": lost.upper}
-        )
-    return sorted(rows, key=lambda row: -row["estimate"])
+        rows.append(Importance(column, lost.estimate, lost.lower, lost.upper))
+    return sorted(rows, key=lambda row: -row.estimate)

@@ -14,6 +14,7 @@ from heldout.errors import InputError
 from heldout.metrics.measure import Measure
 from heldout.predictions import Study
 from heldout.splits.choose import make_splits
+from heldout.summary.diagnosis import PermutationTest
 
 FOLDS = 5
 
@@ -35,7 +36,7 @@ class Shuffled(Job):
 
 def permutation_test(
     model: Any, measure: Measure, data: Dataset, permutations: int, seed: int, runner: Runner
-) -> dict[str, Any]:
+) -> PermutationTest:
     """Ojala and Garriga (2010). A shuffle that gives no score counts as doing as well."""
     jobs = (Shuffled("shuffled", n, (model, measure), seed) for n in range(permutations + 1))
     pieces = runner.run(jobs, permutations + 1, data)["shuffled"]
@@ -45,7 +46,7 @@ def permutation_test(
         )
     real, *shuffled = (piece.details["score"] for piece in pieces)
     worse = int(np.count_nonzero(measure.sign * (np.array(shuffled) - real) < -1e-12))
-    return {"score": real, "shuffled": shuffled, "p_value": 1 - worse / (permutations + 1)}
+    return PermutationTest(real, shuffled, p_value=1 - worse / (permutations + 1))
 
 
 def shuffle(data: Dataset, rng: np.random.Generator) -> np.ndarray:

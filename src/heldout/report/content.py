@@ -1,74 +1,92 @@
 """Which sections a report has, and in what order."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
 from heldout.errors import quote
-from heldout.report import diagnosis, sections, two_classes
-from heldout.report.choices import choices
 from heldout.report.headline import headline, qualifiers
-from heldout.report.methods import methods
-from heldout.report.page import Page, Section, Summary
-from heldout.report.set_up import set_up
+from heldout.report.page import Page, Section
+from heldout.report.sections import breakdowns, diagnosis, mistakes, scores, two_classes
+from heldout.report.sections.choices import choices
+from heldout.report.sections.methods import methods
+from heldout.report.sections.set_up import set_up
+from heldout.report.sections.tree import tree
+from heldout.summary.diagnosis import DiagnosisSummary
+from heldout.summary.format import Summary
+from heldout.summary.result import ResultSummary
+from heldout.summary.set_up import Verb
 
-Part = Callable[[Summary], Section | None]
-
-
-def _figures(title: str, *kinds: str) -> Part:
-    return lambda summary: Section(title, figures=kinds)
-
-
-_STANDINGS: list[Part] = [sections.leaderboard, sections.comparisons]
-_MODEL: list[Part] = [sections.key_metrics, sections.confusion, sections.by_subgroup, choices]
-_FIXED: list[Part] = [
-    sections.all_metrics,
-    sections.confusion,
-    sections.by_class,
-    sections.by_subgroup,
-]
-_DIAGNOSIS: list[Part] = [
-    diagnosis.advice,
-    diagnosis.learning_curve,
-    diagnosis.complexity_curve,
-    diagnosis.bias_variance,
-    diagnosis.permutation_test,
-    diagnosis.importance,
-]
-_ALL: list[Part] = [
-    *_STANDINGS,
-    sections.by_period,
-    sections.all_metrics,
-    sections.confusion_figure,
-    sections.by_class,
-    sections.by_subgroup,
-    _figures("Ranking and probabilities", "roc", "precision_recall", "calibration"),
-    two_classes.diagnostics,
-    _figures("Where to draw the line", "net_benefit", "cost", "threshold"),
-    _figures("Errors", "predicted", "residuals"),
-    sections.worst_rows,
-    choices,
-]
-SCREEN: dict[str, list[Part]] = {
-    "evaluate": [*_STANDINGS, *_MODEL],
-    "tree": [sections.tree, *_STANDINGS, *_MODEL],
-    "score": [*_STANDINGS, *_FIXED, two_classes.diagnostics, two_classes.thresholds],
-    "test": [sections.leaderboard, sections.by_period, *_FIXED],
-    "diagnose": _DIAGNOSIS,
-}
-WHOLE: dict[str, list[Part]] = {kind: [*_ALL, sections.tree] for kind in SCREEN} | {
-    "tree": [sections.tree, *_ALL],
-    "diagnose": _DIAGNOSIS,
+TITLES: dict[Verb, str] = {
+    "evaluate": "Models",
+    "tree": "Models",
+    "score": "Scores",
+    "test": "Test of a model",
+    "diagnose": "Diagnosis of a model",
 }
 
 
 def page_of(summary: Summary, *, whole: bool = False) -> Page:
-    """What fits a screen, or the whole report."""
-    kind = summary["kind"]
-    parts = [*WHOLE[kind], set_up, methods] if whole else [*SCREEN[kind], set_up]
-    doing = {"diagnose": "Diagnosis of a model", "test": "Test of a model", "score": "Scores"}
-    return Page(
-        f"{doing.get(kind, 'Models')} for {quote(summary['target'])}",
-        summary["verdict"] if kind == "diagnose" else headline(summary),
-        summary["evidence"] if kind == "diagnose" else qualifiers(summary),
-        summary["findings"],
-        [section for part in parts if (section := part(summary))],
-    )
+    """Lay out what fits a screen, or the whole report."""
+    if isinstance(summary, DiagnosisSummary):
+        answer, details = summary.verdict, summary.evidence
+        body = _diagnosis_sections(summary)
+    else:
+        answer, details = headline(summary), qualifiers(summary)
+        body = _all_sections(summary) if whole else _screen_sections(summary)
+    sections = [section for section in body if section is not None]
+    sections.append(set_up(summary))
+    if whole:
+        sections.append(methods(summary))
+    title = f"{TITLES[summary.kind]} for {quote(summary.target)}"
+    return Page(title, answer, details, summary.findings, sections)
+
+
+def _screen_sections(summary: ResultSummary) -> Iterable[Section | None]:
+    if summary.kind == "tree":
+        yield tree(summary)
+    yield scores.leaderboard(summary)
+    if summary.kind == "test":
+        yield breakdowns.by_period(summary)
+    else:
+        yield scores.comparisons(summary)
+    if summary.kind in ("evaluate", "tree"):
+        yield scores.key_metrics(summary)
+        yield mistakes.confusion(summary)
+        yield breakdowns.by_subgroup(summary)
+        yield choices(summary)
+    else:
+        yield scores.all_metrics(summary)
+        yield mistakes.confusion(summary)
+        yield breakdowns.by_class(summary)
+        yield breakdowns.by_subgroup(summary)
+    if summary.kind == "score":
+        yield two_classes.diagnostics(summary)
+        yield two_classes.thresholds(summary)
+
+
+def _all_sections(summary: ResultSummary) -> Iterable[Section | None]:
+    if summary.kind == "tree":
+        yield tree(summary)
+    yield scores.leaderboard(summary)
+    yield scores.comparisons(summary)
+    yield breakdowns.by_period(summary)
+    yield scores.all_metrics(summary)
+    yield mistakes.confusion_figure(summary)
+    yield breakdowns.by_class(summary)
+    yield breakdowns.by_subgroup(summary)
+    yield Section("Ranking and probabilities", figures=["roc", "precision_recall", "calibration"])
+    yield two_classes.diagnostics(summary)
+    yield Section("Where to draw the line", figures=["net_benefit", "cost", "threshold"])
+    yield Section("Errors", figures=["predicted", "residuals"])
+    yield mistakes.worst_rows(summary)
+    yield choices(summary)
+    if summary.kind != "tree":
+        yield tree(summary)
+
+
+def _diagnosis_sections(summary: DiagnosisSummary) -> Iterable[Section | None]:
+    yield diagnosis.advice(summary)
+    yield diagnosis.learning_curve(summary)
+    yield diagnosis.complexity_curve(summary)
+    yield diagnosis.bias_variance(summary)
+    yield diagnosis.permutation_test(summary)
+    yield diagnosis.importance(summary)

@@ -1,83 +1,83 @@
 """The answer, in sentences."""
 
-from typing import Any
+from math import isnan
 
 from heldout.analysis.inference.comparison import unbeaten_baselines
-from heldout.digits import decimals, metric_name, number, percent, span, with_interval
+from heldout.digits import decimals, metric_name, number, span, with_interval
 from heldout.errors import series
 from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.report.page import Summary
+from heldout.report.wording import interval_heading
+from heldout.summary.result import FinalTestSummary, ResultSummary
+from heldout.summary.scores import Comparison, PromiseVerdict
 
-KEPT = {
+BASELINE_NAMES = {BASELINE: "the baseline", LAST_VALUE: "the last known value"}
+PROMISE_VERDICTS: dict[PromiseVerdict, str] = {
     "within": "the score is within it",
-    "cannot tell": "the test rows are too few to tell the score from it",
+    "cannot tell": "the test rows are too few to say whether the score differs from it",
     "better": "the score is clearly better",
     "worse": "the score is clearly worse",
 }
 
 
-def ranked_scores(summary: Summary) -> dict[str, dict[str, Any]]:
-    return {row["model"]: row for row in summary["scores"] if row["metric"] == summary["metric"]}
-
-
-def headline(summary: Summary) -> str:
-    selected, best = summary["selected"], summary["best"]
+def headline(summary: ResultSummary) -> str:
+    """Say which model to use, and what score to expect of it."""
+    selected, best, metric = summary.selected, summary.best, metric_name(summary.metric)
+    if isnan(selected.estimate):
+        return f"The {metric} of {best} is {summary.ranked_scores()[best].note}."
     places = decimals(selected)
-    if selected["estimate"] is None:
-        return (
-            f"The {metric_name(summary['metric'])} of {best} is "
-            f"{ranked_scores(summary)[best]['note']}."
-        )
-    score = (
-        f"{metric_name(summary['metric'])} {number(selected['estimate'], places)} on new data "
-        f"({percent(summary['level'])} interval {span(selected, places)})"
-    )
-    scores, yardsticks = ranked_scores(summary), []
-    for name, what in ((BASELINE, "the baseline"), (LAST_VALUE, "the last known value")):
-        if name != best and scores.get(name, {}).get("estimate") is not None:
-            yardsticks.append(f"{number(scores[name]['estimate'], places)} for {what}")
-    against = f", against {series(yardsticks)}" if yardsticks else ""
-    if errors := sum(finding["severity"] == "error" for finding in summary["findings"]):
-        score = score.replace(" on new data", "")
-        return (
-            "Do not trust this until the "
-            f"{'errors above are' if errors > 1 else 'error above is'} mended: {best} scores "
-            f"{score}{against}."
-        )
-    if summary["kind"] == "test":
-        return f"On the test rows, {best} scores {score.replace(' on new data', '')}{against}."
-    if summary["chosen_from"] == 1:
-        return f"Expect {best} to score {score}{against}."
-    lead = "Use" if not _baselines_not_beaten(summary) else "The choice is"
-    chosen = f'the pruning "{best}"' if summary["kind"] == "tree" else best
-    return f"{lead} {chosen}: expect {score}{against}."
+    score = f"{metric} {number(selected.estimate, places)}"
+    context = f"({interval_heading(summary)} {span(selected, places)}){_against(summary, places)}"
+    if summary.errors:
+        errors = "errors above are" if len(summary.errors) > 1 else "error above is"
+        return f"Do not trust this until the {errors} fixed: {best} scores {score} {context}."
+    if summary.kind == "test":
+        return f"On the test rows, {best} scores {score} {context}."
+    if summary.chosen_from == 1:
+        return f"Expect {best} to score {score} on new data {context}."
+    lead = "The choice is" if _unbeaten_baselines(summary) else "Use"
+    chosen = f'the pruning "{best}"' if summary.kind == "tree" else best
+    return f"{lead} {chosen}: expect {score} on new data {context}."
 
 
-def qualifiers(summary: Summary) -> list[str]:
-    selected, sentences = summary["selected"], []
-    if (promised := summary.get("promised")) and promised["estimate"] is not None:
+def qualifiers(summary: ResultSummary) -> list[str]:
+    """Return the sentences that say how far the headline holds."""
+    sentences = []
+    if isinstance(summary, FinalTestSummary) and not isnan(summary.promised.estimate):
+        verdict = PROMISE_VERDICTS[summary.promised.verdict]
+        sentences.append(f"The promise was {with_interval(summary.promised)}, and {verdict}.")
+    if summary.prefer != "best":
+        least = "smallest" if summary.prefer == "simple" else "quickest"
+        sentences.append(f"It is the {least} model that is about as good as the best.")
+    if summary.chosen_from > 1:
+        naive = number(summary.selected.naive, decimals(summary.selected))
         sentences.append(
-            f"The promise was {with_interval(promised)}, and {KEPT[promised['verdict']]}."
-        )
-    if summary["prefer"] != "best":
-        least = "smallest" if summary["prefer"] == "simple" else "quickest"
-        sentences.append(f"It is the {least} model that cannot be told from the best.")
-    if summary["chosen_from"] > 1:
-        naive = number(selected["naive"], decimals(selected))
-        sentences.append(
-            f"That allows for picking the best of {summary['chosen_from']}; uncorrected, "
+            f"That allows for picking the best of {summary.chosen_from}; uncorrected, "
             f"it is {naive}."
         )
-    for row in _baselines_not_beaten(summary):
-        what = "the baseline" if row["model"] == BASELINE else "the last known value"
-        state = "is worse than" if row["verdict"] == "better" else "cannot be told from"
-        sentences.append(f"It {state} {what}.")
-    rivals = [row for row in summary["comparisons"] if row["model"] not in (BASELINE, LAST_VALUE)]
-    for verdict, state in (("cannot tell", "cannot be told from"), ("equivalent", "is as good as")):
-        if names := [row["model"] for row in rivals if row["verdict"] == verdict]:
-            sentences.append(f"It {state} {series(names, 'or', limit=5)}.")
+    for row in _unbeaten_baselines(summary):
+        standing = "is worse than" if row.verdict == "better" else "is not clearly better than"
+        sentences.append(f"It {standing} {BASELINE_NAMES[row.model]}.")
+    rivals = [row for row in summary.comparisons if row.model not in BASELINE_NAMES]
+    if close := [row.model for row in rivals if row.verdict == "cannot tell"]:
+        verb = "is" if len(close) == 1 else "are"
+        sentences.append(
+            f"{series(close, limit=5)} {verb} about as good: the data cannot separate them."
+        )
+    if equivalent := [row.model for row in rivals if row.verdict == "equivalent"]:
+        sentences.append(f"It is as good as {series(equivalent, 'or', limit=5)}.")
     return sentences
 
 
-def _baselines_not_beaten(summary: Summary) -> list[dict[str, Any]]:
-    return unbeaten_baselines(summary["comparisons"], ranked_scores(summary))
+def _against(summary: ResultSummary, places: int) -> str:
+    """The clause that gives the baselines' scores, or nothing where there are none."""
+    scores = summary.ranked_scores()
+    baselines = [
+        f"{number(scores[name].estimate, places)} for {description}"
+        for name, description in BASELINE_NAMES.items()
+        if name != summary.best and name in scores and not isnan(scores[name].estimate)
+    ]
+    return f", against {series(baselines)}" if baselines else ""
+
+
+def _unbeaten_baselines(summary: ResultSummary) -> list[Comparison]:
+    return unbeaten_baselines(summary.comparisons, summary.ranked_scores())

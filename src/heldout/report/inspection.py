@@ -1,53 +1,56 @@
 """The page of ``heldout inspect``."""
 
-from typing import Any
-
 from heldout.errors import count
-from heldout.report.page import Page, Section, Summary, Table
+from heldout.report.page import Page, Section, TextTable
+from heldout.summary.inspection import ColumnSummary, InspectionSummary
 
-MOST_COLUMNS, VALUES_WIDTH = 300, 30
+MOST_COLUMNS = 300
+VALUES_WIDTH = 30
 
 
-def inspection_page(summary: Summary) -> Page:
-    columns = summary["columns"]
-    rows = [
-        [c["name"], _type(c), f"{c['missing']:,}", f"{c['distinct']:,}", _values(c)]
-        for c in columns[:MOST_COLUMNS]
-    ]
-    table = Table(["column", "type", "missing", "distinct", "values"], rows, "llrrl")
-    more = [f"The first {MOST_COLUMNS} are shown; --json has all."] * (len(columns) > MOST_COLUMNS)
-    sections = [
-        Section("Read as", facts=list(summary["read_as"].items())),
-        Section("Columns", table, more),
-    ]
-    if problems := [column["problem"] for column in columns if column["problem"]]:
+def inspection_page(summary: InspectionSummary) -> Page:
+    columns = summary.columns
+    sections = [Section("Read as", facts=list(summary.read_as.items())), _columns(columns)]
+    problems = [column.problem for column in columns if column.problem]
+    if problems:
         sections.append(Section("To settle before these columns can be used", text=problems))
-    headline = f"{count(summary['rows'], 'row')} and {count(len(columns), 'column')}."
-    return Page(
-        "",
-        headline,
-        [] if summary["findings"] else ["The checks found nothing."],
-        summary["findings"],
-        sections,
-    )
+    headline = f"{count(summary.rows, 'row')} and {count(len(columns), 'column')}."
+    qualifiers = [] if summary.findings else ["The checks found nothing."]
+    return Page("", headline, qualifiers, summary.findings, sections)
 
 
-def _type(column: dict[str, Any]) -> str:
-    written = f" ({column['written']})" if column["written"] else ""
-    return "unclear" if column["problem"] else column["type"] + written
+def _columns(columns: list[ColumnSummary]) -> Section:
+    rows = [
+        [column.name, _type(column), f"{column.missing:,}", f"{column.distinct:,}", _values(column)]
+        for column in columns[:MOST_COLUMNS]
+    ]
+    table = TextTable(["column", "type", "missing", "distinct", "values"], rows, "llrrl")
+    text = []
+    if len(columns) > MOST_COLUMNS:
+        text.append(f"The first {MOST_COLUMNS} are shown; --json has all.")
+    return Section("Columns", table, text)
 
 
-def _values(column: dict[str, Any]) -> str:
-    if column["range"] is not None:
-        ends = (
-            e.removesuffix(" 00:00:00")
-            if isinstance(e, str)
-            else "infinity"
-            if e is None
-            else f"{e:.{10 if abs(e) >= 1e5 else 5}g}"
-            for e in column["range"]
-        )
-        return " to ".join(ends)
-    listed = ", ".join(column["commonest"])
-    whole = len(listed) <= VALUES_WIDTH and column["distinct"] == len(column["commonest"])
-    return listed if whole else listed[: VALUES_WIDTH - 3] + "..."
+def _type(column: ColumnSummary) -> str:
+    if column.problem or column.type is None:
+        return "unclear"
+    return f"{column.type} ({column.written})" if column.written else column.type
+
+
+def _values(column: ColumnSummary) -> str:
+    if column.range is not None:
+        return " to ".join(_end_of_range(end) for end in column.range)
+    commonest = column.commonest or []
+    listed = ", ".join(commonest)
+    if len(listed) <= VALUES_WIDTH and column.distinct == len(commonest):
+        return listed
+    return listed[: VALUES_WIDTH - 3] + "..."
+
+
+def _end_of_range(end: float | str | None) -> str:
+    if end is None:
+        return "infinity"
+    if isinstance(end, str):
+        return end.removesuffix(" 00:00:00")
+    digits = 10 if abs(end) >= 1e5 else 5
+    return f"{end:.{digits}g}"

@@ -1,44 +1,46 @@
 """A page as GitHub's Markdown. Users' text is never read as markup."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from heldout.errors import printable
-from heldout.report.page import Page, Section
+from heldout.report.page import Page, Section, TextTable
+from heldout.summary.findings import Finding
 
 
 def as_markdown(page: Page) -> str:
-    blocks = [
-        *map(_finding, page.errors),
-        f"**{_text(page.headline)}**",
-        _text(" ".join(page.qualifiers)),
-    ]
-    blocks += [
-        *map(_finding, page.cautions),
-        *(block for s in page.sections for block in _section(s)),
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    blocks = [_finding(finding) for finding in page.errors]
+    blocks.append(f"**{_escaped(page.headline)}**")
+    blocks.append(_escaped(" ".join(page.qualifiers)))
+    blocks += [_finding(finding) for finding in page.cautions]
+    for section in page.sections:
+        blocks += _section(section)
+    return "\n\n".join(block for block in blocks if block) + "\n"
 
 
-def _text(words: str) -> str:
-    """An underscore inside a word is no markup, and stays readable."""
-    return re.sub(r"[\\`*\[\]<>|$&~#@]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(words))
+def _escaped(text: str) -> str:
+    """Escape all that could be markup. An underscore inside a word cannot, and stays readable."""
+    return re.sub(r"[\\`*\[\]<>|$&~#@]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))
 
 
-def _finding(finding: Mapping[str, Any]) -> str:
-    said = _text(f"{finding['message']} {finding['advice']}")
-    return f"> **{finding['severity'].capitalize()}: {finding['code']}.** {said}"
+def _finding(finding: Finding) -> str:
+    text = _escaped(f"{finding.message} {finding.advice}")
+    return f"> **{finding.severity.capitalize()}: {finding.code}.** {text}"
 
 
 def _section(section: Section) -> Iterator[str]:
-    yield f"### {_text(section.title)}"
-    if table := section.table:
-        rows = [list(map(_text, row)) for row in (table.header, *table.rows)]
-        if table.marked is not None:
-            rows[table.marked + 1] = [cell and f"**{cell}**" for cell in rows[table.marked + 1]]
-        rows.insert(1, ["---" if side == "l" else "---:" for side in table.align])
-        yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    yield "\n".join(f"- {_text(name)}: {_text(value)}" for name, value in section.facts)
-    yield from map(_text, section.text)
+    yield f"### {_escaped(section.title)}"
+    if section.table is not None:
+        yield _table(section.table)
+    yield "\n".join(f"- {_escaped(name)}: {_escaped(value)}" for name, value in section.facts)
+    yield from map(_escaped, section.text)
     yield "\n".join(f"    {printable(line)}" for line in section.listing)
+
+
+def _table(table: TextTable) -> str:
+    header = [_escaped(title) for title in table.header]
+    rule = ["---" if side == "l" else "---:" for side in table.align]
+    rows = [[_escaped(cell) for cell in row] for row in table.rows]
+    if table.marked is not None:
+        rows[table.marked] = [f"**{cell}**" if cell else "" for cell in rows[table.marked]]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))

@@ -1,32 +1,34 @@
 """A report before it has a medium: sentences, tables and the names of figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-Summary = Mapping[str, Any]
+from heldout.summary.findings import Finding
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
+    """A table whose cells are already formatted."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str
     """``l`` or ``r`` for each column."""
     marked: int | None = None
-    """The row to draw the eye to."""
+    """The row to highlight."""
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    table: Table | None = None
+    table: TextTable | None = None
     text: Sequence[str] = ()
     facts: Sequence[tuple[str, str]] = ()
+    """Pairs of a name and a value."""
     listing: Sequence[str] = ()
     """Lines whose indentation matters."""
     figures: Sequence[str] = ()
-    """Kinds to draw, where the medium can and the result has them."""
+    """The kinds of figure to draw, where the medium can and the summary has their data."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,20 @@ class Page:
     title: str
     headline: str
     qualifiers: Sequence[str]
-    findings: Sequence[Mapping[str, Any]]
+    """The sentences that follow the headline."""
+    findings: Sequence[Finding]
     sections: Sequence[Section]
 
     @property
-    def errors(self) -> list[Mapping[str, Any]]:
-        return [finding for finding in self.findings if finding["severity"] == "error"]
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
 
     @property
-    def cautions(self) -> list[Mapping[str, Any]]:
-        return [finding for finding in self.findings if finding["severity"] != "error"]
+    def cautions(self) -> list[Finding]:
+        """The warnings and the notes."""
+        return [finding for finding in self.findings if finding.severity != "error"]
+
+
+def table_of_numbers(header: Sequence[str], rows: Sequence[Sequence[str]]) -> TextTable:
+    """Make a table whose first column holds names, and all others numbers."""
+    return TextTable(header, rows, "l" + "r" * (len(header) - 1))

@@ -4,8 +4,8 @@ import io
 import re
 import shutil
 import textwrap
-from collections.abc import Iterator, Mapping
-from typing import Any, TextIO
+from collections.abc import Iterator
+from typing import TextIO
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -13,7 +13,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from heldout.errors import printable
-from heldout.report.page import Page, Section, Table
+from heldout.report.page import Page, Section, TextTable
+from heldout.summary.findings import Finding
 
 WIDTH = 80
 COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
@@ -57,11 +58,9 @@ def _parts(page: Page, width: int) -> Iterator[RenderableType]:
         yield from _section(section, width)
 
 
-def _finding(finding: Mapping[str, Any]) -> Iterator[RenderableType]:
-    yield _text(
-        f"{finding['severity'].capitalize()}: {finding['code']}", COLOURS[finding["severity"]]
-    )
-    yield _indented(_text(f"{finding['message']} {finding['advice']}"))
+def _finding(finding: Finding) -> Iterator[RenderableType]:
+    yield _text(f"{finding.severity.capitalize()}: {finding.code}", COLOURS[finding.severity])
+    yield _indented(_text(f"{finding.message} {finding.advice}"))
 
 
 def _section(section: Section, width: int) -> Iterator[RenderableType]:
@@ -76,16 +75,22 @@ def _section(section: Section, width: int) -> Iterator[RenderableType]:
             grid.add_row(*map(_text, fact))
         yield _indented(grid)
     for line in section.listing:
-        depth = (len(line) - len(line.lstrip("| "))) // 4
-        bars = "| " * min(depth, width // 4)
-        for number, part in enumerate(
-            textwrap.wrap(printable(line[4 * depth :]), width - len(bars) - 6)
-        ):
-            yield Text.assemble("  ", (bars, "dim"), "    " * (number > 0), part)
-    yield from (_indented(_text(line)) for line in section.text)
+        yield from _listing_line(line, width)
+    for paragraph in section.text:
+        yield _indented(_text(paragraph))
 
 
-def _table(table: Table) -> Grid:
+def _listing_line(line: str, width: int) -> Iterator[Text]:
+    """Wrap one line of a tree, with its bars of depth narrowed and repeated on each part."""
+    depth = (len(line) - len(line.lstrip("| "))) // 4
+    bars = "| " * min(depth, width // 4)
+    parts = textwrap.wrap(printable(line[4 * depth :]), width - len(bars) - 6)
+    for number, part in enumerate(parts):
+        indent = "    " if number > 0 else ""
+        yield Text.assemble("  ", (bars, "dim"), indent, part)
+
+
+def _table(table: TextTable) -> Grid:
     grid = Grid(box=None, pad_edge=False, header_style="dim")
     for title, align in zip(table.header, table.align, strict=True):
         grid.add_column(_text(title), justify="left" if align == "l" else "right", overflow="fold")

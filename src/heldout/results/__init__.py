@@ -1,1 +1,1 @@
-"""What the verbs return: results and diagnoses, and the ways in which they are shown."""
+"""Runs and their summaries, what can be done with a run, and the public faces of both."""

@@ -1,78 +1,88 @@
 """What ``diagnose`` returns."""
 
-from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from msgspec.structs import replace
 
-from heldout.checks.finding import Finding, read_findings
 from heldout.errors import InputError
-from heldout.results.outputs import Outputs
-from heldout.storage.summary import clear, write_report, write_summary
+from heldout.results.folder import save_diagnosis
+from heldout.results.outputs import Outputs, frame_of
+from heldout.summary.diagnosis import DiagnosisSummary
+from heldout.summary.findings import Finding
+from heldout.summary.set_up import ReadingOptions
 
-POINT = ["train", "estimate", "lower", "upper"]
+ESTIMATE = ["estimate", "lower", "upper"]
+CURVE_POINT = ["train", *ESTIMATE]
+LOSS_PARTS = ["loss", "variance", "bias_and_noise", "bias", "noise"]
 
 
 class Diagnosis(Outputs):
-    """Curves, bias and variance, and what they mean. Printing it gives the command's summary."""
+    """Curves, bias and variance, and what they mean. Printing it gives what the command prints."""
 
-    def __init__(self, summary: Mapping[str, Any]) -> None:
-        self._summary = summary
+    def __init__(self, summary: DiagnosisSummary) -> None:
+        self._own_summary = summary
 
     @property
     def verdict(self) -> str:
-        """In plain words, with its evidence and what to try. It starts with ``Overfitting``,
-        ``Underfitting`` or ``Neither``."""
-        return " ".join(
-            [self._summary["verdict"], *self._summary["evidence"], *self._summary["advice"]]
-        )
+        """What holds the model back in plain words, with the evidence and what to try.
+
+        It starts with ``Overfitting``, ``Underfitting`` or ``Neither``.
+        """
+        return " ".join([self._summary.verdict, *self._summary.evidence, *self._summary.advice])
 
     @property
     def findings(self) -> list[Finding]:
-        """What the checks found, the gravest first."""
-        return read_findings(self._summary["findings"])
+        """What the checks found, the most serious first."""
+        return list(self._summary.findings)
 
     @property
     def p_value(self) -> float:
-        """Of the permutation test against chance."""
-        return self._asked("permutation_test", "permutations=200")["p_value"]
+        """The p-value of the permutation test against chance."""
+        if self._summary.permutation_test is None:
+            raise _not_asked_for("permutations=200")
+        return self._summary.permutation_test.p_value
 
     def learning_curve(self) -> pd.DataFrame:
-        """The training score and the held-out ``estimate``, by the number of training rows."""
-        return self._frame("learning_curve", "rows", POINT, "note")
+        """Return the training score and the held-out ``estimate``, by the rows trained on."""
+        columns = ["rows", *CURVE_POINT, "note"]
+        return frame_of(self._summary.learning_curve, columns, CURVE_POINT)
 
     def complexity_curve(self) -> pd.DataFrame:
-        """The same, by the value of ``param``. Empty if the model has no known setting."""
-        return self._frame("complexity_curve", "value", POINT, "note")
+        """Return the training score and the held-out ``estimate``, by the value of ``param``.
+
+        It is empty if the model has no known setting.
+        """
+        columns = ["value", *CURVE_POINT, "note"]
+        return frame_of(self._summary.complexity_curve, columns, CURVE_POINT)
 
     def bias_variance(self) -> pd.DataFrame:
-        """``loss = variance + bias_and_noise`` at each value: squared loss for numbers, and
-        zero-one loss for classes. ``bias`` and ``noise`` are NaN where they cannot be told
-        apart."""
-        return self._frame(
-            "bias_variance", "value", ["loss", "variance", "bias_and_noise", "bias", "noise"]
-        )
+        """Return ``loss = variance + bias_and_noise`` at each value of ``param``.
+
+        The loss is squared for numbers, and zero-one for classes. ``bias`` and ``noise`` are NaN
+        where the data cannot separate them.
+        """
+        return frame_of(self._summary.bias_variance, ["value", *LOSS_PARTS], LOSS_PARTS)
 
     def importance(self) -> pd.DataFrame:
-        """How much worse the held-out score is with each column shuffled."""
-        self._asked("importance", "importance=True")
-        return self._frame("importance", "column", POINT[1:])
+        """Return how much worse the held-out score is with each column shuffled."""
+        if self._summary.importance is None:
+            raise _not_asked_for("importance=True")
+        return frame_of(self._summary.importance, ["column", *ESTIMATE], ESTIMATE)
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
         """Write a run folder. ``force`` lets it replace a different finished run."""
-        folder, report = Path(path), self.to_html()
-        clear(folder, self._summary["id"], force)
-        write_report(folder, report)
-        write_summary(folder, self._json())
-        return folder
+        save_diagnosis(self._summary, Path(path), force=force)
+        return Path(path)
 
-    def _asked(self, part: str, option: str) -> Any:
-        if self._summary[part] is None:
-            raise InputError(f"This diagnosis was not asked for that. Pass {option} to diagnose.")
-        return self._summary[part]
+    @property
+    def _summary(self) -> DiagnosisSummary:
+        return self._own_summary
 
-    def _frame(self, part: str, key: str, numbers: list[str], *rest: str) -> pd.DataFrame:
-        frame = pd.DataFrame(self._summary[part], columns=[key, *numbers, *rest])
-        return frame.astype(dict.fromkeys(numbers, float))
+    def _with_command(self, command: str, reading: ReadingOptions) -> "Diagnosis":
+        return Diagnosis(replace(self._summary, command=command, reading=reading))
+
+
+def _not_asked_for(option: str) -> InputError:
+    return InputError(f"This diagnosis was not asked for that. Pass {option} to diagnose.")

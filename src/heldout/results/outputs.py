@@ -1,46 +1,55 @@
-"""The ways in which a result or a diagnosis is shown. All come from its JSON."""
+"""The ways in which a result or a diagnosis is shown. All are made from its summary."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
+
+import pandas as pd
+from msgspec import Struct
 
 from heldout.report.content import page_of
 from heldout.report.markdown import as_markdown
 from heldout.report.terminal import as_text
-from heldout.storage.summary import as_json
+from heldout.summary.format import Summary
+from heldout.summary.values import as_json
 
 
-class Outputs:
-    _summary: Mapping[str, Any]
-    _origin: Mapping[str, Any] = {}
-    """The ``command`` that made it, and its options for ``reading``."""
+class Outputs(ABC):
+    # What draws is imported where it is used, so that nothing else waits for matplotlib.
+
+    @property
+    @abstractmethod
+    def _summary(self) -> Summary: ...
 
     def to_dict(self) -> dict[str, Any]:
-        """The same as ``--json`` and ``result.json``."""
-        return as_json(self._json())
+        """Return the summary as plain data: the same as ``--json`` and ``result.json``."""
+        return as_json(self._summary)
 
     def to_html(self) -> str:
-        """The report, as one page that needs no other file."""
+        """Return the report, as one page that needs no other file."""
         from heldout.report.html import as_html
 
-        return as_html(self._json())
+        return as_html(self._summary)
 
     def to_markdown(self) -> str:
-        """The summary, for a pull request."""
+        """Return what the command prints as Markdown, for a pull request."""
         return as_markdown(page_of(self._summary))
 
     def plot(self, kind: str, *, ax: Any = None) -> Any:
-        """One figure of the report, as a matplotlib figure; on ``ax`` if that is given."""
+        """Return one figure of the report as a matplotlib figure, drawn on ``ax`` if given."""
         from heldout.report.figures.catalogue import draw
 
         return draw(kind, self._summary, ax)
 
-    def _json(self) -> dict[str, Any]:
-        return {"command": None, "reading": None, **self._summary, **self._origin}
-
     def _repr_html_(self) -> str:
-        from heldout.report.html import as_frame
+        from heldout.report.html import as_iframe
 
-        return as_frame(self._json())
+        return as_iframe(self._summary)
 
     def __repr__(self) -> str:
         return as_text(page_of(self._summary))
+
+
+def frame_of(rows: Sequence[Struct], columns: list[str], numbers: list[str]) -> pd.DataFrame:
+    """Make a frame of some columns of the rows. ``numbers`` are floats, even if all undefined."""
+    return pd.DataFrame(as_json(rows), columns=columns).astype(dict.fromkeys(numbers, float))

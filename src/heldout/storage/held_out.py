@@ -1,7 +1,6 @@
 """``predictions.parquet``: every held-out prediction, with what is needed to score it again."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,12 @@ from heldout.errors import FILE_ROW, InputError, quote
 from heldout.files import atomically
 from heldout.predictions import Outcome, Predicted, Study
 from heldout.splits.splits import Splits
-from heldout.storage.summary import FORMAT, check_format
+from heldout.summary.format import FORMAT, check_format
+from heldout.summary.result import ResultSummary
 
 FILE = "predictions.parquet"
 FORMAT_KEY = b"heldout_format"
+REQUIRED_COLUMNS = ("model", "row", "position", "repeat", "fold", "actual")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,33 +33,38 @@ class RowNames:
     """For a file, the row number that a spreadsheet shows."""
     subgroup: pd.Categorical | None = None
 
+    @property
+    def in_messages(self) -> pd.Index:
+        return self.index if self.file_row is None else pd.Index(self.file_row)
+
 
 def row_names(source: Source, subgroup: pd.Categorical | None) -> RowNames:
-    """Messages about a file count rows as a spreadsheet does, and predictions as ``read_table``."""
+    """Name the rows of a data set.
+
+    For a file, messages count rows as a spreadsheet does, and predictions as ``read_table`` does.
+    """
     if source.index.name == FILE_ROW:
         return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroup)
     return RowNames(source.index, None, subgroup)
 
 
 def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
-    splits, target, said = study.splits, study.target, study.outcomes[model].held_out
+    """Return one model's held-out predictions, with a row for each time that a row was held out."""
+    splits, target = study.splits, study.target
+    predictions = study.outcomes[model].held_out
     split = splits.split_of_prediction
     columns = {
         "row": index.to_flat_index()[splits.rows],
         "repeat": splits.repeat[split],
         "fold": splits.fold[split],
-        "actual": _labels(target, target.values[splits.rows]),
+        "actual": _decode(target, target.values[splits.rows]),
     }
-    if said.pred is not None:
-        columns["predicted"] = _labels(target, said.pred)
-    for prefix, part in (("proba", said.proba), ("score", said.score)):
-        if part is not None:
-            columns |= {f"{prefix}_{name}": part[:, k] for k, name in enumerate(target.class_names)}
+    if predictions.pred is not None:
+        columns["predicted"] = _decode(target, predictions.pred)
+    for prefix, by_class in (("proba", predictions.proba), ("score", predictions.score)):
+        if by_class is not None:
+            columns.update(zip(_class_columns(prefix, target), by_class.T, strict=True))
     return pd.DataFrame(columns)
-
-
-def _labels(target: Target, values: np.ndarray) -> Any:
-    return values if target.classes is None else pd.Index(target.classes).take(values)
 
 
 def write_predictions(folder: Path, study: Study, names: RowNames) -> None:
@@ -72,85 +78,123 @@ def write_predictions(folder: Path, study: Study, names: RowNames) -> None:
         "time": roles.time,
     }
     shared = {name: values[rows] for name, values in of_rows.items() if values is not None}
-    index = names.index.to_flat_index()
-    if index.dtype == object and index.inferred_type not in ("string", "date", "integer"):
-        index = index.map(str)
-    tables = [
-        pa.Table.from_pandas(
-            prediction_frame(study, index, model).assign(**shared), preserve_index=False
-        ).add_column(0, "model", pa.repeat(model, len(rows)))
-        for model, outcome in study.outcomes.items()
-        if outcome.failure is None
-    ]
+    index = _storable_index(names.index)
+    tables = []
+    for model, outcome in study.outcomes.items():
+        if outcome.failure is None:
+            frame = prediction_frame(study, index, model).assign(**shared)
+            table = pa.Table.from_pandas(frame, preserve_index=False)
+            tables.append(table.add_column(0, "model", pa.repeat(model, len(rows))))
     table = pa.concat_tables(tables, promote_options="default")
     with atomically(folder / FILE) as partial:
         pq.write_table(table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)}), partial)
 
 
-def stored_target(summary: Mapping[str, Any]) -> Target:
-    """The classes, positive class and costs of a run, with no rows."""
-    if summary["classes"] is None:
-        return Target(np.empty(0), name=summary["target"])
-    classes, positive, costs = summary["classes"], summary["pos_label"], summary["costs"]
-    return Target(
-        np.empty(0, dtype=np.intp),
-        np.array(classes),
-        None if positive is None else classes.index(positive),
-        None if costs is None else np.array(costs, dtype=float),
-        summary["target"],
-    )
-
-
-def read_predictions(folder: Path, summary: Mapping[str, Any]) -> tuple[Study, RowNames]:
+def read_predictions(folder: Path, summary: ResultSummary) -> tuple[Study, RowNames]:
+    """Read the predictions of a folder, and check that they are those that its summary is of."""
+    subject = quote(folder / FILE, 200)
     try:
         table = pq.read_table(folder / FILE)
         stored_format = int(table.schema.metadata[FORMAT_KEY])
-    except (OSError, pa.ArrowException, KeyError, TypeError):
-        raise InputError(f"{quote(folder / FILE, 200)} is missing or damaged.") from None
-    check_format(stored_format, quote(folder / FILE, 200))
-    by_model = dict(iter(table.to_pandas().groupby("model", sort=False)))
-    first = next(iter(by_model.values()))
-    n_rows, rows, target = summary["rows"], first["position"].to_numpy(), stored_target(summary)
+    except (OSError, pa.ArrowException, KeyError, TypeError, ValueError):
+        raise InputError(f"{subject} is missing or damaged.") from None
+    check_format(stored_format, subject)
+    frame = table.to_pandas()
+    if not _fits_summary(frame, summary):
+        raise InputError(
+            f"{subject} does not fit result.json: one of them is damaged, or is from another run. "
+            "Restore it, or make the run again."
+        )
+    return _study_of(frame, summary)
+
+
+def _fits_summary(frame: pd.DataFrame, summary: ResultSummary) -> bool:
+    if not set(REQUIRED_COLUMNS) <= set(frame.columns):
+        return False
+    fitted = {model.name for model in summary.models if model.failure is None}
+    rows_by_model = frame["model"].value_counts()
+    if set(rows_by_model.index) != fitted or rows_by_model.nunique() != 1:
+        return False
+    position = frame["position"]
+    if position.dtype.kind not in "iu" or not position.between(0, summary.rows - 1).all():
+        return False
+    if summary.classes is None:
+        return frame["actual"].dtype.kind == "f"
+    return bool((summary.empty_target().encode(frame["actual"]) >= 0).all())
+
+
+def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNames]:
+    by_model = dict(iter(frame.groupby("model", sort=False)))
+    # All models have the same rows, in the same order.
+    any_model = by_model[summary.best]
+    splits = _splits_of(any_model, summary)
 
     # A row that was never held out is never looked at either, so any row's values may stand in.
-    source = np.zeros(n_rows, dtype=np.intp)
-    source[rows] = np.arange(len(rows))
-    by_row = first.take(source)
+    prediction_of_row = np.zeros(summary.rows, dtype=np.intp)
+    prediction_of_row[splits.rows] = np.arange(len(splits.rows))
+    by_row = any_model.take(prediction_of_row)
 
-    def of_rows(name: str) -> Any:
+    def optional(name: str) -> Any:
         return by_row[name].to_numpy() if name in by_row else None
 
-    def values(column: pd.Series) -> np.ndarray:
-        return column.to_numpy(dtype=float) if target.classes is None else target.encode(column)
-
-    def outcome(model: Mapping[str, Any]) -> Outcome:
-        if model["failure"] is not None:
-            return Outcome(failure=model["failure"])
-        frame = by_model[model["name"]].dropna(axis=1, how="all")
-        wanted = [
-            [f"{prefix}_{name}" for name in target.class_names] for prefix in ("proba", "score")
-        ]
-        parts = [frame[each].to_numpy() if each and each[0] in frame else None for each in wanted]
-        pred = values(frame["predicted"]) if "predicted" in frame else None
-        return Outcome(Predicted(pred, *parts), fit_seconds=model["fit_seconds"])
-
-    starts = np.flatnonzero(first[["repeat", "fold"]].diff().ne(0).any(axis=1))
-    splits = Splits(
-        summary["splits"]["kind"],
-        summary["splits"]["description"],
-        n_rows,
-        rows,
-        np.append(starts, len(rows)),
-        first["repeat"].to_numpy()[starts],
-        summary["splits"]["test_share"],
-    )
-    study = Study(
-        Target(
-            values(by_row["actual"]), target.classes, target.positive, target.costs, target.name
-        ),
-        Roles(of_rows("weight"), of_rows("group"), of_rows("time")),
-        splits,
-        {model["name"]: outcome(model) for model in summary["models"]},
-    )
+    target = summary.empty_target()
+    target = replace(target, values=_encode(target, by_row["actual"]))
+    outcomes = {}
+    for model in summary.models:
+        if model.failure is None:
+            predictions = _predictions_of(by_model[model.name], target)
+            outcomes[model.name] = Outcome(predictions, fit_seconds=model.fit_seconds)
+        else:
+            outcomes[model.name] = Outcome(failure=model.failure)
+    roles = Roles(optional("weight"), optional("group"), optional("time"))
     subgroup = pd.Categorical(by_row["subgroup"]) if "subgroup" in by_row else None
-    return study, RowNames(pd.Index(by_row["row"]), of_rows("file_row"), subgroup)
+    names = RowNames(pd.Index(by_row["row"]), optional("file_row"), subgroup)
+    return Study(target, roles, splits, outcomes), names
+
+
+def _splits_of(frame: pd.DataFrame, summary: ResultSummary) -> Splits:
+    starts_a_split = frame[["repeat", "fold"]].diff().ne(0).any(axis=1)
+    starts = np.flatnonzero(starts_a_split)
+    return Splits(
+        summary.splits.kind,
+        summary.splits.description,
+        summary.rows,
+        frame["position"].to_numpy(),
+        np.append(starts, len(frame)),
+        frame["repeat"].to_numpy()[starts],
+        summary.splits.test_share,
+    )
+
+
+def _predictions_of(frame: pd.DataFrame, target: Target) -> Predicted:
+    # A column that only other models have is empty in this one's rows.
+    frame = frame.dropna(axis=1, how="all")
+
+    def by_class(prefix: str) -> np.ndarray | None:
+        names = _class_columns(prefix, target)
+        if names and set(names) <= set(frame.columns):
+            return frame[names].to_numpy()
+        return None
+
+    pred = _encode(target, frame["predicted"]) if "predicted" in frame else None
+    return Predicted(pred, by_class("proba"), by_class("score"))
+
+
+def _storable_index(index: pd.Index) -> pd.Index:
+    """Return the index with labels that Parquet can hold: tuples and mixed types become text."""
+    index = index.to_flat_index()
+    if index.dtype == object and index.inferred_type not in ("string", "date", "integer"):
+        return index.map(str)
+    return index
+
+
+def _class_columns(prefix: str, target: Target) -> list[str]:
+    return [f"{prefix}_{name}" for name in target.class_names]
+
+
+def _decode(target: Target, values: np.ndarray) -> Any:
+    return values if target.classes is None else pd.Index(target.classes).take(values)
+
+
+def _encode(target: Target, column: pd.Series) -> np.ndarray:
+    return column.to_numpy(dtype=float) if target.classes is None else target.encode(column)

@@ -4,22 +4,52 @@ Each entry is a file of its own, so that commands that run at once lose none.
 """
 
 import json
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
+import msgspec
+
+from heldout.errors import InputError, quote
 from heldout.files import write_text
-from heldout.storage.summary import FORMAT
+from heldout.summary.format import FORMAT, Versioned, check_format
+from heldout.summary.result import EvaluationSummary
+from heldout.summary.values import as_json, from_json
 
 FOLDER = "heldout-ledger"
 
 
-def enter(ledger: Path, test_id: str, summary: Mapping[str, Any]) -> int:
-    """Returns how many distinct models this test data has now been used for."""
-    entry = ledger / test_id / f"{summary['model_id']}.json"
-    if not entry.exists():
-        facts = {"model": summary["best"], "run": summary["id"]}
-        when = datetime.now(UTC).isoformat(timespec="seconds")
-        write_text(entry, json.dumps({"format": FORMAT, **facts, "first_scored": when}) + "\n")
-    return len(list(entry.parent.glob("[0-9a-f]*.json")))
+class LedgerEntry(Versioned, frozen=True):
+    model: str
+    run: str
+    first_scored: str
+
+
+def enter_in_ledger(ledger: Path, test_id: str, summary: EvaluationSummary) -> int:
+    """Note that a run's model is scored on this test data, and count the models that have been."""
+    folder = ledger / test_id
+    for earlier in _entries(folder):
+        _check_entry(earlier)
+    path = folder / f"{summary.model_id}.json"
+    if not path.exists():
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        entry = LedgerEntry(FORMAT, model=summary.best, run=summary.id, first_scored=now)
+        write_text(path, json.dumps(as_json(entry)) + "\n")
+    return len(_entries(folder))
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[0-9a-f]*.json"))
+
+
+def _check_entry(path: Path) -> None:
+    subject = f"The ledger's entry {quote(path, 200)}"
+    try:
+        data = json.loads(path.read_bytes())
+        check_format(from_json(data, Versioned).format, subject)
+        from_json(data, LedgerEntry)
+    except InputError:
+        raise
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"{subject} is damaged: {error}. Restore it, or delete it to stop counting that model."
+        ) from error

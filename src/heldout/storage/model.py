@@ -2,7 +2,7 @@
 
 import copy
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from heldout.errors import InputError, describe, quote, quoted
 from heldout.files import atomically, write_text
-from heldout.storage.summary import FORMAT, check_format
+from heldout.summary.format import FORMAT, StoredModel, check_format
 from heldout.tree.estimators import TreeClassifier, TreeRegressor
 from heldout.tree.rule_classifier import RuleClassifier
 
@@ -76,11 +76,11 @@ TRUSTED = (
 """Types that may be loaded beyond those that skops itself trusts."""
 
 
-def write_model(folder: Path, model: Any) -> dict[str, Any]:
+def write_model(folder: Path, model: Any) -> StoredModel:
     """Returns what ``result.json`` says of it: its file, or why there is none."""
     if type(model) in TREES.values():
         write_text(folder / TREE_FILE, model.to_json())
-        return {"file": TREE_FILE, "estimator": type(model).__name__}
+        return StoredModel(TREE_FILE, estimator=type(model).__name__)
     import skops.io
 
     try:
@@ -90,31 +90,32 @@ def write_model(folder: Path, model: Any) -> dict[str, Any]:
             compresslevel=1,
         )
     except Exception as error:
-        return {"file": None, "reason": describe(error)}
+        return StoredModel(None, reason=describe(error))
     if unnamed := [name for name in skops.io.get_untrusted_types(data=stored) if "<" in name]:
-        return {"file": None, "reason": f"{unnamed[0]} cannot be imported; define it in a module"}
+        return StoredModel(None, reason=f"{unnamed[0]} cannot be imported; define it in a module")
     with atomically(folder / FILE) as partial:
         partial.write_bytes(stored)
-    return {"file": FILE, "scikit-learn": version("scikit-learn")}
+    return StoredModel(FILE, scikit_learn=version("scikit-learn"))
 
 
-def read_model(folder: Path, summary: Mapping[str, Any], trust: Sequence[str]) -> Any:
-    entry, subject = summary["stored_model"], f"The model in {quote(folder, 200)}"
-    command = summary["command"]
+def read_model(folder: Path, entry: StoredModel, command: str | None, trust: Sequence[str]) -> Any:
+    subject = f"The model in {quote(folder, 200)}"
     refit = f"refit it with: {command} --force" if command else "refit it with heldout.evaluate."
-    if entry["file"] is None:
-        raise InputError(f"{subject} could not be stored ({entry['reason']}); {refit}")
-    if entry["file"] == TREE_FILE:
+    if entry.file is None:
+        raise InputError(f"{subject} could not be stored ({entry.reason}); {refit}")
+    if entry.file == TREE_FILE:
         if not (folder / TREE_FILE).is_file():
             raise InputError(f"{subject} is missing; {refit}")
-        return TREES[entry["estimator"]].from_json((folder / TREE_FILE).read_bytes())
+        if entry.estimator not in TREES:
+            raise InputError(f"{subject} is of no known kind in result.json; {refit}")
+        return TREES[entry.estimator].from_json((folder / TREE_FILE).read_bytes())
     import skops.io
 
-    if entry["scikit-learn"] != version("scikit-learn"):
+    if entry.scikit_learn != version("scikit-learn"):
         raise InputError(
-            f"{subject} was fitted with scikit-learn {entry['scikit-learn']}, and may predict "
+            f"{subject} was fitted with scikit-learn {entry.scikit_learn}, and may predict "
             f"wrongly with {version('scikit-learn')}. Install "
-            f"scikit-learn=={entry['scikit-learn']}, "
+            f"scikit-learn=={entry.scikit_learn}, "
             f"or {refit}"
         )
     try:

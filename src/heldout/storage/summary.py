@@ -1,76 +1,67 @@
-"""``result.json``: the plain data that every report is made from."""
+"""``result.json``: the summary of a run, and what it says of the folder's other files."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, is_dataclass
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import msgspec
 
-from heldout.errors import InputError, quote
+from heldout.errors import InputError, describe, quote
 from heldout.files import write_text
+from heldout.summary.format import Manifest, Summary, dumps, parse_stored
+from heldout.summary.result import ResultSummary
+from heldout.summary.values import as_json
+from heldout.tree.export.top import read_top
 
-FORMAT = 1
 FILE, REPORT = "result.json", "report.html"
 CHECKPOINT, FITS = "checkpoint", "fits.zip"
 OTHER_FILES = (REPORT, "predictions.parquet", "training.npz", "model.skops", "model.json")
 
 
-def as_json(value: Any) -> Any:
-    """A copy made of JSON's own types, with None for what is undefined."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if is_dataclass(value) and not isinstance(value, type):
-        value = asdict(value)
-    if isinstance(value, Mapping):
-        return {str(key): as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [as_json(item) for item in value]
-    if isinstance(value, float):
-        return value if np.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else str(value)
-
-
-def dumps(summary: Mapping[str, Any]) -> str:
-    return json.dumps(summary, indent=1, allow_nan=False) + "\n"
-
-
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in ("heldout", "scikit-learn", "numpy", "scipy", "pandas")}
-
-
-def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
-    write_text(folder / FILE, dumps(summary))
+def write_summary(folder: Path, summary: Summary, manifest: Manifest) -> None:
+    write_text(folder / FILE, dumps(as_json(summary) | as_json(manifest)))
 
 
 def write_report(folder: Path, page: str) -> None:
     write_text(folder / REPORT, page)
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
-    name = quote(folder, 200)
-    if not (folder / FILE).is_file():
-        state = (
-            "is not a finished run: it has no result.json" if folder.exists() else "does not exist"
-        )
-        raise InputError(f"The run folder {name} {state}. heldout evaluate writes one.")
-    try:
-        summary = json.loads((folder / FILE).read_bytes())
-        stored_format = int(summary["format"])
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"The result.json in {name} is damaged, or is not heldout's.") from None
-    check_format(stored_format, f"The run in {name}")
-    return summary
-
-
-def check_format(stored: int, subject: str) -> None:
-    if stored > FORMAT:
+def read_summary(folder: Path) -> tuple[Summary, Manifest]:
+    """Read and check the ``result.json`` of a folder."""
+    path, name = folder / FILE, quote(folder, 200)
+    if not folder.exists():
+        raise InputError(f"The run folder {name} does not exist. heldout evaluate writes one.")
+    if not path.is_file():
         raise InputError(
-            f"{subject} has format {stored}, and this version reads up to {FORMAT}. "
-            "Upgrade heldout."
+            f"The run folder {name} is not a finished run: it has no {FILE}. heldout evaluate "
+            "writes one."
         )
+    try:
+        data = json.loads(path.read_bytes(), parse_constant=_refuse_constant)
+    except OSError as error:
+        raise InputError(f"Cannot read {quote(path, 200)}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise _damaged(path, f"it is not JSON ({error})") from error
+    try:
+        summary, manifest = parse_stored(data, f"The run in {name}")
+    except msgspec.ValidationError as error:
+        raise _damaged(path, str(error)) from error
+    if isinstance(summary, ResultSummary) and summary.tree and summary.tree.top is not None:
+        try:
+            read_top(summary.tree.top)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise _damaged(path, f"`tree.top` is no tree ({describe(error)})") from error
+    return summary, manifest
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a number of JSON's")
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(
+        f"{quote(path, 200)} is damaged, or is not heldout's: {cause}. Restore it, or make the run "
+        "again."
+    )
 
 
 def is_free(folder: Path, run_id: str) -> bool:
@@ -78,7 +69,7 @@ def is_free(folder: Path, run_id: str) -> bool:
     if not (folder / FILE).exists():
         return True
     try:
-        return read_summary(folder).get("id") == run_id
+        return read_summary(folder)[0].id == run_id
     except InputError:
         return False
 

@@ -11,7 +11,7 @@ import numpy as np
 from heldout.dataset.profile import Histogram, Profile
 from heldout.errors import InputError, quote
 from heldout.files import atomically
-from heldout.storage.summary import FORMAT, check_format
+from heldout.summary.format import FORMAT, check_format
 
 FILE = "training.npz"
 

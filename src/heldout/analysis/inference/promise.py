@@ -1,45 +1,57 @@
 """What a run promises, and whether a score on new rows keeps it."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from dataclasses import astuple
 
 import numpy as np
+from msgspec.structs import replace
 
-ENDS = ("lower", "estimate", "upper")
-TWINS: dict[tuple[str, str], Callable[[float], float]] = {
+from heldout.digits import Estimate
+from heldout.summary.result import ResultSummary
+from heldout.summary.scores import PromiseVerdict, Score
+
+CONVERSIONS: dict[tuple[str, str], Callable[[float], float]] = {
     ("accuracy", "error"): lambda value: 1 - value,
     ("error", "accuracy"): lambda value: 1 - value,
     ("rmse", "mse"): lambda value: value**2,
     ("mse", "rmse"): lambda value: value**0.5,
 }
+"""From one metric to another that says the same."""
 
 
-def against_promise(score: Mapping[str, Any], promise: Mapping[str, Any], sign: int) -> str:
-    """``within`` the promised range; outside it by no more than so few rows allow, which is
-    ``cannot tell``; or ``better`` or ``worse``.
+def against_promise(score: Estimate, promise: Estimate, sign: int) -> PromiseVerdict:
+    """Say how a score on new rows stands to the promised one. ``sign`` is 1 if higher is better.
 
-    The two uncertainties add in squares, each taken on the side that faces the other score
+    A score outside the promised range is ``better`` or ``worse`` only if chance cannot explain the
+    gap. The two uncertainties add in squares, each taken on the side that faces the other score
     (Newcombe, 1998).
     """
-    seen, promised = (
-        {k: np.nan if each[k] is None else each[k] for k in ENDS} for each in (score, promise)
-    )
-    if promised["lower"] <= seen["estimate"] <= promised["upper"]:
+    if promise.lower <= score.estimate <= promise.upper:
         return "within"
-    low, high = sorted((seen, promised), key=lambda each: each["estimate"])
-    reach = np.hypot(low["upper"] - low["estimate"], high["estimate"] - high["lower"])
-    if not high["estimate"] - low["estimate"] > reach:
-        return "cannot tell"
-    return "better" if (high is seen) == (sign > 0) else "worse"
+    score_is_higher = score.estimate > promise.estimate
+    low, high = (promise, score) if score_is_higher else (score, promise)
+    by_chance = np.hypot(low.upper - low.estimate, high.estimate - high.lower)
+    if high.estimate - low.estimate > by_chance:
+        return "better" if score_is_higher == (sign > 0) else "worse"
+    return "cannot tell"
 
 
-def expected_score(summary: Mapping[str, Any], metric: str) -> dict[str, Any]:
-    """Of the chosen model. The metric that chose it is corrected for that, under any name."""
-    rows = (r for r in summary["scores"] if (r["model"], r["metric"]) == (summary["best"], metric))
-    score, selected = next(rows, dict.fromkeys(ENDS)), summary["selected"]
-    if metric == summary["metric"]:
-        return score | selected
-    convert = TWINS.get((summary["metric"], metric))
-    if convert is None or None in selected.values():
+def expected_score(summary: ResultSummary, metric: str) -> Score:
+    """Return the score to expect of the chosen model, which is undefined if the run lacks it.
+
+    The metric that chose the model is corrected for that choice, and so is one that says the same.
+    """
+    undefined = Score(summary.best, metric, np.nan, np.nan, np.nan, np.nan, method="", note="")
+    score = next((each for each in summary.scores_of_best() if each.metric == metric), undefined)
+    selected = summary.selected
+    if metric == summary.metric:
+        return replace(
+            score, estimate=selected.estimate, lower=selected.lower, upper=selected.upper
+        )
+    convert = CONVERSIONS.get((summary.metric, metric))
+    if convert is None or np.isnan(astuple(selected)).any():
         return score
-    return score | dict(zip(ENDS, sorted(convert(selected[end]) for end in ENDS), strict=True))
+    lower, estimate, upper = sorted(
+        map(convert, (selected.lower, selected.estimate, selected.upper))
+    )
+    return replace(score, estimate=estimate, lower=lower, upper=upper)

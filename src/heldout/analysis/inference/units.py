@@ -7,6 +7,7 @@ import numpy as np
 
 from heldout.metrics.measure import Draws
 from heldout.predictions import Study
+from heldout.summary.set_up import Unit
 
 MAX_BUNDLES = 5_000
 """More units than this are bundled at random before they are drawn.
@@ -24,7 +25,7 @@ class Units:
     of_row: np.ndarray
     """The unit of each row of the dataset; -1 for a row that is never held out."""
     count: int
-    noun: str
+    noun: Unit
     seed: int
     n_draws: int
 
@@ -61,6 +62,7 @@ def bootstrap_draws(units: int, n_draws: int, seed: int) -> Draws:
 def find_units(study: Study, seed: int) -> Units:
     splits, roles = study.splits, study.roles
     tested = np.flatnonzero(np.bincount(splits.rows, minlength=splits.n_rows))
+    noun: Unit
     if roles.groups is not None:
         key, noun = roles.groups[tested], "groups"
     elif _ordered(study):

@@ -1,31 +1,43 @@
-"""The tables behind the figures, by name."""
+"""The tables of two classes, by name."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.analysis.tables import calibration, curves
+from heldout.analysis.tables import calibration, curves, likelihood_ratios
 from heldout.predictions import Needs
+from heldout.summary.tables import TwoClassTables
 
-TABLES: dict[str, tuple[Callable[[Scoreboard, str], Any], Needs]] = {
-    "roc": (curves.roc_curve, "score"),
-    "precision_recall": (curves.precision_recall_curve, "score"),
-    "threshold": (curves.threshold_table, "score"),
-    "calibration": (calibration.calibration_curve, "proba"),
-    "calibration_line": (calibration.calibration_line, "proba"),
-    "likelihood_ratios": (calibration.likelihood_ratios, "pred"),
+
+@dataclass(frozen=True)
+class TableKind:
+    make: Callable[[Scoreboard, str], Any]
+    """From a scoreboard and a model's name to the field of ``TwoClassTables``."""
+    needs: Needs
+
+
+TABLES = {
+    "roc": TableKind(curves.roc_curve, "score"),
+    "precision_recall": TableKind(curves.precision_recall_curve, "score"),
+    "threshold": TableKind(curves.threshold_table, "score"),
+    "calibration": TableKind(calibration.calibration_curve, "proba"),
+    "calibration_line": TableKind(calibration.calibration_line, "proba"),
+    "likelihood_ratios": TableKind(likelihood_ratios.likelihood_ratios, "pred"),
 }
 
 
 def why_no_table(board: Scoreboard, model: str, kind: str) -> str | None:
+    """Return the reason why the model has no table of this kind, or None if it has one."""
     target = board.cases(model).target
     if target.n_classes != 2 or np.ptp(target.values) == 0:
         return "it needs rows of exactly two classes"
-    return board.study.outcomes[model].held_out.lacking(TABLES[kind][1])
+    return board.study.outcomes[model].held_out.lacking(TABLES[kind].needs)
 
 
-def all_tables(board: Scoreboard) -> dict[str, Any]:
-    possible = (kind for kind in TABLES if why_no_table(board, board.best, kind) is None)
-    return {kind: TABLES[kind][0](board, board.best) for kind in possible}
+def all_tables(board: Scoreboard) -> TwoClassTables:
+    """Make every table that the best model has."""
+    kinds = [kind for kind in TABLES if why_no_table(board, board.best, kind) is None]
+    return TwoClassTables(**{kind: TABLES[kind].make(board, board.best) for kind in kinds})

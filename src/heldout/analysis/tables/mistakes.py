@@ -1,54 +1,62 @@
 """Where the chosen model goes wrong."""
 
-from typing import Any
-
 import numpy as np
+import pandas as pd
 
 from heldout.analysis.scoreboard import Scoreboard
+from heldout.metrics.measure import Cases
 from heldout.splits.splits import at_most
+from heldout.summary.tables import Residuals, WorstRow
+from heldout.summary.values import as_json
 
-WORST, POINTS = 10, 1_000
+MOST_WORST_ROWS = 10
+MOST_RESIDUALS = 1_000
 
 
-def worst_rows(board: Scoreboard) -> list[dict[str, Any]]:
-    """By their mean loss over the repeats. ``row`` is a position, and ``proba`` is of the actual
-    class."""
+def worst_rows(board: Scoreboard, row_names: pd.Index) -> list[WorstRow]:
+    """Return the rows with the greatest mean loss over the repeats, the worst first."""
     cases, rows = board.cases(board.best), board.study.splits.rows
-    target, said = cases.target, cases.predicted
-    if said.pred is None:
+    if cases.predicted.pred is None:
         return []
-    wrong = said.pred != target.values
-    if target.classes is None:
-        loss = np.abs(said.pred - target.values)
-    else:
-        loss = wrong * (
-            1.0 if said.proba is None else 1 - said.proba[np.arange(len(rows)), target.values]
-        )
-    mean = np.bincount(rows, loss) / np.maximum(np.bincount(rows), 1)
-    found = []
-    for row in np.argsort(-mean, kind="stable")[: min(WORST, np.count_nonzero(mean))]:
-        own = np.flatnonzero(rows == row)
-        actual = target.values[own[0]]
-        if target.classes is None:
-            predicted = said.pred[own].mean()
-        else:
-            predicted = np.bincount(said.pred[own[wrong[own]]]).argmax()
-        proba = None if said.proba is None else said.proba[own, actual].mean()
-        found.append(
-            {
-                "row": row,
-                "actual": target.decode(actual),
-                "predicted": target.decode(predicted),
-                "proba": proba,
-            }
-        )
-    return found
+    mean_loss = np.bincount(rows, _losses(cases)) / np.maximum(np.bincount(rows), 1)
+    n_shown = min(MOST_WORST_ROWS, np.count_nonzero(mean_loss))
+    return [
+        _worst_row(row_names[row], cases.take(np.flatnonzero(rows == row)))
+        for row in np.argsort(-mean_loss, kind="stable")[:n_shown]
+    ]
 
 
-def residuals(board: Scoreboard) -> dict[str, np.ndarray] | None:
-    """For regression, the points to draw: a sample of the first repeat."""
+def residuals(board: Scoreboard) -> Residuals | None:
+    """Return the points to draw for a regression: a sample of the first repeat."""
     if board.study.target.classes is not None:
         return None
-    cases = board.cases(board.best).take(board.study.splits.repeat_spans()[0])
-    shown = cases.take(at_most(POINTS, np.arange(len(cases))))
-    return {"actual": shown.target.values, "predicted": shown.pred}
+    first_repeat = board.cases(board.best).take(board.study.splits.repeat_spans()[0])
+    shown = first_repeat.take(at_most(MOST_RESIDUALS, np.arange(len(first_repeat))))
+    return Residuals(actual=shown.target.values.tolist(), predicted=shown.pred.tolist())
+
+
+def _losses(cases: Cases) -> np.ndarray:
+    """The absolute error; or for a wrong class, the probability that the right one did not get."""
+    actual, proba = cases.target.values, cases.predicted.proba
+    if cases.target.classes is None:
+        return np.abs(cases.pred - actual)
+    wrong = cases.pred != actual
+    if proba is None:
+        return wrong.astype(float)
+    return np.where(wrong, 1 - proba[np.arange(len(cases)), actual], 0)
+
+
+def _worst_row(name: object, cases: Cases) -> WorstRow:
+    """Sum up the held-out predictions of one row: their mean, or the commonest wrong class."""
+    target, proba = cases.target, cases.predicted.proba
+    actual = target.values[0]
+    if target.classes is None:
+        predicted = cases.pred.mean()
+    else:
+        predicted = np.bincount(cases.pred[cases.pred != actual]).argmax()
+    return WorstRow(
+        row=as_json(name),
+        actual=target.decode(actual).item(),
+        predicted=target.decode(predicted).item(),
+        proba=None if proba is None else float(proba[:, actual].mean()),
+    )

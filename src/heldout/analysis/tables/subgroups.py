@@ -1,64 +1,87 @@
-"""The scores within parts of the rows."""
+"""The chosen model's scores within parts of the rows."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from heldout.analysis.inference.units import FEWEST_TIMES
-from heldout.analysis.scoreboard import Row, Scoreboard
+from heldout.analysis.scoreboard import Scoreboard
 from heldout.metrics.measure import Measure
-from heldout.predictions import Outcome
+from heldout.predictions import Outcome, Study
+from heldout.summary.scores import PeriodScore, Score, SubgroupScore
 
-PERIODS = 8
+MOST_PERIODS = 8
+FEWEST_ROWS_PER_PERIOD = 30
 
 
 def subgroup_scores(
     board: Scoreboard, subgroup: pd.Categorical, measures: list[Measure]
-) -> list[Row]:
-    """Of the chosen model, which was trained on all subgroups."""
-    study, best, rows = board.study, board.best, []
-    for code, name in enumerate(subgroup.categories):
-        inside = subgroup.codes[study.splits.rows] == code
+) -> list[SubgroupScore]:
+    """Score the chosen model, which was trained on all subgroups, within each."""
+    return [
+        SubgroupScore(**structs.asdict(score), subgroup=name, rows=n_rows)
+        for name, n_rows, score in _scores_by_part(board, board.study, subgroup, measures)
+    ]
+
+
+def period_scores(board: Scoreboard) -> list[PeriodScore]:
+    """Score the chosen model by the metric that ranks, in periods of about equally many rows."""
+    study, time = board.study, board.study.roles.time
+    if time is None:
+        return []
+    tested_times = time[np.unique(study.splits.rows)]
+    period = _periods(time, tested_times)
+    if len(np.unique(tested_times)) < FEWEST_TIMES * len(period.categories):
+        study = replace(study, roles=replace(study.roles, time=None))
+    if study.splits.kind == "forward":
+        # A period may hold pieces of two splits, and those are not folds.
+        study = replace(study, splits=replace(study.splits, kind="holdout"))
+    return [
+        PeriodScore(**structs.asdict(score), period=name, rows=n_rows)
+        for name, n_rows, score in _scores_by_part(board, study, period, [board.measure])
+    ]
+
+
+def _scores_by_part(
+    board: Scoreboard, study: Study, part_of_row: pd.Categorical, measures: list[Measure]
+) -> Iterator[tuple[str, int, Score]]:
+    """Yield a part's name, its number of rows and a score, for each part and each metric."""
+    best = board.best
+    for code, name in enumerate(part_of_row.categories):
+        inside = part_of_row.codes[study.splits.rows] == code
         if not inside.any():
             continue
         outcome = Outcome(study.outcomes[best].held_out.take(np.flatnonzero(inside)))
         part = replace(study, splits=study.splits.only(inside), outcomes={best: outcome})
-        own = Scoreboard(part, board.measure, board.judging)
-        size = len(np.unique(part.splits.rows))
-        for score in (own.score(best, measure) for measure in measures):
-            if study.splits.estimate != "oob":
-                score["note"] = score["note"] or "out of bag, with no blending"
-            rows.append({"subgroup": name, "rows": size, **score})
-    return rows
+        part_board = Scoreboard(part, board.measure, board.judging)
+        n_rows = len(np.unique(part.splits.rows))
+        for measure in measures:
+            score = part_board.score(best, measure)
+            if study.splits.estimate != "oob" and not score.note:
+                score = structs.replace(score, note="out of bag, with no blending")
+            yield name, n_rows, score
 
 
-def period_scores(board: Scoreboard) -> list[Row]:
-    """The metric that ranks, in periods of about equal numbers of rows, named by their ends."""
-    time, tested = board.study.roles.time, np.unique(board.study.splits.rows)
-    if time is None:
-        return []
-    periods = int(np.clip(len(tested) // 30, 1, PERIODS))
-    firsts = np.unique(np.sort(time[tested])[np.arange(periods) * len(tested) // periods])
-    period = np.searchsorted(firsts, time, side="right") - 1
-    names = [
-        " to ".join(
-            dict.fromkeys(map(_time_text, (first, time[tested][period[tested] == k].max())))
-        )
-        for k, first in enumerate(firsts)
-    ]
-    study = board.study
-    if len(np.unique(time[tested])) < FEWEST_TIMES * len(firsts):
-        study = replace(study, roles=replace(study.roles, time=None))
-    if study.splits.kind == "forward":  # a period's pieces of two splits are no folds
-        study = replace(study, splits=replace(study.splits, kind="holdout"))
-    best, board = board.best, Scoreboard(study, board.measure, board.judging)
-    board.best = best
-    rows = subgroup_scores(board, pd.Categorical.from_codes(period, names), [board.measure])
-    return [{"period": row.pop("subgroup"), **row} for row in rows]
+def _periods(time: np.ndarray, tested_times: np.ndarray) -> pd.Categorical:
+    """Return the period of each row, named by its first and last tested times."""
+    ordered = np.sort(tested_times)
+    n_periods = int(np.clip(len(ordered) // FEWEST_ROWS_PER_PERIOD, 1, MOST_PERIODS))
+    firsts = np.unique(ordered[np.arange(n_periods) * len(ordered) // n_periods])
+    lasts = np.append(ordered[np.searchsorted(ordered, firsts[1:]) - 1], ordered[-1])
+    names = [_period_name(first, last) for first, last in zip(firsts, lasts, strict=True)]
+    return pd.Categorical.from_codes(np.searchsorted(firsts, time, side="right") - 1, names)
+
+
+def _period_name(first: np.generic, last: np.generic) -> str:
+    if first == last:
+        return _time_text(first)
+    return f"{_time_text(first)} to {_time_text(last)}"
 
 
 def _time_text(time: np.generic) -> str:
-    return str(
-        np.datetime_as_string(time, "auto") if isinstance(time, np.datetime64) else time
-    ).replace("T", " ")
+    if isinstance(time, np.datetime64):
+        return np.datetime_as_string(time, "auto").replace("T", " ")
+    return str(time)

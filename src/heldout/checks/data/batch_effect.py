@@ -8,9 +8,9 @@ from scipy import special
 from scipy.stats import contingency, rankdata
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.checks.survey import FEWEST_ROWS, KEY_WORDS, ColumnSample, Survey
 from heldout.errors import quote, shell_word
+from heldout.summary.findings import Finding
 
 CODE = "batch-effect"
 BATCHES = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.dataset.target import spelling
 from heldout.errors import quote
+from heldout.summary.findings import Finding
 
 CODE = "conflicting-labels"
 MANY = 0.02

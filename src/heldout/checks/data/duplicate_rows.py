@@ -7,9 +7,9 @@ import pandas as pd
 
 from heldout.analysis.tables.subgroups import subgroup_scores
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding, Severity
 from heldout.digits import metric_name, with_interval
 from heldout.errors import count
+from heldout.summary.findings import Finding, Severity
 
 CODE = "duplicate-rows"
 MANY = 0.02

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding, Severity
 from heldout.checks.survey import FEWEST_ROWS
 from heldout.errors import quote, shell_word
+from heldout.summary.findings import Finding, Severity
 
 CODE = "identifier-column"
 TELLING = 0.3

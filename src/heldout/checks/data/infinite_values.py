@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.errors import count, quoted
+from heldout.summary.findings import Finding
 
 CODE = "infinite-values"
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from heldout.analysis.skill import room
 from heldout.checks.evidence import Evidence, score_text
-from heldout.checks.finding import Finding, Severity
 from heldout.checks.power import explained
 from heldout.checks.survey import KEY_WORDS, ColumnSample, Survey
 from heldout.dataset.cells import named_columns
 from heldout.dataset.dataset import Dataset
 from heldout.errors import quote, shell_word
+from heldout.summary.findings import Finding, Severity
 
 CODE = "repeated-entity"
 BEINGS = {
@@ -37,16 +37,15 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         if board is not None and evidence.chosen is not None:
             trial = evidence.refitted({board.best: evidence.chosen}, _declared(column, data))
             by_group, by_row = (each.score(board.best, board.measure) for each in (trial, board))
-            if not np.isnan(by_group["estimate"]):
+            if not np.isnan(by_group.estimate):
                 message += (
                     f" By row, {board.best} scores {score_text(board, board.best)}; by group, "
                     f"{score_text(trial, board.best)}."
                 )
                 sign = board.measure.sign
                 fall = trial.statistic(board.best).estimate - board.statistic(board.best).estimate
-                beyond = (
-                    sign * (by_row["estimate"] - by_group["upper" if sign > 0 else "lower"]) > 0
-                )
+                best_end = by_group.upper if sign > 0 else by_group.lower
+                beyond = sign * (by_row.estimate - best_end) > 0
                 if beyond and not abs(fall / room(board)) < 0.05:
                     severity = "error" if _is_a_being(column) else "warning"
         elif column.keyed or _coded(column):

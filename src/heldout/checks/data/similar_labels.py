@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterator
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.errors import quote, quoted, series
+from heldout.summary.findings import Finding
 
 CODE = "similar-labels"
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from heldout.checks.data import batch_effect, repeated_entity
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding, Severity
 from heldout.checks.survey import FEWEST_ROWS, ColumnSample, Survey
 from heldout.errors import quote, shell_word
+from heldout.summary.findings import Finding, Severity
 
 CODE = "target-leak"
 CERTAIN, SUSPECT, STANDS_OUT = 0.96, 0.75, 3.5

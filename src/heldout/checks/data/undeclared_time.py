@@ -7,10 +7,10 @@ from scipy.stats import rankdata
 
 from heldout.checks.data import repeated_entity
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.checks.power import explained
 from heldout.checks.survey import ColumnSample, Survey
 from heldout.errors import quote, quoted, shell_word
+from heldout.summary.findings import Finding
 
 CODE = "undeclared-time"
 TIME_WORDS = {"date", "time", "timestamp", "datetime", "year", "month", "week", "day", "period"}

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from heldout.checks.finding import Finding
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.digits import with_interval
 from heldout.errors import series
+from heldout.summary.findings import Finding
 
 CODE = "below-promise"
 
 
 def check(new: NewRows) -> Iterator[Finding]:
-    periods = [row["period"] for row in new.periods if row["verdict"] == "worse"]
-    where = ["over all rows"] * (new.promise["verdict"] == "worse") + [f"in {p}" for p in periods]
+    where = [f"in {score.period}" for score in new.periods if score.verdict == "worse"]
+    if new.promise.verdict == "worse":
+        where.insert(0, "over all rows")
     if where:
         yield Finding(
             CODE,

@@ -1,10 +1,10 @@
 """All that a check of a test set may look at."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.profile import Profile
+from heldout.summary.scores import PeriodScore, Promise
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,5 +14,5 @@ class NewRows:
     training: Profile
     uses: int
     """The distinct models that have been scored on these rows, this one included."""
-    promise: dict[str, Any]
-    periods: list[dict[str, Any]]
+    promise: Promise
+    periods: list[PeriodScore]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from heldout.checks.finding import MOST_ROWS, Finding, Severity
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.dataset.profile import group_hashes, labelled_hashes
 from heldout.errors import count, quoted
+from heldout.summary.findings import MOST_ROWS, Finding, Severity
 
 CODE = "test-overlap"
 MANY = 0.02

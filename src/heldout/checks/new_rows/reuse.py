@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from heldout.checks.finding import Finding
 from heldout.checks.new_rows.evidence import NewRows
+from heldout.summary.findings import Finding
 
 CODE = "test-reused"
 WORN_OUT = 5

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy import special
 from scipy.stats import chi2_contingency
 
-from heldout.checks.finding import Finding
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.dataset.cells import named_columns
 from heldout.dataset.features import Features
 from heldout.dataset.profile import Histogram, Profile
 from heldout.errors import count, quote, quoted, series
+from heldout.summary.findings import Finding
 
 CODE = "test-shift"
 FALSE_ALARMS, MOVED = 0.002, 0.1

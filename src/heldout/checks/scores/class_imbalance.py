@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.errors import quote
 from heldout.metrics.confusion import BALANCED_ACCURACY
 from heldout.metrics.means import ACCURACY, ERROR
+from heldout.summary.findings import Finding
 
 CODE = "class-imbalance"
 COMMON = 0.85
@@ -23,7 +23,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     misleads = False
     if board is not None and board.study.outcomes[board.best].held_out.pred is not None:
         accuracy, balanced = (
-            board.score(board.best, m)["estimate"] for m in (ACCURACY, BALANCED_ACCURACY)
+            board.score(board.best, m).estimate for m in (ACCURACY, BALANCED_ACCURACY)
         )
         message += (
             f" {board.best} reaches {accuracy:.1%}, and {balanced:.1%} with the classes counted "

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.errors import count
+from heldout.summary.findings import Finding
 
 CODE = "few-groups"
 ENOUGH = 50

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.errors import quote
+from heldout.summary.findings import Finding
 
 CODE = "model-failed"
 

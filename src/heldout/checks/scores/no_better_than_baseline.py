@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from heldout.analysis.inference.comparison import comparisons, unbeaten_baselines
 from heldout.checks.evidence import Evidence, score_text
-from heldout.checks.finding import Finding
 from heldout.predictions import BASELINE, LAST_VALUE
+from heldout.summary.findings import Finding
 
 CODE = "no-better-than-baseline"
 ONE_SIDED = ("sensitivity", "specificity")
@@ -27,7 +27,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             CODE,
             "warning",
-            f"{YARDSTICKS[row['model']]} scores {score_text(board, row['model'])}, and "
+            f"{YARDSTICKS[row.model]} scores {score_text(board, row.model)}, and "
             f"{board.best} is not shown to do better.",
             advice,
         )

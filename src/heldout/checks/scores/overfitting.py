@@ -2,54 +2,59 @@
 
 from collections.abc import Iterator
 
+from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import clearly_better, skills
-from heldout.checks.evidence import Evidence, score_text
-from heldout.checks.finding import Finding
-from heldout.digits import decimals, number
+from heldout.checks.evidence import Evidence, score_text, training_text
 from heldout.models.complexity import averages, dial_of, restrains_itself
+from heldout.summary.findings import Finding
 
 CODE = "overfitting"
 WIDE_GAP = 0.25
+"""The least gap in skill, between training and held-out rows, that is looked into."""
+ADVICE = (
+    "Prune or regularise it, or let heldout.Tuned choose how much. heldout diagnose shows the "
+    "curves."
+)
 
 
-def memorises(trained: float, held_out: float) -> bool:
-    """The plain case, in skills, which needs no simpler setting to confirm it."""
-    return trained >= 0.8 and held_out <= 0.2
+def memorises(training_skill: float, held_out_skill: float) -> bool:
+    """Say whether the overfitting is so plain that no simpler setting is needed to confirm it."""
+    return training_skill >= 0.8 and held_out_skill <= 0.2
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     board, model = evidence.board, evidence.chosen
     if board is None or model is None or averages(model) or restrains_itself(model):
         return
-    trained, held_out = skills(board, board.best)
-    if not trained - held_out >= WIDE_GAP:
+    training_skill, held_out_skill = skills(board, board.best)
+    has_wide_gap = training_skill - held_out_skill >= WIDE_GAP
+    if not has_wide_gap:
         return
-    score = board.score(board.best, board.measure)
     message = (
         f"{board.best} scores {score_text(board, board.best)} held out, but "
-        f"{number(score['train'], decimals(score))} on its training rows."
+        f"{training_text(board, board.best)} on its training rows."
     )
-    advice = (
-        "Prune or regularise it, or let heldout.Tuned choose how much. heldout diagnose shows the "
-        "curves."
-    )
-    if memorises(trained, held_out):
-        yield Finding(CODE, "warning", message, advice)
-    elif (dial := dial_of(model, evidence.data)) is not None:
-        tried = {
-            f"{dial.name}={v}": each for v, each in zip(dial.values, dial.candidates, strict=True)
-        }
-        tried = dict(list(tried.items())[1:6:2])
-        trial = evidence.refitted({board.best: model, **tried})
-        simpler = [
-            n
-            for n in trial.ranking
-            if n in tried and skills(trial, n)[0] < skills(trial, board.best)[0]
-        ]
-        if simpler and clearly_better(trial, simpler[0], board.best):
-            yield Finding(
-                CODE,
-                "warning",
-                f"{message} With {simpler[0]} it scores {score_text(trial, simpler[0])}.",
-                advice,
-            )
+    if memorises(training_skill, held_out_skill):
+        yield Finding(CODE, "warning", message, ADVICE)
+    elif remedy := _try_simpler_settings(evidence, board):
+        yield Finding(CODE, "warning", f"{message} {remedy}", ADVICE)
+
+
+def _try_simpler_settings(evidence: Evidence, board: Scoreboard) -> str | None:
+    """Refit at a few other settings, and describe the best simpler one if it is clearly better."""
+    dial = dial_of(evidence.chosen, evidence.data)
+    if dial is None:
+        return None
+    names = [f"{dial.name}={value}" for value in dial.values]
+    # The second, fourth and sixth values are enough to confirm the suspicion.
+    others = dict(list(zip(names, dial.candidates, strict=True))[1:6:2])
+    trial = evidence.refitted({board.best: evidence.chosen, **others})
+    own_training_skill, _ = skills(trial, board.best)
+    simpler = [
+        name
+        for name in trial.ranking
+        if name in others and skills(trial, name)[0] < own_training_skill
+    ]
+    if simpler and clearly_better(trial, simpler[0], board.best):
+        return f"With {simpler[0]} it scores {score_text(trial, simpler[0])}."
+    return None

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from heldout.checks.evidence import Evidence
-from heldout.checks.finding import Finding
 from heldout.errors import quote
 from heldout.metrics.ranking import ROC_AUC
+from heldout.summary.findings import Finding
 
 CODE = "reversed-scores"
 
@@ -17,11 +17,11 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     positive, other = (quote(target.class_names[k]) for k in (target.positive, 1 - target.positive))
     for name in board.study.candidates:
         auc = board.score(name, ROC_AUC)
-        if auc["upper"] < 0.5:
+        if auc.upper < 0.5:
             yield Finding(
                 CODE,
                 "error",
                 f"{quote(name)} is taken to be high for {positive}, but it is clearly lower there "
-                f"(ROC AUC {auc['estimate']:.2f}).",
+                f"(ROC AUC {auc.estimate:.2f}).",
                 f"If it is for {other}, pass --positive {other} (pos_label={other}).",
             )

@@ -3,32 +3,38 @@
 from collections.abc import Iterator
 
 from heldout.analysis.skill import clearly_better, skills
-from heldout.checks.evidence import Evidence, score_text
-from heldout.checks.finding import Finding
-from heldout.digits import decimals, number
+from heldout.checks.evidence import Evidence, score_text, training_text
 from heldout.models.complexity import averages, boosts
 from heldout.models.lineup import richer_model
+from heldout.summary.findings import Finding
 
 CODE = "underfitting"
-POOR, CLOSE = 0.5, 0.15
+POOR_SKILL = 0.5
+NARROW_GAP = 0.15
+"""The greatest gap in skill, between training and held-out rows, that is looked into."""
+FOREST = "a forest"
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     board, model = evidence.board, evidence.chosen
     if board is None or model is None:
         return
-    trained, held_out = skills(board, board.best)
-    rich = (name for name, each in evidence.models.items() if averages(each) or boosts(each))
-    if not (held_out < POOR and trained - held_out < CLOSE) or set(rich) - {board.best}:
+    training_skill, held_out_skill = skills(board, board.best)
+    poor_on_both = held_out_skill < POOR_SKILL and training_skill - held_out_skill < NARROW_GAP
+    beat_an_ensemble = any(
+        averages(rival) or boosts(rival)
+        for name, rival in evidence.models.items()
+        if name != board.best
+    )
+    if not poor_on_both or beat_an_ensemble:
         return
-    trial = evidence.refitted({board.best: model, "a forest": richer_model(evidence.data)})
-    if clearly_better(trial, "a forest", board.best):
-        score = board.score(board.best, board.measure)
+    trial = evidence.refitted({board.best: model, FOREST: richer_model(evidence.data)})
+    if clearly_better(trial, FOREST, board.best):
         yield Finding(
             CODE,
             "warning",
             f"{board.best} scores {score_text(board, board.best)} held out, and only "
-            f"{number(score['train'], decimals(score))} on its own training rows. A forest scores "
-            f"{score_text(trial, 'a forest')}.",
+            f"{training_text(board, board.best)} on its own training rows. A forest scores "
+            f"{score_text(trial, FOREST)}.",
             "Regularise it less, add features, or try the richer models of heldout evaluate.",
         )

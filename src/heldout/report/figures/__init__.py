@@ -1,1 +1,1 @@
-"""Figures, drawn from the JSON of a result alone. Each function takes it and optional axes."""
+"""Figures, drawn from a summary alone. Each function takes axes or None, and returns axes."""

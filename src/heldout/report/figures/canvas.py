@@ -1,17 +1,20 @@
 """Axes in the report's style, set on the axes themselves so that no global setting changes."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from heldout.drawing import COLOURS, FAINT, INK, MUTED, axes
+from heldout.digits import metric_name
+from heldout.drawing import COLOURS, FAINT, INK, MUTED, axes, label
+from heldout.report.wording import better_direction
+from heldout.summary.set_up import SetUp
 
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
 WIDTH, HEIGHT, FONT = 4.6, 3.5, 9
 
 
 def canvas(ax: Any, x: str, y: str = "", width: float = WIDTH, height: float = HEIGHT) -> Any:
+    """Style the given axes, or new ones of this size in inches, and title them ``x`` and ``y``."""
     ax = axes(ax, width, height)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(FAINT)
@@ -22,7 +25,7 @@ def canvas(ax: Any, x: str, y: str = "", width: float = WIDTH, height: float = H
 
 
 def legend(ax: Any, columns: int = 3) -> None:
-    """Above the axes, where it hides nothing."""
+    """Put the legend above the axes, where it hides nothing."""
     ax.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1),
@@ -34,25 +37,22 @@ def legend(ax: Any, columns: int = 3) -> None:
     )
 
 
-def guide(ax: Any, x: Any, y: Any, name: str) -> None:
+def reference_line(ax: Any, x: ArrayLike, y: ArrayLike, name: str) -> None:
+    """Draw the dashed line that a curve is held against, such as chance."""
     ax.plot(x, y, color=MUTED, ls="--", lw=1, label=name)
 
 
-def band(ax: Any, x: Any, table: Mapping[str, Any], **more: Any) -> None:
-    ax.fill_between(
-        x, floats(table["lower"]), floats(table["upper"]), color=BLUE, alpha=0.18, lw=0, **more
-    )
-
-
-def floats(values: Sequence[float | None]) -> np.ndarray:
-    return np.array(values, dtype=float)
-
-
-def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    return {key: [row[key] for row in rows] for key in rows[0]}
+def band(ax: Any, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, **options: Any) -> None:
+    """Shade the interval around a curve."""
+    ax.fill_between(x, lower, upper, color=BLUE, alpha=0.18, lw=0, **options)
 
 
 def plain_numbers(axis: Any) -> None:
+    """Label an axis with thousands separators, and with no offset or common power of ten."""
     axis.set_major_formatter(
         lambda value, _: f"{value:,.10g}" if abs(value) >= 1000 else f"{value:.6g}"
     )
+
+
+def metric_title(summary: SetUp) -> str:
+    return f"{label(metric_name(summary.metric))} ({better_direction(summary)})"

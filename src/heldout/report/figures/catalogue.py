@@ -2,145 +2,182 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from math import isnan
+from typing import Any, Generic, TypeVar
 
 from heldout.drawing import with_fonts
 from heldout.errors import InputError, quote, quoted, unknown
-from heldout.report.figures import classes, curves, numbers, standings, trees
-from heldout.report.page import Summary
+from heldout.report.figures import confusion, diagnosis, intervals, regression, trees, two_classes
+from heldout.summary.diagnosis import DiagnosisSummary
+from heldout.summary.format import Summary
+from heldout.summary.result import ResultSummary
+
+S = TypeVar("S", ResultSummary, DiagnosisSummary)
 
 
 @dataclass(frozen=True)
-class Kind:
-    draw: Callable[[Summary, Any], Any]
-    needs: str
-    """The path in the JSON to what it draws."""
+class FigureKind(Generic[S]):
+    summary_type: type[S]
+    has_data: Callable[[S], bool]
+    draw: Callable[[S, Any], Any]
     title: str
-    reading: str
+    caption: str
+    """How to read it."""
 
     def applies(self, summary: Summary) -> bool:
-        found: Any = summary
-        for key in self.needs.split("."):
-            found = found and found.get(key)
-        return found is not None and found not in ([], {})
+        return isinstance(summary, self.summary_type) and self.has_data(summary)
 
 
-KINDS = {
-    "leaderboard": Kind(
-        standings.leaderboard,
-        "selected.estimate",
+def _has_costs(summary: ResultSummary) -> bool:
+    return summary.tables.threshold is not None and summary.tables.threshold.cost is not None
+
+
+def _has_net_benefit(summary: ResultSummary) -> bool:
+    return summary.tables.threshold is not None and summary.tables.threshold.of_probabilities
+
+
+def _has_tree(summary: ResultSummary) -> bool:
+    return summary.tree is not None and summary.tree.top is not None
+
+
+def _has_pruning_path(summary: ResultSummary) -> bool:
+    return summary.tree is not None and summary.tree.path.chosen is not None
+
+
+FIGURES: dict[str, FigureKind[Any]] = {
+    "leaderboard": FigureKind(
+        ResultSummary,
+        lambda summary: not isnan(summary.selected.estimate),
+        intervals.leaderboard,
         "Scores",
         "Each dot is a score on rows that the model did not see, and its line is the interval.",
     ),
-    "periods": Kind(
-        standings.periods,
-        "period_scores",
+    "periods": FigureKind(
+        ResultSummary,
+        lambda summary: bool(summary.period_scores),
+        intervals.periods,
         "By period",
         "Time runs downwards; dots that wander beyond each other's lines mean that the data "
         "changes.",
     ),
-    "confusion_matrix": Kind(
-        classes.confusion_matrix,
-        "confusion",
+    "confusion_matrix": FigureKind(
+        ResultSummary,
+        lambda summary: summary.confusion is not None,
+        confusion.confusion_matrix,
         "Confusion matrix",
         "Each row is an actual class, shaded by the share of it that went to each prediction; "
         "all off the diagonal are mistakes.",
     ),
-    "roc": Kind(
-        classes.roc,
-        "tables.roc",
+    "roc": FigureKind(
+        ResultSummary,
+        lambda summary: summary.tables.roc is not None,
+        two_classes.roc,
         "ROC curve",
         "The nearer to the top left corner, the better positives are ranked above negatives; "
         "the band is the interval at each point.",
     ),
-    "precision_recall": Kind(
-        classes.precision_recall,
-        "tables.precision_recall",
+    "precision_recall": FigureKind(
+        ResultSummary,
+        lambda summary: summary.tables.precision_recall is not None,
+        two_classes.precision_recall,
         "Precision and recall",
         "To catch the share of positives on the horizontal axis, expect this share of the "
         "alarms to be right.",
     ),
-    "calibration": Kind(
-        classes.calibration,
-        "tables.calibration",
+    "calibration": FigureKind(
+        ResultSummary,
+        lambda summary: summary.tables.calibration is not None,
+        two_classes.calibration,
         "Calibration",
         "Where the band holds the diagonal, the probabilities can be taken at face value.",
     ),
-    "threshold": Kind(
-        classes.threshold,
-        "tables.threshold",
+    "threshold": FigureKind(
+        ResultSummary,
+        lambda summary: summary.tables.threshold is not None,
+        two_classes.threshold,
         "Thresholds",
         "A higher threshold calls fewer rows positive, and so trades sensitivity for specificity.",
     ),
-    "cost": Kind(
-        classes.cost,
-        "tables.threshold.cost",
+    "cost": FigureKind(
+        ResultSummary,
+        _has_costs,
+        two_classes.cost,
         "Cost",
         "The lowest point is the cheapest threshold on these rows, and will do a little worse "
         "on new ones.",
     ),
-    "net_benefit": Kind(
-        classes.net_benefit,
-        "tables.threshold.net_benefit",
+    "net_benefit": FigureKind(
+        ResultSummary,
+        _has_net_benefit,
+        two_classes.net_benefit,
         "Net benefit",
         "If you would act from this risk on, the model is worth using where its line is above "
         "both others.",
     ),
-    "predicted": Kind(
-        numbers.predicted,
-        "residuals",
+    "predicted": FigureKind(
+        ResultSummary,
+        lambda summary: summary.residuals is not None,
+        regression.predicted,
         "Predicted and actual",
         "Each point is a held-out row (at most 1,000 are drawn), and perfect predictions lie "
         "on the dashed line.",
     ),
-    "residuals": Kind(
-        numbers.residuals,
-        "residuals",
+    "residuals": FigureKind(
+        ResultSummary,
+        lambda summary: summary.residuals is not None,
+        regression.residuals,
         "Residuals",
         "A bend means a pattern that the model misses, and a funnel that its errors grow with "
         "the prediction.",
     ),
-    "tree": Kind(
+    "tree": FigureKind(
+        ResultSummary,
+        _has_tree,
         trees.tree,
-        "tree.top",
         "The tree",
         "Follow a row from the left to its leaf; thicker branches carry more of the training rows.",
     ),
-    "pruning_path": Kind(
+    "pruning_path": FigureKind(
+        ResultSummary,
+        _has_pruning_path,
         trees.pruning_path,
-        "tree.path",
         "Pruning path",
         "More leaves always fit the training rows better, and the tree is cut where "
         "validation rows stop gaining; the band is one standard error.",
     ),
-    "learning_curve": Kind(
-        curves.learning_curve,
-        "learning_curve",
+    "learning_curve": FigureKind(
+        DiagnosisSummary,
+        lambda summary: True,
+        diagnosis.learning_curve,
         "Learning curve",
         "If the held-out line is still improving at the right, more rows would help.",
     ),
-    "complexity_curve": Kind(
-        curves.complexity_curve,
-        "complexity_curve",
+    "complexity_curve": FigureKind(
+        DiagnosisSummary,
+        lambda summary: bool(summary.complexity_curve),
+        diagnosis.complexity_curve,
         "Complexity curve",
         "Where the training score improves and the held-out score worsens, the model overfits.",
     ),
-    "bias_variance": Kind(
-        curves.bias_variance,
-        "bias_variance",
+    "bias_variance": FigureKind(
+        DiagnosisSummary,
+        lambda summary: True,
+        diagnosis.bias_variance,
         "Bias and variance",
         "Bias is what the model gets wrong whatever its training rows, and variance what "
         "changes with them; a hatched part counts against the loss.",
     ),
-    "permutation_test": Kind(
-        curves.permutation_test,
-        "permutation_test",
+    "permutation_test": FigureKind(
+        DiagnosisSummary,
+        lambda summary: summary.permutation_test is not None,
+        diagnosis.permutation_test,
         "Against chance",
         "The further the line is from the scores on a shuffled target, the less it can be luck.",
     ),
-    "importance": Kind(
-        standings.importance,
-        "importance",
+    "importance": FigureKind(
+        DiagnosisSummary,
+        lambda summary: bool(summary.importance),
+        intervals.importance,
         "Importance",
         "The model relies on columns far to the right; columns that carry the same "
         "information hide each other.",
@@ -149,9 +186,12 @@ KINDS = {
 
 
 def draw(kind: str, summary: Summary, ax: Any = None) -> Any:
-    if kind not in KINDS:
-        raise unknown("plot", kind, KINDS)
-    if not KINDS[kind].applies(summary):
-        others = quoted((name for name, each in KINDS.items() if each.applies(summary)), limit=20)
-        raise InputError(f"This result has no plot {quote(kind)}. It has {others}.")
-    return with_fonts(KINDS[kind].draw(summary, ax))
+    """Draw one figure, on ``ax`` if that is given, and return the matplotlib figure."""
+    if kind not in FIGURES:
+        raise unknown("plot", kind, FIGURES)
+    if not FIGURES[kind].applies(summary):
+        others = [name for name, figure in FIGURES.items() if figure.applies(summary)]
+        raise InputError(
+            f"This result has no plot {quote(kind)}. It has {quoted(others, limit=20)}."
+        )
+    return with_fonts(FIGURES[kind].draw(summary, ax))

@@ -5,35 +5,30 @@ from typing import Any
 import numpy as np
 
 from heldout.drawing import MUTED
-from heldout.report.figures.canvas import BLUE, ORANGE, band, canvas, floats, legend, plain_numbers
-from heldout.report.page import Summary
+from heldout.report.figures.canvas import BLUE, ORANGE, band, canvas, legend, plain_numbers
+from heldout.report.wording import loss_name
+from heldout.summary.result import ResultSummary
 
 
-def tree(summary: Summary, ax: Any) -> Any:
+def tree(summary: ResultSummary, ax: Any) -> Any:
+    # Imported here, so that a report with no tree does not wait for the tree's kernels.
     from heldout.tree.export.figure import draw_tree
-    from heldout.tree.export.stored import from_data
+    from heldout.tree.export.top import read_top
 
-    top = summary["tree"]["top"]
-    shown: Any
-    shown, schema = from_data(top)
-    return draw_tree(shown, np.array(top["leaves_under"]), schema, ax)
+    assert summary.tree is not None and summary.tree.top is not None
+    return draw_tree(*read_top(summary.tree.top), ax)
 
 
-def pruning_path(summary: Summary, ax: Any) -> Any:
-    path = summary["tree"]["path"]
-    loss = (
-        "mean squared error"
-        if summary["classes"] is None
-        else "mean cost"
-        if summary["costs"]
-        else "error rate"
-    )
-    ax, leaves = canvas(ax, "leaves", loss), path["leaves"]
-    held_out, error = floats(path["held_out_error"]), floats(path["standard_error"])
+def pruning_path(summary: ResultSummary, ax: Any) -> Any:
+    assert summary.tree is not None
+    path = summary.tree.path
+    leaves, chosen = np.array(path.leaves), np.array(path.chosen)
+    held_out, error = np.array(path.held_out_error), np.array(path.standard_error)
+    ax = canvas(ax, "leaves", loss_name(summary) if summary.costs is None else "mean cost")
     ax.plot(leaves, held_out, color=BLUE, label="validation")
-    band(ax, leaves, {"lower": held_out - error, "upper": held_out + error})
-    ax.plot(leaves, path["train_error"], "--", color=ORANGE, label="training")
-    ax.axvline(leaves[path["chosen"].index(True)], color=MUTED, ls=":", label="chosen")
+    band(ax, leaves, held_out - error, held_out + error)
+    ax.plot(leaves, path.train_error, "--", color=ORANGE, label="training")
+    ax.axvline(leaves[chosen.argmax()], color=MUTED, ls=":", label="chosen")
     ax.set_xscale("log")
     ax.minorticks_off()
     plain_numbers(ax.xaxis)

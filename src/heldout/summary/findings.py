@@ -17,17 +17,3 @@ class Finding:
     columns: tuple[str, ...] = ()
     rows: tuple[Any, ...] = ()
     """The first hundred at most: by the input's index, or as a spreadsheet numbers a file's."""
-
-
-def read_findings(stored: list[dict[str, Any]]) -> list[Finding]:
-    return [
-        Finding(
-            f["code"],
-            f["severity"],
-            f["message"],
-            f["advice"],
-            tuple(f["columns"]),
-            tuple(f["rows"]),
-        )
-        for f in stored
-    ]

@@ -1,0 +1,71 @@
+"""The chosen model's scores by class, by subgroup and by period."""
+
+from collections.abc import Iterable, Sequence
+from math import isnan
+from statistics import median
+
+from heldout.dataset.target import spelling
+from heldout.digits import decimals, metric_name, with_interval
+from heldout.report.page import Section, TextTable, table_of_numbers
+from heldout.summary.result import ResultSummary
+from heldout.summary.scores import Score
+
+CLASS_METRICS = ("sensitivity", "precision", "f1")
+
+Column = dict[str, str]
+"""The text of each cell, by the name of its row."""
+
+
+def by_class(summary: ResultSummary) -> Section | None:
+    scores = summary.class_scores
+    if all(isnan(score.estimate) for score in scores if score.metric == "sensitivity"):
+        return None
+    named = [(spelling(score.label), score) for score in scores]
+    return Section("By class", _table("class", _score_columns(named, CLASS_METRICS)))
+
+
+def by_subgroup(summary: ResultSummary) -> Section | None:
+    scores = summary.subgroup_scores
+    if not scores:
+        return None
+    familiar = "mae" if summary.task == "regression" else "accuracy"
+    metrics = dict.fromkeys([summary.metric, familiar])
+    columns = [
+        ("rows", {score.subgroup: f"{score.rows:,}" for score in scores}),
+        *_score_columns([(score.subgroup, score) for score in scores], metrics),
+    ]
+    return Section("By subgroup", _table("subgroup", columns))
+
+
+def by_period(summary: ResultSummary) -> Section | None:
+    scores = summary.period_scores
+    if not scores:
+        return None
+    columns = [
+        ("rows", {score.period: f"{score.rows:,}" for score in scores}),
+        *_score_columns([(score.period, score) for score in scores], [summary.metric]),
+    ]
+    verdicts: Column = {score.period: score.verdict for score in scores if score.verdict}
+    if verdicts:
+        columns.append(("promise", verdicts))
+    return Section("By period", _table("period", columns), figures=["periods"])
+
+
+def _score_columns(
+    named_scores: Sequence[tuple[str, Score]], metrics: Iterable[str]
+) -> list[tuple[str, Column]]:
+    """One titled column for each metric, with the same number of decimals in all its cells."""
+    columns = []
+    for metric in metrics:
+        scores = {name: score for name, score in named_scores if score.metric == metric}
+        if scores:
+            places = int(median(decimals(score) for score in scores.values()))
+            cells = {name: with_interval(score, places) for name, score in scores.items()}
+            columns.append((metric_name(metric), cells))
+    return columns
+
+
+def _table(row_title: str, columns: list[tuple[str, Column]]) -> TextTable:
+    _, first_column = columns[0]
+    rows = [[name, *(cells.get(name, "-") for _, cells in columns)] for name in first_column]
+    return table_of_numbers([row_title, *(title for title, _ in columns)], rows)

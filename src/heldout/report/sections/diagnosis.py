@@ -1,0 +1,92 @@
+"""The sections of a diagnosis."""
+
+import math
+from collections.abc import Sequence
+
+from heldout.digits import decimals, metric_name, number, span
+from heldout.report.losses import loss_parts, value_names
+from heldout.report.page import Section, table_of_numbers
+from heldout.report.wording import interval_heading, loss_name, setting_text
+from heldout.summary.diagnosis import CurvePoint, DiagnosisSummary
+
+MOST_COLUMNS = 15
+MOST_NOTES = 3
+
+
+def advice(summary: DiagnosisSummary) -> Section | None:
+    steps = [(f"{k}.", step) for k, step in enumerate(summary.advice, 1)]
+    return Section("What to try", facts=steps) if steps else None
+
+
+def learning_curve(summary: DiagnosisSummary) -> Section:
+    points = [(f"{point.rows:,}", point) for point in summary.learning_curve]
+    return _curve(summary, "Learning curve", "learning_curve", "training rows", points)
+
+
+def complexity_curve(summary: DiagnosisSummary) -> Section | None:
+    if summary.param is None or not summary.complexity_curve:
+        return None
+    points = [(setting_text(point.value), point) for point in summary.complexity_curve]
+    return _curve(summary, "Complexity curve", "complexity_curve", summary.param, points)
+
+
+def bias_variance(summary: DiagnosisSummary) -> Section:
+    parts = loss_parts(summary)
+    losses = [row.loss for row in summary.bias_variance]
+    smallest = min((loss for loss in losses if loss > 0), default=1)
+    # Enough places to show a tenth of the smallest loss to two digits.
+    places = math.ceil(math.log10(50 / smallest))
+    rows = [
+        [name, *(number(value, places) for value in values)]
+        for name, *values in zip(value_names(summary), losses, *parts.values(), strict=True)
+    ]
+    table = table_of_numbers([summary.param or "model", "loss", *parts], rows)
+    text = ["A bootstrap sample holds about 63% of the rows, so these losses run a little high."]
+    title = f"Bias and variance of the {loss_name(summary)}"
+    return Section(title, table, text, figures=["bias_variance"])
+
+
+def permutation_test(summary: DiagnosisSummary) -> Section | None:
+    test = summary.permutation_test
+    if test is None:
+        return None
+    shuffles = len(test.shuffled)
+    as_good = round(test.p_value * (shuffles + 1)) - 1
+    text = (
+        f"{as_good:,} of {shuffles:,} shuffles of the target scored as well as the real one: "
+        f"p = {test.p_value:.2g}."
+    )
+    return Section("Against chance", text=[text], figures=["permutation_test"])
+
+
+def importance(summary: DiagnosisSummary) -> Section | None:
+    if not summary.importance:
+        return None
+    places = decimals(summary.importance[0])
+    header = ["column", f"{metric_name(summary.metric)} lost", interval_heading(summary)]
+    rows = [
+        [row.column, number(row.estimate, places), span(row, places)]
+        for row in summary.importance[:MOST_COLUMNS]
+    ]
+    table = table_of_numbers(header, rows)
+    return Section("What shuffling each column costs", table, figures=["importance"])
+
+
+def _curve(
+    summary: DiagnosisSummary,
+    title: str,
+    figure: str,
+    x_title: str,
+    points: Sequence[tuple[str, CurvePoint]],
+) -> Section:
+    places = decimals(summary.score)
+    rows = [
+        [x, number(point.train, places), number(point.estimate, places), span(point, places)]
+        for x, point in points
+    ]
+    table = table_of_numbers([x_title, "training", "held out", interval_heading(summary)], rows)
+    notes = [
+        f"At {x}, {point.note.rstrip('.')}." for x, point in points if math.isnan(point.estimate)
+    ]
+    title = f"{title} of {metric_name(summary.metric)}"
+    return Section(title, table, notes[:MOST_NOTES], figures=[figure])

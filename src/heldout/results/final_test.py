@@ -1,0 +1,223 @@
+"""A run's model on labelled rows that played no part in choosing it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+from scipy import sparse
+
+from heldout.analysis.inference.promise import against_promise, expected_score
+from heldout.analysis.scoreboard import Judging, Scoreboard
+from heldout.analysis.tables.subgroups import period_scores
+from heldout.checks.evidence import Evidence
+from heldout.checks.new_rows.evidence import NewRows
+from heldout.checks.run import OF_SCORES, OF_TEST, gravest_first, muted_codes, run_checks
+from heldout.checks.survey import Survey
+from heldout.dataset.cells import column_kinds, row_hashes
+from heldout.dataset.dataset import Dataset, Source, read_dataset, read_subgroups
+from heldout.dataset.features import Features, as_column, as_features
+from heldout.dataset.fingerprint import digest
+from heldout.dataset.profile import Profile, labelled_hashes
+from heldout.dataset.target import Target, spelling
+from heldout.errors import InputError, quote, quoted
+from heldout.metrics.catalogue import MEASURES
+from heldout.metrics.custom import Metric
+from heldout.predictions import BASELINE, Outcome, Predicted
+from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
+from heldout.results.predict import predict_new_rows, training_columns
+from heldout.results.run import FreshRun, Run, training_of
+from heldout.results.summarise import FinalTestFacts, RunFacts, role_columns
+from heldout.storage.held_out import row_names
+from heldout.storage.ledger import enter_in_ledger
+from heldout.summary.findings import Finding
+from heldout.summary.result import EvaluationSummary
+from heldout.summary.scores import PeriodScore, Promise
+
+
+def final_test(
+    run: Run,
+    X: Any,
+    y: Any,
+    *,
+    roles: dict[str, Any],
+    by: Any,
+    metric: str | Metric | None,
+    mute: str | Sequence[str],
+    ledger: Path | None,
+) -> Run:
+    """Score a run's model on new rows. ``Result.test`` describes the arguments."""
+    trained, profile = training_of(run)
+    muted = muted_codes(mute)
+    metric = _test_metric(metric, run)
+    X = as_features(X)
+    data, source = _read_test_rows(trained, profile, X, y, roles)
+    subgroup = read_subgroups(by, X, source)
+    outcomes = {trained.best: Outcome(predict_new_rows(run.model, data.X, data.target))}
+    outcomes.setdefault(BASELINE, Outcome(_baseline_predictions(profile, data.target)))
+    measure = fixed_measure(metric, data.target, outcomes)
+
+    # Every argument has now been checked, so a mistake in one cannot use up the test rows.
+    uses = 1 if ledger is None else enter_in_ledger(ledger, _test_rows_id(X, data), trained)
+    judging = Judging(_bonferroni(trained.level, uses), trained.seed)
+    board = fixed_board(data, outcomes, measure, judging, "the rows are new")
+    promise = _promise(trained, board)
+    periods = _judged_periods(board, promise)
+    findings = [
+        *run_checks(OF_TEST, NewRows(data, source, profile, uses, promise, periods), muted),
+        *run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted),
+        *_training_errors(trained, muted),
+    ]
+    facts = RunFacts(
+        kind="test",
+        id=fixed_run_id(board, data, subgroup),
+        features=trained.features,
+        roles=role_columns(source),
+        assumed=[],
+        notes=source.notes,
+        muted=muted,
+    )
+    names = row_names(source, subgroup)
+    final = FinalTestFacts(promise, periods, uses)
+    return FreshRun(board, names, facts, gravest_first(findings), final)
+
+
+def _test_metric(given: str | Metric | None, run: Run) -> str | Metric:
+    """Return the metric that was given, or else the one that ranked in training."""
+    metric = given or run.metric or run.summary.metric
+    if metric == run.summary.metric and metric not in MEASURES:
+        raise InputError(
+            f"This run ranks by your own metric {quote(metric)}, which is not stored. Pass it, or "
+            "a built-in one, as --metric (metric=)."
+        )
+    return metric
+
+
+def _read_test_rows(
+    trained: EvaluationSummary, profile: Profile, X: Features, y: Any, given_roles: dict[str, Any]
+) -> tuple[Dataset, Source]:
+    """Read the rows with the classes, the costs, the roles and the features of training."""
+    target = trained.empty_target()
+    roles, notes = _test_roles(trained, X, given_roles)
+    classes = trained.classes
+    if classes is not None and (new_classes := _new_classes(target, X, y)):
+        classes = [*classes, *new_classes]
+        listed = quoted(map(spelling, new_classes))
+        notes.append(f"The model never saw {listed}, and gets all such rows wrong.")
+    data, source = read_dataset(
+        X,
+        y,
+        task=target.task,
+        pos_label=target.pos_label,
+        costs=target.cost_table(),
+        classes=classes,
+        **roles,
+    )
+    features = training_columns(data.X, profile, trained.features)
+    return replace(data, X=features), replace(source, notes=(*source.notes, *notes))
+
+
+def _test_roles(
+    trained: EvaluationSummary, X: Features, given: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the roles, and a note on each that training had and these rows lack.
+
+    A role that is not given is taken from the column that had it in training.
+    """
+    roles = {role: values for role, values in given.items() if values is not None}
+    notes = []
+    for role, column in trained.roles.declared().items():
+        if role in roles:
+            continue
+        if _names_column(column, X):
+            roles[role] = column
+        else:
+            notes.append(
+                f"Training had {role}, and these rows have none, so they count as equal and "
+                "independent."
+            )
+    # Passed by value, so that a column may have a role here and still be the feature that it was.
+    for role, values in roles.items():
+        if _names_column(values, X):
+            roles[role] = X[values]
+    return roles, notes
+
+
+def _new_classes(target: Target, X: Features, y: Any) -> list[Any]:
+    """Return the labels that training never saw, where they can be scored as further classes.
+
+    They cannot with two classes or with costs, nor if no label is known. ``read_dataset`` then
+    refuses them, as it does a target column that is not there.
+    """
+    if target.n_classes <= 2 or target.costs is not None:
+        return []
+    if isinstance(y, str) and not _names_column(y, X):
+        return []
+    labels = (X[y] if isinstance(y, str) else as_column(y, "y")).dropna()
+    unknown = labels[target.encode(labels) < 0].unique().tolist()
+    return unknown if len(unknown) < labels.nunique() else []
+
+
+def _names_column(value: Any, X: Features) -> bool:
+    return isinstance(value, str) and isinstance(X, pd.DataFrame) and value in X.columns
+
+
+def _baseline_predictions(profile: Profile, target: Target) -> Predicted:
+    """Predict the mean, or the class shares, of the training rows for every row."""
+    if target.classes is None:
+        return Predicted(np.full(len(target), profile.typical[0]))
+    shares = np.pad(profile.typical, (0, target.n_classes - len(profile.typical)))
+    return Predicted(np.full(len(target), target.decide(shares)), np.tile(shares, (len(target), 1)))
+
+
+def _promise(trained: EvaluationSummary, board: Scoreboard) -> Promise:
+    expected = expected_score(trained, board.measure.name)
+    verdict = against_promise(board.selected, expected, board.measure.sign)
+    return Promise(
+        expected.estimate, expected.lower, expected.upper, verdict, trained.id, trained.level
+    )
+
+
+def _judged_periods(board: Scoreboard, promise: Promise) -> list[PeriodScore]:
+    """Score each period, and hold it to the promise.
+
+    Of many periods one will look bad by chance, so the verdicts use intervals that hold for all.
+    """
+    periods = period_scores(board)
+    if not periods:
+        return []
+    for_all = replace(board.judging, level=_bonferroni(board.level, len(periods)))
+    widened = period_scores(Scoreboard(board.study, board.measure, for_all))
+    return [
+        structs.replace(period, verdict=against_promise(wide, promise, board.measure.sign))
+        for period, wide in zip(periods, widened, strict=True)
+    ]
+
+
+def _bonferroni(level: float, n_intervals: int) -> float:
+    """Return the level that each interval needs, for all to hold together at ``level``."""
+    return 1 - (1 - level) / n_intervals
+
+
+def _training_errors(trained: EvaluationSummary, muted: Collection[str]) -> list[Finding]:
+    """Repeat the errors of training, since a leak in its data is likely to be in the test's too."""
+    return [
+        replace(finding, message=f"In training: {finding.message}", rows=())
+        for finding in trained.errors
+        if finding.code not in muted
+    ]
+
+
+def _test_rows_id(X: Features, data: Dataset) -> str:
+    """Return a digest of all that was given, whichever columns this model uses.
+
+    It does not depend on the order of the rows or of the columns.
+    """
+    if sparse.issparse(X):
+        hashes = labelled_hashes(data, {})
+    else:
+        hashes = row_hashes(X, dict(sorted(column_kinds(X).items())))
+    return digest(np.sort(hashes))[:32]

@@ -1,0 +1,47 @@
+"""Scoring fixed predictions: those that were made for one set of rows, with no refitting."""
+
+import numpy as np
+import pandas as pd
+
+from heldout.analysis.scoreboard import Judging, Scoreboard
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.fingerprint import digest, fingerprint
+from heldout.dataset.target import Target
+from heldout.metrics.catalogue import find_measure
+from heldout.metrics.custom import Metric
+from heldout.metrics.measure import Measure
+from heldout.predictions import Outcome, Study
+from heldout.splits.splits import unsplit
+
+
+def fixed_measure(metric: str | Metric, target: Target, outcomes: dict[str, Outcome]) -> Measure:
+    """Find the metric that ranks. ``"auto"`` gives one that all these predictions have."""
+    if metric == "auto" and target.classes is not None:
+        predictions = [outcome.held_out for outcome in outcomes.values()]
+        have_labels = all(each.pred is not None for each in predictions)
+        have_rankings = all(each.ranking is not None for each in predictions)
+        one_class_only = np.ptp(target.values) == 0
+        if not have_labels:
+            metric = "roc_auc"
+        elif target.costs is None and (one_class_only or not have_rankings):
+            metric = "accuracy"
+    return find_measure(metric, target)
+
+
+def fixed_board(
+    data: Dataset,
+    outcomes: dict[str, Outcome],
+    measure: Measure,
+    judging: Judging,
+    why_no_splits: str,
+) -> Scoreboard:
+    splits = unsplit(len(data), f"none: {why_no_splits}")
+    return Scoreboard(Study(data.target, data.roles, splits, outcomes), measure, judging)
+
+
+def fixed_run_id(board: Scoreboard, data: Dataset, subgroup: pd.Categorical | None) -> str:
+    """Return a digest of the rows, the predictions and the way in which they are judged."""
+    predictions: list[object] = []
+    for name, outcome in board.study.outcomes.items():
+        predictions += [name, outcome.held_out.pred, outcome.held_out.proba, outcome.held_out.score]
+    return digest(fingerprint(data), *predictions, board.measure.name, board.judging, subgroup)[:32]

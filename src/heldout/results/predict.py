@@ -1,0 +1,61 @@
+"""The predictions of a run's model for new rows."""
+
+import warnings
+from typing import Any
+
+import pandas as pd
+
+from heldout.checks.new_rows.shift import cautions
+from heldout.dataset.columns import Column, Schema
+from heldout.dataset.features import Features
+from heldout.dataset.profile import Profile
+from heldout.dataset.target import Target
+from heldout.errors import InputError, describe
+from heldout.fitting.predict import predict
+from heldout.predictions import Predicted
+from heldout.results.run import Run, training_of
+
+
+def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the column ``predicted``, and ``proba_<class>`` if the model gives probabilities.
+
+    Warns of columns that are not like those of training.
+    """
+    summary, profile = training_of(run)
+    model, target = run.model, summary.empty_target()
+    if len(rows) == 0:
+        raise InputError("The file has column names, but no rows to predict.")
+    X = training_columns(rows, profile, summary.features)
+    predictions = predict_new_rows(model, X, target)
+    for caution in cautions(X, profile):
+        warnings.warn(caution, stacklevel=2)
+    assert predictions.pred is not None
+    frame = pd.DataFrame({"predicted": target.decode(predictions.pred)}, index=rows.index)
+    if predictions.proba is not None:
+        frame[[f"proba_{name}" for name in target.class_names]] = predictions.proba
+    return frame
+
+
+def training_columns(X: Features, profile: Profile, n_features: int) -> Features:
+    """Select the features of training, in their order.
+
+    The result is a frame exactly if the model was trained on named columns.
+    """
+    named = bool(profile.features)
+    names = profile.features if named else [""] * n_features
+    selected = Schema(tuple(Column(name, "number") for name in names), named).select(X)
+    if named and not isinstance(selected, pd.DataFrame):
+        return pd.DataFrame(selected, columns=names).infer_objects()
+    if not named and isinstance(selected, pd.DataFrame):
+        return selected.to_numpy()
+    return selected
+
+
+def predict_new_rows(model: Any, X: Features, target: Target) -> Predicted:
+    """Predict, and turn an estimator's refusal of the rows into an ``InputError``."""
+    try:
+        return predict(model, X, target)
+    except InputError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The model cannot predict these rows. {describe(error)}") from error

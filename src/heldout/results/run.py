@@ -1,0 +1,144 @@
+"""A run: a summary, the held-out predictions, the model and the profile of its training rows."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.dataset.profile import Profile
+from heldout.errors import InputError
+from heldout.metrics.custom import Metric
+from heldout.predictions import Study
+from heldout.results.summarise import FinalTestFacts, RefitFacts, RunFacts, summarise_result
+from heldout.storage.held_out import RowNames
+from heldout.summary.findings import Finding
+from heldout.summary.result import EvaluationSummary, ResultSummary
+from heldout.summary.scores import Selected
+from heldout.summary.set_up import ReadingOptions
+from heldout.summary.values import as_stored
+
+
+class Run(ABC):
+    """What ``Result`` is the public face of. A part may be made or read only when first used."""
+
+    metric: Metric | None = None
+    """The user's own metric, where it ranks. It is never stored."""
+
+    @cached_property
+    @abstractmethod
+    def summary(self) -> ResultSummary: ...
+
+    @property
+    @abstractmethod
+    def study(self) -> Study:
+        """The held-out predictions of all models."""
+
+    @property
+    @abstractmethod
+    def row_names(self) -> RowNames: ...
+
+    @property
+    @abstractmethod
+    def model(self) -> Any:
+        """The chosen model, refitted on all rows. None unless the run is an evaluation."""
+
+    @property
+    @abstractmethod
+    def profile(self) -> Profile | None:
+        """The profile of the model's training rows. None where ``model`` is."""
+
+    @property
+    def best(self) -> str:
+        return self.summary.best
+
+    @property
+    def selected(self) -> Selected:
+        return self.summary.selected
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.summary.findings
+
+    def with_command(self, command: str, reading: ReadingOptions) -> Self:
+        """Return a copy whose summary names the command that made it."""
+        run = copy.copy(self)
+        run.summary = replace(self.summary, command=command, reading=reading)
+        return run
+
+
+class FreshRun(Run):
+    """A run that has just been made.
+
+    The summary takes every analysis, which can cost more than the fits did. ``best``, ``selected``
+    and ``findings`` are given without it.
+    """
+
+    def __init__(
+        self,
+        board: Scoreboard,
+        row_names: RowNames,
+        facts: RunFacts,
+        findings: Sequence[Finding],
+        final: RefitFacts | FinalTestFacts | None = None,
+        *,
+        model: Any = None,
+        profile: Profile | None = None,
+        metric: Metric | None = None,
+    ) -> None:
+        self._board = board
+        self._row_names = row_names
+        self._facts = facts
+        self._findings = findings
+        self._final = final
+        self._model = model
+        self._profile = profile
+        self.metric = metric
+
+    @cached_property
+    def summary(self) -> ResultSummary:
+        return summarise_result(
+            self._board, self._row_names, self._facts, self._findings, self._final
+        )
+
+    @property
+    def study(self) -> Study:
+        return self._board.study
+
+    @property
+    def row_names(self) -> RowNames:
+        return self._row_names
+
+    @property
+    def model(self) -> Any:
+        return self._model
+
+    @property
+    def profile(self) -> Profile | None:
+        return self._profile
+
+    @property
+    def best(self) -> str:
+        return self._board.best
+
+    @property
+    def selected(self) -> Selected:
+        return as_stored(self._board.selected)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [as_stored(finding) for finding in self._findings]
+
+
+def no_model_error() -> InputError:
+    return InputError("This result judges predictions made elsewhere, and holds no model.")
+
+
+def training_of(run: Run) -> tuple[EvaluationSummary, Profile]:
+    """Return what a run knows of how its model was trained, or raise if it has no model."""
+    if not isinstance(run.summary, EvaluationSummary) or run.profile is None:
+        raise no_model_error()
+    return run.summary, run.profile

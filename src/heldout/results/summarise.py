@@ -1,0 +1,225 @@
+"""Assembling the summary of a result, and that of a diagnosis."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+from msgspec.structs import asdict
+
+from heldout.analysis.inference.comparison import comparisons
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.analysis.tables.catalogue import all_tables
+from heldout.analysis.tables.mistakes import residuals, worst_rows
+from heldout.analysis.tables.subgroups import period_scores, subgroup_scores
+from heldout.dataset.dataset import Source
+from heldout.diagnosis.verdict import Verdict
+from heldout.predictions import BASELINE, Outcome
+from heldout.storage.held_out import RowNames
+from heldout.summary.diagnosis import (
+    BiasVariance,
+    ComplexityPoint,
+    CurvePoint,
+    DiagnosisSummary,
+    Importance,
+    LearningPoint,
+    PermutationTest,
+)
+from heldout.summary.findings import Finding
+from heldout.summary.format import FORMAT
+from heldout.summary.recipes import Recipes
+from heldout.summary.result import (
+    EvaluationSummary,
+    FinalTestSummary,
+    FitSummary,
+    ModelSummary,
+    ResultSummary,
+)
+from heldout.summary.scores import PeriodScore, Promise
+from heldout.summary.set_up import RoleColumns, SetUp, SplitScheme, Verb
+from heldout.summary.tables import TreeOutline
+from heldout.summary.values import Setting, as_json, as_stored, from_json
+
+LIBRARIES = ("heldout", "scikit-learn", "numpy", "scipy", "pandas")
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    """What a verb knows of its run that the held-out predictions do not say."""
+
+    kind: Verb
+    id: str
+    features: int
+    roles: RoleColumns
+    assumed: Sequence[str]
+    notes: Sequence[str]
+    muted: Sequence[str]
+    recipes: Recipes = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RefitFacts:
+    """What an evaluation knows of its chosen model, once that is refitted on all rows."""
+
+    model_id: str
+    settings: dict[str, Setting]
+    tree: TreeOutline | None
+
+
+@dataclass(frozen=True)
+class FinalTestFacts:
+    """How the scores on test rows stand to what training promised."""
+
+    promised: Promise
+    periods: list[PeriodScore]
+    uses: int
+
+
+def role_columns(source: Source) -> RoleColumns:
+    roles = {role: column or True for role, column in source.columns.items() if role != "y"}
+    return RoleColumns(**roles)
+
+
+def summarise_result(
+    board: Scoreboard,
+    row_names: RowNames,
+    facts: RunFacts,
+    findings: Sequence[Finding],
+    final: RefitFacts | FinalTestFacts | None,
+) -> ResultSummary:
+    """Run every analysis of the held-out predictions. ``final`` is None for ``score``."""
+    study, best = board.study, board.best
+    confusion, by_subgroup = None, []
+    if study.target.classes is not None and study.outcomes[best].held_out.pred is not None:
+        confusion = board.confusion(best).tolist()
+    if row_names.subgroup is not None:
+        by_subgroup = subgroup_scores(board, row_names.subgroup, board.measures)
+    summary = ResultSummary(
+        **asdict(_set_up(board, facts, findings)),
+        margin=board.judging.margin,
+        prefer=board.judging.prefer,
+        best=best,
+        chosen_from=len(board.rivals),
+        selected=board.selected,
+        models=[
+            _model_summary(name, outcome, candidate=name in study.candidates)
+            for name, outcome in study.outcomes.items()
+        ],
+        scores=board.scores(),
+        comparisons=comparisons(board),
+        class_scores=board.class_scores(best),
+        subgroup_scores=by_subgroup,
+        period_scores=final.periods if isinstance(final, FinalTestFacts) else period_scores(board),
+        confusion=confusion,
+        tables=all_tables(board),
+        residuals=residuals(board),
+        worst_rows=worst_rows(board, row_names.in_messages),
+        tree=final.tree if isinstance(final, RefitFacts) else None,
+    )
+    if isinstance(final, RefitFacts):
+        summary = EvaluationSummary(
+            **asdict(summary),
+            recipes=facts.recipes,
+            model_id=final.model_id,
+            final_settings=final.settings,
+        )
+    elif isinstance(final, FinalTestFacts):
+        summary = FinalTestSummary(**asdict(summary), promised=final.promised, uses=final.uses)
+    return as_stored(summary)
+
+
+def summarise_diagnosis(
+    board: Scoreboard,
+    facts: RunFacts,
+    findings: Sequence[Finding],
+    *,
+    model: str,
+    verdict: Verdict,
+    training_rows: Mapping[str, float],
+    param: str | None,
+    param_values: Sequence[tuple[str, Setting]],
+    rounds: int,
+    bias_variance: list[BiasVariance],
+    permutation_test: PermutationTest | None,
+    importance: list[Importance] | None,
+) -> DiagnosisSummary:
+    """Gather the parts of a diagnosis of ``model``.
+
+    Each point of a curve is an outcome in ``board``. For the learning curve, ``training_rows`` has
+    the names of those outcomes with their mean numbers of rows; for the complexity curve,
+    ``param_values`` has their names with their values of ``param``.
+    """
+
+    def point(name: str) -> CurvePoint:
+        score = board.score(name, board.measure)
+        return CurvePoint(score.train, score.estimate, score.lower, score.upper, score.note)
+
+    summary = DiagnosisSummary(
+        **asdict(_set_up(board, facts, findings)),
+        recipes=facts.recipes,
+        model=model,
+        score=point(model),
+        baseline=point(BASELINE),
+        verdict=verdict.sentence,
+        fit=verdict.fit,
+        more_rows=verdict.more_rows,
+        evidence=verdict.evidence,
+        advice=verdict.advice,
+        learning_curve=[
+            LearningPoint(**asdict(point(name)), rows=round(rows))
+            for name, rows in training_rows.items()
+        ],
+        param=param,
+        complexity_curve=[
+            ComplexityPoint(**asdict(point(name)), value=value) for name, value in param_values
+        ],
+        rounds=rounds,
+        bias_variance=bias_variance,
+        permutation_test=permutation_test,
+        importance=importance,
+    )
+    return as_stored(summary)
+
+
+def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> SetUp:
+    target, splits = board.study.target, board.study.splits
+    return SetUp(
+        format=FORMAT,
+        kind=facts.kind,
+        id=facts.id,
+        command=None,
+        reading=None,
+        versions={library: version(library) for library in LIBRARIES},
+        seed=board.judging.seed,
+        task="regression" if target.classes is None else "classification",
+        target=target.name,
+        rows=splits.n_rows,
+        features=facts.features,
+        classes=None if target.classes is None else target.classes.tolist(),
+        pos_label=target.pos_label,
+        costs=None if target.costs is None else target.costs.tolist(),
+        roles=facts.roles,
+        splits=SplitScheme(
+            kind=splits.kind,
+            description=splits.description,
+            count=len(splits),
+            repeats=int(splits.repeat[-1]) + 1,
+            test_share=splits.test_share,
+            units=board.units.count,
+            unit=board.units.noun,
+        ),
+        metric=str(board.measure.name),
+        greater_is_better=bool(board.measure.greater_is_better),
+        level=board.level,
+        assumed=list(facts.assumed),
+        notes=list(facts.notes),
+        muted=list(facts.muted),
+        # One by one, so that a row's name, which may be of any type, is stored as it prints.
+        findings=[as_stored(finding) for finding in findings],
+    )
+
+
+def _model_summary(name: str, outcome: Outcome, *, candidate: bool) -> ModelSummary:
+    fits = from_json(as_json(outcome.details), list[FitSummary]) if any(outcome.details) else []
+    return ModelSummary(
+        name, candidate, outcome.fit_seconds, outcome.failure, list(outcome.notes), fits
+    )

@@ -1,0 +1,88 @@
+"""What must hold between the parts of a stored summary, beyond their types."""
+
+from collections.abc import Iterator, Sequence
+
+from heldout.errors import quote
+from heldout.summary.diagnosis import DiagnosisSummary
+from heldout.summary.result import ResultSummary
+from heldout.summary.set_up import SetUp
+
+
+def inconsistencies(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
+    """Yield each way in which the summary contradicts itself, as a clause."""
+    yield from _of_target(summary)
+    if isinstance(summary, DiagnosisSummary):
+        if summary.complexity_curve and summary.param is None:
+            yield "it has a `complexity_curve`, but no `param`"
+    else:
+        yield from _of_models(summary)
+        yield from _of_tables(summary)
+        yield from _of_tree(summary)
+
+
+def _of_target(summary: SetUp) -> Iterator[str]:
+    classes = summary.classes or []
+    if (summary.task == "classification") != bool(classes) or summary.classes == []:
+        yield f"`classes` does not fit the task, which is {summary.task}"
+    if len(set(classes)) < len(classes) or len({type(label) for label in classes}) > 1:
+        yield "`classes` must be distinct, and of one type"
+    if len(classes) == 2 and summary.pos_label not in classes:
+        yield f"`pos_label` is {quote(summary.pos_label)}, which is not one of `classes`"
+    if len(classes) != 2 and summary.pos_label is not None:
+        yield "it has a `pos_label`, but not two classes"
+    if summary.costs is not None and not _is_square(summary.costs, len(classes)):
+        yield "`costs` must have a row and a column for each class"
+
+
+def _of_models(summary: ResultSummary) -> Iterator[str]:
+    models = {model.name: model for model in summary.models}
+    if len(models) < len(summary.models):
+        yield "two of `models` have the same name"
+    if summary.best not in models:
+        yield f"`best` is {quote(summary.best)}, which is not among `models`"
+    elif models[summary.best].failure is not None:
+        yield f"`best` is {quote(summary.best)}, which failed"
+    for score in summary.scores:
+        if score.model not in models:
+            yield f"`scores` has {quote(score.model)}, which is not among `models`"
+    ranked = summary.ranked_scores()
+    for name in models:
+        if name not in ranked:
+            yield f"`scores` lacks the {quote(summary.metric)} of {quote(name)}"
+    for comparison in summary.comparisons:
+        if comparison.model not in models or comparison.against != summary.best:
+            yield "`comparisons` must be between one of `models` and `best`"
+
+
+def _of_tables(summary: ResultSummary) -> Iterator[str]:
+    n_classes, tables = len(summary.classes or []), summary.tables
+    if summary.confusion is not None and not _is_square(summary.confusion, n_classes):
+        yield "`confusion` must have a row and a column for each class"
+    curves = [tables.roc, tables.precision_recall, tables.threshold]
+    if any(curves) and not all(curves):
+        yield "`tables` must have all of `roc`, `precision_recall` and `threshold`, or none"
+    if n_classes != 2 and (any(curves) or tables.calibration is not None):
+        yield "it has the `tables` of two classes, but not two classes"
+    if tables.threshold is not None and not any(tables.threshold.picked):
+        yield "no row of `tables.threshold` is picked"
+    if n_classes == 0:
+        for row in summary.worst_rows:
+            if isinstance(row.actual, str) or isinstance(row.predicted, str):
+                yield "the `worst_rows` of a regression must hold numbers"
+
+
+def _of_tree(summary: ResultSummary) -> Iterator[str]:
+    if summary.tree is None:
+        return
+    if (summary.tree.form == "tree") != (summary.tree.top is not None):
+        yield "`tree` must have a `top` if its form is a tree, and only then"
+    path = summary.tree.path
+    columns = [path.leaves, path.train_error, path.held_out_error, path.standard_error, path.chosen]
+    if any(columns) and not all(columns):
+        yield "`tree.path` lacks a column"
+    if path.chosen is not None and not any(path.chosen):
+        yield "no row of `tree.path` is chosen"
+
+
+def _is_square(matrix: Sequence[Sequence[float]], size: int) -> bool:
+    return size > 0 and len(matrix) == size and all(len(row) == size for row in matrix)

@@ -1,0 +1,77 @@
+"""The summary of a diagnosis."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from heldout.summary.recipes import Recipes
+from heldout.summary.set_up import SetUp
+from heldout.summary.values import Count, Number, Setting
+
+FitVerdict = Literal["overfitting", "underfitting", "neither"]
+MoreRowsVerdict = Literal["yes", "no", "cannot tell"]
+
+
+class CurvePoint(Struct, frozen=True):
+    """The training score, and the held-out one with its interval."""
+
+    train: Number
+    estimate: Number
+    lower: Number
+    upper: Number
+    note: str
+
+
+class LearningPoint(CurvePoint, frozen=True):
+    rows: Count
+
+
+class ComplexityPoint(CurvePoint, frozen=True):
+    value: Setting
+
+
+class BiasVariance(Struct, frozen=True):
+    """The parts of the loss at one value of the setting: ``loss = variance + bias_and_noise``."""
+
+    value: Setting
+    loss: Number
+    variance: Number
+    bias_and_noise: Number
+    bias: Number
+    noise: Number
+
+
+class PermutationTest(Struct, frozen=True):
+    score: float
+    shuffled: list[Number]
+    """The score on each shuffle of the target."""
+    p_value: Annotated[float, Meta(ge=0, le=1)]
+
+
+class Importance(Struct, frozen=True):
+    """How much worse the held-out score is with one column shuffled."""
+
+    column: str
+    estimate: Number
+    lower: Number
+    upper: Number
+
+
+class DiagnosisSummary(SetUp, frozen=True):
+    recipes: Recipes
+    model: str
+    score: CurvePoint
+    baseline: CurvePoint
+    verdict: str
+    fit: FitVerdict
+    more_rows: MoreRowsVerdict
+    evidence: list[str]
+    advice: list[str]
+    learning_curve: Annotated[list[LearningPoint], Meta(min_length=1)]
+    param: str | None
+    """The setting that the complexity curve varies, if the model has one."""
+    complexity_curve: list[ComplexityPoint]
+    rounds: Count
+    bias_variance: Annotated[list[BiasVariance], Meta(min_length=1)]
+    permutation_test: PermutationTest | None
+    importance: list[Importance] | None

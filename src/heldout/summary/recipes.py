@@ -1,0 +1,64 @@
+"""Reading a recipe: the class and the settings of a model before it was fitted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+Recipes = dict[str, Any]
+"""The recipe of each model, by its name. Any estimator has one, so their keys are open."""
+
+
+class RecipePart(msgspec.Struct, frozen=True):
+    """The settings of one estimator that a report speaks of. They are as the user gave them."""
+
+    estimator_class: Any = msgspec.field(name="class", default=None)
+    # What it wraps
+    model: Any = None
+    steps: Any = None
+    estimator: Any = None
+    # Prepared
+    impute: Any = None
+    outliers: Any = None
+    scale: Any = None
+    select: Any = None
+    reduce: Any = None
+    resample: Any = None
+    # Tuned
+    grid: Any = None
+    cv: Any = None
+    rule: Any = None
+    calibrate: Any = None
+    threshold: Any = None
+    sensitivity: Any = None
+    # Trees
+    pruning: Any = "none"
+    # scikit-learn's searches
+    param_grid: Any = None
+    param_distributions: Any = None
+
+    @property
+    def own_class(self) -> str | None:
+        """The name of the class, if it is one of heldout's."""
+        full_name = str(self.estimator_class).partition(" ")[0]
+        if not full_name.startswith("heldout."):
+            return None
+        return full_name.rpartition(".")[2]
+
+    @property
+    def tuned_settings(self) -> list[str]:
+        """The names of the settings in ``grid``, without the paths that lead to them."""
+        grids = self.grid if isinstance(self.grid, list) else [self.grid]
+        paths = [path for grid in grids if isinstance(grid, dict) for path in grid]
+        return list(dict.fromkeys(path.rpartition("__")[2] for path in paths))
+
+
+def recipe_parts(recipe: Any) -> Iterator[RecipePart]:
+    """Yield the estimator of a recipe, and then those that it wraps."""
+    if isinstance(recipe, list):
+        for item in recipe:
+            yield from recipe_parts(item)
+    elif isinstance(recipe, dict):
+        part = msgspec.convert(recipe, RecipePart)
+        yield part
+        yield from recipe_parts([part.estimator, part.model, part.steps])

@@ -1,0 +1,93 @@
+"""The summary of a result: of ``evaluate`` and ``tree``, of ``score``, or of ``test``."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from heldout.summary.recipes import Recipes
+from heldout.summary.scores import (
+    ClassScore,
+    Comparison,
+    PeriodScore,
+    Promise,
+    Score,
+    Selected,
+    SubgroupScore,
+)
+from heldout.summary.set_up import SetUp
+from heldout.summary.tables import Residuals, TreeOutline, TwoClassTables, WorstRow
+from heldout.summary.values import Count, PositiveCount, Setting, Weight
+
+Prefer = Literal["best", "simple", "fast"]
+
+
+class FitSummary(Struct, frozen=True, omit_defaults=True):
+    """What one fit chose, and how large its model came out."""
+
+    settings: dict[str, Setting] = {}
+    features: list[str] = []
+    """Those that feature selection kept."""
+    leaves: Count | None = None
+    size: Count | None = None
+    """The number of nodes, coefficients or stored cells."""
+
+
+class ModelSummary(Struct, frozen=True):
+    name: str
+    candidate: bool
+    """False for a baseline."""
+    fit_seconds: float | None
+    failure: str | None
+    notes: list[str]
+    fits: list[FitSummary]
+    """One for each split, or none where the fits tell nothing."""
+
+
+class ResultSummary(SetUp, frozen=True):
+    """The scores of held-out predictions. This is all that ``score`` gives."""
+
+    margin: float | None
+    prefer: Prefer
+    best: str
+    chosen_from: PositiveCount
+    selected: Selected
+    models: list[ModelSummary]
+    scores: list[Score]
+    comparisons: list[Comparison]
+    class_scores: list[ClassScore]
+    subgroup_scores: list[SubgroupScore]
+    period_scores: list[PeriodScore]
+    confusion: list[list[Weight]] | None
+    """``confusion[actual][predicted]``."""
+    tables: TwoClassTables
+    residuals: Residuals | None
+    worst_rows: list[WorstRow]
+    tree: TreeOutline | None
+
+    def ranked_scores(self) -> dict[str, Score]:
+        """Return each model's score by the metric that ranks, the best first."""
+        return {score.model: score for score in self.scores if score.metric == self.metric}
+
+    def scores_of_best(self) -> list[Score]:
+        return [score for score in self.scores if score.model == self.best]
+
+    def model_named(self, name: str) -> ModelSummary:
+        return next(model for model in self.models if model.name == name)
+
+
+class EvaluationSummary(ResultSummary, frozen=True):
+    """A result whose chosen model was refitted on all rows."""
+
+    recipes: Recipes
+    model_id: str
+    """Equal for two runs whose final models are the same."""
+    final_settings: dict[str, Setting] = field(default_factory=dict)
+    """What the refit chose. Some runs of format 1 lack the key."""
+
+
+class FinalTestSummary(ResultSummary, frozen=True):
+    """The result of a run's model on new rows."""
+
+    promised: Promise
+    uses: PositiveCount
+    """The distinct models that have been scored on these rows, this one included."""

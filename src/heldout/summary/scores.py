@@ -1,0 +1,80 @@
+"""Scores and comparisons, each with its interval."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct, field
+
+from heldout.summary.values import Count, Label, Level, Number
+
+ComparisonVerdict = Literal["better", "worse", "equivalent", "cannot tell"]
+PromiseVerdict = Literal["within", "better", "worse", "cannot tell"]
+
+
+class Score(Struct, frozen=True, omit_defaults=True):
+    """One metric of one model."""
+
+    model: str
+    metric: str
+    estimate: Number
+    lower: Number
+    upper: Number
+    train: Number
+    """The same metric on the rows that the model was fitted on."""
+    method: str
+    """How the interval was made. Empty where there is no estimate."""
+    note: str
+    """Why there is no estimate, or what to bear in mind about it."""
+
+
+class ClassScore(Score, frozen=True):
+    """The score of one class against the rest."""
+
+    label: Label = field(name="class")
+
+
+class SubgroupScore(Score, frozen=True):
+    subgroup: str
+    rows: Count
+
+
+class PeriodScore(Score, frozen=True):
+    period: str
+    rows: Count
+    verdict: PromiseVerdict | None = None
+    """In a test, how the period's score stands to the promised one."""
+
+
+@dataclass(frozen=True)
+class Selected:
+    """The chosen model's score, corrected for the choice, and ``naive`` before that."""
+
+    estimate: Number
+    lower: Number
+    upper: Number
+    naive: Number
+
+
+class Comparison(Struct, frozen=True):
+    """The score of ``model`` minus that of ``against``. The verdict is on ``model``."""
+
+    model: str
+    against: str
+    difference: Number
+    lower: Number
+    upper: Number
+    p_value: Number
+    verdict: ComparisonVerdict
+    method: str
+
+
+class Promise(Struct, frozen=True):
+    """The score that training promised, and how the score on the test rows stands to it."""
+
+    estimate: Number
+    lower: Number
+    upper: Number
+    verdict: PromiseVerdict
+    run: str
+    """The id of the run that made the promise."""
+    level: Level
