@@ -11,8 +11,7 @@ from heldout.dataset.columns import Column, Schema, is_category
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
 from heldout.tree.columns import index_columns
-from heldout.tree.kernels import grow as kernel
-from heldout.tree.kernels import layout
+from heldout.tree.kernels import grow, layout
 from heldout.tree.kernels.choice import Scratch
 from heldout.tree.structure import Shape, Tree, cost_factors, tally
 
@@ -26,6 +25,8 @@ CRITERIA = {
 
 @dataclass(frozen=True)
 class Growth:
+    """The parameters of a tree estimator that decide how it grows."""
+
     criterion: str
     splits: str = "binary"
     max_depth: int | None = None
@@ -33,165 +34,192 @@ class Growth:
 
 
 class Grower:
-    """``data.X`` is encoded by ``schema``."""
+    """Grows trees on weighted subsets of some rows, whose columns it sorts once.
+
+    ``data.X`` is encoded by ``schema``.
+    """
 
     def __init__(self, data: Dataset, schema: Schema) -> None:
         self.data = data
         self.columns = index_columns(data.X, is_category(schema.columns))
         self.weights = data.weights
-        self.levels = np.array([len(column.levels) + 1 for column in schema.columns])
+        self._n_levels = np.array([len(column.levels) + 1 for column in schema.columns])
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
-        """The weights of all rows, where those not listed count zero and repeats count again."""
+        """Return the weights of all rows: 0 for a row not listed, double for one listed twice."""
         return self.weights * np.bincount(rows, minlength=len(self.weights))
 
     def grow(self, growth: Growth, weights: np.ndarray) -> Tree:
+        """Grow an unpruned tree on the rows that have a positive weight."""
         compile_kernels()
         return self._grow(growth, weights)
 
     def refill(self, tree: Tree, weights: np.ndarray) -> Tree:
-        """The same splits, with nodes that describe the rows of these weights.
+        """Return a tree with the same splits, whose nodes describe the rows of these weights.
 
         A category that these rows bring to a split for the first time joins its largest branch.
         """
         X = self.columns.X
         while True:
-            shape, at = tree.shape, tree.descend(X)
-            stuck = np.flatnonzero(shape.is_split[at] & (weights > 0))
+            node_of_row = tree.descend(X)
+            stuck = np.flatnonzero(tree.shape.is_split[node_of_row] & (weights > 0))
             if not len(stuck):
-                return tally(shape, at, self.data.target, weights)
-            nodes = at[stuck].astype(np.int64)
-            new = np.column_stack(
-                [nodes, X[stuck, shape.column[nodes]], tree.largest_branch[nodes]]
-            )
-            table = np.vstack([np.column_stack([shape.level_node, shape.levels]), new])
-            table = np.unique(table.astype(np.int64), axis=0)
-            tree = replace(tree, shape=replace(shape, level_node=table[:, 0], levels=table[:, 1:]))
+                return tally(tree.shape, node_of_row, self.data.target, weights)
+            nodes = node_of_row[stuck].astype(np.int64)
+            tree = _with_new_categories(tree, nodes, X[stuck, tree.shape.column[nodes]])
 
     def _grow(self, growth: Growth, weights: np.ndarray) -> Tree:
-        target, wanted = self.data.target, weights > 0
-        size = int(np.count_nonzero(wanted))
-        rows, settings = _rows_and_settings(target, weights, growth)
-        work, keys = (
-            self._scratch(settings.n_classes),
-            np.empty((len(self.columns.keys), size), np.int64),
-        )
-        most = len(work.ranks)
-        moves = kernel.Moves(
-            stack=np.empty(2 * size, np.int64),
-            spare=np.empty(size + 1, np.int64),
+        target = self.data.target
+        wanted = weights > 0
+        n_rows = int(np.count_nonzero(wanted))
+        rows, options = _kernel_input(target, weights, growth)
+        keys = np.empty((len(self.columns.keys), n_rows), np.int64)
+        columns = self.columns._replace(keys=keys)
+        scratch = self._scratch(options.n_classes)
+        most_values = len(scratch.ranks)
+        partition_scratch = grow.PartitionScratch(
+            stack=np.empty(2 * n_rows, np.int64),
+            spare=np.empty(n_rows + 1, np.int64),
             branch_of_row=np.empty(len(wanted), np.int32),
-            branch_of_rank=np.empty(most, np.int32),
-            edges=np.empty(most + 2, np.int64),
+            branch_of_rank=np.empty(most_values, np.int32),
+            edges=np.empty(most_values + 2, np.int64),
         )
-        n_nodes, room = 0, 8 * size
-        while not n_nodes:
-            kernel.keys_of(self.columns.keys, wanted, keys)
-            out = kernel.Grown(
-                whole=np.empty((2 * size, 7), np.int32),
-                real=np.empty((2 * size, 3)),
-                levels=np.empty((room, 3), np.int32),
+        room_for_levels = 8 * n_rows
+        while True:
+            grow.select_keys(self.columns.keys, wanted, keys)
+            out = grow.GrownTree(
+                integers=np.empty((2 * n_rows, 7), np.int32),
+                floats=np.empty((2 * n_rows, 3)),
+                levels=np.empty((room_for_levels, 3), np.int32),
                 node_of_row=np.zeros(len(wanted), np.int32),
             )
-            n_nodes, n_levels = kernel.grow(
-                self.columns._replace(keys=keys), rows, settings, work, out, moves
+            n_nodes, n_levels = grow.grow_tree(
+                columns, rows, options, scratch, out, partition_scratch
             )
-            room *= 8
-        shape = _shape(
-            out.whole[:n_nodes].astype(np.int64), out.real[:n_nodes], out.levels[:n_levels]
-        )
-        return tally(shape, out.node_of_row, target, weights)
+            if n_nodes:
+                return tally(_shape(out, n_nodes, n_levels), out.node_of_row, target, weights)
+            room_for_levels *= 8
 
     def _scratch(self, n_classes: int) -> Scratch:
-        columns, fields = self.columns, max(1, n_classes) + 2
-        n_rows, n_columns = columns.X.shape
-        most = max(self.levels.max(), columns.values.shape[1]) + 1
+        n_rows, n_columns = self.columns.X.shape
+        n_fields = max(1, n_classes) + 2
+        most_values = max(self._n_levels.max(), self.columns.values.shape[1]) + 1
         return Scratch(
             centred=np.empty((n_rows, 2)),
             words=np.empty(n_rows, np.int64),
             amounts=np.empty((2, n_rows)),
-            histogram=np.zeros((*columns.values.shape, fields)),
-            table=np.empty((most, fields)),
-            ranks=np.empty(most, np.int64),
-            branch=np.zeros(most, np.int64),
-            order=np.empty(most, np.int64),
-            means=np.empty(most),
-            branches=np.empty((most, fields)),
-            sums=np.empty((3, fields)),
-            found=np.zeros((n_columns, layout.CANDIDATE_FIELDS)),
-            levels=np.empty((self.levels.sum(), 2), np.int64),
-            level_start=np.cumsum(self.levels) - self.levels,
-            present=np.zeros(n_columns, np.int64),
+            histogram=np.zeros((*self.columns.values.shape, n_fields)),
+            by_value=np.empty((most_values, n_fields)),
+            ranks=np.empty(most_values, np.int64),
+            branch=np.zeros(most_values, np.int64),
+            order=np.empty(most_values, np.int64),
+            means=np.empty(most_values),
+            by_branch=np.empty((most_values, n_fields)),
+            sums=np.empty((3, n_fields)),
+            candidates=np.zeros((n_columns, layout.CANDIDATE_FIELDS)),
+            levels=np.empty((self._n_levels.sum(), 2), np.int64),
+            level_start=np.cumsum(self._n_levels) - self._n_levels,
+            n_values=np.zeros(n_columns, np.int64),
             extent=np.empty(n_columns),
         )
 
 
-def _rows_and_settings(
+def _with_new_categories(tree: Tree, nodes: np.ndarray, categories: np.ndarray) -> Tree:
+    """Send each of these categories down the largest branch of its node."""
+    shape = tree.shape
+    known = np.column_stack([shape.level_node, shape.levels])
+    new = np.column_stack([nodes, categories, tree.largest_branch[nodes]])
+    levels = np.unique(np.vstack([known, new]).astype(np.int64), axis=0)
+    return replace(tree, shape=replace(shape, level_node=levels[:, 0], levels=levels[:, 1:]))
+
+
+def _kernel_input(
     target: Target, weights: np.ndarray, growth: Growth
-) -> tuple[layout.Rows, layout.Settings]:
-    """Whole weights count as repeated rows. Others cannot, so there each row counts as one."""
-    whole = bool((weights == np.floor(weights)).all())
-    count = weights.astype(float) if whole else np.ones(len(weights))
-    steered = target.costs is not None
-    weight = weights * cost_factors(target)[target.values] if steered else weights.astype(float)
-    table = np.empty(0)
-    tabulate = whole and not steered and weights.sum() <= 8 * len(weights)
-    if tabulate and growth.criterion in ("entropy", "gain_ratio"):
-        table = np.arange(weights.sum() + 1)
-        table[1:] *= np.log2(table[1:])
+) -> tuple[layout.Rows, layout.KernelOptions]:
+    """Put the target, the weights and the parameters in the form that the kernels take.
+
+    Whole weights count as repeated rows. Others cannot, so there each row counts as one.
+    """
+    whole_weights = bool((weights == np.floor(weights)).all())
+    copies = weights.astype(float) if whole_weights else np.ones(len(weights))
+    if target.costs is None:
+        weight = weights.astype(float)
+    else:
+        weight = weights * cost_factors(target)[target.values]
+    count_is_weight = whole_weights and target.costs is None
+
+    xlogx = np.empty(0)
+    uses_entropy = growth.criterion in ("entropy", "gain_ratio")
+    if uses_entropy and count_is_weight and weights.sum() <= 8 * len(weights):
+        xlogx = np.arange(weights.sum() + 1)
+        xlogx[1:] *= np.log2(xlogx[1:])
+
     # Gini on two classes is twice the variance of a 0/1 target, which is quicker to scan.
     by_variance = target.n_classes == 0 or (target.n_classes == 2 and growth.criterion == "gini")
-    label = (target.values if not by_variance else np.zeros(len(weights))).astype(np.uint16)
-    settings = layout.Settings(
-        layout.SQUARED_ERROR if by_variance else CRITERIA[growth.criterion],
-        0 if by_variance else target.n_classes,
-        growth.splits == "multiway",
-        len(weights) if growth.max_depth is None else int(growth.max_depth),
-        float(growth.min_samples_leaf),
-        count_is_weight=whole and not steered,
-        repeats=whole,
+    label = np.zeros(len(weights)) if by_variance else target.values
+    rows = layout.Rows(target.values.astype(float), label.astype(np.uint16), weight, copies, xlogx)
+    options = layout.KernelOptions(
+        criterion=layout.SQUARED_ERROR if by_variance else CRITERIA[growth.criterion],
+        n_classes=0 if by_variance else target.n_classes,
+        multiway=growth.splits == "multiway",
+        max_depth=len(weights) if growth.max_depth is None else int(growth.max_depth),
+        min_leaf=float(growth.min_samples_leaf),
+        count_is_weight=count_is_weight,
+        weights_are_repeats=whole_weights,
     )
-    return layout.Rows(target.values.astype(float), label, weight, count, table), settings
+    return rows, options
 
 
-def _shape(whole: np.ndarray, real: np.ndarray, levels: np.ndarray) -> Shape:
-    by_birth = np.argsort(whole[:, kernel.FIRST_CHILD], kind="stable")
-    order = np.argsort(levels[:, 2], kind="stable")
+def _shape(grown: grow.GrownTree, n_nodes: int, n_levels: int) -> Shape:
+    """Read the splits out of the arrays that the kernel filled."""
+    integers = grown.integers[:n_nodes].astype(np.int64)
+    floats = grown.floats[:n_nodes]
+    levels = grown.levels[:n_levels]
+    by_first_child = np.argsort(integers[:, grow.FIRST_CHILD], kind="stable")
+    by_node = np.argsort(levels[:, 2], kind="stable")
     return Shape(
-        np.append(-1, np.repeat(by_birth, whole[by_birth, kernel.CHILDREN])),
-        whole[:, kernel.COLUMN].copy(),
-        _thresholds(real[:, kernel.BELOW], real[:, kernel.ABOVE]),
-        whole[:, kernel.MISSING_CHILD].copy(),
-        real[:, kernel.BITS].copy(),
-        levels[order, 2].astype(np.int64),
-        levels[order, :2],
+        parent=np.append(-1, np.repeat(by_first_child, integers[by_first_child, grow.CHILDREN])),
+        column=integers[:, grow.COLUMN].copy(),
+        threshold=_thresholds(floats[:, grow.BELOW], floats[:, grow.ABOVE]),
+        missing_branch=integers[:, grow.MISSING_CHILD].copy(),
+        bits=floats[:, grow.BITS].copy(),
+        level_node=levels[by_node, 2].astype(np.int64),
+        levels=levels[by_node, :2],
     )
 
 
 def _thresholds(below: np.ndarray, above: np.ndarray) -> np.ndarray:
-    """Midpoints, in seven digits or as many more as the gap needs, so that they print exactly."""
+    """Return the midpoints, rounded so that they print exactly.
+
+    Each has seven digits, or as many more as its gap needs.
+    """
     middle = below / 2 + above / 2
     threshold = np.where((middle < above) | np.isinf(above), middle, below)
-    open_ = np.flatnonzero(np.isfinite(middle) & (middle != 0))
+    pending = np.flatnonzero(np.isfinite(middle) & (middle != 0))
     for digits in range(7, 16):
-        value, gap = middle[open_], above[open_] - below[open_]
+        value = middle[pending]
+        gap = above[pending] - below[pending]
         places = np.clip(digits - 1 - np.floor(np.log10(np.abs(value))), 0, 22)
         rounded = np.round(value * 10**places) / 10**places
-        close = (np.abs(rounded - value) < gap / 100) & (rounded < above[open_])
-        threshold[open_[close]], open_ = rounded[close], open_[~close]
+        close = (np.abs(rounded - value) < gap / 100) & (rounded < above[pending])
+        threshold[pending[close]] = rounded[close]
+        pending = pending[~close]
     return threshold
 
 
-class _Notice(event.Listener):
-    said = False
+class _CompilingNotice(event.Listener):
+    """Tells the user, once, that Numba has started to compile."""
+
+    printed = False
 
     def on_start(self, _: event.Event) -> None:
-        if not self.said:
+        if not self.printed:
             print(
-                "heldout: compiling the tree's kernels, once; this takes some seconds.",
+                "heldout: compiling the tree's kernels, which takes some seconds. They are cached "
+                "if a folder can be written to.",
                 file=sys.stderr,
             )
-        self.said = True
+        self.printed = True
 
     def on_end(self, _: event.Event) -> None:
         pass
@@ -199,8 +227,8 @@ class _Notice(event.Listener):
 
 @cache
 def compile_kernels() -> None:
-    """Load the kernels from Numba's cache or, telling the user why they wait, compile them."""
+    """Load the kernels from Numba's cache, or compile them and tell the user why they wait."""
     data = Dataset(np.eye(2), Target(np.arange(2.0)))
     schema = Schema((Column("a", "number"), Column("b", "number")), named=False)
-    with event.install_listener("numba:compile", _Notice()):
+    with event.install_listener("numba:compile", _CompilingNotice()):
         Grower(data, schema)._grow(Growth("squared_error"), np.ones(2)).descend(data.X)

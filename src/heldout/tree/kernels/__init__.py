@@ -1,2 +1,5 @@
-"""The compiled loops. Numba caches each by the date of its own file, so after editing one that
-another file calls, delete ``__pycache__`` here."""
+"""The compiled loops.
+
+Numba renews a kernel's cache only when the kernel's own file changes. So after editing a function
+that another file calls, delete ``__pycache__`` here.
+"""

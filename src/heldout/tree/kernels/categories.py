@@ -1,6 +1,7 @@
 """The best split of a categorical column, from the tally of each category present.
 
-Missing cells are one more category. Each search writes every category's branch to ``branch``.
+Missing cells are one more category. Each search writes every category's branch to ``branch``, and
+returns the gain, or ``NONE`` if there is no split.
 """
 
 import numpy as np
@@ -8,77 +9,84 @@ import numpy as np
 from heldout.compiled import step
 from heldout.tree.kernels.layout import COUNT, MISSING, NONE, WEIGHT
 from heldout.tree.kernels.tallies import add, clear, purity, xlogx
-from heldout.tree.kernels.thresholds import LEFT, NODE, RIGHT, all_right, gain_of, move_left
+from heldout.tree.kernels.thresholds import LEFT, NODE, RIGHT, gain_of, move_left, put_all_right
 
 
 @step
-def credit(table: np.ndarray, present: int, sums: np.ndarray, spread: float, size: float) -> float:
-    """The share of a many-valued column's gain that its number of values does not explain.
+def share_beyond_chance(
+    by_value: np.ndarray, n_values: int, sums: np.ndarray, spread: float, size: float
+) -> float:
+    """Return the share of a many-valued column's gain that its number of values does not explain.
 
     With L values on n rows, chance alone explains (L-1)/(n-1) of the variance. This is the
     adjusted R² of the values, less two standard errors of chance, over their plain R².
     """
     explained = -purity(sums, NODE, False)
-    for i in range(present):
-        explained += purity(table, i, False)
+    for i in range(n_values):
+        explained += purity(by_value, i, False)
     r2 = min(explained / spread, 1.0)
-    if size < present + 0.5 or r2 <= 0:
+    if size < n_values + 0.5 or r2 <= 0:
         return 0.0
-    within = (1 - r2) / (size - present)
-    luck = 2 * np.sqrt(2 * (present - 1) / ((size - present) * (size + 1)))
-    return max(0.0, 1 - within * (size - 1) - luck * (1 - r2 + 1 / (size - present))) / r2
+    degrees_of_freedom = size - n_values
+    adjusted_r2 = 1 - (1 - r2) / degrees_of_freedom * (size - 1)
+    two_errors = 2 * np.sqrt(2 * (n_values - 1) / (degrees_of_freedom * (size + 1)))
+    return max(0.0, adjusted_r2 - two_errors * (1 - r2 + 1 / degrees_of_freedom)) / r2
 
 
 @step
 def search_ordered_subsets(
-    table: np.ndarray,
-    present: int,
+    by_value: np.ndarray,
+    n_values: int,
     sums: np.ndarray,
     entropy: bool,
-    least: float,
+    min_leaf: float,
     tie: float,
     branch: np.ndarray,
     means: np.ndarray,
     order: np.ndarray,
 ) -> float:
-    """Two sets of categories. The first category always takes the first branch.
+    """Divide the categories into two sets by a cut through them in order of their mean.
 
-    For two classes or a number, the best sets are a cut through the categories in order of their
-    mean (Breiman and others, 1984, section 9.4). For more classes, the order by each class's
-    share is tried.
+    For two classes or a number, that finds the best sets (Breiman and others, 1984, section 9.4).
+    For more classes, the order by each class's share is tried. The first category always takes the
+    first branch.
     """
-    targets = table.shape[1] - 2
-    best = NONE
-    for k in range(1 if targets == 2 else targets):
-        if targets > 1 and sums[NODE, k] == 0:
+    n_targets = by_value.shape[1] - 2
+    best_gain = NONE
+    for k in range(1 if n_targets == 2 else n_targets):
+        if n_targets > 1 and sums[NODE, k] == 0:
             continue
-        for i in range(present):
-            means[i] = table[i, k] / table[i, WEIGHT]
-        _sort(order, means, present)
+        for i in range(n_values):
+            means[i] = by_value[i, k] / by_value[i, WEIGHT]
+        _argsort(order, means, n_values)
         cut = -1
-        all_right(sums)
-        for i in range(present - 1):
-            move_left(sums, table, order[i], 1.0)
-            gain = gain_of(sums, entropy, least)
-            if gain >= 0 and (best < 0 or gain > best + tie):
-                best, cut = gain, i
-        for i in range(present if cut >= 0 else 0):
-            branch[order[i]] = i > cut
-    for i in range(present - 1, -1, -1):
-        branch[i] ^= branch[0]
-    return best
+        put_all_right(sums)
+        for i in range(n_values - 1):
+            move_left(sums, by_value, order[i], 1.0)
+            gain = gain_of(sums, entropy, min_leaf)
+            if gain >= 0 and (best_gain < 0 or gain > best_gain + tie):
+                best_gain = gain
+                cut = i
+        if cut >= 0:
+            for i in range(n_values):
+                branch[order[i]] = i > cut
+    swap_sides = branch[0]
+    for i in range(n_values):
+        branch[i] ^= swap_sides
+    return best_gain
 
 
 @step
-def _sort(order: np.ndarray, means: np.ndarray, size: int) -> None:
-    """Shell's sort. NumPy's own takes seconds to compile."""
+def _argsort(order: np.ndarray, means: np.ndarray, size: int) -> None:
+    """Fill ``order`` by Shell's sort. NumPy's own sort takes seconds to compile."""
     for i in range(size):
         order[i] = i
     gap = size
     while gap > 1:
         gap = max(1, gap * 5 // 11)
         for i in range(gap, size):
-            moved, j = order[i], i
+            moved = order[i]
+            j = i
             while j >= gap and means[order[j - gap]] > means[moved]:
                 order[j] = order[j - gap]
                 j -= gap
@@ -87,99 +95,113 @@ def _sort(order: np.ndarray, means: np.ndarray, size: int) -> None:
 
 @step
 def search_all_subsets(
-    table: np.ndarray,
-    present: int,
+    by_value: np.ndarray,
+    n_values: int,
     sums: np.ndarray,
     entropy: bool,
-    least: float,
+    min_leaf: float,
     tie: float,
     branch: np.ndarray,
 ) -> float:
-    """All sets, in Gray-code order, so that each set differs from the last by one category."""
-    best, best_set, second = NONE, 0, 0
-    all_right(sums)
-    for number in range(1, 1 << (present - 1)):
-        i = 1
-        while not number >> (i - 1) & 1:
+    """Try every way to divide the categories into two sets.
+
+    A set is a bit mask. They come in Gray-code order, so that each differs from the last by one
+    category.
+    """
+    best_gain = NONE
+    subset = best_subset = 0
+    put_all_right(sums)
+    for number in range(1, 1 << (n_values - 1)):
+        i = 1  # the lowest set bit of the number names the category that changes sides
+        while not (number >> (i - 1)) & 1:
             i += 1
-        second ^= 1 << i
-        move_left(sums, table, i, 1.0 if second >> i & 1 else -1.0)
-        gain = gain_of(sums, entropy, least)
-        if gain >= 0 and (best < 0 or gain > best + tie):
-            best, best_set = gain, second
-    for i in range(present):
-        branch[i] = best_set >> i & 1
-    return best
+        subset ^= 1 << i
+        move_left(sums, by_value, i, 1.0 if (subset >> i) & 1 else -1.0)
+        gain = gain_of(sums, entropy, min_leaf)
+        if gain >= 0 and (best_gain < 0 or gain > best_gain + tie):
+            best_gain = gain
+            best_subset = subset
+    for i in range(n_values):
+        branch[i] = (best_subset >> i) & 1
+    return best_gain
 
 
 @step
 def search_multiway(
-    table: np.ndarray,
+    by_value: np.ndarray,
     ranks: np.ndarray,
-    present: int,
+    n_values: int,
     sums: np.ndarray,
     entropy: bool,
-    least: float,
+    min_leaf: float,
     tie: float,
     branch: np.ndarray,
-    merged: np.ndarray,
+    by_branch: np.ndarray,
 ) -> float:
-    """One branch a category. Missing cells, and a category too small for a leaf, join the branch
-    that they suit best; missing cells get their own only where that alone makes a split."""
-    branches = 0
-    for i in range(present):
-        own = table[i, COUNT] >= least and (ranks[i] != MISSING or branches < 2)
-        branch[i] = branches if own else -1
-        branches += own
-    if branches < 2:
+    """Give each category its own branch.
+
+    Missing cells, and a category too small for a leaf, join the branch that they suit best.
+    Missing cells get their own only where there would be no split without it.
+    """
+    n_branches = 0
+    for i in range(n_values):
+        if by_value[i, COUNT] >= min_leaf and (ranks[i] != MISSING or n_branches < 2):
+            branch[i] = n_branches
+            n_branches += 1
+        else:
+            branch[i] = -1
+    if n_branches < 2:
         return NONE
-    for b in range(branches):
-        clear(merged, b)
-    for i in range(present):
+    for b in range(n_branches):
+        clear(by_branch, b)
+    for i in range(n_values):
         if branch[i] >= 0:
-            add(merged, branch[i], table, i, 1.0)
-    for i in range(present):
+            add(by_branch, branch[i], by_value, i, 1.0)
+    for i in range(n_values):
         if branch[i] < 0:
-            branch[i] = _best_home(table, i, merged, branches, sums, entropy, tie)
-            add(merged, branch[i], table, i, 1.0)
+            branch[i] = _best_branch(by_value, i, by_branch, n_branches, sums, entropy, tie)
+            add(by_branch, branch[i], by_value, i, 1.0)
     gain = -purity(sums, NODE, entropy)
-    for b in range(branches):
-        gain += purity(merged, b, entropy)
+    for b in range(n_branches):
+        gain += purity(by_branch, b, entropy)
     return max(gain, 0.0)
 
 
 @step
-def _best_home(
-    table: np.ndarray,
+def _best_branch(
+    by_value: np.ndarray,
     i: int,
-    merged: np.ndarray,
-    branches: int,
+    by_branch: np.ndarray,
+    n_branches: int,
     sums: np.ndarray,
     entropy: bool,
     tie: float,
 ) -> int:
-    home, best = 0, -np.inf
+    """Return the branch whose purity rises most, or falls least, if category ``i`` joins it."""
+    best_branch = 0
+    best_change = -np.inf
     clear(sums, RIGHT)
-    add(sums, RIGHT, table, i, 1.0)
-    for b in range(branches):
+    add(sums, RIGHT, by_value, i, 1.0)
+    for b in range(n_branches):
         for k in range(sums.shape[1]):
-            sums[LEFT, k] = merged[b, k] + sums[RIGHT, k]
-        change = purity(sums, LEFT, entropy) - purity(merged, b, entropy)
-        if change > best + tie:
-            home, best = b, change
-    return home
+            sums[LEFT, k] = by_branch[b, k] + sums[RIGHT, k]
+        change = purity(sums, LEFT, entropy) - purity(by_branch, b, entropy)
+        if change > best_change + tie:
+            best_branch = b
+            best_change = change
+    return best_branch
 
 
 @step
 def split_information(
-    table: np.ndarray, present: int, branch: np.ndarray, total: float, weights: np.ndarray
+    by_value: np.ndarray, n_values: int, branch: np.ndarray, total: float, weights: np.ndarray
 ) -> float:
-    """The entropy of the branches' weights, times the node's weight."""
-    for b in range(present):
+    """Return the entropy of the branches' weights, times the node's weight."""
+    for b in range(n_values):
         weights[b] = 0.0
-    for i in range(present):
-        weights[branch[i]] += table[i, WEIGHT]
+    for i in range(n_values):
+        weights[branch[i]] += by_value[i, WEIGHT]
     information = xlogx(total)
-    for b in range(present):
+    for b in range(n_values):
         information -= xlogx(weights[b])
     return information

@@ -6,10 +6,10 @@ import numpy as np
 
 from heldout.compiled import merged_step, step
 from heldout.tree.kernels.categories import (
-    credit,
     search_all_subsets,
     search_multiway,
     search_ordered_subsets,
+    share_beyond_chance,
     split_information,
 )
 from heldout.tree.kernels.flags import search_flags
@@ -28,8 +28,10 @@ from heldout.tree.kernels.layout import (
     TRIED,
     WEIGHT,
     Columns,
+    KernelOptions,
     Rows,
-    Settings,
+    rank_of,
+    row_of,
 )
 from heldout.tree.kernels.tallies import (
     count_values,
@@ -39,183 +41,285 @@ from heldout.tree.kernels.tallies import (
     uses_entropy,
     xlogx,
 )
-from heldout.tree.kernels.thresholds import NODE, search_sorted, search_table, thresholds_tried
+from heldout.tree.kernels.thresholds import NODE, search_counted, search_sorted, thresholds_tried
 
 MOST_TO_ENUMERATE = 10
+"""Of this many categories or fewer, every subset can be tried."""
 MANY_VALUES = 12
 """A categorical column with more values than this must show that its gain is not chance."""
 
 
 class Scratch(NamedTuple):
+    """The arrays that the search of a node works in, made once for the whole tree."""
+
     centred: np.ndarray
+    """For each row, w (y - the node's mean) and w."""
     words: np.ndarray
     amounts: np.ndarray
+    """``words`` and ``amounts`` hold the flags and ``centred`` of the node's rows, side by side."""
     histogram: np.ndarray
-    table: np.ndarray
+    """A tally for each code of each counted column."""
+    by_value: np.ndarray
+    """A tally for each value of the column that is being searched."""
     ranks: np.ndarray
     branch: np.ndarray
     order: np.ndarray
     means: np.ndarray
-    branches: np.ndarray
+    by_branch: np.ndarray
+    """A tally for each branch of a multiway split."""
     sums: np.ndarray
-    found: np.ndarray
-    """A candidate for each column."""
+    """The tallies of the node, and of the left and the right side of a split."""
+    candidates: np.ndarray
+    """The best split of each column."""
     levels: np.ndarray
     """For each categorical column, the ranks present and their branches in its candidate."""
     level_start: np.ndarray
-    present: np.ndarray
+    n_values: np.ndarray
     """How many values of each tallied column the node holds."""
     extent: np.ndarray
     """At the root: the range of each numeric column, or the number of categories."""
 
 
 @merged_step
-def best_column(start: int, end: int, c: Columns, rows: Rows, s: Settings, work: Scratch) -> int:
-    """The column to split on, or -1. Its candidate is left in ``work.found``."""
-    centred, histogram, table, ranks = work.centred, work.histogram, work.table, work.ranks
-    sums, found, present, extent = work.sums, work.found, work.present, work.extent
-    X, categorical, counted, place, keys, codes, values, slots, flag_columns, flags = c
-    members = keys[-1, start:end]
-    spread, impurity, size = tally_node(members, rows, s, centred, sums, NODE)
-    if impurity <= 0 or sums[NODE, COUNT] < 2 * s.min_leaf:
+def best_column(
+    start: int, end: int, columns: Columns, rows: Rows, options: KernelOptions, scratch: Scratch
+) -> int:
+    """Return the column to split a node on, or -1. Its split is left in ``scratch.candidates``."""
+    sums, candidates = scratch.sums, scratch.candidates
+    members = columns.keys[-1, start:end]
+    spread, impurity, size = tally_node(members, rows, options, scratch.centred, sums, NODE)
+    if impurity <= 0 or sums[NODE, COUNT] < 2 * options.min_leaf:
         return -1
-    tie, entropy, by_ratio = TIE * impurity, uses_entropy(s.criterion), s.criterion == GAIN_RATIO
-    least = s.min_leaf
-    if by_ratio:  # C4.5's rule, which keeps the ratio from favouring slivers
-        least = max(least, min(25.0, 0.1 * sums[NODE, COUNT] / s.n_classes))
+    by_ratio = options.criterion == GAIN_RATIO
+    tie = TIE * impurity
+    min_leaf = options.min_leaf
+    if by_ratio:  # C4.5's rule, which keeps the ratio from favouring very small branches
+        min_leaf = max(min_leaf, min(25.0, 0.1 * sums[NODE, COUNT] / options.n_classes))
 
-    for column in range(len(place)):
-        found[column, GAIN] = NONE
-    best, done = NONE, len(flag_columns) if s.criterion == SQUARED_ERROR and least <= 1 else 0
-    if done:
-        total = sums[NODE, WEIGHT]
-        best = search_flags(
-            members, flags, flag_columns, values, centred, work.words, work.amounts, total, found
-        )
-    if codes.shape[1] > done:
-        count_values(members, codes, done, rows, s, centred, histogram)
-    for column in range(len(place)):
-        j = place[column]
-        if counted[column] and j < done:
-            continue
-        if counted[column]:
-            present[column] = read_histogram(histogram, j, slots[j], s, table, ranks)
-        elif categorical[column]:
-            present[column] = read_runs(keys[j, start:end], rows, s, centred, table, ranks)
-        else:
-            to_beat = -np.inf if by_ratio or best < 0 else best - tie
-            sorted_keys = keys[j, start:end]
-            search_sorted(
-                sorted_keys, X, rows, s, centred, sums, least, tie, to_beat, found, column
-            )
-            if by_ratio:
-                found[column, TRIED] = thresholds_tried(sorted_keys, rows.copies, least)
-        if categorical[column]:
-            if present[column] > 1:
-                _search_categories(column, s, work, tie, spread, size)
-        elif counted[column] and present[column] > 1:
-            search_table(
-                table, ranks, present[column], values, j, sums, entropy, least, tie, found, column
-            )
-        best = max(best, found[column, GAIN])
-
+    best_gain = _search_columns(
+        start, end, columns, rows, options, scratch, min_leaf, tie, spread, size
+    )
     if by_ratio:
-        best, tie = _gains_to_ratios(categorical, found, sums), TIE
-    chosen, widest = -1, -1.0
-    for column in range(len(place)):
-        if found[column, GAIN] >= max(0.0, best - tie):
-            gap = (
-                1.0
-                if categorical[column]
-                else (found[column, HIGH] - found[column, LOW]) / extent[column]
-            )
-            if min(gap, 1.0) > widest * (1 + 1e-9):
-                chosen, widest = column, min(gap, 1.0)
-    if chosen >= 0 and not (categorical[chosen] or counted[chosen]):
-        found[chosen, TRIED] = thresholds_tried(keys[place[chosen], start:end], rows.copies, least)
+        best_gain = _gains_to_ratios(columns.categorical, candidates, sums)
+        tie = TIE
+    least_gain = max(0.0, best_gain - tie)
+    chosen = _widest_gap(candidates, least_gain, columns.categorical, scratch.extent)
+    if chosen >= 0 and not (columns.categorical[chosen] or columns.counted[chosen]):
+        chosen_keys = columns.keys[columns.position[chosen], start:end]
+        candidates[chosen, TRIED] = thresholds_tried(chosen_keys, rows.copies, min_leaf)
     return chosen
 
 
 @merged_step
+def _search_columns(
+    start: int,
+    end: int,
+    columns: Columns,
+    rows: Rows,
+    options: KernelOptions,
+    scratch: Scratch,
+    min_leaf: float,
+    tie: float,
+    spread: float,
+    size: float,
+) -> float:
+    """Write the candidate of each column, and return the best gain."""
+    X, categorical, counted, position, keys, codes, values, n_codes, flag_columns, flags = columns
+    centred, histogram, sums = scratch.centred, scratch.histogram, scratch.sums
+    by_value, ranks, candidates = scratch.by_value, scratch.ranks, scratch.candidates
+    members = keys[-1, start:end]
+    entropy = uses_entropy(options.criterion)
+    by_ratio = options.criterion == GAIN_RATIO
+    for column in range(len(position)):
+        candidates[column, GAIN] = NONE
+
+    best_gain = NONE
+    n_flags = len(flag_columns) if options.criterion == SQUARED_ERROR and min_leaf <= 1 else 0
+    if n_flags:
+        words, amounts = scratch.words, scratch.amounts
+        total = sums[NODE, WEIGHT]
+        best_gain = search_flags(
+            members, flags, flag_columns, values, centred, words, amounts, total, candidates
+        )
+    if codes.shape[1] > n_flags:
+        count_values(members, codes, n_flags, rows, options, centred, histogram)
+
+    for column in range(len(position)):
+        j = position[column]
+        if counted[column] and j < n_flags:
+            continue
+        if counted[column] or categorical[column]:
+            if counted[column]:
+                n_values = read_histogram(histogram, j, n_codes[j], options, by_value, ranks)
+            else:
+                n_values = read_runs(keys[j, start:end], rows, options, centred, by_value, ranks)
+            scratch.n_values[column] = n_values
+            if n_values < 2:
+                continue
+            if categorical[column]:
+                _search_categories(column, options, scratch, tie, spread, size)
+            else:
+                search_counted(
+                    by_value,
+                    ranks,
+                    n_values,
+                    values,
+                    j,
+                    sums,
+                    entropy,
+                    min_leaf,
+                    tie,
+                    candidates,
+                    column,
+                )
+        else:
+            # A gain ratio needs every column's gain. Otherwise only a rival of the best matters.
+            to_beat = -np.inf if by_ratio or best_gain < 0 else best_gain - tie
+            own_keys = keys[j, start:end]
+            search_sorted(
+                own_keys,
+                X,
+                rows,
+                options,
+                centred,
+                sums,
+                min_leaf,
+                tie,
+                to_beat,
+                candidates,
+                column,
+            )
+            if by_ratio:
+                candidates[column, TRIED] = thresholds_tried(own_keys, rows.copies, min_leaf)
+        best_gain = max(best_gain, candidates[column, GAIN])
+    return best_gain
+
+
+@merged_step
 def _search_categories(
-    column: int, s: Settings, work: Scratch, tie: float, spread: float, size: float
+    column: int, options: KernelOptions, scratch: Scratch, tie: float, spread: float, size: float
 ) -> None:
-    table, ranks, branch, sums, found = work.table, work.ranks, work.branch, work.sums, work.found
-    present, entropy = work.present[column], uses_entropy(s.criterion)
-    share = credit(table, present, sums, spread, size) if work.extent[column] > MANY_VALUES else 1.0
+    """Write the candidate of a categorical column, whose tallies are in ``scratch.by_value``."""
+    by_value, ranks, branch, sums = scratch.by_value, scratch.ranks, scratch.branch, scratch.sums
+    n_values = scratch.n_values[column]
+    entropy = uses_entropy(options.criterion)
+    min_leaf = options.min_leaf
+    share = 1.0
+    if scratch.extent[column] > MANY_VALUES:
+        share = share_beyond_chance(by_value, n_values, sums, spread, size)
     if share <= 0:
         return
-    if s.multiway:
+
+    if options.multiway:
         gain = search_multiway(
-            table, ranks, present, sums, entropy, s.min_leaf, tie, branch, work.branches
+            by_value, ranks, n_values, sums, entropy, min_leaf, tie, branch, scratch.by_branch
         )
-    elif present <= MOST_TO_ENUMERATE and (s.n_classes > 2 or s.min_leaf > 1):
-        gain = search_all_subsets(table, present, sums, entropy, s.min_leaf, tie, branch)
+    elif n_values <= MOST_TO_ENUMERATE and (options.n_classes > 2 or min_leaf > 1):
+        gain = search_all_subsets(by_value, n_values, sums, entropy, min_leaf, tie, branch)
     else:
         gain = search_ordered_subsets(
-            table, present, sums, entropy, s.min_leaf, tie, branch, work.means, work.order
+            by_value, n_values, sums, entropy, min_leaf, tie, branch, scratch.means, scratch.order
         )
     if gain < 0:
         return
-    found[column, GAIN] = gain * share
-    found[column, TRIED] = 0.0 if s.multiway else present - 1 + np.log2(1 - 0.5 ** (present - 1))
-    if s.criterion == GAIN_RATIO:
-        found[column, INFORMATION] = split_information(
-            table, present, branch, sums[NODE, WEIGHT], work.means
+
+    candidates = scratch.candidates
+    candidates[column, GAIN] = gain * share
+    if options.multiway:
+        candidates[column, TRIED] = 0.0
+    else:  # log2(2 ** (n_values - 1) - 1), in a form that cannot overflow
+        candidates[column, TRIED] = n_values - 1 + np.log2(1 - 0.5 ** (n_values - 1))
+    if options.criterion == GAIN_RATIO:
+        candidates[column, INFORMATION] = split_information(
+            by_value, n_values, branch, sums[NODE, WEIGHT], scratch.means
         )
-    for i in range(present):
-        work.levels[work.level_start[column] + i, 0] = ranks[i]
-        work.levels[work.level_start[column] + i, 1] = branch[i]
+    for i in range(n_values):
+        scratch.levels[scratch.level_start[column] + i, 0] = ranks[i]
+        scratch.levels[scratch.level_start[column] + i, 1] = branch[i]
 
 
 @step
-def _gains_to_ratios(categorical: np.ndarray, found: np.ndarray, sums: np.ndarray) -> float:
-    """C4.5's choice (Quinlan, 1996): a threshold pays for the bits that name it, and of the
-    columns with at least the average gain, the highest gain ratio wins. Returns that ratio."""
+def _gains_to_ratios(categorical: np.ndarray, candidates: np.ndarray, sums: np.ndarray) -> float:
+    """Replace each candidate's gain by its gain ratio, and return the highest.
+
+    As in C4.5 (Quinlan, 1996), a threshold pays for the bits that name it, and only the columns
+    with at least the average gain compete.
+    """
     total = sums[NODE, WEIGHT]
-    gains, rivals = 0.0, 0
-    for column in range(len(found)):
-        if found[column, GAIN] >= 0 and not categorical[column]:
-            found[column, GAIN] -= found[column, TRIED] * total / sums[NODE, COUNT]
-            first = found[column, FIRST_WEIGHT]
-            found[column, INFORMATION] = xlogx(total) - xlogx(first) - xlogx(total - first)
-        if found[column, GAIN] >= 0:
-            gains, rivals = gains + found[column, GAIN], rivals + 1
-    best = 0.0
-    for column in range(len(found)):
-        enough = found[column, GAIN] > max(TIE * total, gains / max(1, rivals) - 1e-3 * total)
-        found[column, GAIN] = found[column, GAIN] / found[column, INFORMATION] if enough else NONE
-        best = max(best, found[column, GAIN])
-    return best
+    summed_gain = 0.0
+    n_splits = 0
+    for column in range(len(candidates)):
+        if candidates[column, GAIN] >= 0 and not categorical[column]:
+            candidates[column, GAIN] -= candidates[column, TRIED] * total / sums[NODE, COUNT]
+            first = candidates[column, FIRST_WEIGHT]
+            candidates[column, INFORMATION] = xlogx(total) - xlogx(first) - xlogx(total - first)
+        if candidates[column, GAIN] >= 0:
+            summed_gain += candidates[column, GAIN]
+            n_splits += 1
+    least_gain = max(TIE * total, summed_gain / max(1, n_splits) - 1e-3 * total)
+    best_ratio = 0.0
+    for column in range(len(candidates)):
+        if candidates[column, GAIN] > least_gain:
+            candidates[column, GAIN] /= candidates[column, INFORMATION]
+        else:
+            candidates[column, GAIN] = NONE
+        best_ratio = max(best_ratio, candidates[column, GAIN])
+    return best_ratio
 
 
 @step
-def measure_extents(c: Columns, seen: np.ndarray, extent: np.ndarray) -> None:
-    """From the rows being grown on alone, so that a tree on a subset equals one fitted afresh."""
-    for key in c.keys[-1]:
-        for j in range(c.codes.shape[1]):
-            seen[j, c.codes[np.uint32(key), j], 0] = 1
+def _widest_gap(
+    candidates: np.ndarray, least_gain: float, categorical: np.ndarray, extent: np.ndarray
+) -> int:
+    """Of the columns that gain enough, return the one whose two sides lie farthest apart, or -1.
+
+    The gap is a share of the column's range, and categories count as the widest.
+    """
+    chosen = -1
+    widest = -1.0
+    for column in range(len(candidates)):
+        if candidates[column, GAIN] >= least_gain:
+            gap = 1.0
+            if not categorical[column]:
+                distance = candidates[column, HIGH] - candidates[column, LOW]
+                gap = min(distance / extent[column], 1.0)
+            if gap > widest * (1 + 1e-9):
+                chosen = column
+                widest = gap
+    return chosen
+
+
+@step
+def measure_extents(columns: Columns, histogram: np.ndarray, extent: np.ndarray) -> None:
+    """Write each numeric column's range, and each categorical column's number of categories.
+
+    Only the rows being grown on count, so that a tree on a subset equals one fitted afresh. The
+    empty histogram marks the codes that occur, and is left empty.
+    """
+    for key in columns.keys[-1]:
+        for j in range(columns.codes.shape[1]):
+            histogram[j, columns.codes[row_of(key), j], 0] = 1
     for column in range(len(extent)):
-        j, distinct, low, high = c.place[column], 0, np.inf, -np.inf
-        if c.counted[column]:
-            for code in range(c.slots[j] - 1):
-                if seen[j, code, 0]:
-                    distinct, low, high = (
-                        distinct + 1,
-                        min(low, c.values[j, code]),
-                        c.values[j, code],
-                    )
-            for code in range(c.slots[j]):
-                seen[j, code, 0] = 0
+        j = columns.position[column]
+        low, high = np.inf, -np.inf
+        n_distinct = 0
+        if columns.counted[column]:
+            for code in range(columns.n_codes[j] - 1):
+                if histogram[j, code, 0]:
+                    n_distinct += 1
+                    low = min(low, columns.values[j, code])
+                    high = columns.values[j, code]
+            for code in range(columns.n_codes[j]):
+                histogram[j, code, 0] = 0
         else:
-            keys, last = c.keys[j], c.keys.shape[1] - 1
-            while last > 0 and keys[last] >> 32 == MISSING:
+            keys = columns.keys[j]
+            last = len(keys) - 1
+            while last > 0 and rank_of(keys[last]) == MISSING:
                 last -= 1
-            low, high, distinct = (
-                c.X[np.uint32(keys[0]), column],
-                c.X[np.uint32(keys[last]), column],
-                1,
-            )
-            for i in range(last if c.categorical[column] else 0):
-                distinct += keys[i] >> 32 != keys[i + 1] >> 32
-        extent[column] = distinct if c.categorical[column] else high - low
+            low = columns.X[row_of(keys[0]), column]
+            high = columns.X[row_of(keys[last]), column]
+            if columns.categorical[column]:
+                n_distinct = 1
+                for i in range(last):
+                    n_distinct += rank_of(keys[i]) != rank_of(keys[i + 1])
+        extent[column] = n_distinct if columns.categorical[column] else high - low

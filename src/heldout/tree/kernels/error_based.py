@@ -1,4 +1,7 @@
-"""C4.5's error-based pruning (Quinlan, 1993, chapter 4), with a stack in place of recursion."""
+"""C4.5's error-based pruning (Quinlan, 1993, chapter 4), with a stack in place of recursion.
+
+The rows at a node are ``members[start[node]:end[node]]``.
+"""
 
 import numpy as np
 
@@ -11,7 +14,7 @@ TOLERANCE = 0.1
 
 @kernel
 def expected_errors(rows: float, errors: float, confidence: float, z: float) -> float:
-    """The upper limit of the errors on ``rows`` cases, where ``z`` is the normal quantile.
+    """Return the upper limit of the errors on ``rows`` cases, where ``z`` is the normal quantile.
 
     Exact for no errors, a normal approximation from one error on, and a line between the two.
     """
@@ -20,22 +23,13 @@ def expected_errors(rows: float, errors: float, confidence: float, z: float) -> 
     at_least_one = max(errors, 1.0)
     limit = max(rows, at_least_one)
     if at_least_one + 0.5 < rows:
-        f = (at_least_one + 0.5) / rows
-        reach = z * np.sqrt(f * (1 - f) / rows + z**2 / (4 * rows**2))
-        limit = rows * (f + z**2 / (2 * rows) + reach) / (1 + z**2 / rows)
+        rate = (at_least_one + 0.5) / rows
+        margin = z * np.sqrt(rate * (1 - rate) / rows + z**2 / (4 * rows**2))
+        limit = rows * (rate + z**2 / (2 * rows) + margin) / (1 + z**2 / rows)
     if errors >= 1:
         return limit
-    none = rows * (1 - confidence ** (1 / rows))
-    return none + errors * (limit - none)
-
-
-@step
-def _take_estimate(counts: np.ndarray, node: int, confidence: float, z: float) -> float:
-    """The expected errors of the rows tallied at a node. The tally is cleared."""
-    rows = most = 0.0
-    for k in range(counts.shape[1]):
-        rows, most, counts[node, k] = rows + counts[node, k], max(most, counts[node, k]), 0.0
-    return expected_errors(rows, rows - most, confidence, z)
+    limit_for_none = rows * (1 - confidence ** (1 / rows))
+    return limit_for_none + errors * (limit - limit_for_none)
 
 
 @kernel
@@ -50,70 +44,128 @@ def prune(
     confidence: float,
     z: float,
 ) -> np.ndarray:
-    """For each place in the tree, the node whose split it ends up with, or -1 for a leaf.
+    """Return for each place in the tree the node whose split it ends up with, or -1 for a leaf.
 
     Once its children are pruned, a node stays, becomes a leaf, or is replaced by its largest
-    branch, which then takes all its rows and is pruned again.
+    branch, which then takes all its rows and is pruned again. ``counts`` is scratch space: zeros,
+    nodes by classes.
     """
-    size, first_child = len(n_children), routes.first_child
-    split_of, start, end, stack = np.zeros((4, size + 1), np.int64)
-    estimate, load, opened = np.zeros((3, size))
-    ends_at, spare = np.zeros((2, len(members)), np.int64)
-    for node in range(size):
+    n_nodes = len(n_children)
+    # Each group is the rows of one array, since every allocation adds to the time to compile.
+    split_of, start, end, stack = np.zeros((4, n_nodes + 1), np.int64)
+    estimate, node_weight, children_pruned = np.zeros((3, n_nodes))
+    destination, spare = np.zeros((2, len(members)), np.int64)
+    for node in range(n_nodes):
         split_of[node] = node if n_children[node] else -1
-    end[0], waiting = len(members), 1
-    while waiting:
-        node = stack[waiting - 1]
+    end[0] = len(members)
+    n_waiting = 1
+    while n_waiting:
+        node = stack[n_waiting - 1]
         split = split_of[node]
-        first, last = first_child[split], first_child[split] + n_children[split]
-        if split >= 0 and not opened[node]:
-            opened[node] = 1
+        first = routes.first_child[split]
+        last = first + n_children[split]
+        own_rows = members[start[node] : end[node]]
+        if split >= 0 and not children_pruned[node]:
+            _distribute(
+                routes, split, first, last, X, own_rows, start[node], start, end, destination, spare
+            )
             for child in range(first, last):
-                end[child], load[child] = 0, 0.0
-            for i in range(start[node], end[node]):
-                branch = branch_of(routes, split, X[members[i], routes.column[split]])
-                ends_at[i], spare[i] = first + branch if branch >= 0 else size, members[i]
-                end[ends_at[i]] += 1
-            position = start[node]
-            for child in range(first, last):
-                start[child], end[child], position = position, position, position + end[child]
-                stack[waiting], waiting = child, waiting + 1
-            end[size] = position  # rows with a category that the split never saw stay here
-            for i in range(start[node], end[node]):
-                members[end[ends_at[i]]] = spare[i]
-                end[ends_at[i]] += 1
+                stack[n_waiting] = child
+                n_waiting += 1
+            children_pruned[node] = 1  # as they will be, when the node is next on top of the stack
             continue
 
-        opened[node], load[node] = 0, 0.0
-        for i in range(start[node], end[node]):
-            counts[node, label[members[i]]] += weight[members[i]]
-            load[node] += weight[members[i]]
+        children_pruned[node] = 0
+        node_weight[node] = 0.0
+        for row in own_rows:
+            counts[node, label[row]] += weight[row]
+            node_weight[node] += weight[row]
         as_leaf = _take_estimate(counts, node, confidence, z)
+
         as_tree = as_branch = np.inf
         largest = first
         if split >= 0:
-            for i in range(end[last - 1], end[node]):
-                counts[node, label[members[i]]] += weight[members[i]]
-            as_tree, as_branch = _take_estimate(counts, node, confidence, z), 0.0
+            for row in members[end[last - 1] : end[node]]:  # those that take no branch
+                counts[node, label[row]] += weight[row]
+            as_tree = _take_estimate(counts, node, confidence, z)
             for child in range(first, last):
                 as_tree += estimate[child]
-                largest = child if load[child] > load[largest] else largest
-            for i in range(start[node], end[node]):
-                ends_at[i] = _end_of(routes, split_of, largest, X, members[i])
-                counts[ends_at[i], label[members[i]]] += weight[members[i]]
-            for i in range(start[node], end[node]):
-                as_branch += _take_estimate(counts, ends_at[i], confidence, z)
+                if node_weight[child] > node_weight[largest]:
+                    largest = child
+
+            for i in range(len(own_rows)):
+                row = own_rows[i]
+                destination[i] = _final_node(routes, split_of, largest, X, row)
+                counts[destination[i], label[row]] += weight[row]
+            as_branch = 0.0
+            for i in range(len(own_rows)):
+                as_branch += _take_estimate(counts, destination[i], confidence, z)
+
         if as_leaf <= min(as_tree, as_branch) + TOLERANCE:
-            split_of[node], estimate[node], waiting = -1, as_leaf, waiting - 1
+            split_of[node] = -1
+            estimate[node] = as_leaf
+            n_waiting -= 1
         elif as_branch <= as_tree + TOLERANCE:
             split_of[node] = split_of[largest]
         else:
-            estimate[node], waiting = as_tree, waiting - 1
-    return split_of[:size]
+            estimate[node] = as_tree
+            n_waiting -= 1
+    return split_of[:n_nodes]
 
 
 @step
-def _end_of(routes: Routes, split_of: np.ndarray, node: int, X: np.ndarray, row: int) -> int:
+def _distribute(
+    routes: Routes,
+    split: int,
+    first: int,
+    last: int,
+    X: np.ndarray,
+    rows: np.ndarray,
+    offset: int,
+    start: np.ndarray,
+    end: np.ndarray,
+    destination: np.ndarray,
+    spare: np.ndarray,
+) -> None:
+    """Order a node's rows by the child that they go to, and set the children's ranges.
+
+    The rows begin at ``offset`` in ``members``. Those with a category that the split never saw go
+    to no child, and come last.
+    """
+    no_child = len(end) - 1
+    for child in range(first, last):
+        end[child] = 0
+    for i in range(len(rows)):
+        branch = branch_of(routes, split, X[rows[i], routes.column[split]])
+        destination[i] = first + branch if branch >= 0 else no_child
+        spare[i] = rows[i]
+        end[destination[i]] += 1
+    # So far ``end`` counts each child's rows. From here it marks the child's next free position.
+    position = offset
+    for child in range(first, last):
+        n_rows = end[child]
+        start[child] = end[child] = position
+        position += n_rows
+    end[no_child] = position
+    for i in range(len(rows)):
+        rows[end[destination[i]] - offset] = spare[i]
+        end[destination[i]] += 1
+
+
+@step
+def _take_estimate(counts: np.ndarray, node: int, confidence: float, z: float) -> float:
+    """Return the expected errors of the rows tallied at a node, and clear the tally."""
+    rows = majority = 0.0
+    for k in range(counts.shape[1]):
+        rows += counts[node, k]
+        majority = max(majority, counts[node, k])
+        counts[node, k] = 0.0
+    return expected_errors(rows, rows - majority, confidence, z)
+
+
+@step
+def _final_node(routes: Routes, split_of: np.ndarray, node: int, X: np.ndarray, row: int) -> int:
+    """Return where a row ends that starts at ``node``, in the tree as it is pruned so far."""
     while split_of[node] >= 0:
         split = split_of[node]
         branch = branch_of(routes, split, X[row, routes.column[split]])

@@ -7,7 +7,7 @@ each of those takes one pass that the processor does several rows at a time.
 import numpy as np
 
 from heldout.compiled import reordering_step, step
-from heldout.tree.kernels.layout import CUT, GAIN, HIGH, LOW, MISSING_BRANCH, TRIED
+from heldout.tree.kernels.layout import CUT, GAIN, HIGH, LOW, MISSING_BRANCH, NONE, TRIED, row_of
 
 
 @step
@@ -20,41 +20,52 @@ def search_flags(
     words: np.ndarray,
     amounts: np.ndarray,
     total: float,
-    found: np.ndarray,
+    candidates: np.ndarray,
 ) -> float:
     """Write the candidate of each flag that varies, and return the best gain."""
-    best, size = -1.0, len(members)
+    best_gain = NONE
+    size = len(members)
     for word in range(flags.shape[1]):
-        anywhere, everywhere = 0, -1
+        set_in_any = 0
+        set_in_all = -1
         for i in range(size):
-            row = np.uint32(members[i])
-            words[i], amounts[0, i], amounts[1, i] = (
-                flags[row, word],
-                centred[row, 0],
-                centred[row, 1],
-            )
-            anywhere, everywhere = anywhere | words[i], everywhere & words[i]
+            row = row_of(members[i])
+            bits = flags[row, word]
+            words[i] = bits
+            amounts[0, i], amounts[1, i] = centred[row, 0], centred[row, 1]
+            set_in_any |= bits
+            set_in_all &= bits
+        varying = set_in_any ^ set_in_all
         for bit in range(min(64, len(flag_columns) - 64 * word)):
-            if (anywhere ^ everywhere) >> bit & 1:
-                centred_sum, weight = _sums_where_set(words, amounts, size, 1 << bit)
-                j = 64 * word + bit
-                column = flag_columns[j]
-                gain = (
-                    centred_sum**2 * total / (weight * (total - weight)) if weight < total else 0.0
-                )
-                found[column, GAIN], found[column, CUT], found[column, MISSING_BRANCH] = gain, 0, -1
-                found[column, LOW], found[column, HIGH] = values[j, 0], values[j, 1]
-                found[column, TRIED], best = 0.0, max(best, gain)
-    return best
+            if not (varying >> bit) & 1:
+                continue
+            centred_sum, weight = _sums_where_set(words, amounts, size, 1 << bit)
+            gain = 0.0
+            if weight < total:
+                gain = centred_sum**2 * total / (weight * (total - weight))
+            j = 64 * word + bit
+            column = flag_columns[j]
+            candidates[column, GAIN] = gain
+            candidates[column, CUT] = 0
+            candidates[column, LOW] = values[j, 0]
+            candidates[column, HIGH] = values[j, 1]
+            candidates[column, MISSING_BRANCH] = NONE
+            candidates[column, TRIED] = 0.0
+            best_gain = max(best_gain, gain)
+    return best_gain
 
 
 @reordering_step
 def _sums_where_set(
     words: np.ndarray, amounts: np.ndarray, size: int, mask: int
 ) -> tuple[float, float]:
+    """Sum the centred target and the weight of the rows that have this bit set.
+
+    The order of the additions moves a gain by far less than ``TIE``.
+    """
     centred_sum = weight = 0.0
     for i in range(size):
-        is_set = np.float64(words[i] & mask != 0)
+        is_set = np.float64((words[i] & mask) != 0)
         centred_sum += is_set * amounts[0, i]
         weight += is_set * amounts[1, i]
     return centred_sum, weight

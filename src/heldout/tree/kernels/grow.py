@@ -18,24 +18,28 @@ from heldout.tree.kernels.layout import (
     MISSING_BRANCH,
     TRIED,
     Columns,
+    KernelOptions,
     Rows,
-    Settings,
+    rank_of,
+    row_of,
 )
 
-# The columns of ``Grown.whole`` and of ``Grown.real``.
+# The columns of ``GrownTree.integers`` and of ``GrownTree.floats``.
 COLUMN, FIRST_CHILD, CHILDREN, MISSING_CHILD, DEPTH, START, END = range(7)
 BELOW, ABOVE, BITS = range(3)
 
 
-class Grown(NamedTuple):
-    whole: np.ndarray
-    real: np.ndarray
+class GrownTree(NamedTuple):
+    """The arrays that ``grow_tree`` fills. The first two have a row for each node."""
+
+    integers: np.ndarray
+    floats: np.ndarray
     levels: np.ndarray
     """Rows of (category, branch, node)."""
     node_of_row: np.ndarray
 
 
-class Moves(NamedTuple):
+class PartitionScratch(NamedTuple):
     """Scratch space for sending rows down their branches."""
 
     stack: np.ndarray
@@ -46,145 +50,195 @@ class Moves(NamedTuple):
 
 
 @kernel
-def keys_of(keys: np.ndarray, wanted: np.ndarray, kept: np.ndarray) -> None:
-    """Copy the keys of the wanted rows, still sorted."""
+def select_keys(keys: np.ndarray, wanted: np.ndarray, kept: np.ndarray) -> None:
+    """Copy the keys of the wanted rows into ``kept``, still sorted.
+
+    Every key is written, and the next overwrites it unless it is wanted: no jump to mispredict.
+    """
     for j in range(len(keys)):
         size = 0
         for key in keys[j]:
             if size < kept.shape[1]:
                 kept[j, size] = key
-            size += wanted[np.uint32(key)]
+            size += wanted[row_of(key)]
 
 
 @kernel_without_allocation
-def grow(
-    c: Columns, rows: Rows, s: Settings, work: Scratch, out: Grown, moves: Moves
+def grow_tree(
+    columns: Columns,
+    rows: Rows,
+    options: KernelOptions,
+    scratch: Scratch,
+    out: GrownTree,
+    partition_scratch: PartitionScratch,
 ) -> tuple[int, int]:
-    """Fill ``out``, and return the numbers of nodes and of levels; or zeros, if levels overflow."""
-    whole, real, levels, keys, found = out.whole, out.real, out.levels, c.keys, work.found
-    stack, spare, branch_of_row, branch_of_rank, edges = moves
-    measure_extents(c, work.histogram, work.extent)
+    """Fill ``out``, and return the numbers of nodes and of levels.
 
-    whole[0, DEPTH], whole[0, START], whole[0, END] = 0, 0, keys.shape[1]
-    stack[0], waiting, n_nodes, n_levels = 0, 1, 1, 0
-    while waiting:
-        waiting -= 1
-        node = stack[waiting]
-        start, end = np.int64(whole[node, START]), np.int64(whole[node, END])
-        column = (
-            best_column(start, end, c, rows, s, work) if whole[node, DEPTH] < s.max_depth else -1
-        )
-        whole[node, COLUMN], whole[node, FIRST_CHILD], whole[node, CHILDREN] = column, 0, 0
-        whole[node, MISSING_CHILD] = -1
-        real[node, BELOW] = real[node, ABOVE] = real[node, BITS] = np.nan
+    Both are 0 if ``out.levels`` is too short.
+    """
+    integers, floats, levels, node_of_row = out
+    stack, spare, branch_of_row, branch_of_rank, edges = partition_scratch
+    keys = columns.keys
+    candidates = scratch.candidates
+    measure_extents(columns, scratch.histogram, scratch.extent)
+
+    integers[0, DEPTH] = 0
+    integers[0, START], integers[0, END] = 0, keys.shape[1]
+    stack[0] = 0
+    n_waiting = n_nodes = 1
+    n_levels = 0
+    while n_waiting:
+        n_waiting -= 1
+        node = stack[n_waiting]
+        start, end = np.int64(integers[node, START]), np.int64(integers[node, END])
+        column = -1
+        if integers[node, DEPTH] < options.max_depth:
+            column = best_column(start, end, columns, rows, options, scratch)
+        integers[node, COLUMN] = column
+        integers[node, FIRST_CHILD] = integers[node, CHILDREN] = 0
+        integers[node, MISSING_CHILD] = -1
+        floats[node, BELOW] = floats[node, ABOVE] = floats[node, BITS] = np.nan
         if column < 0:
             for key in keys[-1, start:end]:
-                out.node_of_row[np.uint32(key)] = node
+                node_of_row[row_of(key)] = node
             continue
 
-        branches, missing = np.int64(2), int(found[column, MISSING_BRANCH])
-        if c.categorical[column]:
-            if n_levels + work.present[column] > len(levels):
+        # Record the split.
+        if columns.categorical[column]:
+            if n_levels + scratch.n_values[column] > len(levels):
                 return 0, 0
-            missing = -1
-            for i in range(
-                work.level_start[column], work.level_start[column] + work.present[column]
-            ):
-                rank, branch = work.levels[i, 0], work.levels[i, 1]
-                branches = max(branches, branch + 1)
-                if rank == MISSING:
-                    missing = branch
-                else:
-                    branch_of_rank[rank] = branch
-                    levels[n_levels, 0], levels[n_levels, 1], levels[n_levels, 2] = (
-                        rank,
-                        branch,
-                        node,
-                    )
-                    n_levels += 1
+            first = scratch.level_start[column]
+            own_levels = scratch.levels[first : first + scratch.n_values[column]]
+            n_branches, missing_branch, n_levels = _record_levels(
+                own_levels, node, branch_of_rank, levels, n_levels
+            )
         else:
-            real[node, BELOW], real[node, ABOVE] = found[column, LOW], found[column, HIGH]
-        real[node, BITS] = found[column, TRIED] + np.log2(len(found))
-        whole[node, FIRST_CHILD], whole[node, CHILDREN] = n_nodes, branches
-        whole[node, MISSING_CHILD] = missing
+            n_branches = np.int64(2)
+            missing_branch = int(candidates[column, MISSING_BRANCH])
+            floats[node, BELOW] = candidates[column, LOW]
+            floats[node, ABOVE] = candidates[column, HIGH]
+        floats[node, BITS] = candidates[column, TRIED] + np.log2(len(candidates))
+        integers[node, FIRST_CHILD] = n_nodes
+        integers[node, CHILDREN] = n_branches
+        integers[node, MISSING_CHILD] = missing_branch
 
-        cut = int(found[column, CUT])
-        _assign(c, column, start, end, cut, missing, branch_of_rank, branch_of_row, branches, edges)
-        for b in range(branches):
-            whole[n_nodes, DEPTH] = whole[node, DEPTH] + 1
-            whole[n_nodes, START], whole[n_nodes, END] = start + edges[b], start + edges[b + 1]
-            stack[waiting], waiting, n_nodes = n_nodes, waiting + 1, n_nodes + 1
-        for j in range(len(keys) - 1 if whole[node, DEPTH] + 1 == s.max_depth else 0, len(keys)):
-            if branches == 2:
-                _partition_in_two(keys[j, start:end], branch_of_row, spare)
+        # Make the children.
+        cut = int(candidates[column, CUT])
+        _assign_branches(
+            columns, column, start, end, cut, missing_branch, n_branches, partition_scratch
+        )
+        child_depth = integers[node, DEPTH] + 1
+        for b in range(n_branches):
+            integers[n_nodes, DEPTH] = child_depth
+            integers[n_nodes, START] = start + edges[b]
+            integers[n_nodes, END] = start + edges[b + 1]
+            stack[n_waiting] = n_nodes
+            n_waiting += 1
+            n_nodes += 1
+
+        # Children that must be leaves need only their row numbers, in the last row of the keys.
+        first_needed = len(keys) - 1 if child_depth == options.max_depth else 0
+        for j in range(first_needed, len(keys)):
+            node_keys = keys[j, start:end]
+            if n_branches == 2:
+                _partition_in_two(node_keys, branch_of_row, spare)
             else:
-                partition(keys[j, start:end], branch_of_row, spare, edges, work.order, branches)
+                _partition(node_keys, branch_of_row, spare, edges, scratch.order, n_branches)
     return n_nodes, n_levels
 
 
 @step
-def _assign(
-    c: Columns,
+def _record_levels(
+    own_levels: np.ndarray, node: int, branch_of_rank: np.ndarray, levels: np.ndarray, n_levels: int
+) -> tuple[int, int, int]:
+    """Append a categorical split's (category, branch) pairs to ``levels``.
+
+    Returns the number of branches, the branch of missing cells (or -1), and the new ``n_levels``.
+    """
+    n_branches = 2
+    missing_branch = -1
+    for i in range(len(own_levels)):
+        rank, branch = own_levels[i, 0], own_levels[i, 1]
+        n_branches = max(n_branches, branch + 1)
+        if rank == MISSING:
+            missing_branch = branch
+        else:
+            branch_of_rank[rank] = branch
+            levels[n_levels, 0] = rank
+            levels[n_levels, 1] = branch
+            levels[n_levels, 2] = node
+            n_levels += 1
+    return n_branches, missing_branch, n_levels
+
+
+@step
+def _assign_branches(
+    columns: Columns,
     column: int,
     start: int,
     end: int,
     cut: int,
-    missing: int,
-    branch_of_rank: np.ndarray,
-    branch_of_row: np.ndarray,
-    branches: int,
-    edges: np.ndarray,
+    missing_branch: int,
+    n_branches: int,
+    scratch: PartitionScratch,
 ) -> None:
     """Give each row its branch. Branch b will hold positions ``edges[b]`` to ``edges[b + 1]``."""
-    j, counted, categorical, codes = (
-        c.place[column],
-        c.counted[column],
-        c.categorical[column],
-        c.codes,
-    )
-    absent = c.slots[j] - 1 if counted else MISSING
-    for b in range(branches + 1):
+    _, _, branch_of_row, branch_of_rank, edges = scratch
+    codes = columns.codes
+    j = columns.position[column]
+    counted = columns.counted[column]
+    categorical = columns.categorical[column]
+    missing_rank = columns.n_codes[j] - 1 if counted else MISSING
+    for b in range(n_branches + 1):
         edges[b] = 0
-    for key in c.keys[-1 if counted else j, start:end]:
-        row = np.uint32(key)
-        rank = np.int64(codes[row, j]) if counted else key >> 32
-        branch = (
-            missing if rank == absent else branch_of_rank[rank] if categorical else int(rank > cut)
-        )
+    for key in columns.keys[-1 if counted else j, start:end]:
+        row = row_of(key)
+        rank = np.int64(codes[row, j]) if counted else rank_of(key)
+        if rank == missing_rank:
+            branch = missing_branch
+        elif categorical:
+            branch = branch_of_rank[rank]
+        else:
+            branch = int(rank > cut)
         branch_of_row[row] = branch
         edges[branch + 1] += 1
-    for b in range(branches):
+    for b in range(n_branches):
         edges[b + 1] += edges[b]
 
 
 @step
 def _partition_in_two(keys: np.ndarray, branch_of_row: np.ndarray, spare: np.ndarray) -> None:
-    """Each key is written to both sides and only one side moves on: no jump to mispredict."""
+    """Put the keys of the first branch before those of the second, each still in order.
+
+    Each key is written to both sides and only one side moves on: no jump to mispredict.
+    """
     left = right = 0
     for i in range(len(keys)):
         key = keys[i]
-        goes_right = branch_of_row[np.uint32(key)]
+        goes_right = branch_of_row[row_of(key)]
         keys[np.uint64(left)] = spare[np.uint64(right)] = key
-        left, right = left + 1 - goes_right, right + goes_right
+        left += 1 - goes_right
+        right += goes_right
     tail = keys[left:]
     for i in range(len(tail)):
         tail[i] = spare[i]
 
 
 @step
-def partition(
+def _partition(
     keys: np.ndarray,
     branch_of_row: np.ndarray,
     spare: np.ndarray,
     edges: np.ndarray,
-    place: np.ndarray,
-    branches: int,
+    next_free: np.ndarray,
+    n_branches: int,
 ) -> None:
-    for b in range(branches):
-        place[b] = edges[b]
+    """Order the keys by their branch, and within a branch as they were."""
+    for b in range(n_branches):
+        next_free[b] = edges[b]
     for key in keys:
-        branch = branch_of_row[np.uint32(key)]
-        spare[place[branch]] = key
-        place[branch] += 1
+        branch = branch_of_row[row_of(key)]
+        spare[next_free[branch]] = key
+        next_free[branch] += 1
     for i in range(len(keys)):
         keys[i] = spare[i]

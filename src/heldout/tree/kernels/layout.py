@@ -1,8 +1,14 @@
-"""The arrays that the growing kernels pass around, and what their columns mean."""
+"""The arrays that the growing kernels pass around, and what their columns mean.
+
+A column with few values is *counted*: each node tallies its rows by their codes. Any other column
+is *sorted* once, as *keys* that hold a value's rank and its row in one integer.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+
+from heldout.compiled import inlined_step
 
 GINI, ENTROPY, GAIN_RATIO, SQUARED_ERROR = range(4)
 
@@ -31,14 +37,14 @@ class Columns(NamedTuple):
     categorical: np.ndarray
     counted: np.ndarray
     """Whether a column has so few values that counting them beats keeping it sorted."""
-    place: np.ndarray
-    """Its row in ``keys``, or its column in ``codes``."""
+    position: np.ndarray
+    """A sorted column's row in ``keys``, or a counted column's column in ``codes``."""
     keys: np.ndarray
     """``rank << 32 | row`` in ascending order. The last row holds the bare row numbers."""
     codes: np.ndarray
     values: np.ndarray
     """The value behind each code of each counted column. The last code is for missing."""
-    slots: np.ndarray
+    n_codes: np.ndarray
     """How many codes each counted column has."""
     flag_columns: np.ndarray
     """The numeric columns with two values and no missing cell. They come first in ``codes``."""
@@ -47,6 +53,8 @@ class Columns(NamedTuple):
 
 
 class Rows(NamedTuple):
+    """The target and the weight of each row."""
+
     y: np.ndarray
     label: np.ndarray
     """The class, or 0 for regression."""
@@ -54,15 +62,29 @@ class Rows(NamedTuple):
     copies: np.ndarray
     """How many rows each counts as, for the least size of a leaf."""
     xlogx: np.ndarray
-    """x log2 x for whole weights, or empty."""
+    """A lookup table of x log2 x for whole weights, or empty."""
 
 
-class Settings(NamedTuple):
+class KernelOptions(NamedTuple):
+    """How to grow the tree, in the types that the kernels take."""
+
     criterion: int
     n_classes: int
     multiway: bool
     max_depth: int
     min_leaf: float
     count_is_weight: bool
-    repeats: bool
+    weights_are_repeats: bool
     """Whether the weights stand for repeated rows. If not, evidence goes by Kish's size."""
+
+
+@inlined_step
+def row_of(key: int) -> np.uint32:
+    """Return the row in a key. It is unsigned, which spares the test for a negative index."""
+    return np.uint32(key)
+
+
+@inlined_step
+def rank_of(key: int) -> int:
+    """Return the rank of a key's value among the column's distinct values."""
+    return key >> 32

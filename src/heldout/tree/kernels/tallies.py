@@ -10,76 +10,100 @@ from heldout.tree.kernels.layout import (
     MISSING,
     SQUARED_ERROR,
     WEIGHT,
+    KernelOptions,
     Rows,
-    Settings,
+    rank_of,
+    row_of,
 )
 
 
 @inlined_step
 def xlogx(x: float) -> float:
+    """Return x log2 x, which is 0 at 0."""
     return x * np.log2(x) if x > 1e-300 else 0.0
 
 
 @inlined_step
 def uses_entropy(criterion: int) -> bool:
+    """Tell whether the criterion measures impurity as entropy."""
     return (criterion == ENTROPY) | (criterion == GAIN_RATIO)
 
 
 @inlined_step
 def purity(tallies: np.ndarray, at: int, entropy: bool) -> float:
-    """Minus weight times impurity, but for a term that splitting does not change."""
+    """Return minus a tally's weight times its impurity, less a term that no split changes."""
     total = 0.0
     for k in range(tallies.shape[1] - 2):
         total += xlogx(tallies[at, k]) if entropy else tallies[at, k] ** 2
-    return total - xlogx(tallies[at, WEIGHT]) if entropy else total / tallies[at, WEIGHT]
+    if entropy:
+        return total - xlogx(tallies[at, WEIGHT])
+    return total / tallies[at, WEIGHT]
 
 
 @inlined_step
 def clear(tallies: np.ndarray, at: int) -> None:
+    """Set one tally to zero."""
     for k in range(tallies.shape[1]):
         tallies[at, k] = 0.0
 
 
 @inlined_step
 def add(into: np.ndarray, at: int, source: np.ndarray, row: int, sign: float) -> None:
+    """Add the tally ``source[row]`` to ``into[at]``, or subtract it if ``sign`` is -1."""
     for k in range(into.shape[1]):
         into[at, k] += sign * source[row, k]
 
 
 @step
 def tally_node(
-    members: np.ndarray, rows: Rows, s: Settings, centred: np.ndarray, tallies: np.ndarray, at: int
+    members: np.ndarray,
+    rows: Rows,
+    options: KernelOptions,
+    centred: np.ndarray,
+    tallies: np.ndarray,
+    at: int,
 ) -> tuple[float, float, float]:
     """Tally the node, and fill ``centred`` with each row's w (y - mean) and w.
 
     Returns weight times Gini impurity or variance, which is 0 for a pure node; the same under
     the criterion; and the number of rows that the node is worth as evidence.
     """
-    y, weight, label, count = rows.y, rows.weight, rows.label, rows.copies
+    y, weight, label, copies = rows.y, rows.weight, rows.label, rows.copies
     clear(tallies, at)
-    first, pure = y[np.uint32(members[0])], True
-    total = squares = counted = shifted = 0.0
+    # The mean is summed as distances from the first row, which keeps its digits.
+    first_y = y[row_of(members[0])]
+    pure = True
+    total_weight = squared_weights = n_rows = shifted_sum = 0.0
     for key in members:
-        row = np.uint32(key)
+        row = row_of(key)
         w = weight[row]
-        total, squares, counted = total + w, squares + w * w, counted + count[row]
-        shifted += w * (y[row] - first)
-        pure &= y[row] == first
+        total_weight += w
+        squared_weights += w * w
+        n_rows += copies[row]
+        shifted_sum += w * (y[row] - first_y)
+        pure &= y[row] == first_y
     if pure:
-        return 0.0, 0.0, counted
-    mean, spread = first + shifted / total, 0.0
+        return 0.0, 0.0, n_rows
+
+    mean = first_y + shifted_sum / total_weight
+    spread = 0.0
     for key in members:
-        row = np.uint32(key)
+        row = row_of(key)
         w = weight[row]
-        centred[row, 0], centred[row, 1] = w * (y[row] - mean), w
-        spread += w * (y[row] - mean) ** 2
-        if s.criterion != SQUARED_ERROR:
+        deviation = y[row] - mean
+        centred[row, 0] = w * deviation
+        centred[row, 1] = w
+        spread += w * deviation**2
+        if options.criterion != SQUARED_ERROR:
             tallies[at, label[row]] += w
-    tallies[at, WEIGHT], tallies[at, COUNT] = total, counted
-    if s.criterion != SQUARED_ERROR:
-        spread = total - purity(tallies, at, False)
-    impurity = -purity(tallies, at, True) if uses_entropy(s.criterion) else spread
-    return spread, impurity, counted if s.repeats else total * total / squares
+    tallies[at, WEIGHT] = total_weight
+    tallies[at, COUNT] = n_rows
+    if options.criterion != SQUARED_ERROR:
+        spread = total_weight - purity(tallies, at, False)
+    impurity = -purity(tallies, at, True) if uses_entropy(options.criterion) else spread
+    if options.weights_are_repeats:
+        return spread, impurity, n_rows
+    return spread, impurity, total_weight * total_weight / squared_weights
 
 
 @step
@@ -88,68 +112,81 @@ def count_values(
     codes: np.ndarray,
     first: int,
     rows: Rows,
-    s: Settings,
+    options: KernelOptions,
     centred: np.ndarray,
     histogram: np.ndarray,
 ) -> None:
     """Add the rows to ``histogram[column, code, field]``, for the columns from ``first`` on.
 
-    Totals that follow from the other fields are left for the reader to fill in.
+    ``read_histogram`` fills in the totals that follow from the other fields.
     """
-    label, count, fields = rows.label, rows.copies, histogram.shape[2]
+    label, copies = rows.label, rows.copies
+    count_field = histogram.shape[2] + COUNT
+    start, end = np.uint32(first), np.uint32(codes.shape[1])
     for key in members:
-        row = np.uint32(key)
-        centred_sum, weight, k = centred[row, 0], centred[row, 1], label[row]
-        if s.criterion == SQUARED_ERROR:
-            for j in range(np.uint32(first), np.uint32(codes.shape[1])):
-                histogram[j, codes[row, j], 0] += centred_sum
+        row = row_of(key)
+        centred_y, weight = centred[row, 0], centred[row, 1]
+        k = label[row]
+        if options.criterion == SQUARED_ERROR:
+            for j in range(start, end):
+                histogram[j, codes[row, j], 0] += centred_y
                 histogram[j, codes[row, j], 1] += weight
         else:
-            for j in range(np.uint32(first), np.uint32(codes.shape[1])):
+            for j in range(start, end):
                 histogram[j, codes[row, j], k] += weight
-        if not s.count_is_weight:
-            for j in range(np.uint32(first), np.uint32(codes.shape[1])):
-                histogram[j, codes[row, j], fields + COUNT] += count[row]
+        if not options.count_is_weight:
+            for j in range(start, end):
+                histogram[j, codes[row, j], count_field] += copies[row]
 
 
 @step
 def read_histogram(
-    histogram: np.ndarray, j: int, slots: int, s: Settings, table: np.ndarray, ranks: np.ndarray
+    histogram: np.ndarray,
+    j: int,
+    n_codes: int,
+    options: KernelOptions,
+    by_value: np.ndarray,
+    ranks: np.ndarray,
 ) -> int:
-    """Move one column's tallies into ``table``, a row for each value present, and count them."""
-    present = 0
-    for code in range(slots):
-        of_classes = 0.0
+    """Move one column's tallies into ``by_value``, a row for each value that the node holds.
+
+    Returns the number of those values, and leaves the column's histogram empty.
+    """
+    n_values = 0
+    for code in range(n_codes):
+        class_weights = 0.0
         for k in range(histogram.shape[2]):
-            table[present, k] = histogram[j, code, k]
-            of_classes += histogram[j, code, k] if k < s.n_classes else 0.0
+            by_value[n_values, k] = histogram[j, code, k]
+            class_weights += histogram[j, code, k] if k < options.n_classes else 0.0
             histogram[j, code, k] = 0.0
-        table[present, WEIGHT] += of_classes
-        if s.count_is_weight:
-            table[present, COUNT] = table[present, WEIGHT]
-        ranks[present] = MISSING if code == slots - 1 else code
-        present += table[present, WEIGHT] > 0
-    return present
+        by_value[n_values, WEIGHT] += class_weights
+        if options.count_is_weight:
+            by_value[n_values, COUNT] = by_value[n_values, WEIGHT]
+        ranks[n_values] = MISSING if code == n_codes - 1 else code
+        if by_value[n_values, WEIGHT] > 0:
+            n_values += 1
+    return n_values
 
 
 @step
 def read_runs(
     keys: np.ndarray,
     rows: Rows,
-    s: Settings,
+    options: KernelOptions,
     centred: np.ndarray,
-    table: np.ndarray,
+    by_value: np.ndarray,
     ranks: np.ndarray,
 ) -> int:
-    """The same table from a sorted column, in which equal values are neighbours."""
+    """Fill ``by_value`` from a sorted column, and return the number of values that it holds."""
+    amount = 0 if options.criterion == SQUARED_ERROR else 1  # the centred target, or the weight
     last = -1
     for key in keys:
-        if last < 0 or key >> 32 != ranks[last]:
+        if last < 0 or rank_of(key) != ranks[last]:
             last += 1
-            ranks[last] = key >> 32
-            clear(table, last)
-        row = np.uint32(key)
-        table[last, rows.label[row]] += centred[row, 0 if s.criterion == SQUARED_ERROR else 1]
-        table[last, WEIGHT] += centred[row, 1]
-        table[last, COUNT] += rows.copies[row]
+            ranks[last] = rank_of(key)
+            clear(by_value, last)
+        row = row_of(key)
+        by_value[last, rows.label[row]] += centred[row, amount]
+        by_value[last, WEIGHT] += centred[row, 1]
+        by_value[last, COUNT] += rows.copies[row]
     return last + 1

@@ -20,8 +20,10 @@ from heldout.tree.kernels.layout import (
     SQUARED_ERROR,
     TRIED,
     WEIGHT,
+    KernelOptions,
     Rows,
-    Settings,
+    rank_of,
+    row_of,
 )
 from heldout.tree.kernels.tallies import add, clear, purity, uses_entropy, xlogx
 
@@ -30,56 +32,65 @@ NODE, LEFT, RIGHT = np.arange(3)
 
 
 @inlined_step
-def all_right(sums: np.ndarray) -> None:
+def put_all_right(sums: np.ndarray) -> None:
+    """Start a search with all the node's rows on the right."""
     for k in range(sums.shape[1]):
-        sums[LEFT, k], sums[RIGHT, k] = 0.0, sums[NODE, k]
+        sums[LEFT, k] = 0.0
+        sums[RIGHT, k] = sums[NODE, k]
 
 
 @inlined_step
-def move_left(sums: np.ndarray, table: np.ndarray, row: int, sign: float) -> None:
-    add(sums, LEFT, table, row, sign)
-    add(sums, RIGHT, table, row, -sign)
+def move_left(sums: np.ndarray, by_value: np.ndarray, i: int, sign: float) -> None:
+    """Move the rows of value ``i`` to the left, or back to the right if ``sign`` is -1."""
+    add(sums, LEFT, by_value, i, sign)
+    add(sums, RIGHT, by_value, i, -sign)
 
 
 @inlined_step
-def gain_of(sums: np.ndarray, entropy: bool, least: float) -> float:
-    if min(sums[LEFT, COUNT], sums[RIGHT, COUNT]) < least or sums[RIGHT, WEIGHT] <= 0:
+def gain_of(sums: np.ndarray, entropy: bool, min_leaf: float) -> float:
+    """Return the gain of the split in ``sums``, or ``NONE`` if a side has too few rows."""
+    if min(sums[LEFT, COUNT], sums[RIGHT, COUNT]) < min_leaf or sums[RIGHT, WEIGHT] <= 0:
         return NONE
     gain = purity(sums, LEFT, entropy) + purity(sums, RIGHT, entropy) - purity(sums, NODE, entropy)
     return max(gain, 0.0)
 
 
 @step
-def search_table(
-    table: np.ndarray,
+def search_counted(
+    by_value: np.ndarray,
     ranks: np.ndarray,
-    present: int,
+    n_values: int,
     values: np.ndarray,
     j: int,
     sums: np.ndarray,
     entropy: bool,
-    least: float,
+    min_leaf: float,
     tie: float,
-    found: np.ndarray,
+    candidates: np.ndarray,
     column: int,
 ) -> None:
-    """For a counted column, from the tally of each value."""
-    missing, tried = int(ranks[present - 1] == MISSING), 0.0
-    for missing_left in range(missing + 1):
-        all_right(sums)
+    """Write the candidate of a counted column, from the tally of each of its values."""
+    has_missing = ranks[n_values - 1] == MISSING
+    n_tried = 0.0
+    for missing_left in range(2 if has_missing else 1):
+        put_all_right(sums)
         if missing_left:
-            move_left(sums, table, present - 1, 1.0)
-        for i in range(present - 1 - missing_left):
-            move_left(sums, table, i, 1.0)
-            gain = gain_of(sums, entropy, least)
-            tried += gain >= 0
-            if gain >= 0 and (found[column, GAIN] < 0 or gain > found[column, GAIN] + tie):
-                found[column, GAIN], found[column, CUT] = gain, ranks[i]
-                found[column, LOW] = values[j, ranks[i]]
-                found[column, HIGH] = np.inf if ranks[i + 1] == MISSING else values[j, ranks[i + 1]]
-                found[column, MISSING_BRANCH] = 1 - missing_left if missing else NONE
-                found[column, FIRST_WEIGHT] = sums[LEFT, WEIGHT]
-    found[column, TRIED] = np.log2(tried)
+            move_left(sums, by_value, n_values - 1, 1.0)
+        for i in range(n_values - 1 - missing_left):
+            move_left(sums, by_value, i, 1.0)
+            gain = gain_of(sums, entropy, min_leaf)
+            if not gain >= 0:
+                continue
+            n_tried += 1
+            if candidates[column, GAIN] < 0 or gain > candidates[column, GAIN] + tie:
+                above = ranks[i + 1]
+                candidates[column, GAIN] = gain
+                candidates[column, CUT] = ranks[i]
+                candidates[column, LOW] = values[j, ranks[i]]
+                candidates[column, HIGH] = np.inf if above == MISSING else values[j, above]
+                candidates[column, MISSING_BRANCH] = 1 - missing_left if has_missing else NONE
+                candidates[column, FIRST_WEIGHT] = sums[LEFT, WEIGHT]
+    candidates[column, TRIED] = np.log2(n_tried)
 
 
 @step
@@ -87,69 +98,77 @@ def search_sorted(
     keys: np.ndarray,
     X: np.ndarray,
     rows: Rows,
-    s: Settings,
+    options: KernelOptions,
     centred: np.ndarray,
     sums: np.ndarray,
-    least: float,
+    min_leaf: float,
     tie: float,
     to_beat: float,
-    found: np.ndarray,
+    candidates: np.ndarray,
     column: int,
 ) -> None:
-    """For a sorted column. Gains of ``to_beat`` or less are of no interest."""
-    known = len(keys)
-    while known > 0 and keys[known - 1] >> 32 == MISSING:
-        known -= 1
-    for missing_left in range(1 + (0 < known < len(keys))):
-        end = known if missing_left else len(keys)
-        first, last = _allowed(keys, end, rows.copies, least)
-        if s.criterion == SQUARED_ERROR:
+    """Write the candidate of a sorted column, if it gains more than ``to_beat``."""
+    n_known = len(keys)
+    while n_known > 0 and rank_of(keys[n_known - 1]) == MISSING:
+        n_known -= 1
+    has_missing = n_known < len(keys)
+    for missing_left in range(2 if has_missing and n_known > 0 else 1):
+        end = n_known if missing_left else len(keys)
+        first, last = _allowed_cuts(keys, end, rows.copies, min_leaf)
+        if options.criterion == SQUARED_ERROR:
             total = sums[NODE, WEIGHT]
-            at, gain, left = _scan_means(
+            at, gain, left_weight = _scan_means(
                 keys, first, last, end, centred, total, to_beat / total, tie / total
             )
             gain *= total
         else:
-            entropy = uses_entropy(s.criterion)
-            at, gain, left = _scan_classes(
+            entropy = uses_entropy(options.criterion)
+            at, gain, left_weight = _scan_classes(
                 keys, first, last, end, rows, entropy, sums, to_beat, tie
             )
         if at >= 0:
             to_beat = gain + tie
-            found[column, GAIN], found[column, CUT] = max(gain, 0.0), keys[at] >> 32
-            found[column, LOW] = X[np.uint32(keys[at]), column]
-            found[column, HIGH] = np.inf if at + 1 == known else X[np.uint32(keys[at + 1]), column]
-            found[column, MISSING_BRANCH] = 1 - missing_left if known < len(keys) else NONE
-            found[column, FIRST_WEIGHT] = left
+            above = np.inf if at + 1 == n_known else X[row_of(keys[at + 1]), column]
+            candidates[column, GAIN] = max(gain, 0.0)
+            candidates[column, CUT] = rank_of(keys[at])
+            candidates[column, LOW] = X[row_of(keys[at]), column]
+            candidates[column, HIGH] = above
+            candidates[column, MISSING_BRANCH] = 1 - missing_left if has_missing else NONE
+            candidates[column, FIRST_WEIGHT] = left_weight
 
 
 @step
-def thresholds_tried(keys: np.ndarray, count: np.ndarray, least: float) -> float:
-    """As log2, for a sorted column. With missing cells, each is tried twice."""
-    first, last = _allowed(keys, len(keys), count, least)
-    changes = 0.0
+def thresholds_tried(keys: np.ndarray, copies: np.ndarray, min_leaf: float) -> float:
+    """Return log2 of the number of splits that a sorted column offers."""
+    first, last = _allowed_cuts(keys, len(keys), copies, min_leaf)
+    n_cuts = 0.0
     for i in range(first, last):
-        changes += keys[i] >> 32 != keys[i + 1] >> 32
-    return np.log2(changes) + (keys[-1] >> 32 == MISSING and changes > 1)
+        n_cuts += rank_of(keys[i]) != rank_of(keys[i + 1])
+    bits = np.log2(n_cuts)
+    if rank_of(keys[-1]) == MISSING and n_cuts > 1:
+        bits += 1  # each cut is tried with the missing cells on either side
+    return bits
 
 
 @step
-def _allowed(keys: np.ndarray, end: int, count: np.ndarray, least: float) -> tuple[int, int]:
-    """The range of positions after which a cut leaves enough rows on both sides.
+def _allowed_cuts(
+    keys: np.ndarray, end: int, copies: np.ndarray, min_leaf: float
+) -> tuple[int, int]:
+    """Return the range of positions after which a cut leaves enough rows on both sides.
 
     Rows from ``end`` on start out on the left.
     """
-    first, left = 0, 0.0
-    for i in range(end, len(keys)):
-        left += count[np.uint32(keys[i])]
-    last, right = end - 1, 0.0
-    if least <= 1:
+    first, last = 0, end - 1
+    if min_leaf <= 1:
         return first, last
-    while first < end and left + count[np.uint32(keys[first])] < least:
-        left += count[np.uint32(keys[first])]
+    left = right = 0.0
+    for i in range(end, len(keys)):
+        left += copies[row_of(keys[i])]
+    while first < end and left + copies[row_of(keys[first])] < min_leaf:
+        left += copies[row_of(keys[first])]
         first += 1
-    while last > 0 and right + count[np.uint32(keys[last])] < least:
-        right += count[np.uint32(keys[last])]
+    while last > 0 and right + copies[row_of(keys[last])] < min_leaf:
+        right += copies[row_of(keys[last])]
         last -= 1
     return first, last
 
@@ -165,30 +184,39 @@ def _scan_means(
     to_beat: float,
     tie: float,
 ) -> tuple[int, float, float]:
-    """With a centred target the gain is proportional to sum² / (left weight × right weight).
+    """Return the position (or -1), gain and left weight of the best cut under squared error.
 
-    The test is multiplied out, so that a division happens only when a better cut is found.
+    With a centred target the gain is proportional to sum² / (left weight × right weight). The
+    test is multiplied out, so that a division happens only when a better cut is found.
     """
-    at, best, best_left, centred_sum, left = -1, 0.0, 0.0, 0.0, 0.0
+    best_at = -1
+    best_gain = best_left = 0.0
+    centred_sum = left = 0.0
     for i in range(end, len(keys)):
-        row = np.uint32(keys[i])
-        centred_sum, left = centred_sum + centred[row, 0], left + centred[row, 1]
+        row = row_of(keys[i])
+        centred_sum += centred[row, 0]
+        left += centred[row, 1]
     for i in range(last):
-        row = np.uint32(keys[i])
-        centred_sum, left = centred_sum + centred[row, 0], left + centred[row, 1]
-        square, product = centred_sum * centred_sum, left * (total - left)
+        row = row_of(keys[i])
+        centred_sum += centred[row, 0]
+        left += centred[row, 1]
+        square = centred_sum * centred_sum
+        product = left * (total - left)
         better = square > to_beat * product
-        if better and keys[i] >> 32 != keys[i + 1] >> 32 and i >= first and product > 0:
-            at, best, best_left = i, square / product, left
-            to_beat = best + tie
-    return at, best, best_left
+        if better and rank_of(keys[i]) != rank_of(keys[i + 1]) and i >= first and product > 0:
+            best_at = i
+            best_gain = square / product
+            best_left = left
+            to_beat = best_gain + tie
+    return best_at, best_gain, best_left
 
 
 @inlined_step
-def _term(x: float, entropy: bool, table: np.ndarray) -> float:
+def _term(weight: float, entropy: bool, lookup: np.ndarray) -> float:
+    """Return what a class of this weight adds to the purity of a side."""
     if not entropy:
-        return x * x
-    return table[np.uint32(x)] if len(table) else xlogx(x)
+        return weight * weight
+    return lookup[np.uint32(weight)] if len(lookup) else xlogx(weight)
 
 
 @step
@@ -203,31 +231,45 @@ def _scan_classes(
     to_beat: float,
     tie: float,
 ) -> tuple[int, float, float]:
-    """Moving a row changes one class's term on each side, so a step costs the same for any
-    number of classes."""
-    label, weight, table = rows.label, rows.weight, rows.xlogx
-    total, before = sums[NODE, WEIGHT], purity(sums, NODE, entropy)
+    """Return the position (or -1), gain and left weight of the best cut under Gini or entropy.
+
+    Moving a row changes one class's term on each side, so a step costs the same for any number of
+    classes.
+    """
+    label, weight, lookup = rows.label, rows.weight, rows.xlogx
+    total = sums[NODE, WEIGHT]
+    node_purity = purity(sums, NODE, entropy)
     clear(sums, LEFT)
     for i in range(end, len(keys)):
-        sums[LEFT, label[np.uint32(keys[i])]] += weight[np.uint32(keys[i])]
+        row = row_of(keys[i])
+        sums[LEFT, label[row]] += weight[row]
     left = left_terms = right_terms = 0.0
     for k in range(sums.shape[1] - 2):
         left += sums[LEFT, k]
-        left_terms += _term(sums[LEFT, k], entropy, table)
-        right_terms += _term(sums[NODE, k] - sums[LEFT, k], entropy, table)
-    at, best, best_left = -1, 0.0, 0.0
+        left_terms += _term(sums[LEFT, k], entropy, lookup)
+        right_terms += _term(sums[NODE, k] - sums[LEFT, k], entropy, lookup)
+
+    best_at = -1
+    best_gain = best_left = 0.0
     for i in range(last):
-        row = np.uint32(keys[i])
-        k, w = label[row], weight[row]
-        here, there = sums[LEFT, k], sums[NODE, k] - sums[LEFT, k]
-        left_terms += _term(here + w, entropy, table) - _term(here, entropy, table)
-        right_terms += _term(there - w, entropy, table) - _term(there, entropy, table)
-        sums[LEFT, k], left = here + w, left + w
+        row = row_of(keys[i])
+        k = label[row]
+        w = weight[row]
+        on_left = sums[LEFT, k]
+        on_right = sums[NODE, k] - on_left
+        left_terms += _term(on_left + w, entropy, lookup) - _term(on_left, entropy, lookup)
+        right_terms += _term(on_right - w, entropy, lookup) - _term(on_right, entropy, lookup)
+        sums[LEFT, k] = on_left + w
+        left += w
         if entropy:
-            sides = _term(left, entropy, table) + _term(total - left, entropy, table)
-            gain = left_terms + right_terms - sides - before
+            sides = _term(left, entropy, lookup) + _term(total - left, entropy, lookup)
+            gain = left_terms + right_terms - sides - node_purity
         else:
-            gain = left_terms / left + right_terms / (total - left) - before
-        if gain > to_beat and keys[i] >> 32 != keys[i + 1] >> 32 and i >= first and left < total:
-            at, best, best_left, to_beat = i, gain, left, gain + tie
-    return at, best, best_left
+            gain = left_terms / left + right_terms / (total - left) - node_purity
+        better = gain > to_beat
+        if better and rank_of(keys[i]) != rank_of(keys[i + 1]) and i >= first and left < total:
+            best_at = i
+            best_gain = gain
+            best_left = left
+            to_beat = gain + tie
+    return best_at, best_gain, best_left

@@ -7,6 +7,7 @@ import numpy as np
 from heldout.compiled import inlined_step, kernel
 
 BLOCK = 64
+"""How many rows go down the tree together."""
 
 
 class Routes(NamedTuple):
@@ -25,7 +26,7 @@ class Routes(NamedTuple):
 
 @inlined_step
 def branch_of(routes: Routes, node: int, value: float) -> int:
-    """-1 for a category that the node never saw."""
+    """Return the branch that a value takes at a node, or -1 for a category that it never saw."""
     if np.isnan(value):
         return routes.missing_branch[node]
     if not np.isnan(routes.threshold[node]):
@@ -35,36 +36,47 @@ def branch_of(routes: Routes, node: int, value: float) -> int:
         middle = (low + high) // 2
         if routes.levels[middle, 0] == value:
             return routes.levels[middle, 1]
-        low, high = (middle + 1, high) if routes.levels[middle, 0] < value else (low, middle)
+        if routes.levels[middle, 0] < value:
+            low = middle + 1
+        else:
+            high = middle
     return -1
 
 
 @kernel
 def descend(routes: Routes, X: np.ndarray) -> np.ndarray:
-    """The node at which each row ends. A block of rows goes down a level at a time, so that the
-    processor can wait for many nodes at once."""
+    """Return the node at which each row ends.
+
+    A block of rows goes down one level at a time, so that the processor can wait for the memory of
+    many nodes at once. Indices are unsigned, which spares the test for a negative one.
+    """
     column, threshold, first_child = routes.column, routes.threshold, routes.first_child
-    at, moving = np.zeros(len(X), np.uint32), np.empty(BLOCK, np.uint32)
-    for start in range(0, len(X) if column[0] >= 0 else 0, BLOCK):
-        size = min(BLOCK, len(X) - start)
-        for i in range(size):
+    node_of_row = np.zeros(len(X), np.uint32)
+    if column[0] < 0:
+        return node_of_row
+    moving = np.empty(BLOCK, np.uint32)
+    for start in range(0, len(X), BLOCK):
+        n_moving = min(BLOCK, len(X) - start)
+        for i in range(n_moving):
             moving[i] = start + i
-        while size:
-            still = 0
-            for i in range(size):
+        while n_moving:
+            n_still_moving = 0
+            for i in range(n_moving):
                 row = moving[i]
-                node = at[row]
+                node = node_of_row[row]
                 value = X[row, np.uint32(column[node])]
                 branch = int(value > threshold[node])
-                if np.isnan(value - threshold[node]):
+                if np.isnan(value - threshold[node]):  # a missing cell, or a categorical split
                     branch = branch_of(routes, np.int64(node), value)
                     if branch < 0:
                         continue
                 child = np.uint32(first_child[node] + branch)
-                at[row], moving[np.uint32(still)] = child, row
-                still += column[child] >= 0
-            size = still
-    return at
+                node_of_row[row] = child
+                # The next row overwrites this one if it is at a leaf: no jump to mispredict.
+                moving[np.uint32(n_still_moving)] = row
+                n_still_moving += column[child] >= 0
+            n_moving = n_still_moving
+    return node_of_row
 
 
 @kernel
@@ -78,6 +90,7 @@ def sum_up(amounts: np.ndarray, parent: np.ndarray) -> np.ndarray:
 
 @kernel
 def depths(parent: np.ndarray) -> np.ndarray:
+    """Return the depth of each node, which is 0 for the root."""
     depth = np.zeros(len(parent), np.int64)
     for node in range(1, len(parent)):
         depth[node] = depth[parent[node]] + 1
@@ -94,7 +107,7 @@ def least_above(values: np.ndarray, parent: np.ndarray) -> np.ndarray:
 
 @kernel
 def stops(closed: np.ndarray, parent: np.ndarray) -> np.ndarray:
-    """For each node, its highest closed ancestor, or else itself."""
+    """Return for each node its highest closed ancestor, or else the node itself."""
     stop = np.arange(len(parent))
     for node in range(1, len(parent)):
         if closed[stop[parent[node]]]:
@@ -104,35 +117,44 @@ def stops(closed: np.ndarray, parent: np.ndarray) -> np.ndarray:
 
 @kernel
 def cheapest_leaves(as_leaf: np.ndarray, as_split: np.ndarray, parent: np.ndarray) -> np.ndarray:
-    """Which nodes to close so that the costs of all leaves and splits add up to the least."""
-    closed, below = np.empty(len(parent), np.bool_), as_split.copy()
+    """Return the nodes to close so that the total cost of the leaves and splits is least."""
+    closed = np.empty(len(parent), np.bool_)
+    as_subtree = as_split.copy()
     for node in range(len(parent) - 1, -1, -1):
-        closed[node] = as_leaf[node] <= below[node]
-        if node:
-            below[parent[node]] += min(as_leaf[node], below[node])
+        closed[node] = as_leaf[node] <= as_subtree[node]
+        if node > 0:
+            as_subtree[parent[node]] += min(as_leaf[node], as_subtree[node])
     return closed
 
 
 @kernel
 def loss_changes(
-    at: np.ndarray,
+    node_of_row: np.ndarray,
     y: np.ndarray,
     weight: np.ndarray,
-    said: np.ndarray,
+    predictions: np.ndarray,
     costs: np.ndarray,
     parent: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For rows that end at ``at``: how each node's split changes their summed loss and its square,
-    and those two sums at the root. With no ``costs``, the loss is squared error."""
-    changes, at_root = np.zeros((len(parent), 2)), np.zeros(2)
-    for row in range(len(at)):
-        node, below = np.int64(at[row]), np.nan
+    """Return how each node's split changes the rows' summed loss and summed squared loss.
+
+    Also returns those two sums at the root. With no ``costs``, the loss is squared error.
+    """
+    changes = np.zeros((len(parent), 2))
+    at_root = np.zeros(2)
+    for row in range(len(node_of_row)):
+        node = np.int64(node_of_row[row])
+        loss_below = np.nan
         while node >= 0:
-            loss = costs[int(y[row]), int(said[node])] if len(costs) else (y[row] - said[node]) ** 2
-            if not np.isnan(below):
-                changes[node, 0] += weight[row] * (below - loss)
-                changes[node, 1] += weight[row] * (below**2 - loss**2)
-            node, below = parent[node], loss
-        at_root[0] += weight[row] * below
-        at_root[1] += weight[row] * below**2
+            if len(costs):
+                loss = costs[int(y[row]), int(predictions[node])]
+            else:
+                loss = (y[row] - predictions[node]) ** 2
+            if not np.isnan(loss_below):
+                changes[node, 0] += weight[row] * (loss_below - loss)
+                changes[node, 1] += weight[row] * (loss_below**2 - loss**2)
+            loss_below = loss
+            node = parent[node]
+        at_root[0] += weight[row] * loss_below
+        at_root[1] += weight[row] * loss_below**2
     return changes, at_root

@@ -13,6 +13,7 @@ from heldout.compiled import kernel, step
 
 @step
 def _merge(a: int, b: int, key: np.ndarray, left: np.ndarray, right: np.ndarray) -> int:
+    """Merge the heaps that ``a`` and ``b`` head, and return the new top. -1 is an empty heap."""
     top = last = -1
     while a >= 0 or b >= 0:
         if a < 0 or (b >= 0 and key[b] > key[a]):
@@ -30,9 +31,13 @@ def _merge(a: int, b: int, key: np.ndarray, left: np.ndarray, right: np.ndarray)
 
 @kernel
 def strengths(saving: np.ndarray, added: np.ndarray, parent: np.ndarray) -> np.ndarray:
-    """For each split, the saving per leaf of the block that it heads. Overwrites its inputs."""
+    """Return for each split the saving per leaf of the block that it heads.
+
+    Overwrites ``saving`` and ``added``.
+    """
     size = len(parent)
-    key, links = np.zeros(size), np.full((3, size), -1)
+    key = np.zeros(size)
+    links = np.full((3, size), -1)
     left, right, heap = links[0], links[1], links[2]
     for node in range(size - 1, -1, -1):
         if added[node] == 0:
@@ -43,8 +48,7 @@ def strengths(saving: np.ndarray, added: np.ndarray, parent: np.ndarray) -> np.n
             added[node] += added[top]
             top = _merge(left[top], right[top], key, left, right)
         key[node] = saving[node] / added[node]
-        if node:
-            heap[parent[node]] = _merge(
-                heap[parent[node]], _merge(top, node, key, left, right), key, left, right
-            )
+        if node > 0:
+            own_heap = _merge(top, node, key, left, right)
+            heap[parent[node]] = _merge(heap[parent[node]], own_heap, key, left, right)
     return key
