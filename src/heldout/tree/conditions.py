@@ -27,13 +27,16 @@ class Condition:
 
     @property
     def takes_no_value(self) -> bool:
+        """Whether only a missing cell can satisfy it."""
         return self.low >= self.high if self.levels is None else not self.levels
 
     @property
     def takes_any_value(self) -> bool:
+        """Whether every cell that is not missing satisfies it."""
         return self.levels is None and self.low == -np.inf and self.high == np.inf
 
     def holds(self, X: np.ndarray) -> np.ndarray:
+        """Return which of these encoded rows satisfy it."""
         cells = X[:, self.column]
         if self.levels is None:
             inside = (cells > self.low) & (cells <= self.high)
@@ -41,36 +44,60 @@ class Condition:
             inside = np.isin(cells, list(self.levels))
         return inside | np.isnan(cells) if self.missing else inside
 
-    def test(self, column: Column) -> str:
-        """The part after the column's name, such as ``<= 2.5 or missing``."""
+    def comparisons(self) -> list[tuple[str, float]]:
+        """Return the operator and the value of each finite bound."""
+        both = [(">", self.low), ("<=", self.high)]
+        return [(operator, bound) for operator, bound in both if np.isfinite(bound)]
+
+    def level_names(self, column: Column) -> list[str]:
+        """Return the categories that satisfy it, in the column's order."""
+        return [column.levels[code] for code in sorted(self.levels or ())]
+
+    def text(self, schema: Schema) -> str:
+        """Return it in words, such as ``age <= 2.5 or missing``."""
+        column = schema.columns[self.column]
+        return f"{column.name} {self.text_after_name(column)}"
+
+    def text_after_name(self, column: Column) -> str:
+        """Return the words that follow the column's name, such as ``<= 2.5 or missing``."""
         if self.takes_no_value:
             return "is missing"
         if self.takes_any_value:
             return "is not missing"
-        if self.levels is not None:
-            names = [level_text(column.levels[code]) for code in sorted(self.levels)]
-            text = f"= {names[0]}" if len(names) == 1 else f"in {{{', '.join(names)}}}"
+        if self.levels is None:
+            text = " and ".join(
+                f"{operator} {value_text(bound, column)}" for operator, bound in self.comparisons()
+            )
         else:
-            text = " and ".join(f"{sign} {value_text(end, column)}" for sign, end in self.ends())
+            names = [level_text(name) for name in self.level_names(column)]
+            text = f"= {names[0]}" if len(names) == 1 else f"in {{{', '.join(names)}}}"
         return f"{text} or missing" if self.missing else text
 
-    def text(self, schema: Schema) -> str:
-        column = schema.columns[self.column]
-        return f"{column.name} {self.test(column)}"
 
-    def ends(self) -> list[tuple[str, float]]:
-        return [
-            (sign, end) for sign, end in ((">", self.low), ("<=", self.high)) if np.isfinite(end)
-        ]
+Conditions = tuple[Condition, ...]
+"""Conditions that must all hold."""
+
+Rule = tuple[int, Conditions]
+"""The number of a node, or of a rule in a list, and the conditions that lead to it."""
+
+
+def all_hold(conditions: Conditions, X: np.ndarray) -> np.ndarray:
+    """Return which of these encoded rows satisfy all the conditions."""
+    satisfied = np.ones(len(X), bool)
+    for condition in conditions:
+        satisfied &= condition.holds(X)
+    return satisfied
 
 
 def level_text(level: str) -> str:
-    """In quotes where it could be taken for a part of the list around it."""
-    plain = level and level == level.strip() and not set(level) & set(',{}"')
-    return level if plain else '"' + level.replace('"', '""') + '"'
+    """Return a category's name, in quotes if it could be taken for part of the list around it."""
+    if level and level == level.strip() and not set(level) & set(',{}"'):
+        return level
+    return '"' + level.replace('"', '""') + '"'
 
 
 def value_text(value: float, column: Column) -> str:
+    """Return a threshold as the number or the date that it stands for."""
     if column.kind != "date":
         return repr(float(value)).removesuffix(".0")
     instant = np.datetime64(round(value * MICROSECONDS_A_DAY), "us")
@@ -78,44 +105,51 @@ def value_text(value: float, column: Column) -> str:
 
 
 def branches(tree: Tree, node: int, *, exact: bool = False) -> Iterator[tuple[int, Condition]]:
-    """Each child with its condition. Missing cells are mentioned where training had some or, if
-    ``exact``, always."""
+    """Yield each child of a node with its condition.
+
+    A condition mentions missing cells only if training had some at this node. With ``exact``, the
+    branch that takes them always does.
+    """
     shape = tree.shape
-    column, threshold = int(shape.column[node]), float(shape.threshold[node])
-    missing = (tree.routes if exact else shape).missing_branch[node]
+    column = int(shape.column[node])
+    threshold = float(shape.threshold[node])
+    missing_branch = tree.routes.missing_branch[node] if exact else shape.missing_branch[node]
     levels = shape.levels[shape.level_start[node] : shape.level_start[node + 1]]
     for branch, child in enumerate(shape.children(node)):
-        takes_missing = bool(missing == branch)
+        takes_missing = bool(missing_branch == branch)
         if np.isnan(threshold):
-            own = frozenset(levels[levels[:, 1] == branch, 0].tolist())
-            yield child, Condition(column, levels=own, missing=takes_missing)
+            codes = frozenset(levels[levels[:, 1] == branch, 0].tolist())
+            yield child, Condition(column, levels=codes, missing=takes_missing)
         elif branch == 0:
             yield child, Condition(column, high=threshold, missing=takes_missing)
         else:
             yield child, Condition(column, low=threshold, missing=takes_missing)
 
 
-def paths(tree: Tree, *, exact: bool = False) -> Iterator[tuple[int, tuple[Condition, ...]]]:
-    """Every node with the conditions on the way to it, parents first, in the order of reading."""
-    waiting: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
-    while waiting:
-        node, path = waiting.pop()
+def paths(tree: Tree, *, exact: bool = False) -> Iterator[Rule]:
+    """Yield every node with the conditions on the way to it, depth first."""
+    stack: list[Rule] = [(0, ())]
+    while stack:
+        node, path = stack.pop()
         yield node, path
-        below = [(child, (*path, step)) for child, step in branches(tree, node, exact=exact)]
-        waiting.extend(reversed(below))
+        for child, condition in reversed(list(branches(tree, node, exact=exact))):
+            stack.append((child, (*path, condition)))
 
 
-def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
-    """One condition a column."""
+def merge_by_column(conditions: Iterable[Condition]) -> Conditions:
+    """Combine the conditions on each column into one."""
     by_column: dict[int, Condition] = {}
-    for each in conditions:
-        by_column[each.column] = by_column.get(each.column, each) & each
+    for condition in conditions:
+        earlier = by_column.get(condition.column)
+        by_column[condition.column] = condition if earlier is None else earlier & condition
     return tuple(by_column.values())
 
 
-def conjunction(conditions: Iterable[Condition], schema: Schema) -> str:
-    parts = [(each.missing and not each.takes_no_value, each.text(schema)) for each in conditions]
-    wrap = len(parts) > 1
-    return (
-        " and ".join(f"({text})" if wrap and either else text for either, text in parts) or "always"
-    )
+def conjunction(conditions: Conditions, schema: Schema) -> str:
+    """Return the conditions in words, joined by "and"."""
+    parts = []
+    for condition in conditions:
+        text = condition.text(schema)
+        has_or = condition.missing and not condition.takes_no_value
+        parts.append(f"({text})" if has_or and len(conditions) > 1 else text)
+    return " and ".join(parts) or "always"

@@ -18,51 +18,60 @@ class DecisionTree(TreeEstimator):
     """The ways to read a fitted tree."""
 
     def get_n_leaves(self) -> int:
-        return self._fitted()[0].n_leaves
+        """Return the number of leaves."""
+        tree, _ = self._fitted()
+        return tree.n_leaves
 
     def get_depth(self) -> int:
-        return int(self._fitted()[0].shape.depth.max())
+        """Return the greatest number of splits between the root and a leaf."""
+        tree, _ = self._fitted()
+        return int(tree.shape.depth.max())
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the impurity that the splits remove from the training rows."""
         tree, schema = self._fitted()
-        split, saved = tree.shape.is_split, tree.saving(tree.impurity(self.criterion))
-        totals = np.bincount(tree.shape.column[split], saved[split], len(schema.columns))
+        is_split = tree.shape.is_split
+        decrease = tree.decrease(tree.impurity(self.criterion))
+        totals = np.bincount(tree.shape.column[is_split], decrease[is_split], len(schema.columns))
         return totals / (totals.sum() or 1.0)
 
     def export_text(self) -> str:
+        """Return the tree as indented lines of text."""
         return text.tree_text(*self._fitted())
 
     def export_dot(self) -> str:
-        """For Graphviz."""
+        """Return the tree in Graphviz's DOT language."""
         return dot.tree_dot(*self._fitted())
 
     def export_sql(self) -> str:
-        """A ``CASE`` expression that predicts the same, missing cells and new categories too."""
+        """Return a ``CASE`` that predicts the same, for missing cells and new categories too."""
         tree, schema = self._fitted()
         return sql.case_expression(tree, sql.tree_rules(tree), schema)
 
     def rules(self) -> pd.DataFrame:
-        """One rule a leaf, with its ``rows``, ``coverage`` and ``accuracy`` (or ``rmse``) on the
-        training rows."""
+        """Return a rule for each leaf.
+
+        Its ``rows``, ``coverage`` and ``accuracy`` (or ``rmse``) are those of the training rows.
+        """
         tree, schema = self._fitted()
         return text.rule_table(tree, text.leaf_rules(tree), schema)
 
     def explain(self, row: Any) -> str:
-        """The tests that one row passes on the way to its prediction."""
+        """Return the tests that one row passes on the way to its prediction."""
         cells = self._encode(as_one_row(row))
         tree, schema = self._fitted()
         return text.explanation(tree, int(tree.descend(cells)[0]), schema, cells[0])
 
     def plot(self, *, max_leaves: int = 40, ax: Any = None) -> Any:
-        """A matplotlib figure. Of a larger tree, the splits that gain most are drawn."""
+        """Return a matplotlib figure of the tree, or of its best splits if it is too large."""
         from heldout.drawing import with_fonts
         from heldout.tree.export.figure import draw_tree
         from heldout.tree.export.top import top_of
 
         tree, schema = self._fitted()
-        return with_fonts(draw_tree(*top_of(tree, max_leaves), schema, ax))
+        top, leaves_under = top_of(tree, max_leaves)
+        return with_fonts(draw_tree(top, leaves_under, schema, ax))
 
     def _fitted(self) -> tuple[Tree, Schema]:
         check_is_fitted(self)
@@ -88,10 +97,10 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
     max_depth : int, optional
     min_samples_leaf : int
     ccp_alpha : float
-        A fixed penalty a leaf, in scikit-learn's units of impurity.
+        A fixed penalty for each leaf, in scikit-learn's units of impurity.
     cp : float, optional
-        A fixed penalty a leaf, in rpart's units: errors as a share of the root's. These four
-        limits apply before ``pruning`` does.
+        A fixed penalty for each leaf, in rpart's units: errors as a share of the root's. These
+        four limits apply before ``pruning`` does.
     cv : "auto", int, scheme, splitter or list of index pairs
         The validation rows. ``"early_stopping"`` and ``"reduced_error"`` use the first split only,
         by default a third of the rows.
@@ -102,7 +111,7 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
     significance : float
         For ``"chi_square"``; smaller prunes more.
     costs : dict, optional
-        ``{(actual, predicted): cost}``, which steers growing, pruning and the leaves' labels.
+        ``{(actual, predicted): cost}``, which growing, pruning and the leaves' labels follow.
     random_state : int, optional
         For the validation rows only. None is 0.
 
@@ -153,9 +162,9 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         self.random_state = random_state
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The class shares among the training rows of each row's leaf."""
-        at = self.apply(X)
-        return self.tree_.proba[at]
+        """Return the class shares among the training rows of each row's leaf."""
+        leaves = self.apply(X)
+        return self.tree_.proba[leaves]
 
 
 class TreeRegressor(RegressorMixin, DecisionTree):
@@ -185,7 +194,14 @@ class TreeRegressor(RegressorMixin, DecisionTree):
         significance: float = 0.05,
         random_state: Any = None,
     ) -> None:
-        self.criterion, self.splits, self.pruning = criterion, splits, pruning
-        self.max_depth, self.min_samples_leaf = max_depth, min_samples_leaf
-        self.ccp_alpha, self.cp, self.significance = ccp_alpha, cp, significance
-        self.cv, self.rule, self.random_state = cv, rule, random_state
+        self.criterion = criterion
+        self.splits = splits
+        self.pruning = pruning
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.ccp_alpha = ccp_alpha
+        self.cp = cp
+        self.cv = cv
+        self.rule = rule
+        self.significance = significance
+        self.random_state = random_state

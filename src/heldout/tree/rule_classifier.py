@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from heldout.dataset.features import as_one_row
 from heldout.tree.base import TreeEstimator
-from heldout.tree.conditions import conjunction
+from heldout.tree.conditions import Rule, conjunction
 from heldout.tree.export import sql, text
 from heldout.tree.pruning.context import Context, Pruned
-from heldout.tree.rule_list import rules_of
+from heldout.tree.rule_induction import induce_rules
 
 
 class RuleClassifier(ClassifierMixin, TreeEstimator):
@@ -45,47 +45,56 @@ class RuleClassifier(ClassifierMixin, TreeEstimator):
         costs: Any = None,
         random_state: Any = None,
     ) -> None:
-        self.criterion, self.splits, self.pruning = criterion, splits, pruning
-        self.confidence, self.costs, self.random_state = confidence, costs, random_state
-        self.max_depth, self.min_samples_leaf = max_depth, min_samples_leaf
+        self.criterion = criterion
+        self.splits = splits
+        self.pruning = pruning
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.confidence = confidence
+        self.costs = costs
+        self.random_state = random_state
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The class shares among the training rows that each row's rule decided."""
-        at = self.apply(X)
-        return self.tree_.proba[at]
+        """Return the class shares among the training rows that each row's rule decided."""
+        rule_of_row = self.apply(X)
+        return self.tree_.proba[rule_of_row]
 
     def get_n_leaves(self) -> int:
-        """The number of rules, with the default."""
+        """Return the number of rules, including the default."""
         return len(self._rules())
 
     def export_text(self) -> str:
+        """Return the rules as lines of text."""
         check_is_fitted(self)
         return text.rules_text(self.tree_, self.schema_)
 
     def export_sql(self) -> str:
+        """Return a ``CASE`` expression that predicts the same."""
         rules = self._rules()
         return sql.case_expression(self.tree_, rules, self.schema_)
 
     def rules(self) -> pd.DataFrame:
-        """In order, with the ``rows``, ``coverage`` and ``accuracy`` of what each decides."""
+        """Return the rules in order, with the ``rows``, ``coverage`` and ``accuracy`` of each."""
         rules = self._rules()
         return text.rule_table(self.tree_, rules, self.schema_)
 
     def explain(self, row: Any) -> str:
-        """The rule that decides one row."""
+        """Return the rule that decides one row."""
         number = int(self.apply(as_one_row(row))[0])
         conditions = self.tree_.conditions[number]
-        why = f"rule {number + 1}: {conjunction(conditions, self.schema_)}"
-        return (
-            f"{why if conditions else 'no rule applies'}\nso: "
-            f"{text.outcome_text(self.tree_, number)}"
-        )
+        if conditions:
+            reason = f"rule {number + 1}: {conjunction(conditions, self.schema_)}"
+        else:
+            reason = "no rule applies"
+        return f"{reason}\nso: {text.outcome_text(self.tree_, number)}"
 
-    def _rules(self) -> list[Any]:
+    def _rules(self) -> list[Rule]:
         check_is_fitted(self)
         return list(enumerate(self.tree_.conditions))
 
     def _keep(self, pruned: Pruned, context: Context) -> None:
         super()._keep(pruned, context)
         data = context.grower.data
-        self.tree_ = rules_of(pruned.tree, data.X, data.target, context.weights, self.confidence)
+        self.tree_ = induce_rules(
+            pruned.tree, data.X, data.target, context.weights, self.confidence
+        )

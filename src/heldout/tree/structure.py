@@ -11,11 +11,15 @@ from heldout.tree.kernels import walk
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """The splits, as arrays over nodes. Node 0 is the root, and siblings are neighbours."""
+    """The splits of a tree, as arrays with an entry for each node.
+
+    Node 0 is the root. Siblings have consecutive numbers, which are higher than their parent's.
+    """
 
     parent: np.ndarray
+    """-1 for the root."""
     column: np.ndarray
-    """-1 for a leaf."""
+    """The column that the node tests, or -1 for a leaf."""
     threshold: np.ndarray
     """NaN for a categorical split; infinite where the test is only whether a value is missing."""
     missing_branch: np.ndarray
@@ -23,8 +27,9 @@ class Shape:
     bits: np.ndarray
     """log2 of the number of splits that this one was chosen from."""
     level_node: np.ndarray
+    """The node that each row of ``levels`` belongs to."""
     levels: np.ndarray
-    """(category, branch) pairs of the nodes ``level_node``, sorted by node and category."""
+    """The (category, branch) pairs of all categorical splits, sorted by node and category."""
 
     def __len__(self) -> int:
         return len(self.parent)
@@ -38,11 +43,16 @@ class Shape:
         return np.bincount(self.parent[1:], minlength=len(self))
 
     @cached_property
+    def leaves_added(self) -> np.ndarray:
+        """How many more leaves the tree has for each node's split."""
+        return np.maximum(self.n_children - 1, 0)
+
+    @cached_property
     def first_child(self) -> np.ndarray:
-        first = np.zeros(len(self), np.int64)
-        eldest = np.flatnonzero(np.diff(self.parent)) + 1
-        first[self.parent[eldest]] = eldest
-        return first
+        first_child = np.zeros(len(self), np.int64)
+        first_siblings = np.flatnonzero(np.diff(self.parent)) + 1
+        first_child[self.parent[first_siblings]] = first_siblings
+        return first_child
 
     @cached_property
     def depth(self) -> np.ndarray:
@@ -50,43 +60,53 @@ class Shape:
 
     @cached_property
     def level_start(self) -> np.ndarray:
+        """Node i's pairs are ``levels[level_start[i]:level_start[i + 1]]``."""
         return np.searchsorted(self.level_node, np.arange(len(self) + 1))
 
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.n_children[node])
 
-    def of_children(self, amounts: np.ndarray) -> np.ndarray:
-        """For each node, the sum of its children's amounts."""
+    def sum_over_children(self, amounts: np.ndarray) -> np.ndarray:
+        """Return for each node the sum of its children's amounts."""
         return np.bincount(self.parent[1:], amounts[1:], len(self))
 
-    def rebuilt(self, kept: np.ndarray, parent: np.ndarray, split_of: np.ndarray) -> "Shape":
-        """The nodes ``kept``, under new parents, each with the split of another node or with -1."""
-        number = np.cumsum(kept) - 1
+    def rebuild(self, kept: np.ndarray, parent: np.ndarray, split_of: np.ndarray) -> "Shape":
+        """Return the shape that has only the ``kept`` nodes, numbered afresh.
+
+        Node i hangs under ``parent[i]``. It takes the split of node ``split_of[i]``, or is a leaf
+        if that is -1.
+        """
+        new_number = np.cumsum(kept) - 1
         source = split_of[kept]
-        split = source >= 0
-        user = np.full(len(self), -1)
-        user[source[split]] = np.flatnonzero(split)
-        owner = user[self.level_node]
-        order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
+        is_split = source >= 0
+
+        moved_to = np.full(len(self), -1)
+        moved_to[source[is_split]] = np.flatnonzero(is_split)
+        level_node = moved_to[self.level_node]
+        n_dropped = np.count_nonzero(level_node < 0)
+        kept_levels = np.argsort(level_node, kind="stable")[n_dropped:]
         return Shape(
-            np.append(-1, number[parent[kept][1:]]),
-            np.where(split, self.column[source], -1),
-            np.where(split, self.threshold[source], np.nan),
-            np.where(split, self.missing_branch[source], -1),
-            np.where(split, self.bits[source], np.nan),
-            owner[order],
-            self.levels[order],
+            parent=np.append(-1, new_number[parent[kept][1:]]),
+            column=np.where(is_split, self.column[source], -1),
+            threshold=np.where(is_split, self.threshold[source], np.nan),
+            missing_branch=np.where(is_split, self.missing_branch[source], -1),
+            bits=np.where(is_split, self.bits[source], np.nan),
+            level_node=level_node[kept_levels],
+            levels=self.levels[kept_levels],
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
+    """The splits of a tree, and the training rows that reach each node."""
+
     shape: Shape
     weight: np.ndarray
+    """The total weight of each node's rows."""
     value: np.ndarray
-    """Nodes by the weight of each class; for regression, by the mean and the squared error."""
+    """A row for each node: the weight of each class, or else the mean and the squared error."""
     target: Target
-    """For its classes and costs. It has no rows."""
+    """The classes and the costs. It has no rows."""
 
     def __len__(self) -> int:
         return len(self.shape)
@@ -108,11 +128,10 @@ class Tree:
 
     @cached_property
     def costs(self) -> np.ndarray:
-        return (
-            1 - np.eye(self.target.n_classes)
-            if self.target.costs is None
-            else self.target.costs.copy()
-        )
+        """``costs[actual, predicted]``. Where none are declared, each mistake costs 1."""
+        if self.target.costs is None:
+            return 1 - np.eye(self.target.n_classes)
+        return self.target.costs.copy()
 
     @cached_property
     def risk(self) -> np.ndarray:
@@ -124,93 +143,116 @@ class Tree:
     @property
     def least_risk(self) -> float:
         """The loss of a perfect tree, which is not 0 where being right has a cost too."""
-        return float(self.value[0] @ self.costs.min(axis=1)) if self.target.n_classes else 0.0
+        if self.target.classes is None:
+            return 0.0
+        return float(self.value[0] @ self.costs.min(axis=1))
 
     @cached_property
-    def steered(self) -> np.ndarray:
-        """The class weights as growing saw them, with the same total."""
-        tilted = self.value * cost_factors(self.target)
-        return tilted * (self.weight[0] / tilted[0].sum())
+    def cost_weighted_value(self) -> np.ndarray:
+        """The class weights as growing saw them: times ``cost_factors``, with the same total."""
+        weighted = self.value * cost_factors(self.target)
+        return weighted * (self.weight[0] / weighted[0].sum())
 
     def impurity(self, criterion: str) -> np.ndarray:
-        """Each node's weight times its impurity."""
+        """Return each node's weight times its impurity."""
         if self.target.classes is None:
             return self.risk
-        weight = self.steered.sum(axis=1)
-        shares = self.steered / weight[:, None]
+        value = self.cost_weighted_value
+        weight = value.sum(axis=1)
+        shares = value / weight[:, None]
         if criterion == "gini":
             return weight * (1 - (shares**2).sum(axis=1))
-        return -(self.steered * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
+        return -(value * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
 
-    def saving(self, amounts: np.ndarray) -> np.ndarray:
-        """How much each split lowers a sum such as risk or impurity."""
-        saved = amounts - self.shape.of_children(amounts)
-        return np.where(self.shape.is_split & (saved > 1e-12 * np.abs(amounts)), saved, 0)
+    def decrease(self, amounts: np.ndarray) -> np.ndarray:
+        """Return how much each node's split lowers a sum such as the risk or the impurity."""
+        decrease = amounts - self.shape.sum_over_children(amounts)
+        above_rounding = decrease > 1e-12 * np.abs(amounts)
+        return np.where(self.shape.is_split & above_rounding, decrease, 0)
 
     @cached_property
     def largest_branch(self) -> np.ndarray:
-        shape = self.shape
-        child = np.arange(1, len(self))
-        heaviest = np.zeros(len(self))
-        np.maximum.at(heaviest, shape.parent[1:], self.weight[1:])
-        child = child[self.weight[1:] >= heaviest[shape.parent[1:]] * (1 - 1e-12)]
-        largest = np.full(len(self), len(self))
-        np.minimum.at(largest, shape.parent[child], child - shape.first_child[shape.parent[child]])
-        return largest
+        """For each split, the branch with the most weight; of equal ones, the first."""
+        parent, first_child = self.shape.parent, self.shape.first_child
+        most_weight = np.zeros(len(self))
+        np.maximum.at(most_weight, parent[1:], self.weight[1:])
+        is_largest = self.weight[1:] >= most_weight[parent[1:]] * (1 - 1e-12)
+        children = np.flatnonzero(is_largest) + 1
+        branch = np.full(len(self), len(self))
+        np.minimum.at(branch, parent[children], children - first_child[parent[children]])
+        return branch
 
     @cached_property
     def routes(self) -> walk.Routes:
+        """The splits in the form that the kernels take."""
         shape = self.shape
         missing = np.where(shape.missing_branch >= 0, shape.missing_branch, self.largest_branch)
-        narrow = (array.astype(np.int32) for array in (shape.column, shape.first_child))
         return walk.Routes(
-            next(narrow),
-            shape.threshold.copy(),
-            next(narrow),
-            missing,
-            shape.level_start.copy(),
-            shape.levels.astype(np.int32),
+            column=shape.column.astype(np.int32),
+            threshold=shape.threshold.copy(),
+            first_child=shape.first_child.astype(np.int32),
+            missing_branch=missing,
+            level_start=shape.level_start.copy(),
+            levels=shape.levels.astype(np.int32),
         )
 
     def descend(self, X: np.ndarray) -> np.ndarray:
-        """The leaf of each row, or the node that has no branch for its category."""
+        """Return the leaf of each row, or the node that has no branch for its category."""
         return walk.descend(self.routes, np.require(X, float, ["C", "W"]))
 
     def stops(self, closed: np.ndarray) -> np.ndarray:
-        """Where a row that would reach each node stops, once these nodes are leaves."""
+        """Return where the rows of each node stop once the ``closed`` nodes are leaves."""
         return walk.stops(closed, self.shape.parent)
 
     def cut(self, closed: np.ndarray) -> "Tree":
-        """The tree in which these nodes are leaves."""
+        """Return the tree in which the ``closed`` nodes are leaves."""
         nodes = np.arange(len(self))
         kept = self.stops(closed) == nodes
         split_of = np.where(self.shape.is_split & ~closed, nodes, -1)
-        shape = self.shape.rebuilt(kept, self.shape.parent, split_of)
+        shape = self.shape.rebuild(kept, self.shape.parent, split_of)
         return Tree(shape, self.weight[kept], self.value[kept], self.target)
 
 
 def cost_factors(target: Target) -> np.ndarray:
-    """Altered priors (Breiman and others, 1984, section 4.4): a class weighs what it costs, on
-    average, to get it wrong."""
+    """Return a weight for each class, in proportion to the average cost of getting it wrong.
+
+    These are the altered priors of Breiman and others (1984, section 4.4).
+    """
     if target.costs is None:
         return np.ones(target.n_classes)
     regret = (target.costs - target.costs.min(axis=1, keepdims=True)).sum(axis=1)
-    return np.maximum(regret / regret.max(), 1e-6) if regret.any() else np.ones(len(regret))
+    if not regret.any():
+        return np.ones(target.n_classes)
+    return np.maximum(regret / regret.max(), 1e-6)
 
 
-def tally(shape: Shape, at: np.ndarray, target: Target, weights: np.ndarray) -> Tree:
-    """The tree whose nodes describe these rows, which end at the nodes ``at``."""
-    size, y, at = len(shape), target.values, at.astype(np.intp)
-    no_rows = replace(target, values=y[:0].copy())
-    if target.classes is not None:
-        k = target.n_classes
-        value = np.bincount(at * k + y, weights, size * k).reshape(size, k)
-        return Tree(shape, walk.sum_up(value, shape.parent).sum(axis=1), value, no_rows)
-    sums = np.column_stack([np.bincount(at, each, size) for each in (weights, weights * y)])
-    weight, total = walk.sum_up(sums, shape.parent).T
+def tally(shape: Shape, node_of_row: np.ndarray, target: Target, weights: np.ndarray) -> Tree:
+    """Return the tree of this shape whose nodes describe these rows."""
+    node_of_row = node_of_row.astype(np.intp)
+    if target.classes is None:
+        weight, value = _tally_numbers(shape, node_of_row, target.values, weights)
+    else:
+        n_classes = target.n_classes
+        cell = node_of_row * n_classes + target.values
+        own = np.bincount(cell, weights, len(shape) * n_classes).reshape(-1, n_classes)
+        value = walk.sum_up(own, shape.parent)
+        weight = value.sum(axis=1)
+    return Tree(shape, weight, value, replace(target, values=target.values[:0].copy()))
+
+
+def _tally_numbers(
+    shape: Shape, node_of_row: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each node's weight, and its mean beside its squared error.
+
+    A node's squared error is that within its children plus that between them. Summed so, nothing
+    is subtracted and no digits are lost.
+    """
+    own_weight = np.bincount(node_of_row, weights, len(shape))
+    own_total = np.bincount(node_of_row, weights * y, len(shape))
+    weight, total = walk.sum_up(np.column_stack([own_weight, own_total]), shape.parent).T
     mean = total / weight
-    # Squared error within each node's own rows, plus that between its children: no cancellation.
-    error = np.bincount(at, weights * (y - mean[at]) ** 2, size)
-    error += shape.of_children(weight * (mean - mean[shape.parent]) ** 2)
-    error = walk.sum_up(error.reshape(-1, 1), shape.parent)
-    return Tree(shape, weight.copy(), np.column_stack([mean, error]), no_rows)
+    within = np.bincount(node_of_row, weights * (y - mean[node_of_row]) ** 2, len(shape))
+    between = shape.sum_over_children(weight * (mean - mean[shape.parent]) ** 2)
+    squared_error = walk.sum_up((within + between).reshape(-1, 1), shape.parent)
+    return weight.copy(), np.column_stack([mean, squared_error])

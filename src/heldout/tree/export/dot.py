@@ -7,6 +7,7 @@ from heldout.tree.structure import Tree
 
 
 def tree_dot(tree: Tree, schema: Schema) -> str:
+    """Return the tree as a directed graph, with each test on its edge."""
     lines = ["digraph tree {", "  node [shape=box];"]
     for node in range(len(tree)):
         if not tree.shape.is_split[node]:
@@ -16,10 +17,13 @@ def tree_dot(tree: Tree, schema: Schema) -> str:
         column = schema.columns[tree.shape.column[node]]
         lines.append(f"  {node} [label={_label(column.name, rows_text(tree.weight[node]))}];")
         for child, condition in branches(tree, node):
-            lines.append(f"  {node} -> {child} [label={_label(condition.test(column))}];")
+            lines.append(
+                f"  {node} -> {child} [label={_label(condition.text_after_name(column))}];"
+            )
     return "\n".join([*lines, "}"])
 
 
 def _label(*lines: str) -> str:
+    """Return the lines as one quoted string."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": " "})
     return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'

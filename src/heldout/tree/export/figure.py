@@ -1,9 +1,12 @@
 """A tree drawn from left to right, with one line of the page for each leaf.
 
 A node's label lies beside the leaves under it and left of its children, so labels cannot overlap
-however many leaves there are.
+however many leaves there are. Positions and lengths are in inches.
 """
 
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,101 +17,144 @@ from heldout.tree.conditions import Condition, level_text, paths
 from heldout.tree.export.text import prediction_text, support_text
 from heldout.tree.structure import Tree
 
-FONT, CHARACTER, LINE, BAR, LONGEST = 8.5, 0.072, 0.4, 0.6, 26
-"""In points, then in inches, then in characters."""
+FONT_POINTS = 8.5
+CHARACTER_WIDTH = 0.072
+LINE_HEIGHT = 0.4
+LEGEND_LINE_HEIGHT = 0.22
+BAR_WIDTH = 0.6
+MAX_LABEL_CHARACTERS = 26
+MAX_LEVELS_LISTED = 12
+EDGE_COLOUR = "#9aa5b1"
 
 
-def draw_tree(shown: Tree, hidden: np.ndarray, schema: Schema, ax: Any = None) -> Any:
-    """The first two are what ``top_of`` gives. Returns the axes."""
-    shape, labels = shown.shape, {}
-    leaves: list[int] = []
-    x, y = np.zeros(len(shown)), np.zeros(len(shown))
-    for node, path in paths(shown):
-        if path:
-            labels[node] = _edge_label(path[-1], schema)
-            x[node] = x[shape.parent[node]] + CHARACTER * max(map(text_width, labels[node])) + 0.2
-        if not shape.is_split[node]:
-            y[node] = LINE * len(leaves)
-            leaves.append(node)
-    for node in reversed(np.flatnonzero(shape.is_split)):
-        y[node] = y[shape.children(node)][[0, -1]].mean()
-    outcomes = {
-        node: (label(prediction_text(shown, node)), support_text(shown, node) + more)
-        for node in leaves
-        for more in [f"; {hidden[node]:,} leaves" if hidden[node] > 1 else ""]
-    }
-    width = BAR + 0.2 + max(x[n] + CHARACTER * max(map(text_width, o)) for n, o in outcomes.items())
-    classes = shown.target.class_names if shown.target.n_classes <= len(COLOURS) else []
-    columns = max(
-        1, int(width / (0.6 + CHARACTER * max((text_width(label(c)) for c in classes), default=0)))
-    )
-    top = -LINE / 2 - 0.22 * -(-len(classes) // columns)
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """Where each node is, and the two lines of text on each edge and at each leaf."""
 
-    ax = axes(ax, width + 0.2, LINE * (len(leaves) - 0.5) - top + 0.1)
-    ax.set(xlim=(-0.05, width), ylim=(LINE * (len(leaves) - 0.5), top))
+    x: np.ndarray
+    y: np.ndarray
+    edge_labels: dict[int, tuple[str, str]]
+    leaf_labels: dict[int, tuple[str, str]]
+
+
+def draw_tree(tree: Tree, leaves_under: np.ndarray, schema: Schema, ax: Any = None) -> Any:
+    """Draw a tree that ``top_of`` has cut to size, and return the axes."""
+    layout = _lay_out(tree, leaves_under, schema)
+    text_ends = [layout.x[leaf] + _width(lines) for leaf, lines in layout.leaf_labels.items()]
+    width = BAR_WIDTH + 0.2 + max(text_ends)
+
+    has_legend = 0 < tree.target.n_classes <= len(COLOURS)
+    legend = [label(name) for name in tree.target.class_names] if has_legend else []
+    legend_columns = max(1, int(width / (0.6 + _width(legend))))
+    top = -LINE_HEIGHT / 2 - LEGEND_LINE_HEIGHT * math.ceil(len(legend) / legend_columns)
+    bottom = LINE_HEIGHT * (tree.n_leaves - 0.5)
+
+    ax = axes(ax, width + 0.2, bottom - top + 0.1)
+    ax.set(xlim=(-0.05, width), ylim=(bottom, top))
     ax.set_axis_off()
-    for node, lines in labels.items():
-        above = shape.parent[node]
-        thickness = 0.7 + 2.3 * shown.weight[node] / shown.weight[0]
-        ax.plot(
-            [x[above], x[above], x[node]],
-            [y[above], y[node], y[node]],
-            color="#9aa5b1",
-            lw=thickness,
-        )
-        ax.text(x[above] + 0.08, y[node] - 0.025, lines[0], size=FONT, color=MUTED, va="bottom")
-        ax.text(x[above] + 0.08, y[node] + 0.04, lines[1], size=FONT, color=INK, va="top")
-    for node, (said, support) in outcomes.items():
-        _bar(ax, shown, node, x[node], y[node], bool(classes))
-        left = x[node] + BAR + 0.08
-        ax.text(left, y[node], said, size=FONT, color=INK, weight="bold", va="bottom")
-        ax.text(left, y[node] + 0.02, support, size=FONT, color=MUTED, va="top")
-    if classes:
-        marks = ax.patches[: len(classes)]
-        names = [label(name) for name in classes]
+    _draw_edges(ax, tree, layout)
+    _draw_leaves(ax, tree, layout, by_class=has_legend)
+    if has_legend:
         ax.legend(
-            marks,
-            names,
+            ax.patches[: len(legend)],
+            legend,
             loc="upper right",
-            ncols=columns,
+            ncols=legend_columns,
             frameon=False,
-            fontsize=FONT,
+            fontsize=FONT_POINTS,
             borderaxespad=0,
         )
     return ax
 
 
+def _width(lines: Iterable[str]) -> float:
+    return CHARACTER_WIDTH * max(map(text_width, lines), default=0)
+
+
+def _lay_out(tree: Tree, leaves_under: np.ndarray, schema: Schema) -> _Layout:
+    shape = tree.shape
+    x, y = np.zeros(len(tree)), np.zeros(len(tree))
+    edge_labels = {}
+    leaf_labels: dict[int, tuple[str, str]] = {}
+    for node, path in paths(tree):
+        if path:
+            edge_labels[node] = _edge_label(path[-1], schema)
+            x[node] = x[shape.parent[node]] + _width(edge_labels[node]) + 0.2
+        if not shape.is_split[node]:
+            y[node] = LINE_HEIGHT * len(leaf_labels)
+            support = support_text(tree, node)
+            if leaves_under[node] > 1:
+                support += f"; {leaves_under[node]:,} leaves"
+            leaf_labels[node] = (label(prediction_text(tree, node)), support)
+    for node in reversed(np.flatnonzero(shape.is_split)):
+        children = shape.children(node)
+        y[node] = (y[children[0]] + y[children[-1]]) / 2
+    return _Layout(x, y, edge_labels, leaf_labels)
+
+
 def _edge_label(condition: Condition, schema: Schema) -> tuple[str, str]:
+    """Return the column's name and the test."""
     column = schema.columns[condition.column]
-    test = condition.test(column).replace("<= ", "≤ ", condition.levels is None)
-    if condition.levels is not None and len(condition.levels) > 1:
-        names = [level_text(column.levels[code]) for code in sorted(condition.levels)]
-        names += ["missing"] * condition.missing
-        lists = (
-            ", ".join(names[:k]) + f" +{len(names) - k}" * (k < len(names))
-            for k in range(min(len(names), 12), 0, -1)
-        )
-        shortest = f"{label(names[0], LONGEST - 5)} +{len(names) - 1}".replace(r"\$", "$")
-        test = next((each for each in lists if text_width(each) <= LONGEST), shortest)
-    return label(column.name, LONGEST), label(test, LONGEST)
-
-
-def _bar(ax: Any, tree: Tree, node: int, left: float, middle: float, by_class: bool) -> None:
-    """The shares of the classes; of many, only the predicted one's; or the size of a number."""
-    if by_class:
-        shares, colours = tree.proba[node], list(COLOURS)
+    if condition.levels is None:
+        test = condition.text_after_name(column).replace("<= ", "≤ ", 1)
+    elif len(condition.levels) <= 1:
+        test = condition.text_after_name(column)
     else:
-        low, high = min(0, tree.predictions.min()), tree.predictions.max()
-        share = (
-            tree.proba[node, tree.predictions[node]]
-            if tree.target.n_classes
-            else (tree.predictions[node] - low) / (high - low or 1)
+        names = [level_text(name) for name in condition.level_names(column)]
+        if condition.missing:
+            names.append("missing")
+        test = _short_list(names)
+    return label(column.name, MAX_LABEL_CHARACTERS), label(test, MAX_LABEL_CHARACTERS)
+
+
+def _short_list(names: list[str]) -> str:
+    """List as many of the names as fit in a label, and count the rest."""
+    for n_listed in range(min(len(names), MAX_LEVELS_LISTED), 0, -1):
+        text = ", ".join(names[:n_listed])
+        if n_listed < len(names):
+            text += f" +{len(names) - n_listed}"
+        if text_width(text) <= MAX_LABEL_CHARACTERS:
+            return text
+    first = label(names[0], MAX_LABEL_CHARACTERS - 5).replace(r"\$", "$")  # the caller escapes it
+    return f"{first} +{len(names) - 1}"
+
+
+def _draw_edges(ax: Any, tree: Tree, layout: _Layout) -> None:
+    x, y = layout.x, layout.y
+    for node, (name, test) in layout.edge_labels.items():
+        parent = tree.shape.parent[node]
+        ax.plot(
+            [x[parent], x[parent], x[node]],
+            [y[parent], y[node], y[node]],
+            color=EDGE_COLOUR,
+            lw=0.7 + 2.3 * tree.weight[node] / tree.weight[0],
         )
-        shares, colours = np.array([share, 1 - share]), [COLOURS[0], FAINT]
-    ax.barh(
-        middle,
-        shares * BAR,
-        0.16,
-        left + BAR * (np.cumsum(shares) - shares),
-        color=colours[: len(shares)],
-    )
+        left = x[parent] + 0.08
+        ax.text(left, y[node] - 0.025, name, size=FONT_POINTS, color=MUTED, va="bottom")
+        ax.text(left, y[node] + 0.04, test, size=FONT_POINTS, color=INK, va="top")
+
+
+def _draw_leaves(ax: Any, tree: Tree, layout: _Layout, by_class: bool) -> None:
+    for leaf, (prediction, support) in layout.leaf_labels.items():
+        x, y = layout.x[leaf], layout.y[leaf]
+        if by_class:
+            shares = tree.proba[leaf]
+            colours = list(COLOURS[: len(shares)])
+        else:
+            filled = _filled_share(tree, leaf)
+            shares = np.array([filled, 1 - filled])
+            colours = [COLOURS[0], FAINT]
+        starts = x + BAR_WIDTH * (np.cumsum(shares) - shares)
+        ax.barh(y, shares * BAR_WIDTH, height=0.16, left=starts, color=colours)
+        left = x + BAR_WIDTH + 0.08
+        ax.text(left, y, prediction, size=FONT_POINTS, color=INK, weight="bold", va="bottom")
+        ax.text(left, y + 0.02, support, size=FONT_POINTS, color=MUTED, va="top")
+
+
+def _filled_share(tree: Tree, leaf: int) -> float:
+    """Return the share of a leaf's predicted class, or the size of its mean beside the largest."""
+    if tree.target.classes is not None:
+        return tree.proba[leaf, tree.predictions[leaf]]
+    low = min(0, tree.predictions.min())
+    span = tree.predictions.max() - low
+    return (tree.predictions[leaf] - low) / (span or 1)

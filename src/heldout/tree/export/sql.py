@@ -1,38 +1,42 @@
 """A tree or a rule list as one SQL expression. It is flat, since databases limit nesting."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from heldout.dataset.columns import Column, Schema
-from heldout.tree.conditions import Condition, merged, paths, value_text
+from heldout.tree.conditions import Condition, Rule, merge_by_column, paths, value_text
 from heldout.tree.rule_list import RuleList
 from heldout.tree.structure import Tree
 
 
-def tree_rules(tree: Tree) -> list[tuple[int, tuple[Condition, ...]]]:
-    """The leaves, then from the bottom up the nodes at which an unseen category stops."""
-    nodes = [(node, merged(path)) for node, path in paths(tree, exact=True) if path]
-    shape = tree.shape
-    stops = [
-        rule for rule in nodes if shape.is_split[rule[0]] and np.isnan(shape.threshold[rule[0]])
-    ]
-    return [*(rule for rule in nodes if not shape.is_split[rule[0]]), *reversed(stops), (0, ())]
+def tree_rules(tree: Tree) -> list[Rule]:
+    """Return rules of which the first that holds predicts as the tree does.
+
+    The leaves come first. The categorical splits follow from the bottom up, since a row with an
+    unseen category stops at one. The root comes last.
+    """
+    leaves, categorical_splits = [], []
+    for node, path in paths(tree, exact=True):
+        if not path:
+            continue
+        if not tree.shape.is_split[node]:
+            leaves.append((node, merge_by_column(path)))
+        elif np.isnan(tree.shape.threshold[node]):
+            categorical_splits.append((node, merge_by_column(path)))
+    return [*leaves, *reversed(categorical_splits), (0, ())]
 
 
-def case_expression(
-    model: Tree | RuleList, rules: Iterable[tuple[int, tuple[Condition, ...]]], schema: Schema
-) -> str:
-    """The last rule has no conditions."""
-    *tested, (default, _) = rules
+def case_expression(model: Tree | RuleList, rules: list[Rule], schema: Schema) -> str:
+    """Return a ``CASE`` that tries the rules in order. The last rule must have no conditions."""
     labels = model.target.decode(model.predictions).tolist()
-    lines = [
-        f"  WHEN {' AND '.join(_test(c, schema.columns[c.column]) for c in conditions)} "
-        f"THEN {_literal(labels[node])}"
-        for node, conditions in tested
-    ]
-    otherwise = _literal(labels[default])
-    return "\n".join(["CASE", *lines, f"  ELSE {otherwise}", "END"]) if lines else otherwise
+    lines = []
+    for node, conditions in rules[:-1]:
+        tests = [_test(condition, schema.columns[condition.column]) for condition in conditions]
+        lines.append(f"  WHEN {' AND '.join(tests)} THEN {_literal(labels[node])}")
+    default_node, _ = rules[-1]
+    default = _literal(labels[default_node])
+    if not lines:
+        return default
+    return "\n".join(["CASE", *lines, f"  ELSE {default}", "END"])
 
 
 def _test(condition: Condition, column: Column) -> str:
@@ -42,18 +46,23 @@ def _test(condition: Condition, column: Column) -> str:
     if condition.takes_any_value:
         text = f"{name} IS NOT NULL"
     elif condition.levels is not None:
-        levels = (column.levels[code] for code in sorted(condition.levels))
-        text = (
-            f"{name} IN "
-            f"({', '.join(map(str.upper if column.kind == 'boolean' else _literal, levels))})"
-        )
+        levels = [_level(level, column) for level in condition.level_names(column)]
+        text = f"{name} IN ({', '.join(levels)})"
     else:
-        mark = "'" if column.kind == "date" else ""
-        ends = (
-            f"{name} {sign} {mark}{value_text(end, column)}{mark}" for sign, end in condition.ends()
+        text = " AND ".join(
+            f"{name} {operator} {_threshold(bound, column)}"
+            for operator, bound in condition.comparisons()
         )
-        text = " AND ".join(ends)
     return f"({text} OR {name} IS NULL)" if condition.missing else text
+
+
+def _level(level: str, column: Column) -> str:
+    return level.upper() if column.kind == "boolean" else _literal(level)
+
+
+def _threshold(value: float, column: Column) -> str:
+    text = value_text(value, column)
+    return _literal(text) if column.kind == "date" else text
 
 
 def _literal(value: object) -> str:

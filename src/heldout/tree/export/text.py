@@ -1,6 +1,5 @@
 """Trees and rules as text and as tables."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.columns import Schema
-from heldout.tree.conditions import Condition, branches, conjunction, merged, paths
+from heldout.tree.conditions import Rule, branches, conjunction, merge_by_column, paths
 from heldout.tree.export.stored import to_data
 from heldout.tree.export.top import top_of
 from heldout.tree.rule_list import RuleList
@@ -16,109 +15,140 @@ from heldout.tree.structure import Tree
 
 
 def rows_text(weight: float) -> str:
+    """Return a node's weight as a number of rows, such as ``1,200 rows`` or ``2.5 rows``."""
     number = f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
     return f"{number} row" if number == "1" else f"{number} rows"
 
 
 def prediction_text(model: Tree | RuleList, node: int) -> str:
+    """Return a node's class, or its mean to four digits of the target's standard deviation."""
     if model.target.classes is not None:
         return model.target.class_names[model.predictions[node]]
     assert isinstance(model, Tree)
-    spread = np.sqrt(model.risk[0] / model.weight[0]) or abs(model.predictions[0]) or 1.0
-    return f"{model.predictions[node]:,.{max(0, 3 - int(np.floor(np.log10(spread))))}f}"
+    scale = np.sqrt(model.risk[0] / model.weight[0])
+    if not 0 < scale < np.inf:
+        scale = abs(model.predictions[0]) or 1.0
+    decimals = max(0, 3 - int(np.floor(np.log10(scale))))
+    return f"{model.predictions[node]:,.{decimals}f}"
 
 
 def support_text(model: Tree | RuleList, node: int) -> str:
-    """Such as ``45 rows, 87% right``."""
+    """Return what a node's prediction rests on, such as ``45 rows, 87% right``."""
     if isinstance(model, Tree) and model.target.classes is None:
         return rows_text(model.weight[node])
     weight = model.value[node].sum()
     if weight == 0:
         return rows_text(0)
-    share = model.value[node, model.predictions[node]] / weight
-    return f"{rows_text(weight)}, {share if share == 1 else min(share, 0.99):.0%} right"
+    accuracy = model.value[node, model.predictions[node]] / weight
+    if accuracy != 1:
+        accuracy = min(accuracy, 0.99)  # so that it is not rounded up to 100%
+    return f"{rows_text(weight)}, {accuracy:.0%} right"
 
 
 def outcome_text(model: Tree | RuleList, node: int) -> str:
+    """Return a node's prediction and support, such as ``good (45 rows, 87% right)``."""
     return f"{prediction_text(model, node)} ({support_text(model, node)})"
 
 
-def tree_text(tree: Tree, schema: Schema, hidden: np.ndarray | None = None) -> str:
-    """``hidden`` counts the leaves that each node stands for, where the tree was cut to be
-    shown."""
+def tree_text(tree: Tree, schema: Schema, leaves_under: np.ndarray | None = None) -> str:
+    """Return the tree as indented lines. ``leaves_under`` comes with a tree from ``top_of``."""
     if len(tree) == 1:
         return f"always: {outcome_text(tree, 0)}"
     lines = []
     for node, path in paths(tree):
-        if path:
-            split = tree.shape.is_split[node]
-            end = f" ({rows_text(tree.weight[node])})" if split else f": {outcome_text(tree, node)}"
-            if not split and hidden is not None and hidden[node] > 1:
-                end = f" ({rows_text(tree.weight[node])}) ... {hidden[node]:,} leaves"
-            lines.append("|   " * (len(path) - 1) + path[-1].text(schema) + end)
+        if not path:
+            continue
+        if tree.shape.is_split[node]:
+            ending = f" ({rows_text(tree.weight[node])})"
+        elif leaves_under is not None and leaves_under[node] > 1:
+            ending = f" ({rows_text(tree.weight[node])}) ... {leaves_under[node]:,} leaves"
+        else:
+            ending = f": {outcome_text(tree, node)}"
+        indent = "|   " * (len(path) - 1)
+        lines.append(indent + path[-1].text(schema) + ending)
     return "\n".join(lines)
 
 
 def rules_text(rules: RuleList, schema: Schema) -> str:
-    lines = [
-        f"{'else if' if number else 'if'} {conjunction(conditions, schema)}: "
-        f"{outcome_text(rules, number)}"
-        for number, conditions in enumerate(rules.conditions[:-1])
-    ]
-    return "\n".join([*lines, f"{'else' if lines else 'always'}: {outcome_text(rules, -1)}"])
+    """Return the rules as lines of ``if``, ``else if`` and ``else``."""
+    lines: list[str] = []
+    for rule, conditions in enumerate(rules.conditions[:-1]):
+        keyword = "else if" if lines else "if"
+        lines.append(f"{keyword} {conjunction(conditions, schema)}: {outcome_text(rules, rule)}")
+    keyword = "else" if lines else "always"
+    lines.append(f"{keyword}: {outcome_text(rules, -1)}")
+    return "\n".join(lines)
 
 
 def outline(
-    model: Tree | RuleList, schema: Schema, criterion: str, most: int = 40
+    model: Tree | RuleList, schema: Schema, criterion: str, max_shown: int = 40
 ) -> dict[str, Any]:
-    """For a report: the size, and the text of at most so many leaves or rules."""
+    """Return what a report needs: the model's size, and its main leaves or rules as text."""
+    if isinstance(model, RuleList):
+        size = len(model.predictions)
+        lines = rules_text(model, schema).split("\n")[:max_shown]
+        return {"form": "rules", "size": size, "shown": min(size, max_shown), "lines": lines}
+    top, leaves_under = top_of(model, max_shown)
+    stored_top = to_data(top, _without_unused_levels(schema, top), criterion)
+    return {
+        "form": "tree",
+        "size": model.n_leaves,
+        "shown": top.n_leaves,
+        "lines": tree_text(top, schema, leaves_under).split("\n"),
+        "top": stored_top | {"leaves_under": leaves_under},
+    }
+
+
+def _without_unused_levels(schema: Schema, tree: Tree) -> Schema:
+    """Return the schema without the categories of the columns that the tree does not test."""
+    used = set(tree.shape.column.tolist())
+    columns = [
+        column if position in used else replace(column, levels=())
+        for position, column in enumerate(schema.columns)
+    ]
+    return Schema(tuple(columns), schema.named)
+
+
+def leaf_rules(tree: Tree) -> list[Rule]:
+    """Return each leaf with the conditions that lead to it."""
+    is_split = tree.shape.is_split
+    return [(node, merge_by_column(path)) for node, path in paths(tree) if not is_split[node]]
+
+
+def rule_table(model: Tree | RuleList, rules: list[Rule], schema: Schema) -> pd.DataFrame:
+    """Return a row for each rule: its text, its prediction, and how it does in training."""
+    nodes = np.array([node for node, _ in rules])
+    predictions = model.predictions[nodes]
     if isinstance(model, Tree):
-        top, hidden = top_of(model, most)
-        lines, size = tree_text(top, schema, hidden).split("\n"), model.n_leaves
-        used = {condition.column for _, path in paths(top) for condition in path}
-        columns = (c if j in used else replace(c, levels=()) for j, c in enumerate(schema.columns))
-        drawn = to_data(top, replace(schema, columns=tuple(columns)), criterion) | {
-            "leaves_under": hidden
-        }
-        return {"form": "tree", "size": size, "shown": top.n_leaves, "lines": lines, "top": drawn}
-    lines, size = rules_text(model, schema).split("\n"), len(model.predictions)
-    return {"form": "rules", "size": size, "shown": min(size, most), "lines": lines[:most]}
-
-
-def leaf_rules(tree: Tree) -> list[tuple[int, tuple[Condition, ...]]]:
-    return [(node, merged(path)) for node, path in paths(tree) if not tree.shape.is_split[node]]
-
-
-def rule_table(
-    model: Tree | RuleList, rules: Iterable[tuple[int, tuple[Condition, ...]]], schema: Schema
-) -> pd.DataFrame:
-    listed = list(rules)
-    at = np.array([node for node, _ in listed])
-    rows = model.weight[at] if isinstance(model, Tree) else model.value[at].sum(axis=1)
+        rows = model.weight[nodes]
+        all_rows = model.weight[0]
+    else:
+        rows = model.value[nodes].sum(axis=1)
+        all_rows = rows.sum()
     table = pd.DataFrame(
         {
-            "rule": [conjunction(conditions, schema) for _, conditions in listed],
-            "prediction": model.target.decode(model.predictions[at]),
+            "rule": [conjunction(conditions, schema) for _, conditions in rules],
+            "prediction": model.target.decode(predictions),
             "rows": rows,
-            "coverage": rows / (model.weight[0] if isinstance(model, Tree) else rows.sum()),
+            "coverage": rows / all_rows,
         }
     )
     if model.target.classes is None:
-        return table.assign(rmse=np.sqrt(model.value[at, 1] / rows))
-    return table.assign(accuracy=model.value[at, model.predictions[at]] / table["rows"])
+        return table.assign(rmse=np.sqrt(model.value[nodes, 1] / rows))
+    return table.assign(accuracy=model.value[nodes, predictions] / table["rows"])
 
 
 def explanation(tree: Tree, node: int, schema: Schema, cells: np.ndarray) -> str:
-    """The way to the node at which a row with these encoded cells ends."""
-    lines, child = [f"so: {outcome_text(tree, node)}"], node
+    """Return the tests that lead a row with these encoded cells to the node where it ends."""
+    last_first = [f"so: {outcome_text(tree, node)}"]
     if tree.shape.is_split[node]:
         name = schema.names[tree.shape.column[node]]
-        lines.append(f"{name} has a value that no training row here had")
-    while (parent := tree.shape.parent[child]) >= 0:
-        step = dict(branches(tree, parent))[child]
-        text = step.text(schema)
-        if np.isnan(cells[step.column]) and not step.missing:
-            text = f"{schema.names[step.column]} is missing, and most rows have {text}"
-        lines.append(f"{text} ({rows_text(tree.weight[child])})")
-        child = parent
-    return "\n".join(reversed(lines))
+        last_first.append(f"{name} has a value that no training row here had")
+    while (parent := tree.shape.parent[node]) >= 0:
+        condition = dict(branches(tree, parent))[node]
+        text = condition.text(schema)
+        if np.isnan(cells[condition.column]) and not condition.missing:
+            text = f"{schema.names[condition.column]} is missing, and most rows have {text}"
+        last_first.append(f"{text} ({rows_text(tree.weight[node])})")
+        node = parent
+    return "\n".join(reversed(last_first))

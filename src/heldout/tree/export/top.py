@@ -7,20 +7,26 @@ import numpy as np
 from heldout.dataset.columns import Schema
 from heldout.tree.export.stored import from_data
 from heldout.tree.kernels import walk
-from heldout.tree.pruning.early_stopping import best_first
+from heldout.tree.pruning.early_stopping import best_first_order
 from heldout.tree.structure import Tree
 
 
 def top_of(tree: Tree, max_leaves: int) -> tuple[Tree, np.ndarray]:
-    """The splits that gain most, and the number of real leaves at or under each node left."""
-    shape, closed = tree.shape, np.zeros(len(tree), bool)
+    """Cut a tree back to the splits that gain most.
+
+    Also returns, for each node that is left, how many leaves the whole tree has at or under it.
+    """
+    shape = tree.shape
+    closed = np.zeros(len(tree), bool)
     if tree.n_leaves > max_leaves:
-        order = best_first(tree, "gini")
-        turns = np.argsort(order)
-        closed[turns] = 1 + np.cumsum(np.maximum(shape.n_children - 1, 0)[turns]) > max_leaves
+        best_first = np.argsort(best_first_order(tree, "gini"))
+        n_leaves = 1 + np.cumsum(shape.leaves_added[best_first])
+        closed[best_first] = n_leaves > max_leaves
         closed[0] = False
-    leaves = walk.sum_up((~shape.is_split).astype(float)[:, None].copy(), shape.parent)[:, 0]
-    return tree.cut(closed), leaves[tree.stops(closed) == np.arange(len(tree))].astype(int)
+    is_leaf = (~shape.is_split).astype(float).reshape(-1, 1)
+    leaves_under = walk.sum_up(is_leaf, shape.parent)[:, 0].astype(int)
+    kept = tree.stops(closed) == np.arange(len(tree))
+    return tree.cut(closed), leaves_under[kept]
 
 
 def read_top(data: dict[str, Any]) -> tuple[Tree, np.ndarray, Schema]:

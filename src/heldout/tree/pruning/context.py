@@ -10,30 +10,36 @@ from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError
 from heldout.splits.choose import inner_splits, is_index_pairs
 from heldout.splits.schemes import CrossValidation, Holdout
+from heldout.splits.splits import Pair
 from heldout.tree.growing import Grower, Growth
 from heldout.tree.kernels import walk
-from heldout.tree.pruning.penalty import penalised
+from heldout.tree.pruning.penalty import apply_penalties
 from heldout.tree.structure import Tree
 
-SMALL, LARGE = 1_000, 10_000
+REPEAT_BELOW_ROWS = 1_000
+FIVE_FOLDS_ABOVE_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class Pruned:
+    """The tree that a pruning method chose."""
+
     tree: Tree
     table: dict[str, Any] = field(default_factory=dict)
-    """The trees that were chosen from, as columns."""
+    """The trees that it was chosen from, as columns."""
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A tree that was grown without some rows, and how it fares on those."""
+class Validation:
+    """A tree that was grown without some rows, and its loss on those rows."""
 
     tree: Tree
-    changes: np.ndarray
-    """For each node, what its split adds to the held-out loss, and to the squared loss."""
-    at_root: np.ndarray
+    loss_changes: np.ndarray
+    """For each node, what its split adds to the sum of the losses and to that of their squares."""
+    root_loss: np.ndarray
+    """Those two sums for the tree that has no splits."""
     weight: float
+    """The total weight of the held-out rows."""
     rows: np.ndarray
     """The held-out rows that have any weight."""
     grouped: bool
@@ -41,6 +47,8 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Context:
+    """The training rows, and the estimator's parameters."""
+
     grower: Grower
     weights: np.ndarray
     """The rows to learn from have a positive weight."""
@@ -56,51 +64,71 @@ class Context:
     OPTIONS = ("ccp_alpha", "cp", "cv", "rule", "confidence", "significance")
 
     def grow(self, weights: np.ndarray) -> Tree:
+        """Grow a tree within the estimator's fixed limits."""
         tree = self.grower.grow(self.growth, weights)
-        return penalised(tree, self.growth.criterion, self.ccp_alpha, self.cp)
+        return apply_penalties(tree, self.growth.criterion, self.ccp_alpha, self.cp)
 
     @cached_property
     def full(self) -> Tree:
+        """The tree on all training rows, before the pruning method."""
         return self.grow(self.weights)
 
-    def cross_validate(self) -> list[Trial]:
-        """On few rows the least of a noisy curve is luck, which repeating the folds reduces."""
-        rows, roles = np.flatnonzero(self.weights), self.grower.data.roles
-        units = len(rows) if roles.groups is None else len(np.unique(roles.groups[rows]))
-        if len(rows) > LARGE or roles.time is not None:
-            return self._trials(5, None)
-        return self._trials(
-            CrossValidation(10, 3) if len(rows) < SMALL and units > 10 else 10, None
-        )
+    def cross_validate(self) -> list[Validation]:
+        """Grow and test a tree on each split. There are none if the rows are too few to split."""
+        pairs = self._splits(self._default_folds())
+        return [self._validate(*pair) for pair in pairs if self._has_weight(pair)]
 
-    def hold_out(self) -> Trial | None:
-        return next(iter(self._trials(Holdout(1 / 3), 1)), None)
+    def hold_out(self) -> Validation | None:
+        """Grow and test a tree on the first split only, if the rows can be split."""
+        pairs = self._splits(Holdout(1 / 3))
+        if pairs and self._has_weight(pairs[0]):
+            return self._validate(*pairs[0])
+        return None
 
-    def _trials(self, default: Any, limit: int | None) -> list[Trial]:
-        """None at all where the rows are too few to split."""
+    def _default_folds(self) -> int | CrossValidation:
+        """Choose the folds. They are repeated on few rows, where the best of one run is luck."""
         rows = np.flatnonzero(self.weights)
-        automatic = isinstance(self.cv, str) and self.cv == "auto"
-        if is_index_pairs(self.cv):
-            rows = np.arange(len(self.weights))
-        data = self.grower.data
-        outline = Dataset(rows[:, None], data.target.take(rows), data.roles.take(rows))
-        try:
-            splits = inner_splits(default if automatic else self.cv, outline, self.seed)
-        except InputError:
-            if not automatic:
-                raise
-            splits = None
-        pairs = [] if splits is None else [(rows[a], rows[b]) for a, b in splits][:limit]
-        return [
-            self._trial(a, b) for a, b in pairs if self.weights[a].any() and self.weights[b].any()
-        ]
+        roles = self.grower.data.roles
+        if len(rows) > FIVE_FOLDS_ABOVE_ROWS or roles.time is not None:
+            return 5
+        n_units = len(rows) if roles.groups is None else len(np.unique(roles.groups[rows]))
+        if len(rows) < REPEAT_BELOW_ROWS and n_units > 10:
+            return CrossValidation(10, 3)
+        return 10
 
-    def _trial(self, train: np.ndarray, test: np.ndarray) -> Trial:
+    def _splits(self, default: Any) -> list[Pair]:
+        """Split the rows by ``cv``, or by ``default`` if that is "auto"."""
+        automatic = isinstance(self.cv, str) and self.cv == "auto"
+        if is_index_pairs(self.cv):  # given indices count the rows without weight too
+            rows = np.arange(len(self.weights))
+        else:
+            rows = np.flatnonzero(self.weights)
+        data = self.grower.data
+        without_features = Dataset(rows[:, None], data.target.take(rows), data.roles.take(rows))
+        try:
+            splits = inner_splits(default if automatic else self.cv, without_features, self.seed)
+        except InputError:
+            if automatic:
+                return []
+            raise
+        if splits is None:
+            return []
+        return [(rows[train], rows[test]) for train, test in splits]
+
+    def _has_weight(self, pair: Pair) -> bool:
+        return all(self.weights[side].any() for side in pair)
+
+    def _validate(self, train: np.ndarray, test: np.ndarray) -> Validation:
         tree = self.grow(self.weights * np.bincount(train, minlength=len(self.weights)))
-        y, weights = self.grower.data.target.values[test].astype(float), self.weights[test]
-        at = tree.descend(self.grower.columns.X[test])
-        changes, at_root = walk.loss_changes(
-            at, y, weights, tree.predictions.astype(float), tree.costs, tree.shape.parent
+        data = self.grower.data
+        weights = self.weights[test]
+        loss_changes, root_loss = walk.loss_changes(
+            tree.descend(self.grower.columns.X[test]),
+            data.target.values[test].astype(float),
+            weights,
+            tree.predictions.astype(float),
+            tree.costs,
+            tree.shape.parent,
         )
-        grouped = self.grower.data.roles.groups is not None
-        return Trial(tree, changes, at_root, weights.sum(), test[weights > 0], grouped)
+        grouped = data.roles.groups is not None
+        return Validation(tree, loss_changes, root_loss, weights.sum(), test[weights > 0], grouped)

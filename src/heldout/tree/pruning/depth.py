@@ -7,11 +7,14 @@ from heldout.tree.pruning.context import Context, Pruned
 
 
 def prune(context: Context) -> Pruned:
-    tree, trials = context.full, context.cross_validate()
-    if not trials:
+    """Cut the tree at the depth that has the least held-out loss."""
+    tree = context.full
+    validations = context.cross_validate()
+    if not validations:
         return Pruned(tree)
     depths = np.arange(tree.shape.depth.max() + 1)
-    losses = sequence.held_out_losses(trials, [trial.tree.shape.depth for trial in trials], depths)
-    chosen = sequence.choose(*losses, context.rule)
-    table = sequence.describe(tree, tree.shape.depth, depths, losses, chosen)
+    orders = [validation.tree.shape.depth for validation in validations]
+    losses = sequence.held_out_losses(validations, orders, depths)
+    chosen = sequence.choose(losses, context.rule)
+    table = sequence.table(tree, tree.shape.depth, depths, losses, chosen)
     return Pruned(tree.cut(tree.shape.depth >= chosen), {"depth": depths, **table})

@@ -12,37 +12,50 @@ from heldout.tree.pruning.context import Context, Pruned
 from heldout.tree.structure import Tree
 
 
+def prune(context: Context) -> Pruned:
+    """Cut the tree to the subtree with the shortest description.
+
+    For regression the code depends on the residual variance, which depends on the subtree. So the
+    two are improved in turn, starting from the root alone.
+    """
+    full = context.full
+    as_split = np.where(full.shape.is_split, 1 + full.shape.bits, np.inf)
+    previous = full.cut(np.ones(len(full), bool))
+    while True:
+        as_leaf = 1 + _leaf_bits(full, _residual_variance(previous))
+        tree = full.cut(walk.cheapest_leaves(as_leaf, as_split, full.shape.parent))
+        if len(tree) <= len(previous):
+            return Pruned(tree)
+        previous = tree
+
+
 def description_length(tree: Tree) -> float:
-    """In bits; for regression, up to a constant that is the same for every tree."""
-    split = tree.shape.is_split
-    variance = _variance(tree, ~split) if tree.target.classes is None else 1.0
-    bits = len(tree) + tree.shape.bits[split].sum() + _leaf_bits(tree, variance)[~split].sum()
-    return float(bits + tree.weight[0] * np.log2(variance) / 2)
+    """Return the length in bits; for regression, up to a constant that all trees share."""
+    is_split = tree.shape.is_split
+    variance = _residual_variance(tree)
+    split_bits = tree.shape.bits[is_split].sum()
+    leaf_bits = _leaf_bits(tree, variance)[~is_split].sum()
+    return float(len(tree) + split_bits + leaf_bits + tree.weight[0] * np.log2(variance) / 2)
 
 
 def _leaf_bits(tree: Tree, variance: float) -> np.ndarray:
-    """Classes by Krichevsky and Trofimov's code; numbers as a mean and Gaussian residuals."""
+    """Return the bits that list the targets of each node's rows.
+
+    Numbers are coded as a mean and Gaussian residuals, and classes by Krichevsky and Trofimov's
+    code.
+    """
     if tree.target.classes is None:
         return tree.risk / (2 * variance * np.log(2)) + np.log2(1 + tree.weight) / 2
-    counts = tree.steered[:, tree.value[0] > 0]
-    half = counts.shape[1] / 2
-    all_orders = gammaln(counts.sum(axis=1) + half) - gammaln(half)
-    return (all_orders - (gammaln(counts + 0.5) - gammaln(0.5)).sum(axis=1)) / np.log(2)
+    counts = tree.cost_weighted_value[:, tree.value[0] > 0]
+    prior = counts.shape[1] / 2
+    log_denominator = gammaln(counts.sum(axis=1) + prior) - gammaln(prior)
+    log_numerator = (gammaln(counts + 0.5) - gammaln(0.5)).sum(axis=1)
+    return (log_denominator - log_numerator) / np.log(2)
 
 
-def _variance(tree: Tree, leaves: np.ndarray) -> float:
-    return max(tree.risk[leaves].sum(), 1e-12 * tree.risk[0], 1e-300) / tree.weight[0]
-
-
-def prune(context: Context) -> Pruned:
-    """For regression the code depends on the residual variance, so the two are improved in turn."""
-    full = context.full
-    as_split = np.where(full.shape.is_split, 1 + full.shape.bits, np.inf)
-    tree = full.cut(np.ones(len(full), bool))
-    while True:
-        variance = _variance(tree, ~tree.shape.is_split) if full.target.classes is None else 1.0
-        closed = walk.cheapest_leaves(1 + _leaf_bits(full, variance), as_split, full.shape.parent)
-        shorter = full.cut(closed)
-        if len(shorter) <= len(tree):
-            return Pruned(shorter)
-        tree = shorter
+def _residual_variance(tree: Tree) -> float:
+    """Return the variance within the leaves, kept above 0. For classes, which have none, 1."""
+    if tree.target.classes is not None:
+        return 1.0
+    squared_error = tree.risk[~tree.shape.is_split].sum()
+    return max(squared_error, 1e-12 * tree.risk[0], 1e-300) / tree.weight[0]

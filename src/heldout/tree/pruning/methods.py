@@ -26,4 +26,5 @@ METHODS: dict[str, Callable[[Context], Pruned]] = {
 
 
 def methods_for(classification: bool) -> list[str]:
+    """Return the names of the methods that suit the task."""
     return [name for name in METHODS if classification or name != "pessimistic"]

@@ -1,71 +1,77 @@
 """Choosing from a nested sequence of trees by their held-out loss.
 
-A sequence is given by an ``order`` over nodes: tree t has the splits whose order is below t.
-Losses of all its trees then follow from one pass over the held-out rows.
+A sequence is given by an ``order`` over the nodes and by ascending ``steps``: the tree at a step
+has the splits whose order is below it. The losses of all its trees then follow from one pass over
+the held-out rows.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from heldout.tree.pruning.context import Trial
+from heldout.tree.pruning.context import Validation
 from heldout.tree.structure import Tree
 
 
-def totals_along(order: np.ndarray, amounts: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """For each step, the sum of the amounts of the nodes whose order is below it."""
+class Losses(NamedTuple):
+    """The held-out loss at each step."""
+
+    mean: np.ndarray
+    standard_error: np.ndarray
+
+
+def totals_at_steps(order: np.ndarray, amounts: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return for each step the sum of the amounts of the nodes whose order is below it."""
     ranked = np.argsort(order, kind="stable")
     running = np.concatenate([np.zeros((1, *amounts.shape[1:])), amounts[ranked].cumsum(axis=0)])
     return running[np.searchsorted(order[ranked], steps)]
 
 
 def held_out_losses(
-    trials: Sequence[Trial], orders: Sequence[np.ndarray], steps: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean loss at each step, and its standard error, to which a repeat adds no rows.
+    validations: Sequence[Validation], orders: Sequence[np.ndarray], steps: np.ndarray
+) -> Losses:
+    """Return the mean loss at each step, and its standard error.
 
-    Rows of one group are alike, so with groups the error is at least that between the folds.
+    A row counts once in the standard error, however often it was held out. Rows of one group are
+    alike, so with groups the standard error is at least that between the folds.
     """
     sums = np.array(
         [
-            trial.at_root + totals_along(order, trial.changes, steps)
-            for trial, order in zip(trials, orders, strict=True)
+            validation.root_loss + totals_at_steps(order, validation.loss_changes, steps)
+            for validation, order in zip(validations, orders, strict=True)
         ]
     )
-    weights = np.array([trial.weight for trial in trials])
-    times_tested = np.bincount(np.concatenate([trial.rows for trial in trials]))
-    rows = np.count_nonzero(times_tested)
-    mean, square = sums.sum(axis=0).T / weights.sum()
-    variance = np.maximum(square - mean**2, 0) / rows
-    if trials[0].grouped and len(trials) > 1:
-        folds = len(trials) * rows / times_tested.sum()
-        between = (sums[..., 0] / weights[:, None]).var(axis=0, ddof=1) / folds
-        variance = np.maximum(variance, between)
-    return mean, np.sqrt(variance)
+    weights = np.array([validation.weight for validation in validations])
+    times_held_out = np.bincount(np.concatenate([validation.rows for validation in validations]))
+    n_rows = np.count_nonzero(times_held_out)
+    mean, mean_square = sums.sum(axis=0).T / weights.sum()
+    variance = np.maximum(mean_square - mean**2, 0) / n_rows
+    if validations[0].grouped and len(validations) > 1:
+        folds_per_repeat = len(validations) * n_rows / times_held_out.sum()
+        fold_means = sums[..., 0] / weights[:, None]
+        variance = np.maximum(variance, fold_means.var(axis=0, ddof=1) / folds_per_repeat)
+    return Losses(mean, np.sqrt(variance))
 
 
-def choose(loss: np.ndarray, error: np.ndarray, rule: str) -> int:
-    """The first, and so the smallest, tree that is as good as the best."""
-    best = int(np.argmin(loss))
-    slack = error[best] if rule == "one_se" else 0
-    return int(np.argmax(loss <= loss[best] + slack + 1e-12 * np.abs(loss).max()))
+def choose(losses: Losses, rule: str) -> int:
+    """Return the first step, and so the smallest tree, that is as good as the best."""
+    best = int(np.argmin(losses.mean))
+    slack = losses.standard_error[best] if rule == "one_se" else 0
+    rounding = 1e-12 * np.abs(losses.mean).max()
+    return int(np.argmax(losses.mean <= losses.mean[best] + slack + rounding))
 
 
-def describe(
-    tree: Tree,
-    order: np.ndarray,
-    steps: np.ndarray,
-    held_out: tuple[np.ndarray, np.ndarray],
-    chosen: int,
+def table(
+    tree: Tree, order: np.ndarray, steps: np.ndarray, losses: Losses, chosen: int
 ) -> dict[str, Any]:
-    shape = tree.shape
-    added = totals_along(order, np.maximum(shape.n_children - 1, 0), steps)
-    risk = tree.risk[0] - totals_along(order, tree.saving(tree.risk), steps)
+    """Return the columns of ``pruning_table_``, which has a row for each step."""
+    leaves_added = totals_at_steps(order, tree.shape.leaves_added, steps)
+    risk = tree.risk[0] - totals_at_steps(order, tree.decrease(tree.risk), steps)
     return {
-        "leaves": added.astype(int) + 1,
+        "leaves": leaves_added.astype(int) + 1,
         "train_error": np.maximum(risk, tree.least_risk) / tree.weight[0],
-        "held_out_error": held_out[0],
-        "standard_error": held_out[1],
+        "held_out_error": losses.mean,
+        "standard_error": losses.standard_error,
         "chosen": np.arange(len(steps)) == chosen,
     }
