@@ -66,6 +66,8 @@ runpy.run_module("heldout", run_name="__main__")
         ("os.rename", ".partial.csv", ["split", *TABLE]),
         ("os.rename", ".partial.npz", EVALUATE),
         ("import", "matplotlib", EVALUATE),
+        ("open", ".heldout-partial/predictions", EVALUATE),
+        ("os.rename", ".heldout-ready/predictions", EVALUATE),
     ],
 )
 def test_ctrl_c_exits_130_at_any_moment(event, word, command):
@@ -73,6 +75,7 @@ def test_ctrl_c_exits_130_at_any_moment(event, word, command):
     assert code == 130
     assert "Traceback" not in errors
     assert not list(Path().rglob("*.partial*"))
+    assert not [path for path in Path().rglob(".heldout-*") if path.is_dir()]
 
 
 @pytest.mark.parametrize("moment", ["workers start", "fits finish"])
@@ -108,7 +111,6 @@ def test_ctrl_c_gives_the_terminal_its_cursor_back():
 @pytest.mark.parametrize(
     "command", [["predict", "run", "c.csv"], ["inspect", "c.csv", "--json"], ["--help"]]
 )
-@pytest.mark.usefixtures("blank_reports")
 def test_a_short_write_to_standard_output_is_an_error(cli, command, unbuffered):
     cli(*EVALUATE)
     environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
@@ -136,6 +138,33 @@ def test_a_run_is_saved_whatever_becomes_of_its_output(command, redirection, cod
     assert h.load("run").to_dict()["kind"] == command[0]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["evaluate", *QUICK, "--models", "stump"],
+        ["score", *TABLE, "--pred", "churn", "--out", "run"],
+    ],
+)
+def test_a_full_disk_keeps_the_old_run_whole(cli, command):
+    cli(*EVALUATE)
+    cli("test", "run", "c.csv")
+    before = {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
+    code, errors = finish(*HELDOUT, *command, "--force", preexec_fn=file_size_limit(20_000))
+    assert (code, errors.splitlines()[-1]) == (2, 'Error: Cannot write "run": File too large.')
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_of_two_different_runs_on_one_folder_one_is_refused(cli):
+    with running(*HELDOUT, *EVALUATE, "--cv", 100, "--force") as slower:
+        wait_until(finished_fits)
+        slower.send_signal(signal.SIGSTOP)
+        cli(*EVALUATE, "--force")
+        slower.send_signal(signal.SIGCONT)
+        errors = slower.communicate()[1]
+    assert (slower.returncode, "while this one was under way" in errors) == (2, True)
+    assert h.load("run").predictions().fold.nunique() == 2
+
+
 def test_a_failed_split_replaces_neither_file(cli):
     cli("split", *TABLE)
     before = {path: path.read_bytes() for path in Path().iterdir()}
@@ -145,7 +174,6 @@ def test_a_failed_split_replaces_neither_file(cli):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@pytest.mark.usefixtures("blank_reports")
 def test_predictions_go_through_a_named_pipe_without_replacing_it(cli):
     cli(*EVALUATE)
     os.mkfifo("pipe")

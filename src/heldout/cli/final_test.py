@@ -27,10 +27,12 @@ from heldout.cli import options, reading
 def final_test(run: Path, file: str, **given: Any) -> None:
     """Score the model of a run on a test file, or on next month's data."""
     from heldout.api.predict import labelled_columns, load_trained
-    from heldout.cli import steps
+    from heldout.cli import folders, steps
     from heldout.results.result import Result
+    from heldout.storage.folder import folder_of_test
     from heldout.storage.ledger import FOLDER
 
+    named = folders.named_destination(given["out"], given["force"])
     trained = load_trained(run)
     summary = trained.summary
     steps.requirements(given, summary)  # a mistake in them must not use up the test data
@@ -50,4 +52,4 @@ def final_test(run: Path, file: str, **given: Any) -> None:
         mute=given["mute"],
         ledger=ledger,
     )
-    steps.finish(result, given, run / f"test-{result._summary.id[:8]}")
+    steps.finish(result, given, named, folder_of_test(run, result._summary.id))

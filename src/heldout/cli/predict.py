@@ -28,6 +28,7 @@ def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **giv
     from heldout.errors import InputError
     from heldout.files import write_text
     from heldout.results.predict import predict_rows
+    from heldout.storage.folder import is_part_of_run
     from heldout.tables.names import find_column
     from heldout.tables.write import as_csv
 
@@ -40,6 +41,8 @@ def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **giv
         raise InputError(
             "--out names the file that is read. Choose another, so that it is not lost."
         )
+    if out is not None and is_part_of_run(out):
+        raise InputError("--out names a file of a run. Choose another, so that it is not lost.")
     rows = table.usable(features or table.frame.columns)
     names = [find_column(name, rows.columns) for name in keep]
     said = predict_rows(trained, rows)

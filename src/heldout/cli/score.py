@@ -31,8 +31,9 @@ from heldout.errors import InputError
 def score(file: str, **given: Any) -> None:
     """Judge predictions made by anything."""
     from heldout.api.score import score as judge
-    from heldout.cli import steps
+    from heldout.cli import folders, steps
 
+    named = folders.named_destination(given["out"], given["force"])
     table = reading.table_from(file, given)
     frame = table.frame
     roles = {"groups": "group", "sample_weight": "weight", "by": "by"}
@@ -61,7 +62,7 @@ def score(file: str, **given: Any) -> None:
         **columns,
         **judged,
     )
-    steps.finish(result, given, steps.default_folder(file, result._summary.id))
+    steps.finish(result, given, named, folders.usual_folder(file, result._summary.id))
 
 
 def _models(frame: Any, entries: tuple[str, ...], truth: Any, classes: list[str] | None) -> Any:

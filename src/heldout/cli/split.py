@@ -27,7 +27,7 @@ from heldout.errors import InputError, count, quote
 def split(file: str, **given: Any) -> None:
     """Set a test file aside, honouring groups and time."""
     from heldout.api.split import set_aside
-    from heldout.cli import steps
+    from heldout.cli import folders, steps
     from heldout.files import write_texts
     from heldout.tables.write import as_csv, for_copying
 
@@ -37,7 +37,7 @@ def split(file: str, **given: Any) -> None:
         frame, steps.roles_from(frame, given)[0], given["task"], given["fraction"], given["seed"]
     )
     folder, parts = given["out"] or Path(), {"train": train, "test": test}
-    paths = {name: folder / f"{steps.stem(file)}-{name}.csv" for name in parts}
+    paths = {name: folder / f"{folders.stem(file)}-{name}.csv" for name in parts}
     for path in paths.values():
         if path.exists() and not given["force"]:
             raise InputError(

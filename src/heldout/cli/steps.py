@@ -1,10 +1,8 @@
 """What the commands that make a run have in common. This module imports the whole library."""
 
-import itertools
 import shlex
 import sys
 from collections.abc import Callable
-from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,7 @@ from heldout.analysis.scoreboard import Judging
 from heldout.api.evaluate import carry_out
 from heldout.api.plan import Plan, make_plan
 from heldout.api.requirement import Requirement
-from heldout.cli import options, reading
+from heldout.cli import folders, options, reading
 from heldout.cli.options import Options, note
 from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.cluster import connected
@@ -27,14 +25,13 @@ from heldout.report.page import Page
 from heldout.report.terminal import show
 from heldout.results.diagnosis import Diagnosis
 from heldout.results.result import Result
-from heldout.storage.summary import CHECKPOINT, FITS, REPORT, check_free, is_free
+from heldout.storage.folder import FITS, REPORT, Destination
 from heldout.summary.format import Summary, dumps
 from heldout.summary.inspection import InspectionSummary
 from heldout.summary.result import ResultSummary
 from heldout.tables.names import find_column
 from heldout.tables.reading import Table
 
-RUNS = Path("heldout-runs")
 ROLES = {"y": "target", "groups": "group", "time": "time", "sample_weight": "weight"}
 
 
@@ -89,12 +86,10 @@ def run(
     work: Callable[[Runner], Result | Diagnosis], plan: Plan, run_id: str, file: str, given: Options
 ) -> None:
     """All that can be wrong with the options is found before the first fit."""
-    usual = default_folder(file, plan.data_id)
-    folder = _free_folder(given, usual, run_id)
-    same_data = [folder, *sorted(RUNS.glob(f"{escape(usual.name)}*"))]
-    checkpoint = Checkpoint(
-        folder / CHECKPOINT, [each / name for each in same_data for name in (CHECKPOINT, FITS)]
-    )
+    named = folders.named_destination(given["out"], given["force"])
+    usual = folders.usual_folder(file, plan.data_id)
+    folder = folders.free_folder(named, usual, run_id)
+    checkpoint = folders.checkpoint_in(folder, usual)
     stopped = (
         f"Stopped. The finished fits are in {folder}, and the same command goes on from there."
     )
@@ -102,26 +97,7 @@ def run(
         outcome = work(Runner(given["jobs"], True, client, checkpoint))
     if checkpoint.reused:
         note(f"Reused {count(checkpoint.reused, 'finished fit')}.")
-    finish(outcome, given, usual, checkpoint)
-
-
-def stem(file: str) -> str:
-    name = Path(file)
-    name = name.with_suffix("") if name.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else name
-    return name.stem.strip("-.")[:100] or "data"
-
-
-def default_folder(file: str, data_id: str) -> Path:
-    return RUNS / f"{stem(file)}-{data_id[:8]}"
-
-
-def _free_folder(given: Options, usual: Path, run_id: str) -> Path:
-    """``--out``, or the first of ``usual``, ``usual-2`` ... that holds no other finished run."""
-    if given["out"] is not None:
-        check_free(given["out"], run_id, given["force"])
-        return given["out"]
-    folders = (usual.with_name(f"{usual.name}-{n}") if n > 1 else usual for n in itertools.count(1))
-    return next(folder for folder in folders if is_free(folder, run_id))
+    finish(outcome, given, named, usual, checkpoint)
 
 
 def _command_line() -> str:
@@ -160,7 +136,11 @@ def print_out(summary: Summary | InspectionSummary, page: Page, given: Options) 
 
 
 def finish(
-    outcome: Result | Diagnosis, given: Options, usual: Path, checkpoint: Checkpoint | None = None
+    outcome: Result | Diagnosis,
+    given: Options,
+    named: Destination | None,
+    usual: Path,
+    checkpoint: Checkpoint | None = None,
 ) -> None:
     """Print, save, and hold the result to what was required. Neither of the first two can cost
     the other: the disk may be full, and the pipe closed."""
@@ -170,9 +150,12 @@ def finish(
     try:
         print_out(summary, page_of(summary), given)
     finally:
-        folder = outcome.save(_free_folder(given, usual, summary.id), force=given["force"])
+        folder = folders.save(outcome, named, usual)
     if checkpoint is not None:
-        checkpoint.pack(folder / FITS)
+        try:
+            checkpoint.pack(folder / FITS)
+        except InputError as error:
+            note(f"{error} It is only a cache of the fits, so the run is whole without it.")
     note("")
     note(f"Saved in {folder}. The report is {REPORT} there.")
     if not isinstance(summary, ResultSummary):

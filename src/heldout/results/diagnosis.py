@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from heldout.errors import InputError
 from heldout.results.folder import save_diagnosis
 from heldout.results.outputs import Outputs, frame_of
+from heldout.storage.folder import Destination
 from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.findings import Finding
 from heldout.summary.set_up import ReadingOptions
@@ -73,12 +74,15 @@ class Diagnosis(Outputs):
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
         """Write a run folder. ``force`` lets it replace a different finished run."""
-        save_diagnosis(self._summary, Path(path), force=force)
+        self._save(Destination(Path(path), force=force))
         return Path(path)
 
     @property
     def _summary(self) -> DiagnosisSummary:
         return self._own_summary
+
+    def _save(self, destination: Destination) -> None:
+        save_diagnosis(self._summary, destination)
 
     def _with_command(self, command: str, reading: ReadingOptions) -> "Diagnosis":
         return Diagnosis(replace(self._summary, command=command, reading=reading))

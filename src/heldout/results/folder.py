@@ -1,7 +1,8 @@
 """Saving a run or a diagnosis in a folder, and loading it again."""
 
+import shlex
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,21 @@ from msgspec.structs import replace
 from heldout.dataset.profile import Profile
 from heldout.predictions import Study
 from heldout.results.run import Run
-from heldout.storage.held_out import RowNames, read_predictions, write_predictions
-from heldout.storage.model import read_model, write_model
-from heldout.storage.summary import clear, read_summary, write_report, write_summary
-from heldout.storage.training import read_profile, write_profile
+from heldout.storage.folder import (
+    PREDICTIONS,
+    PROFILE,
+    REPORT,
+    RESULT,
+    Destination,
+    RunFiles,
+    digest_of,
+)
+from heldout.storage.held_out import RowNames, predictions_file, read_predictions
+from heldout.storage.model import model_files, read_model
+from heldout.storage.summary import read_summary, summary_file
+from heldout.storage.training import profile_file, read_profile
 from heldout.summary.diagnosis import DiagnosisSummary
-from heldout.summary.format import FORMAT, Manifest, Summary
+from heldout.summary.format import FORMAT, Manifest, StoredModel, Summary
 from heldout.summary.result import ResultSummary
 
 
@@ -26,7 +36,9 @@ class StoredRun(Run):
     def __init__(
         self, folder: Path, summary: ResultSummary, manifest: Manifest, trust: Sequence[str]
     ) -> None:
-        self._folder = folder.absolute()
+        folder = folder.absolute()
+        digests = manifest.files if manifest.files or summary.format > 1 else None
+        self._files = RunFiles(folder, summary.id, digests, _repair_advice(folder, summary))
         self._summary = summary
         self._manifest = manifest
         self._trust = trust
@@ -48,15 +60,15 @@ class StoredRun(Run):
         entry = self._manifest.stored_model
         if entry is None:
             return None
-        return read_model(self._folder, entry, self.summary.command, self._trust)
+        return read_model(self._files, entry, self._trust)
 
     @cached_property
     def profile(self) -> Profile | None:
-        return None if self._manifest.stored_model is None else read_profile(self._folder)
+        return None if self._manifest.stored_model is None else read_profile(self._files)
 
     @cached_property
     def _predictions(self) -> tuple[Study, RowNames]:
-        return read_predictions(self._folder, self.summary)
+        return read_predictions(self._files, self.summary)
 
 
 def load_folder(folder: Path, trust: Sequence[str] = ()) -> Run | DiagnosisSummary:
@@ -66,33 +78,44 @@ def load_folder(folder: Path, trust: Sequence[str] = ()) -> Run | DiagnosisSumma
     return StoredRun(folder, summary, manifest, trust)
 
 
-def save_run(run: Run, folder: Path, *, force: bool) -> None:
-    summary = replace(run.summary, format=FORMAT)
-    report = _report_of(summary)
-    # A stored run reads these now, since its own folder may be the one that is cleared.
-    study, row_names, model, profile = run.study, run.row_names, run.model, run.profile
-    clear(folder, summary.id, force)
-    write_report(folder, report)
-    write_predictions(folder, study, row_names)
-    if profile is not None:
-        write_profile(folder, profile)
-    stored_model = None if model is None else write_model(folder, model)
+def save_run(run: Run, destination: Destination) -> None:
+    destination.check(run.summary.id)
+    files = {PREDICTIONS: predictions_file(run.study, run.row_names)}
+    if run.profile is not None:
+        files[PROFILE] = profile_file(run.profile)
+    stored_model = None
+    if run.model is not None:
+        stored_model, files_of_model = model_files(run.model)
+        files |= files_of_model
+    _save(run.summary, files, stored_model, destination)
     if stored_model is not None and stored_model.file is None:
         message = f"The scores are saved, but not the model: {stored_model.reason}"
-        warnings.warn(message, stacklevel=3)
-    write_summary(folder, summary, Manifest(stored_model))
+        warnings.warn(message, stacklevel=4)
 
 
-def save_diagnosis(summary: DiagnosisSummary, folder: Path, *, force: bool) -> None:
-    summary = replace(summary, format=FORMAT)
-    report = _report_of(summary)
-    clear(folder, summary.id, force)
-    write_report(folder, report)
-    write_summary(folder, summary, Manifest())
+def save_diagnosis(summary: DiagnosisSummary, destination: Destination) -> None:
+    destination.check(summary.id)
+    _save(summary, {}, None, destination)
 
 
-def _report_of(summary: Summary) -> str:
+def _save(
+    summary: Summary,
+    files: Mapping[str, bytes],
+    stored_model: StoredModel | None,
+    destination: Destination,
+) -> None:
+    """Save the files, with the report and a ``result.json`` that holds the digest of each."""
     # Imported here, so that only what draws waits for matplotlib.
     from heldout.report.html import as_html
 
-    return as_html(summary)
+    summary = replace(summary, format=FORMAT)
+    files = {REPORT: as_html(summary).encode(), **files}
+    manifest = Manifest(stored_model, {name: digest_of(content) for name, content in files.items()})
+    destination.save(summary.id, {**files, RESULT: summary_file(summary, manifest)})
+
+
+def _repair_advice(folder: Path, summary: Summary) -> str:
+    """Say how to make a run again in the folder that holds it."""
+    if summary.command is None:
+        return f"refit it in Python, and call save({str(folder)!r}, force=True) on the result."
+    return f"refit it with: {summary.command} --out {shlex.quote(str(folder))} --force"

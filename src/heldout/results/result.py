@@ -22,6 +22,7 @@ from heldout.results.final_test import final_test
 from heldout.results.folder import load_folder, save_run
 from heldout.results.outputs import Outputs, frame_of
 from heldout.results.run import Run, no_model_error
+from heldout.storage.folder import Destination
 from heldout.storage.held_out import prediction_frame
 from heldout.summary.findings import Finding
 from heldout.summary.result import FinalTestSummary, ResultSummary
@@ -163,12 +164,15 @@ class Result(Outputs):
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
         """Write a run folder. ``force`` lets it replace a different finished run."""
-        save_run(self._run, Path(path), force=force)
+        self._save(Destination(Path(path), force=force))
         return Path(path)
 
     @property
     def _summary(self) -> ResultSummary:
         return self._run.summary
+
+    def _save(self, destination: Destination) -> None:
+        save_run(self._run, destination)
 
     def _with_command(self, command: str, reading: ReadingOptions) -> "Result":
         return Result(self._run.with_command(command, reading))

@@ -1,7 +1,7 @@
 """``predictions.parquet``: every held-out prediction, with what is needed to score it again."""
 
+import io
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,13 @@ import pyarrow.parquet as pq
 from heldout.dataset.dataset import Source
 from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
-from heldout.errors import FILE_ROW, InputError, quote
-from heldout.files import atomically
+from heldout.errors import FILE_ROW, quote
 from heldout.predictions import Outcome, Predicted, Study
 from heldout.splits.splits import Splits
+from heldout.storage.folder import PREDICTIONS, RunFiles
 from heldout.summary.format import FORMAT, check_format
 from heldout.summary.result import ResultSummary
 
-FILE = "predictions.parquet"
 FORMAT_KEY = b"heldout_format"
 REQUIRED_COLUMNS = ("model", "row", "position", "repeat", "fold", "actual")
 
@@ -67,7 +66,7 @@ def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def write_predictions(folder: Path, study: Study, names: RowNames) -> None:
+def predictions_file(study: Study, names: RowNames) -> bytes:
     rows, roles = study.splits.rows, study.roles
     of_rows = {
         "position": np.arange(study.splits.n_rows),
@@ -86,25 +85,24 @@ def write_predictions(folder: Path, study: Study, names: RowNames) -> None:
             table = pa.Table.from_pandas(frame, preserve_index=False)
             tables.append(table.add_column(0, "model", pa.repeat(model, len(rows))))
     table = pa.concat_tables(tables, promote_options="default")
-    with atomically(folder / FILE) as partial:
-        pq.write_table(table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)}), partial)
+    content = io.BytesIO()
+    pq.write_table(table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)}), content)
+    return content.getvalue()
 
 
-def read_predictions(folder: Path, summary: ResultSummary) -> tuple[Study, RowNames]:
-    """Read the predictions of a folder, and check that they are those that its summary is of."""
-    subject = quote(folder / FILE, 200)
+def read_predictions(files: RunFiles, summary: ResultSummary) -> tuple[Study, RowNames]:
+    """Read the predictions of a run, and check that they are those that its summary is of."""
+    content = pa.BufferReader(files.read(PREDICTIONS))
     try:
-        table = pq.read_table(folder / FILE)
+        table = pq.read_table(content)
         stored_format = int(table.schema.metadata[FORMAT_KEY])
     except (OSError, pa.ArrowException, KeyError, TypeError, ValueError):
-        raise InputError(f"{subject} is missing or damaged.") from None
-    check_format(stored_format, subject)
+        raise files.error(PREDICTIONS, "is damaged") from None
+    check_format(stored_format, quote(files.folder / PREDICTIONS, 200))
     frame = table.to_pandas()
     if not _fits_summary(frame, summary):
-        raise InputError(
-            f"{subject} does not fit result.json: one of them is damaged, or is from another run. "
-            "Restore it, or make the run again."
-        )
+        problem = "does not fit result.json: one of them is damaged, or is from another run"
+        raise files.error(PREDICTIONS, problem)
     return _study_of(frame, summary)
 
 

@@ -4,13 +4,12 @@ import copy
 import zipfile
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from heldout.errors import InputError, describe, quote, quoted
-from heldout.files import atomically, write_text
+from heldout.storage.folder import RunFiles
 from heldout.summary.format import FORMAT, StoredModel, check_format
 from heldout.tree.estimators import TreeClassifier, TreeRegressor
 from heldout.tree.rule_classifier import RuleClassifier
@@ -76,11 +75,11 @@ TRUSTED = (
 """Types that may be loaded beyond those that skops itself trusts."""
 
 
-def write_model(folder: Path, model: Any) -> StoredModel:
-    """Returns what ``result.json`` says of it: its file, or why there is none."""
+def model_files(model: Any) -> tuple[StoredModel, dict[str, bytes]]:
+    """Return what ``result.json`` says of the model, and its files by their names."""
     if type(model) in TREES.values():
-        write_text(folder / TREE_FILE, model.to_json())
-        return StoredModel(TREE_FILE, estimator=type(model).__name__)
+        entry = StoredModel(TREE_FILE, estimator=type(model).__name__)
+        return entry, {TREE_FILE: model.to_json().encode()}
     import skops.io
 
     try:
@@ -90,25 +89,21 @@ def write_model(folder: Path, model: Any) -> StoredModel:
             compresslevel=1,
         )
     except Exception as error:
-        return StoredModel(None, reason=describe(error))
+        return StoredModel(None, reason=describe(error)), {}
     if unnamed := [name for name in skops.io.get_untrusted_types(data=stored) if "<" in name]:
-        return StoredModel(None, reason=f"{unnamed[0]} cannot be imported; define it in a module")
-    with atomically(folder / FILE) as partial:
-        partial.write_bytes(stored)
-    return StoredModel(FILE, scikit_learn=version("scikit-learn"))
+        reason = f"{unnamed[0]} cannot be imported; define it in a module"
+        return StoredModel(None, reason=reason), {}
+    return StoredModel(FILE, scikit_learn=version("scikit-learn")), {FILE: stored}
 
 
-def read_model(folder: Path, entry: StoredModel, command: str | None, trust: Sequence[str]) -> Any:
-    subject = f"The model in {quote(folder, 200)}"
-    refit = f"refit it with: {command} --force" if command else "refit it with heldout.evaluate."
+def read_model(files: RunFiles, entry: StoredModel, trust: Sequence[str]) -> Any:
+    subject, refit = f"The model in {quote(files.folder, 200)}", files.repair
     if entry.file is None:
         raise InputError(f"{subject} could not be stored ({entry.reason}); {refit}")
     if entry.file == TREE_FILE:
-        if not (folder / TREE_FILE).is_file():
-            raise InputError(f"{subject} is missing; {refit}")
         if entry.estimator not in TREES:
             raise InputError(f"{subject} is of no known kind in result.json; {refit}")
-        return TREES[entry.estimator].from_json((folder / TREE_FILE).read_bytes())
+        return TREES[entry.estimator].from_json(files.read(TREE_FILE))
     import skops.io
 
     if entry.scikit_learn != version("scikit-learn"):
@@ -118,8 +113,8 @@ def read_model(folder: Path, entry: StoredModel, command: str | None, trust: Seq
             f"scikit-learn=={entry.scikit_learn}, "
             f"or {refit}"
         )
+    content = files.read(FILE)
     try:
-        content = (folder / FILE).read_bytes()
         needed = skops.io.get_untrusted_types(data=content)
         foreign = sorted(set(needed) - {*TRUSTED, *trust})
         stored = None if foreign else skops.io.loads(content, trusted=needed)

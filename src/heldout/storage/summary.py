@@ -6,37 +6,29 @@ from pathlib import Path
 import msgspec
 
 from heldout.errors import InputError, describe, quote
-from heldout.files import write_text
+from heldout.storage.folder import RESULT, read_file
 from heldout.summary.format import Manifest, Summary, dumps, parse_stored
 from heldout.summary.result import ResultSummary
 from heldout.summary.values import as_json
 from heldout.tree.export.top import read_top
 
-FILE, REPORT = "result.json", "report.html"
-CHECKPOINT, FITS = "checkpoint", "fits.zip"
-OTHER_FILES = (REPORT, "predictions.parquet", "training.npz", "model.skops", "model.json")
 
-
-def write_summary(folder: Path, summary: Summary, manifest: Manifest) -> None:
-    write_text(folder / FILE, dumps(as_json(summary) | as_json(manifest)))
-
-
-def write_report(folder: Path, page: str) -> None:
-    write_text(folder / REPORT, page)
+def summary_file(summary: Summary, manifest: Manifest) -> bytes:
+    return dumps(as_json(summary) | as_json(manifest)).encode()
 
 
 def read_summary(folder: Path) -> tuple[Summary, Manifest]:
     """Read and check the ``result.json`` of a folder."""
-    path, name = folder / FILE, quote(folder, 200)
+    path, name = folder / RESULT, quote(folder, 200)
     if not folder.exists():
         raise InputError(f"The run folder {name} does not exist. heldout evaluate writes one.")
-    if not path.is_file():
-        raise InputError(
-            f"The run folder {name} is not a finished run: it has no {FILE}. heldout evaluate "
-            "writes one."
-        )
     try:
-        data = json.loads(path.read_bytes(), parse_constant=_refuse_constant)
+        data = json.loads(read_file(folder, RESULT), parse_constant=_refuse_constant)
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(
+            f"The run folder {name} is not a finished run: it has no {RESULT}. heldout evaluate "
+            "writes one."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read {quote(path, 200)}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
@@ -62,31 +54,3 @@ def _damaged(path: Path, cause: str) -> InputError:
         f"{quote(path, 200)} is damaged, or is not heldout's: {cause}. Restore it, or make the run "
         "again."
     )
-
-
-def is_free(folder: Path, run_id: str) -> bool:
-    """Whether this run may be written there: no other finished run would be lost."""
-    if not (folder / FILE).exists():
-        return True
-    try:
-        return read_summary(folder)[0].id == run_id
-    except InputError:
-        return False
-
-
-def check_free(folder: Path, run_id: str, force: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{quote(folder, 200)} is a file. A run is saved as a folder.")
-    if not force and not is_free(folder, run_id):
-        raise InputError(
-            f"{quote(folder, 200)} holds a different finished run. Choose another folder, "
-            "or pass --force (force=True) to replace it."
-        )
-
-
-def clear(folder: Path, run_id: str, force: bool) -> None:
-    """Make room for a run. ``result.json`` marks one as finished: it goes first, and comes last."""
-    check_free(folder, run_id, force)
-    if not is_free(folder, run_id):
-        for name in (FILE, *OTHER_FILES):
-            (folder / name).unlink(missing_ok=True)

@@ -1,35 +1,35 @@
 """``training.npz``: the profile of the training rows. It holds hashes and counts, and no row."""
 
+import io
 import json
 import zipfile
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from heldout.dataset.profile import Histogram, Profile
-from heldout.errors import InputError, quote
-from heldout.files import atomically
+from heldout.errors import quote
+from heldout.storage.folder import PROFILE, RunFiles
 from heldout.summary.format import FORMAT, check_format
 
-FILE = "training.npz"
 
-
-def write_profile(folder: Path, profile: Profile) -> None:
+def profile_file(profile: Profile) -> bytes:
     facts = asdict(profile) | {"format": FORMAT}
     hashes: dict[str, Any] = {name: facts.pop(name) for name in ("rows", "groups")}
-    with atomically(folder / FILE) as partial:
-        np.savez(partial, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **hashes)
+    content = io.BytesIO()
+    np.savez(content, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **hashes)
+    return content.getvalue()
 
 
-def read_profile(folder: Path) -> Profile:
+def read_profile(files: RunFiles) -> Profile:
+    content = io.BytesIO(files.read(PROFILE))
     try:
-        with np.load(folder / FILE, allow_pickle=False) as stored:
+        with np.load(content, allow_pickle=False) as stored:
             facts = json.loads(stored["facts"].tobytes())
             facts |= {name: stored[name] for name in ("rows", "groups")}
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        raise InputError(f"{quote(folder / FILE, 200)} is missing or damaged.") from None
-    check_format(facts.pop("format"), quote(folder / FILE, 200))
+        raise files.error(PROFILE, "is damaged") from None
+    check_format(facts.pop("format"), quote(files.folder / PROFILE, 200))
     histograms = {name: Histogram(**each) for name, each in facts["histograms"].items()}
     return Profile(**facts | {"histograms": histograms, "target": Histogram(**facts["target"])})
