@@ -5,6 +5,7 @@ others, which saves the time to compile their wrappers, and they cannot create a
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
@@ -56,12 +57,30 @@ def merged_step(function: Callable[..., Any]) -> Any:
 def _compile_for_python(function: Callable[..., Any], **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return njit(function, cache=True, **options)
+        return _with_optional_cache(njit(function, cache=True, **options))
     except RuntimeError as error:
         # Numba has no error class of its own for finding no writable folder.
         if "no locator available" not in str(error):
             raise
     return njit(function, **options)
+
+
+def _with_optional_cache(dispatcher: Any) -> Any:
+    """Let a full disk cost only the cache. Numba would raise its error from the kernel's call."""
+    cache = getattr(dispatcher, "_cache", None)  # private to Numba, and absent when it is disabled
+    if cache is None:
+        return dispatcher
+    save = cache.save_overload
+
+    def save_if_possible(*overload: Any) -> None:
+        try:
+            save(*overload)
+        except OSError:
+            with suppress(OSError):
+                cache.flush()  # its index is written first, and may now name an older file
+
+    cache.save_overload = save_if_possible
+    return dispatcher
 
 
 def _compile_for_kernels(function: Callable[..., Any], **options: Any) -> Any:

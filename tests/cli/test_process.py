@@ -141,7 +141,7 @@ def test_a_run_is_saved_whatever_becomes_of_its_output(command, redirection, cod
 @pytest.mark.parametrize(
     "command",
     [
-        ["evaluate", *QUICK, "--models", "stump"],
+        ["evaluate", *QUICK, "--models", "linear"],
         ["score", *TABLE, "--pred", "churn", "--out", "run"],
     ],
 )
@@ -149,9 +149,18 @@ def test_a_full_disk_keeps_the_old_run_whole(cli, command):
     cli(*EVALUATE)
     cli("test", "run", "c.csv")
     before = {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
-    code, errors = finish(*HELDOUT, *command, "--force", preexec_fn=file_size_limit(20_000))
+    code, errors = finish(*HELDOUT, *command, "--force", preexec_fn=file_size_limit(5000))
     assert (code, errors.splitlines()[-1]) == (2, 'Error: Cannot write "run": File too large.')
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_full_disk_costs_only_the_cache_of_a_kernel():
+    Path("script.py").write_text(
+        "from heldout.compiled import kernel\n"
+        "@kernel\ndef twice(x):\n    return 2 * x\n"
+        "assert twice(2) == 4\n"
+    )
+    assert finish(sys.executable, "script.py", preexec_fn=file_size_limit(2000)) == (0, "")
 
 
 def test_of_two_different_runs_on_one_folder_one_is_refused(cli):
