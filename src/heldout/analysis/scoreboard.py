@@ -163,11 +163,11 @@ class Scoreboard:
             return None
         outcomes = [self.study.outcomes[name] for name in self.rivals]
         if self.judging.prefer == "simple":
-            burden = [outcome.size for outcome in outcomes]
+            expense = [outcome.size for outcome in outcomes]
         else:
-            burden = [outcome.fit_seconds or 0 for outcome in outcomes]
+            expense = [outcome.fit_seconds or 0 for outcome in outcomes]
         statistics = [self.statistic(name) for name in self.rivals]
-        return selection.prefer_least(burden, statistics, self.level)
+        return selection.prefer_least(expense, statistics, self.level)
 
     def _has_score(self, model: str) -> bool:
         return model in self.study.outcomes and not self.statistic(model).undefined
@@ -183,7 +183,7 @@ class Scoreboard:
         else:
             spread = self.spread(statistic)
             lower, upper = interval(statistic, statistic.estimate, spread, self.level)
-            method = spread.method
+            method = spread.method.text(self.units.noun)
             note = "; ".join([*statistic.remarks, *cautions(statistic)])
         return Score(
             model=model,

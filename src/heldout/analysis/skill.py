@@ -7,32 +7,36 @@ from heldout.analysis.scoreboard import Scoreboard
 from heldout.predictions import BASELINE
 
 WORTH_HAVING = 0.03
+"""The least gain in skill that matters."""
 ONE_SIDED_90 = 0.8
-
-
-def skill(board: Scoreboard, value: float) -> float:
-    """Of a value before any root. NaN where the metric has no best value."""
-    return (value - board.statistic(BASELINE).estimate) / room(board)
+"""The level of a two-sided interval, each end of which holds nine times in ten."""
 
 
 def room(board: Scoreboard) -> float:
-    """A perfect score minus the baseline's."""
-    perfect = board.measure.bounds(board.study.target)[board.measure.greater_is_better]
+    """Return a perfect score minus the baseline's, or NaN if that is zero or unbounded."""
+    low, high = board.measure.bounds(board.study.target)
+    perfect = high if board.measure.greater_is_better else low
     distance = float(perfect - board.statistic(BASELINE).estimate)
-    return distance if np.isfinite(distance) and distance else np.nan
+    return distance if np.isfinite(distance) and distance != 0 else np.nan
 
 
 def skills(board: Scoreboard, model: str) -> tuple[float, float]:
-    """On the training rows, and on the held-out ones."""
+    """Return the model's skill on its training rows, and on the held-out ones."""
     statistic = board.statistic(model)
-    return skill(board, statistic.training), skill(board, statistic.estimate)
+    return _skill(board, statistic.training), _skill(board, statistic.estimate)
 
 
 def clearly_better(board: Scoreboard, model: str, than: str) -> bool:
-    """By enough to matter, and by more than chance would give one time in ten."""
+    """Say whether a model leads by enough to matter, and by more than chance would explain."""
     first, second = board.statistic(model), board.statistic(than)
     if first.undefined or second.undefined:
         return False
     gain = board.measure.sign * (first.estimate - second.estimate)
-    least = np.nan_to_num(WORTH_HAVING * abs(room(board)))
-    return gain > max(least, paired_spread(first, second, plain=False).reach(ONE_SIDED_90))
+    worth_having = np.nan_to_num(WORTH_HAVING * abs(room(board)))
+    by_chance = paired_spread(first, second).half_width(ONE_SIDED_90)
+    return gain > max(worth_having, by_chance)
+
+
+def _skill(board: Scoreboard, score: float) -> float:
+    """Convert a score, before any root is taken. NaN where the metric has no best value."""
+    return (score - board.statistic(BASELINE).estimate) / room(board)

@@ -163,7 +163,7 @@ def _more_rows(board: Scoreboard, name: str, gap: float) -> tuple[MoreRowsVerdic
         return "yes", f"More rows would probably help: {fact}."
     half, whole = board.statistic(HALF), board.statistic(name)
     gain = board.measure.sign * (whole.estimate - half.estimate)
-    greatest_gain = gain + paired_spread(whole, half, plain=False).reach(ONE_SIDED_90)
+    greatest_gain = gain + paired_spread(whole, half).half_width(ONE_SIDED_90)
     if greatest_gain < WORTH_HAVING * abs(room(board)) or gap < WORTH_HAVING:
         return "no", f"More rows would hardly help: {fact}."
     return "cannot tell", f"Whether more rows would help is unclear: {fact}."

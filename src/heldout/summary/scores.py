@@ -1,6 +1,7 @@
 """Scores and comparisons, each with its interval."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct, field
@@ -9,6 +10,23 @@ from heldout.summary.values import Count, Label, Level, Number
 
 ComparisonVerdict = Literal["better", "worse", "equivalent", "cannot tell"]
 PromiseVerdict = Literal["within", "better", "worse", "cannot tell"]
+
+
+class Method(StrEnum):
+    """How an interval or a test is made. The value is the wording that a summary stores."""
+
+    CORRECTED_T = "corrected t"
+    CORRECTED_T_WITH_FLOOR = "corrected t with a floor"
+    INFLATED_VARIANCE = "inflated variance over {unit}"
+    VARIANCE = "variance over {unit}"
+    BOOTSTRAP = "bootstrap of {unit}"
+    DELONG = "DeLong"
+    WILSON = "Wilson"
+    MCNEMAR = "McNemar"
+
+    def text(self, unit: str) -> str:
+        """Return the wording, where ``unit`` is what is independent, such as ``"rows"``."""
+        return self.format(unit=unit)
 
 
 class Score(Struct, frozen=True, omit_defaults=True):

@@ -11,7 +11,10 @@ MAX_PAIRS = 2_000_000
 
 
 def blend(apparent: np.ndarray, out_of_bag: np.ndarray, chance: float, *, plus: bool) -> np.ndarray:
-    """All three are losses: on the training rows, out of bag, and with no information."""
+    """Return the .632 estimate of a loss, or with ``plus`` the .632+ one.
+
+    The arguments are the loss on the training rows, out of bag, and with no information.
+    """
     plain = 0.368 * apparent + 0.632 * out_of_bag
     if not plus:
         return plain
@@ -21,7 +24,7 @@ def blend(apparent: np.ndarray, out_of_bag: np.ndarray, chance: float, *, plus: 
 
 
 def no_information(measure: Measure, cases: Cases) -> float:
-    """The score if predictions and truth were independent.
+    """Return the score if predictions and truth were independent.
 
     Each prediction is paired with each class, weighted by the class's share, which is exact. With
     numbers, or a user's function that may ignore weights, it is paired with all other rows' targets

@@ -4,13 +4,15 @@ import numpy as np
 
 
 def wilson(share: float, trials: float, quantile: float) -> tuple[float, float]:
-    """Wilson's (1927) score interval. The number of trials need not be whole."""
+    """Return Wilson's (1927) score interval. The number of trials need not be whole."""
     if trials <= 0:
         return 0.0, 1.0
-    pull = quantile**2 / trials
-    centre = (share + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return float(max(0, min(centre - half, share))), float(min(1, max(centre + half, share)))
+    shrinkage = quantile**2 / trials
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
+    half_width = np.sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4) / (1 + shrinkage)
+    lower = max(0, min(centre - half_width, share))
+    upper = min(1, max(centre + half_width, share))
+    return float(lower), float(upper)
 
 
 def within_bounds(
@@ -21,7 +23,7 @@ def within_bounds(
     trials: float | None,
     rows: float,
 ) -> tuple[float, float]:
-    """Wilson's interval between two bounds, a log scale from one, and plain with none.
+    """Return Wilson's interval between two bounds, a log-scale one from one, or a symmetric one.
 
     Between two bounds the effective size is the smaller of ``trials`` and what the variance
     implies; where there is neither, as for a perfect score, it is ``rows``.
@@ -29,18 +31,19 @@ def within_bounds(
     low, high = bounds
     if np.isfinite(low) and np.isfinite(high):
         share = float(np.clip((estimate - low) / (high - low), 0, 1))
-        spread = share * (1 - share) * (high - low) ** 2
+        variance_of_one_trial = share * (1 - share) * (high - low) ** 2
         sizes = [] if trials is None else [trials]
-        if spread > 0 and variance > 1e-20 * spread:
-            sizes.append(spread / variance)
+        if variance_of_one_trial > 0 and variance > 1e-20 * variance_of_one_trial:
+            sizes.append(variance_of_one_trial / variance)
         lower, upper = wilson(share, min(sizes, default=rows), quantile)
         return low + lower * (high - low), low + upper * (high - low)
-    half = quantile * np.sqrt(variance)
-    if not (np.isfinite(low) or np.isfinite(high)):
-        return estimate - half, estimate + half
-    edge = low if np.isfinite(low) else high
-    if estimate == edge:
-        return max(low, estimate - half), min(high, estimate + half)
-    factor = np.exp(min(half / abs(estimate - edge), 50))
-    ends = sorted([edge + (estimate - edge) / factor, edge + (estimate - edge) * factor])
-    return float(ends[0]), float(ends[1])
+    half_width = quantile * np.sqrt(variance)
+    if not np.isfinite(low) and not np.isfinite(high):
+        return estimate - half_width, estimate + half_width
+    bound = low if np.isfinite(low) else high
+    distance = estimate - bound
+    if distance == 0:
+        return max(low, estimate - half_width), min(high, estimate + half_width)
+    factor = np.exp(min(half_width / abs(distance), 50))
+    lower, upper = sorted([bound + distance / factor, bound + distance * factor])
+    return float(lower), float(upper)

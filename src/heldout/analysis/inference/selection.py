@@ -13,39 +13,44 @@ from heldout.metrics.measure import Draws
 
 @dataclass(frozen=True)
 class Preference:
-    """Take the least burdensome model that cannot be told from the best."""
+    """Take the smallest or quickest of the models that are about as good as the best."""
 
-    burden: np.ndarray
+    expense: np.ndarray
+    """Each model's size, or its time to fit."""
     margins: np.ndarray
     """For each two models, the smallest difference that tells them apart."""
 
 
-def prefer_least(burden: list[float], rivals: list[Statistic], level: float) -> Preference:
+def prefer_least(expense: list[float], rivals: list[Statistic], level: float) -> Preference:
     margins = np.zeros((len(rivals), len(rivals)))
     for (i, first), (j, second) in combinations(enumerate(rivals), 2):
-        margins[i, j] = margins[j, i] = paired_spread(first, second, plain=False).reach(level)
-    return Preference(np.array(burden), margins)
+        margins[i, j] = margins[j, i] = paired_spread(first, second).half_width(level)
+    return Preference(np.array(expense), margins)
 
 
 def winners(values: np.ndarray, sign: int, preference: Preference | None) -> np.ndarray:
-    """From models by draws. An undefined score never wins, and a tie goes to the first."""
+    """Return the winner of each draw, from scores with a row a model and a column a draw.
+
+    An undefined score never wins, and a tie goes to the first.
+    """
     merit = np.nan_to_num(sign * values, nan=-np.inf)
     best = merit.argmax(axis=0)
     if preference is None:
         return best
     near = merit >= merit.max(axis=0) - preference.margins[:, best]
-    burden = np.broadcast_to(preference.burden[:, None], merit.shape)
-    return np.lexsort((-merit, burden, ~near), axis=0)[0]
+    expense = np.broadcast_to(preference.expense[:, None], merit.shape)
+    return np.lexsort((-merit, expense, ~near), axis=0)[0]
 
 
 def corrected(
     rivals: list[Statistic], chosen: int, spread: Spread, preference: Preference | None
 ) -> tuple[float, Spread]:
-    """Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018).
+    """Correct the chosen model's estimate and spread for the choice.
 
-    In each draw the winner is picked on the drawn units and scored on the others. Its shortfall
-    is measured against the real winner on those same units, which takes out the noise of the
-    draws: a model that wins them all is not corrected at all.
+    This is bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018). In each draw
+    the winner is picked on the drawn units and scored on the others. Its shortfall is measured
+    against the real winner on those same units, which takes out the noise of the draws: a model
+    that wins them all is not corrected at all.
     """
     best = rivals[chosen]
     if len(rivals) == 1:

@@ -14,12 +14,13 @@ from heldout.predictions import Outcome, Predicted, Study
 
 
 def cases_of(study: Study, rows: np.ndarray, predicted: Predicted) -> Cases:
+    """Set the predictions for some rows beside those rows' truth and weights."""
     weights = np.ones(len(rows)) if study.roles.weights is None else study.roles.weights[rows]
     return Cases(study.target.take(rows), predicted, weights)
 
 
 def held_out_cases(study: Study, outcome: Outcome) -> Cases:
-    """All held-out predictions, with their folds unless no fold has two classes to compare."""
+    """Return all held-out predictions, with their folds if any fold has two classes to compare."""
     splits = study.splits
     cases = cases_of(study, splits.rows, outcome.held_out)
     if study.target.classes is None or splits.kind == "leave-one-out" or len(splits) == 1:
@@ -29,79 +30,84 @@ def held_out_cases(study: Study, outcome: Outcome) -> Cases:
 
 
 class Statistic:
-    """Predictions are pooled within a repeat and scored, and the repeats are averaged.
+    """One metric of one model: its estimate, and what its variance is estimated from.
 
-    All values here are before any root is taken.
+    Predictions are pooled within a repeat and scored, and the repeats are averaged. All values here
+    are before any root is taken.
     """
 
     def __init__(
         self, study: Study, units: Units, outcome: Outcome, cases: Cases, measure: Measure
     ) -> None:
-        self.study, self.units, self.outcome = study, units, outcome
-        self.cases, self.measure = cases, measure
-        self.spans = study.splits.repeat_spans()
-        self.pools = [cases.take(span) for span in self.spans]
+        self.study = study
+        self.units = units
+        self.outcome = outcome
+        self.cases = cases
+        self.measure = measure
+        self.repeat_spans = study.splits.repeat_spans()
+        self.repeats = [cases.take(span) for span in self.repeat_spans]
 
     @cached_property
     def undefined(self) -> str | None:
-        """Why there is no estimate, if there is none."""
+        """Why there is no estimate, or None if there is one."""
         if self.outcome.failure is not None:
             return f"failed: {self.outcome.failure}"
-        reason = self.outcome.held_out.lacking(self.measure.needs)
-        if reason is None and np.isnan(self._by_repeat).all():
-            reason = self.measure.why_undefined(self.pools[0])
-        if reason is None and np.isnan(self._blended(self._held_out)):
-            reason = "it has no value on the training rows, which the .632 estimates need"
-        return reason and f"undefined: {reason}"
+        if lacking := self.outcome.held_out.lacking(self.measure.needs):
+            return f"undefined: {lacking}"
+        if np.isnan(self._repeat_scores).all():
+            return f"undefined: {self.measure.why_undefined(self.repeats[0])}"
+        if np.isnan(self._blended(self._held_out_score)):
+            return "undefined: it has no value on the training rows, which the .632 estimates need"
+        return None
 
     @cached_property
     def estimate(self) -> float:
-        return np.nan if self.undefined else float(self._blended(self._held_out))
+        return np.nan if self.undefined else float(self._blended(self._held_out_score))
 
     @cached_property
     def remarks(self) -> list[str]:
-        remarks = [self.measure.remark(self.cases)]
-        if not remarks[0] and self.measure.by_class and self.cases.target.positive is None:
-            of_some = next(filter(None, map(self.measure.remark, self.pools)), "")
-            remarks = [of_some and f"in some repeats, {of_some}"]
-        lost = np.isnan(self._by_repeat)
-        if lost.any():
-            why = self.measure.why_undefined(self.pools[int(lost.argmax())])
-            remarks.append(
-                f"from {(~lost).sum()} of {count(len(lost), 'repeat')}; in the rest {why}"
-            )
+        """What a reader must know about the estimate."""
+        remarks = [self._metric_remark(), self._remark_on_undefined_repeats()]
         if self.measure.ranks and self.cases.fold is None and len(self.study.splits) > 1:
             remarks.append("pooled over splits, which is pessimistic")
         return [remark for remark in remarks if remark]
 
     @cached_property
     def training(self) -> float:
+        """The mean score of the fits on their own training rows."""
         if self.undefined or not self.outcome.training:
             return np.nan
-        scores = [self.measure.value(cases_of(self.study, *said)) for said in self.outcome.training]
+        scores = [
+            self.measure.value(cases_of(self.study, rows, predictions))
+            for rows, predictions in self.outcome.training
+        ]
         return float(mean_of_defined(np.array(scores)))
 
     @cached_property
     def split_scores(self) -> np.ndarray:
         splits = self.study.splits
-        parts = (self.cases.take(splits.span(j)) for j in range(len(splits)))
-        return np.array([self.measure.value(part) for part in parts])
+        by_split = (self.cases.take(splits.span(j)) for j in range(len(splits)))
+        return np.array([self.measure.value(cases) for cases in by_split])
 
     @cached_property
     def pseudo_values(self) -> np.ndarray:
         """Each fold's share in its repeat's score: Tukey's jackknife over the folds.
 
         For a mean over equal folds these are the fold scores. Unlike fold scores they stay
-        defined and tame for F1 or R² on small folds, and give large folds their weight.
+        defined and stable for F1 or R² on small folds, and give large folds their weight.
         """
-        splits, values = self.study.splits, []
+        splits = self.study.splits
         fold = splits.fold[splits.split_of_prediction]
-        for span, pool, whole in zip(self.spans, self.pools, self._by_repeat, strict=True):
-            k = fold[span][-1] + 1
-            without = np.zeros(1)
-            if k > 1:
-                without = self.measure.over(pool, fold[span], Draws(1 - np.eye(k, dtype=np.uint8)))
-            values.append(k * whole - (k - 1) * without)
+        values = []
+        for span, cases, score in zip(
+            self.repeat_spans, self.repeats, self._repeat_scores, strict=True
+        ):
+            n_folds = fold[span][-1] + 1
+            without_each = np.zeros(1)
+            if n_folds > 1:
+                leave_one_fold_out = Draws(1 - np.eye(n_folds, dtype=np.uint8))
+                without_each = self.measure.over(cases, fold[span], leave_one_fold_out)
+            values.append(n_folds * score - (n_folds - 1) * without_each)
         return np.concatenate(values)
 
     @cached_property
@@ -110,81 +116,122 @@ class Statistic:
         return self.over(self.units.first_draws(self.measure.max_draws))
 
     def over(self, draws: Draws) -> np.ndarray:
-        bundle = self.units.bundle_of_row
-        unit = bundle[self.study.splits.rows]
-        pooled = zip(self.pools, self.spans, strict=True)
-        by_repeat = np.array([self.measure.over(p, unit[s], draws) for p, s in pooled])
-        return self._blended(self._averaged(by_repeat), draws)
+        """Return the estimate on each of these draws of the units."""
+        bundle = self.units.bundle_of_row[self.study.splits.rows]
+        by_repeat = [
+            self.measure.over(cases, bundle[span], draws)
+            for cases, span in zip(self.repeats, self.repeat_spans, strict=True)
+        ]
+        return self._blended(self._mean_over_repeats(np.array(by_repeat)), draws)
 
     @cached_property
     def influence(self) -> np.ndarray | None:
-        """How far each unit moves the estimate, scaled so that the squares add up to its
-        cluster-robust variance. None where that takes the bootstrap."""
-        units, unit = self.units.count, self.units.of_row[self.study.splits.rows]
+        """How far each unit moves the estimate, or None where only the bootstrap can tell.
+
+        The squares add up to the estimate's cluster-robust variance.
+        """
+        n_units = self.units.count
+        unit = self.units.of_row[self.study.splits.rows]
         two_classes = self.cases.target.positive is not None
         if self.measure is ROC_AUC and self.study.splits.kind == "fixed" and two_classes:
-            return np.bincount(unit, delong_influence(self.cases), units)
+            return np.bincount(unit, delong_influence(self.cases), n_units)
         fraction = self.measure.fraction(self.cases)
         if fraction is None:
             return None
         numerator, denominator = (part * self.cases.weights for part in fraction)
-        residual = (
-            numerator - numerator.sum() / denominator.sum() * denominator
-        ) / denominator.sum()
-        return np.bincount(unit, residual, units) * np.sqrt(units / max(1, units - 1))
+        pooled = numerator.sum() / denominator.sum()
+        residual = (numerator - pooled * denominator) / denominator.sum()
+        return np.bincount(unit, residual, n_units) * np.sqrt(n_units / max(1, n_units - 1))
 
     @property
-    def textbook(self) -> bool:
+    def is_textbook_case(self) -> bool:
         """Whether these are fixed predictions on independent rows of equal weight."""
         plain_rows = not self.units.clustered and self.study.roles.weights is None
         return self.study.splits.kind == "fixed" and plain_rows
 
     @cached_property
     def trials(self) -> float | None:
-        """Repeats do not multiply the trials, but they may reach rows that others did not."""
-        sizes = [self.measure.trials(pool) for pool in self.pools]
-        if sizes[0] is None:
+        """The number of trials of a metric that is like a proportion, and None for any other.
+
+        Repeats do not multiply the trials, but they may reach rows that others did not.
+        """
+        by_repeat = [self.measure.trials(cases) for cases in self.repeats]
+        if by_repeat[0] is None:
             return None
-        tested = (self.units.of_row >= 0).sum()
-        return float(np.mean(np.array(sizes)) * tested * len(sizes) / len(self.cases))
+        n_tested = (self.units.of_row >= 0).sum()
+        return float(np.mean(np.array(by_repeat)) * n_tested * len(by_repeat) / len(self.cases))
 
     @cached_property
     def trials_of_units(self) -> float:
-        """The trials, were the rows of one class in one unit a single row."""
-        target, unit = self.cases.target, self.units.of_row[self.study.splits.rows]
-        key = unit * target.n_classes + target.values if target.n_classes else unit
-        return self.measure.trials(self.cases.take(np.unique(key, return_index=True)[1])) or 0.0
+        """The number of trials if the rows of one class in one unit count as a single row."""
+        target = self.cases.target
+        key = self.units.of_row[self.study.splits.rows]
+        if target.classes is not None:
+            key = key * target.n_classes + target.values
+        _, one_of_each = np.unique(key, return_index=True)
+        return self.measure.trials(self.cases.take(one_of_each)) or 0.0
 
     @cached_property
-    def _by_repeat(self) -> np.ndarray:
-        return np.array([self.measure.value(pool) for pool in self.pools])
+    def _repeat_scores(self) -> np.ndarray:
+        return np.array([self.measure.value(cases) for cases in self.repeats])
 
     @cached_property
-    def _held_out(self) -> np.ndarray:
-        return self._averaged(self._by_repeat)
+    def _held_out_score(self) -> np.ndarray:
+        return self._mean_over_repeats(self._repeat_scores)
 
-    def _averaged(self, by_repeat: np.ndarray) -> np.ndarray:
-        """A user's overlapping splits make repeats of unequal sizes, which count by those."""
-        sizes = np.array([len(pool) for pool in self.pools], float)
-        if self.study.splits.kind == "bootstrap" or not np.ptp(sizes):
+    def _mean_over_repeats(self, by_repeat: np.ndarray) -> np.ndarray:
+        """Average the repeats that have a score.
+
+        A user's overlapping splits make repeats of unequal sizes, which are weighted by those.
+        """
+        sizes = np.array([len(cases) for cases in self.repeats], float)
+        if self.study.splits.kind == "bootstrap" or np.ptp(sizes) == 0:
             return mean_of_defined(by_repeat)
         return ratio(sizes @ np.nan_to_num(by_repeat), sizes @ ~np.isnan(by_repeat))
 
+    def _metric_remark(self) -> str:
+        """Return the metric's own remark on all predictions, or else on one repeat's."""
+        if remark := self.measure.remark(self.cases):
+            return remark
+        if self.measure.by_class and self.cases.target.positive is None:
+            for cases in self.repeats:
+                if remark := self.measure.remark(cases):
+                    return f"in some repeats, {remark}"
+        return ""
+
+    def _remark_on_undefined_repeats(self) -> str:
+        undefined = np.isnan(self._repeat_scores)
+        if not undefined.any():
+            return ""
+        reason = self.measure.why_undefined(self.repeats[int(undefined.argmax())])
+        return (
+            f"from {(~undefined).sum()} of {count(len(undefined), 'repeat')}; in the rest {reason}"
+        )
+
     @cached_property
-    def _apparent(self) -> tuple[Cases, float]:
+    def _apparent_cases(self) -> Cases:
+        """The predictions of a fit on all rows, for those same rows."""
         assert self.outcome.apparent is not None
-        cases = cases_of(self.study, np.arange(self.study.splits.n_rows), self.outcome.apparent)
-        return cases, no_information(self.measure, cases)
+        return cases_of(self.study, np.arange(self.study.splits.n_rows), self.outcome.apparent)
+
+    @cached_property
+    def _chance_score(self) -> float:
+        return no_information(self.measure, self._apparent_cases)
 
     def _blended(self, held_out: np.ndarray, draws: Draws | None = None) -> np.ndarray:
-        estimate = self.study.splits.estimate
-        if estimate == "oob":
+        """Blend the held-out score with the apparent one, if the splits ask for a .632 estimate."""
+        kind = self.study.splits.estimate
+        if kind == "oob":
             return held_out
-        cases, chance = self._apparent
         if draws is None:
-            apparent = np.array(self.measure.value(cases))
+            apparent = np.array(self.measure.value(self._apparent_cases))
         else:
-            apparent = self.measure.over(cases, self.units.bundle_of_row, draws)
-        flip = -self.measure.sign
-        blended = blend(flip * apparent, flip * held_out, flip * chance, plus=estimate == ".632+")
-        return np.clip(flip * blended, *self.measure.bounds(self.study.target))
+            apparent = self.measure.over(self._apparent_cases, self.units.bundle_of_row, draws)
+        to_loss = -self.measure.sign
+        loss = blend(
+            to_loss * apparent,
+            to_loss * held_out,
+            to_loss * self._chance_score,
+            plus=kind == ".632+",
+        )
+        return np.clip(to_loss * loss, *self.measure.bounds(self.study.target))

@@ -17,11 +17,16 @@ within 2%: better than the draws themselves can tell it.
 """
 FEWEST_TIMES = 10
 """With fewer distinct times, a test set or a period is scored for those times, by its rows."""
-MOST_DRAWS, FEWEST_DRAWS, SCORES_TO_SWEEP = 1_000, 250, 5e8
+MOST_DRAWS = 1_000
+FEWEST_DRAWS = 250
+SCORES_TO_SWEEP = 5e8
+"""Between those two limits, the draws times the held-out scores come to about this."""
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
+    """The independent units of the held-out rows."""
+
     of_row: np.ndarray
     """The unit of each row of the dataset; -1 for a row that is never held out."""
     count: int
@@ -35,6 +40,7 @@ class Units:
 
     @cached_property
     def bundle_of_row(self) -> np.ndarray:
+        """What each row is drawn with: its unit, or where there are very many, a bundle of them."""
         if self.count <= MAX_BUNDLES:
             return np.maximum(self.of_row, 0)
         rng = np.random.default_rng([self.seed, 1])
@@ -48,35 +54,42 @@ class Units:
         return self.draws if limit is None else Draws(self.draws.counts[:, :limit].copy())
 
 
-def bootstrap_draws(units: int, n_draws: int, seed: int) -> Draws:
+def bootstrap_draws(n_units: int, n_draws: int, seed: int) -> Draws:
+    """Draw the units with replacement, and count how often each comes up in each draw."""
     rng = np.random.default_rng([seed, 2])
-    counts = np.empty((n_draws, units), dtype=np.uint8)
-    step = max(1, 2**16 // units)
-    for first in range(0, n_draws, step):
-        block = counts[first : first + step]
-        drawn = rng.integers(units, size=block.shape) + units * np.arange(len(block))[:, None]
+    counts = np.empty((n_draws, n_units), dtype=np.uint8)
+    block_size = max(1, 2**16 // n_units)
+    for first in range(0, n_draws, block_size):
+        block = counts[first : first + block_size]
+        # Each draw's units are numbered on from the last one's, so that one count serves the block.
+        offsets = n_units * np.arange(len(block))[:, None]
+        drawn = rng.integers(n_units, size=block.shape) + offsets
         block[:] = np.bincount(drawn.ravel(), minlength=block.size).reshape(block.shape)
     return Draws(np.ascontiguousarray(counts.T))
 
 
 def find_units(study: Study, seed: int) -> Units:
+    """Take the groups as the units; failing those, blocks of time; failing those, the rows."""
     splits, roles = study.splits, study.roles
     tested = np.flatnonzero(np.bincount(splits.rows, minlength=splits.n_rows))
     noun: Unit
     if roles.groups is not None:
         key, noun = roles.groups[tested], "groups"
-    elif _ordered(study):
-        key, noun = _blocks(tested if roles.time is None else roles.time[tested]), "blocks of time"
+    elif _is_series(study):
+        time = tested if roles.time is None else roles.time[tested]
+        key, noun = _blocks(time), "blocks of time"
     else:
         key, noun = tested, "rows"
+    distinct, unit_of_tested = np.unique(key, return_inverse=True)
     of_row = np.full(splits.n_rows, -1)
-    distinct, of_row[tested] = np.unique(key, return_inverse=True)
-    scores = len(splits.rows) * max(1, study.target.n_classes - 1)
-    n_draws = int(np.clip(SCORES_TO_SWEEP / scores, FEWEST_DRAWS, MOST_DRAWS))
+    of_row[tested] = unit_of_tested
+    n_scores = len(splits.rows) * max(1, study.target.n_classes - 1)
+    n_draws = int(np.clip(SCORES_TO_SWEEP / n_scores, FEWEST_DRAWS, MOST_DRAWS))
     return Units(of_row, len(distinct), noun, seed, n_draws)
 
 
-def _ordered(study: Study) -> bool:
+def _is_series(study: Study) -> bool:
+    """Say whether the held-out rows are a sample of a series in time."""
     time, kind = study.roles.time, study.splits.kind
     if time is None:
         return kind == "forward"
@@ -84,6 +97,9 @@ def _ordered(study: Study) -> bool:
 
 
 def _blocks(time: np.ndarray) -> np.ndarray:
-    """Runs of T^(1/3) distinct times, the usual order for a block bootstrap of a variance."""
+    """Return each row's block: a run of T^(1/3) of the T distinct times.
+
+    That is the usual order of length for a block bootstrap of a variance.
+    """
     distinct, step = np.unique(time, return_inverse=True)
     return step // max(1, round(len(distinct) ** (1 / 3)))

@@ -11,15 +11,16 @@ from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.format import Summary
 from heldout.summary.recipes import RecipePart, Recipes, recipe_parts
 from heldout.summary.result import EvaluationSummary, FinalTestSummary, ResultSummary
+from heldout.summary.scores import Method
 
-INTERVAL_SOURCES = {
-    "corrected t with a floor": (
+INTERVAL_SOURCES: dict[str, str] = {
+    Method.CORRECTED_T_WITH_FLOOR: (
         "the corrected resampled t of Nadeau and Bengio (2003), widened by heldout's floor from "
         "the variance over {unit}"
     ),
-    "corrected t": "the corrected resampled t of Nadeau and Bengio (2003)",
-    "DeLong": "the method of DeLong, DeLong and Clarke-Pearson (1988)",
-    "Wilson": "Wilson's (1927) method",
+    Method.CORRECTED_T: "the corrected resampled t of Nadeau and Bengio (2003)",
+    Method.DELONG: "the method of DeLong, DeLong and Clarke-Pearson (1988)",
+    Method.WILSON: "Wilson's (1927) method",
 }
 
 
