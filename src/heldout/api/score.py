@@ -43,7 +43,7 @@ def score(
     mute: str | Sequence[str] = (),
     level: float = 0.95,
 ) -> Result:
-    """Every metric with its interval, for predictions on rows that the model never saw.
+    """Compute every metric with its interval, for predictions on rows that the model never saw.
 
     Parameters
     ----------
@@ -73,19 +73,18 @@ def score(
             "There is nothing to score. Give --pred, --proba or --score (y_pred=, "
             "y_proba=, y_score=)."
         )
-    ranked = bool(given["proba"] or given["score"])
-    if ranked and isinstance(truth.dtype, pd.CategoricalDtype):
+    has_rankings = bool(given["proba"] or given["score"])
+    if has_rankings and isinstance(truth.dtype, pd.CategoricalDtype):
         # predict_proba sorts its columns, whatever the order of the categories.
         truth = truth.astype(object).infer_objects()
-    rows = pd.DataFrame(index=truth.index)
+    implies_classes = task == "auto" and has_rankings and truth.nunique() <= MAX_CLASSES
+    no_features = pd.DataFrame(index=truth.index)
     data, source = read_dataset(
-        rows,
+        no_features,
         truth,
         groups=groups,
         sample_weight=sample_weight,
-        task="classification"
-        if task == "auto" and ranked and truth.nunique() <= MAX_CLASSES
-        else task,
+        task="classification" if implies_classes else task,
         pos_label=pos_label,
         costs=costs,
         classes=both_classes(truth) if classes is None else classes,
@@ -99,7 +98,7 @@ def score(
     notes = list(source.notes)
     if data.target.positive is not None and data.target.costs is None and not given["pred"]:
         notes.append(_note_on_labels(threshold, has_probabilities=bool(given["proba"])))
-    subgroup = read_subgroups(by, rows, source)
+    subgroup = read_subgroups(by, no_features, source)
     judging = Judging(level, margin=margin)
     measure = fixed_measure(metric, data.target, outcomes)
     board = fixed_board(data, outcomes, measure, judging, "the predictions were given")
