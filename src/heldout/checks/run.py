@@ -56,20 +56,26 @@ CODES = [module.CODE for module in (*ALL, *OF_TEST)]
 
 
 def muted_codes(mute: str | Sequence[str]) -> tuple[str, ...]:
+    """Check the codes that a user gave, and return them in order, with ``"all"`` spelled out."""
     given = [mute] if isinstance(mute, str) else list(mute)
     for code in given:
         if code not in (*CODES, "all"):
             raise unknown("finding", code, CODES)
-    return tuple(code for code in CODES if code in given or "all" in given)
+    if "all" in given:
+        return tuple(CODES)
+    return tuple(code for code in CODES if code in given)
 
 
 def run_checks(
     modules: Iterable[ModuleType], subject: Evidence | NewRows, muted: Collection[str]
 ) -> list[Finding]:
-    return gravest_first(
-        f for each in modules if each.CODE not in muted for f in each.check(subject)
-    )
+    """Run the checks that are not muted. Each is a module with a ``CODE`` and a ``check``."""
+    findings: list[Finding] = []
+    for module in modules:
+        if module.CODE not in muted:
+            findings.extend(module.check(subject))
+    return most_serious_first(findings)
 
 
-def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+def most_serious_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

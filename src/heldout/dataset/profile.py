@@ -17,9 +17,13 @@ from heldout.dataset.cells import (
 )
 from heldout.dataset.columns import Column, ColumnKind, learn_schema
 from heldout.dataset.dataset import Dataset, Source
-from heldout.dataset.features import take_rows
+from heldout.dataset.features import Features, take_rows
 
-BINS, LEVELS, SAMPLE, MOST_COLUMNS = 10, 30, 20_000, 500
+BINS = 10
+MOST_CATEGORIES = 30
+MOST_ROWS = 20_000
+MOST_COLUMNS = 500
+"""Histograms are made of at most so many rows, and for at most so many columns."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,28 @@ class Histogram:
     """The upper edges of all bins but the last, or the commonest categories."""
     counts: list[int]
 
-    def places(self, cells: pd.Series) -> np.ndarray:
-        """Where in ``counts`` each cell would count."""
-        return _places(comparable(cells, self.kind), self.bins)
+    def __post_init__(self) -> None:
+        if len(self.counts) != len(self.bins) + 2:
+            raise ValueError("A histogram's counts do not fit its bins")
+
+    @property
+    def other_bin(self) -> int:
+        """Where the categories count that ``bins`` does not list."""
+        return len(self.bins)
+
+    @property
+    def missing_bin(self) -> int:
+        return len(self.bins) + 1
+
+    def bin_of(self, cells: pd.Series) -> np.ndarray:
+        """Return the position in ``counts`` at which each cell would count."""
+        return _bin_of(comparable(cells, self.kind), self.bins)
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
+    """Hashes and counts of the training rows. It holds no row."""
+
     features: list[str]
     """Their names in their order, where they have names."""
     kinds: dict[str, ColumnKind]
@@ -51,71 +70,101 @@ class Profile:
     """The share of the training rows that equal another."""
     last_time: str | float | None
     rows: np.ndarray
+    """The distinct hashes of the rows, each with its target."""
     groups: np.ndarray
-    """These two are hashes."""
+    """The hash of each group's label."""
 
 
 def profile_of(data: Dataset, source: Source, identifiers: Collection[str]) -> Profile:
-    kinds, target, time = column_kinds(data.X), data.target, data.roles.time
-    schema = learn_schema(data.X[:0])
-    compared = [name for name in kinds if name not in identifiers]
-    sample = np.random.default_rng(0).permutation(len(data))[:SAMPLE]
-    columns = named_columns(take_rows(data.X, sample)) if kinds else {}
-    rows, copies = np.unique(
-        labelled_hashes(data, {n: kinds[n] for n in compared}), return_counts=True
-    )
+    """Profile the training rows. ``identifiers`` names the columns that only number them."""
+    kinds = column_kinds(data.X)
+    compared = {name: kind for name, kind in kinds.items() if name not in identifiers}
+    sample = np.random.default_rng(0).permutation(len(data))[:MOST_ROWS]
+    distinct_rows, copies = np.unique(labelled_hashes(data, compared), return_counts=True)
     return Profile(
-        schema.names if schema.named else [],
-        kinds,
-        compared,
-        {
-            n: _histogram(columns[n], kinds[n])
-            for n in compared[:MOST_COLUMNS]
-            if kinds[n] != "date"
-        },
-        _histogram(pd.Series(target.labels[sample]), _target_kind(data)),
-        target.shares(data.weights).tolist()
-        if target.n_classes
-        else [float(np.average(target.values, weights=data.weights))],
-        float(copies[copies > 1].sum() / len(data)),
-        None if time is None else str(time.max()) if time.dtype.kind == "M" else float(time.max()),
-        rows,
-        group_hashes(source),
+        features=_feature_names(data.X),
+        kinds=kinds,
+        compared=list(compared),
+        histograms=_feature_histograms(data.X, sample, compared),
+        target=_histogram(pd.Series(data.target.labels[sample]), _target_kind(data)),
+        typical=_typical_target(data),
+        repeats=float(copies[copies > 1].sum() / len(data)),
+        last_time=_last_time(data.roles.time),
+        rows=distinct_rows,
+        groups=group_hashes(source),
     )
 
 
 def labelled_hashes(data: Dataset, kinds: dict[str, ColumnKind]) -> np.ndarray:
+    """Hash each row's target together with its cells in the columns of ``kinds``."""
     labels = cell_hashes(comparable(pd.Series(data.target.labels), _target_kind(data)))
     return combined([row_hashes(data.X, kinds), labels], len(data))
 
 
 def group_hashes(source: Source) -> np.ndarray:
-    """One for each group code."""
+    """Hash each group's label, in the order of the group codes."""
     labels: Any = [] if source.group_labels is None else source.group_labels
     return cell_hashes(comparable(pd.Series(labels, dtype=object), "category"))
 
 
+def _feature_names(X: Features) -> list[str]:
+    # Only a frame can have names, and the schema of a wide matrix is slow to make.
+    if not isinstance(X, pd.DataFrame):
+        return []
+    schema = learn_schema(X[:0])
+    return schema.names if schema.named else []
+
+
+def _feature_histograms(
+    X: Features, rows: np.ndarray, kinds: dict[str, ColumnKind]
+) -> dict[str, Histogram]:
+    """Make a histogram of each feature but the dates, which new rows are expected to move on."""
+    names = [name for name in list(kinds)[:MOST_COLUMNS] if kinds[name] != "date"]
+    if not names:
+        return {}
+    columns = named_columns(take_rows(X, rows))
+    return {name: _histogram(columns[name], kinds[name]) for name in names}
+
+
+def _typical_target(data: Dataset) -> list[float]:
+    if data.target.classes is None:
+        return [float(np.average(data.target.values, weights=data.weights))]
+    return data.target.shares(data.weights).tolist()
+
+
+def _last_time(time: np.ndarray | None) -> str | float | None:
+    if time is None:
+        return None
+    return str(time.max()) if time.dtype.kind == "M" else float(time.max())
+
+
 def _target_kind(data: Dataset) -> ColumnKind:
-    return "category" if data.target.n_classes else "number"
+    return "number" if data.target.classes is None else "category"
 
 
 def _histogram(cells: pd.Series, kind: ColumnKind) -> Histogram:
     values = comparable(cells, kind)
     if isinstance(values, pd.Categorical):
-        bins = values.value_counts().nlargest(LEVELS).index.tolist()
+        bins = values.value_counts().nlargest(MOST_CATEGORIES).index.tolist()
     else:
-        known = np.sort(values[~np.isnan(values)])
-        bins = (
-            np.unique(known[np.arange(1, BINS) * len(known) // BINS]).tolist() if len(known) else []
-        )
-    return Histogram(
-        kind, bins, np.bincount(_places(values, bins), minlength=len(bins) + 2).tolist()
-    )
+        bins = _quantile_edges(values)
+    counts = np.bincount(_bin_of(values, bins), minlength=len(bins) + 2)
+    return Histogram(kind, bins, counts.tolist())
 
 
-def _places(values: np.ndarray | pd.Categorical, bins: list[Any]) -> np.ndarray:
+def _quantile_edges(values: np.ndarray) -> list[float]:
+    known = np.sort(values[~np.isnan(values)])
+    if len(known) == 0:
+        return []
+    return np.unique(known[np.arange(1, BINS) * len(known) // BINS]).tolist()
+
+
+def _bin_of(values: np.ndarray | pd.Categorical, bins: list[Any]) -> np.ndarray:
+    other_bin, missing_bin = len(bins), len(bins) + 1
     if not isinstance(values, pd.Categorical):
-        return np.where(np.isnan(values), len(bins) + 1, np.searchsorted(bins, values))
-    known = Column("", "category", tuple(bins))
-    listed = np.array([known.code_of(level) for level in values.categories], int)
-    return np.append(np.where(listed < 0, len(bins), listed), len(bins) + 1)[values.codes]
+        return np.where(np.isnan(values), missing_bin, np.searchsorted(bins, values))
+    listed = Column("", "category", tuple(bins))
+    codes = np.array([listed.code_of(category) for category in values.categories], dtype=int)
+    bin_of_category = np.where(codes < 0, other_bin, codes)
+    # A missing cell has the code -1, which picks the last entry.
+    return np.append(bin_of_category, missing_bin)[values.codes]

@@ -15,7 +15,7 @@ from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.analysis.tables.subgroups import period_scores
 from heldout.checks.evidence import Evidence
 from heldout.checks.new_rows.evidence import NewRows
-from heldout.checks.run import OF_SCORES, OF_TEST, gravest_first, muted_codes, run_checks
+from heldout.checks.run import OF_SCORES, OF_TEST, most_serious_first, muted_codes, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.cells import column_kinds, row_hashes
 from heldout.dataset.dataset import Dataset, Source, read_dataset, read_subgroups
@@ -82,7 +82,7 @@ def final_test(
     )
     names = row_names(source, subgroup)
     final = FinalTestFacts(promise, periods, uses)
-    return FreshRun(board, names, facts, gravest_first(findings), final)
+    return FreshRun(board, names, facts, most_serious_first(findings), final)
 
 
 def _test_metric(given: str | Metric | None, run: Run) -> str | Metric:

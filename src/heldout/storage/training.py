@@ -4,32 +4,42 @@ import io
 import json
 import zipfile
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
+from msgspec import ValidationError, convert
 
-from heldout.dataset.profile import Histogram, Profile
+from heldout.dataset.profile import Profile
 from heldout.errors import quote
 from heldout.storage.folder import PROFILE, RunFiles
-from heldout.summary.format import FORMAT, check_format
+from heldout.summary.format import FORMAT, Versioned, check_format
+from heldout.summary.values import from_json
 
 
 def profile_file(profile: Profile) -> bytes:
-    facts = asdict(profile) | {"format": FORMAT}
-    hashes: dict[str, Any] = {name: facts.pop(name) for name in ("rows", "groups")}
+    """Store the hashes as arrays, and the rest as the bytes of a JSON text, ``facts``."""
+    facts = vars(profile) | {"format": FORMAT}
+    rows, groups = facts.pop("rows"), facts.pop("groups")
+    text = json.dumps(facts, default=asdict)
     content = io.BytesIO()
-    np.savez(content, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **hashes)
+    np.savez(content, facts=np.frombuffer(text.encode(), np.uint8), rows=rows, groups=groups)
     return content.getvalue()
 
 
 def read_profile(files: RunFiles) -> Profile:
     content = io.BytesIO(files.read(PROFILE))
+    damaged = files.error(PROFILE, "is damaged")
     try:
         with np.load(content, allow_pickle=False) as stored:
             facts = json.loads(stored["facts"].tobytes())
-            facts |= {name: stored[name] for name in ("rows", "groups")}
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        raise files.error(PROFILE, "is damaged") from None
-    check_format(facts.pop("format"), quote(files.folder / PROFILE, 200))
-    histograms = {name: Histogram(**each) for name, each in facts["histograms"].items()}
-    return Profile(**facts | {"histograms": histograms, "target": Histogram(**facts["target"])})
+            hashes = {"rows": stored["rows"], "groups": stored["groups"]}
+        stored_format = from_json(facts, Versioned).format
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, ValidationError):
+        raise damaged from None
+    check_format(stored_format, quote(files.folder / PROFILE, 200))
+    try:
+        profile = convert(facts | hashes, Profile)
+    except ValidationError:
+        raise damaged from None
+    if not set(profile.histograms) <= set(profile.compared) <= set(profile.kinds):
+        raise damaged
+    return profile

@@ -11,7 +11,8 @@ from heldout.summary.scores import PeriodScore, Promise
 class NewRows:
     data: Dataset
     source: Source
-    training: Profile
+    profile: Profile
+    """Of the rows that the model was trained on."""
     uses: int
     """The distinct models that have been scored on these rows, this one included."""
     promise: Promise

@@ -11,49 +11,71 @@ from heldout.errors import count, quoted
 from heldout.summary.findings import MOST_ROWS, Finding, Severity
 
 CODE = "test-overlap"
-MANY = 0.02
+SIGNIFICANCE = 1e-3
+MANY_COPIES = 0.02
+"""The share of copied rows, beyond what training leads one to expect, that is an error."""
 ADVICE = "Set the test file aside before training, with heldout split."
 
 
 def check(new: NewRows) -> Iterator[Finding]:
-    data, training = new.data, new.training
+    yield from _same_rows(new)
+    yield from _same_groups(new)
+    yield from _same_times(new)
 
-    def finding(severity: Severity, message: str, rows: np.ndarray, role: str = "") -> Finding:
-        column, names = new.source.columns.get(role), new.source.index[rows][:MOST_ROWS].tolist()
-        advice = "Nothing needs mending." if severity == "note" else ADVICE
-        return Finding(CODE, severity, message, advice, (column,) if column else (), tuple(names))
 
-    kinds = {name: training.kinds[name] for name in training.compared}
-    seen = np.isin(labelled_hashes(data, kinds), training.rows)
+def _same_rows(new: NewRows) -> Iterator[Finding]:
+    profile = new.profile
+    kinds = {name: profile.kinds[name] for name in profile.compared}
+    copied = np.isin(labelled_hashes(new.data, kinds), profile.rows)
+    if not copied.any():
+        return
+    message = (
+        f"{count(copied.sum(), 'test row')} ({copied.mean():.1%}) also stood in the training data; "
+        f"the first is row {new.source.index[copied.argmax()]}."
+    )
     # Where training rows often equal each other, honest new rows will equal them as often.
-    surprising = special.bdtrc(seen.sum() - 1, len(seen), training.repeats) < 1e-3
-    if seen.any() and (surprising or training.repeats < 0.5):
+    p_value = special.bdtrc(copied.sum() - 1, len(copied), profile.repeats)
+    if p_value < SIGNIFICANCE:
+        excess = copied.mean() - profile.repeats
+        yield _finding(new, "error" if excess >= MANY_COPIES else "warning", message, copied)
+    elif profile.repeats < 0.5:
+        message += " Training rows repeat each other about as often."
+        yield _finding(new, "note", message, copied)
+
+
+def _same_groups(new: NewRows) -> Iterator[Finding]:
+    groups, labels = new.data.roles.groups, new.source.group_labels
+    if groups is None or labels is None:
+        return
+    known = np.isin(group_hashes(new.source), new.profile.groups)
+    if known.any():
         message = (
-            f"{count(seen.sum(), 'test row')} ({seen.mean():.1%}) also stood in the training data; "
-            f"the first is row {new.source.index[seen.argmax()]}."
+            f"The model was trained on {known.sum():,} of the {count(len(known), 'test group')}: "
+            f"{quoted(labels[known], limit=4)}."
         )
-        if not surprising:
-            yield finding(
-                "note", f"{message} Training rows repeat each other about as often.", seen
-            )
-        else:
-            yield finding(
-                "error" if seen.mean() - training.repeats >= MANY else "warning", message, seen
-            )
-    if data.roles.groups is not None and new.source.group_labels is not None:
-        known = np.isin(group_hashes(new.source), training.groups)
-        if known.any():
-            message = (
-                f"The model was trained on {known.sum():,} of the "
-                f"{count(len(known), 'test group')}: "
-                f"{quoted(new.source.group_labels[known], limit=4)}."
-            )
-            yield finding("error", message, known[data.roles.groups], "groups")
-    time, last = data.roles.time, training.last_time
-    if time is not None and last is not None and isinstance(last, str) == (time.dtype.kind == "M"):
-        early = time <= (np.datetime64(last) if isinstance(last, str) else last)
-        if early.any():
-            message = (
-                f"Training data reaches up to or past the time of {count(early.sum(), 'test row')}."
-            )
-            yield finding("warning", message, early, "time")
+        yield _finding(new, "error", message, known[groups], role="groups")
+
+
+def _same_times(new: NewRows) -> Iterator[Finding]:
+    time, last = new.data.roles.time, new.profile.last_time
+    if time is None or last is None:
+        return
+    trained_on_dates, tested_on_dates = isinstance(last, str), time.dtype.kind == "M"
+    if trained_on_dates != tested_on_dates:
+        return
+    early = time <= (np.datetime64(last) if isinstance(last, str) else last)
+    if early.any():
+        message = (
+            f"Training data reaches up to or past the time of {count(early.sum(), 'test row')}."
+        )
+        yield _finding(new, "warning", message, early, role="time")
+
+
+def _finding(
+    new: NewRows, severity: Severity, message: str, overlapping: np.ndarray, role: str | None = None
+) -> Finding:
+    """Make a finding that names the overlapping rows, and the role's column if it has one."""
+    column = None if role is None else new.source.columns.get(role)
+    rows = new.source.index[overlapping][:MOST_ROWS].tolist()
+    advice = "Nothing needs to be fixed." if severity == "note" else ADVICE
+    return Finding(CODE, severity, message, advice, (column,) if column else (), tuple(rows))

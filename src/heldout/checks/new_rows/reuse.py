@@ -6,22 +6,22 @@ from heldout.checks.new_rows.evidence import NewRows
 from heldout.summary.findings import Finding
 
 CODE = "test-reused"
-WORN_OUT = 5
+MANY_USES = 5
 
 
 def check(new: NewRows) -> Iterator[Finding]:
-    if new.uses > 1:
+    if new.uses == 1:
+        return
+    message = (
+        f"{new.uses} distinct models have now been scored on these rows, and the best of them "
+        f"will look better than it is. The intervals are widened to hold for all {new.uses} "
+        "at once."
+    )
+    if new.uses < MANY_USES:
         advice = "Choose with heldout evaluate, and test once."
-        if new.uses >= WORN_OUT:
-            advice = (
-                "No interval allows for models built on what earlier tests showed: a final figure "
-                "needs fresh data."
-            )
-        yield Finding(
-            CODE,
-            "warning",
-            f"{new.uses} distinct models have now been scored on these rows, and the best of them "
-            f"will look better than it is. The intervals are widened to hold for all {new.uses} "
-            "at once.",
-            advice,
+    else:
+        advice = (
+            "No interval allows for models built on what earlier tests showed: a final figure "
+            "needs fresh data."
         )
+    yield Finding(CODE, "warning", message, advice)

@@ -7,7 +7,7 @@ from heldout.errors import count
 from heldout.summary.findings import Finding
 
 CODE = "few-groups"
-ENOUGH = 50
+ENOUGH_GROUPS = 50
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
@@ -15,12 +15,12 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     if groups is None:
         return
     tested = int(groups.max()) + 1 if evidence.board is None else evidence.board.units.count
-    if tested < ENOUGH:
+    if tested < ENOUGH_GROUPS:
         yield Finding(
             CODE,
             "warning",
-            f"The scores rest on {count(tested, 'group')}. Below about {ENOUGH}, an interval may "
-            "miss more often than it says.",
+            f"The scores rest on {count(tested, 'group')}. Below about {ENOUGH_GROUPS}, an "
+            "interval may miss more often than it says.",
             "More groups would help, and more rows of the same groups would not.",
             (column,) if column else (),
         )

@@ -10,15 +10,16 @@ CODE = "model-failed"
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    if (board := evidence.board) is None:
+    board = evidence.board
+    if board is None:
         return
     for name in board.study.candidates:
-        failure, undefined = board.study.outcomes[name].failure, board.statistic(name).undefined
+        failure = board.study.outcomes[name].failure
         if failure is not None:
             message = f"The model {quote(name)} failed, and is not ranked: {failure.rstrip('.')}."
             advice = "If it cannot take raw columns, wrap it in heldout.Prepared."
             yield Finding(CODE, "warning", message, advice)
-        elif undefined:
+        elif undefined := board.statistic(name).undefined:
             message = (
                 f"The model {quote(name)} is not ranked: its {board.measure.name} is {undefined}."
             )

@@ -8,8 +8,11 @@ from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.summary.findings import Finding
 
 CODE = "no-better-than-baseline"
-ONE_SIDED = ("sensitivity", "specificity")
-YARDSTICKS = {BASELINE: "Ignoring the features", LAST_VALUE: "Repeating the last known value"}
+METRICS_OF_ONE_CLASS = ("sensitivity", "specificity")
+WHAT_BASELINES_DO = {
+    BASELINE: "Ignoring the features",
+    LAST_VALUE: "Repeating the last known value",
+}
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
@@ -17,17 +20,19 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     if board is None or BASELINE not in board.study.outcomes:
         return
     scores = {name: board.score(name, board.measure) for name in board.ranking}
-    for row in unbeaten_baselines(comparisons(board), scores)[:1]:
-        advice = "The features may say little about the target, or the rows may be too few to tell."
-        if board.measure.name in ONE_SIDED:
-            advice = (
-                "By this metric alone, always guessing one class can be perfect. Compare by "
-                "--metric balanced_accuracy, or give costs."
-            )
-        yield Finding(
-            CODE,
-            "warning",
-            f"{YARDSTICKS[row.model]} scores {score_text(board, row.model)}, and "
-            f"{board.best} is not shown to do better.",
-            advice,
+    unbeaten = unbeaten_baselines(comparisons(board), scores)
+    if not unbeaten:
+        return
+    baseline = unbeaten[0].model
+    message = (
+        f"{WHAT_BASELINES_DO[baseline]} scores {score_text(board, baseline)}, and {board.best} is "
+        "not shown to do better."
+    )
+    if board.measure.name in METRICS_OF_ONE_CLASS:
+        advice = (
+            "By this metric alone, always guessing one class can be perfect. Compare by "
+            "--metric balanced_accuracy, or give costs."
         )
+    else:
+        advice = "The features may say little about the target, or the rows may be too few to tell."
+    yield Finding(CODE, "warning", message, advice)

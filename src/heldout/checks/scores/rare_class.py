@@ -6,39 +6,45 @@ import numpy as np
 
 from heldout.checks.evidence import Evidence
 from heldout.errors import count, quote, quoted, series
-from heldout.summary.findings import Finding
+from heldout.summary.findings import Finding, Severity
 
 CODE = "rare-class"
-FEW = 10
+FEW_ROWS = 10
+VERY_FEW_ROWS = 5
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    target, board = evidence.data.target, evidence.board
-    if not target.n_classes:
+    target = evidence.data.target
+    if target.classes is None:
         return
     sizes = np.bincount(target.values, minlength=target.n_classes)
-    untrained = np.zeros(target.n_classes, bool)
-    if board is not None and board.study.splits.leaves_each_row_out:
-        untrained = sizes == 1
-    elif board is not None and board.study.splits.kind != "fixed":
-        for train, _ in board.study.splits:
-            untrained |= np.bincount(target.values[train], minlength=len(sizes)) == 0
-    rare = np.flatnonzero(((sizes < FEW) | untrained) & (sizes > 0))
-    if not len(rare):
+    untrained = _absent_from_some_training(evidence, sizes)
+    rare = np.flatnonzero(((sizes < FEW_ROWS) | untrained) & (sizes > 0))
+    if len(rare) == 0:
         return
-    listed = series(
-        (f"{quote(target.class_names[k])} ({count(sizes[k], 'row')})" for k in rare), limit=5
-    )
-    message = f"There is little to learn from, or to judge by, for {listed}."
+    listed = [f"{quote(target.class_names[k])} ({count(sizes[k], 'row')})" for k in rare]
+    message = f"There is little to learn from, or to judge by, for {series(listed, limit=5)}."
     if untrained.any():
         names = quoted((target.class_names[k] for k in np.flatnonzero(untrained)), "or", limit=5)
         message += f" Some training folds have no {names}, which then gets a probability of 0."
-    yield Finding(
-        CODE,
-        "warning" if untrained.any() or sizes[rare].min() < FEW / 2 else "note",
-        message,
-        "Collect more of them, or merge them with a class that is like them."
-        + " If the target is a count, pass --task regression." * target.counts,
-        (target.name,),
-        evidence.row_names(np.flatnonzero(np.isin(target.values, rare))),
-    )
+    advice = "Collect more of them, or merge them with a class that is like them."
+    if target.counts:
+        advice += " If the target is a count, pass --task regression."
+    is_serious = untrained.any() or sizes[rare].min() < VERY_FEW_ROWS
+    severity: Severity = "warning" if is_serious else "note"
+    rows = evidence.row_names(np.flatnonzero(np.isin(target.values, rare)))
+    yield Finding(CODE, severity, message, advice, (target.name,), rows)
+
+
+def _absent_from_some_training(evidence: Evidence, sizes: np.ndarray) -> np.ndarray:
+    """Say for each class whether the training rows of some split lack it."""
+    absent = np.zeros(len(sizes), dtype=bool)
+    if evidence.board is None:
+        return absent
+    splits = evidence.board.study.splits
+    if splits.leaves_each_row_out:
+        return sizes == 1
+    if splits.kind != "fixed":
+        for train, _ in splits:
+            absent |= np.bincount(evidence.data.target.values[train], minlength=len(sizes)) == 0
+    return absent

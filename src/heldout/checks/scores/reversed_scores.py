@@ -12,9 +12,11 @@ CODE = "reversed-scores"
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     target, board = evidence.data.target, evidence.board
-    if board is None or evidence.data.X.shape[1] or target.positive is None:
+    has_features = evidence.data.X.shape[1] > 0
+    if board is None or has_features or target.positive is None:
         return
-    positive, other = (quote(target.class_names[k]) for k in (target.positive, 1 - target.positive))
+    positive = quote(target.class_names[target.positive])
+    other = quote(target.class_names[1 - target.positive])
     for name in board.study.candidates:
         auc = board.score(name, ROC_AUC)
         if auc.upper < 0.5:
