@@ -41,14 +41,17 @@ def training_columns(X: Features, profile: Profile, n_features: int) -> Features
 
     The result is a frame exactly if the model was trained on named columns.
     """
-    named = bool(profile.features)
-    names = profile.features if named else [""] * n_features
-    selected = Schema(tuple(Column(name, "number") for name in names), named).select(X)
-    if named and not isinstance(selected, pd.DataFrame):
-        return pd.DataFrame(selected, columns=names).infer_objects()
-    if not named and isinstance(selected, pd.DataFrame):
-        return selected.to_numpy()
-    return selected
+    names = profile.features
+    if names and isinstance(X, pd.DataFrame):
+        return Schema(tuple(Column(name, "number") for name in names), named=True).select(X)
+    if X.shape[1] != n_features:
+        raise InputError(
+            f"X has {X.shape[1]} features, but the model is expecting {n_features} features as "
+            "input."
+        )
+    if names:
+        return pd.DataFrame(X, columns=names).infer_objects()
+    return X.to_numpy() if isinstance(X, pd.DataFrame) else X
 
 
 def predict_new_rows(model: Any, X: Features, target: Target) -> Predicted:
