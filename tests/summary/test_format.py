@@ -59,8 +59,11 @@ def test_saving_a_run_of_format_1_writes_format_2_with_the_same_summary(name, tm
     assert str(h.load(tmp_path)) == str(h.load(SAVED / name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
-@pytest.mark.parametrize("value", [MISSING, None, "other", []], ids=["missing", None, None, "list"])
+@pytest.mark.parametrize(
+    "value", [MISSING, None, "other", []], ids=["gone", "null", "text", "list"]
+)
 def test_any_edit_gives_a_report_or_a_message(name, value, tmp_path):
     data = stored(SAVED / name)
     failures = {}
