@@ -8,74 +8,87 @@ from numbers import Integral
 from typing import Any
 
 FILE_ROW = "row in the file"
-"""The name of an index that numbers rows as a spreadsheet does, which the command gives its
-data."""
+"""The name of the index of a table that was read: it numbers rows as a spreadsheet does."""
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
-    """The data or an option cannot be used. The message names the cause and the way out."""
+    """The data or an option cannot be used. The message says why, and what to do."""
 
 
 def quote(value: object, limit: int = 60) -> str:
-    """A user's value in double quotes, cut where it would swamp the message."""
+    """Return a user's value in double quotes, shortened to at most ``limit`` characters."""
     text = str(value)
     return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 3]}..."'
 
 
 def shell_word(name: str) -> str:
-    """A column's name as it is typed after a flag."""
+    """Return a column's name as it is typed after a flag."""
     return shlex.quote(name)
 
 
 def series(items: Iterable[str], last: str = "and", limit: int = 8) -> str:
-    """``a, b and c``; a long list ends in a count of the rest."""
+    """Join items as ``a, b and c``. A list of more than ``limit`` ends in a count of the rest."""
     words = list(items)
     if len(words) > limit:
         words = [*words[: limit - 1], f"{len(words) - limit + 1:,} more"]
-    return "".join(words) if len(words) < 2 else f"{', '.join(words[:-1])} {last} {words[-1]}"
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {last} {words[-1]}"
 
 
 def quoted(values: Iterable[object], last: str = "and", limit: int = 8) -> str:
+    """Join values as ``"a", "b" and "c"``."""
     return series(map(quote, values), last, limit)
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    """``1 row``, ``1,200 rows``."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Return a number with its noun, such as ``1 row`` or ``1,200 rows``."""
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """Return the known name that is most like this one, if any is much like it."""
+    by_lower_case = {other.casefold(): other for other in known}
+    matches = get_close_matches(name.casefold(), by_lower_case, n=1)
+    return by_lower_case[matches[0]] if matches else None
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
-    """The error for a name that does not exist, offering the nearest that does."""
-    names = [str(each) for each in known]
-    folded = {each.casefold(): each for each in names}
-    near = get_close_matches(str(name).casefold(), folded, n=1)
-    if near:
-        way_out = f"Did you mean {quote(folded[near[0]])}?"
-    else:
-        way_out = f"Choose from {quoted(names, 'or', limit=20)}." if names else ""
-    return InputError(f"There is no {kind} {quote(name)}. {way_out}".strip())
+    """Return the error for a name that does not exist. It suggests the closest that does."""
+    names = [str(other) for other in known]
+    message = f"There is no {kind} {quote(name)}."
+    if (suggestion := closest(str(name), names)) is not None:
+        message += f" Did you mean {quote(suggestion)}?"
+    elif names:
+        message += f" Choose from {quoted(names, 'or', limit=20)}."
+    return InputError(message)
 
 
 def check_choice(name: str, value: object, choices: Collection[Any]) -> None:
+    """Raise ``InputError`` unless the argument ``name`` is one of the choices."""
     if not (value is None or isinstance(value, str)) or value not in choices:
         allowed = series(map(repr, choices), "or", limit=20)
         raise InputError(f"{name} must be {allowed}, not {value!r}.")
 
 
 def check_whole(name: str, value: Any, least: int) -> None:
+    """Raise ``InputError`` unless the argument ``name`` is an integer of at least ``least``."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def check_share(name: str, value: object) -> None:
+    """Raise ``InputError`` unless the argument ``name`` lies strictly between 0 and 1."""
     if not isinstance(value, float) or not 0 < value < 1:
         raise InputError(f"{name} must be a number between 0 and 1, not {value!r}.")
 
 
 def describe(error: BaseException) -> str:
-    """Someone else's exception as one line."""
+    """Return an exception as one line, which names its class unless that is ``InputError``."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     text = lines[0][:300] if lines else ""
     if isinstance(error, InputError):
@@ -84,5 +97,5 @@ def describe(error: BaseException) -> str:
 
 
 def printable(text: str) -> str:
-    """Control characters written out as escapes, so that they cannot act."""
-    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Return text with its control characters as escapes, so that a terminal only shows them."""
+    return _CONTROL_CHARACTER.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

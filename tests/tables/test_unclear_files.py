@@ -82,7 +82,7 @@ def test_a_message_and_its_way_out(read, text, message, options, first):
         (bytes(range(256)) * 9, {}, "not text"),
         ("x,y\né,1\n".encode("cp1252"), {"encoding": "utf-8"}, "Line 2 is not valid utf-8"),
         (AGES, {"encoding": "klingon"}, "no encoding"),
-        (AGES, {"sheet": "a"}, "no workbook"),
+        (AGES, {"sheet": "a"}, "not a workbook"),
         (AGES, {"types": {"aeg": "number"}}, 'Did you mean "age"'),
         (AGES, {"types": {"class": "number"}}, 'row 2 holds "a"'),
         ('{"a": 1}\n{"a": \n', {}, "Line 2"),
@@ -102,7 +102,7 @@ def test_broken_files(read, text, options, message):
 
 def test_limits_hold_for_what_a_packed_file_becomes(read, monkeypatch):
     for module in (content, limits):
-        monkeypatch.setattr(module, "most_bytes", lambda: 5_000)
+        monkeypatch.setattr(module, "max_bytes", lambda: 5_000)
     with pytest.raises(h.InputError, match="memory"):
         read(gzip.compress(AGES.encode() * 100))
     monkeypatch.setattr(limits, "MAX_COLUMNS", 3)

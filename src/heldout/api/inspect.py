@@ -15,13 +15,13 @@ from heldout.dataset.target import spelling
 from heldout.summary.format import FORMAT
 from heldout.summary.inspection import ColumnSummary, InspectionSummary
 from heldout.summary.values import as_json
-from heldout.tables.reading import Table
+from heldout.tables.table import TypedTable
 
 COMMONEST = 5
 
 
 def inspect_table(
-    table: Table, roles: dict[str, Any], dropped: list[str], task: str, mute: Sequence[str]
+    table: TypedTable, roles: dict[str, Any], dropped: list[str], task: str, mute: Sequence[str]
 ) -> InspectionSummary:
     frame, log, muted, findings = table.frame, table.log, muted_codes(mute), []
     if len(frame) and not set(log.problems) & {roles["y"], roles["time"]}:

@@ -34,12 +34,13 @@ def demo(**given: Any) -> None:
     """Run evaluate on the Wisconsin breast cancer data."""
     from sklearn.datasets import load_breast_cancer
 
-    from heldout.tables.reading import ReadLog, Table
+    from heldout.tables.log import ReadLog
+    from heldout.tables.table import TypedTable
 
     cancer = load_breast_cancer(as_frame=True)
     frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])
     defaults = evaluate.make_context("evaluate", ["demo", "--target", "diagnosis"]).params
-    _evaluate(Table(frame, ReadLog()), "demo", defaults | given)
+    _evaluate(TypedTable(frame, ReadLog()), "demo", defaults | given)
 
 
 def _evaluate(table: Any, name: str, given: dict[str, Any]) -> None:

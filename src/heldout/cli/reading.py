@@ -12,7 +12,7 @@ from heldout.errors import InputError
 
 if TYPE_CHECKING:
     from heldout.summary.set_up import ReadingOptions
-    from heldout.tables.reading import Table
+    from heldout.tables.table import TypedTable
 
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 REMEMBERED = ("missing", "not_missing", "dates")
@@ -80,16 +80,16 @@ def table_from(
     given: Options,
     expected: Mapping[str, str | None] | None = None,
     verbatim: bool = False,
-) -> "Table":
+) -> "TypedTable":
     """Also prints what was left out or changed."""
     from heldout.tables.join import join
     from heldout.tables.names import find_column
+    from heldout.tables.options import ReadOptions
     from heldout.tables.read import read
-    from heldout.tables.reading import Reading
 
     if bool(given["join"]) != bool(given["on"]):
         raise InputError("--join FILE and --on COL go together.")
-    for_all = Reading(
+    for_all = ReadOptions(
         **{name: given[name] for name in ("decimal", *REMEMBERED)},
         types=dict(given["types"]),
         expected=expected or {},

@@ -30,7 +30,7 @@ from heldout.summary.format import Summary, dumps
 from heldout.summary.inspection import InspectionSummary
 from heldout.summary.result import ResultSummary
 from heldout.tables.names import find_column
-from heldout.tables.reading import Table
+from heldout.tables.table import TypedTable
 
 ROLES = {"y": "target", "groups": "group", "time": "time", "sample_weight": "weight"}
 
@@ -57,7 +57,7 @@ def roles_from(frame: pd.DataFrame, given: Options) -> tuple[dict[str, Any], lis
     return roles, dropped
 
 
-def plan_from(models: Any, table: Table, given: Options, **more: Any) -> Plan:
+def plan_from(models: Any, table: TypedTable, given: Options, **more: Any) -> Plan:
     roles, dropped = roles_from(table.frame, given)
     frame = table.usable(set(table.frame.columns) - {*dropped, roles["groups"]})
     judged, by = judged_by(given), column(frame, given.get("by"))

@@ -1,4 +1,4 @@
-"""CSV and its relatives: the dialect from a sample, and the cells by Arrow's parser."""
+"""CSV and its relatives, parsed by Arrow."""
 
 import csv
 import io
@@ -8,106 +8,109 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from heldout.errors import InputError
-from heldout.tables.grid import Grid, each_column
+from heldout.tables.dialect import NO_DELIMITER, Dialect, find_dialect
+from heldout.tables.grid import Grid, map_in_threads
 from heldout.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS, check_width
-from heldout.tables.octets import may_hold
-from heldout.tables.reading import ReadLog
+from heldout.tables.log import ReadLog
+from heldout.tables.numbers import DecimalMark
+from heldout.tables.raw_bytes import may_hold
 
-NONE = "\x1f"
-"""Stands in for the delimiter of a file with one column."""
-NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space", NONE: "none"}
-SAMPLE_LINES, SAMPLE_WIDTH = 60, 1_000
-BLOCK, BLOCK_A_COLUMN = 1 << 22, 200
-"""Bytes. A block must hold a whole row, and a small one is quicker to parse."""
+DELIMITER_NAMES = {
+    ",": "comma",
+    ";": "semicolon",
+    "\t": "tab",
+    "|": "bar",
+    " ": "space",
+    NO_DELIMITER: "none",
+}
+EXCEL_SEP_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])')
+SAMPLE_LINES = 60
+SAMPLE_CHARACTERS = 1 << 20
+# Arrow parses a block at a time. A block must hold a whole row, and a small one is quicker.
+BLOCK_BYTES = 1 << 22
+BLOCK_BYTES_PER_COLUMN = 200
 
 
 def read_delimited(text: str, delimiter: str | None, log: ReadLog) -> Grid:
-    if told := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # Excel's own line
-        delimiter, text = delimiter or told[1], text[told.end() :]
-    lines = [found[0] for found in itertools.islice(re.finditer(r"[^\r\n]+", text), SAMPLE_LINES)]
-    delimiter, quote = _dialect(lines, delimiter)
-    log.facts["Delimiter"] = NAMES.get(delimiter, delimiter)
-    if delimiter == " " or f"{delimiter} {quote}" in text[: 1 << 20]:
-        text, lines = (
-            _unpadded(text, delimiter, quote),
-            [_unpadded(each, delimiter, quote) for each in lines],
-        )
-    width = _width("\n".join(lines), delimiter, quote)
+    """Cut text into cells. Every row is kept, and one of another width is padded or cut to fit."""
+    if sep_line := EXCEL_SEP_LINE.match(text):
+        delimiter = delimiter or sep_line[1]
+        text = text[sep_line.end() :]
+    lines = [line[0] for line in itertools.islice(re.finditer(r"[^\r\n]+", text), SAMPLE_LINES)]
+    dialect = find_dialect(lines, delimiter)
+    delimiter, quote = dialect
+    log.facts["Delimiter"] = DELIMITER_NAMES.get(delimiter, delimiter)
+    if delimiter == " " or f"{delimiter} {quote}" in text[:SAMPLE_CHARACTERS]:
+        text = _without_padding(text, dialect)
+        lines = [_without_padding(line, dialect) for line in lines]
+    width = _usual_width("\n".join(lines), dialect)
     check_width(width)
-    odd: dict[int, str] = {}
-    table = _parse(text, width, delimiter, quote, lambda row: odd.setdefault(row.number, row.text))
-    columns = each_column(pa.ChunkedArray.combine_chunks, table.columns)
-    rows, uneven = np.arange(1, len(table) + len(odd) + 1), dict[int, int]()
-    if odd:
-        columns, uneven = _with_odd_rows(columns, odd, delimiter, quote)
-    _check_cells(columns, delimiter, quote in text)
-    return Grid(columns, rows, uneven, decimal=None if delimiter == ";" else ".")
+
+    skipped: dict[int, str] = {}
+    table = _parse(text, width, dialect, lambda row: skipped.setdefault(row.number, row.text))
+    columns = map_in_threads(pa.ChunkedArray.combine_chunks, table.columns)
+    uneven: dict[int, int] = {}
+    if skipped:
+        columns, uneven = _with_skipped_rows(columns, skipped, dialect)
+    may_swallow_rows = quote in text and width >= 3
+    for cells in columns:
+        _check_cell_sizes(cells)
+        if may_swallow_rows:
+            _check_no_rows_swallowed(cells, width, delimiter)
+    # Semicolons are usual where the comma is the decimal mark.
+    default_mark = DecimalMark.UNCLEAR if delimiter == ";" else DecimalMark.POINT
+    return Grid(columns, np.arange(1, len(columns[0]) + 1), uneven, default_mark=default_mark)
 
 
-def _dialect(lines: list[str], delimiter: str | None) -> tuple[str, str]:
-    sample = "\n".join(line[:SAMPLE_WIDTH] for line in lines).replace("\0", "")
-    offered = [delimiter] if delimiter else [each for each in ",;\t|" if each in sample]
-    found = clevercsv.Detector().detect(sample, delimiters=offered) if offered else None
-    if delimiter is None:
-        delimiter = (
-            found.delimiter if found and found.delimiter in offered else _commonest(lines, offered)
-        )
-    # An apostrophe quotes, as Weka's does, only where it stands around a whole cell.
-    around = rf"(?m)(^|{re.escape(delimiter)})'[^'=+@\n-][^'\n]*'($|{re.escape(delimiter)})"
-    single = found and found.quotechar == "'" and '"' not in sample and re.search(around, sample)
-    return delimiter, "'" if single else '"'
+def _without_padding(text: str, dialect: Dialect) -> str:
+    """Remove spaces before quotes, since Arrow sees a quote only at the very start of a cell.
+
+    Where the delimiter is a space, a run of them becomes one.
+    """
+    separator, quote = re.escape(dialect.delimiter), dialect.quote
+    if dialect.delimiter == " ":
+        padding = r"(?<![^ \r\n]) +| +(?![^\r\n])"
+    else:
+        padding = rf"(?<={separator}) +(?={quote})"
+    cell_start = rf"(?<![^ {separator}\r\n])"
+    quoted_cell = rf"{cell_start}{quote}[^{quote}]*(?:{quote}{quote}[^{quote}]*)*{quote}"
+    return re.sub(rf"({quoted_cell})|{padding}", r"\1", text)
 
 
-def _commonest(lines: list[str], offered: list[str]) -> str:
-    """Where rows are too uneven for a dialect, one that most lines have lets a message say so."""
-    found = {each: sum(each in re.sub('"[^"]*"', "", line) for line in lines) for each in offered}
-    best = max(found, key=found.__getitem__, default=NONE)
-    return best if found.get(best, 0) > len(lines) / 2 else NONE
+def _usual_width(sample: str, dialect: Dialect) -> int:
+    """Return the width of row that accounts for the most cells, counting at most 8 in a row."""
+    n_rows: Counter[int] = Counter({1: 0})
+    _parse(sample, 1, dialect, lambda row: n_rows.update([row.actual_columns]))
+    return max(n_rows, key=lambda width: (min(width, 8) * n_rows[width], width))
 
 
-def _unpadded(text: str, delimiter: str, quote: str) -> str:
-    """Arrow sees a quote only at the very start of a cell."""
-    gap = re.escape(delimiter)
-    padding = r"(?<![^ \r\n]) +| +(?![^\r\n])" if delimiter == " " else rf"(?<={gap}) +(?={quote})"
-    quoted = rf"(?<![^ {gap}\r\n]){quote}[^{quote}]*(?:{quote}{quote}[^{quote}]*)*{quote}"
-    return re.sub(rf"({quoted})|{padding}", r"\1", text)
+def _parse(text: str, width: int, dialect: Dialect, on_skip: Callable[[Any], Any]) -> pa.Table:
+    """Parse the rows that have this many cells, and pass each of the others to ``on_skip``."""
 
-
-def _width(sample: str, delimiter: str, quote: str) -> int:
-    """The number of cells a row that accounts for the most cells."""
-    widths: Counter[int] = Counter({1: 0})
-    _parse(sample, 1, delimiter, quote, lambda row: widths.update([row.actual_columns]))
-    return max(widths, key=lambda width: (min(width, 8) * widths[width], width))
-
-
-def _parse(
-    text: str, width: int, delimiter: str, quote: str, on_odd: Callable[[Any], Any]
-) -> pa.Table:
-    def set_aside(row: Any) -> str:
-        on_odd(row)
+    def skip(row: Any) -> str:
+        on_skip(row)
         return "skip"
 
     names = [str(j) for j in range(width)]
     # A width of 1 is also how the sample is parsed, before the real width is known.
-    block = BLOCK + BLOCK_A_COLUMN * (width if width > 1 else MAX_COLUMNS)
+    block_size = BLOCK_BYTES + BLOCK_BYTES_PER_COLUMN * (width if width > 1 else MAX_COLUMNS)
     try:
         return pa.csv.read_csv(
             pa.BufferReader(text.encode() or b"\n"),
             # On one thread, Arrow knows the number of each row.
-            pa.csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
+            pa.csv.ReadOptions(use_threads=False, block_size=block_size, column_names=names),
             pa.csv.ParseOptions(
-                delimiter=delimiter,
-                quote_char=quote,
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                invalid_row_handler=skip,
             ),
             pa.csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
@@ -117,50 +120,65 @@ def _parse(
         raise InputError(f"A row never ends, as when a quote is left open ({error}).") from error
 
 
-def _with_odd_rows(
-    columns: list[pa.Array], odd: dict[int, str], delimiter: str, quote: str
+def _with_skipped_rows(
+    columns: list[pa.Array], skipped: dict[int, str], dialect: Dialect
 ) -> tuple[list[pa.Array], dict[int, int]]:
-    """Rows of another width go back in their places: a title, a footnote or a fault."""
-    width, uneven, fitted = len(columns), {}, []
-    for number, text in odd.items():
-        try:
-            cells = next(
-                csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quotechar=quote), []
-            )
-        except csv.Error:
-            raise InputError(
-                f"Row {number:,} opens a quote that it does not close. Correct it."
-            ) from None
-        if "".join(cells[width:] if len(cells) > width else cells).strip():
-            uneven[number] = len(cells)
-        fitted.append((cells + [""] * width)[:width])
-    is_odd = np.zeros(len(columns[0]) + len(odd), bool)
-    is_odd[np.array(list(odd)) - 1] = True
-    order = np.argsort(np.argsort(is_odd, kind="stable"))
-    extra = (pa.array(cells, pa.large_string()) for cells in zip(*fitted, strict=True))
-    return [pa.concat_arrays(pair).take(order) for pair in zip(columns, extra, strict=True)], uneven
+    """Put back the rows of another width: titles, footnotes and faulty rows.
+
+    Also returns ``Grid.uneven``. A row is not in it if it is blank, or only its extra cells are.
+    """
+    width = len(columns)
+    uneven = {}
+    fitted_rows = []
+    for row, text in skipped.items():
+        cells = _split_row(text, row, dialect)
+        significant = cells[width:] if len(cells) > width else cells
+        if "".join(significant).strip():
+            uneven[row] = len(cells)
+        fitted_rows.append((cells + [""] * width)[:width])
+
+    was_skipped = np.zeros(len(columns[0]) + len(skipped), bool)
+    was_skipped[np.array(list(skipped)) - 1] = True
+    file_order = np.argsort(np.argsort(was_skipped, kind="stable"))
+    whole_columns = [
+        pa.concat_arrays([parsed, pa.array(extra, pa.large_string())]).take(file_order)
+        for parsed, extra in zip(columns, zip(*fitted_rows, strict=True), strict=True)
+    ]
+    return whole_columns, uneven
 
 
-def _check_cells(columns: list[pa.Array], delimiter: str, quoted: bool) -> None:
-    gap = re.escape(delimiter)
-    whole_row = rf"[\r\n]([^{gap}\r\n]*{gap}){{{min(len(columns) - 1, 50)}}}"
-    for cells in columns:
-        if (
-            row := pc.index(pc.greater(pc.binary_length(cells), MAX_CELL_BYTES), True).as_py()
-        ) >= 0:
-            raise InputError(
-                f"A cell in row {row + 1:,} is longer than the limit of {MAX_CELL_BYTES:,} bytes. "
-                "Check that its quotes are closed."
-            )
-        if not quoted or len(columns) < 3 or not may_hold(cells, "\r\n"):
-            continue
-        for row in np.flatnonzero(pc.match_substring_regex(cells, whole_row)):
-            lines = cells[row].as_py().splitlines()[1:]
-            # Prose has a space after its commas, and rows that a quote has swallowed do not.
-            if len(lines) > 1 and all(
-                line.count(delimiter) == len(columns) - 1 and f"{delimiter} " not in line
-                for line in lines[:-1]
-            ):
-                raise InputError(
-                    f"Row {row + 1:,} opens a quote that it does not close. Correct it."
-                )
+def _split_row(text: str, row: int, dialect: Dialect) -> list[str]:
+    stream = io.StringIO(text, newline="")
+    try:
+        return next(csv.reader(stream, delimiter=dialect.delimiter, quotechar=dialect.quote), [])
+    except csv.Error:
+        raise _open_quote_error(row) from None
+
+
+def _check_cell_sizes(cells: pa.Array) -> None:
+    position = pc.index(pc.greater(pc.binary_length(cells), MAX_CELL_BYTES), True).as_py()
+    if position >= 0:
+        raise InputError(
+            f"A cell in row {position + 1:,} is longer than the limit of {MAX_CELL_BYTES:,} bytes. "
+            "Check that its quotes are closed."
+        )
+
+
+def _check_no_rows_swallowed(cells: pa.Array, width: int, delimiter: str) -> None:
+    """Refuse a cell whose lines look like whole rows, since its quote was left open."""
+    if not may_hold(cells, "\r\n"):
+        return
+    separator = re.escape(delimiter)
+    whole_row = rf"[\r\n]([^{separator}\r\n]*{separator}){{{min(width - 1, 50)}}}"
+    for position in np.flatnonzero(pc.match_substring_regex(cells, whole_row)):
+        inner_lines = cells[position].as_py().splitlines()[1:-1]
+        # Prose has a space after its commas, and rows do not.
+        if inner_lines and all(
+            line.count(delimiter) == width - 1 and f"{delimiter} " not in line
+            for line in inner_lines
+        ):
+            raise _open_quote_error(int(position) + 1)
+
+
+def _open_quote_error(row: int) -> InputError:
+    return InputError(f"Row {row:,} opens a quote that it does not close. Correct it.")

@@ -1,4 +1,4 @@
-"""Cells as text, before anything is known of headers or types."""
+"""A file's cells, before anything is known of headers or types."""
 
 import datetime
 from collections.abc import Callable, Iterable, Mapping
@@ -9,35 +9,39 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from heldout.tables.numbers import DecimalMark
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
+    """Columns of cells. They are text, unless they come from Parquet."""
+
     columns: list[pa.Array]
     rows: np.ndarray
-    """The number of each row in the file."""
+    """The number of each row in the file, from 1."""
     uneven: Mapping[int, int] = field(default_factory=dict)
-    """The rows with too few or too many cells, and how many they have."""
-    stored: frozenset[int] = frozenset()
+    """The number of each row with too few or too many cells, and how many it has."""
+    stored_numbers: frozenset[int] = frozenset()
     """The columns in which the file itself stored numbers, so that a point is a decimal point."""
-    decimal: str | None = "."
-    """What 1.234 and 1,234 mean if nothing else in the file tells."""
+    default_mark: DecimalMark = DecimalMark.POINT
+    """How to read 1.234 and 1,234 if nothing else in the file tells."""
 
 
-def each_column(work: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
-    """Like ``map``, on as many threads as Arrow has: its kernels run side by side."""
+def map_in_threads(function: Callable[[Any], Any], columns: Iterable[Any]) -> list[Any]:
+    """Apply a function to each column, on as many threads as Arrow uses."""
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        return list(threads.map(work, *columns))
+        return list(threads.map(function, columns))
 
 
-def grid_of(columns: Iterable[Iterable[Any]], rows: Iterable[int]) -> Grid:
-    """From the values that a workbook or JSON stores."""
+def grid_from_values(columns: Iterable[Iterable[Any]], rows: Iterable[int]) -> Grid:
+    """Return the grid of the Python values that a workbook or JSON stores."""
     values = [list(column) for column in columns]
-    stored = frozenset(j for j, column in enumerate(values) if float in set(map(type, column)))
-    texts = [pa.array(map(_written, column), pa.large_string()) for column in values]
-    return Grid(texts, np.fromiter(rows, int), stored=stored)
+    with_floats = [j for j, column in enumerate(values) if float in set(map(type, column))]
+    texts = [pa.array(map(_as_text, column), pa.large_string()) for column in values]
+    return Grid(texts, np.fromiter(rows, int), stored_numbers=frozenset(with_floats))
 
 
-def _written(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     if isinstance(value, datetime.timedelta):

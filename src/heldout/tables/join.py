@@ -3,63 +3,85 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from heldout.errors import InputError, count, quote, quoted
 from heldout.tables.names import find_column, matching
-from heldout.tables.reading import Table
+from heldout.tables.table import TypedTable
 
 
-def join(table: Table, other: Table, on: Sequence[str], file: str) -> Table:
-    """Every row of ``table`` stays, once. An empty key matches nothing."""
-    own = [find_column(key, table.frame.columns) for key in on]
-    theirs = [matching(key, other.frame.columns) for key in on]
-    if None in theirs:
-        raise InputError(
-            f"{quote(file, 200)} has no column {quote(on[theirs.index(None)])} to join on."
-        )
-    left, right = _keys(table.frame[own]), _keys(other.frame[theirs])
-    if (repeated := right[right.duplicated()]).size:
-        first, second = right.index[right == repeated.iloc[0]][:2]
-        raise InputError(
-            f"In {quote(file, 200)}, rows {first} and {second} both have the key "
-            f"{quote(repeated.iloc[0])}, so joining "
-            "would multiply rows. Keep one row a key there, or add a further --on."
-        )
-    match = pd.Index(right).get_indexer(left.reindex(table.frame.index))
+def join(table: TypedTable, other: TypedTable, on: Sequence[str], file: str) -> TypedTable:
+    """Add the columns of ``other``, which was read from ``file``.
+
+    Every row of ``table`` stays, once. An empty key matches nothing.
+    """
+    key_columns = [find_column(name, table.frame.columns) for name in on]
+    other_key_columns = [matching(name, other.frame.columns) for name in on]
+    if None in other_key_columns:
+        absent = on[other_key_columns.index(None)]
+        raise InputError(f"{quote(file, 200)} has no column {quote(absent)} to join on.")
+    keys = _keys(table.frame[key_columns])
+    other_keys = _keys(other.frame[other_key_columns])
+    _check_distinct(other_keys, file)
+    match = pd.Index(other_keys).get_indexer(keys.reindex(table.frame.index))
     if len(match) and (match < 0).all():
         raise InputError(
-            f"No row has a match in {quote(file, 200)}: the keys are like {quoted(left[:2])} "
-            f"here, and like {quoted(right[:2])} there."
+            f"No row has a match in {quote(file, 200)}: the keys are like {quoted(keys[:2])} "
+            f"here, and like {quoted(other_keys[:2])} there."
         )
-    added = other.frame.drop(columns=theirs).loc[right.index].reset_index(drop=True).reindex(match)
-    names = {name: f"{name} ({file})" if name in table.frame else name for name in added}
-    notes = [*table.log.notes, *(f"{file}: {note}" for note in other.log.notes)]
-    if (lonely := table.frame.index[match < 0]).size:
+
+    with_key = other.frame.drop(columns=other_key_columns).loc[other_keys.index]
+    added = with_key.reset_index(drop=True).reindex(match).set_axis(table.frame.index)
+    renamed = {name: f"{name} ({file})" for name in added if name in table.frame}
+    frame = pd.concat([table.frame, added.rename(columns=renamed)], axis=1)
+
+    notes = table.log.notes + [f"{file}: {note}" for note in other.log.notes]
+    notes += _notes_on_unmatched(table, other, match, file)
+    if renamed:
         notes.append(
-            f"{count(len(lonely), 'row')} found no match in {quote(file, 200)} (the first is "
-            f"row {lonely[0]}); its columns are empty there."
+            f"Both files have some names; the joined columns are {quoted(renamed.values())}."
         )
-    if unused := len(other.frame) - len(set(match) - {-1}):
-        notes.append(f"{count(unused, 'row')} of {quote(file, 200)} matched no row.")
-    if renamed := [new for name, new in names.items() if new != name]:
-        notes.append(f"Both files have some names; the joined columns are {quoted(renamed)}.")
-    problems = {
-        names[name]: f"{file}: {why}" for name, why in other.log.problems.items() if name in names
-    }
-    return Table(
-        pd.concat([table.frame, added.rename(columns=names).set_axis(table.frame.index)], axis=1),
-        replace(table.log, notes=notes, problems=table.log.problems | problems),
-        table.verbatim,
-    )
+    problems = dict(table.log.problems)
+    for name, problem in other.log.problems.items():
+        if name in added:
+            problems[renamed.get(name, name)] = f"{file}: {problem}"
+    return TypedTable(frame, replace(table.log, notes=notes, problems=problems), table.verbatim)
 
 
 def _keys(columns: pd.DataFrame) -> pd.Series:
-    """As text, so that 7 matches in a column of whole numbers, of fractions and of codes."""
-    texts = [
-        cells.astype(str)
-        .str.removesuffix(".0" if cells.dtype.kind == "f" else "")
-        .str.removesuffix(" 00:00:00")
-        for _, cells in columns.dropna().items()
-    ]
-    return texts[0].str.cat(texts[1:], sep=" | ") if texts[1:] else texts[0]
+    """Return each whole key as text, so that 7 matches among integers, floats and codes."""
+    texts = []
+    for _, cells in columns.dropna().items():
+        text = cells.astype(str)
+        if cells.dtype.kind == "f":
+            text = text.str.removesuffix(".0")
+        texts.append(text.str.removesuffix(" 00:00:00"))
+    first, *others = texts
+    return first.str.cat(others, sep=" | ") if others else first
+
+
+def _check_distinct(keys: pd.Series, file: str) -> None:
+    repeated = keys[keys.duplicated()]
+    if len(repeated):
+        key = repeated.iloc[0]
+        first, second = keys.index[keys == key][:2]
+        raise InputError(
+            f"In {quote(file, 200)}, rows {first} and {second} both have the key {quote(key)}, so "
+            "joining would multiply rows. Keep one row per key there, or add a further --on."
+        )
+
+
+def _notes_on_unmatched(
+    table: TypedTable, other: TypedTable, match: np.ndarray, file: str
+) -> list[str]:
+    notes = []
+    unmatched = table.frame.index[match < 0]
+    if len(unmatched):
+        notes.append(
+            f"{count(len(unmatched), 'row')} found no match in {quote(file, 200)} (the first is "
+            f"row {unmatched[0]}); its columns are empty there."
+        )
+    if n_unused := len(other.frame) - len(set(match) - {-1}):
+        notes.append(f"{count(n_unused, 'row')} of {quote(file, 200)} matched no row.")
+    return notes

@@ -1,89 +1,109 @@
 """Numbers as people write them: with either decimal mark, thousands marks, and units."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
+from enum import StrEnum
 from string import digits
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.tables.octets import may_hold
+from heldout.tables.raw_bytes import may_hold
 
-OTHER = {".": ",", ",": "."}
-SAMPLE = 200
-WITH_UNIT = (
-    r"^(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<number>[-+]?[\d.,' ]*\d) "
-    r"?(?P<after>[%$€£¥°\pL][\pL/²³23]{0,7})?$"
+
+class DecimalMark(StrEnum):
+    """What separates the whole part of a number from its fraction."""
+
+    POINT = "."
+    COMMA = ","
+    UNCLEAR = "?"
+    """It could be either, as in 1,234."""
+
+
+SAMPLE_CELLS = 200
+THOUSANDS_MARKS = {DecimalMark.POINT: "[, ']", DecimalMark.COMMA: "[. ']"}
+NUMBER_WITH_UNIT = (
+    r"^(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<number>[-+]?[\d.,' ]*\d) ?"
+    r"(?P<after>[%$€£¥°\pL][\pL/²³23]{0,7})?$"
 )
+TEXT_AROUND_NUMBER = r"^[^\d.,]{1,2}|[^\d]{1,9}$"
 
 
-def _pattern(decimal: str) -> str:
-    gap = f"[{OTHER[decimal]} ']"
-    whole = rf"\d+|[1-9]\d{{0,2}}({gap}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
-    return rf"(?i)^[-+]?((({whole})([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|inf(inity)?)$"
+def _number_pattern(mark: DecimalMark) -> str:
+    in_thousands = rf"[1-9]\d{{0,2}}({THOUSANDS_MARKS[mark]}\d{{3}})+"
+    in_lakhs = r"[1-9]\d?(,\d\d)+,\d{3}"
+    whole = rf"\d+|{in_thousands}|{in_lakhs}"
+    finite = rf"(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?"
+    return rf"(?i)^[-+]?({finite}|inf(inity)?)$"
 
 
-PATTERNS = {decimal: _pattern(decimal) for decimal in OTHER}
+NUMBER = {mark: _number_pattern(mark) for mark in THOUSANDS_MARKS}
 
 
-def decimal_mark(cells: pa.Array) -> str | None:
-    """The mark that more of the cells need; ``?`` if the cells that have one could be read both
-    ways, as 1,234 can; None if no number has one."""
-    for part in (cells[:SAMPLE], cells) if len(cells) > SAMPLE else (cells,):
-        if len(part) > SAMPLE and not (may_hold(part, ".,") and may_hold(part, digits)):
+def mark_of_column(cells: pa.Array) -> DecimalMark | None:
+    """Return the decimal mark under which more cells are numbers, or None if no number has one."""
+    with_point, with_comma = _parsable_with_each_mark(cells[:SAMPLE_CELLS])
+    if with_point.true_count == with_comma.true_count and len(cells) > SAMPLE_CELLS:
+        if not (may_hold(cells, ".,") and may_hold(cells, digits)):
             return None
-        marked = part.filter(pc.or_(*(pc.match_substring(part, mark) for mark in OTHER)))
-        if len(marked):
-            bare = pc.replace_substring_regex(
-                pc.utf8_normalize(marked, "NFKC"), r"^[^\d.,]{1,2}|[^\d]{1,9}$", ""
-            )
-            point, comma = (
-                pc.match_substring_regex(bare, PATTERNS[mark]).true_count for mark in OTHER
-            )
-            if point != comma:
-                return "." if point > comma else ","
-    if not len(marked) or not point:
+        with_point, with_comma = _parsable_with_each_mark(cells)
+    if with_comma.true_count > with_point.true_count:
+        return DecimalMark.COMMA
+    if not with_point.true_count:
         return None
-    both = pc.and_(*(pc.match_substring_regex(bare, pattern) for pattern in PATTERNS.values()))
-    return "?" if both.true_count == point else "."
+    return DecimalMark.UNCLEAR if with_point.equals(with_comma) else DecimalMark.POINT
 
 
-def mark_of_file(marks: Iterable[str | None], otherwise: str | None) -> str | None:
-    found = set(marks) & set(OTHER)
-    return otherwise if not found else found.pop() if len(found) == 1 else None
+def _parsable_with_each_mark(cells: pa.Array) -> tuple[pa.BooleanArray, pa.BooleanArray]:
+    """Of the cells that have a point or a comma, return which are numbers under each mark."""
+    marked = cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ",")))
+    if not len(marked):  # compiling the patterns would take longer than all the rest
+        return pa.array([], pa.bool_()), pa.array([], pa.bool_())
+    bare = pc.replace_substring_regex(pc.utf8_normalize(marked, "NFKC"), TEXT_AROUND_NUMBER, "")
+    return (
+        pc.match_substring_regex(bare, NUMBER[DecimalMark.POINT]),
+        pc.match_substring_regex(bare, NUMBER[DecimalMark.COMMA]),
+    )
 
 
-def plain_numbers(cells: pa.Array, decimal: str) -> np.ndarray | None:
-    """The quick way, for a column with no thousands marks and nothing else in it."""
-    if decimal == ",":
-        if may_hold(cells, ".") and pc.any(pc.match_substring(cells, ".")).as_py():
+def mark_of_file(marks: Collection[DecimalMark | None], default: DecimalMark) -> DecimalMark:
+    """Return the mark that a file's columns agree on, or the default if none of them shows one."""
+    shown = [mark for mark in (DecimalMark.POINT, DecimalMark.COMMA) if mark in marks]
+    if not shown:
+        return default
+    return shown[0] if len(shown) == 1 else DecimalMark.UNCLEAR
+
+
+def parse_plain_numbers(cells: pa.Array, mark: DecimalMark) -> np.ndarray | None:
+    """Parse a column the quick way. Returns None if it has thousands marks or any other text."""
+    if mark is DecimalMark.COMMA:
+        if may_hold(cells, ".") and pc.match_substring(cells, ".").true_count:
             return None
         cells = pc.replace_substring(cells, ",", ".")
     try:
-        pc.cast(cells[:SAMPLE], pa.float64())  # a failing cast is slow, so a few are tried first
+        pc.cast(cells[:SAMPLE_CELLS], pa.float64())  # a failing cast is slow, so try a few first
         return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
 
-def as_numbers(values: pa.Array, decimal: str) -> np.ndarray:
-    """NaN for what is no number."""
+def parse_numbers(values: pa.Array, mark: DecimalMark) -> np.ndarray:
+    """Parse numbers that may have thousands marks. Any other value gives NaN."""
     values = pc.replace_substring(pc.utf8_normalize(values, "NFKC"), "−", "-")
-    valid = pc.if_else(pc.match_substring_regex(values, PATTERNS[decimal]), values, None)
-    bare = pc.replace_substring(
-        pc.replace_substring_regex(valid, f"[{OTHER[decimal]} ']", ""), ",", "."
-    )
-    return pc.cast(bare, pa.float64()).to_numpy(zero_copy_only=False)
+    valid = pc.if_else(pc.match_substring_regex(values, NUMBER[mark]), values, None)
+    ungrouped = pc.replace_substring_regex(valid, THOUSANDS_MARKS[mark], "")
+    plain = pc.replace_substring(ungrouped, ",", ".")
+    return pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def with_units(values: pa.Array, decimal: str) -> tuple[np.ndarray, list[str]]:
-    """The numbers in values such as ``$12`` or ``5 kg``, and the distinct units."""
-    parts = pc.extract_regex(values, WITH_UNIT)
-    sign, before, number, after = (pc.struct_field(parts, k) for k in range(4))
-    numbers = as_numbers(
-        pc.binary_join_element_wise(sign, number, pa.scalar("", sign.type)), decimal
-    )
-    units = pc.binary_join_element_wise(before, after, pa.scalar("", sign.type)).filter(
-        ~np.isnan(numbers)
-    )
+def parse_with_units(values: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, list[str]]:
+    """Return the numbers in values such as ``$12`` or ``5 kg``, and the distinct units."""
+    parts = pc.extract_regex(values, NUMBER_WITH_UNIT)
+
+    def joined(first: str, second: str) -> pa.Array:
+        texts = pc.struct_field(parts, first), pc.struct_field(parts, second)
+        return pc.binary_join_element_wise(*texts, pa.scalar("", values.type))
+
+    numbers = parse_numbers(joined("sign", "number"), mark)
+    units = joined("before", "after").filter(~np.isnan(numbers))
     return numbers, units.unique().to_pylist()

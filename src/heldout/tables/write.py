@@ -6,24 +6,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.tables.reading import Table
+from heldout.tables.table import TypedTable
 
 FORMULA = re.compile(r"'*[=+@-].|[\t\r]", re.DOTALL)
-NUMBER = re.compile(r"[-+]\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
+SIGNED_NUMBER = re.compile(r"[-+]\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def as_csv(frame: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run gets a leading apostrophe, which the reader takes off."""
-    guarded = frame.copy(deep=False)
+    """Return a frame as CSV.
+
+    Text that a spreadsheet would run gets a leading apostrophe, which our reader takes off again.
+    """
+    escaped = frame.copy(deep=False)
     for j, (_, cells) in enumerate(frame.items()):
         if cells.dtype.kind not in "iufbmM":
-            guarded.isetitem(j, cells.astype(object).map(_guarded))
-    return guarded.rename(columns=_guarded).to_csv(index=False, lineterminator="\n")
+            escaped.isetitem(j, cells.astype(object).map(_escape_formula))
+    return escaped.rename(columns=_escape_formula).to_csv(index=False, lineterminator="\n")
 
 
-def for_copying(table: Table) -> pd.DataFrame:
-    """Cells keep their text, such as ``1.10`` or ``NA``. Dates, and numbers with marks or units,
-    are written plainly, since a part of the rows may not show how to read them."""
+def for_copying(table: TypedTable) -> pd.DataFrame:
+    """Return the frame with the text of its cells, such as ``1.10`` or ``NA``, where that is safe.
+
+    Dates, and numbers with marks or units, are written plainly instead, since a part of the rows
+    may not show how to read them.
+    """
     copy = table.frame.copy(deep=False)
     for name, text in table.verbatim.items():
         cells = table.frame[name]
@@ -36,6 +42,7 @@ def for_copying(table: Table) -> pd.DataFrame:
     return copy
 
 
-def _guarded(cell: Any) -> Any:
-    runs = isinstance(cell, str) and FORMULA.match(cell) and not NUMBER.fullmatch(cell)
-    return f"'{cell}" if runs else cell
+def _escape_formula(cell: Any) -> Any:
+    if isinstance(cell, str) and FORMULA.match(cell) and not SIGNED_NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell

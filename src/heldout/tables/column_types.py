@@ -1,0 +1,143 @@
+"""The typing step that all formats share: from the columns of a grid to those of a frame."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from heldout.errors import quote
+from heldout.tables.grid import Grid, map_in_threads
+from heldout.tables.log import ReadLog
+from heldout.tables.missing import MISSING_AMONG_TEXT, na_may_be_a_code, with_nulls
+from heldout.tables.notation import Notation
+from heldout.tables.numbers import DecimalMark, mark_of_column, mark_of_file
+from heldout.tables.options import ReadOptions
+from heldout.tables.text_column import TextColumn
+
+
+class StoredKind(StrEnum):
+    """What a file holds in a column. The first four equal the kinds that a user can declare."""
+
+    NUMBER = "number"
+    CATEGORY = "category"
+    DATE = "date"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+    NESTED = "nested"
+
+
+def typed_columns(
+    names: list[str], grid: Grid, kinds: Mapping[str, str], options: ReadOptions, log: ReadLog
+) -> dict[str, Any]:
+    """Return each column's values. ``kinds`` has those that the user or a model declares.
+
+    A column keeps the type that the file stores, unless that is text or another kind is declared.
+    """
+    columns = {}
+    to_parse = {}
+    stored_numbers = set()
+    for position, (name, cells) in enumerate(zip(names, grid.columns, strict=True)):
+        stored = _stored_kind(cells.type)
+        if stored is StoredKind.NESTED:
+            log.problems[name] = (
+                f"Column {quote(name)} holds lists or bytes, and not single values. Leave it "
+                "out with --drop."
+            )
+            columns[name] = cells.to_pandas()
+        elif stored is not StoredKind.TEXT and kinds.get(name, stored) == stored:
+            columns[name] = _as_stored(cells)
+        else:
+            to_parse[name] = cells
+            if stored is StoredKind.NUMBER or position in grid.stored_numbers:
+                stored_numbers.add(name)
+
+    default_mark = grid.default_mark
+    if default_mark is DecimalMark.UNCLEAR and Notation.DECIMAL_COMMA in options.written.values():
+        default_mark = DecimalMark.COMMA
+    columns |= _parse(to_parse, stored_numbers, default_mark, grid.rows, kinds, options, log)
+    return {name: columns[name] for name in names}
+
+
+def verbatim_columns(names: list[str], grid: Grid, options: ReadOptions) -> dict[str, Any]:
+    """Return the text columns untyped. Only empty cells and the user's spellings are missing."""
+    options = replace(options, not_missing=set(MISSING_AMONG_TEXT) - {"", *options.missing})
+    columns = {}
+    for name, cells in zip(names, grid.columns, strict=True):
+        if _stored_kind(cells.type) is StoredKind.TEXT:
+            text = with_nulls(cells, options)
+            column = TextColumn(name, text, grid.rows, DecimalMark.POINT, options)
+            columns[name] = column.parse("category").array
+    return columns
+
+
+def _parse(
+    raw: Mapping[str, pa.Array],
+    stored_numbers: Collection[str],
+    default_mark: DecimalMark,
+    rows: np.ndarray,
+    kinds: Mapping[str, str],
+    options: ReadOptions,
+    log: ReadLog,
+) -> dict[str, Any]:
+    """Parse columns as text.
+
+    It takes two passes, since a column whose decimal mark is unclear follows the other columns.
+    """
+
+    def clean(name: str) -> tuple[pa.Array, DecimalMark | None]:
+        cells = with_nulls(raw[name], options)
+        if name in stored_numbers:
+            return cells, None
+        if options.decimal is not None:
+            return cells, DecimalMark(options.decimal)
+        return cells, mark_of_column(cells)
+
+    cleaned = dict(zip(raw, map_in_threads(clean, raw), strict=True))
+    file_mark = mark_of_file([mark for _, mark in cleaned.values()], default_mark)
+
+    def parse(name: str) -> tuple[Any, ReadLog]:
+        cells, mark = cleaned[name]
+        if mark is DecimalMark.UNCLEAR:
+            mark = file_mark
+        column = TextColumn(name, cells, rows, mark or DecimalMark.POINT, options)
+        if "NA" not in options.missing and na_may_be_a_code(raw[name], cells):
+            column.log.notes.append(
+                f"Took NA in {quote(name)} as missing. If it is a code, pass --not-missing NA "
+                "(not_missing=)."
+            )
+        return column.parse(kinds.get(name)), column.log
+
+    columns = {}
+    for name, (values, column_log) in zip(raw, map_in_threads(parse, raw), strict=True):
+        columns[name] = values
+        log.add(column_log)
+    return columns
+
+
+def _stored_kind(stored: pa.DataType) -> StoredKind:
+    types = pa.types
+    if types.is_nested(stored) or types.is_binary(stored) or types.is_large_binary(stored):
+        return StoredKind.NESTED
+    if types.is_integer(stored) or types.is_floating(stored):
+        return StoredKind.NUMBER
+    if types.is_decimal(stored) or types.is_duration(stored):
+        return StoredKind.NUMBER
+    if types.is_timestamp(stored) or types.is_date(stored):
+        return StoredKind.DATE
+    if types.is_boolean(stored):
+        return StoredKind.BOOLEAN
+    if types.is_dictionary(stored):
+        return StoredKind.CATEGORY
+    return StoredKind.TEXT
+
+
+def _as_stored(cells: pa.Array) -> pd.Series:
+    if pa.types.is_decimal(cells.type):
+        cells = cells.cast(pa.float64())
+    if pa.types.is_boolean(cells.type) and cells.null_count:
+        return cells.to_pandas().astype("boolean")
+    return cells.to_pandas(date_as_object=False)

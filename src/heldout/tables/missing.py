@@ -1,0 +1,55 @@
+"""The spellings of a missing cell."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.tables.options import ReadOptions
+from heldout.tables.raw_bytes import may_hold_space
+
+MISSING_AMONG_TEXT = frozenset(
+    {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "<NA>", "\\N", "#N/A"}
+)
+"""Missing in any column. Case matters, since Na is an element and Nan a name."""
+SPREADSHEET_ERRORS = frozenset(
+    {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"}
+)
+MISSING_AMONG_NUMBERS = SPREADSHEET_ERRORS.union(
+    {"", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "\\n", "nat"}
+)
+"""Missing among numbers and dates, in upper or lower case."""
+PLACEHOLDERS = frozenset({"-", "--", "–", "—", "."})
+"""Missing among numbers and dates too, though a header or a row of units may also hold them."""
+
+
+def with_nulls(cells: pa.Array, options: ReadOptions) -> pa.Array:
+    """Return the cells as trimmed text, with null for those that are missing in any column."""
+    cells = cells.cast(pa.large_string())
+    if may_hold_space(cells):
+        cells = pc.utf8_trim_whitespace(cells)
+    spellings = {*MISSING_AMONG_TEXT, *map(str.strip, options.missing)} - {*options.not_missing}
+    # Comparing lengths first is quicker than looking every cell up.
+    longest = max((len(spelling.encode()) for spelling in spellings), default=0)
+    is_short = pc.less_equal(pc.binary_length(cells), longest).fill_null(False)
+    short_is_missing = pc.is_in(cells.filter(is_short), pa.array(spellings, pa.large_string()))
+    if not short_is_missing.true_count:
+        return cells
+    is_missing = pc.replace_with_mask(is_short, is_short, short_is_missing)
+    # Not if_else on the cells, which in pyarrow 20 corrupts the last text of a sliced array.
+    return cells.filter(pc.if_else(is_missing, None, True), null_selection_behavior="emit_null")
+
+
+def missing_among_numbers(values: pa.Array, options: ReadOptions) -> pa.BooleanArray:
+    """Return which values are missing if their column holds numbers or dates."""
+    real_values = {spelling.lower() for spelling in options.not_missing}
+    spellings = (MISSING_AMONG_NUMBERS | PLACEHOLDERS) - real_values
+    return pc.is_in(pc.utf8_lower(values.fill_null("")), pa.array(spellings, pa.large_string()))
+
+
+def na_may_be_a_code(raw: pa.Array, cells: pa.Array) -> bool:
+    """Whether an NA that ``with_nulls`` took as missing stands among codes such as EU and APAC."""
+    if not cells.null_count or raw.type != cells.type:
+        return False
+    others = cells[:1000].drop_null().unique()
+    if len(others) < 2 or pc.match_substring_regex(others, "^[A-Z]{2,4}$").false_count:
+        return False
+    return pc.equal(raw.filter(cells.is_null()), "NA").true_count > 0
