@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from heldout.api.evaluate import evaluate
     from heldout.api.score import score
     from heldout.errors import InputError
+    from heldout.estimators.information import information_criteria
+    from heldout.estimators.prepared import Prepared
+    from heldout.estimators.tuned import Tuned
     from heldout.metrics.custom import Metric
-    from heldout.models.information import information_criteria
-    from heldout.models.prepared import Prepared
-    from heldout.models.tuned import Tuned
     from heldout.results.diagnosis import Diagnosis
     from heldout.results.result import Result, load
     from heldout.splits.schemes import (
@@ -54,9 +54,9 @@ __all__ = [
 _MODULES = {
     "errors": ["InputError"],
     "metrics.custom": ["Metric"],
-    "models.information": ["information_criteria"],
-    "models.tuned": ["Tuned"],
-    "models.prepared": ["Prepared"],
+    "estimators.information": ["information_criteria"],
+    "estimators.tuned": ["Tuned"],
+    "estimators.prepared": ["Prepared"],
     "splits.schemes": ["Bootstrap", "CrossValidation", "ForwardChaining", "Holdout", "LeaveOneOut"],
     "tables.read": ["read_table"],
     "tree.estimators": ["TreeClassifier", "TreeRegressor"],

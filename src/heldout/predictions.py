@@ -12,6 +12,7 @@ from heldout.errors import InputError
 from heldout.splits.splits import Splits
 
 Needs = Literal["pred", "proba", "score"]
+Setting = bool | int | float | str | None
 
 BASELINE = "baseline"
 LAST_VALUE = "baseline_last"
@@ -19,7 +20,7 @@ LAST_VALUE = "baseline_last"
 
 @dataclass(frozen=True, eq=False)
 class Predicted:
-    """What a model said about some rows. A part that it does not give is None."""
+    """What a model predicts for some rows. A part that it does not give is None."""
 
     pred: np.ndarray | None = None
     """Numbers, or positions in the target's classes."""
@@ -45,6 +46,10 @@ class Predicted:
         return f"the model gives no {noun}" if part is None else None
 
 
+Answer = Predicted | str
+"""One candidate's predictions for a split, or why it failed."""
+
+
 def spread_columns(
     columns: np.ndarray, seen: np.ndarray, target: Target, fill: float
 ) -> np.ndarray:
@@ -56,10 +61,50 @@ def spread_columns(
     return full
 
 
-def concatenate(pieces: Sequence[Predicted]) -> Predicted:
-    """The pieces end to end, with the parts that all of them have."""
-    parts = zip(*(vars(piece).values() for piece in pieces), strict=True)
-    return Predicted(*(None if any(p is None for p in ps) else np.concatenate(ps) for ps in parts))
+def in_classes_of(target: Target, predicted: Predicted, own: Target) -> Predicted:
+    """Predictions in the classes of ``target``, from those in the classes of ``own``.
+
+    A class that ``own`` lacks gets probability 0.
+    """
+    if own.classes is None or own.classes is target.classes:
+        return predicted
+    seen = target.encode(own.classes)
+    return Predicted(
+        None if predicted.pred is None else seen[predicted.pred],
+        None if predicted.proba is None else spread_columns(predicted.proba, seen, target, 0),
+        None if predicted.score is None else spread_columns(predicted.score, seen, target, -np.inf),
+    )
+
+
+def concatenate(predictions: Sequence[Predicted]) -> Predicted:
+    """The predictions end to end, with the parts that all of them have."""
+    joined = {}
+    for name in ("pred", "proba", "score"):
+        parts = [getattr(each, name) for each in predictions]
+        if all(part is not None for part in parts):
+            joined[name] = np.concatenate(parts)
+    return Predicted(**joined)
+
+
+@dataclass(frozen=True)
+class FitDetails:
+    """What one fit chose, and how large its model came out."""
+
+    settings: dict[str, Setting] = field(default_factory=dict)
+    features: list[str] | None = None
+    """Those that a selection kept."""
+    leaves: int | None = None
+    size: int | None = None
+    """The count of nodes, coefficients or stored cells, where the kind of model is known."""
+
+
+def as_setting(value: Any) -> Setting:
+    """A setting in the form in which it is shown and written as JSON."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not np.isfinite(value):
+        return repr(value)
+    return value if value is None or isinstance(value, bool | int | float | str) else str(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +114,12 @@ class Outcome:
     held_out: Predicted = field(default_factory=Predicted)
     """In the order of ``Splits.rows``."""
     training: Sequence[tuple[np.ndarray, Predicted]] = ()
-    """For some splits, training rows and what the model said about them."""
+    """For some splits, training rows and the model's predictions for them."""
     apparent: Predicted | None = None
     """All rows, predicted by the model fitted on all rows. The .632 estimates need it."""
     fit_seconds: float | None = None
     """The mean over splits."""
-    details: Sequence[dict[str, Any]] = ()
+    details: Sequence[FitDetails] = ()
     """For each split, what the fit chose and how large the model came out."""
     notes: Sequence[str] = ()
     failure: str | None = None
@@ -82,7 +127,7 @@ class Outcome:
     @property
     def size(self) -> float:
         """The mean count of the numbers that a fit keeps; infinite where that is not known."""
-        return float(np.mean([fit.get("size", np.inf) for fit in self.details] or np.inf))
+        return float(np.mean([fit.size or np.inf for fit in self.details] or np.inf))
 
 
 @dataclass(frozen=True, eq=False)

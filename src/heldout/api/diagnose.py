@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from heldout.analysis.scoreboard import Judging, Scoreboard
-from heldout.api.evaluate import compete, final_model
+from heldout.api.evaluate import compete
 from heldout.api.plan import Plan, make_plan
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import OF_DATA, OF_SCORES, run_checks
@@ -21,24 +21,16 @@ from heldout.diagnosis.importance import check_shuffleable, importances
 from heldout.diagnosis.permutation import permutation_test
 from heldout.diagnosis.verdict import HALF, RICHER, judge, simpler_and_better
 from heldout.engine.checkpoint import Checkpoint
-from heldout.engine.crossfit import crossfit
+from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, check_share, check_whole, quote
-from heldout.fitting.details import plain
-from heldout.fitting.recipe import recipe
+from heldout.estimators.base import request_of
+from heldout.foreign.recipe import recipe
+from heldout.learners.base import LARGE_TABLE
 from heldout.metrics.custom import Metric
-from heldout.models.catalogue import LARGE
-from heldout.models.complexity import (
-    Dial,
-    averages,
-    boosts,
-    dial_of,
-    is_a,
-    searches,
-    settled,
-    unrestrained,
-)
-from heldout.models.lineup import richer_model
+from heldout.predictions import Outcome, as_setting
+from heldout.procedure.assembly import richer_procedure
+from heldout.procedure.complexity import ComplexityGrid, complexity_grid
 from heldout.results.diagnosis import Diagnosis
 from heldout.results.summarise import summarise_diagnosis
 from heldout.splits.choose import make_splits
@@ -82,6 +74,8 @@ def diagnose(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    drop: Any = (),
+    drop_duplicates: bool = False,
     task: str = "auto",
     metric: str | Metric = "auto",
     pos_label: Any = None,
@@ -109,8 +103,8 @@ def diagnose(
     rounds : int, optional
         Bootstrap samples for bias and variance: by default 100, and 30 where fits are slow.
     true_function : callable, optional
-        From ``X`` to the target without its noise, or to the likeliest class. It lets noise be
-        told from bias.
+        From ``X`` to the target without its noise, or to the likeliest class. It separates
+        noise from bias.
     permutations : int
         Test the model against so many shuffles of the target.
     importance : bool
@@ -127,8 +121,8 @@ def diagnose(
     runner = Runner(
         n_jobs, progress, client, None if checkpoint is None else Checkpoint(checkpoint)
     )
-    asked = Questions(
-        isinstance(model, str),
+    questions = Questions(
+        request_of(model) is not None,
         param,
         values,
         tuple(sizes),
@@ -145,6 +139,8 @@ def diagnose(
         groups=groups,
         time=time,
         sample_weight=sample_weight,
+        drop=drop,
+        drop_duplicates=drop_duplicates,
         task=task,
         metric=metric,
         pos_label=pos_label,
@@ -152,97 +148,77 @@ def diagnose(
         cv=cv,
         mute=mute,
     )
-    return examine(diagnosis_plan(plan), asked, runner)
+    return examine(diagnosis_plan(plan), questions, runner)
 
 
 def diagnosis_plan(plan: Plan) -> Plan:
-    if len(plan.models) != 1:
+    """Check that the plan suits a diagnosis, and spare a slow model the repeats."""
+    if len(plan.procedures) != 1:
         raise InputError("A diagnosis is of one model. Name one, such as tree or linear.")
     if plan.splits.estimate != "oob":
         raise InputError(
             "Curves set the training score beside the held-out one, so take a cv that does "
             "not blend them."
         )
-    [model], splits = plan.models.values(), plan.splits
-    if "cv" in plan.assumed and splits.repeat[-1] > 0 and _slow(model):
+    [procedure], splits = plan.procedures.values(), plan.splits
+    if "cv" in plan.assumed and splits.repeat[-1] > 0 and procedure.traits.slow:
         splits = make_splits(int(splits.fold.max()) + 1, plan.data, plan.judging.seed)
     return replace(plan, splits=splits, kind="diagnose")
 
 
-def diagnosis_id(plan: Plan, asked: Questions) -> str:
-    return digest(plan.run_id, recipe(asked))[:32]
+def diagnosis_id(plan: Plan, questions: Questions) -> str:
+    return digest(plan.run_id, recipe(questions))[:32]
 
 
-def examine(plan: Plan, asked: Questions, runner: Runner) -> Diagnosis:
-    [(name, model)], data, splits, seed = (
-        plan.models.items(),
-        plan.data,
-        plan.splits,
-        plan.judging.seed,
-    )
-    truth, dial = true_values(asked.true_function, data), _dial(plan, asked)
-    if asked.importance:
+def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
+    """Carry out a diagnosis. Each round of fits depends on what the ones before it showed."""
+    [(name, procedure)] = plan.procedures.items()
+    data, splits, seed = plan.data, plan.splits, plan.judging.seed
+    truth = true_values(questions.true_function, data)
+    grid = _complexity_grid(plan, questions, runner)
+    if questions.importance:
         check_shuffleable(data)
     alone = compete(plan, runner.doing("Fitting"))
     if why := alone.statistic(name).undefined:
         raise InputError(
             f"The {plan.measure.name} of {quote(name)} is {why}. Choose another metric."
         )
-    shares = sorted(set(asked.sizes) - {1})
-    fewer = on_fewer_rows(model, data, splits, shares, seed, runner.doing("On fewer rows"))
-    sizes = {
-        HALF if share == 0.5 else f"{share:g} of the rows": found for share, found in fewer.items()
-    }
-    outcomes = alone.study.outcomes | {size: outcome for size, (_, outcome) in sizes.items()}
-    settings = [f"{dial.name}={plain(value)}" for value in dial.values] if dial else []
-    if dial:
-        tried = at_each_value(
-            dial.candidates, data, splits, seed, runner.doing(f"Varying {dial.name}")
-        )
-        if all(outcome.failure for outcome in tried):
-            raise InputError(f"The model failed at every value of {dial.name}: {tried[0].failure}")
-        outcomes |= dict(zip(settings, tried, strict=True))
-    board = Scoreboard(replace(alone.study, outcomes=outcomes), plan.measure, plan.judging)
-    # Once a simpler setting does better, no richer model can change the verdict.
-    if not (averages(model) or boosts(model) or simpler_and_better(board, name, settings)):
-        outcomes |= crossfit(
-            {RICHER: richer_model(data)}, data, splits, seed, runner.doing("Trying a forest")
-        )
-        board = Scoreboard(replace(alone.study, outcomes=outcomes), plan.measure, plan.judging)
 
-    rounds = asked.rounds or (30 if _slow(model) or len(data) > LARGE else 100)
-    parts = decompose(
-        dial.candidates if dial else [model],
-        data,
-        truth,
-        rounds,
-        seed,
-        runner.doing("Bias and variance"),
-    )
-    values = [plain(value) for value in dial.values] if dial else [None]
-    rows = {size: n for size, (n, _) in sizes.items()} | {
-        name: float(np.mean([len(train) for train, _ in splits]))
-    }
-    verdict = judge(board, name, settings, model)
+    training_rows, on_fewer = _learning_curve(plan, questions.sizes, runner)
+    training_rows[name] = float(np.mean([len(train) for train, _ in splits]))
+    values = [as_setting(value) for value in grid.values] if grid else [None]
+    settings = [f"{grid.name}={value}" for value in values] if grid else []
+    at_settings = _complexity_curve(plan, grid, runner) if grid else []
+    board = _with_outcomes(alone, on_fewer | dict(zip(settings, at_settings, strict=True)))
+    # Once a simpler setting does better, no richer model can change the verdict.
+    if not (procedure.traits.is_ensemble or simpler_and_better(board, name, settings)):
+        richer = {RICHER: richer_procedure(data)}
+        trying = runner.doing("Trying a forest")
+        board = _with_outcomes(board, crossfit(richer, data, splits, seed, trying))
+
+    is_slow = procedure.traits.slow or len(data) > LARGE_TABLE
+    rounds = questions.rounds or (30 if is_slow else 100)
+    procedures = grid.procedures if grid else [procedure]
+    parts = decompose(procedures, data, truth, rounds, seed, runner.doing("Bias and variance"))
     against_chance, importance = None, None
-    if asked.permutations:
+    if questions.permutations:
         shuffling = runner.doing("Shuffling the target")
         against_chance = permutation_test(
-            model, plan.measure, data, asked.permutations, seed, shuffling
+            procedure, plan.measure, data, questions.permutations, seed, shuffling
         )
-    if asked.importance:
-        importance = importances(model, alone, data, runner.doing("Shuffling columns"))
-    evidence = Evidence(
-        Survey(data, plan.aside), plan.source, alone, plan.models, replace(runner, progress=False)
-    )
+    if questions.importance:
+        importance = importances(procedure, alone, data, runner.doing("Shuffling columns"))
+
+    survey, quiet = Survey(data, plan.aside), replace(runner, progress=False)
+    evidence = Evidence(survey, plan.source, alone, plan.procedures, quiet)
     summary = summarise_diagnosis(
         board,
-        replace(plan.facts(), id=diagnosis_id(plan, asked)),
+        replace(plan.facts(), id=diagnosis_id(plan, questions)),
         run_checks((*OF_DATA, *OF_SCORES), evidence, plan.muted),
         model=name,
-        verdict=verdict,
-        training_rows=rows,
-        param=dial.name if dial else None,
+        verdict=judge(board, name, settings, procedure.traits),
+        training_rows=training_rows,
+        param=grid.name if grid else None,
         param_values=list(zip(settings, values, strict=False)),
         rounds=rounds,
         bias_variance=[BiasVariance(v, **each) for v, each in zip(values, parts, strict=True)],
@@ -252,21 +228,44 @@ def examine(plan: Plan, asked: Questions, runner: Runner) -> Diagnosis:
     return Diagnosis(summary)
 
 
-def _dial(plan: Plan, asked: Questions) -> Dial | None:
-    [(name, model)] = plan.models.items()
-    if searches(model):
-        model = settled(model, final_model(plan, name))
-    free = unrestrained(model)
-    natural = dial_of(free, plan.data)
-    if asked.param is None and natural is None and asked.values is not None:
+def _complexity_grid(plan: Plan, questions: Questions, runner: Runner) -> ComplexityGrid | None:
+    [(name, procedure)] = plan.procedures.items()
+    if procedure.searches:
+        procedure = procedure.settled_as(
+            refit(name, procedure, plan.data, plan.judging.seed, runner)
+        )
+    natural = procedure.complexity
+    if questions.param is None and natural is None and questions.values is not None:
         raise InputError("Say which setting these values are for: --param (param=).")
+    is_natural = natural is not None and natural.rpartition("__")[2] == questions.param
     # A user's own estimator and setting are taken as they are.
-    if asked.param is None or (
-        asked.built_in and natural is not None and natural.name == asked.param
-    ):
-        model = free
-    return dial_of(model, plan.data, asked.param, asked.values)
+    if questions.param is None or (questions.built_in and is_natural):
+        procedure = procedure.unrestrained()
+    return complexity_grid(procedure, plan.data, questions.param, questions.values)
 
 
-def _slow(model: Any) -> bool:
-    return averages(model) or boosts(model) or is_a(model, "MLP", "SVC", "SVR", "SearchCV")
+def _learning_curve(
+    plan: Plan, sizes: Sequence[float], runner: Runner
+) -> tuple[dict[str, float], dict[str, Outcome]]:
+    """Return the mean number of training rows at each size, and the outcome, by its name."""
+    [procedure] = plan.procedures.values()
+    shares, runner = sorted(set(sizes) - {1}), runner.doing("On fewer rows")
+    found = on_fewer_rows(procedure, plan.data, plan.splits, shares, plan.judging.seed, runner)
+    training_rows, outcomes = {}, {}
+    for share, (rows, outcome) in found.items():
+        name = HALF if share == 0.5 else f"{share:g} of the rows"
+        training_rows[name], outcomes[name] = rows, outcome
+    return training_rows, outcomes
+
+
+def _complexity_curve(plan: Plan, grid: ComplexityGrid, runner: Runner) -> list[Outcome]:
+    runner = runner.doing(f"Varying {grid.name}")
+    outcomes = at_each_value(grid.procedures, plan.data, plan.splits, plan.judging.seed, runner)
+    if all(outcome.failure for outcome in outcomes):
+        raise InputError(f"The model failed at every value of {grid.name}: {outcomes[0].failure}")
+    return outcomes
+
+
+def _with_outcomes(board: Scoreboard, more: dict[str, Outcome]) -> Scoreboard:
+    study = replace(board.study, outcomes=board.study.outcomes | more)
+    return Scoreboard(study, board.measure, board.judging)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from heldout.analysis.baseline import baseline_outcomes
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.api.plan import Plan, make_plan
 from heldout.checks.evidence import Evidence
@@ -17,12 +18,14 @@ from heldout.dataset.target import Costs
 from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
-from heldout.errors import InputError, describe, quote
-from heldout.fitting.details import details, unwrap
-from heldout.fitting.estimators import nested
+from heldout.errors import InputError
+from heldout.foreign.details import unwrap
 from heldout.metrics.custom import Metric
-from heldout.models.baseline import baseline_estimator, baseline_outcomes
+from heldout.model.model import Model
+from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.single_tree import SingleTree
 from heldout.predictions import Study
+from heldout.procedure.assembly import baseline_procedure
 from heldout.results.result import Result
 from heldout.results.run import FreshRun
 from heldout.results.summarise import RefitFacts
@@ -32,7 +35,6 @@ from heldout.summary.tables import TreeOutline
 from heldout.summary.values import as_json, from_json
 from heldout.tree.base import TreeEstimator
 from heldout.tree.export.text import outline
-from heldout.tree.growing import compile_kernels
 
 
 def evaluate(
@@ -43,6 +45,8 @@ def evaluate(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    drop: Any = (),
+    drop_duplicates: bool = False,
     task: str = "auto",
     metric: str | Metric = "auto",
     pos_label: Any = None,
@@ -67,11 +71,17 @@ def evaluate(
     ----------
     models : str, estimator, list or dict
         ``"auto"``, a built-in name, an estimator, a list of those, or a dict from name to those.
-        A baseline is always added.
+        ``Prepared`` and ``Tuned`` may stand around a name, or around ``"auto"``. A built-in that a
+        list has after ``"auto"`` takes the place of the one that it brings. A baseline is always
+        added.
     X : frame, Arrow table, array or sparse matrix
     y, groups, time, sample_weight : array or str
         A string names a column of ``X``, which is then no feature. Groups and time are honoured
         by every split and interval. Weights are rescaled to a mean of 1.
+    drop : str or list, optional
+        Columns that are no features. The checks still look at them, and ``by`` may name one.
+    drop_duplicates : bool
+        Keep only the first of equal rows.
     task : {"auto", "classification", "regression"}
         Numbers with fractions, or with more than 20 distinct values, mean regression.
     metric : str or Metric
@@ -85,7 +95,7 @@ def evaluate(
     feature_sets : dict, optional
         ``{name: columns}``. Each model competes on each set, as ``model[name]``.
     prefer : {"best", "simple", "fast"}
-        Take the best score, or the smallest or quickest model that cannot be told from it.
+        Take the best score, or the smallest or quickest model that is about as good.
     by : array or str, optional
         Also score the chosen model within each of these subgroups.
     margin : float, optional
@@ -126,6 +136,8 @@ def evaluate(
         groups=groups,
         time=time,
         sample_weight=sample_weight,
+        drop=drop,
+        drop_duplicates=drop_duplicates,
         task=task,
         metric=metric,
         pos_label=pos_label,
@@ -138,60 +150,46 @@ def evaluate(
 
 
 def carry_out(plan: Plan, runner: Runner) -> Result:
-    board, survey = compete(plan, runner), Survey(plan.data, plan.aside)
-    model = final_model(plan, board.best)
-    evidence = Evidence(survey, plan.source, board, plan.models, replace(runner, progress=False))
-    settings = details(model).get("settings", {})
-    refitted = RefitFacts(plan.model_id(board.best), settings, _tree_of(model))
-    findings = run_checks(ALL, evidence, plan.muted)
-    names = row_names(plan.source, plan.subgroup)
-    profile = profile_of(plan.data, plan.source, [column.name for column in survey.identifiers])
+    """Let the models compete, refit the best on all rows, and run the checks."""
+    board = compete(plan, runner)
+    chosen = plan.procedures.get(board.best) or baseline_procedure(plan.data)
+    model = refit(board.best, chosen, plan.data, plan.judging.seed, runner)
+    survey = Survey(plan.data, plan.aside)
+    evidence = Evidence(
+        survey, plan.source, board, plan.procedures, replace(runner, progress=False)
+    )
     run = FreshRun(
         board,
-        names,
+        row_names(plan.source, plan.subgroup),
         plan.facts(),
-        findings,
-        refitted,
+        run_checks(ALL, evidence, plan.muted),
+        RefitFacts(plan.model_id(board.best), model.details().settings, _tree_of(model)),
         model=model,
-        profile=profile,
+        profile=profile_of(plan.data, plan.source, [column.name for column in survey.identifiers]),
         metric=plan.metric,
     )
     return Result(run)
 
 
 def compete(plan: Plan, runner: Runner) -> Scoreboard:
-    data = plan.data
-    if any(
-        isinstance(part, TreeEstimator) for model in plan.models.values() for part in nested(model)
-    ):
-        compile_kernels()  # here, so that workers find them cached and do not each compile them
-    outcomes = crossfit(plan.models, data, plan.splits, plan.judging.seed, runner)
-    if all(outcome.failure for outcome in outcomes.values()):
-        reasons = (f"{name}: {outcome.failure}" for name, outcome in outcomes.items())
-        raw = any("could not convert" in str(each.failure) for each in outcomes.values())
-        hint = " Wrap a model that takes no text in heldout.Prepared." * raw
-        raise InputError(f"No model could be fitted. {' '.join(list(reasons)[:3])}{hint}")
-    study = Study(
-        data.target, data.roles, plan.splits, outcomes | baseline_outcomes(data, plan.splits)
-    )
+    """Fit every model on every split, and score them beside the baselines."""
+    data, splits = plan.data, plan.splits
+    outcomes = crossfit(plan.procedures, data, splits, plan.judging.seed, runner)
+    failures = {name: outcome.failure for name, outcome in outcomes.items() if outcome.failure}
+    if len(failures) == len(outcomes):
+        sentences = [f"{name}: {failure}" for name, failure in failures.items()][:3]
+        if any("could not convert" in failure for failure in failures.values()):
+            sentences.append("Wrap a model that takes no text in heldout.Prepared.")
+        raise InputError(f"No model could be fitted. {' '.join(sentences)}")
+    study = Study(data.target, data.roles, splits, outcomes | baseline_outcomes(data, splits))
     return Scoreboard(study, plan.measure, plan.judging)
 
 
-def final_model(plan: Plan, name: str) -> Any:
-    model = plan.models.get(name, baseline_estimator(plan.data))
-    try:
-        return refit(name, model, plan.data, plan.judging.seed)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"{quote(name)} failed when fitted on all rows: {describe(error)}"
-        ) from error
-
-
-def _tree_of(model: Any) -> TreeOutline | None:
+def _tree_of(model: Model) -> TreeOutline | None:
     """What a report shows of the chosen model, if it is a tree or a rule list."""
-    *_, final = unwrap(model)
+    if not isinstance(model.predictor, SingleTree | Foreign):
+        return None
+    *_, final = unwrap(model.predictor.estimator)
     if not isinstance(final, TreeEstimator):
         return None
     path = final.pruning_table_

@@ -1,6 +1,6 @@
 """All that is decided, and checked, before anything is fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,21 +12,24 @@ from heldout.analysis.scoreboard import Judging
 from heldout.checks.run import muted_codes
 from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset, read_subgroups
-from heldout.dataset.features import as_features
+from heldout.dataset.features import Features, as_features
 from heldout.dataset.fingerprint import digest, fingerprint
-from heldout.errors import FILE_ROW, InputError, quote
-from heldout.fitting.recipe import recipe
+from heldout.errors import FILE_ROW, InputError, quote, unknown
+from heldout.estimators.convert import unfitted_estimator
+from heldout.estimators.feature_sets import crossed
+from heldout.estimators.lineup import line_up
+from heldout.foreign.recipe import recipe
 from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
 from heldout.metrics.measure import Measure
-from heldout.models.assembly import Extras
-from heldout.models.feature_sets import crossed
-from heldout.models.lineup import line_up
+from heldout.procedure.procedure import Procedure
 from heldout.results.summarise import RunFacts, role_columns
 from heldout.splits.choose import FEW_ROWS, is_index_pairs, make_splits
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import renumber
 from heldout.summary.set_up import Verb
+
+ROLES = ("groups", "time", "sample_weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Plan:
     splits: Splits
     measure: Measure
     judging: Judging
-    models: dict[str, Any]
+    procedures: dict[str, Procedure]
     assumed: list[str]
     notes: list[str]
     muted: tuple[str, ...]
@@ -53,7 +56,7 @@ class Plan:
 
     @cached_property
     def recipes(self) -> dict[str, Any]:
-        return recipe(self.models)
+        return {name: recipe(unfitted_estimator(each)) for name, each in self.procedures.items()}
 
     @cached_property
     def run_id(self) -> str:
@@ -91,14 +94,14 @@ def make_plan(
     cv: Any = "auto",
     by: Any = None,
     feature_sets: Any = None,
-    extras: Extras | None = None,
     mute: str | Sequence[str] = (),
-    dropped: pd.DataFrame | None = None,
+    drop: Any = (),
     drop_duplicates: bool = False,
     **declared: Any,
 ) -> Plan:
-    """``declared`` holds the roles, the task, the positive class and the costs."""
-    X = as_features(X)
+    """Read and check everything. ``declared`` has the roles, task, positive class and costs."""
+    table = as_features(X)
+    X, dropped = _without_columns(table, drop, [y, *(declared.get(role) for role in ROLES)])
     data, source = read_dataset(X, y, **declared)
     if drop_duplicates:
         copies = source.kept[pd.Index(Survey(data).copies).duplicated()]
@@ -115,40 +118,64 @@ def make_plan(
             f"The corrected t needs several folds of several rows, not {splits.description}."
         )
     measure = find_measure(metric, data.target, leave_one_out=splits.kind == "leave-one-out")
-    inner_metric = metric if isinstance(metric, Metric) else measure.name
-    named, notes = line_up(models, data, inner_metric, extras or Extras())
-    if data.X.shape[1] > len(data) / 5 and splits.kind != "leave-one-out":
-        notes.append(
-            "With so many features for its rows, the model refitted on all rows may do better than "
-            "the interval says; leave-one-out comes closer."
-        )
-    elif len(data) < FEW_ROWS and splits.kind != "leave-one-out":
-        notes.append(
-            "With so few rows, an interval may miss more often than it says, mostly because the "
-            "model refitted on all rows does better."
-        )
+    own_metric = metric if isinstance(metric, Metric) else None
+    procedures, notes_on_models = line_up(models, data, own_metric or measure.name)
+    if feature_sets is not None:
+        procedures = crossed(procedures, feature_sets, data.X)
+    return Plan(
+        data=data,
+        source=source,
+        subgroup=read_subgroups(by, table, source),
+        splits=splits,
+        measure=measure,
+        judging=judging,
+        procedures=procedures,
+        assumed=assumed,
+        notes=[*source.notes, *notes_on_models, *_cautions(data, splits, assumed)],
+        muted=muted_codes(mute),
+        aside=aside_of(dropped, source),
+        metric=own_metric,
+    )
+
+
+def _without_columns(
+    X: Features, drop: Any, roles: list[Any]
+) -> tuple[Features, pd.DataFrame | None]:
+    """Return the table without the columns that ``drop`` names, and those columns."""
+    if drop is None:
+        return X, None
+    names = list(dict.fromkeys(drop if pd.api.types.is_list_like(drop) else [drop]))
+    if not names:
+        return X, None
+    if not isinstance(X, pd.DataFrame):
+        raise InputError(f"drop={drop!r} names columns, but X has no column names.")
+    for name in names:
+        if name not in X.columns:
+            raise unknown("column", name, X.columns)
+        if any(isinstance(role, str) and role == name for role in roles):
+            raise InputError(
+                f"Column {quote(name)} has a role, so it is no feature. Leave out --drop (drop=)."
+            )
+    return X.drop(columns=names), X[names]
+
+
+def _cautions(data: Dataset, splits: Splits, assumed: list[str]) -> Iterator[str]:
+    if splits.kind != "leave-one-out":
+        if data.X.shape[1] > len(data) / 5:
+            yield (
+                "With so many features for its rows, the model refitted on all rows may do better "
+                "than the interval says; leave-one-out comes closer."
+            )
+        elif len(data) < FEW_ROWS:
+            yield (
+                "With so few rows, an interval may miss more often than it says, mostly because "
+                "the model refitted on all rows does better."
+            )
     if "task" in assumed and data.target.counts:
-        notes.append(
+        yield (
             f"Each number in {quote(data.target.name)} is taken as a class. If they are counts or "
             'ratings, pass --task regression (task="regression").'
         )
-    if feature_sets is not None:
-        named = crossed(named, feature_sets, data.X)
-    subgroup = read_subgroups(by, X, source)
-    return Plan(
-        data,
-        source,
-        subgroup,
-        splits,
-        measure,
-        judging,
-        named,
-        assumed,
-        [*source.notes, *notes],
-        muted_codes(mute),
-        aside_of(dropped, source),
-        metric if isinstance(metric, Metric) else None,
-    )
 
 
 def aside_of(dropped: pd.DataFrame | None, source: Source) -> pd.DataFrame | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from heldout.api.plan import Plan
 from heldout.errors import InputError
+from heldout.estimators.base import procedure_of
 from heldout.tree.estimators import TreeClassifier, TreeRegressor
 from heldout.tree.pruning.methods import methods_for
 from heldout.tree.rule_classifier import RuleClassifier
@@ -25,4 +26,5 @@ def tree_plan(plan: Plan, settings: dict[str, Any], *, rules: bool) -> Plan:
         models = {method: make(**settings | {"pruning": method}) for method in methods}
     else:
         models = {"rules" if rules else "tree": make(**settings)}
-    return replace(plan, models=models, kind="tree")
+    procedures = {name: procedure_of(tree) for name, tree in models.items()}
+    return replace(plan, procedures=procedures, kind="tree")

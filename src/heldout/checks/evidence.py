@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from heldout.analysis.baseline import baseline_outcomes
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset, Source
 from heldout.digits import decimals, metric_name, number, with_interval
 from heldout.engine.crossfit import crossfit
 from heldout.engine.runner import Runner
-from heldout.models.baseline import baseline_outcomes
-from heldout.models.catalogue import LARGE
+from heldout.learners.base import LARGE_TABLE
 from heldout.predictions import Study
+from heldout.procedure.procedure import Procedure
 from heldout.splits.choose import inner_splits
 from heldout.splits.schemes import Holdout
 from heldout.summary.findings import MOST_ROWS
@@ -26,7 +27,7 @@ class Evidence:
     source: Source
     board: Scoreboard | None = None
     """None where only the data is checked."""
-    models: Mapping[str, Any] = field(default_factory=dict)
+    procedures: Mapping[str, Procedure] = field(default_factory=dict)
     runner: Runner = field(default_factory=Runner)
 
     @property
@@ -34,20 +35,22 @@ class Evidence:
         return self.survey.data
 
     @property
-    def chosen(self) -> Any:
-        """The chosen model, unfitted; None if there is none to refit."""
-        return self.board and self.models.get(self.board.best)
+    def chosen(self) -> Procedure | None:
+        """The procedure of the chosen model; None if there is none to refit."""
+        return None if self.board is None else self.procedures.get(self.board.best)
 
     def row_names(self, rows: np.ndarray) -> tuple[Any, ...]:
         return tuple(self.source.index[rows[:MOST_ROWS]].tolist())
 
-    def refitted(self, models: dict[str, Any], data: Dataset | None = None) -> Scoreboard:
+    def refitted(
+        self, procedures: Mapping[str, Procedure], data: Dataset | None = None
+    ) -> Scoreboard:
         """A quick trial, to confirm a suspicion."""
         assert self.board is not None
         data, judging = data or self.data, self.board.judging
-        splits = inner_splits(5 if len(data) <= LARGE else Holdout(0.2), data, judging.seed)
+        splits = inner_splits(5 if len(data) <= LARGE_TABLE else Holdout(0.2), data, judging.seed)
         assert splits is not None
-        outcomes = crossfit(models, data, splits, judging.seed, self.runner)
+        outcomes = crossfit(procedures, data, splits, judging.seed, self.runner)
         study = Study(data.target, data.roles, splits, outcomes | baseline_outcomes(data, splits))
         return Scoreboard(study, self.board.measure, judging)
 

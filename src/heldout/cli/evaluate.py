@@ -46,6 +46,7 @@ def demo(**given: Any) -> None:
 def _evaluate(table: Any, name: str, given: dict[str, Any]) -> None:
     from heldout.cli import steps
 
-    models = [model.strip() for model in given["models"].split(",") if model.strip()]
-    plan = steps.plan_from(models, table, given, **modelling.chosen(given, table.frame))
+    names = [model.strip() for model in given["models"].split(",") if model.strip()]
+    feature_sets = modelling.feature_sets(given, table.frame)
+    plan = steps.plan_from(modelling.models(names, given), table, given, feature_sets=feature_sets)
     steps.evaluate(plan, name, given)

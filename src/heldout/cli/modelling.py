@@ -119,39 +119,47 @@ options = together(
 )
 
 
-def chosen(given: Mapping[str, Any], frame: Any) -> dict[str, Any]:
-    """These options as ``make_plan`` takes them."""
+def feature_sets(given: Mapping[str, Any], frame: Any) -> dict[str, list[Any]] | None:
+    """The sets of the configuration file and of ``--features``."""
     from heldout.cli.steps import column
-    from heldout.models.assembly import Extras
 
-    meta = click.get_current_context().meta
-    sets = dict(meta.get("features", {}))
+    sets = dict(click.get_current_context().meta.get("features", {}))
     for text in given["features"]:
         name, equals, columns = text.partition("=")
         if not equals:
             raise InputError(f"--features takes NAME=COLUMN,COLUMN, not {quote(text)}.")
         sets[name] = columns.split(",")
-    steps, tuning = (
-        {k: given[k] for k in keys if given[k] is not None} for keys in (STEPS, TUNING)
-    )
-    if steps.get("scale") == "none":
-        steps["scale"] = None
-    grids = {
-        model: {
-            name: [_from_toml(v) for v in (values if isinstance(values, list) else [values])]
-            for name, values in grid.items()
-        }
-        for model, grid in meta.get("grids", {}).items()
-    }
-    return {
-        "feature_sets": {
-            name: [column(frame, c) for c in columns] for name, columns in sets.items()
-        }
-        or None,
-        "extras": Extras(steps, tuning, grids),
-    }
+    return {name: [column(frame, c) for c in columns] for name, columns in sets.items()} or None
 
 
-def _from_toml(value: Any) -> Any:
-    """TOML has no None."""
-    return None if value == "none" else value
+def models(names: list[str], given: Mapping[str, Any]) -> list[Any]:
+    """The named built-ins, inside ``Prepared`` and ``Tuned`` where an option calls for them."""
+    from heldout import Prepared, Tuned
+    from heldout.learners.catalogue import AUTO
+    from heldout.predictions import BASELINE
+
+    steps = {name: given[name] for name in STEPS if given[name] is not None}
+    tuning = {name: given[name] for name in TUNING if given[name] is not None}
+    if steps:
+        scale = steps.get("scale", "auto")
+        steps["scale"] = None if scale == "none" else scale
+    grids = click.get_current_context().meta.get("grids", {})
+    in_run = [each for name in names for each in (AUTO if name == "auto" else [name])]
+    for name in grids.keys() - set(in_run):
+        raise unknown("model in this run for the grid", name, in_run)
+
+    built = []
+    for name in dict.fromkeys([*names, *grids]):
+        model = Prepared(name, **steps) if steps else name
+        if name in grids or tuning:
+            grid = {key: _values(values) for key, values in grids.get(name, {}).items()}
+            model = Tuned(model, grid or None, **tuning)
+        if name != BASELINE:
+            built.append(model)
+    return built
+
+
+def _values(values: Any) -> list[Any]:
+    """A grid's values from TOML, which has no None. One value needs no list."""
+    listed = values if isinstance(values, list) else [values]
+    return [None if value == "none" else value for value in listed]

@@ -64,11 +64,11 @@ def plan_from(models: Any, table: TypedTable, given: Options, **more: Any) -> Pl
     own = {name: given[name] for name in ("interval", "prefer", "margin") if name in given}
     return make_plan(
         models,
-        frame.drop(columns=dropped),
+        frame,
         judging=Judging(judged.pop("level"), given["seed"], **own),
         cv=options.scheme(given["cv"]),
-        by=by and frame[by],
-        dropped=frame[dropped],
+        by=by,
+        drop=dropped,
         drop_duplicates=given["drop_duplicates"],
         **roles,
         **judged,

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from heldout.dataset.features import Features
+from heldout.dataset.features import Features, has_names
 from heldout.dataset.target import other_spelling, spelling
-from heldout.errors import InputError, quote, quoted
+from heldout.errors import InputError, quote, quoted, unknown
 
 ColumnKind = Literal["number", "category", "boolean", "date"]
 
@@ -44,13 +44,38 @@ class Column:
 class Schema:
     """The columns that a model was trained on."""
 
-    columns: tuple[Column, ...]
+    listed: tuple[Column, ...]
     named: bool
     """Whether the columns had names of their own, by which new data is then matched."""
+    unlisted: int = 0
+    """The width of a matrix of numbers, whose columns may be too many to list."""
 
     @property
+    def width(self) -> int:
+        return len(self.listed) or self.unlisted
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return self.listed or tuple(Column(name, "number") for name in self.names)
+
+    @cached_property
     def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+        return [column.name for column in self.listed] or _numbered(self.unlisted)
+
+    def take(self, positions: Sequence[int]) -> "Schema":
+        """The schema of the columns at these positions."""
+        return Schema(tuple(self.columns[j] for j in positions), self.named)
+
+    def positions(self, wanted: Any) -> list[int]:
+        """Where the columns are that a user has listed, by name or by position."""
+        if isinstance(wanted, str) or not hasattr(wanted, "__len__") or not len(wanted):
+            raise InputError(f"columns must be a list of at least one column, not {wanted!r}.")
+        position = {str(j): j for j in range(self.width)}
+        position |= {name: j for j, name in enumerate(self.names)}
+        for name in wanted:
+            if str(name) not in position:
+                raise unknown("column", name, self.names)
+        return list(dict.fromkeys(position[str(name)] for name in wanted))
 
     def encode(self, X: Features) -> np.ndarray:
         """New rows as floats: numbers, days since 1970, or category codes.
@@ -58,7 +83,7 @@ class Schema:
         A missing or infinite cell becomes NaN, and an unknown category ``UNSEEN``.
         """
         X = self.select(X)
-        if _all_numbers(X) and all(column.kind == "number" for column in self.columns):
+        if _all_numbers(X) and all(column.kind == "number" for column in self.listed):
             return _floats(X)
         matrix = np.empty(X.shape, order="F")
         for j, (_, cells) in enumerate(pd.DataFrame(X).items()):
@@ -75,14 +100,15 @@ class Schema:
             if absent:
                 raise InputError(f"The new rows lack {quoted(absent)}, which the model needs.")
             return X[[given[name] for name in self.names]]
-        if X.shape[1] != len(self.columns):
+        if X.shape[1] != self.width:
             raise InputError(
                 f"X has {X.shape[1]} features, but the model is expecting "
-                f"{len(self.columns)} features as input."
+                f"{self.width} features as input."
             )
         return X
 
     def to_dict(self) -> dict[str, Any]:
+        """The form that a stored tree has."""
         columns = [{"name": c.name, "kind": c.kind, "levels": list(c.levels)} for c in self.columns]
         return {"named": self.named, "columns": columns}
 
@@ -93,16 +119,29 @@ class Schema:
 
 
 def learn_schema(X: Features) -> Schema:
-    named = isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex)
-    names = [str(n) for n in X.columns.tolist()] if named else [f"x{j}" for j in range(X.shape[1])]
+    """The name and kind of each column, and the levels of each category."""
+    named = has_names(X)
+    names = [str(name) for name in X.columns.tolist()] if named else None
     if _all_numbers(X):
-        return Schema(tuple(Column(name, "number") for name in names), named)
+        return schema_of_numbers(X.shape[1], names)
     cells = (column for _, column in pd.DataFrame(X).items())
-    return Schema(tuple(map(_learn_column, names, cells)), named)
+    return Schema(tuple(map(_learn_column, names or _numbered(X.shape[1]), cells)), named)
+
+
+def schema_of_numbers(width: int, names: Sequence[str] | None) -> Schema:
+    """The schema of columns that all hold numbers, with or without names."""
+    if names is None:
+        return Schema((), named=False, unlisted=width)
+    return Schema(tuple(Column(name, "number") for name in names), named=True)
 
 
 def is_category(columns: Sequence[Column]) -> np.ndarray:
+    """Which of the columns hold categories or booleans."""
     return np.array([column.categorical for column in columns], dtype=bool)
+
+
+def _numbered(width: int) -> list[str]:
+    return [f"x{j}" for j in range(width)]
 
 
 def _all_numbers(X: Features) -> bool:

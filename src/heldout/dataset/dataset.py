@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.dataset.features import Features, as_column, as_features, take_rows
+from heldout.dataset.columns import Schema, learn_schema
+from heldout.dataset.features import Features, as_column, as_features, take_columns, take_rows
 from heldout.dataset.roles import Roles, read_roles
 from heldout.dataset.target import Costs, Target, read_target, spelling
 from heldout.errors import InputError, count, quote, unknown
@@ -18,9 +19,13 @@ MIN_ROWS, MAX_SUBGROUPS = 4, 100
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Features, target and roles of some rows."""
+
     X: Features
     target: Target
     roles: Roles = field(default_factory=Roles)
+    schema: Schema | None = None
+    """What has encoded ``X`` as a matrix of floats. None while ``X`` is as the user gave it."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -29,8 +34,33 @@ class Dataset:
     def weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.roles.weights is None else self.roles.weights
 
+    def encoded(self) -> "Dataset":
+        """The same rows as a matrix of floats. They are encoded once, however often this is called.
+
+        Encoding only numbers the categories, so doing it before splitting leaks nothing.
+        """
+        return self if self.schema is not None else self._encoded
+
+    def with_columns(self, columns: tuple[Any, ...] | None) -> "Dataset":
+        """The same rows with only the columns of a feature set, or with all for None."""
+        if columns is None:
+            return self
+        if columns not in self._feature_sets:
+            self._feature_sets[columns] = replace(self, X=take_columns(self.X, columns))
+        return self._feature_sets[columns]
+
+    def columns_of(self, schema: Schema, rows: np.ndarray) -> Features:
+        """Some encoded rows, with just the columns of a schema that is this one or a part of it."""
+        assert self.schema is not None
+        if schema is self.schema or not schema.named:
+            return self.X[rows]
+        return self.X[rows][:, self.schema.positions(schema.names)]
+
     def take(self, rows: np.ndarray) -> "Dataset":
-        return Dataset(take_rows(self.X, rows), self.target.take(rows), self.roles.take(rows))
+        """A copy of the rows at these positions."""
+        return Dataset(
+            take_rows(self.X, rows), self.target.take(rows), self.roles.take(rows), self.schema
+        )
 
     def take_copies(self, rows: np.ndarray) -> "Dataset":
         """Rows that may repeat. Copies form a group, so that no inner split parts them."""
@@ -39,6 +69,25 @@ class Dataset:
             return taken
         repeated = np.bincount(rows).max() > 1
         return replace(taken, roles=replace(taken.roles, groups=rows)) if repeated else taken
+
+    def renumbered(self) -> "Dataset":
+        """The rows as if there were no others: only their own classes and groups have numbers.
+
+        A model is then the same whether it is fitted on a split, or on a table of just those rows.
+        """
+        roles = self.roles
+        if roles.groups is not None:
+            roles = replace(roles, groups=pd.factorize(roles.groups)[0])
+        return replace(self, target=self.target.of_present_classes(), roles=roles)
+
+    @cached_property
+    def _encoded(self) -> "Dataset":
+        schema = learn_schema(self.X)
+        return replace(self, X=schema.encode(self.X), schema=schema)
+
+    @cached_property
+    def _feature_sets(self) -> dict[tuple[Any, ...], "Dataset"]:
+        return {}
 
 
 @dataclass(frozen=True, eq=False)

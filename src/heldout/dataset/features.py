@@ -1,5 +1,6 @@
 """The three forms that features take inside heldout: a pandas frame, an array, a sparse matrix."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,8 +44,24 @@ def as_one_row(row: Any) -> Features:
     return table
 
 
+def has_names(X: Features) -> bool:
+    """Whether the columns have names, and not just the numbers that pandas gives by default."""
+    return isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex)
+
+
 def take_rows(X: Features, rows: np.ndarray) -> Features:
+    """A copy of the rows at these positions."""
     return X.take(rows) if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def take_columns(X: Features, columns: Sequence[Any]) -> Features:
+    """The columns of a frame by their labels, or those of a matrix by their positions."""
+    if not isinstance(X, pd.DataFrame):
+        return X[:, list(columns)]
+    given = {str(label): label for label in X.columns.tolist()}
+    if absent := [label for label in columns if str(label) not in given]:
+        raise InputError(f"The new rows lack {quoted(absent)}, which the model needs.")
+    return X[[given[str(label)] for label in columns]]
 
 
 def as_column(values: Any, name: str, n_rows: int | None = None) -> pd.Series:

@@ -78,6 +78,35 @@ class Target:
     def take(self, rows: np.ndarray) -> "Target":
         return replace(self, values=self.values[rows])
 
+    def without_rows(self) -> "Target":
+        """Only the task, the classes and the costs, which is what a model keeps."""
+        return self.take(np.arange(0))
+
+    def of_present_classes(self) -> "Target":
+        """The target with only the classes that its rows have, sorted as scikit-learn does."""
+        if self.classes is None:
+            return self
+        present = np.flatnonzero(np.bincount(self.values))
+        kept = present[np.argsort(self.classes[present])]
+        if np.array_equal(kept, np.arange(self.n_classes)):
+            return self
+        position = np.full(self.n_classes, -1)
+        position[kept] = np.arange(len(kept))
+        costs = None if self.costs is None else self.costs[np.ix_(kept, kept)]
+        target = Target(position[self.values], self.classes[kept], None, costs, self.name)
+        if self.positive is not None and len(kept) == 2:
+            return replace(target, positive=int(position[self.positive]))
+        return replace(target, positive=_positive_class(target, None))
+
+    def with_options(self, pos_label: Any, costs: Costs | None) -> "Target":
+        """The target under an estimator's own positive class and costs, where it has any."""
+        target = self
+        if pos_label is not None and self.n_classes > 1:
+            target = replace(target, positive=_positive_class(self, pos_label))
+        if costs is not None and self.classes is not None:
+            target = replace(target, costs=_cost_matrix(self, _of_own_classes(costs, self)))
+        return target
+
     def decode(self, values: np.ndarray) -> np.ndarray:
         return values if self.classes is None else self.classes[values]
 
@@ -99,10 +128,6 @@ class Target:
     def shares(self, weights: np.ndarray | None = None) -> np.ndarray:
         totals = np.bincount(self.values, weights, minlength=self.n_classes)
         return totals / totals.sum()
-
-    def judged_by(self, pos_label: Any, costs: Costs | None) -> "Target":
-        positive, matrix = _positive_class(self, pos_label), _cost_matrix(self, costs)
-        return replace(self, positive=positive, costs=matrix)
 
     def decide(self, proba: np.ndarray) -> np.ndarray:
         """The likeliest class or, with costs, the one with the least expected cost."""
@@ -162,7 +187,8 @@ def read_target(
         )
     target = Target(np.empty(0, dtype=np.intp), labels, name=name)
     target = replace(target, values=known_labels(target, column, f"The target {quote(name)}"))
-    return target.judged_by(pos_label, costs)
+    positive = _positive_class(target, pos_label)
+    return replace(target, positive=positive, costs=_cost_matrix(target, costs))
 
 
 def both_classes(column: pd.Series) -> list[Any] | None:
@@ -237,6 +263,21 @@ def _positive_class(target: Target, pos_label: Any) -> int | None:
     if not counts.all():
         return int(counts.argmax())
     return int(counts[1] <= counts[0])
+
+
+def _of_own_classes(costs: Any, target: Target) -> Any:
+    """A whole table of costs, without the classes that the rows of one split happen to lack.
+
+    In a shorter list an unknown class is more likely a slip, and stays an error.
+    """
+    if not isinstance(costs, dict) or not all(isinstance(pair, tuple) for pair in costs):
+        return costs
+    named = list(dict.fromkeys(label for pair in costs for label in pair))
+    present = target.encode(np.array(named, dtype=object)) >= 0
+    if len(costs) < len(named) ** 2 or present.sum() < target.n_classes:
+        return costs
+    own = {label for label, found in zip(named, present, strict=True) if found}
+    return {pair: cost for pair, cost in costs.items() if own.issuperset(pair)}
 
 
 def _cost_matrix(target: Target, costs: Costs | None) -> np.ndarray | None:

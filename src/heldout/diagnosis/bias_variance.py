@@ -1,4 +1,4 @@
-"""Bias, variance and noise, from models trained on bootstrap samples and asked about other rows."""
+"""Bias, variance and noise, from models that train on bootstrap samples and predict other rows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,15 +11,16 @@ from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import as_column
 from heldout.dataset.target import finite_numbers, known_labels
-from heldout.diagnosis.sweeps import SweepJob, by_candidate
+from heldout.diagnosis.sweeps import SweepJob, by_procedure
 from heldout.engine.runner import Runner
-from heldout.fitting.estimators import seed_for
+from heldout.procedure.procedure import Procedure
+from heldout.seeds import seed_for
 from heldout.splits.choose import make_splits
 from heldout.splits.schemes import Holdout
 from heldout.splits.splits import Pair, at_most
 
 PARTS = ("loss", "variance", "bias_and_noise", "bias", "noise")
-ASKED, ROUNDS_A_JOB = 5_000, 10
+MOST_CASES, ROUNDS_A_JOB = 5_000, 10
 
 
 def true_values(function: Callable[[Any], Any] | None, data: Dataset) -> np.ndarray | None:
@@ -32,65 +33,65 @@ def true_values(function: Callable[[Any], Any] | None, data: Dataset) -> np.ndar
 
 
 def decompose(
-    candidates: list[Any],
+    procedures: list[Procedure],
     data: Dataset,
     truth: np.ndarray | None,
     rounds: int,
     seed: int,
     runner: Runner,
 ) -> list[dict[str, float]]:
-    """The parts of each candidate's loss: squared for numbers, zero-one for classes."""
+    """Return the parts of each procedure's loss: squared for numbers, zero-one for classes."""
     regression = data.target.classes is None
     pool, cases = _pool_and_cases(data, seed)
-
-    def draw(number: int) -> Pair:
-        train = _resampled(pool, data, np.random.default_rng([seed, 3, number]))
-        return train, cases[np.bincount(train, minlength=len(data))[cases] == 0]
+    places: list[np.ndarray] = []  # for each round, where its test rows are among the cases
 
     def job(first: int) -> SweepJob:
-        train, asked = map(
-            list, zip(*map(draw, range(first, min(rounds, first + ROUNDS_A_JOB))), strict=True)
-        )
-        pairs = [(t, a) for t, a in zip(train, asked, strict=True) if len(a)]
-        where[first] = [np.searchsorted(cases, a) for _, a in pairs]
-        own_seed, redrawn = seed_for(seed, "rounds", first), truth if regression else None
+        trains, tests = [], []
+        for number in range(first, min(rounds, first + ROUNDS_A_JOB)):
+            train = _resampled(pool, data, np.random.default_rng([seed, 3, number]))
+            undrawn = np.bincount(train, minlength=len(data))[cases] == 0
+            if undrawn.any():
+                trains.append(train)
+                tests.append(cases[undrawn])
+                places.append(np.flatnonzero(undrawn))
         return SweepJob(
             "rounds",
             first,
-            candidates,
-            own_seed,
-            [t for t, _ in pairs],
-            [a for _, a in pairs],
-            True,
-            redrawn,
+            seed_for(seed, "rounds", first),
+            procedures,
+            trains,
+            tests,
+            labels_only=True,
+            truth=truth if regression else None,
         )
 
-    where: dict[int, list[np.ndarray]] = {}
     firsts = range(0, rounds, ROUNDS_A_JOB)
-    pieces = runner.run(map(job, firsts), len(firsts), data)["rounds"]
-    places = [each for first in firsts for each in where[first]]
+    finished = runner.run(map(job, firsts), len(firsts), data)["rounds"]
     noise = _noise_of_replicates(data) if regression and truth is None else np.nan
     found = []
-    for answers in by_candidate(pieces, len(candidates)):
-        said = np.full((len(places), len(cases)), np.nan)
-        for row, place, answer in zip(
-            said, places, () if isinstance(answers, str) else answers, strict=False
-        ):
-            row[place] = answer.pred
-        found.append(_mean_parts(said, cases, data, truth, noise))
+    for by_round in by_procedure(finished, len(procedures)):
+        predictions = np.full((len(places), len(cases)), np.nan)
+        if not isinstance(by_round, str):
+            for row, place, predicted in zip(predictions, places, by_round, strict=True):
+                row[place] = predicted.pred
+        found.append(_mean_parts(predictions, cases, data, truth, noise))
     return found
 
 
 def _mean_parts(
-    said: np.ndarray, cases: np.ndarray, data: Dataset, truth: np.ndarray | None, noise: float
+    predictions: np.ndarray,
+    cases: np.ndarray,
+    data: Dataset,
+    truth: np.ndarray | None,
+    noise: float,
 ) -> dict[str, float]:
-    enough = (~np.isnan(said)).sum(axis=0) >= 2
+    enough = (~np.isnan(predictions)).sum(axis=0) >= 2
     if not enough.any():
         return dict.fromkeys(PARTS, np.nan)
     rows = cases[enough]
     take_apart = decomposition.zero_one if data.target.n_classes else decomposition.squared
     parts = take_apart(
-        said[:, enough], data.target.values[rows], None if truth is None else truth[rows]
+        predictions[:, enough], data.target.values[rows], None if truth is None else truth[rows]
     )
     means = {
         name: float(np.average(part, weights=data.weights[rows])) for name, part in parts.items()
@@ -102,20 +103,21 @@ def _mean_parts(
 
 
 def _pool_and_cases(data: Dataset, seed: int) -> Pair:
-    """The rows to draw from, and those to ask about when they are not drawn."""
+    """The rows to draw from, and those to predict when they are not drawn."""
     pool = cases = np.arange(len(data))
     if data.roles.time is not None:
         pool, cases = next(iter(make_splits(Holdout(), data, seed)))
-    return pool, at_most(ASKED, np.sort(cases))
+    return pool, at_most(MOST_CASES, np.sort(cases))
 
 
 def _resampled(pool: np.ndarray, data: Dataset, rng: np.random.Generator) -> np.ndarray:
     groups = data.roles.groups
-    unit = (
-        np.arange(len(pool)) if groups is None else np.unique(groups[pool], return_inverse=True)[1]
-    )
-    units = unit.max() + 1
-    return np.repeat(pool, np.bincount(rng.integers(units, size=units), minlength=units)[unit])
+    unit = np.arange(len(pool))
+    if groups is not None:
+        _, unit = np.unique(groups[pool], return_inverse=True)
+    n_units = unit.max() + 1
+    times_drawn = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+    return np.repeat(pool, times_drawn[unit])
 
 
 def _noise_of_replicates(data: Dataset) -> float:

@@ -1,7 +1,6 @@
 """Permutation importance: what the held-out score loses when one column is shuffled."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,13 @@ from heldout.analysis.scoreboard import Scoreboard
 from heldout.dataset.cells import named_columns
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import take_rows
-from heldout.engine.jobs import Fit
+from heldout.engine.fits import Fit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError
-from heldout.fitting.estimators import seed_for
-from heldout.fitting.predict import predict
+from heldout.model.model import Model
 from heldout.predictions import Outcome, Predicted, concatenate
+from heldout.procedure.procedure import Procedure
+from heldout.seeds import seed_for
 from heldout.summary.diagnosis import Importance
 
 MOST_COLUMNS = 500
@@ -27,16 +27,17 @@ MOST_COLUMNS = 500
 class ShuffledColumns(Fit):
     """Predicts once for each column, with its cells drawn from the training rows."""
 
-    def ask(self, fitted: Any, data: Dataset) -> list[Predicted]:
-        rng, rows, said = np.random.default_rng(self.seed), take_rows(data.X, self.asked), []
+    def predict(self, model: Model, data: Dataset) -> list[Predicted]:
+        rng, rows = np.random.default_rng(self.seed), take_rows(data.X, self.test)
+        by_column = []
         for j in range(rows.shape[1]):
-            donors, changed = rng.choice(self.train, len(self.asked)), rows.copy()
+            donors, changed = rng.choice(self.train, len(self.test)), rows.copy()
             if isinstance(rows, pd.DataFrame):
                 changed.isetitem(j, data.X.iloc[donors, j].array)
             else:
                 changed[:, j] = data.X[donors, j]
-            said.append(predict(fitted, changed, data.target))
-        return said
+            by_column.append(model.predict(changed, data.target))
+        return by_column
 
 
 def check_shuffleable(data: Dataset) -> None:
@@ -44,24 +45,28 @@ def check_shuffleable(data: Dataset) -> None:
         raise InputError(f"Importance takes a dense table of at most {MOST_COLUMNS} columns.")
 
 
-def importances(model: Any, board: Scoreboard, data: Dataset, runner: Runner) -> list[Importance]:
-    """Breiman (2001), with the interval of a paired difference. The largest comes first."""
+def importances(
+    procedure: Procedure, board: Scoreboard, data: Dataset, runner: Runner
+) -> list[Importance]:
+    """Return Breiman's (2001) importances, the largest first, with paired intervals."""
     name, splits, seed = board.best, board.study.splits, board.judging.seed
     jobs = (
-        ShuffledColumns(name, j, model, seed_for(seed, name, j), *pair)
-        for j, pair in enumerate(splits)
+        ShuffledColumns(name, j, seed_for(seed, name, j), procedure, train, test)
+        for j, (train, test) in enumerate(splits)
     )
-    pieces = runner.run(jobs, len(splits), data)[name]
-    if pieces[0].failure is not None:
-        raise InputError(f"The model failed on shuffled columns: {pieces[0].failure}")
+    finished = runner.run(jobs, len(splits), data)[name]
+    if finished.failure is not None:
+        raise InputError(f"The model failed on shuffled columns: {finished.failure}")
     rows = []
     for j, column in enumerate(named_columns(data.X)):
-        outcome = Outcome(concatenate([piece.predictions[j] for piece in pieces]))
+        outcome = Outcome(concatenate([fit.predictions[j] for fit in finished.outputs]))
         shuffled = Scoreboard(
             replace(board.study, outcomes={name: outcome}), board.measure, board.judging
         )
         shuffled.units = board.units  # so that both scores are of the same bootstrap draws
-        first, second = (board.statistic(name), shuffled.statistic(name))[:: board.measure.sign]
+        first, second = board.statistic(name), shuffled.statistic(name)
+        if not board.measure.greater_is_better:
+            first, second = second, first
         lost = difference(first, second, board.level, plain=False)
         rows.append(Importance(column, lost.estimate, lost.lower, lost.upper))
     return sorted(rows, key=lambda row: -row.estimate)

@@ -1,56 +1,88 @@
 """Jobs in which all values of a setting share their fits."""
 
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from heldout.dataset.dataset import Dataset
-from heldout.engine.jobs import Job, Piece
-from heldout.fitting.estimators import fresh
-from heldout.models.shared.family import Answer
-from heldout.models.shared.sweep import Sweep
-from heldout.predictions import Predicted
+from heldout.engine.jobs import Job, Workspace
+from heldout.engine.runner import Finished
+from heldout.errors import describe
+from heldout.predictions import Answer, Predicted
+from heldout.preparation.training import Training
+from heldout.procedure.procedure import Procedure
+from heldout.procedure.sweep import Sweep
 
 
 @dataclass(frozen=True, eq=False)
-class SweepJob(Job):
-    """``estimator`` is a list of candidates. The piece has each one's answer, split by split."""
+class SweepOutput:
+    answers: list[list[Answer]]
+    """By split, and then by procedure."""
 
+
+@dataclass(frozen=True, eq=False)
+class SweepJob(Job[SweepOutput]):
+    """Fits the procedures, which differ in one setting, on each of some splits."""
+
+    output_type = SweepOutput
+
+    procedures: list[Procedure]
     train: list[np.ndarray]
-    asked: list[np.ndarray]
+    test: list[np.ndarray]
     labels_only: bool = False
     truth: np.ndarray | None = None
     """Where given, each split trains on the true function plus fresh noise."""
 
-    def work(self, data: Dataset) -> Piece:
-        started, said, failures = time.perf_counter(), [], {}
-        for answers in self._answers(data):
-            for number, answer in enumerate(answers):
-                if isinstance(answer, str):
-                    failures[str(number)], answer = answer, Predicted()
-                said.append(Predicted(answer.pred) if self.labels_only else answer)
-        return Piece(said, time.perf_counter() - started, {"failures": failures})
+    def work(self, workspace: Workspace) -> SweepOutput:
+        by_split = self._answers(workspace.data)
+        return SweepOutput([[self._kept(each) for each in answers] for answers in by_split])
+
+    def _kept(self, answer: Answer) -> Answer:
+        if self.labels_only and isinstance(answer, Predicted):
+            return Predicted(answer.pred)
+        return answer
 
     def _answers(self, data: Dataset) -> Iterator[Sequence[Answer]]:
-        sweep = Sweep([fresh(each, self.seed, data.target) for each in self.estimator])
         if self.truth is None:
-            yield from map(sweep.open(data), self.train, self.asked)
+            yield from map(self._open(data), self.train, self.test)
             return
         # The wild bootstrap (Wu, 1986): a row keeps the size of its noise, with a random sign.
         rng, noise = np.random.default_rng(self.seed), data.target.values - self.truth
-        for train, asked in zip(self.train, self.asked, strict=True):
-            rows = np.concatenate([train, asked])
+        for train, test in zip(self.train, self.test, strict=True):
+            rows = np.concatenate([train, test])
             values = self.truth[rows] + noise[rows] * rng.choice([-1, 1], len(rows))
             redrawn = replace(data.take(rows), target=replace(data.target, values=values))
-            yield sweep.open(redrawn)(*np.split(np.arange(len(rows)), [len(train)]))
+            yield self._open(redrawn)(*np.split(np.arange(len(rows)), [len(train)]))
+
+    def _open(self, data: Dataset) -> Callable[[np.ndarray, np.ndarray], Sequence[Answer]]:
+        if all(procedure.tuning is None for procedure in self.procedures):
+            candidates = [procedure.candidate for procedure in self.procedures]
+            return Sweep(candidates, self.seed, data.target).open(data)
+
+        def one_by_one(train: np.ndarray, test: np.ndarray) -> list[Answer]:
+            training = Training(data, train)
+            return [_answer(each, training, test, self.seed) for each in self.procedures]
+
+        return one_by_one
 
 
-def by_candidate(pieces: list[Piece], candidates: int) -> list[list[Predicted] | str]:
-    """Each candidate's answers over all splits, or why it failed."""
-    if pieces[0].failure is not None:
-        return [pieces[0].failure] * candidates
-    failures = {int(n): why for piece in pieces for n, why in piece.details["failures"].items()}
-    said = [each for piece in pieces for each in piece.predictions]
-    return [failures.get(number, said[number::candidates]) for number in range(candidates)]
+def by_procedure(finished: Finished[SweepOutput], n_procedures: int) -> list[list[Predicted] | str]:
+    """Return each procedure's predictions for all splits, or why it failed."""
+    if finished.failure is not None:
+        return [finished.failure] * n_procedures
+    by_split = [answers for output in finished.outputs for answers in output.answers]
+    found: list[list[Predicted] | str] = []
+    for number in range(n_procedures):
+        own = [answers[number] for answers in by_split]
+        failures = [answer for answer in own if isinstance(answer, str)]
+        predictions = [answer for answer in own if isinstance(answer, Predicted)]
+        found.append(failures[0] if failures else predictions)
+    return found
+
+
+def _answer(procedure: Procedure, training: Training, test: np.ndarray, seed: int) -> Answer:
+    try:
+        return procedure.fit(training, seed).predict_rows(training.table, test)
+    except Exception as error:  # a setting that a user's estimator refuses may raise anything
+        return describe(error)

@@ -1,14 +1,13 @@
 """From the curves to plain words: what holds the model back, and what to try."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from heldout.analysis.inference.differences import paired_spread
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import ONE_SIDED_90, WORTH_HAVING, clearly_better, room, skills
 from heldout.checks.evidence import score_text, training_text
 from heldout.checks.scores.overfitting import memorises
-from heldout.models.complexity import averages, boosts, is_a
+from heldout.learners.base import Traits
 from heldout.summary.diagnosis import FitVerdict, MoreRowsVerdict
 
 WIDE_GAP = 0.1
@@ -39,7 +38,7 @@ class _Explanation:
     advice: list[str]
 
 
-def judge(board: Scoreboard, name: str, settings: list[str], model: Any) -> Verdict:
+def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> Verdict:
     """Say whether the model overfits or underfits, and whether more rows would help.
 
     ``board`` has the model as ``name``, the same at each of ``settings`` and, where they were
@@ -57,8 +56,8 @@ def judge(board: Scoreboard, name: str, settings: list[str], model: Any) -> Verd
     only_averaging_helps = has_variance and richer == [RICHER]
 
     fit: FitVerdict
-    if simpler or (memorises(training_skill, held_out_skill) and not averages(model)):
-        fit, explanation = "overfitting", _overfitting(name, model, simpler)
+    if simpler or (memorises(training_skill, held_out_skill) and not traits.averages):
+        fit, explanation = "overfitting", _overfitting(name, traits, simpler)
     elif richer and not only_averaging_helps:
         fit, explanation = "underfitting", _underfitting(name, richer)
     else:
@@ -67,7 +66,7 @@ def judge(board: Scoreboard, name: str, settings: list[str], model: Any) -> Verd
     advice = list(explanation.advice)
     if RICHER in better and has_variance:
         advice.append("Bag it: averaging many such models, as a forest does, removes variance.")
-    elif fit == "overfitting" and not boosts(model):
+    elif fit == "overfitting" and not traits.boosts:
         advice.append("Or bag it, which lowers the variance.")
     more_rows, on_more_rows = _more_rows(board, name, gap)
     if more_rows == "yes":
@@ -105,8 +104,8 @@ def _beats_training_score(board: Scoreboard, other: str, name: str) -> bool:
     return board.measure.sign * lead > 0
 
 
-def _overfitting(name: str, model: Any, simpler: list[str]) -> _Explanation:
-    remedy = "Prune" if is_a(model, "Tree") else "Regularise"
+def _overfitting(name: str, traits: Traits, simpler: list[str]) -> _Explanation:
+    remedy = "Prune" if traits.is_tree else "Regularise"
     if simpler:
         advice = f"{remedy} it: {simpler[0]} does better."
     else:

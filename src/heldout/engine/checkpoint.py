@@ -4,8 +4,6 @@ So stale work is never found, and two runs that write the same name write the sa
 """
 
 import contextlib
-import io
-import json
 import warnings
 import zipfile
 from collections.abc import Sequence
@@ -19,13 +17,21 @@ import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.fingerprint import digest, fingerprint
-from heldout.engine.jobs import Job, Piece
+from heldout.engine.jobs import Job, JobResult
 from heldout.errors import InputError, quote
 from heldout.files import atomically
-from heldout.fitting.recipe import recipe
-from heldout.predictions import Predicted
+from heldout.foreign.recipe import recipe
+from heldout.model.model import Model
+from heldout.plain_data import (
+    UNREADABLE_ARCHIVE,
+    DamagedError,
+    Packed,
+    arrays_as_bytes,
+    arrays_from_bytes,
+    pack,
+    unpack,
+)
 
-FORMAT = 1
 LIBRARIES = ("heldout", "scikit-learn", "imbalanced-learn", "numpy", "scipy", "pandas", "numba")
 
 
@@ -42,22 +48,24 @@ class Checkpoint:
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{quote(folder, 200)} is a file. A checkpoint is a folder.")
 
-    def open(self, data: Dataset) -> "Shelf":
-        return Shelf(self, digest(FORMAT, _code(), fingerprint(data)))
+    def open(self, data: Dataset) -> "JobCache":
+        return JobCache(self, digest(_code(), fingerprint(data)))
 
-    def read(self, name: str) -> tuple[Piece, bytes] | None:
+    def read(self, name: str) -> tuple[Packed, bytes] | None:
         """None for a job that is absent or damaged. Zip files carry their own checksums."""
         for place in self.places:
-            with contextlib.suppress(Exception):
+            with contextlib.suppress(OSError, *UNREADABLE_ARCHIVE):
                 content = (place / name).read_bytes()
-                return _piece(content), content
+                text, *arrays = arrays_from_bytes(content)
+                return Packed(text.tobytes().decode(), arrays), content
         return None
 
-    def write(self, name: str, piece: Piece) -> None:
+    def write(self, name: str, packed: Packed) -> None:
         """A full disk costs the checkpoint, and not the run."""
+        text = np.frombuffer(packed.text.encode(), np.uint8)
         try:
             with atomically(self.folder / name) as partial:
-                partial.write_bytes(_content(piece))
+                partial.write_bytes(arrays_as_bytes([text, *packed.attachments]))
         except InputError as error:
             if not self.warned:
                 warnings.warn(f"{error} The run goes on with no checkpoint.", stacklevel=2)
@@ -76,31 +84,49 @@ class Checkpoint:
             self.folder.rmdir()
 
 
-class Shelf:
+class JobCache:
     """The part of a checkpoint that belongs to one dataset."""
 
     def __init__(self, checkpoint: Checkpoint, data_id: str) -> None:
         self.checkpoint, self.data_id = checkpoint, data_id
-        self._recipes: dict[str, str] = {}
+        self._recipes: dict[int, tuple[Any, str]] = {}
 
-    def get(self, job: Job) -> Piece | None:
+    def get(self, job: Job) -> JobResult | None:
         name = self._name(job)
-        found = self.checkpoint.read(name)
-        self.checkpoint.reused += found is not None and name not in self.checkpoint.used
+        is_new_here = name not in self.checkpoint.used
         self.checkpoint.used.add(name)
-        return found and found[0]
+        found = self.checkpoint.read(name)
+        if found is None:
+            return None
+        try:
+            result = unpack(found[0], JobResult[job.output_type])  # type: ignore[name-defined]
+            if isinstance(result.output, Model):
+                result.output.check()
+        except DamagedError:
+            return None
+        if is_new_here:
+            self.checkpoint.reused += 1
+        return result
 
-    def put(self, job: Job, piece: Piece) -> None:
-        self.checkpoint.write(self._name(job), piece)
+    def put(self, job: Job, result: JobResult) -> None:
+        """Keep a result, unless it holds a user's own object."""
+        packed = pack(result)
+        if packed.is_plain:
+            self.checkpoint.write(self._name(job), packed)
 
     def _name(self, job: Job) -> str:
-        if job.model not in self._recipes:
-            self._recipes[job.model] = digest(recipe(job.estimator))
-        rest = (value for field, value in vars(job).items() if field != "estimator")
-        parts = (p for value in rest for p in (value if isinstance(value, list) else [value]))
-        return (
-            digest(self.data_id, type(job).__name__, self._recipes[job.model], *parts)[:32] + ".npz"
-        )
+        fields = map(self._digest_of, vars(job).values())
+        return digest(self.data_id, type(job).__name__, *fields)[:32] + ".npz"
+
+    def _digest_of(self, value: Any) -> str:
+        if isinstance(value, list):
+            return digest(*map(self._digest_of, value))
+        if value is None or isinstance(value, np.ndarray | int | str):
+            return digest(value)
+        # A procedure is in many jobs, and is slow to describe. Holding it keeps its id its own.
+        if id(value) not in self._recipes:
+            self._recipes[id(value)] = value, digest(recipe(value))
+        return self._recipes[id(value)][1]
 
 
 @cache
@@ -108,30 +134,3 @@ def _code() -> str:
     """Our own source counts too, since it can change under one version number."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return digest(*map(version, LIBRARIES), *(path.read_bytes() for path in sources))
-
-
-def _content(piece: Piece) -> bytes:
-    arrays: dict[str, Any] = {
-        f"{number}_{part}": values
-        for number, said in enumerate(piece.predictions)
-        for part, values in vars(said).items()
-        if values is not None
-    }
-    facts = vars(piece) | {"predictions": len(piece.predictions)}
-    buffer = io.BytesIO()
-    np.savez(
-        buffer, facts=np.frombuffer(json.dumps(facts, default=str).encode(), np.uint8), **arrays
-    )
-    return buffer.getvalue()
-
-
-def _piece(content: bytes) -> Piece:
-    with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-        if stored.zip.testzip() is not None:
-            raise ValueError("a checksum is wrong")
-        facts = json.loads(stored["facts"].tobytes())
-        predictions = [
-            Predicted(*(stored.get(f"{number}_{part}") for part in ("pred", "proba", "score")))
-            for number in range(facts["predictions"])
-        ]
-    return Piece(**facts | {"predictions": predictions})

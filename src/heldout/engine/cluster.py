@@ -11,8 +11,8 @@ from functools import partial
 from typing import Any
 
 from heldout.dataset.dataset import Dataset
-from heldout.engine.executors import Done, Tickets, surviving
-from heldout.engine.jobs import Job, Piece
+from heldout.engine.executors import Batch, Done, Tickets, batches_of, surviving
+from heldout.engine.jobs import Job, JobResult, run_batch
 from heldout.engine.progress import announce
 from heldout.errors import InputError, describe, quote
 from heldout.process import on_interrupt
@@ -44,14 +44,15 @@ def connected(address: str | None) -> Iterator[Any]:
         yield client
 
 
-def on_cluster(jobs: Iterable[Job], data: Dataset, client: Any) -> Done:
+def on_cluster(jobs: Iterable[Job], total: int, data: Dataset, client: Any) -> Done:
     """Run the jobs on the client's workers, and wait for new ones if all of them go away."""
     from distributed import KilledWorker
 
     try:
         _wait_for_first_worker(client)
+        batches = batches_of(jobs, total, _count_threads(client))
         with _announcing_waits(client), _on_every_worker(client, data) as name:
-            yield from surviving(jobs, partial(_submitted, client, name), KilledWorker)
+            yield from surviving(batches, partial(_submitted, client, name), KilledWorker)
     except Exception as error:
         # Dask raises errors of many types for this, depending on the call that was cut off.
         if _count_workers(client) is not None:
@@ -71,6 +72,10 @@ def _count_workers(client: Any) -> int | None:
         return len(client.sync(scheduler.ncores, callback_timeout=PATIENCE))
     except (OSError, RuntimeError):  # RuntimeError: the client was closed meanwhile
         return None
+
+
+def _count_threads(client: Any) -> int:
+    return max(1, sum(client.nthreads().values()))
 
 
 def _wait_for_first_worker(client: Any) -> None:
@@ -136,33 +141,33 @@ def _on_every_worker(client: Any, data: Dataset) -> Iterator[str]:
             take_back()
 
 
-def _submitted(client: Any, name: str, tickets: Tickets, in_flight: dict[int, Job]) -> Done:
+def _submitted(client: Any, name: str, tickets: Tickets, in_flight: dict[int, Batch]) -> Done:
     from distributed import as_completed
 
     waiting, running = iter(tickets), as_completed(loop=client.loop)
     futures: dict[Any, int] = {}
 
     def top_up() -> None:
-        room = 2 * max(1, sum(client.nthreads().values())) - len(futures)
-        for ticket, job in itertools.islice(waiting, max(0, room)):
-            in_flight[ticket] = job
-            future = client.submit(partial(_run, job), name, key=f"heldout-{uuid.uuid4().hex}")
+        room = 2 * _count_threads(client) - len(futures)
+        for ticket, batch in itertools.islice(waiting, max(0, room)):
+            in_flight[ticket] = batch
+            future = client.submit(partial(_run, batch), name, key=f"heldout-{uuid.uuid4().hex}")
             futures[future] = ticket
             running.add(future)
 
     try:
         top_up()
         for future in running:
-            piece = future.result()
-            yield in_flight.pop(futures.pop(future)), piece
+            results = future.result()
+            yield from zip(in_flight.pop(futures.pop(future)), results, strict=True)
             top_up()
     finally:
         if futures and client.status == "running":
             client.cancel(list(futures))
 
 
-def _run(job: Job, name: str) -> Piece:
+def _run(batch: Batch, name: str) -> list[JobResult]:
     from distributed import get_worker
 
     rows: Any = get_worker().plugins[name]
-    return job.run(rows.data)
+    return run_batch(batch, rows.data)

@@ -1,77 +1,68 @@
-"""Every model on every split."""
+"""The rounds of an evaluation: every procedure on every split, then the chosen one on all rows."""
 
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from heldout.dataset.dataset import Dataset
-from heldout.engine.jobs import Fit, Job, Piece, contained
-from heldout.engine.runner import Runner
-from heldout.fitting.estimators import fresh, seed_for
-from heldout.fitting.fit import fit
-from heldout.models.shared.linear import exact_leave_one_out
-from heldout.predictions import Outcome, Predicted, concatenate
+from heldout.engine.fits import Fit, FitOutput, Refit
+from heldout.engine.jobs import single_threaded
+from heldout.engine.runner import Finished, Runner
+from heldout.errors import InputError, quote
+from heldout.model.model import Model
+from heldout.predictions import FitDetails, Outcome, Predicted, concatenate
+from heldout.procedure.procedure import Procedure
+from heldout.procedure.tune import leave_each_row_out
+from heldout.seeds import seed_for
 from heldout.splits.splits import Splits, at_most
 
 TRAINING_SPLITS, TRAINING_ROWS = 5, 2_000
-"""Training scores come from the first few splits and a sample of their rows: they are a guide,
-and predicting all training rows can take longer than the fit."""
+"""Training scores come from the first few splits and a sample of their rows. They are only a
+guide, and predicting all training rows can take longer than the fit."""
+MOST_NOTES = 3
 
 
 def crossfit(
-    models: dict[str, Any], data: Dataset, splits: Splits, seed: int, runner: Runner
+    procedures: Mapping[str, Procedure], data: Dataset, splits: Splits, seed: int, runner: Runner
 ) -> dict[str, Outcome]:
+    """Fit each procedure on each split, and gather its held-out predictions."""
     samples = training_samples(splits)
-    blended = splits.estimate != "oob"
-    exact = {
-        name: _exact(model, data, splits, samples[0])
-        for name, model in models.items()
-        if splits.leaves_each_row_out
-    }
-    names, models = (
-        list(models),
-        {name: model for name, model in models.items() if not exact.get(name)},
-    )
+    outcomes = {}
+    for name, procedure in procedures.items():
+        if outcome := _without_refitting(procedure, data, splits, samples[0]):
+            outcomes[name] = outcome
+    to_fit = {name: procedure for name, procedure in procedures.items() if name not in outcomes}
+    needs_apparent = splits.estimate != "oob"
 
-    def jobs() -> Iterator[Job]:
-        for j, (train, test) in enumerate(splits if models else ()):
-            asked = np.concatenate([test, *samples[j : j + 1]])
-            for name, model in models.items():
-                yield Fit(name, j, model, seed_for(seed, name, j), train, asked)
-        everything = np.arange(len(data))
-        for name, model in models.items() if blended else ():
-            yield Fit(name, len(splits), model, seed_for(seed, name), everything, everything)
+    def jobs() -> Iterator[Fit]:
+        for j, (train, test) in enumerate(splits):
+            rows = rows_to_predict(test, samples, j)
+            for name, procedure in to_fit.items():
+                yield Fit(name, j, seed_for(seed, name, j), procedure, train, rows)
+        if needs_apparent:
+            rows = np.arange(len(data))
+            for name, procedure in to_fit.items():
+                yield Fit(name, len(splits), seed_for(seed, name), procedure, rows, rows)
 
-    pieces = runner.run(jobs(), len(models) * (len(splits) + blended), data)
-    for name in models:
-        exact[name] = outcome_of(pieces[name], splits, samples)
-    return {name: outcome for name in names if (outcome := exact[name])}
-
-
-def _exact(model: Any, data: Dataset, splits: Splits, sample: np.ndarray) -> Outcome | None:
-    """Leave-one-out with no refitting, for the models that allow it."""
-    started = time.perf_counter()
-    with contained():
-        found = exact_leave_one_out([model], data)
-    if found is None:
-        return None
-    held_out, fitted = found[0][splits.rows, 0], found[1][sample, 0]
-    details = [{"size": data.X.shape[1]}]
-    return Outcome(
-        Predicted(held_out),
-        [(sample, Predicted(fitted))],
-        None,
-        time.perf_counter() - started,
-        details,
-    )
+    if to_fit:
+        for procedure in to_fit.values():
+            _do_common_work(procedure, data)
+        total = len(to_fit) * (len(splits) + needs_apparent)
+        for name, finished in runner.run(jobs(), total, data).items():
+            outcomes[name] = outcome_of(finished, splits, samples)
+    return {name: outcomes[name] for name in procedures}
 
 
-def refit(name: str, model: Any, data: Dataset, seed: int) -> Any:
-    with contained():
-        everything = data.take(np.arange(len(data)))  # a copy, since a model may write to it
-        return fit(fresh(model, seed_for(seed, name), data.target), everything)
+def refit(name: str, procedure: Procedure, data: Dataset, seed: int, runner: Runner) -> Model:
+    """Fit on all rows, in this process, since a user's fitted estimator may not be picklable."""
+    here = replace(runner, n_jobs=None, client=None, progress=False)
+    finished = here.run([Refit(name, 0, seed_for(seed, name), procedure)], 1, data)[name]
+    if finished.failure is not None:
+        raise InputError(f"{quote(name)} failed when fitted on all rows: {finished.failure}")
+    return finished.outputs[0]
 
 
 def training_samples(splits: Splits) -> list[np.ndarray]:
@@ -79,16 +70,54 @@ def training_samples(splits: Splits) -> list[np.ndarray]:
     return [at_most(TRAINING_ROWS, splits.train(j)) for j in first]
 
 
-def outcome_of(pieces: list[Piece], splits: Splits, samples: list[np.ndarray]) -> Outcome:
-    if pieces[0].failure is not None:
-        return Outcome(failure=pieces[0].failure)
-    said = [piece.predictions[0] for piece in pieces]
-    sizes, pieces = np.diff(splits.starts), pieces[: len(splits)]
+def rows_to_predict(test: np.ndarray, samples: list[np.ndarray], split: int) -> np.ndarray:
+    """A split's test rows, and then its sample of training rows if it has one."""
+    return np.concatenate([test, samples[split]]) if split < len(samples) else test
+
+
+def outcome_of(finished: Finished[FitOutput], splits: Splits, samples: list[np.ndarray]) -> Outcome:
+    """Gather one model's fits: one for each split, and then any on all rows."""
+    if finished.failure is not None:
+        return Outcome(failure=finished.failure)
+    fits, on_all_rows = finished.outputs[: len(splits)], finished.outputs[len(splits) :]
+    held_out, training = [], []
+    for j, (fit, n_test) in enumerate(zip(fits, np.diff(splits.starts), strict=True)):
+        [predictions] = fit.predictions
+        held_out.append(predictions.take(slice(n_test)))
+        if j < len(samples):
+            training.append((samples[j], predictions.take(slice(n_test, None))))
     return Outcome(
-        held_out=concatenate([said[j].take(slice(size)) for j, size in enumerate(sizes)]),
-        training=[(rows, said[j].take(slice(sizes[j], None))) for j, rows in enumerate(samples)],
-        apparent=said[-1] if len(said) > len(splits) else None,
-        fit_seconds=float(np.mean([piece.seconds for piece in pieces])),
-        details=[piece.details for piece in pieces],
-        notes=list(dict.fromkeys(note for piece in pieces for note in piece.notes))[:3],
+        held_out=concatenate(held_out),
+        training=training,
+        apparent=on_all_rows[0].predictions[0] if on_all_rows else None,
+        fit_seconds=float(np.mean([fit.seconds for fit in fits])),
+        details=[fit.details or FitDetails() for fit in fits],
+        notes=finished.notes[:MOST_NOTES],
+    )
+
+
+def _do_common_work(procedure: Procedure, data: Dataset) -> None:
+    """Compile kernels and encode the table now, so that each worker does not."""
+    procedure.learner.compile_kernels()
+    if procedure.candidate.takes_encoded_rows:
+        with suppress(InputError):  # its jobs will fail with the same message
+            data.with_columns(procedure.feature_set).encoded()
+
+
+def _without_refitting(
+    procedure: Procedure, data: Dataset, splits: Splits, sample: np.ndarray
+) -> Outcome | None:
+    """Leave each row out by a formula, for the splits and the procedures that allow it."""
+    if not splits.leaves_each_row_out or procedure.tuning is not None:
+        return None
+    started, data = time.perf_counter(), data.with_columns(procedure.feature_set)
+    with single_threaded():
+        exact = leave_each_row_out([procedure.candidate], data)
+    if exact is None:
+        return None
+    return Outcome(
+        held_out=Predicted(exact.held_out[splits.rows, 0]),
+        training=[(sample, Predicted(exact.fitted[sample, 0]))],
+        fit_seconds=time.perf_counter() - started,
+        details=[FitDetails(size=data.X.shape[1])],
     )

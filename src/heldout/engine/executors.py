@@ -1,4 +1,4 @@
-"""Where jobs run. Every executor gives the same pieces, in any order."""
+"""Where jobs run. Every executor gives the same results, in any order."""
 
 import os
 import signal
@@ -12,53 +12,72 @@ import joblib
 from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 
 from heldout.dataset.dataset import Dataset
-from heldout.engine.jobs import Job, Piece
+from heldout.engine.jobs import Job, JobResult, Workspace, run_batch
 from heldout.process import start_worker
 
 DIED = "its worker process died, as happens when memory runs out or compiled code crashes"
 
-Done = Iterator[tuple[Job, Piece]]
-Tickets = Iterable[tuple[int, Job]]
+Batch = list[Job]
+"""Jobs that one worker runs in turn, since they share work."""
+Done = Iterator[tuple[Job, JobResult]]
+Tickets = Iterable[tuple[int, Batch]]
 
 
 def in_process(jobs: Iterable[Job], data: Dataset) -> Done:
-    return ((job, job.run(data)) for job in jobs)
+    workspace = Workspace(data)
+    return ((job, job.run(workspace)) for job in jobs)
 
 
-def in_workers(jobs: Iterable[Job], data: Dataset, n_jobs: int) -> Done:
-    return surviving(jobs, partial(_parallel, data, n_jobs), BrokenProcessPool)
+def in_workers(jobs: Iterable[Job], total: int, data: Dataset, n_jobs: int) -> Done:
+    batches = batches_of(jobs, total, n_jobs)
+    return surviving(batches, partial(_parallel, data, n_jobs), BrokenProcessPool)
+
+
+def batches_of(jobs: Iterable[Job], total: int, workers: int) -> Iterator[Batch]:
+    """Put together the jobs that share work, as long as that leaves enough for all workers."""
+    batch: Batch = []
+    for number, job in enumerate(jobs):
+        fair_share = (total - number + len(batch)) // workers
+        if batch and (len(batch) >= fair_share or not job.shares_work_with(batch[0])):
+            yield batch
+            batch = []
+        batch.append(job)
+    if batch:
+        yield batch
 
 
 def surviving(
-    jobs: Iterable[Job], execute: Callable[[Tickets, dict[int, Job]], Done], death: type[Exception]
+    batches: Iterable[Batch],
+    execute: Callable[[Tickets, dict[int, Batch]], Done],
+    death: type[Exception],
 ) -> Done:
     """When a worker dies, the jobs then in flight are run again one by one to find the cause.
 
-    ``execute`` keeps the jobs that it has begun and not finished in the dict that it is given.
+    ``execute`` keeps the batches that it has begun and not finished in the dict that it is given.
     """
-    waiting = enumerate(jobs)
+    waiting = enumerate(batches)
     while True:
-        in_flight: dict[int, Job] = {}
+        in_flight: dict[int, Batch] = {}
         try:
             yield from execute(waiting, in_flight)
             return
         except death:
-            suspects = sorted(in_flight.items())
+            suspects = [job for ticket in sorted(in_flight) for job in in_flight[ticket]]
         guilty = set()
-        for ticket, job in suspects:
+        for job in suspects:
             try:
                 if job.model not in guilty:
-                    yield from execute([(ticket, job)], {})
+                    yield from execute([(0, [job])], {})
             except death:
                 guilty.add(job.model)
-                yield job, Piece(failure=DIED)
+                yield job, JobResult(failure=DIED)
 
 
-def _parallel(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int, Job]) -> Done:
+def _parallel(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int, Batch]) -> Done:
     def calls() -> Iterator[object]:
-        for ticket, job in tickets:
-            in_flight[ticket] = job
-            yield joblib.delayed(_run)(ticket, job, data)
+        for ticket, batch in tickets:
+            in_flight[ticket] = batch
+            yield joblib.delayed(_run)(ticket, batch, data)
 
     workers = joblib.parallel_config(
         backend="loky", inner_max_num_threads=1, initializer=start_worker, initargs=(os.getpid(),)
@@ -66,8 +85,8 @@ def _parallel(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int,
     with workers, _children_deaf_to_ctrl_c():
         parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
         finished = parallel(calls())
-    for ticket, piece in finished:
-        yield in_flight.pop(ticket), piece
+    for ticket, results in finished:
+        yield from zip(in_flight.pop(ticket), results, strict=True)
 
 
 @contextmanager
@@ -90,5 +109,5 @@ def _children_deaf_to_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _run(ticket: int, job: Job, data: Dataset) -> tuple[int, Piece]:
-    return ticket, job.run(data)
+def _run(ticket: int, batch: Batch, data: Dataset) -> tuple[int, list[JobResult]]:
+    return ticket, run_batch(batch, data)

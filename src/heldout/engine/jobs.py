@@ -1,99 +1,105 @@
-"""A job: one fit, and what it says about the rows that it did not see."""
+"""A job: one piece of work whose result depends on its fields and the data alone."""
 
 import sys
-import time
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import take_rows
 from heldout.errors import describe
-from heldout.fitting.details import details
-from heldout.fitting.estimators import fresh
-from heldout.fitting.fit import RoleWarning, fit
-from heldout.fitting.predict import predict
-from heldout.predictions import Predicted
+from heldout.foreign.fit import RoleWarning
+from heldout.preparation.training import Training
+
+Output = TypeVar("Output")
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
-    """What came of a job."""
+class JobResult(Generic[Output]):
+    """A job's output, or why it has none, and the warnings that it gave."""
 
-    predictions: list[Predicted] = field(default_factory=list)
-    seconds: float = 0.0
-    details: dict[str, Any] = field(default_factory=dict)
+    output: Output | None = None
     notes: list[str] = field(default_factory=list)
     failure: str | None = None
 
 
+class Workspace:
+    """The data, and the preparations of the split that the last job trained on."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self._training: Training | None = None
+
+    def training(self, rows: np.ndarray) -> Training:
+        if self._training is None or self._training.rows is not rows:
+            self._training = Training(self.data, rows)
+        return self._training
+
+
 @dataclass(frozen=True, eq=False)
-class Job(ABC):
-    """Its piece depends on its fields and the data alone, which is what lets it be stored."""
+class Job(ABC, Generic[Output]):
+    """A subclass adds the fields that its work depends on, and the type of its output."""
+
+    output_type: ClassVar[type]
 
     model: str
     number: int
     """Its place among the jobs of this model."""
-    estimator: Any
     seed: int
 
-    def run(self, data: Dataset) -> Piece:
+    def run(self, workspace: Workspace) -> JobResult[Output]:
         try:
-            with contained() as notes:
-                piece = self.work(data)
-        except Exception as error:
-            return Piece(failure=describe(error))
-        return replace(piece, notes=notes)
+            with single_threaded(), warnings_as_notes() as notes:
+                output = self.work(workspace)
+        except Exception as error:  # a user's estimator may raise anything
+            return JobResult(failure=describe(error))
+        return JobResult(output, notes)
 
     @abstractmethod
-    def work(self, data: Dataset) -> Piece: ...
+    def work(self, workspace: Workspace) -> Output: ...
+
+    def shares_work_with(self, other: "Job") -> bool:
+        """Whether running both in one workspace saves work."""
+        return False
 
 
-@dataclass(frozen=True, eq=False)
-class Fit(Job):
-    train: np.ndarray
-    asked: np.ndarray
-    """The rows to predict."""
-
-    def work(self, data: Dataset) -> Piece:
-        estimator = fresh(self.estimator, self.seed, data.target)
-        training = data.take_copies(self.train)
-        started = time.perf_counter()
-        fit(estimator, training)
-        seconds = time.perf_counter() - started
-        return Piece(self.ask(estimator, data), seconds, details(estimator))
-
-    def ask(self, fitted: Any, data: Dataset) -> list[Predicted]:
-        return [predict(fitted, take_rows(data.X, self.asked), data.target)]
+def run_batch(jobs: Sequence[Job], data: Dataset) -> list[JobResult]:
+    workspace = Workspace(data)
+    return [job.run(workspace) for job in jobs]
 
 
 @contextmanager
-def contained() -> Iterator[list[str]]:
-    """Compute on one thread, and collect warnings as notes.
+def single_threaded() -> Iterator[None]:
+    """Compute on one thread.
 
-    One thread keeps workers from crowding each other, and keeps sums in one order, so that the
-    numbers do not depend on the count of cores.
+    That keeps workers from crowding each other, and keeps sums in one order, so that the numbers
+    do not depend on the count of cores.
     """
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        yield
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[list[str]]:
+    """Give a list, and on leaving fill it with each distinct warning that bears on the result."""
     notes: list[str] = []
-    with (
-        _thread_pools(len(sys.modules)).limit(limits=1),
-        warnings.catch_warnings(record=True) as seen,
-    ):
+    with warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always")
         yield notes
     for warning in seen:
-        if issubclass(warning.category, RoleWarning):
-            notes.append(str(warning.message))
-        elif not issubclass(warning.category, DeprecationWarning | ResourceWarning):
-            notes.append(describe(warning.message))  # type: ignore[arg-type]
-    notes[:] = dict.fromkeys(notes)
+        if issubclass(warning.category, DeprecationWarning | ResourceWarning):
+            continue
+        assert isinstance(warning.message, Warning)
+        is_ours = issubclass(warning.category, RoleWarning)
+        note = str(warning.message) if is_ours else describe(warning.message)
+        if note not in notes:
+            notes.append(note)
 
 
 @lru_cache(maxsize=1)

@@ -1,9 +1,9 @@
-"""The loop: hand out jobs, collect pieces, and stop giving work to a model that has failed."""
+"""One round of jobs: hand them out, collect the results, and give none to a model that failed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic
 
 import joblib
 
@@ -11,9 +11,18 @@ from heldout.dataset.dataset import Dataset
 from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.cluster import on_cluster
 from heldout.engine.executors import Done, in_process, in_workers
-from heldout.engine.jobs import Job, Piece
+from heldout.engine.jobs import Job, JobResult, Output
 from heldout.engine.progress import track
 from heldout.errors import InputError
+
+
+@dataclass(frozen=True)
+class Finished(Generic[Output]):
+    """What came of one model's jobs: their outputs in order, or else the first failure."""
+
+    outputs: list[Output] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    failure: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,41 +45,50 @@ class Runner:
         """The same, with these words beside its progress."""
         return replace(self, activity=activity)
 
-    def run(self, jobs: Iterable[Job], total: int, data: Dataset) -> dict[str, list[Piece]]:
-        """Each model's pieces in the order of its jobs or, if any failed, the first failure
-        alone."""
-        pieces: dict[str, dict[int, Piece]] = defaultdict(dict)
+    def run(
+        self, jobs: Iterable[Job[Output]], total: int, data: Dataset
+    ) -> dict[str, Finished[Output]]:
+        """Run one round of ``total`` jobs. What it shows can then decide the next round's."""
+        results: dict[str, dict[int, JobResult]] = defaultdict(dict)
         failed: set[str] = set()
         skipped = done = 0
-        shelf = self.checkpoint and self.checkpoint.open(data)
+        cache = self.checkpoint and self.checkpoint.open(data)
 
         def still_wanted() -> Iterator[Job]:
             nonlocal skipped
             for job in jobs:
                 if job.model in failed:
                     skipped += 1
-                elif shelf and (stored := shelf.get(job)):
-                    pieces[job.model][job.number] = stored
+                elif cache and (stored := cache.get(job)):
+                    results[job.model][job.number] = stored
                     skipped += 1
                 else:
                     yield job
 
         with track(self.progress, self.activity, total) as show:
             show(0)
-            for job, piece in self._execute(still_wanted(), total, data):
-                pieces[job.model][job.number] = piece
-                if piece.failure is not None:
+            for job, result in self._execute(still_wanted(), total, data):
+                results[job.model][job.number] = result
+                if result.failure is not None:
                     failed.add(job.model)
-                elif shelf:
-                    shelf.put(job, piece)
+                elif cache:
+                    cache.put(job, result)
                 done += 1
                 show(done + skipped)
             show(total)
-        ordered = {model: [own[n] for n in sorted(own)] for model, own in pieces.items()}
-        return {model: [p for p in own if p.failure][:1] or own for model, own in ordered.items()}
+        return {model: _finished(by_number) for model, by_number in results.items()}
 
     def _execute(self, jobs: Iterable[Job], total: int, data: Dataset) -> Done:
-        if self.client is not None and total:
-            return on_cluster(jobs, data, self.client)
+        if self.client is not None:
+            return on_cluster(jobs, total, data, self.client)
         workers = 1 if self.n_jobs is None else joblib.effective_n_jobs(self.n_jobs)
-        return in_workers(jobs, data, workers) if workers > 1 and total else in_process(jobs, data)
+        return in_process(jobs, data) if workers == 1 else in_workers(jobs, total, data, workers)
+
+
+def _finished(by_number: dict[int, JobResult]) -> Finished:
+    results = [by_number[number] for number in sorted(by_number)]
+    for result in results:
+        if result.failure is not None:
+            return Finished(failure=result.failure)
+    notes = dict.fromkeys(note for result in results for note in result.notes)
+    return Finished([result.output for result in results], list(notes))

@@ -29,7 +29,7 @@ from heldout.metrics.custom import Metric
 from heldout.predictions import BASELINE, Outcome, Predicted
 from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
 from heldout.results.predict import predict_new_rows, training_columns
-from heldout.results.run import FreshRun, Run, training_of
+from heldout.results.run import FreshRun, Run, model_of, training_of
 from heldout.results.summarise import FinalTestFacts, RunFacts, role_columns
 from heldout.storage.held_out import row_names
 from heldout.storage.ledger import enter_in_ledger
@@ -56,7 +56,7 @@ def final_test(
     X = as_features(X)
     data, source = _read_test_rows(trained, profile, X, y, roles)
     subgroup = read_subgroups(by, X, source)
-    outcomes = {trained.best: Outcome(predict_new_rows(run.model, data.X, data.target))}
+    outcomes = {trained.best: Outcome(predict_new_rows(model_of(run), data.X, data.target))}
     outcomes.setdefault(BASELINE, Outcome(_baseline_predictions(profile, data.target)))
     measure = fixed_measure(metric, data.target, outcomes)
 

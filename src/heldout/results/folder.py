@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from heldout.dataset.profile import Profile
+from heldout.model.model import Model
 from heldout.predictions import Study
 from heldout.results.run import Run
 from heldout.storage.folder import (
@@ -22,7 +22,7 @@ from heldout.storage.folder import (
     digest_of,
 )
 from heldout.storage.held_out import RowNames, predictions_file, read_predictions
-from heldout.storage.model import model_files, read_model
+from heldout.storage.model import load_model, model_files
 from heldout.storage.summary import read_summary, summary_file
 from heldout.storage.training import profile_file, read_profile
 from heldout.summary.diagnosis import DiagnosisSummary
@@ -56,11 +56,11 @@ class StoredRun(Run):
         return self._predictions[1]
 
     @cached_property
-    def model(self) -> Any:
+    def model(self) -> Model | None:
         entry = self._manifest.stored_model
         if entry is None:
             return None
-        return read_model(self._files, entry, self._trust)
+        return load_model(self._files, entry, self.summary, self._trust)
 
     @cached_property
     def profile(self) -> Profile | None:

@@ -1,7 +1,6 @@
 """The predictions of a run's model for new rows."""
 
 import warnings
-from typing import Any
 
 import pandas as pd
 
@@ -11,9 +10,9 @@ from heldout.dataset.features import Features
 from heldout.dataset.profile import Profile
 from heldout.dataset.target import Target
 from heldout.errors import InputError, describe
-from heldout.fitting.predict import predict
+from heldout.model.model import Model
 from heldout.predictions import Predicted
-from heldout.results.run import Run, training_of
+from heldout.results.run import Run, model_of, training_of
 
 
 def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
@@ -22,7 +21,7 @@ def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
     Warns of columns that are not like those of training.
     """
     summary, profile = training_of(run)
-    model, target = run.model, summary.empty_target()
+    model, target = model_of(run), summary.empty_target()
     if len(rows) == 0:
         raise InputError("The file has column names, but no rows to predict.")
     X = training_columns(rows, profile, summary.features)
@@ -54,10 +53,10 @@ def training_columns(X: Features, profile: Profile, n_features: int) -> Features
     return X.to_numpy() if isinstance(X, pd.DataFrame) else X
 
 
-def predict_new_rows(model: Any, X: Features, target: Target) -> Predicted:
+def predict_new_rows(model: Model, X: Features, target: Target) -> Predicted:
     """Predict, and turn an estimator's refusal of the rows into an ``InputError``."""
     try:
-        return predict(model, X, target)
+        return model.predict(X, target)
     except InputError:
         raise
     except (ValueError, TypeError) as error:

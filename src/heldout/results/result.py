@@ -1,6 +1,7 @@
 """What ``evaluate`` and ``score`` return, and ``load`` reads back."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -14,6 +15,7 @@ from heldout.analysis.scoreboard import Judging, Scoreboard, check_margin
 from heldout.analysis.tables.catalogue import TABLES, why_no_table
 from heldout.analysis.tables.choices import Choice, tally_choices
 from heldout.errors import InputError, check_choice, quote, unknown
+from heldout.estimators.convert import fitted_estimator
 from heldout.metrics.catalogue import MEASURES, find_measure
 from heldout.metrics.confusion import confusion_matrix
 from heldout.metrics.custom import Metric
@@ -21,7 +23,7 @@ from heldout.results.diagnosis import Diagnosis
 from heldout.results.final_test import final_test
 from heldout.results.folder import load_folder, save_run
 from heldout.results.outputs import Outputs, frame_of
-from heldout.results.run import Run, no_model_error
+from heldout.results.run import Run, model_of
 from heldout.storage.folder import Destination
 from heldout.storage.held_out import prediction_frame
 from heldout.summary.findings import Finding
@@ -49,12 +51,10 @@ class Result(Outputs):
         """The name of the chosen model."""
         return self._run.best
 
-    @property
+    @cached_property
     def model(self) -> Any:
         """The chosen model, refitted on all rows and ready for raw columns."""
-        if self._run.model is None:
-            raise no_model_error()
-        return self._run.model
+        return fitted_estimator(model_of(self._run))
 
     @property
     def selected(self) -> Selected:

@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from heldout.analysis.scoreboard import Scoreboard
 from heldout.dataset.profile import Profile
 from heldout.errors import InputError
 from heldout.metrics.custom import Metric
+from heldout.model.model import Model
 from heldout.predictions import Study
 from heldout.results.summarise import FinalTestFacts, RefitFacts, RunFacts, summarise_result
 from heldout.storage.held_out import RowNames
@@ -43,7 +44,7 @@ class Run(ABC):
 
     @property
     @abstractmethod
-    def model(self) -> Any:
+    def model(self) -> Model | None:
         """The chosen model, refitted on all rows. None unless the run is an evaluation."""
 
     @property
@@ -85,7 +86,7 @@ class FreshRun(Run):
         findings: Sequence[Finding],
         final: RefitFacts | FinalTestFacts | None = None,
         *,
-        model: Any = None,
+        model: Model | None = None,
         profile: Profile | None = None,
         metric: Metric | None = None,
     ) -> None:
@@ -113,7 +114,7 @@ class FreshRun(Run):
         return self._row_names
 
     @property
-    def model(self) -> Any:
+    def model(self) -> Model | None:
         return self._model
 
     @property
@@ -133,12 +134,19 @@ class FreshRun(Run):
         return [as_stored(finding) for finding in self._findings]
 
 
-def no_model_error() -> InputError:
+def _no_model_error() -> InputError:
     return InputError("This result judges predictions made elsewhere, and holds no model.")
+
+
+def model_of(run: Run) -> Model:
+    """Return the model of a run, or raise if it has none."""
+    if run.model is None:
+        raise _no_model_error()
+    return run.model
 
 
 def training_of(run: Run) -> tuple[EvaluationSummary, Profile]:
     """Return what a run knows of how its model was trained, or raise if it has no model."""
     if not isinstance(run.summary, EvaluationSummary) or run.profile is None:
-        raise no_model_error()
+        raise _no_model_error()
     return run.summary, run.profile

@@ -37,7 +37,7 @@ from heldout.summary.result import (
 from heldout.summary.scores import PeriodScore, Promise
 from heldout.summary.set_up import RoleColumns, SetUp, SplitScheme, Verb
 from heldout.summary.tables import TreeOutline
-from heldout.summary.values import Setting, as_json, as_stored, from_json
+from heldout.summary.values import Setting, as_stored
 
 LIBRARIES = ("heldout", "scikit-learn", "numpy", "scipy", "pandas")
 
@@ -219,7 +219,12 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
 
 
 def _model_summary(name: str, outcome: Outcome, *, candidate: bool) -> ModelSummary:
-    fits = from_json(as_json(outcome.details), list[FitSummary]) if any(outcome.details) else []
+    fits = [
+        FitSummary(fit.settings, fit.features or [], fit.leaves, fit.size)
+        for fit in outcome.details
+    ]
+    if all(fit == FitSummary() for fit in fits):
+        fits = []
     return ModelSummary(
         name, candidate, outcome.fit_seconds, outcome.failure, list(outcome.notes), fits
     )

@@ -1,163 +1,180 @@
-"""The stored model: our own JSON for a tree, and skops for the rest, so that no pickle is run."""
+"""The stored model: JSON and arrays for a built-in, and skops for a user's own estimator."""
 
-import copy
-import zipfile
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
+import msgspec
+from msgspec import structs
 
-from heldout.errors import InputError, describe, quote, quoted
-from heldout.storage.folder import RunFiles
-from heldout.summary.format import FORMAT, StoredModel, check_format
-from heldout.tree.estimators import TreeClassifier, TreeRegressor
-from heldout.tree.rule_classifier import RuleClassifier
-
-FILE, TREE_FILE = "model.skops", "model.json"
-TREES = {each.__name__: each for each in (TreeClassifier, TreeRegressor, RuleClassifier)}
-
-TRUSTED = (
-    "heldout.dataset.columns.Column",
-    "heldout.dataset.columns.Schema",
-    "heldout.models.preparation.cleaning.Cleaner",
-    "heldout.models.preparation.cleaning.OneHot",
-    "heldout.models.preparation.preparation.Preparation",
-    "heldout.models.preparation.scaling.Fences",
-    "heldout.models.preparation.scaling.Scaler",
-    "heldout.models.preparation.selection.Subset",
-    "heldout.dataset.target.Target",
-    "heldout.models.early_stopped.EarlyStopped",
-    "heldout.models.feature_sets.OnlyColumns",
-    "heldout.models.prepared.Prepared",
-    "heldout.models.tuned.Tuned",
-    "heldout.models.tuning.decision.Decision",
-    "heldout.splits.schemes.Bootstrap",
-    "heldout.splits.schemes.CrossValidation",
-    "heldout.splits.schemes.ForwardChaining",
-    "heldout.splits.schemes.Holdout",
-    "heldout.splits.schemes.LeaveOneOut",
-    "heldout.tree.estimators.TreeClassifier",
-    "heldout.tree.estimators.TreeRegressor",
-    "heldout.tree.rule_classifier.RuleClassifier",
-    "numpy.dtype",
-    "numpy.mean",
-    "sklearn._loss.link.Interval",
-    "sklearn.calibration._CalibratedClassifier",
-    "sklearn.calibration._SigmoidCalibration",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.feature_selection._univariate_selection.f_classif",
-    "sklearn.feature_selection._univariate_selection.f_regression",
-    "sklearn.metrics._dist_metrics.EuclideanDistance64",
-    "sklearn.metrics._dist_metrics.ManhattanDistance64",
-    "sklearn.metrics._classification.accuracy_score",
-    "sklearn.metrics._classification.balanced_accuracy_score",
-    "sklearn.metrics._classification.f1_score",
-    "sklearn.metrics._classification.log_loss",
-    "sklearn.metrics._ranking.average_precision_score",
-    "sklearn.metrics._ranking.roc_auc_score",
-    "sklearn.metrics._regression.mean_absolute_error",
-    "sklearn.metrics._regression.mean_squared_error",
-    "sklearn.metrics._regression.r2_score",
-    "sklearn.metrics._regression.root_mean_squared_error",
-    "sklearn.metrics._scorer._Scorer",
-    "sklearn.metrics._scorer._PassthroughScorer",
-    "sklearn.model_selection._split.KFold",
-    "sklearn.model_selection._split.StratifiedKFold",
-    "sklearn.neighbors._ball_tree.BallTree",
-    "sklearn.neighbors._kd_tree.KDTree",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-    "sklearn.tree._tree.Tree",
-    "sklearn.utils._bunch.Bunch",
+from heldout.errors import InputError, quote, quoted
+from heldout.learners.catalogue import BUILT_IN, LEARNER_TYPES
+from heldout.model.model import Learned, Model, read_model
+from heldout.model.options import Options
+from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.single_tree import TREE_TYPES, SingleTree, TreeValue
+from heldout.model.validation import require
+from heldout.plain_data import (
+    AnyValue,
+    DamagedError,
+    Packed,
+    arrays_as_bytes,
+    arrays_from_bytes,
+    is_plain,
+    pack,
 )
-"""Types that may be loaded beyond those that skops itself trusts."""
+from heldout.predictions import BASELINE
+from heldout.preparation.steps import Steps
+from heldout.storage import skops_file
+from heldout.storage.folder import RunFiles
+from heldout.storage.format_1.upgrade import built_in_of_format_1, own_model_of_format_1
+from heldout.summary.format import FORMAT, StoredModel, check_format
+from heldout.summary.result import ResultSummary
+from heldout.tuning.options import Tuning
+
+JSON_FILE, ARRAYS_FILE, SKOPS_FILE = "model.json", "model.npz", "model.skops"
 
 
-def model_files(model: Any) -> tuple[StoredModel, dict[str, bytes]]:
+class _Envelope(msgspec.Struct):
+    """What ``model.json`` holds, and with the attachments what ``model.skops`` holds."""
+
+    format: int
+    model: Any
+    attachments: Any = None
+
+
+def model_files(model: Model) -> tuple[StoredModel, dict[str, bytes]]:
     """Return what ``result.json`` says of the model, and its files by their names."""
-    if type(model) in TREES.values():
-        entry = StoredModel(TREE_FILE, estimator=type(model).__name__)
-        return entry, {TREE_FILE: model.to_json().encode()}
-    import skops.io
-
+    parts = model.feature_set, model.preparation, model.decision
+    if isinstance(model.predictor, SingleTree) and all(part is None for part in parts):
+        tree = model.predictor.estimator
+        entry = StoredModel(JSON_FILE, estimator=type(tree).__name__)
+        return entry, {JSON_FILE: tree.to_json().encode()}
+    if not isinstance(model.predictor, Foreign):
+        packed = pack(_with_plain_options(model))
+        text = f'{{"format": {FORMAT}, "model": {packed.text}}}\n'
+        files = {JSON_FILE: text.encode(), ARRAYS_FILE: arrays_as_bytes(packed.attachments)}
+        return StoredModel(JSON_FILE), files
+    packed = pack(model)
+    envelope = {"format": FORMAT, "model": packed.text, "attachments": packed.attachments}
     try:
-        stored = skops.io.dumps(
-            {"format": FORMAT, "model": _storable(model)},
-            compression=zipfile.ZIP_DEFLATED,
-            compresslevel=1,
-        )
-    except Exception as error:
-        return StoredModel(None, reason=describe(error)), {}
-    if unnamed := [name for name in skops.io.get_untrusted_types(data=stored) if "<" in name]:
-        reason = f"{unnamed[0]} cannot be imported; define it in a module"
-        return StoredModel(None, reason=reason), {}
-    return StoredModel(FILE, scikit_learn=version("scikit-learn")), {FILE: stored}
+        content = skops_file.dumps(envelope)
+    except skops_file.UnstorableError as error:
+        return StoredModel(None, reason=str(error)), {}
+    return StoredModel(SKOPS_FILE, scikit_learn=version("scikit-learn")), {SKOPS_FILE: content}
 
 
-def read_model(files: RunFiles, entry: StoredModel, trust: Sequence[str]) -> Any:
-    subject, refit = f"The model in {quote(files.folder, 200)}", files.repair
+def load_model(
+    files: RunFiles, entry: StoredModel, summary: ResultSummary, trust: Sequence[str]
+) -> Model:
+    """Read and check the model of a run of any format."""
+    subject = f"The model in {quote(files.folder, 200)}"
     if entry.file is None:
-        raise InputError(f"{subject} could not be stored ({entry.reason}); {refit}")
-    if entry.file == TREE_FILE:
-        if entry.estimator not in TREES:
-            raise InputError(f"{subject} is of no known kind in result.json; {refit}")
-        return TREES[entry.estimator].from_json(files.read(TREE_FILE))
-    import skops.io
-
-    if entry.scikit_learn != version("scikit-learn"):
-        raise InputError(
-            f"{subject} was fitted with scikit-learn {entry.scikit_learn}, and may predict "
-            f"wrongly with {version('scikit-learn')}. Install "
-            f"scikit-learn=={entry.scikit_learn}, "
-            f"or {refit}"
-        )
-    content = files.read(FILE)
+        raise InputError(f"{subject} could not be stored ({entry.reason}); {files.repair}")
     try:
-        needed = skops.io.get_untrusted_types(data=content)
-        foreign = sorted(set(needed) - {*TRUSTED, *trust})
-        stored = None if foreign else skops.io.loads(content, trusted=needed)
-    except Exception as error:
-        raise InputError(f"{subject} cannot be read ({describe(error)}); {refit}") from error
-    if stored is None:
+        if entry.file == SKOPS_FILE:
+            model = _from_skops(files, entry, summary, trust, subject)
+        elif entry.estimator is not None:
+            model = _from_tree_json(files, entry.estimator)
+        else:
+            model = _from_plain_data(files, subject)
+        _check_against(summary, model)
+    except DamagedError as error:
+        raise InputError(f"{subject} is damaged ({error}); {files.repair}") from error
+    except skops_file.UntrustedError as error:
         raise InputError(
-            f"{subject} holds {quoted(foreign)}, and loading such types could run their code. "
-            f"If you trust the folder, use heldout.load(path, trust={foreign!r})."
-        )
-    check_format(stored["format"], subject)
-    for part in _estimators_in(stored["model"], set()):
-        if isinstance(vars(part).get("costs"), list) and _ours(part):
-            part.costs = {(actual, predicted): cost for actual, predicted, cost in part.costs}
-    return stored["model"]
-
-
-def _storable(model: Any) -> Any:
-    """A copy without what skops cannot write: routing requests, and dicts whose keys are pairs."""
-    model = copy.deepcopy(model)
-    for part in _estimators_in(model, set()):
-        vars(part).pop("_metadata_request", None)
-        if isinstance(vars(part).get("costs"), dict) and _ours(part):
-            part.costs = [[*pair, cost] for pair, cost in part.costs.items()]
+            f"{subject} holds {quoted(error.types)}, and loading such types could run their code. "
+            f"If you trust the folder, use heldout.load(path, trust={error.types!r})."
+        ) from None
     return model
 
 
-def _ours(part: Any) -> bool:
-    return type(part).__module__.startswith("heldout.")
+def _from_tree_json(files: RunFiles, estimator: str) -> Model:
+    require(estimator in TREE_TYPES, "result.json names no known kind of tree")
+    content = files.read(JSON_FILE)
+    try:
+        tree = TREE_TYPES[estimator].from_json(content)
+    except InputError as error:
+        raise DamagedError(str(error)) from error
+    learned = Learned(SingleTree(TreeValue(tree)))
+    return Model(None, tree.schema_, None, learned, None, tree.tree_.target.without_rows())
 
 
-def _estimators_in(value: Any, seen: set[int]) -> Iterator[Any]:
-    """Fitted parts too, which ``get_params`` does not reach."""
-    if id(value) in seen:
-        return
-    inside: Any = ()
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        inside = np.asarray(value).ravel()
-    elif hasattr(value, "get_metadata_routing") and not isinstance(value, type):
-        seen.add(id(value))
-        yield value
-        inside = list(vars(value).values())
-    elif isinstance(value, dict | list | tuple):
-        inside = value.values() if isinstance(value, dict) else value
-    for each in inside:
-        yield from _estimators_in(each, seen)
+def _from_plain_data(files: RunFiles, subject: str) -> Model:
+    try:
+        envelope = msgspec.json.decode(files.read(JSON_FILE), type=_Envelope)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise DamagedError(str(error)) from error
+    check_format(envelope.format, subject)
+    arrays = arrays_from_bytes(files.read(ARRAYS_FILE))
+    return read_model(Packed(json.dumps(envelope.model), arrays))
+
+
+def _from_skops(
+    files: RunFiles, entry: StoredModel, summary: ResultSummary, trust: Sequence[str], subject: str
+) -> Model:
+    content, installed = files.read(SKOPS_FILE), version("scikit-learn")
+    is_same_series = _series(entry.scikit_learn or "") == _series(installed)
+    if summary.format == 1:
+        is_built_in = summary.best.partition("[")[0] in (*BUILT_IN, BASELINE)
+        if (is_built_in or not is_same_series) and (model := built_in_of_format_1(content)):
+            return model
+    if not is_same_series:
+        raise InputError(
+            f"{subject} is your own estimator. It was fitted with scikit-learn "
+            f"{entry.scikit_learn}, and may predict wrongly with {installed}. Install "
+            f"scikit-learn=={entry.scikit_learn}, or {files.repair}"
+        )
+    if summary.format == 1:
+        return own_model_of_format_1(content, summary.empty_target(), trust)
+    try:
+        envelope = msgspec.convert(skops_file.loads(content, trust), _Envelope)
+    except msgspec.ValidationError as error:
+        raise DamagedError(str(error)) from error
+    check_format(envelope.format, subject)
+    return read_model(Packed(envelope.model, envelope.attachments))
+
+
+def _series(release: str) -> list[str]:
+    """The major and minor numbers. A patch of scikit-learn does not change what it stores."""
+    return release.split(".")[:2]
+
+
+def _check_against(summary: ResultSummary, model: Model) -> None:
+    """Refuse a model that is not of this run's task, or that names what this version lacks."""
+    target, classes = summary.empty_target(), model.target.classes
+    require(model.target.task == target.task, "it is for another task")
+    require(classes is None or (target.encode(classes) >= 0).all(), "it has other classes")
+    require(model.learned.learner in (None, *LEARNER_TYPES), "its learner is unknown")
+    for part, known in ((model.preparation, Steps()), (model.search, Tuning())):
+        names = set() if part is None else part.options.value.keys()
+        require(names <= known.options().keys(), "it has an unknown option")
+
+
+def _with_plain_options(model: Model) -> Model:
+    """Leave out the options that are a user's own objects, such as a splitter or a metric.
+
+    None of them bears on predictions. A refit of the loaded model takes the defaults.
+    """
+    if model.learned.settings is not None:
+        settings = AnyValue(_plain_items(model.learned.settings.value))
+        model = structs.replace(model, learned=structs.replace(model.learned, settings=settings))
+    if model.preparation is not None:
+        options = Options(_plain_items(model.preparation.options.value))
+        model = structs.replace(
+            model, preparation=structs.replace(model.preparation, options=options)
+        )
+    if model.search is not None:
+        candidates = [
+            {name: value if is_plain(value) else str(value) for name, value in settings.items()}
+            for settings in model.search.candidates.value
+        ]
+        options = Options(_plain_items(model.search.options.value))
+        search = structs.replace(model.search, candidates=AnyValue(candidates), options=options)
+        model = structs.replace(model, search=search)
+    return model
+
+
+def _plain_items(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if pack(Options({name: value})).is_plain}

@@ -31,6 +31,8 @@ class RecipePart(msgspec.Struct, frozen=True):
     calibrate: Any = None
     threshold: Any = None
     sensitivity: Any = None
+    # Built-ins
+    settings: Any = None
     # Trees
     pruning: Any = "none"
     # scikit-learn's searches
@@ -44,6 +46,12 @@ class RecipePart(msgspec.Struct, frozen=True):
         if not full_name.startswith("heldout."):
             return None
         return full_name.rpartition(".")[2]
+
+    @property
+    def stops_early(self) -> bool:
+        if self.own_class == "BuiltInEstimator" and isinstance(self.settings, dict):
+            return bool(self.settings.get("early_stopping"))
+        return self.own_class == "EarlyStopped"  # as format 1 has it
 
     @property
     def tuned_settings(self) -> list[str]:

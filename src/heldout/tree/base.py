@@ -8,33 +8,23 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from heldout.dataset.columns import Schema, learn_schema
+from heldout.dataset.columns import Schema
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
-from heldout.dataset.fit_input import ROLE_REQUESTS, draw_seed, read_fit_input, read_new_rows
+from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows
 from heldout.dataset.target import Target
 from heldout.errors import InputError, check_choice, check_share, check_whole, describe
 from heldout.predictions import Predicted, spread_columns
-from heldout.splits import schemes
+from heldout.seeds import draw_seed
+from heldout.splits.stored import is_scheme, scheme_as_data, scheme_from_data
 from heldout.tree.export import stored
 from heldout.tree.growing import Grower, Growth
 from heldout.tree.pruning.context import Context, Pruned
 from heldout.tree.pruning.methods import METHODS, methods_for
-
-SCHEMES = {
-    scheme.__name__: scheme
-    for scheme in (
-        schemes.CrossValidation,
-        schemes.Holdout,
-        schemes.ForwardChaining,
-        schemes.LeaveOneOut,
-        schemes.Bootstrap,
-    )
-}
 
 
 class TreeEstimator(BaseEstimator):
@@ -49,11 +39,9 @@ class TreeEstimator(BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """Whole weights count as repeated rows. Validation rows honour ``groups`` and ``time``."""
-        data = read_fit_input(self, X, y, sample_weight=sample_weight, groups=groups, time=time)
-        grower, self.schema_ = open_grower(data)
-        context = self._context(grower, grower.weights)
-        self._keep(METHODS[self.pruning](context), context)
-        return self
+        task = "classification" if is_classifier(self) else "regression"
+        roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
+        return self._fit_dataset(read_fit_input(self, X, y, task, **roles))
 
     def predict(self, X: Any) -> np.ndarray:
         at = self.apply(X)
@@ -87,8 +75,7 @@ class TreeEstimator(BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """The stored form, so that a tree inside a saved pipeline outlives changes to our
-        classes."""
+        """Hold the tree in its stored form, so that it outlives changes to our classes."""
         state = dict(vars(self))
         if "tree_" in state:
             state["tree_"] = json.dumps(
@@ -104,6 +91,22 @@ class TreeEstimator(BaseEstimator):
             target = replace(tree.target, classes=state.get("classes_"))
             self.tree_ = replace(tree, target=target)
             self.pruning_table_ = pd.DataFrame(state["pruning_table_"])
+
+    def _fit_dataset(self, data: Dataset) -> Self:
+        """Fit on rows that are already checked, and whose target holds this tree's costs."""
+        grower, self.schema_ = open_grower(data)
+        context = self._context(grower, grower.weights)
+        self._keep(METHODS[self.pruning](context), context)
+        self._describe_input()
+        return self
+
+    def _describe_input(self) -> None:
+        """Set the attributes by which scikit-learn knows what a model was fitted on."""
+        self.n_features_in_ = self.schema_.width
+        if self.schema_.named:
+            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
+        if is_classifier(self):
+            self.classes_ = self.tree_.target.classes
 
     def _keep(self, pruned: Pruned, context: Context) -> None:
         self.tree_, self.pruning_table_ = pruned.tree, pd.DataFrame(pruned.table)
@@ -158,28 +161,20 @@ class TreeEstimator(BaseEstimator):
         )
         model.tree_, model.schema_ = stored.from_data(data)
         model.pruning_table_ = pd.DataFrame(data["pruning_table"])
-        model.n_features_in_ = len(model.schema_.columns)
-        if model.schema_.named:
-            model.feature_names_in_ = np.array(model.schema_.names, dtype=object)
-        if is_classifier(model):
-            model.classes_ = model.tree_.target.classes
+        model._describe_input()
         return model
 
 
-def read_training(estimator: Any, data: Dataset) -> Dataset:
-    """The data as this estimator's ``fit`` would take it, with its own class order and costs."""
-    return read_fit_input(
-        clone(estimator), data.X, data.target.labels, **data.roles.fit_parameters()
-    )
-
-
 def open_grower(data: Dataset) -> tuple[Grower, Schema]:
-    schema = learn_schema(_dense(data.X))
-    return Grower(Dataset(schema.encode(data.X), data.target, data.roles), schema), schema
+    """What grows trees on these rows, and the schema that it has them encoded by."""
+    _dense(data.X)
+    encoded = data.encoded()
+    assert encoded.schema is not None
+    return Grower(encoded, encoded.schema), encoded.schema
 
 
 def predicted_at(model: Any, at: np.ndarray, target: Target) -> Predicted:
-    """What these nodes or rules say, in the class order of ``target``."""
+    """The predictions of these nodes or rules, in the class order of ``target``."""
     if target.classes is None:
         return Predicted(model.predictions[at])
     seen = target.encode(model.target.classes)
@@ -203,16 +198,17 @@ def _stored_setting(name: str, value: Any) -> Any:
         return [
             [_stored_setting("", part) for part in (*pair, cost)] for pair, cost in value.items()
         ]
-    if type(value).__name__ in SCHEMES and isinstance(value, schemes.Scheme):
-        return {"scheme": type(value).__name__, **vars(value)}
+    if is_scheme(value):
+        return scheme_as_data(value)
     value = value.item() if isinstance(value, np.generic) else value
-    plain = value is None or isinstance(value, int | float | str)
-    return value if plain else "auto" if name == "cv" else None
+    if value is None or isinstance(value, int | float | str):
+        return value
+    return "auto" if name == "cv" else None
 
 
 def _read_setting(name: str, value: Any) -> Any:
     if name == "costs" and value is not None:
         return {(actual, predicted): cost for actual, predicted, cost in value}
     if isinstance(value, dict):
-        return SCHEMES[value["scheme"]](**{k: v for k, v in value.items() if k != "scheme"})
+        return scheme_from_data(value)
     return value

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import clearly_better, skills
 from heldout.checks.evidence import Evidence, score_text, training_text
-from heldout.models.complexity import averages, dial_of, restrains_itself
+from heldout.procedure.complexity import complexity_grid
+from heldout.procedure.procedure import Procedure
 from heldout.summary.findings import Finding
 
 CODE = "overfitting"
@@ -23,8 +24,8 @@ def memorises(training_skill: float, held_out_skill: float) -> bool:
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    board, model = evidence.board, evidence.chosen
-    if board is None or model is None or averages(model) or restrains_itself(model):
+    board, chosen = evidence.board, evidence.chosen
+    if board is None or chosen is None or chosen.traits.averages or chosen.traits.restrains_itself:
         return
     training_skill, held_out_skill = skills(board, board.best)
     has_wide_gap = training_skill - held_out_skill >= WIDE_GAP
@@ -36,19 +37,19 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     )
     if memorises(training_skill, held_out_skill):
         yield Finding(CODE, "warning", message, ADVICE)
-    elif remedy := _try_simpler_settings(evidence, board):
+    elif remedy := _try_simpler_settings(chosen, evidence, board):
         yield Finding(CODE, "warning", f"{message} {remedy}", ADVICE)
 
 
-def _try_simpler_settings(evidence: Evidence, board: Scoreboard) -> str | None:
+def _try_simpler_settings(chosen: Procedure, evidence: Evidence, board: Scoreboard) -> str | None:
     """Refit at a few other settings, and describe the best simpler one if it is clearly better."""
-    dial = dial_of(evidence.chosen, evidence.data)
-    if dial is None:
+    grid = complexity_grid(chosen, evidence.data)
+    if grid is None:
         return None
-    names = [f"{dial.name}={value}" for value in dial.values]
+    names = [f"{grid.name}={value}" for value in grid.values]
     # The second, fourth and sixth values are enough to confirm the suspicion.
-    others = dict(list(zip(names, dial.candidates, strict=True))[1:6:2])
-    trial = evidence.refitted({board.best: evidence.chosen, **others})
+    others = dict(list(zip(names, grid.procedures, strict=True))[1:6:2])
+    trial = evidence.refitted({board.best: chosen, **others})
     own_training_skill, _ = skills(trial, board.best)
     simpler = [
         name

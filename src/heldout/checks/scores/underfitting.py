@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from heldout.analysis.skill import clearly_better, skills
 from heldout.checks.evidence import Evidence, score_text, training_text
-from heldout.models.complexity import averages, boosts
-from heldout.models.lineup import richer_model
+from heldout.procedure.assembly import richer_procedure
 from heldout.summary.findings import Finding
 
 CODE = "underfitting"
@@ -22,13 +21,13 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     training_skill, held_out_skill = skills(board, board.best)
     poor_on_both = held_out_skill < POOR_SKILL and training_skill - held_out_skill < NARROW_GAP
     beat_an_ensemble = any(
-        averages(rival) or boosts(rival)
-        for name, rival in evidence.models.items()
+        rival.traits.is_ensemble
+        for name, rival in evidence.procedures.items()
         if name != board.best
     )
     if not poor_on_both or beat_an_ensemble:
         return
-    trial = evidence.refitted({board.best: model, FOREST: richer_model(evidence.data)})
+    trial = evidence.refitted({board.best: model, FOREST: richer_procedure(evidence.data)})
     if clearly_better(trial, FOREST, board.best):
         yield Finding(
             CODE,

@@ -87,7 +87,7 @@ def _steps_of(part: RecipePart) -> Iterator[str]:
         yield from _preparation_steps(part)
     elif part.own_class == "Tuned":
         yield from _tuning_steps(part)
-    elif part.own_class == "EarlyStopped":
+    elif part.stops_early:
         yield "early stopping"
     elif part.own_class is not None and part.pruning != "none":
         yield f"{str(part.pruning).replace('_', '-')} pruning"

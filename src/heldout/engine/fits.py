@@ -1,0 +1,57 @@
+"""The jobs that fit a procedure: on one split, and on all rows."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.dataset.dataset import Dataset
+from heldout.engine.jobs import Job, Workspace
+from heldout.model.model import Model
+from heldout.predictions import FitDetails, Predicted
+from heldout.preparation.training import Training
+from heldout.procedure.procedure import Procedure
+
+
+@dataclass(frozen=True, eq=False)
+class FitOutput:
+    predictions: list[Predicted]
+    seconds: float = 0.0
+    details: FitDetails | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Job[FitOutput]):
+    """Fits on the rows ``train``, and predicts the rows ``test``."""
+
+    output_type = FitOutput
+
+    procedure: Procedure
+    train: np.ndarray
+    test: np.ndarray
+
+    def work(self, workspace: Workspace) -> FitOutput:
+        training = workspace.training(self.train)
+        started, saved_before = time.perf_counter(), training.seconds_saved
+        model = self.procedure.fit(training, self.seed)
+        # A shared preparation counts for each model, so that the first is not made to look slow.
+        seconds = time.perf_counter() - started + training.seconds_saved - saved_before
+        return FitOutput(self.predict(model, workspace.data), seconds, model.details())
+
+    def predict(self, model: Model, data: Dataset) -> list[Predicted]:
+        return [model.predict_rows(data, self.test)]
+
+    def shares_work_with(self, other: Job) -> bool:
+        return isinstance(other, Fit) and other.train is self.train
+
+
+@dataclass(frozen=True, eq=False)
+class Refit(Job[Model]):
+    """Fits on all rows."""
+
+    output_type = Model
+
+    procedure: Procedure
+
+    def work(self, workspace: Workspace) -> Model:
+        return self.procedure.fit(Training.of_all(workspace.data), self.seed)

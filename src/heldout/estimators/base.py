@@ -1,0 +1,178 @@
+"""What the estimators that fit a procedure, and then hold its model, have in common."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from heldout.dataset.features import Features, as_features
+from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows
+from heldout.dataset.target import Target
+from heldout.foreign.estimators import is_ours
+from heldout.foreign.fit import as_given
+from heldout.foreign.wrapper import Wrapper
+from heldout.learners.catalogue import built_in_of
+from heldout.learners.foreign import learner_of
+from heldout.model.model import Model, read_model
+from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.linear import Linear
+from heldout.model.predictors.single_tree import SingleTree
+from heldout.plain_data import Packed, pack
+from heldout.predictions import FitDetails, Predicted
+from heldout.preparation.training import Training
+from heldout.procedure.assembly import Request, assemble
+from heldout.procedure.candidate import Candidate
+from heldout.procedure.procedure import Procedure
+from heldout.seeds import draw_seed
+
+
+class ModelEstimator(Wrapper, BaseEstimator):
+    """A subclass says which procedure its parameters stand for."""
+
+    __metadata_request__fit: ClassVar = ROLE_REQUESTS
+    _model: Model
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Fit it. The weights, groups and times reach every step and every inner split."""
+        request = self._request()
+        task = "auto" if request else "classification" if is_classifier(self) else "regression"
+        roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
+        data = read_fit_input(self, X, y, task, **roles)
+        procedure = assemble(request, data) if request else self._procedure()
+        seed = draw_seed(getattr(self, "random_state", None))
+        self._model = procedure.fit(Training.of_all(data), seed)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        labels = self._own_predictions(X).pred
+        assert labels is not None
+        return self._model.target.decode(labels)
+
+    @available_if(lambda self: self._offers("predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.asarray(self._own_predictions(X).proba)
+
+    @available_if(lambda self: self._offers("decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        rows, predictor = self._prepare(X), self._model.predictor
+        if isinstance(predictor, Foreign):
+            return predictor.estimator.decision_function(rows)
+        if isinstance(predictor, Linear):
+            scores = predictor.raw(rows)
+        else:
+            scores = np.asarray(predictor.predict(rows, self._model.target).score)
+        return scores[:, -1] if self._model.target.n_classes == 2 else scores
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy or R², as for any scikit-learn estimator."""
+        scorer = accuracy_score if is_classifier(self) else r2_score
+        return float(scorer(y, self.predict(X), sample_weight=sample_weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Hold the model in its stored form, so that it outlives changes to our classes."""
+        state = dict(vars(self))
+        if "_model" in state:
+            packed = pack(self._model)
+            state["_model"] = [packed.text, packed.attachments]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "_model" in state:
+            self._model = read_model(Packed(*state["_model"]))
+
+    def _request(self) -> Request | None:
+        """The built-in that it names, with the options around the name. None if it names none."""
+        return None
+
+    def _procedure(self) -> Procedure:
+        """The procedure that it stands for, where it names no built-in."""
+        raise NotImplementedError
+
+    def _will_offer(self, method: str) -> bool:
+        """Whether it will have this method once it is fitted."""
+        raise NotImplementedError
+
+    def _offers(self, method: str) -> bool:
+        if not self.__sklearn_is_fitted__():
+            return self._will_offer(method)
+        decision = self._model.decision
+        if decision is not None and decision.calibration is not None:
+            return method == "predict_proba"
+        if self._model.learned.learner is None:
+            return hasattr(self._innermost(), method)
+        learner = built_in_of(self._model)
+        return learner.gives_probabilities if method == "predict_proba" else learner.gives_scores
+
+    def _hold(self, model: Model) -> Self:
+        """Take a model that was fitted elsewhere, and set what ``fit`` would have."""
+        self._model = model
+        if model.target.classes is not None:
+            self.classes_ = model.target.classes
+        if model.schema is not None:
+            self.n_features_in_ = model.schema.width
+            if model.schema.named:
+                self.feature_names_in_ = np.array(model.schema.names, dtype=object)
+        else:
+            for name in ("n_features_in_", "feature_names_in_"):
+                if hasattr(self._innermost(), name):
+                    setattr(self, name, getattr(self._innermost(), name))
+        return self
+
+    def _fitted(self) -> Model:
+        check_is_fitted(self)
+        return self._model
+
+    def _checked_rows(self, X: Any) -> Features:
+        return as_features(X) if self._fitted().schema is None else read_new_rows(self, X)
+
+    def _own_predictions(self, X: Any) -> Predicted:
+        return self._predicted(X, self._fitted().target)
+
+    def _predicted(self, X: Features, target: Target) -> Predicted:
+        return self._fitted().predict(self._checked_rows(X), target)
+
+    def _details(self) -> FitDetails:
+        return self._model.details()
+
+    def _innermost(self) -> Any:
+        predictor = self._model.predictor
+        return predictor.estimator if isinstance(predictor, Foreign | SingleTree) else None
+
+    def _prepare(self, X: Features) -> Features:
+        rows, predictor = self._fitted().prepare(self._checked_rows(X)), self._model.predictor
+        return as_given(rows, predictor.names) if isinstance(predictor, Foreign) else rows
+
+
+def request_of(model: Any) -> Request | None:
+    """The built-in that a name, or a ``Prepared`` or ``Tuned`` around a name, asks for."""
+    if isinstance(model, str):
+        return Request(model)
+    return model._request() if _is_own(model) else None
+
+
+def procedure_of(estimator: Any) -> Procedure:
+    """The procedure that an estimator stands for."""
+    if _is_own(estimator) and estimator._request() is None:
+        return estimator._procedure()
+    return Procedure(Candidate(learner_of(estimator)))
+
+
+def set_task(tags: Tags, *, classifies: bool) -> None:
+    tags.estimator_type = "classifier" if classifies else "regressor"
+    tags.classifier_tags = ClassifierTags() if classifies else None
+    tags.regressor_tags = None if classifies else RegressorTags()
+
+
+def _is_own(estimator: Any) -> bool:
+    """A user's subclass may fit differently, and so counts as foreign."""
+    return isinstance(estimator, ModelEstimator) and is_ours(estimator)

@@ -1,0 +1,31 @@
+"""From procedures and models back to the estimators that users know."""
+
+from typing import Any
+
+from msgspec import structs
+from sklearn.base import clone
+
+from heldout.estimators.built_in import unfitted_learner
+from heldout.estimators.feature_sets import on_feature_set
+from heldout.estimators.prepared import Prepared, fitted_candidate
+from heldout.estimators.tuned import Tuned
+from heldout.model.model import Model
+from heldout.procedure.procedure import Procedure
+
+
+def unfitted_estimator(procedure: Procedure) -> Any:
+    estimator = unfitted_learner(procedure.learner)
+    if procedure.candidate.steps is not None:
+        estimator = Prepared(estimator, **procedure.candidate.steps.options())
+    if procedure.tuning is not None:
+        estimator = Tuned(estimator, **procedure.tuning.options())
+    return on_feature_set(estimator, procedure.feature_set)
+
+
+def fitted_estimator(model: Model) -> Any:
+    """The estimator that predicts as the model does. A clone of it refits the whole procedure."""
+    whole = structs.replace(model, feature_set=None)
+    estimator = fitted_candidate(structs.replace(whole, decision=None, search=None))
+    if model.search is not None:
+        estimator = Tuned(clone(estimator, safe=False), **model.search.options.value)._hold(whole)
+    return on_feature_set(estimator, model.feature_set)

@@ -1,0 +1,56 @@
+"""Named sets of columns, which compete as models do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import Pipeline
+
+from heldout.dataset.columns import learn_schema
+from heldout.dataset.features import Features, as_features, take_columns
+from heldout.errors import InputError
+from heldout.procedure.procedure import Procedure
+
+
+class OnlyColumns(TransformerMixin, BaseEstimator):
+    """Keeps some columns: by their labels for a frame, and by their positions otherwise."""
+
+    def __init__(self, columns: list[Any]) -> None:
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Features:
+        return take_columns(as_features(X), self.columns)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+def on_feature_set(estimator: Any, columns: Sequence[Any] | None) -> Any:
+    """Put the estimator behind a step that keeps these columns, if there are any."""
+    if columns is None:
+        return estimator
+    return Pipeline([("columns", OnlyColumns(list(columns))), ("model", estimator)])
+
+
+def crossed(
+    procedures: dict[str, Procedure], sets: Mapping[str, Sequence[Any]], X: Features
+) -> dict[str, Procedure]:
+    """Give each procedure each set, under the name ``model[set]``."""
+    if not isinstance(sets, Mapping) or not sets:
+        raise InputError(
+            f"feature_sets must be a dict from a name to a list of columns, not {sets!r}."
+        )
+    schema, on_sets = learn_schema(X[:1]), {}
+    for label, wanted in sets.items():
+        columns: list[Any] = schema.positions(wanted)
+        if isinstance(X, pd.DataFrame):
+            labels = X.columns[columns].tolist()
+            columns = [each if type(each) is int else str(each) for each in labels]
+        for name, procedure in procedures.items():
+            on_sets[f"{name}[{label}]"] = replace(procedure, feature_set=tuple(columns))
+    return on_sets

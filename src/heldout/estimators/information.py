@@ -1,0 +1,32 @@
+"""``information_criteria``."""
+
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from heldout.dataset.dataset import read_dataset
+from heldout.errors import InputError
+from heldout.estimators.base import procedure_of
+from heldout.procedure.information import InformationCriteria, check_scorable, criteria_of
+
+
+def information_criteria(model: Any, X: Any, y: Any) -> InformationCriteria:
+    """Fit a linear, ridge or logistic model to all rows, and give its AIC, AICc and BIC.
+
+    The model may stand at the end of a pipeline or inside ``Prepared``; a step there that looks at
+    the target, such as feature selection, is not paid for. A penalised model counts its effective
+    number of parameters.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> information_criteria(LinearRegression(), [[0], [1], [2], [3]], [1, 3, 2, 6]).n_parameters
+    3.0
+    """
+    procedure = procedure_of(model)
+    if procedure.tuning is not None:
+        raise InputError("Tuned has no likelihood that pays for its search. Pass the model inside.")
+    check_scorable(procedure.candidate, "aic")
+    task = "classification" if is_classifier(model) else "regression"
+    data, _ = read_dataset(X, y, task=task)
+    return criteria_of(procedure.candidate, data)

@@ -1,0 +1,136 @@
+"""A model behind its own preparation."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Tags
+
+from heldout.estimators.around import AroundModel
+from heldout.estimators.base import request_of
+from heldout.estimators.built_in import fitted_learner
+from heldout.learners.foreign import learner_of
+from heldout.model.model import Model
+from heldout.preparation.steps import Steps
+from heldout.procedure.assembly import Request
+from heldout.procedure.candidate import Candidate
+from heldout.procedure.procedure import Procedure
+
+
+class Prepared(AroundModel):
+    """Clean, scale, select, reduce and resample inside ``fit``, where nothing can leak.
+
+    It takes a raw frame: numbers, text, categories, booleans, dates and missing cells. Missing
+    numbers are filled in and flagged, categories become 0/1 columns, dates also give their month,
+    weekday and hour, and constant or duplicate columns are dropped. The steps below follow, in
+    this order.
+
+    Parameters
+    ----------
+    model : estimator or str
+        A built-in's name brings its own tuning along, which then stands outside these steps.
+    columns : list, optional
+        Use only these columns, by name or position.
+    impute : {"median", "mean"}
+    min_frequency : int
+        Categories with fewer training rows share one column with the unseen ones.
+    max_categories : int
+        A column with more is replaced by the mean target of each category, cross-fitted.
+    outliers : {None, "clip", "remove"}
+        For values over three interquartile ranges beyond the quartiles. Only training rows are
+        ever removed.
+    scale : {"standard", "minmax", "robust", None, "auto"}
+        With a built-in's name, ``"auto"`` standardises only for a model that needs it. For the
+        others ``"standard"`` is skipped too, unless a later step depends on the scales.
+    select : int or float, optional
+        Keep this number, or this share, of the features.
+    select_by : {"filter", "model", "recursive"}
+        The F test, the importances of extra trees, or recursive elimination with ridge.
+    reduce : int or float, optional
+        This number of components or clusters; a share is of the variance for PCA, and of the
+        features for clusters.
+    reduce_by : {"pca", "cluster"}
+    resample : {None, "under", "over", "smote", "weights"}
+        Even out the classes in training. Probabilities then lean to the rare classes.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    model_ : estimator
+        The fitted model.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X = pd.DataFrame({"age": [21, 35, None, 70], "city": ["Oslo", "Oslo", "Rome", "Rome"]})
+    >>> model = Prepared(LogisticRegression()).fit(X, ["no", "no", "yes", "yes"])
+    >>> model.get_feature_names_out().tolist()
+    ['age', 'age is missing', 'city = Oslo']
+    """
+
+    _only_prepares = True
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        columns: Any = None,
+        impute: str = "median",
+        min_frequency: int = 2,
+        max_categories: int = 30,
+        outliers: str | None = None,
+        scale: str | None = "standard",
+        select: int | float | None = None,
+        select_by: str = "filter",
+        reduce: int | float | None = None,
+        reduce_by: str = "pca",
+        resample: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.model = model
+        self.columns = columns
+        self.impute = impute
+        self.min_frequency = min_frequency
+        self.max_categories = max_categories
+        self.outliers = outliers
+        self.scale = scale
+        self.select = select
+        self.select_by = select_by
+        self.reduce = reduce
+        self.reduce_by = reduce_by
+        self.resample = resample
+        self.random_state = random_state
+
+    @property
+    def model_(self) -> Any:
+        return fitted_learner(self._fitted())
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns that the model sees."""
+        model = self._fitted()
+        assert model.schema is not None and model.preparation is not None
+        return np.array(model.preparation.names or model.schema.names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _request(self) -> Request | None:
+        inner = request_of(self.model)
+        if inner is None or inner.steps is not None:
+            return None
+        return replace(inner, steps=self._options())
+
+    def _procedure(self) -> Procedure:
+        return Procedure(Candidate(learner_of(self.model), Steps(**self._options())))
+
+
+def fitted_candidate(model: Model) -> Any:
+    """The fitted estimator for a model that has no decision: its learner, behind any steps."""
+    learner = fitted_learner(model)
+    if model.preparation is None:
+        return learner
+    return Prepared(clone(learner, safe=False), **model.preparation.options.value)._hold(model)

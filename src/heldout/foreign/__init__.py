@@ -1,0 +1,1 @@
+"""Fitting, asking and describing estimators that heldout did not write."""

@@ -1,0 +1,113 @@
+"""Fitting, with the declared roles handed to every part of the estimator that can use them."""
+
+import itertools
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+import sklearn
+from scipy import sparse
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.metrics import get_scorer
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.features import Features
+from heldout.foreign import private
+from heldout.foreign.estimators import nested
+
+
+class RoleWarning(UserWarning):
+    """A declared weight, group or time could not reach a place that needs it."""
+
+
+def as_given(X: Features, names: list[str] | None) -> Features:
+    """Put a prepared matrix in a frame if its columns have names, as an estimator is given it."""
+    if names is None or sparse.issparse(X):
+        return X
+    return pd.DataFrame(X, columns=names, copy=False)
+
+
+def warn_of_lost_weights() -> None:
+    warnings.warn("It takes no weights, so they count only in scoring.", RoleWarning, 4)
+
+
+def fit(estimator: Any, data: Dataset) -> Any:
+    """Fit in place, and return the estimator."""
+    roles, y = data.roles.fit_parameters(), data.target.labels
+    direct = {name: role for name, role in roles.items() if has_fit_parameter(estimator, name)}
+    if len(direct) < len(roles):
+        parts = list(nested(estimator))
+        taken = _fit_by_routing(estimator, parts, data, set(roles) - set(direct))
+        _warn_of_losses(parts, set(roles), set(direct) if taken is None else taken)
+        if taken is not None:
+            return estimator
+    estimator.fit(data.X, y, **direct)
+    return estimator
+
+
+def _fit_by_routing(
+    estimator: Any, parts: list[Any], data: Dataset, left: set[str]
+) -> set[str] | None:
+    """The roles that metadata routing delivered; None, with nothing fitted, if it is of no use."""
+    inside = [*parts[1:], *_in_grids(parts)]
+    splits_rows = any(hasattr(part, "cv") for part in parts)
+    wants_a_role = any(has_fit_parameter(part, name) for part in inside for name in left)
+    if not splits_rows and not wants_a_role:
+        return None
+    roles = data.roles.fit_parameters()
+    try:
+        with sklearn.config_context(enable_metadata_routing=True):
+            if "sample_weight" in roles:
+                _request_weights([estimator, *inside])
+            taken = get_routing_for_object(estimator).consumes("fit", list(roles))
+            estimator.fit(data.X, data.target.labels, **{name: roles[name] for name in taken})
+    except (NotImplementedError, UnsetMetadataPassedError):
+        return None
+    return taken
+
+
+def _in_grids(parts: list[Any]) -> Iterator[Any]:
+    """Yield the estimators that a search will swap in."""
+    for part in parts:
+        grids = getattr(part, "param_grid", None) or getattr(part, "param_distributions", [])
+        for grid in [grids] if isinstance(grids, Mapping) else grids:
+            listed = [values for values in grid.values() if isinstance(values, list | tuple)]
+            for value in itertools.chain.from_iterable(listed):
+                if hasattr(value, "fit"):
+                    yield from nested(value)
+
+
+def _request_weights(parts: list[Any]) -> None:
+    """Where the user has not said: predictors and their scores take weights, transformers not."""
+    for part in parts:
+        if isinstance(getattr(part, "scoring", None), str) and hasattr(part, "cv"):
+            part.scoring = get_scorer(part.scoring).set_score_request(sample_weight=True)
+        for method in ("fit", "score"):
+            request = getattr(part, f"set_{method}_request", None)
+            if request is not None and private.leaves_weights_open(part, method):
+                request(sample_weight=hasattr(part, "predict"))
+
+
+def _warn_of_losses(parts: list[Any], declared: set[str], taken: set[str]) -> None:
+    if "sample_weight" in declared - taken:
+        warn_of_lost_weights()
+    for part in parts:
+        name, splitter = type(part).__name__, getattr(part, "cv", "prefit")
+        final = hasattr(part, "predict") and len(list(nested(part))) == 1
+        if "sample_weight" in taken and final and not has_fit_parameter(part, "sample_weight"):
+            warnings.warn(f"{name} inside it takes no weights.", RoleWarning, 3)
+        if (isinstance(splitter, str) and splitter == "prefit") or has_fit_parameter(part, "time"):
+            continue
+        grouped = "groups" in taken and "Group" in type(splitter).__name__
+        ordered = type(splitter).__name__ == "TimeSeriesSplit"
+        for role, honoured in (("groups", grouped), ("time", ordered)):
+            if role in declared and not honoured:
+                warnings.warn(
+                    f"The inner splits of {name} ignore the declared {role}, so it may choose "
+                    "badly; the held-out score still holds. heldout.Tuned honours them.",
+                    RoleWarning,
+                    3,
+                )

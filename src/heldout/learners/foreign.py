@@ -1,0 +1,121 @@
+"""The adapter that makes any estimator a learner. All guessing from names is done here."""
+
+import functools
+import operator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from sklearn.base import clone
+
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.target import Target
+from heldout.foreign.estimators import fresh, nested
+from heldout.foreign.fit import as_given, fit
+from heldout.learners.base import Learner, Traits
+from heldout.learners.tree import TreeLearner
+from heldout.model.model import Learned
+from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.single_tree import TREE_TYPES
+from heldout.plain_data import AnyValue
+from heldout.tree.base import TreeEstimator
+from heldout.tuning.grid import Settings
+
+COMPLEXITIES = (
+    "hidden_layer_sizes",
+    "n_neighbors",
+    "max_depth",
+    "C",
+    "alpha",
+    "var_smoothing",
+    "n_components",
+)
+"""An estimator's complexity is taken to be the first of these parameters that it has."""
+
+
+def learner_of(estimator: Any) -> Learner:
+    """Make a learner of an estimator. A subclass of ours may fit differently, and so is foreign."""
+    if type(estimator) in TREE_TYPES.values():
+        return TreeLearner(estimator)
+    own = getattr(estimator, "_learner", None)
+    return own if isinstance(own, Learner) else ForeignLearner(estimator)
+
+
+@dataclass(frozen=True)
+class ForeignLearner(Learner):
+    estimator: Any
+
+    takes_encoded_rows = False
+
+    @property
+    def traits(self) -> Traits:
+        return functools.reduce(operator.or_, map(_guess_traits, nested(self.estimator)))
+
+    @property
+    def searches(self) -> bool:
+        """Whether it is one of scikit-learn's searches, which has a ``best_estimator_``."""
+        return type(self.estimator).__name__.endswith("SearchCV")
+
+    @property
+    def complexity(self) -> str | None:
+        names: tuple[str, ...] = COMPLEXITIES
+        if self.traits.boosts:
+            names = ("n_estimators", "max_iter")
+        elif any(_is_named(part, "PolynomialFeatures") for part in nested(self.estimator)):
+            names = ("degree",)
+        # Of equal names, the last belongs to the step that predicts.
+        paths = {path.rpartition("__")[2]: path for path in self.parameters()}
+        return next((paths[name] for name in names if name in paths), None)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return hasattr(self.estimator, "predict_proba")
+
+    def parameters(self) -> Settings:
+        return self.estimator.get_params() if hasattr(self.estimator, "get_params") else {}
+
+    def with_settings(self, settings: Settings) -> Self:
+        changed = clone(self.estimator).set_params(**clone(settings, safe=False))
+        return replace(self, estimator=changed)
+
+    def compile_kernels(self) -> None:
+        for part in nested(self.estimator):
+            if isinstance(part, TreeEstimator):
+                TreeLearner(part).compile_kernels()
+
+    def shared_form(self, seed: int, target: Target | None) -> Any:
+        return fresh(self.estimator, seed, target)
+
+    def fit(self, data: Dataset, seed: int) -> Learned:
+        names = None
+        if data.schema is not None:
+            # A copy, since other models share the prepared rows and this one may write to them.
+            names = given_names(data)
+            data = replace(data, X=as_given(data.X.copy(), names), schema=None)
+        fitted = fit(fresh(self.estimator, seed, data.target), data)
+        return Learned(Foreign(AnyValue(fitted), names))
+
+
+def given_names(data: Dataset) -> list[str] | None:
+    """The names under which a foreign estimator gets prepared columns, if it gets a frame."""
+    return data.schema.names if data.schema is not None and data.schema.named else None
+
+
+def _guess_traits(estimator: Any) -> Traits:
+    """Guess the traits of one estimator, leaving aside those inside it."""
+    if isinstance(estimator, TreeEstimator):
+        return TreeLearner(estimator).traits
+    if isinstance(own := getattr(estimator, "_traits", None), Traits):
+        return own
+    averages = _is_named(estimator, "Forest", "ExtraTrees", "Bagging")
+    boosts = _is_named(estimator, "Boost", "XGB", "LGBM")
+    return Traits(
+        averages=averages,
+        boosts=boosts,
+        is_tree=_is_named(estimator, "Tree"),
+        slow=averages or boosts or _is_named(estimator, "MLP", "SVC", "SVR", "SearchCV"),
+        restrains_itself=type(estimator).__name__.endswith("CV"),
+    )
+
+
+def _is_named(estimator: Any, *words: str) -> bool:
+    return any(word in type(estimator).__name__ for word in words)

@@ -1,0 +1,42 @@
+"""``knn``: the nearest neighbours."""
+
+from typing import Any
+
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+from heldout.dataset.dataset import Dataset
+from heldout.foreign import private
+from heldout.learners.base import HUGE_TABLE, Design
+from heldout.learners.scikit import ScikitLearner
+from heldout.model.predictors.neighbours import Neighbours
+from heldout.model.predictors.stored_rows import StoredRows
+
+SIZES = (5, 1, 3, 7, 11, 15, 21, 31, 45, 65)
+
+
+class NeighboursLearner(ScikitLearner):
+    name = "knn"
+    complexity = "n_neighbors"
+
+    @classmethod
+    def design(cls, data: Dataset) -> Design:
+        learner = cls(data.target.classes is not None, {"algorithm": "brute"})
+        sizes = [k for k in SIZES if k <= max(1, len(data) // 4)]
+        too_slow = f"it is too slow above {HUGE_TABLE:,} rows" if len(data) > HUGE_TABLE else None
+        return Design(learner, {"n_neighbors": sizes}, unsuited=too_slow)
+
+    def default_estimator(self) -> Any:
+        return KNeighborsClassifier() if self.classifies else KNeighborsRegressor()
+
+    def convert(self, fitted: Any) -> Neighbours | None:
+        if callable(fitted.weights) or callable(fitted.metric) or fitted.metric_params:
+            return None
+        return Neighbours(
+            rows=StoredRows.of(private.neighbour_rows(fitted)),
+            targets=private.neighbour_targets(fitted).astype(int if self.classifies else float),
+            k=int(fitted.n_neighbors),
+            weighting=fitted.weights or "uniform",
+            metric=fitted.metric,
+            power=float(fitted.p or 2),
+            algorithm=fitted.algorithm,
+        )

@@ -1,0 +1,50 @@
+"""``linear``: ridge regression for numbers, and logistic regression for classes."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from heldout.dataset.dataset import Dataset
+from heldout.learners.base import Design
+from heldout.learners.scikit import ScikitLearner
+from heldout.model.predictors.linear import Linear
+from heldout.model.predictors.link import Link
+
+
+class LinearLearner(ScikitLearner):
+    name = "linear"
+
+    @classmethod
+    def design(cls, data: Dataset) -> Design:
+        if data.target.classes is None:
+            return Design(cls(False), {"alpha": [1, 0.01, 0.1, 3, 10, 30, 100, 300, 1e3, 1e4]})
+        # A ranking metric would accept any shrinkage, and leave the probabilities useless.
+        tuning = {"metric": "log_loss"} if data.target.costs is None else {}
+        grid: dict[str, list[Any]] = {"C": [1, 0.001, 0.01, 0.03, 0.1, 0.3, 10, 100]}
+        return Design(cls(True, {"max_iter": 1000}), grid, tuning)
+
+    @property
+    def complexity(self) -> str:
+        return "C" if self.classifies else "alpha"
+
+    @property
+    def gives_scores(self) -> bool:
+        return self.classifies
+
+    def default_estimator(self) -> Any:
+        return LogisticRegression() if self.classifies else Ridge()
+
+    def convert(self, fitted: Any) -> Linear:
+        coefficients = np.atleast_2d(fitted.coef_).astype(float)
+        intercepts = np.zeros(len(coefficients)) + fitted.intercept_
+        if not self.classifies:
+            return Linear(coefficients, intercepts, Link.NUMBER)
+        # scikit-learn 1.7 still has this option, and lets liblinear take more than two classes.
+        multi_class = getattr(fitted, "multi_class", None)
+        if len(coefficients) == 1:
+            factor = 2 if multi_class == "multinomial" else 1
+            return Linear(factor * coefficients, factor * intercepts, Link.LOGIT)
+        one_against_rest = multi_class == "ovr" or fitted.solver == "liblinear"
+        link = Link.LOGIT_OF_EACH if one_against_rest else Link.SOFTMAX
+        return Linear(coefficients, intercepts, link)

@@ -1,0 +1,42 @@
+"""``naive_bayes``: normal distributions for a dense table, and counts for a sparse one."""
+
+from typing import Any
+
+from scipy import sparse
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+
+from heldout.dataset.dataset import Dataset
+from heldout.learners.base import Design
+from heldout.learners.scikit import ScikitLearner
+from heldout.model.predictors.gaussian import Gaussian
+from heldout.model.predictors.linear import Linear
+from heldout.model.predictors.link import Link
+
+
+class NaiveBayesLearner(ScikitLearner):
+    """The setting ``alpha``, which only the kind for counts has, selects that kind."""
+
+    name = "naive_bayes"
+    predicts_numbers = False
+
+    @classmethod
+    def design(cls, data: Dataset) -> Design:
+        if sparse.issparse(data.X):
+            return Design(cls(True, {"alpha": 1}), {"alpha": [1, 0.1, 0.01]})
+        return Design(cls(True), {"var_smoothing": [0.01, 1e-6, 0.1, 0.5]})
+
+    @property
+    def of_counts(self) -> bool:
+        return "alpha" in self.settings
+
+    @property
+    def complexity(self) -> str:
+        return "alpha" if self.of_counts else "var_smoothing"
+
+    def default_estimator(self) -> Any:
+        return MultinomialNB() if self.of_counts else GaussianNB()
+
+    def convert(self, fitted: Any) -> Linear | Gaussian:
+        if self.of_counts:
+            return Linear(fitted.feature_log_prob_, fitted.class_log_prior_, Link.SOFTMAX)
+        return Gaussian(fitted.class_prior_.astype(float), fitted.theta_, fitted.var_)

@@ -1,0 +1,108 @@
+"""Our own tree and rule list as learners, and the built-ins that are settings of them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.target import Target
+from heldout.foreign.estimators import fresh
+from heldout.learners.base import HUGE_TABLE, Design, Learner, Traits
+from heldout.learners.built_in import TAKES_NO_SPARSE
+from heldout.model.model import Learned
+from heldout.model.predictors.single_tree import SingleTree, TreeValue
+from heldout.splits.schemes import Holdout
+from heldout.tree.estimators import DecisionTree, TreeClassifier, TreeRegressor
+from heldout.tree.growing import compile_kernels
+from heldout.tree.rule_classifier import RuleClassifier
+from heldout.tuning.grid import Settings
+
+
+@dataclass(frozen=True)
+class TreeLearner(Learner):
+    estimator: Any
+    """An unfitted ``TreeClassifier``, ``TreeRegressor`` or ``RuleClassifier``."""
+
+    complexity = "max_depth"
+
+    @property
+    def traits(self) -> Traits:
+        is_tree = isinstance(self.estimator, DecisionTree)
+        return Traits(is_tree=is_tree, restrains_itself=self.estimator.pruning != "none")
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return bool(is_classifier(self.estimator))
+
+    def parameters(self) -> Settings:
+        return self.estimator.get_params(deep=False)
+
+    def with_settings(self, settings: Settings) -> Self:
+        return replace(self, estimator=clone(self.estimator).set_params(**settings))
+
+    def unrestrained(self) -> Self:
+        if not isinstance(self.estimator, DecisionTree):
+            return self
+        return self.with_settings({"pruning": "none", "max_depth": None})
+
+    def compile_kernels(self) -> None:
+        compile_kernels()
+
+    def shared_form(self, seed: int, target: Target | None) -> Any:
+        return fresh(self.estimator, seed, target)
+
+    def fit(self, data: Dataset, seed: int) -> Learned:
+        tree = fresh(self.estimator, seed, data.target)
+        return Learned(SingleTree(TreeValue(tree._fit_dataset(with_costs_of(tree, data)))))
+
+
+def with_costs_of(tree: Any, data: Dataset) -> Dataset:
+    """The rows, with the tree's own costs in their target if it has any."""
+    return replace(data, target=data.target.with_options(None, getattr(tree, "costs", None)))
+
+
+@dataclass(frozen=True)
+class BuiltInTree:
+    """A line of the catalogue that stands for a tree with some settings."""
+
+    name: str
+    settings: Settings = field(default_factory=dict)
+    predicts_numbers: bool = True
+    classifier: type = TreeClassifier
+
+    def design(self, data: Dataset) -> Design:
+        make = TreeRegressor if data.target.classes is None else self.classifier
+        tree, adapted = make(**self.settings), None
+        if len(data) > HUGE_TABLE and tree.pruning == "cost_complexity":
+            tree.set_params(cv=Holdout(0.2), min_samples_leaf=20)
+            adapted = "prunes on one inner split, with leaves of at least 20 rows"
+        return Design(
+            TreeLearner(tree),
+            needs_preparation=False,
+            needs_scaling=False,
+            adapted=adapted,
+            unsuited=TAKES_NO_SPARSE if sparse.issparse(data.X) else None,
+        )
+
+
+TREE = BuiltInTree("tree")
+STUMP = BuiltInTree("stump", {"pruning": "none", "max_depth": 1})
+ID3 = BuiltInTree(
+    "id3",
+    {"criterion": "entropy", "splits": "multiway", "pruning": "none"},
+    predicts_numbers=False,
+)
+C45 = BuiltInTree(
+    "c45",
+    {
+        "criterion": "gain_ratio",
+        "splits": "multiway",
+        "pruning": "pessimistic",
+        "min_samples_leaf": 2,
+    },
+    predicts_numbers=False,
+)
+CART = BuiltInTree("cart", {"rule": "one_se"})
+RULES = BuiltInTree("rules", predicts_numbers=False, classifier=RuleClassifier)

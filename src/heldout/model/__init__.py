@@ -1,0 +1,1 @@
+"""A fitted model as arrays and plain values: schema, preparation, predictor and decision."""

@@ -1,0 +1,75 @@
+"""From a predictor's output to calibrated probabilities and a label."""
+
+from dataclasses import replace
+from typing import Literal
+
+import msgspec
+import numpy as np
+from scipy.special import expit, logit
+
+from heldout.dataset.target import Target
+from heldout.metrics.thresholds import labels_at
+from heldout.model.validation import require, require_numbers
+from heldout.predictions import Predicted
+
+CalibrationMethod = Literal["sigmoid", "isotonic"]
+
+
+class Calibration(msgspec.Struct, frozen=True, eq=False):
+    """A curve from score to probability for each class; of two classes, only for the second."""
+
+    method: CalibrationMethod
+    curves: list[np.ndarray]
+    """A sigmoid's slope and intercept, or the scores and probabilities of isotonic knots."""
+
+    def probabilities(self, predicted: Predicted) -> np.ndarray:
+        inputs = calibration_inputs(predicted, self.method)
+        columns = []
+        for scores, curve in zip(inputs, self.curves, strict=True):
+            if self.method == "sigmoid":
+                columns.append(expit(curve[0] * scores + curve[1]))
+            else:
+                columns.append(np.interp(scores, curve[0], curve[1]))
+        if len(columns) == 1:
+            columns.insert(0, 1 - columns[0])
+        proba = np.column_stack(columns) + 1e-300
+        return proba / proba.sum(axis=1, keepdims=True)
+
+    def check(self, n_classes: int) -> None:
+        wanted = 1 if n_classes == 2 else n_classes
+        require(0 < len(self.curves) == wanted, "each class must have a calibration curve")
+        for curve in self.curves:
+            shape = (2,) if self.method == "sigmoid" else (2, None)
+            require_numbers("a calibration curve", curve, shape)
+            require(curve.size > 0, "a calibration curve must have a knot")
+
+
+class Decision(msgspec.Struct, frozen=True, eq=False):
+    """Calibrates, and then labels by a threshold or else by the least expected cost."""
+
+    calibration: Calibration | None = None
+    threshold: float | None = None
+
+    def apply(self, predicted: Predicted, target: Target) -> Predicted:
+        if self.calibration is not None:
+            predicted = Predicted(proba=self.calibration.probabilities(predicted))
+        if self.threshold is not None and target.positive is not None:
+            return replace(predicted, pred=labels_at(predicted, target.positive, self.threshold))
+        if predicted.proba is not None and (predicted.pred is None or target.costs is not None):
+            return replace(predicted, pred=target.decide(predicted.proba))
+        return predicted
+
+    def check(self, n_classes: int) -> None:
+        if self.calibration is not None:
+            self.calibration.check(n_classes)
+        if self.threshold is not None:
+            require(not np.isnan(self.threshold), "the threshold must be a number")
+
+
+def calibration_inputs(predicted: Predicted, method: CalibrationMethod) -> np.ndarray:
+    """The scores that the curves are functions of, one row for each curve."""
+    assert predicted.ranking is not None
+    columns = np.clip(predicted.ranking, -1e6, 1e6)
+    if predicted.proba is not None and method == "sigmoid":
+        columns = logit(np.clip(columns, 1e-4, 1 - 1e-4))
+    return columns.T[1:] if columns.shape[1] == 2 else columns.T

@@ -1,0 +1,154 @@
+"""The one value that predicting, storing and describing a fitted model all read."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from heldout.dataset.columns import Schema
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.features import Features, take_columns, take_rows
+from heldout.dataset.target import Target
+from heldout.errors import InputError
+from heldout.foreign.details import without_wrappers
+from heldout.model.decision import Decision
+from heldout.model.predictors.ensemble import Ensemble
+from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.gaussian import Gaussian
+from heldout.model.predictors.kernel import Kernel
+from heldout.model.predictors.linear import Constant, Linear
+from heldout.model.predictors.neighbours import Neighbours
+from heldout.model.predictors.network import Network
+from heldout.model.predictors.single_tree import SingleTree
+from heldout.model.preparation import Preparation
+from heldout.model.search import Search
+from heldout.model.validation import require, require_numbers
+from heldout.plain_data import AnyValue, Packed, unpack
+from heldout.predictions import FitDetails, Predicted, Setting, as_setting, in_classes_of
+
+Predictor = (
+    Constant | Linear | Gaussian | Neighbours | Kernel | Network | Ensemble | SingleTree | Foreign
+)
+
+
+class Learned(msgspec.Struct, frozen=True, eq=False):
+    """What a learner's fit gives."""
+
+    predictor: Predictor
+    learner: str | None = None
+    """The name of the built-in; None for a tree or a user's estimator."""
+    settings: AnyValue | None = None
+    """Those that the built-in was fitted with."""
+    chosen: dict[str, Setting] = {}
+    """What the fit itself chose, such as its number of rounds."""
+
+
+class Model(msgspec.Struct, frozen=True, eq=False):
+    """A fitted procedure. Rows pass through the fields in order, skipping any that is None."""
+
+    feature_set: tuple[int | str, ...] | None
+    """The labels, or in a matrix the positions, of the columns to use."""
+    schema: Schema | None
+    """None where the predictor takes rows as the user gives them."""
+    preparation: Preparation | None
+    learned: Learned
+    decision: Decision | None
+    target: Target
+    """The classes that it was fitted on and their costs, with no rows."""
+    search: Search | None = None
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.learned.predictor
+
+    def predict(self, X: Features, target: Target) -> Predicted:
+        """The predictions for new rows, in the classes of ``target``."""
+        if self.feature_set is not None:
+            X = take_columns(X, self.feature_set)
+        return self.predict_prepared(self.prepare(X), target)
+
+    def predict_rows(self, data: Dataset, rows: np.ndarray) -> Predicted:
+        """The predictions for rows of the dataset that it was fitted on a part of."""
+        return self.predict_prepared(self.prepare_rows(data, rows), data.target)
+
+    def prepare_rows(self, data: Dataset, rows: np.ndarray) -> Features:
+        """Prepare such rows. They need no encoding, since the dataset has been encoded whole."""
+        data = data.with_columns(self.feature_set)
+        if self.schema is None:
+            return take_rows(data.X, rows)
+        return self._transform(data.encoded().columns_of(self.schema, rows))
+
+    def prepare(self, X: Features) -> Features:
+        """The columns of the feature set, as the predictor takes them."""
+        return X if self.schema is None else self._transform(self.schema.encode(X))
+
+    def predict_prepared(self, X: Features, target: Target) -> Predicted:
+        """The predictions for rows that have been prepared, in the classes of ``target``."""
+        if isinstance(self.predictor, Foreign) and self.decision is None:
+            return self.predictor.predict(X, target)  # it may know classes that it was not shown
+        predicted = self.predictor.predict(X, self.target)
+        numbers = predicted.pred if predicted.proba is None else predicted.proba
+        if numbers is not None and not np.isfinite(numbers).all():
+            raise InputError("Its predictions hold NaN or infinity.")
+        if self.decision is not None:
+            predicted = self.decision.apply(predicted, self.target)
+        return in_classes_of(target, predicted, self.target)
+
+    def details(self) -> FitDetails:
+        """What the search, the selection and the fit chose, and how large the predictor is."""
+        of_predictor, settings = self.predictor.details(), {}
+        if self.search is not None:
+            for path, value in self.search.best_settings.items():
+                settings[without_wrappers(path)] = as_setting(value)
+        if self.decision is not None and self.decision.threshold is not None:
+            settings["threshold"] = as_setting(self.decision.threshold)
+        selected = None if self.preparation is None else self.preparation.selected
+        return replace(
+            of_predictor,
+            settings=settings | self.learned.chosen | of_predictor.settings,
+            features=of_predictor.features or selected,
+        )
+
+    def check(self) -> None:
+        """Raise ``DamagedError`` unless all parts fit together. Kernels trust their indices."""
+        self._check_target()
+        width = 0
+        if self.schema is not None:
+            width = self.schema.width
+            require(width > 0, "the schema must have a column")
+        else:
+            takes_any_rows = isinstance(self.predictor, Foreign | Constant)
+            require(takes_any_rows and self.preparation is None, "the schema is missing")
+        if self.preparation is not None:
+            width = self.preparation.check(width)
+        self.predictor.check(width, self.target.n_classes)
+        if self.decision is not None:
+            self.decision.check(self.target.n_classes)
+        if self.search is not None:
+            self.search.check()
+        require((self.decision is None) == (self.search is None), "a search must have a decision")
+        if self.learned.learner is None:
+            require(isinstance(self.predictor, Foreign | SingleTree), "the learner is missing")
+        else:
+            settings = self.learned.settings and self.learned.settings.value
+            require(isinstance(settings, dict), "the settings must have names")
+
+    def _check_target(self) -> None:
+        classes, positive, costs = self.target.classes, self.target.positive, self.target.costs
+        if classes is not None:
+            distinct = classes.ndim == 1 and len(set(classes.tolist())) == len(classes) > 0
+            require(distinct, "the classes must be a list of distinct labels")
+        n_classes = self.target.n_classes
+        require(positive in ((0, 1) if n_classes == 2 else (None,)), "the positive class is wrong")
+        if costs is not None:
+            require_numbers("costs", costs, (n_classes, n_classes))
+
+    def _transform(self, matrix: Features) -> Features:
+        return matrix if self.preparation is None else self.preparation.transform(matrix)
+
+
+def read_model(packed: Packed) -> Model:
+    """Unpack a model and check it. Raises ``DamagedError``."""
+    model = unpack(packed, Model)
+    model.check()
+    return model

@@ -1,0 +1,23 @@
+"""What every predictor does."""
+
+import msgspec
+
+from heldout.dataset.features import Features
+from heldout.dataset.target import Target
+from heldout.predictions import FitDetails, Predicted
+
+
+class BasePredictor(msgspec.Struct, frozen=True, eq=False, tag=str.lower, tag_field="kind"):
+    """A function from prepared rows to predictions. It is stored under its class's name."""
+
+    def predict(self, X: Features, target: Target) -> Predicted:
+        """The predictions, in the classes of ``target``, which are those it was fitted on."""
+        raise NotImplementedError
+
+    def details(self) -> FitDetails:
+        """How large it is."""
+        raise NotImplementedError
+
+    def check(self, width: int, n_classes: int) -> None:
+        """Refuse arrays that do not fit each other, ``width`` columns and so many classes."""
+        raise NotImplementedError

@@ -1,0 +1,68 @@
+"""The vote, or the mean, of the nearest training rows."""
+
+from typing import Literal
+
+import numpy as np
+from sklearn.neighbors import VALID_METRICS, NearestNeighbors
+
+from heldout.dataset.features import Features
+from heldout.dataset.target import Target
+from heldout.model.predictors.base import BasePredictor
+from heldout.model.predictors.link import Link
+from heldout.model.predictors.stored_rows import StoredRows
+from heldout.model.validation import require, require_indices, require_numbers
+from heldout.predictions import FitDetails, Predicted
+
+Weighting = Literal["uniform", "distance"]
+
+
+class Neighbours(BasePredictor, frozen=True):
+    """``targets`` has each row's number, or the position of its class."""
+
+    rows: StoredRows
+    targets: np.ndarray
+    k: int
+    weighting: Weighting
+    metric: str
+    power: float
+    """Of the Minkowski metric."""
+    algorithm: Literal["auto", "brute", "kd_tree", "ball_tree"]
+    """It decides which of equally distant rows are found."""
+
+    def predict(self, X: Features, target: Target) -> Predicted:
+        search = NearestNeighbors(
+            n_neighbors=self.k, algorithm=self.algorithm, metric=self.metric, p=self.power
+        )
+        distances, nearest = search.fit(self.rows.matrix(X.shape[1])).kneighbors(X)
+        return vote(self.targets[nearest], distances, self.weighting, target.n_classes)
+
+    def details(self) -> FitDetails:
+        return FitDetails(size=self.rows.values.size)
+
+    def check(self, width: int, n_classes: int) -> None:
+        self.rows.check(width)
+        if n_classes:
+            require_indices("classes", self.targets, (len(self.rows),), n_classes)
+        else:
+            require_numbers("targets", self.targets, (len(self.rows),))
+        require(1 <= self.k <= len(self.rows), "there must be as many rows as neighbours")
+        known = any(self.metric in names for names in VALID_METRICS.values())
+        require(known or self.metric == "minkowski", "the distance must be a known one")
+        require(self.power > 0, "the power of the distance must be positive")
+
+
+def vote(
+    targets: np.ndarray, distances: np.ndarray, weighting: Weighting, n_classes: int
+) -> Predicted:
+    """Predictions from the targets and distances of each row's neighbours, the nearest first."""
+    weights = np.ones(targets.shape)
+    if weighting == "distance":
+        # As in scikit-learn, a row with exact matches listens to those alone.
+        matched = distances[:, :1] == 0
+        weights = np.where(matched, distances == 0, 1 / np.maximum(distances, 1e-300))
+    if not n_classes:
+        return Predicted(np.average(targets, axis=1, weights=weights))
+    cells = targets + n_classes * np.arange(len(targets))[:, None]
+    votes = np.bincount(cells.ravel(), weights.ravel(), len(targets) * n_classes)
+    votes = votes.reshape(len(targets), n_classes)
+    return Link.PROBABILITIES.predicted(votes / votes.sum(axis=1, keepdims=True))

@@ -1,0 +1,54 @@
+"""One of our own trees, or a list of rules."""
+
+import json
+from typing import Any, Self
+
+from heldout.dataset.features import Features
+from heldout.dataset.target import Target
+from heldout.model.predictors.base import BasePredictor
+from heldout.model.validation import require
+from heldout.plain_data import AnyValue
+from heldout.predictions import FitDetails, Predicted
+from heldout.tree.base import TreeEstimator, predicted_at
+from heldout.tree.estimators import TreeClassifier, TreeRegressor
+from heldout.tree.rule_classifier import RuleClassifier
+
+TREE_TYPES: dict[str, type[TreeEstimator]] = {
+    each.__name__: each for each in (TreeClassifier, TreeRegressor, RuleClassifier)
+}
+
+
+class TreeValue(AnyValue):
+    """A fitted tree estimator, which is stored as the JSON of its ``to_json``."""
+
+    def to_json(self, attachments: list[Any]) -> Any:
+        return json.loads(self.value.to_json())
+
+    @classmethod
+    def from_json(cls, stored: Any, attachments: list[Any]) -> Self:
+        known = isinstance(stored, dict) and stored.get("estimator") in TREE_TYPES
+        require(known, "a tree must name its estimator")
+        return cls(TREE_TYPES[stored["estimator"]].from_json(json.dumps(stored)))
+
+
+class SingleTree(BasePredictor, frozen=True):
+    """It takes encoded rows, with their categories and gaps, as well as prepared ones."""
+
+    tree: TreeValue
+
+    @property
+    def estimator(self) -> Any:
+        return self.tree.value
+
+    def predict(self, X: Features, target: Target) -> Predicted:
+        tree = self.estimator.tree_
+        return predicted_at(tree, tree.descend(X), target)
+
+    def details(self) -> FitDetails:
+        leaves = self.estimator.get_n_leaves()
+        return FitDetails(leaves=leaves, size=2 * leaves - 1)
+
+    def check(self, width: int, n_classes: int) -> None:
+        require(self.estimator.schema_.width == width, "the tree must have the model's columns")
+        own_classes = self.estimator.tree_.target.n_classes
+        require(own_classes == n_classes, "the tree must have the model's classes")

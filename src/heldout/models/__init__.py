@@ -1,1 +1,0 @@
-"""Preparation, tuning, shared fits and the built-in models."""

@@ -1,1 +1,0 @@
-"""The steps behind ``Prepared``. Each learns from training rows and then treats any rows alike."""

@@ -1,1 +1,0 @@
-"""Never fit twice what one fit can answer: many settings of a model from one fit."""

@@ -1,1 +1,0 @@
-"""The parts of ``Tuned``: its candidates, their scores, and the decision that follows."""

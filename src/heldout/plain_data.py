@@ -1,0 +1,161 @@
+"""Typed values as JSON and arrays, which is how models and finished jobs are stored.
+
+A value is a dataclass or a msgspec ``Struct``. Whatever in it JSON cannot hold is attached beside
+the JSON, which refers to it by its number. A value is plain if all its attachments are arrays.
+"""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import msgspec
+import numpy as np
+
+T = TypeVar("T")
+
+
+class DamagedError(ValueError):
+    """Stored data is not what it claims to be. The message says where."""
+
+
+class AnyValue:
+    """A field of no fixed type, such as a user's settings. Tuples and infinities survive in it."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def to_json(self, attachments: list[Any]) -> Any:
+        return _tagged(self.value, attachments)
+
+    @classmethod
+    def from_json(cls, stored: Any, attachments: list[Any]) -> Self:
+        return cls(_untagged(stored, attachments))
+
+
+@dataclass(frozen=True)
+class Packed:
+    text: str
+    attachments: list[Any]
+
+    @property
+    def is_plain(self) -> bool:
+        return all(map(_is_plain_array, self.attachments))
+
+
+def pack(value: Any) -> Packed:
+    attachments: list[Any] = []
+
+    def encode(part: Any) -> Any:
+        if isinstance(part, AnyValue):
+            return part.to_json(attachments)
+        if isinstance(part, np.generic):
+            return part.item()
+        if isinstance(part, np.ndarray):
+            return _attach(part, attachments)
+        raise NotImplementedError
+
+    # JSON has no infinity or NaN. Spelled as text, msgspec reads them back into a float field.
+    lenient = json.dumps(msgspec.to_builtins(value, enc_hook=encode))
+    return Packed(json.dumps(json.loads(lenient, parse_constant=str)), attachments)
+
+
+def unpack(packed: Packed, kind: type[T]) -> T:
+    """The value, once every field has been found and is of its declared type."""
+
+    def decode(field_type: type, stored: Any) -> Any:
+        if issubclass(field_type, AnyValue):
+            return field_type.from_json(stored, packed.attachments)
+        return _attachment(stored, packed.attachments)
+
+    try:
+        return msgspec.convert(json.loads(packed.text), kind, strict=False, dec_hook=decode)
+    except (ValueError, RecursionError) as error:
+        raise DamagedError(str(error)) from error
+
+
+def is_plain(value: Any) -> bool:
+    """Whether a value of no fixed type can be stored as JSON and arrays."""
+    return pack(AnyValue(value)).is_plain
+
+
+def arrays_as_bytes(arrays: list[np.ndarray]) -> bytes:
+    """An ``.npz`` file of the arrays in their order."""
+    buffer = io.BytesIO()
+    np.savez(buffer, *arrays, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def arrays_from_bytes(content: bytes) -> list[np.ndarray]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            names = [f"arr_{number}.npy" for number in range(len(archive.namelist()))]
+            return [np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names]
+    except UNREADABLE_ARCHIVE as error:
+        raise DamagedError(f"its arrays cannot be read: {error}") from error
+
+
+UNREADABLE_ARCHIVE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    MemoryError,
+    RuntimeError,
+    ValueError,
+)
+"""What ``zipfile`` and ``numpy.load`` raise for a cut or edited file."""
+
+
+def _is_plain_array(value: Any) -> bool:
+    return type(value) is np.ndarray and not value.dtype.hasobject
+
+
+def _attach(value: Any, attachments: list[Any]) -> int:
+    attachments.append(value)
+    return len(attachments) - 1
+
+
+def _attachment(number: Any, attachments: list[Any]) -> Any:
+    if type(number) is not int or not 0 <= number < len(attachments):
+        raise ValueError(f"there is no array number {number!r}")
+    return attachments[number]
+
+
+def _tagged(value: Any, attachments: list[Any]) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if type(value) is float and not np.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if type(value) is list:
+        return [_tagged(item, attachments) for item in value]
+    if type(value) is tuple:
+        return {"tuple": _tagged(list(value), attachments)}
+    if type(value) is range:
+        return {"range": [value.start, value.stop, value.step]}
+    if type(value) is dict:
+        return {"dict": _tagged([list(pair) for pair in value.items()], attachments)}
+    return {"attached": _attach(value, attachments)}
+
+
+def _untagged(stored: Any, attachments: list[Any]) -> Any:
+    match stored:
+        case list():
+            return [_untagged(item, attachments) for item in stored]
+        case {"float": text}:
+            return float(text)
+        case {"tuple": items}:
+            return tuple(_untagged(items, attachments))
+        case {"range": limits}:
+            return range(*limits)
+        case {"dict": pairs}:
+            return dict(_untagged(pairs, attachments))
+        case {"attached": number}:
+            return _attachment(number, attachments)
+        case dict():
+            raise ValueError("a setting is of no known kind")
+    return stored

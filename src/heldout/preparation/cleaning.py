@@ -1,0 +1,125 @@
+"""Learning how to turn typed columns with gaps into a complete matrix of named numbers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+from heldout.dataset.columns import Column, is_category
+from heldout.dataset.dataset import Dataset
+from heldout.model.cleaning import Cleaning, OneHot, slots, with_date_columns, with_date_parts
+from heldout.preparation.target_means import encode_by_target
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaned:
+    """A learned cleaning, and what it makes of the training rows."""
+
+    step: Cleaning
+    matrix: np.ndarray
+    names: list[str]
+    continuous: np.ndarray
+    """Which columns of the matrix are not just 0 and 1."""
+
+
+def learn_cleaning(
+    data: Dataset, impute: str, min_frequency: int, max_categories: int, seed: int
+) -> Cleaned:
+    """Learn the cleaning of encoded rows. Only target means depend on the seed."""
+    assert data.schema is not None
+    dates = np.flatnonzero([column.kind == "date" for column in data.schema.columns])
+    columns, values = with_date_columns(data.schema.columns), with_date_parts(data.X, dates)
+    categorical = is_category(columns)
+    numbers = np.flatnonzero(~categorical)
+    flagged = numbers[np.isnan(values[:, numbers]).any(axis=0)]
+
+    one_hot, many_valued = [], []
+    flag_names = [f"{columns[j].name} is missing" for j in flagged]
+    for j in np.flatnonzero(categorical).tolist():
+        n_levels = len(columns[j].levels)
+        counts = np.bincount(slots(values[:, j], n_levels), minlength=n_levels + 2)
+        if np.count_nonzero(counts[:n_levels] >= min_frequency) > max_categories:
+            many_valued.append(j)
+        else:
+            encoding, names = _one_hot(j, columns[j], counts, min_frequency)
+            one_hot.append(encoding)
+            flag_names += names
+    by_target = encode_by_target(many_valued, columns, replace(data, X=values), seed)
+    number_names = [columns[j].name for j in numbers]
+    number_names += [name for each in by_target for name in each.names]
+
+    all_names = number_names + flag_names
+    step = Cleaning(
+        dates=dates,
+        numbers=numbers,
+        fills=_fills(values[:, numbers], impute),
+        flagged=flagged,
+        target_means=[each.means for each in by_target],
+        one_hot=one_hot,
+        kept=np.arange(len(all_names)),
+    )
+    assembled = step.assemble(values, [each.training_values for each in by_target])
+    step = structs.replace(step, kept=_informative(assembled))
+    kept_names = [all_names[j] for j in step.kept]
+    return Cleaned(step, step.keep(assembled), kept_names, step.kept < len(number_names))
+
+
+def _one_hot(
+    source: int, column: Column, counts: np.ndarray, min_frequency: int
+) -> tuple[OneHot, list[str]]:
+    """Give each frequent level a column. Rare ones share one, which also serves unseen levels."""
+    frequent = counts >= min_frequency
+    n_levels = len(column.levels)
+    names = [f"{column.name} = {column.levels[k]}" for k in np.flatnonzero(frequent[:n_levels])]
+    if frequent[n_levels]:
+        names.append(f"{column.name} is missing")
+    output_of_others = -1
+    if counts[~frequent].any():
+        output_of_others = len(names)
+        names.append(f"{column.name} is rare")
+    output_of_slot = np.where(frequent, np.cumsum(frequent) - 1, output_of_others)
+    return OneHot(source, output_of_slot, len(names)), names
+
+
+def _fills(numbers: np.ndarray, impute: str) -> np.ndarray:
+    """Each column's mean or median. An empty column gets 0, and is then dropped as constant."""
+    present = np.maximum(1, (~np.isnan(numbers)).sum(axis=0))
+    if impute == "mean":
+        return np.nansum(numbers, axis=0) / present
+    ordered, each = np.sort(numbers, axis=0), np.arange(numbers.shape[1])
+    return np.nan_to_num(ordered[(present - 1) // 2, each] / 2 + ordered[present // 2, each] / 2)
+
+
+def _informative(matrix: np.ndarray) -> np.ndarray:
+    """Find the columns that are neither constant nor an earlier column in other units.
+
+    Such twins have the same standardised projection on any direction, which finds them without
+    comparing every pair. One column is kept regardless, so that the model has an input.
+    """
+    varying = np.flatnonzero(np.ptp(matrix, axis=0) > 0)
+    if len(varying) < 2:
+        return varying if len(varying) else np.arange(min(1, matrix.shape[1]))
+    centred = matrix - matrix.mean(axis=0)
+    lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    direction = np.random.default_rng(0).standard_normal(len(matrix))
+    with np.errstate(all="ignore"):
+        projections = np.abs(direction @ centred)[varying] / lengths[varying]
+
+    keep = np.ones(len(varying), dtype=bool)
+    first_alike = _first_equal(projections)
+    for place in np.flatnonzero(first_alike != np.arange(len(varying))):
+        later, earlier = varying[place], varying[first_alike[place]]
+        product = abs(centred[:, later] @ centred[:, earlier])
+        are_twins = product > (1 - 1e-12) * lengths[later] * lengths[earlier]
+        keep[place] = not are_twins
+    return varying[keep]
+
+
+def _first_equal(values: np.ndarray) -> np.ndarray:
+    """For each value, the position of the first that equals it but for rounding."""
+    order = np.argsort(values)
+    equals_the_last = np.diff(values[order], prepend=-1) < 1e-11
+    run = np.empty(len(values), dtype=int)
+    run[order] = np.cumsum(~equals_the_last)
+    _, first_of_run, run = np.unique(run, return_index=True, return_inverse=True)
+    return first_of_run[run]

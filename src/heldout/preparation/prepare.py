@@ -1,0 +1,113 @@
+"""Learning all steps of a preparation, in their order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from heldout.dataset.columns import Schema
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.features import Features
+from heldout.errors import InputError
+from heldout.model.options import Options
+from heldout.model.preparation import Preparation, Step, Subset
+from heldout.preparation.cleaning import Cleaned
+from heldout.preparation.resampling import rebalance
+from heldout.preparation.scaling import inliers, learn_fences, learn_scaling, learn_sparse_scaling
+from heldout.preparation.selection import reduce_features, select_features
+from heldout.preparation.steps import Steps
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedRows:
+    """A learned preparation, and the training rows as a learner should see them."""
+
+    schema: Schema
+    """Of the columns that the preparation takes."""
+    preparation: Preparation
+    data: Dataset
+
+
+def wanted_columns(data: Dataset, steps: Steps) -> Dataset:
+    """Keep only the columns of encoded rows that ``steps.columns`` lists."""
+    assert data.schema is not None
+    if steps.columns is None:
+        return data
+    positions = data.schema.positions(steps.columns)
+    return replace(data, X=data.X[:, positions], schema=data.schema.take(positions))
+
+
+def prepare(data: Dataset, cleaned: Cleaned | None, steps: Steps, seed: int) -> PreparedRows:
+    """Learn the steps from encoded rows.
+
+    ``cleaned`` is the cleaning of their wanted columns, which other preparations may share. A
+    sparse matrix has none.
+    """
+    assert data.schema is not None
+    schema, learned = data.schema, _Learning(wanted_columns(data, steps))
+    if steps.columns is not None:
+        positions = schema.positions(steps.columns)
+        learned.names = [schema.names[j] for j in positions]
+        if schema.named:  # so new rows may lack the other columns
+            schema = schema.take(positions)
+        else:
+            learned.steps.append(Subset(np.array(positions)))
+
+    if cleaned is None:
+        _scale_sparse(learned, steps)
+    else:
+        _clean_and_scale(learned, cleaned, steps)
+
+    selected = None
+    if steps.select is not None:
+        subset = select_features(learned.data, steps.select, steps.select_by, seed)
+        names = learned.names or schema.names
+        selected = [names[j] for j in subset.columns]
+        learned.add(subset, selected)
+    if steps.reduce is not None and learned.data.X.shape[1] > 1:
+        names = learned.names or schema.names
+        learned.add(*reduce_features(learned.data.X, names, steps.reduce, steps.reduce_by, seed))
+
+    rows = learned.data
+    if steps.resample is not None:
+        rows = rebalance(rows, steps.resample, seed)
+    preparation = Preparation(learned.steps, learned.names, selected, Options(steps.options()))
+    rows = replace(rows, schema=preparation.output_schema(schema))
+    return PreparedRows(schema, preparation, rows.renumbered())
+
+
+class _Learning:
+    """The steps learned so far, and the training rows and names of columns that come out."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self.steps: list[Step] = []
+        self.names: list[str] | None = None
+
+    def add(
+        self, step: Step, names: list[str] | None = None, output: Features | None = None
+    ) -> None:
+        self.steps.append(step)
+        self.names = names or self.names
+        self.data = replace(self.data, X=step.transform(self.data.X) if output is None else output)
+
+
+def _scale_sparse(learned: _Learning, steps: Steps) -> None:
+    matrix = learned.data.X
+    assert sparse.issparse(matrix)
+    if steps.outliers is not None or not np.isfinite(matrix.data).all():
+        raise InputError("Outliers and missing cells are not treated in a sparse matrix.")
+    if steps.scale is not None:
+        learned.add(learn_sparse_scaling(steps.scale, matrix))
+
+
+def _clean_and_scale(learned: _Learning, cleaned: Cleaned, steps: Steps) -> None:
+    learned.add(cleaned.step, cleaned.names, cleaned.matrix)
+    if steps.outliers is not None:
+        fences = learn_fences(cleaned.matrix, cleaned.continuous)
+        if steps.outliers == "clip":
+            learned.add(fences)
+        else:
+            learned.data = learned.data.take(inliers(cleaned.matrix, fences, learned.data.target))
+    if steps.scale is not None:
+        learned.add(learn_scaling(steps.scale, learned.data.X, cleaned.continuous))

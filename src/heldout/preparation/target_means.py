@@ -1,0 +1,81 @@
+"""Encoding a column of many categories by the mean target of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.dataset.columns import Column
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.roles import Roles
+from heldout.dataset.target import Target
+from heldout.model.cleaning import TargetMeans, slots
+from heldout.splits.choose import inner_splits
+
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class TargetEncoding:
+    """One column's means, and the names and values of what it gives for the training rows."""
+
+    means: TargetMeans
+    names: list[str]
+    training_values: np.ndarray
+
+
+def encode_by_target(
+    sources: Sequence[int], columns: Sequence[Column], data: Dataset, seed: int
+) -> list[TargetEncoding]:
+    """Encode the columns at ``sources``. Nothing comes of rows that cannot be split.
+
+    A training row's value is a mean over the other folds, so that it does not hold the row's own
+    target.
+    """
+    if not sources or np.ptp(data.target.values) == 0:
+        return []
+    untimed = Dataset(data.X, data.target, Roles(groups=data.roles.groups))
+    splits = inner_splits(FOLDS, untimed, seed)
+    if splits is None:
+        return []
+    folds = list(splits)
+    outcomes, descriptions = _outcomes(data.target)
+    encodings = []
+    for source in sources:
+        column = columns[source]
+        n_slots = len(column.levels) + 2
+        slot = slots(data.X[:, source], len(column.levels))
+        cross_fitted = np.empty(outcomes.shape)
+        for train, test in folds:
+            cross_fitted[test] = shrunk_means(slot[train], outcomes[train], n_slots)[slot[test]]
+        means = TargetMeans(source, shrunk_means(slot, outcomes, n_slots))
+        names = [f"{column.name} ({description})" for description in descriptions]
+        encodings.append(TargetEncoding(means, names, cross_fitted))
+    return encodings
+
+
+def shrunk_means(slot: np.ndarray, outcomes: np.ndarray, n_slots: int) -> np.ndarray:
+    """Each slot's mean of each outcome, shrunk toward the mean of all rows.
+
+    This is the empirical Bayes estimate of Micci-Barreca (2001). A slot of n rows keeps the share
+    n·v / (n·v + w) of its own mean, with v the variance of all rows and w that of its own.
+    """
+    counts = np.bincount(slot, minlength=n_slots)
+    means = np.empty((n_slots, outcomes.shape[1]))
+    for j, outcome in enumerate(outcomes.T):
+        with np.errstate(invalid="ignore"):
+            own_mean = np.bincount(slot, outcome, n_slots) / counts
+            own_variance = np.bincount(slot, (outcome - own_mean[slot]) ** 2, n_slots) / counts
+            share = counts * outcome.var() / (counts * outcome.var() + own_variance)
+        shrunk = share * own_mean + (1 - share) * outcome.mean()
+        means[:, j] = np.where(np.isnan(share), outcome.mean(), shrunk)
+    return means
+
+
+def _outcomes(target: Target) -> tuple[np.ndarray, list[str]]:
+    """The columns to average: the number, or 0 and 1 for each class (of two, for the second)."""
+    if target.classes is None:
+        return target.values[:, None], ["mean target"]
+    classes = [1] if target.n_classes == 2 else list(range(target.n_classes))
+    descriptions = [f"share of {target.class_names[k]}" for k in classes]
+    return (target.values[:, None] == classes).astype(float), descriptions

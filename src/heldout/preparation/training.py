@@ -1,0 +1,97 @@
+"""The training rows of one split, with each preparation of them learned only once."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from heldout.dataset.dataset import Dataset
+from heldout.preparation.cleaning import Cleaned, learn_cleaning
+from heldout.preparation.prepare import PreparedRows, prepare, wanted_columns
+from heldout.preparation.steps import Steps
+from heldout.seeds import draw_seed
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class _Kept:
+    key: Any
+    seed: int | None
+    """None where it drew no random number, and so serves any seed."""
+    value: Any
+    seconds: float
+
+
+@dataclass(eq=False)
+class _Store:
+    kept: list[_Kept] = field(default_factory=list)
+    seconds_saved: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The rows of ``table`` at the positions ``rows``, which may repeat."""
+
+    table: Dataset
+    rows: np.ndarray
+    feature_set: tuple[Any, ...] | None = None
+    _store: _Store = field(default_factory=_Store)
+
+    @classmethod
+    def of_all(cls, table: Dataset) -> "Training":
+        return cls(table, np.arange(len(table)))
+
+    @property
+    def seconds_saved(self) -> float:
+        """The time that it first took to learn all that has been used again since."""
+        return self._store.seconds_saved
+
+    def with_columns(self, feature_set: tuple[Any, ...] | None) -> "Training":
+        return self if feature_set is None else replace(self, feature_set=feature_set)
+
+    def as_given(self) -> Dataset:
+        """A copy of the rows as the user gave them, which an estimator is free to write to."""
+        return self.table.with_columns(self.feature_set).take_copies(self.rows)
+
+    @cached_property
+    def encoded(self) -> Dataset:
+        encoded = self.table.with_columns(self.feature_set).encoded()
+        return encoded.take_copies(self.rows).renumbered()
+
+    def prepared(self, steps: Steps, seed: int) -> PreparedRows:
+        """Learn these steps, unless another model has had the same ones learned."""
+        steps.check()
+        seed = draw_seed(steps.random_state, seed)
+        cleaned = None if sparse.issparse(self.table.X) else self._cleaned(steps, seed)
+        return self._once(
+            (steps, id(cleaned)),
+            seed,
+            lambda: prepare(self.encoded, cleaned, steps, seed),
+            lambda _: steps.draws,
+        )
+
+    def _cleaned(self, steps: Steps, seed: int) -> Cleaned:
+        options = steps.impute, steps.min_frequency, steps.max_categories
+        return self._once(
+            (steps.columns, options),
+            seed,
+            lambda: learn_cleaning(wanted_columns(self.encoded, steps), *options, seed),
+            lambda cleaned: bool(cleaned.step.target_means),
+        )
+
+    def _once(self, key: Any, seed: int, learn: Callable[[], T], drew: Callable[[T], bool]) -> T:
+        key = self.feature_set, key
+        for kept in self._store.kept:
+            if kept.key == key and kept.seed in (None, seed):
+                self._store.seconds_saved += kept.seconds
+                return kept.value
+        started = time.perf_counter()
+        value = learn()
+        seconds = time.perf_counter() - started
+        self._store.kept.append(_Kept(key, seed if drew(value) else None, value, seconds))
+        return value

@@ -1,0 +1,159 @@
+"""Information criteria: choosing among models by their likelihood, with no resampling."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.utils import check_array
+
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.features import Features
+from heldout.errors import InputError
+from heldout.foreign.details import unwrap
+from heldout.foreign.estimators import nested
+from heldout.foreign.fit import as_given, fit
+from heldout.foreign.predict import predict
+from heldout.foreign.wrapper import Wrapper
+from heldout.learners.foreign import learner_of
+from heldout.learners.shared.ridge import Spectrum
+from heldout.metrics.means import LOG_LOSS, MSE
+from heldout.metrics.measure import Cases
+from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.single_tree import SingleTree
+from heldout.preparation.training import Training
+from heldout.procedure.candidate import Candidate
+from heldout.tree.estimators import DecisionTree
+from heldout.tree.pruning.mdl import description_length
+
+CRITERIA = ("aic", "aicc", "bic", "mdl")
+WITH_LIKELIHOOD = (LinearRegression, Ridge, LogisticRegression)
+
+
+@dataclass(frozen=True)
+class InformationCriteria:
+    """Lower is better.
+
+    As in R, the likelihood has all its constants, and the error variance of a regression counts as
+    a parameter.
+    """
+
+    log_likelihood: float
+    n_parameters: float
+    aic: float
+    aicc: float
+    bic: float
+
+
+def check_scorable(candidate: Candidate, criterion: str) -> None:
+    """Refuse a candidate whose last step has no such criterion."""
+    last = candidate.learner.shared_form(0, None)
+    while hasattr(last, "steps") or getattr(last, "_only_prepares", False):
+        last = last.steps[-1][1] if hasattr(last, "steps") else last.model
+    if isinstance(last, DecisionTree) and criterion != "mdl":
+        raise InputError(
+            "A tree's leaves understate how much it has searched, so AIC and BIC do not hold for "
+            'it. Use its description length: Tuned(tree, grid, rule="mdl"), or pruning="mdl".'
+        )
+    if not isinstance(last, DecisionTree) and type(last) not in WITH_LIKELIHOOD:
+        subject = "This model" if last is None else type(last).__name__
+        raise InputError(
+            f"{subject} has no likelihood with a known number of parameters. That takes "
+            "LinearRegression, Ridge or LogisticRegression; judge others by cross-validation."
+        )
+
+
+def criteria_of(candidate: Candidate, data: Dataset) -> InformationCriteria:
+    """Fit a linear candidate on all rows, and give its criteria."""
+    return _criteria(*_fit_last_step(candidate, data), data)
+
+
+def criterion_of(candidate: Candidate, data: Dataset, criterion: str) -> float:
+    """Fit a candidate on all rows, and give one criterion.
+
+    ``mdl`` is in bits. For a likelihood it is Rissanen's (1978) two-part code, half the BIC.
+    """
+    last, X = _fit_last_step(candidate, data)
+    if isinstance(last, DecisionTree):
+        return description_length(last.tree_)
+    criteria = _criteria(last, X, data)
+    return criteria.bic / (2 * np.log(2)) if criterion == "mdl" else getattr(criteria, criterion)
+
+
+def _fit_last_step(candidate: Candidate, data: Dataset) -> tuple[Any, Features]:
+    """Return the fitted estimator that predicts, and all rows as it takes them."""
+    estimator = candidate.learner.shared_form(0, data.target)
+    # The criteria assume the optimum, and scikit-learn's default solver stops well short of it.
+    for part in nested(estimator):
+        if type(part) is LogisticRegression and part.solver == "lbfgs":
+            part.set_params(solver="newton-cholesky", tol=1e-10, max_iter=max(100, part.max_iter))
+    model = replace(candidate, learner=learner_of(estimator)).fit(Training.of_all(data), 0)
+    X = model.prepare_rows(data, np.arange(len(data)))
+    if isinstance(model.predictor, SingleTree):
+        return model.predictor.estimator, X
+    assert isinstance(model.predictor, Foreign)
+    X = as_given(X, model.predictor.names)
+    for layer in unwrap(model.predictor.estimator):
+        if isinstance(layer, Wrapper):
+            X = layer._prepare(X)
+        elif hasattr(layer, "steps") and len(layer) > 1:
+            X = layer[:-1].transform(X)
+    return layer, X
+
+
+def _criteria(estimator: Any, rows: Features, data: Dataset) -> InformationCriteria:
+    X = check_array(rows, dtype=float)
+    if not _is_penalised(estimator):
+        # Units then change nothing but whether the solver copes, and with wild ones it does not.
+        if estimator.fit_intercept:
+            X = X - X.mean(axis=0)
+        X = X / np.where(X.any(axis=0), np.abs(X).max(axis=0), 1)
+    fitted = fit(clone(estimator), replace(data, X=X))
+    cases = Cases(data.target, predict(fitted, X, data.target), data.weights)
+    n = float(data.weights.sum())
+    if data.target.classes is None:
+        spectrum = Spectrum.of(X, data.weights, fitted.fit_intercept)
+        slopes = spectrum.shrinkage([getattr(fitted, "alpha", 0)]).sum()
+        k = float(slopes + fitted.fit_intercept + 1)
+        log_likelihood = float(-n / 2 * (np.log(2 * np.pi * max(MSE.value(cases), 1e-300)) + 1))
+    else:
+        k = _logistic_parameters(fitted, X, data.weights)
+        log_likelihood = float(-n * LOG_LOSS.value(cases))
+    aic = 2 * k - 2 * log_likelihood
+    aicc = aic + 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else np.inf
+    bic = float(k * np.log(n) - 2 * log_likelihood)
+    return InformationCriteria(log_likelihood, k, aic, aicc, bic)
+
+
+def _is_penalised(estimator: Any) -> bool:
+    if hasattr(estimator, "C"):
+        return bool(np.isfinite(estimator.C) and estimator.penalty is not None)
+    return bool(getattr(estimator, "alpha", 0))
+
+
+def _logistic_parameters(fitted: Any, X: np.ndarray, weights: np.ndarray) -> float:
+    """Count the effective parameters.
+
+    With a ridge penalty P and the information H, they are the trace of (H + P)⁻¹ H (Gray, 1992).
+    """
+    free_classes, intercepts = len(fitted.classes_) - 1, int(fitted.fit_intercept)
+    if not _is_penalised(fitted):
+        rank = len(Spectrum.of(X, weights, fitted.fit_intercept).squares)
+        return float(free_classes * (rank + intercepts))
+    if fitted.l1_ratio or fitted.penalty in ("l1", "elasticnet"):
+        return float(np.count_nonzero(fitted.coef_) + free_classes * intercepts)
+
+    outputs = range(len(fitted.coef_))
+    proba = fitted.predict_proba(X)[:, -len(outputs) :]
+    design = np.column_stack([X, np.ones(len(X))]) if intercepts else X
+
+    def block(a: int, b: int) -> np.ndarray:
+        return design.T * (weights * proba[:, a] * ((a == b) - proba[:, b])) @ design
+
+    information = np.block([[block(a, b) for b in outputs] for a in outputs])
+    is_slope = np.arange(design.shape[1]) < X.shape[1]
+    penalised = information + np.diag(np.tile(is_slope, len(outputs)) / fitted.C)
+    units = np.sqrt(np.outer(np.diag(penalised), np.diag(penalised)))
+    inverse = np.linalg.pinv(penalised / units, hermitian=True)
+    return float(np.trace(inverse @ (information / units)))

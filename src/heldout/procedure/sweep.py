@@ -1,0 +1,83 @@
+"""Many candidates on many splits, sharing first their preparations and then their fits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.features import take_rows
+from heldout.dataset.target import Target
+from heldout.errors import describe
+from heldout.learners.shared.sweep import LearnerSweep, in_classes
+from heldout.predictions import Answer
+from heldout.preparation.steps import Steps
+from heldout.preparation.training import Training
+from heldout.procedure.candidate import Candidate
+
+_GroupOnSplit = Callable[[Training, np.ndarray], Sequence[Answer]]
+
+
+@dataclass
+class _Group:
+    """The candidates that take the same form of rows."""
+
+    steps: Steps | None
+    takes_encoded_rows: bool
+    numbers: list[int] = field(default_factory=list)
+
+
+class Sweep:
+    """``target`` brings the classes and the costs."""
+
+    def __init__(self, candidates: Sequence[Candidate], seed: int, target: Target) -> None:
+        self.size, self.seed = len(candidates), seed
+        self.groups = [
+            (group, LearnerSweep([candidates[n].learner for n in group.numbers], seed, target))
+            for group in _groups_of(candidates)
+        ]
+
+    def open(self, data: Dataset) -> Callable[[np.ndarray, np.ndarray], list[Answer]]:
+        """Return a function from training and test positions to each candidate's answer."""
+        opened = [(group, self._open_group(group, sweep, data)) for group, sweep in self.groups]
+
+        def on_split(train: np.ndarray, test: np.ndarray) -> list[Answer]:
+            training = Training(data, train)
+            answers: dict[int, Answer] = {}
+            for group, group_on_split in opened:
+                answers.update(zip(group.numbers, group_on_split(training, test), strict=True))
+            return [answers[number] for number in range(self.size)]
+
+        return on_split
+
+    def _open_group(self, group: _Group, sweep: LearnerSweep, data: Dataset) -> _GroupOnSplit:
+        rows = data.encoded() if group.takes_encoded_rows else data
+        steps = group.steps
+        if steps is None:
+            on_split = sweep.open(rows)
+            return lambda training, test: on_split(training.rows, take_rows(rows.X, test))
+
+        def prepared_on_split(training: Training, test: np.ndarray) -> list[Answer]:
+            try:
+                prepared = training.prepared(steps, self.seed)
+            except ValueError as error:  # ours or scikit-learn's, for steps that these rows refuse
+                return [describe(error)] * len(group.numbers)
+            test_rows = prepared.preparation.transform(rows.columns_of(prepared.schema, test))
+            answers = sweep.open(prepared.data)(np.arange(len(prepared.data)), test_rows)
+            return in_classes(data.target, answers, prepared.data.target)
+
+        return prepared_on_split
+
+
+def _groups_of(candidates: Sequence[Candidate]) -> list[_Group]:
+    groups: list[_Group] = []
+    for number, candidate in enumerate(candidates):
+        form = candidate.steps, candidate.takes_encoded_rows
+        group = next(
+            (each for each in groups if (each.steps, each.takes_encoded_rows) == form), None
+        )
+        if group is None:
+            group = _Group(*form)
+            groups.append(group)
+        group.numbers.append(number)
+    return groups

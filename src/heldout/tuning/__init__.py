@@ -1,0 +1,1 @@
+"""Choosing among candidates, and learning a decision, from inner held-out predictions."""
