@@ -17,20 +17,19 @@ from heldout.summary.inspection import ColumnSummary, InspectionSummary
 from heldout.summary.values import as_json
 from heldout.tables.table import TypedTable
 
-COMMONEST = 5
+N_COMMONEST = 5
 
 
 def inspect_table(
     table: TypedTable, roles: dict[str, Any], dropped: list[str], task: str, mute: Sequence[str]
 ) -> InspectionSummary:
-    frame, log, muted, findings = table.frame, table.log, muted_codes(mute), []
-    if len(frame) and not set(log.problems) & {roles["y"], roles["time"]}:
-        if roles["y"] is None:  # nothing can give a constant away, so only the columns are checked
-            roles, task = roles | {"y": pd.Series(0.0, frame.index)}, "regression"
-        unused = [*dropped, *(name for name in log.problems if name != roles["groups"])]
-        data, source = read_dataset(frame.drop(columns=unused), task=task, **roles)
-        survey = Survey(data, aside_of(frame[dropped], source))
-        findings = run_checks((*OF_DATA, *OF_SCORES), Evidence(survey, source), muted)
+    """Describe each column, and run the checks if the target and the time could be read."""
+    frame, log = table.frame, table.log
+    muted = muted_codes(mute)
+    findings = []
+    if len(frame) and log.problems.keys().isdisjoint({roles["y"], roles["time"]}):
+        evidence = _evidence(table, roles, dropped, task)
+        findings = run_checks((*OF_DATA, *OF_SCORES), evidence, muted)
     kinds = column_kinds(frame)
     columns = [
         _column_summary(cells, kinds.get(name), log.columns.get(name), log.problems.get(name))
@@ -41,6 +40,17 @@ def inspect_table(
     )
 
 
+def _evidence(table: TypedTable, roles: dict[str, Any], dropped: list[str], task: str) -> Evidence:
+    frame = table.frame
+    if roles["y"] is None:
+        # No column can predict a constant target, so only the checks of the columns will fire.
+        roles = roles | {"y": pd.Series(0.0, frame.index)}
+        task = "regression"
+    unreadable = [name for name in table.log.problems if name != roles["groups"]]
+    data, source = read_dataset(frame.drop(columns=dropped + unreadable), task=task, **roles)
+    return Evidence(Survey(data, aside_of(frame[dropped], source)), source)
+
+
 def _column_summary(
     cells: pd.Series, kind: str | None, written: str | None, problem: str | None
 ) -> ColumnSummary:
@@ -49,7 +59,7 @@ def _column_summary(
     if kind in ("number", "date") and len(known) > 0:
         ends = as_json([known.min(), known.max()])
     else:
-        commonest = [spelling(value) for value in known.value_counts().index[:COMMONEST]]
+        commonest = [spelling(value) for value in known.value_counts().index[:N_COMMONEST]]
     return ColumnSummary(
         name=cells.name,
         type=kind,

@@ -16,32 +16,29 @@ from heldout.splits.schemes import Holdout
 def set_aside(
     frame: pd.DataFrame, roles: dict[str, Any], task: str, fraction: float, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """The training rows, the test rows, and notes on how that was decided."""
+    """Return the training rows, the test rows, and notes on how that was decided."""
     data, source = read_dataset(frame, task=task, **roles)
     check_learnable(data)
-    survey, notes = Survey(data), []
-    copies = len(data) - survey.copies.max() - 1
-    together = (
-        copies
-        and data.roles.groups is None
-        and data.roles.time is None
-        and not survey.repeats_by_chance
-    )
-    if together:
+    survey = Survey(data)
+    n_copies = len(data) - (survey.copies.max() + 1)
+    has_roles = data.roles.groups is not None or data.roles.time is not None
+    keep_copies_together = n_copies > 0 and not has_roles and not survey.repeats_by_chance
+    if keep_copies_together:
         data = replace(data, roles=replace(data.roles, groups=survey.copies))
     splits = make_splits(Holdout(fraction), data, seed)
-    notes.append(f"Made {splits.description}.")
-    if together:
+    train = source.kept[splits.train(0)]
+    test = source.kept[splits.test(0)]
+    unlabelled = np.setdiff1d(np.arange(len(frame)), source.kept)
+
+    notes = [f"Made {splits.description}."]
+    if keep_copies_together:
+        verb = "is" if n_copies == 1 else "are"
+        notes.append(f"Equal rows form a group: there {verb} {count(n_copies, 'copy', 'copies')}.")
+    if n_unused := len(data) - len(train) - len(test):
         notes.append(
-            f"Equal rows form a group: there {'is' if copies == 1 else 'are'} "
-            f"{count(copies, 'copy', 'copies')}."
-        )
-    train, test = source.kept[splits.train(0)], source.kept[splits.test(0)]
-    if neither := len(data) - len(train) - len(test):
-        notes.append(
-            f"Neither file has the {count(neither, 'row')} that would put a group or a time "
+            f"Neither file has the {count(n_unused, 'row')} that would put a group or a time "
             "on both sides."
         )
-    if len(unlabelled := np.setdiff1d(np.arange(len(frame)), source.kept)):
+    if len(unlabelled):
         notes.append(f"The training file has the {count(len(unlabelled), 'row')} with no target.")
     return frame.take(np.union1d(train, unlabelled)), frame.take(np.sort(test)), notes

@@ -33,10 +33,12 @@ MEASURES: dict[str, Measure] = {
 
 
 def applicable(target: Target) -> list[Measure]:
+    """Return the built-in metrics that can score this target."""
     return [measure for measure in MEASURES.values() if measure.applies(target)]
 
 
 def find_measure(metric: str | Metric, target: Target, *, leave_one_out: bool = False) -> Measure:
+    """Return what a ``metric`` argument stands for, or raise ``InputError`` if it does not fit."""
     if isinstance(metric, Metric):
         if metric.name in MEASURES:
             raise InputError(f"{quote(metric.name)} is a built-in metric. Give yours another name.")
@@ -70,6 +72,6 @@ def _default(target: Target, leave_one_out: bool) -> Measure:
     if target.costs is not None:
         return means.COST
     if leave_one_out:
-        # Taking a row out tilts the class shares against it, which upsets AUC and accuracy.
+        # Leaving a row out lowers the share of its own class, which biases AUC and accuracy.
         return means.BRIER
     return ranking.ROC_AUC if target.n_classes == 2 else means.ACCURACY

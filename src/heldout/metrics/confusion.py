@@ -16,13 +16,14 @@ from heldout.metrics.measure import (
     averaged_trials,
     class_sizes,
     effective_size,
+    effective_sizes,
     mean_of_defined,
     ratio,
 )
 
 
 class Cells(NamedTuple):
-    """One class against the rest: weights of rows, or totals of them."""
+    """The true and false positives and negatives of one class against the rest."""
 
     tp: np.ndarray
     fn: np.ndarray
@@ -31,18 +32,19 @@ class Cells(NamedTuple):
 
 
 def confusion_matrix(cases: Cases) -> np.ndarray:
-    """Actual classes down, predicted classes across."""
-    k = cases.target.n_classes
-    return np.bincount(cases.target.values * k + cases.pred, cases.weights, k * k).reshape(k, k)
+    """Return the weight of the rows by their actual class (down) and their prediction (across)."""
+    n_classes = cases.target.n_classes
+    cell = cases.target.values * n_classes + cases.pred
+    return np.bincount(cell, cases.weights, n_classes**2).reshape(n_classes, n_classes)
 
 
 def _cells(cases: Cases, unit: np.ndarray, draws: Draws) -> Cells:
-    """Each cell as classes by draws."""
-    actual, k, w = cases.target.values, cases.target.n_classes, cases.weights
+    """Return the total weight in each cell, as an array of classes by draws."""
+    actual, n_classes = cases.target.values, cases.target.n_classes
     right = cases.pred == actual
-    tp = draws.total_by(unit, actual, k, w * right)
-    fn = draws.total_by(unit, actual, k, w * ~right)
-    fp = draws.total_by(unit, cases.pred, k, w * ~right)
+    tp = draws.total_by(unit, actual, n_classes, cases.weights * right)
+    fn = draws.total_by(unit, actual, n_classes, cases.weights * ~right)
+    fp = draws.total_by(unit, cases.pred, n_classes, cases.weights * ~right)
     total = (tp + fn).sum(axis=0)
     tn = total - tp - fn - fp
     return Cells(tp, fn, fp, np.where(tn > 1e-12 * total, tn, 0))
@@ -54,14 +56,16 @@ class ClassRate(Measure):
 
     name: str
     rate: Callable[[Cells], tuple[np.ndarray, np.ndarray]]
-    empty: str
-    """Why the denominator is zero, with a place for the class."""
+    """Gives the numerator and the denominator."""
+    why_empty: str
+    """Why the denominator can be zero, with ``{}`` for the class."""
     by_class: bool = True
 
     def applies(self, target: Target) -> bool:
         return target.classes is not None
 
     def of_cells(self, cells: Cells) -> np.ndarray:
+        """Return the metric of each of these confusion matrices."""
         return ratio(*self.rate(cells))
 
     def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
@@ -73,37 +77,45 @@ class ClassRate(Measure):
         positive = self._positive(cases)
         if positive is None:
             return None
-        actual, called = cases.target.values == positive, cases.pred == positive
-        cells = (actual & called, actual & ~called, ~actual & called, ~actual & ~called)
-        return self.rate(Cells(*(cell.astype(float) for cell in cells)))
+        actual = cases.target.values == positive
+        predicted = cases.pred == positive
+        cells = Cells(
+            tp=(actual & predicted).astype(float),
+            fn=(actual & ~predicted).astype(float),
+            fp=(~actual & predicted).astype(float),
+            tn=(~actual & ~predicted).astype(float),
+        )
+        return self.rate(cells)
 
     def trials(self, cases: Cases) -> float:
         fraction = self.fraction(cases)
         if fraction is not None:
-            return effective_size(cases.weights[fraction[1] > 0])
-        sums, squares = (self._counted(replace(cases, weights=cases.weights**p)) for p in (1, 2))
-        return averaged_trials(np.nan_to_num(ratio(sums**2, squares)).tolist())
+            _, denominator = fraction
+            return effective_size(cases.weights[denominator > 0])
+        sums = self._weight_in_denominator(cases)
+        sums_of_squares = self._weight_in_denominator(replace(cases, weights=cases.weights**2))
+        return averaged_trials(effective_sizes(sums, sums_of_squares))
 
     def why_undefined(self, cases: Cases) -> str:
-        return self.empty.format(quote(cases.target.class_names[self._positive(cases) or 0]))
+        return self.why_empty.format(quote(cases.target.class_names[self._positive(cases) or 0]))
 
     def remark(self, cases: Cases) -> str:
         if self._positive(cases) is not None:
             return ""
-        empty = np.array(cases.target.class_names)[self._counted(cases) == 0]
+        empty = np.array(cases.target.class_names)[self._weight_in_denominator(cases) == 0]
         if not len(empty):
             return ""
         used = f"{cases.target.n_classes - len(empty)} of {cases.target.n_classes}"
-        return f"the mean over {used} classes: {self.empty.format(quoted(empty, 'or', 4))}"
+        return f"the mean over {used} classes: {self.why_empty.format(quoted(empty, 'or', 4))}"
 
     def _positive(self, cases: Cases) -> int | None:
         return cases.target.positive if self.by_class else None
 
-    def _counted(self, cases: Cases) -> np.ndarray:
-        """For each class, the weight of the rows that are in its denominator."""
+    def _weight_in_denominator(self, cases: Cases) -> np.ndarray:
+        """Return for each class the weight of the rows that are in its denominator."""
         cells = _cells(cases, np.zeros(len(cases), dtype=np.intp), ONCE)
-        used = self.rate(Cells(*np.eye(4)))[1] > 0
-        return np.array(cells)[used].sum(axis=0)[:, 0]
+        _, factor_of_cell = self.rate(Cells(*np.eye(4)))
+        return np.array(cells)[factor_of_cell > 0].sum(axis=0)[:, 0]
 
 
 @dataclass(frozen=True)
@@ -111,6 +123,8 @@ class Agreement(Measure):
     """Agreement beyond chance: Cohen's (1960) kappa, or Gorodkin's (2004) form of the MCC."""
 
     name: str
+    denominator: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    """Takes the actual and the predicted shares of the classes, each as classes by draws."""
 
     def applies(self, target: Target) -> bool:
         return target.classes is not None
@@ -121,14 +135,10 @@ class Agreement(Measure):
     def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
         tp, fn, fp, _ = _cells(cases, unit, draws)
         total = (tp + fn).sum(axis=0)
-        actual, called = ratio(tp + fn, total), ratio(tp + fp, total)
-        chance = (actual * called).sum(axis=0)
-        if self.name == "kappa":
-            room = _unless_rounding(1 - chance)
-        else:
-            spreads = [_unless_rounding(1 - (s**2).sum(axis=0)) for s in (actual, called)]
-            room = np.sqrt(spreads[0] * spreads[1])
-        return ratio(ratio(tp.sum(axis=0), total) - chance, room)
+        actual, predicted = ratio(tp + fn, total), ratio(tp + fp, total)
+        accuracy = ratio(tp.sum(axis=0), total)
+        by_chance = (actual * predicted).sum(axis=0)
+        return ratio(accuracy - by_chance, self.denominator(actual, predicted))
 
     def trials(self, cases: Cases) -> float:
         return averaged_trials(class_sizes(cases))
@@ -139,8 +149,16 @@ class Agreement(Measure):
         return "the model predicts one class for all rows"
 
 
-def _unless_rounding(values: np.ndarray) -> np.ndarray:
-    return np.where(values > 1e-13, values, 0)
+def _chance_of_differing(shares: np.ndarray, other_shares: np.ndarray) -> np.ndarray:
+    """Return the chance that two independent labels differ, or 0 if that is only rounding error."""
+    chance = 1 - (shares * other_shares).sum(axis=0)
+    return np.where(chance > 1e-13, chance, 0)
+
+
+def _mcc_denominator(actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    of_actual = _chance_of_differing(actual, actual)
+    of_predicted = _chance_of_differing(predicted, predicted)
+    return np.sqrt(of_actual * of_predicted)
 
 
 SENSITIVITY = ClassRate("sensitivity", lambda c: (c.tp, c.tp + c.fn), "no row is {}")
@@ -149,5 +167,5 @@ SPECIFICITY = ClassRate("specificity", lambda c: (c.tn, c.tn + c.fp), "every row
 PRECISION = ClassRate("precision", lambda c: (c.tp, c.tp + c.fp), "no row is predicted {}")
 NPV = ClassRate("npv", lambda c: (c.tn, c.tn + c.fn), "every row is predicted {}")
 F1 = ClassRate("f1", lambda c: (2 * c.tp, 2 * c.tp + c.fn + c.fp), "no row is or is predicted {}")
-MCC = Agreement("mcc")
-KAPPA = Agreement("kappa")
+MCC = Agreement("mcc", _mcc_denominator)
+KAPPA = Agreement("kappa", _chance_of_differing)

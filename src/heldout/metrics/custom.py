@@ -27,7 +27,7 @@ class Metric:
     needs : {"pred", "proba", "score"}
         What ``prediction`` is: labels or numbers; probabilities; or probabilities where the model
         has them and its decision scores otherwise. With two classes, probabilities and scores are
-        those of the positive class; with more, one column a class.
+        those of the positive class; with more, there is a column for each class.
     greater_is_better : bool
     bounds : (float, float)
         The range of the metric, which its interval then stays within.
@@ -58,11 +58,14 @@ class Metric:
 
 
 class UserMeasure(Measure):
+    """A user's ``Metric``, with the interface of the built-in ones."""
+
     max_draws = 200
 
     def __init__(self, metric: Metric) -> None:
         self.metric = metric
-        self.name, self.needs = metric.name, metric.needs
+        self.name = metric.name
+        self.needs = metric.needs
         self.greater_is_better = metric.greater_is_better
         self._by_keyword = "sample_weight" in inspect.signature(metric.function).parameters
 
@@ -75,14 +78,18 @@ class UserMeasure(Measure):
     def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
         # Rows are really repeated, so that a function which ignores weights still sees the draw.
         rows = np.arange(len(cases))
-        return np.array(
-            [self._try(cases.take(np.repeat(rows, c[unit])))[0] for c in draws.counts.T]
-        )
+        values = []
+        for counts in draws.counts.T:
+            value, _ = self._call(cases.take(np.repeat(rows, counts[unit])))
+            values.append(value)
+        return np.array(values)
 
     def why_undefined(self, cases: Cases) -> str:
-        return self._try(cases)[1] or "the function has no value on the rows of any repeat"
+        _, reason = self._call(cases)
+        return reason or "the function has no value on the rows of any repeat"
 
-    def _try(self, cases: Cases) -> tuple[float, str]:
+    def _call(self, cases: Cases) -> tuple[float, str]:
+        """Return the function's value, or else NaN and the reason."""
         arguments = cases.target.labels, self._prediction(cases)
         function = self.metric.function
         try:
@@ -91,12 +98,13 @@ class UserMeasure(Measure):
                     value = float(function(*arguments, sample_weight=cases.weights))
                 else:
                     value = float(function(*arguments, cases.weights))
-        except Exception as error:
+        except Exception as error:  # the user's code may raise anything, and the report says what
             return np.nan, f"the function raised {describe(error)}"
+        if not np.isfinite(value):
+            return np.nan, f"the function returned {value}"
         low, high = self.metric.bounds
-        if not (np.isfinite(value) and low - 1e-9 <= value <= high + 1e-9):
-            outside = f", outside its bounds ({low}, {high})" if np.isfinite(value) else ""
-            return np.nan, f"the function returned {value}{outside}"
+        if not low - 1e-9 <= value <= high + 1e-9:
+            return np.nan, f"the function returned {value}, outside its bounds ({low}, {high})"
         return value, ""
 
     def _prediction(self, cases: Cases) -> Any:

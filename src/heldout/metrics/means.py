@@ -15,56 +15,62 @@ LEAST_PROBABILITY = float(np.finfo(float).eps)
 
 @dataclass(frozen=True)
 class RowMean(Measure):
+    """The weighted mean of a score or a loss that each row has by itself."""
+
     name: str
     per_row: Callable[[Cases], np.ndarray]
-    fits: Callable[[Target], bool]
-    limits: Callable[[Target], tuple[float, float]]
+    applies_to: Callable[[Target], bool]
+    bounds_for: Callable[[Target], tuple[float, float]]
     needs: Needs = "pred"
     greater_is_better: bool = False
     root: bool = False
-    counts_rows: bool = False
+    is_proportion: bool = False
     """Whether each row scores 0 or 1."""
 
     def applies(self, target: Target) -> bool:
-        return self.fits(target)
+        return self.applies_to(target)
 
     def bounds(self, target: Target) -> tuple[float, float]:
-        return self.limits(target)
+        return self.bounds_for(target)
 
     def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
-        return ratio(*draws.total(unit, cases.weights * self.per_row(cases), cases.weights))
+        total, weight = draws.total(unit, cases.weights * self.per_row(cases), cases.weights)
+        return ratio(total, weight)
 
     def fraction(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
         return self.per_row(cases).astype(float), np.ones(len(cases))
 
     def trials(self, cases: Cases) -> float | None:
-        return effective_size(cases.weights) if self.counts_rows else None
+        return effective_size(cases.weights) if self.is_proportion else None
 
     def why_undefined(self, cases: Cases) -> str:
         return "no row has any weight"
 
     def remark(self, cases: Cases) -> str:
-        if self.per_row is _log_loss and (_chance_of_actual(cases) < LEAST_PROBABILITY).any():
+        if self.per_row is _log_loss and (_proba_of_actual(cases) < LEAST_PROBABILITY).any():
             return f"a probability of 0 for the actual class counts as {LEAST_PROBABILITY:.1e}"
         return ""
 
 
 class R2(Measure):
+    """One minus the squared error over that of predicting the mean of the scored rows."""
+
     name = "r2"
 
     def applies(self, target: Target) -> bool:
-        return _numbers(target)
+        return _has_numbers(target)
 
     def bounds(self, target: Target) -> tuple[float, float]:
         return -np.inf, 1.0
 
     def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
-        w, centred = cases.weights, cases.target.values - cases.target.values.mean()
-        rows, first, second, error = draws.total(
-            unit, w, w * centred, w * centred**2, w * _squared_error(cases)
+        weights = cases.weights
+        y = cases.target.values - cases.target.values.mean()  # centred, so that no digits are lost
+        weight, sum_of_y, sum_of_squares, error = draws.total(
+            unit, weights, weights * y, weights * y**2, weights * _squared_error(cases)
         )
-        spread = second - ratio(first**2, rows)
-        return 1 - ratio(error, np.where(spread > 1e-12 * second, spread, 0))
+        spread = sum_of_squares - ratio(sum_of_y**2, weight)
+        return 1 - ratio(error, np.where(spread > 1e-12 * sum_of_squares, spread, 0))
 
     def fraction(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
         y = cases.target.values
@@ -75,24 +81,32 @@ class R2(Measure):
         return "the target has the same value in all rows"
 
 
-def _classes(target: Target) -> bool:
+def _has_classes(target: Target) -> bool:
     return target.classes is not None
 
 
-def _numbers(target: Target) -> bool:
+def _has_numbers(target: Target) -> bool:
     return target.classes is None
 
 
-def _share(target: Target) -> tuple[float, float]:
+def _has_costs(target: Target) -> bool:
+    return target.costs is not None
+
+
+def _zero_to_one(target: Target) -> tuple[float, float]:
     return 0.0, 1.0
 
 
-def _positive(target: Target) -> tuple[float, float]:
+def _zero_or_more(target: Target) -> tuple[float, float]:
     return 0.0, np.inf
 
 
-def _right(cases: Cases) -> np.ndarray:
+def _is_right(cases: Cases) -> np.ndarray:
     return cases.pred == cases.target.values
+
+
+def _is_wrong(cases: Cases) -> np.ndarray:
+    return cases.pred != cases.target.values
 
 
 def _cost(cases: Cases) -> np.ndarray:
@@ -100,41 +114,48 @@ def _cost(cases: Cases) -> np.ndarray:
     return cases.target.costs[cases.target.values, cases.pred]
 
 
-def _cost_range(target: Target) -> tuple[float, float]:
+def _cost_bounds(target: Target) -> tuple[float, float]:
     assert target.costs is not None
     return float(target.costs.min()), float(target.costs.max())
 
 
-def _chance_of_actual(cases: Cases) -> np.ndarray:
+def _proba_of_actual(cases: Cases) -> np.ndarray:
     assert cases.predicted.proba is not None
     return cases.predicted.proba[np.arange(len(cases)), cases.target.values]
 
 
 def _log_loss(cases: Cases) -> np.ndarray:
-    return -np.log(np.clip(_chance_of_actual(cases), LEAST_PROBABILITY, 1))
+    return -np.log(np.clip(_proba_of_actual(cases), LEAST_PROBABILITY, 1))
 
 
 def _brier(cases: Cases) -> np.ndarray:
-    """Summed over the classes, and halved for two, where that is the usual (p - y)²."""
+    """Sum the squared errors over the classes. Two classes get half, which is (p - y)²."""
     proba = cases.predicted.proba
     assert proba is not None
-    total = np.einsum("ij,ij->i", proba, proba) - 2 * _chance_of_actual(cases) + 1
-    return np.maximum(total, 0) * _brier_range(cases.target)[1] / 2
+    total = np.einsum("ij,ij->i", proba, proba) - 2 * _proba_of_actual(cases) + 1
+    total = np.maximum(total, 0)
+    return total / 2 if cases.target.n_classes == 2 else total
 
 
-def _brier_range(target: Target) -> tuple[float, float]:
-    return 0.0, 1.0 if target.n_classes == 2 else 2.0
+def _brier_bounds(target: Target) -> tuple[float, float]:
+    return (0.0, 1.0) if target.n_classes == 2 else (0.0, 2.0)
 
 
 def _squared_error(cases: Cases) -> np.ndarray:
     return (cases.pred - cases.target.values) ** 2
 
 
-ACCURACY = RowMean("accuracy", _right, _classes, _share, greater_is_better=True, counts_rows=True)
-ERROR = RowMean("error", lambda cases: ~_right(cases), _classes, _share, counts_rows=True)
-LOG_LOSS = RowMean("log_loss", _log_loss, _classes, _positive, needs="proba")
-BRIER = RowMean("brier", _brier, _classes, _brier_range, needs="proba")
-COST = RowMean("cost", _cost, lambda target: target.costs is not None, _cost_range)
-RMSE = RowMean("rmse", _squared_error, _numbers, _positive, root=True)
-MSE = RowMean("mse", _squared_error, _numbers, _positive)
-MAE = RowMean("mae", lambda cases: np.abs(cases.pred - cases.target.values), _numbers, _positive)
+def _absolute_error(cases: Cases) -> np.ndarray:
+    return np.abs(cases.pred - cases.target.values)
+
+
+ACCURACY = RowMean(
+    "accuracy", _is_right, _has_classes, _zero_to_one, greater_is_better=True, is_proportion=True
+)
+ERROR = RowMean("error", _is_wrong, _has_classes, _zero_to_one, is_proportion=True)
+LOG_LOSS = RowMean("log_loss", _log_loss, _has_classes, _zero_or_more, needs="proba")
+BRIER = RowMean("brier", _brier, _has_classes, _brier_bounds, needs="proba")
+COST = RowMean("cost", _cost, _has_costs, _cost_bounds)
+RMSE = RowMean("rmse", _squared_error, _has_numbers, _zero_or_more, root=True)
+MSE = RowMean("mse", _squared_error, _has_numbers, _zero_or_more)
+MAE = RowMean("mae", _absolute_error, _has_numbers, _zero_or_more)

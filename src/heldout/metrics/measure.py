@@ -12,13 +12,13 @@ from heldout.predictions import Needs, Predicted
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """Predictions beside the truth."""
+    """The rows that a metric scores: their targets, predictions and weights."""
 
     target: Target
     predicted: Predicted
     weights: np.ndarray
     fold: np.ndarray | None = None
-    """Where given, only scores of one fold are comparable, since one model made them."""
+    """The fold of each case, if scores can be compared only within the fold of one model."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -49,20 +49,21 @@ class Draws:
         return self.counts.astype(float)
 
     def total(self, unit: np.ndarray, *amounts: np.ndarray) -> np.ndarray:
-        """The sum of each amount in each draw: amounts by draws."""
+        """Return the sum of each amount in each draw, as an array of amounts by draws."""
         by_unit = [np.bincount(unit, amount, len(self.counts)) for amount in amounts]
         return np.array(by_unit) @ self._floats
 
     def total_by(
-        self, unit: np.ndarray, key: np.ndarray, keys: int, amount: np.ndarray
+        self, unit: np.ndarray, key: np.ndarray, n_keys: int, amount: np.ndarray
     ) -> np.ndarray:
-        """The sum of the amount for each key in each draw: keys by draws."""
-        units = len(self.counts)
-        by_unit = np.bincount(key * units + unit, amount, keys * units)
-        return by_unit.reshape(keys, units) @ self._floats
+        """Return the sum of the amount for each key in each draw, as an array of keys by draws."""
+        n_units = len(self.counts)
+        by_unit = np.bincount(key * n_units + unit, amount, n_keys * n_units)
+        return by_unit.reshape(n_keys, n_units) @ self._floats
 
 
 ONCE = Draws(np.ones((1, 1), dtype=np.uint8))
+"""The one draw in which a single unit, of all the cases, counts once."""
 
 
 class Measure(ABC):
@@ -78,67 +79,84 @@ class Measure(ABC):
     ranks: bool = False
     """Whether it compares the scores of different rows, as AUC does."""
     max_draws: int | None = None
+    """A limit on the number of draws, for a metric that must compute each one by itself."""
 
     @abstractmethod
-    def applies(self, target: Target) -> bool: ...
+    def applies(self, target: Target) -> bool:
+        """Whether the metric can score predictions of this target."""
 
     @abstractmethod
     def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
-        """The value in each draw, where ``unit`` is the unit of each case."""
+        """Return the value in each draw. ``unit`` gives the unit that each case belongs to."""
 
     @abstractmethod
-    def why_undefined(self, cases: Cases) -> str: ...
+    def why_undefined(self, cases: Cases) -> str:
+        """Return the reason that the value is NaN for these cases."""
 
     def bounds(self, target: Target) -> tuple[float, float]:
+        """Return the lowest and the highest value that the metric can have."""
         return 0.0, 1.0
 
     def fraction(self, cases: Cases) -> tuple[np.ndarray, np.ndarray] | None:
-        """Each case's numerator and denominator, where the metric is a ratio of weighted sums."""
+        """Return each case's numerator and denominator, if the metric is a ratio of their sums."""
         return None
 
     def trials(self, cases: Cases) -> float | None:
-        """How many yes-or-no trials it rests on, where it behaves like a proportion."""
+        """Return the number of binomial trials behind the value, if it is like a proportion."""
         return None
 
     def remark(self, cases: Cases) -> str:
-        """What a reader must know about a value that is defined."""
+        """Return what a reader must know about a value that is defined, if anything."""
         return ""
 
     def value(self, cases: Cases) -> float:
+        """Return the value on the cases as they are, before any square root."""
         return float(self.over(cases, np.zeros(len(cases), dtype=np.intp), ONCE)[0])
 
     def shown(self, value: float) -> float:
+        """Return a value on the scale that users see."""
         return float(np.sqrt(value)) if self.root else float(value)
 
     @property
     def sign(self) -> int:
+        """The factor that makes a greater value better."""
         return 1 if self.greater_is_better else -1
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
-    """NaN where the denominator is zero."""
+    """Divide, with NaN where the denominator is not positive."""
     out = np.full(np.broadcast(numerator, denominator).shape, np.nan)
     return np.divide(numerator, denominator, out=out, where=denominator > 0)
 
 
 def mean_of_defined(values: np.ndarray) -> np.ndarray:
-    """The mean down the first axis, of the values that are not NaN."""
+    """Return the mean along the first axis of the values that are not NaN."""
     defined = ~np.isnan(values)
     return ratio(np.where(defined, values, 0).sum(axis=0), defined.sum(axis=0))
 
 
 def effective_size(weights: np.ndarray) -> float:
-    """Kish's (1965) effective sample size, which for equal weights is their number."""
-    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
+    """Return Kish's (1965) effective sample size, which for equal weights is their number."""
+    if not weights.any():
+        return 0.0
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def effective_sizes(sums: np.ndarray, sums_of_squares: np.ndarray) -> list[float]:
+    """Return the effective size of each of several sets of rows, from the sums of their weights."""
+    return np.nan_to_num(ratio(sums**2, sums_of_squares)).tolist()
 
 
 def averaged_trials(sizes: list[float]) -> float:
-    """The trials of one proportion as variable as the mean of proportions of these sizes."""
+    """Return the size of one proportion that varies as the mean of proportions of these sizes."""
     present = np.array([size for size in sizes if size > 0])
-    return float(len(present) ** 2 / (1 / present).sum()) if len(present) else 0.0
+    if not len(present):
+        return 0.0
+    return float(len(present) ** 2 / (1 / present).sum())
 
 
 def class_sizes(cases: Cases) -> list[float]:
-    values, classes = cases.target.values, cases.target.n_classes
-    sums, squares = (np.bincount(values, cases.weights**power, classes) for power in (1, 2))
-    return np.nan_to_num(ratio(sums**2, squares)).tolist()
+    """Return the effective size of each class."""
+    actual, n_classes = cases.target.values, cases.target.n_classes
+    sums = np.bincount(actual, cases.weights, n_classes)
+    return effective_sizes(sums, np.bincount(actual, cases.weights**2, n_classes))

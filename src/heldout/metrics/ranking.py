@@ -26,6 +26,7 @@ class Ranking(Measure):
 
     name: str
     counts_pairs: bool
+    """True for ROC AUC, and false for average precision."""
     needs: Needs = "score"
     by_class: bool = True
     ranks: bool = True
@@ -38,16 +39,18 @@ class Ranking(Measure):
         return mean_of_defined(np.array(values))
 
     def trials(self, cases: Cases) -> float:
-        sizes, rows = class_sizes(cases), effective_size(cases.weights)
+        sizes = class_sizes(cases)
         scored = [sizes[k] for k in _scored_classes(cases.target)]
         if not self.counts_pairs:
             return averaged_trials(scored)
-        # At AUC 1/2, this many coin tosses vary as the Mann-Whitney statistic does.
-        rest = [sum(sizes) - size for size in scored]
-        scale = min(1.0, rows / sum(sizes)) if len(sizes) > 2 else 1.0
-        return averaged_trials(
-            [3 * a * b * scale / (a + b * scale) for a, b in zip(scored, rest, strict=True)]
-        )
+        # Classes that are pooled count for fewer rows if their weights differ.
+        pooling = min(1.0, effective_size(cases.weights) / sum(sizes)) if len(sizes) > 2 else 1.0
+        trials = []
+        for size in scored:
+            rest = sum(sizes) - size
+            # At AUC 1/2, this many coin tosses vary as the Mann-Whitney statistic does.
+            trials.append(3 * size * rest * pooling / (size + rest * pooling))
+        return averaged_trials(trials)
 
     def why_undefined(self, cases: Cases) -> str:
         target = cases.target
@@ -61,54 +64,61 @@ class Ranking(Measure):
         if target.positive is None and len(absent):
             return f"the mean over the classes present: no row is {quoted(absent, 'or', 4)}"
         if self.counts_pairs and cases.fold is not None and target.positive is not None:
-            folds, usable = folds_with_pairs(cases)
-            if usable < folds:
-                return f"from the {usable} of {folds} folds that hold both classes"
+            n_folds, n_usable = folds_with_pairs(cases)
+            if n_usable < n_folds:
+                return f"from the {n_usable} of {n_folds} folds that hold both classes"
         return ""
 
-    def _one_class(self, cases: Cases, k: int, unit: np.ndarray, draws: Draws) -> np.ndarray:
+    def _one_class(self, cases: Cases, label: int, unit: np.ndarray, draws: Draws) -> np.ndarray:
+        """Return the value in each draw, for one class against the rest."""
         from heldout.metrics import sweeps  # Numba takes a third of a second to import
 
         assert cases.predicted.ranking is not None
-        score = np.ascontiguousarray(cases.predicted.ranking[:, k])
+        score = np.ascontiguousarray(cases.predicted.ranking[:, label])
         fold = cases.fold if self.counts_pairs else None
         order = np.argsort(-score)
         if fold is not None:
-            order = order[
-                np.argsort(fold[order].astype(np.min_scalar_type(fold.max())), kind="stable")
-            ]
-        ends = np.full(len(order), sweeps.FOLD_ENDS, dtype=np.uint8)
+            narrow = fold[order].astype(np.min_scalar_type(fold.max()))  # sorts more quickly
+            order = order[np.argsort(narrow, kind="stable")]
+
         ranked = score[order]
-        ends[:-1] = (ranked[1:] != ranked[:-1]) * sweeps.TIE_ENDS
+        ends = np.full(len(order), sweeps.FOLD_ENDS, dtype=np.uint8)
+        ends[:-1] = np.where(ranked[1:] == ranked[:-1], sweeps.TIE_GOES_ON, sweeps.TIE_ENDS)
         if fold is not None:
-            ends[:-1][np.diff(fold[order]) != 0] = sweeps.FOLD_ENDS
+            ends[np.flatnonzero(np.diff(fold[order]))] = sweeps.FOLD_ENDS
         sweep = sweeps.ordered_pairs if self.counts_pairs else sweeps.summed_precision
-        positive = cases.target.values[order] == k
-        return ratio(*sweep(positive, cases.weights[order], unit[order], ends, draws.counts))
+        is_positive = cases.target.values[order] == label
+        return ratio(*sweep(is_positive, cases.weights[order], unit[order], ends, draws.counts))
 
 
 def delong_influence(cases: Cases) -> np.ndarray:
-    """Each row's placement among the other class, less the AUC, scaled so that the squares add up
-    to the variance of DeLong, DeLong and Clarke-Pearson (1988)."""
+    """Return each row's influence on the AUC.
+
+    That is its placement among the rows of the other class, less the mean placement. It is scaled
+    so that the squares add up to the variance of DeLong, DeLong and Clarke-Pearson (1988).
+    """
     assert cases.predicted.ranking is not None
-    level = np.unique(cases.predicted.ranking[:, cases.target.positive], return_inverse=True)[1]
-    positive, influence = cases.target.values == cases.target.positive, np.zeros(len(cases))
-    for own, sign in ((positive, 1), (~positive, -1)):
-        others = np.bincount(level, cases.weights * ~own)
-        below = ((np.cumsum(others) - others / 2) / others.sum())[level[own]]
-        share = cases.weights[own] / cases.weights[own].sum()
-        influence[own] = (
-            sign * share * (below - share @ below) * np.sqrt(own.sum() / max(1, own.sum() - 1))
-        )
+    _, rank = np.unique(cases.predicted.ranking[:, cases.target.positive], return_inverse=True)
+    is_positive = cases.target.values == cases.target.positive
+    influence = np.zeros(len(cases))
+    for in_class, sign in ((is_positive, 1), (~is_positive, -1)):
+        others_at_rank = np.bincount(rank, cases.weights * ~in_class)
+        others_below = np.cumsum(others_at_rank) - others_at_rank / 2  # a tie counts as half
+        placement = (others_below / others_at_rank.sum())[rank[in_class]]
+        share = cases.weights[in_class] / cases.weights[in_class].sum()
+        n_rows = in_class.sum()
+        bessel = np.sqrt(n_rows / max(1, n_rows - 1))
+        influence[in_class] = sign * share * (placement - share @ placement) * bessel
     return influence
 
 
 def folds_with_pairs(cases: Cases) -> tuple[int, int]:
-    """How many folds there are, and how many of them hold more than one class."""
+    """Return how many folds there are, and how many of them hold more than one class."""
     assert cases.fold is not None
-    k = cases.target.n_classes
-    classes_a_fold = np.bincount(np.unique(cases.fold * k + cases.target.values) // k)
-    return int((classes_a_fold > 0).sum()), int((classes_a_fold > 1).sum())
+    n_classes = cases.target.n_classes
+    folds_and_classes = np.unique(cases.fold * n_classes + cases.target.values)
+    classes_in_fold = np.bincount(folds_and_classes // n_classes)
+    return int((classes_in_fold > 0).sum()), int((classes_in_fold > 1).sum())
 
 
 def _scored_classes(target: Target) -> Sequence[int]:

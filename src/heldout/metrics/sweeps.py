@@ -2,13 +2,14 @@
 
 The rows are sorted once. The inner loops run across the draws, which the processor does several
 at a time. ``ends[i]`` says what ends at row ``i``: nothing, a run of tied scores, or a fold.
+``counts[unit[i]]`` says how often the row counts in each draw.
 """
 
 import numpy as np
 
 from heldout.compiled import kernel, merged_step
 
-TIE_ENDS, FOLD_ENDS = 1, 2
+TIE_GOES_ON, TIE_ENDS, FOLD_ENDS = range(3)
 
 
 @merged_step
@@ -21,33 +22,37 @@ def _add(total: np.ndarray, weight: float, counts: np.ndarray) -> None:
 def ordered_pairs(
     positive: np.ndarray, weight: np.ndarray, unit: np.ndarray, ends: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weight of the positive-negative pairs in the right order, a tie as half, and of all."""
-    draws = counts.shape[1]
-    ordered, pairs = np.zeros(draws), np.zeros(draws)
-    above, negatives = np.zeros(draws), np.zeros(draws)
-    tied_positive, tied_negative = np.zeros(draws), np.zeros(draws)
+    """Return the weight of the positive-negative pairs that are in the right order, and of all.
+
+    A tie counts as half.
+    """
+    n_draws = counts.shape[1]
+    ordered, pairs = np.zeros(n_draws), np.zeros(n_draws)
+    positives, negatives = np.zeros(n_draws), np.zeros(n_draws)  # so far in this fold
+    tied_positive, tied_negative = np.zeros(n_draws), np.zeros(n_draws)
     in_tie = False
     for i in range(len(ends)):
-        w, row = weight[i], counts[unit[i]]
-        if in_tie or ends[i] == 0:
-            _add(tied_positive if positive[i] else tied_negative, w, row)
-            in_tie = ends[i] == 0
+        w, times = weight[i], counts[unit[i]]
+        if in_tie or ends[i] == TIE_GOES_ON:
+            _add(tied_positive if positive[i] else tied_negative, w, times)
+            in_tie = ends[i] == TIE_GOES_ON
             if not in_tie:
-                for draw in range(draws):
-                    ordered[draw] += tied_negative[draw] * (above[draw] + tied_positive[draw] / 2)
-                    above[draw] += tied_positive[draw]
+                for draw in range(n_draws):
+                    ranked_higher = positives[draw] + tied_positive[draw] / 2
+                    ordered[draw] += tied_negative[draw] * ranked_higher
+                    positives[draw] += tied_positive[draw]
                     negatives[draw] += tied_negative[draw]
                 tied_positive[:], tied_negative[:] = 0, 0
         elif positive[i]:
-            _add(above, w, row)
+            _add(positives, w, times)
         else:
-            for draw in range(draws):
-                ordered[draw] += w * row[draw] * above[draw]
-                negatives[draw] += w * row[draw]
+            for draw in range(n_draws):
+                ordered[draw] += w * times[draw] * positives[draw]
+                negatives[draw] += w * times[draw]
         if ends[i] == FOLD_ENDS:
-            for draw in range(draws):
-                pairs[draw] += above[draw] * negatives[draw]
-            above[:], negatives[:] = 0, 0
+            for draw in range(n_draws):
+                pairs[draw] += positives[draw] * negatives[draw]
+            positives[:], negatives[:] = 0, 0
     return ordered, pairs
 
 
@@ -55,18 +60,20 @@ def ordered_pairs(
 def summed_precision(
     positive: np.ndarray, weight: np.ndarray, unit: np.ndarray, ends: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The precision at each positive row's score, summed by weight, and the positive weight."""
-    draws = counts.shape[1]
-    summed, found, called, new = np.zeros(draws), np.zeros(draws), np.zeros(draws), np.zeros(draws)
+    """Return the weighted sum of the precision at each positive row, and those rows' weight."""
+    n_draws = counts.shape[1]
+    summed = np.zeros(n_draws)
+    positives, all_rows = np.zeros(n_draws), np.zeros(n_draws)  # at or above this score
+    tied = np.zeros(n_draws)  # the positives at this score, which are not yet counted
     pending = False
     for i in range(len(ends)):
-        _add(new if positive[i] else called, weight[i], counts[unit[i]])
+        _add(tied if positive[i] else all_rows, weight[i], counts[unit[i]])
         pending |= positive[i]
-        if pending and ends[i] != 0:
-            for draw in range(draws):
-                found[draw] += new[draw]
-                called[draw] += new[draw]
-                summed[draw] += new[draw] * found[draw] / max(called[draw], 1e-300)
-                new[draw] = 0
+        if pending and ends[i] != TIE_GOES_ON:
+            for draw in range(n_draws):
+                positives[draw] += tied[draw]
+                all_rows[draw] += tied[draw]
+                summed[draw] += tied[draw] * positives[draw] / max(all_rows[draw], 1e-300)
+                tied[draw] = 0
             pending = False
-    return summed, found
+    return summed, positives

@@ -1,1 +1,1 @@
-"""Schemes: recipes that can split any subset of rows again."""
+"""Splitting rows for training and testing. A scheme can split any subset of the rows again."""

@@ -15,10 +15,13 @@ from heldout.splits.schemes import CrossValidation, ForwardChaining, Scheme
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import from_index_pairs, from_splitter
 
-FEW_ROWS, MOST_ROWS_TO_REPEAT = 200, 20_000
+FEW_ROWS = 200
+"""With fewer rows than this, the default has ten folds instead of five."""
+MAX_ROWS_TO_REPEAT = 20_000
 
 
 def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
+    """Split the rows as ``cv`` says: "auto", a number, a scheme, a splitter or index pairs."""
     if isinstance(cv, str) and cv == "auto":
         cv = _default_scheme(data)
     elif isinstance(cv, Integral):
@@ -37,7 +40,7 @@ def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
 
 
 def inner_splits(cv: Any, data: Dataset, seed: int) -> Splits | None:
-    """Splits within a training set, which may be small: None where it cannot be split at all."""
+    """Split a training set, which may be small. Returns None if it cannot be split at all."""
     if data.roles.time is not None and np.ptp(data.roles.time.view(np.int64)) == 0:
         data = replace(data, roles=replace(data.roles, time=None))
     n_units = _count_units(data)
@@ -49,11 +52,12 @@ def inner_splits(cv: Any, data: Dataset, seed: int) -> Splits | None:
 
 
 def is_index_pairs(cv: Any) -> bool:
+    """Whether ``cv`` lists its splits, as pairs of training rows and held-out rows."""
     return isinstance(cv, Iterable) and not hasattr(cv, "split")
 
 
 def seeded(splitter: Any, seed: int) -> Any:
-    """A splitter that shuffles the same way every time."""
+    """Return the splitter, or a copy with this seed if it shuffles and has none."""
     if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
         splitter = copy.copy(splitter)
         splitter.random_state = seed
@@ -67,12 +71,16 @@ def _count_units(data: Dataset) -> int:
 def _default_scheme(data: Dataset) -> Scheme:
     if data.roles.time is not None:
         return ForwardChaining()
-    folds, repeats = (
-        (10, 3) if len(data) < FEW_ROWS else (5, 5) if len(data) <= MOST_ROWS_TO_REPEAT else (5, 1)
-    )
+    if len(data) < FEW_ROWS:
+        folds, repeats = 10, 3
+    elif len(data) <= MAX_ROWS_TO_REPEAT:
+        folds, repeats = 5, 5
+    else:
+        folds, repeats = 5, 1
     if data.target.n_classes == 2:
         # AUC is taken within folds, so a fold without the rare class is wasted.
-        folds = min(folds, max(5, int(np.bincount(data.target.values).min())))
+        n_rare = int(np.bincount(data.target.values).min())
+        folds = min(folds, max(5, n_rare))
     n_units = _count_units(data)
     if n_units <= folds:
         return CrossValidation(max(2, n_units))

@@ -12,24 +12,29 @@ GROUP_PARTS = 3
 
 
 def forward_splits(
-    roles: Roles, blocks: int, tested: float, gap: int, rng: np.random.Generator
+    roles: Roles, n_blocks: int, test_share: float, gap: int, rng: np.random.Generator
 ) -> list[Pair]:
-    """Cut the latest ``tested`` share of the rows into blocks, never between equal times."""
+    """Cut the latest ``test_share`` of the rows into blocks, and train each on earlier rows.
+
+    Rows of equal time stay together. ``gap`` distinct times before each block are left unused.
+    """
     assert roles.time is not None
-    _, step, counts = np.unique(roles.time, return_inverse=True, return_counts=True)
-    if len(counts) < gap + 2:
+    _, time_rank, rows_at_time = np.unique(roles.time, return_inverse=True, return_counts=True)
+    n_times = len(rows_at_time)
+    if n_times < gap + 2:
         raise InputError(
             f"Splitting forward in time needs at least {gap + 2} distinct times, "
-            f"but the data has {len(counts)}."
+            f"but the data has {n_times}."
         )
-    rows_before = np.cumsum(counts) - counts
-    wanted = len(step) * (1 - tested + tested * np.arange(blocks) / blocks)
-    firsts = [np.abs(rows_before[gap + 1 :] - rows).argmin() + gap + 1 for rows in wanted]
-    edges = [*np.unique(firsts), len(counts)]
-    pairs = [
-        (np.flatnonzero(step < first - gap), np.flatnonzero((step >= first) & (step < end)))
-        for first, end in itertools.pairwise(edges)
-    ]
+    rows_before = np.cumsum(rows_at_time) - rows_at_time
+    ideal_starts = len(time_rank) * (1 - test_share + test_share * np.arange(n_blocks) / n_blocks)
+    earliest = gap + 1  # which leaves one time to train on
+    starts = [earliest + np.abs(rows_before[earliest:] - ideal).argmin() for ideal in ideal_starts]
+    pairs = []
+    for start, end in itertools.pairwise([*np.unique(starts), n_times]):
+        train = np.flatnonzero(time_rank < start - gap)
+        test = np.flatnonzero((time_rank >= start) & (time_rank < end))
+        pairs.append((train, test))
     return pairs if roles.groups is None else _keep_groups_apart(pairs, roles.groups, rng)
 
 
@@ -42,14 +47,22 @@ def _keep_groups_apart(
     so there each block is tested in parts, a third of the groups at a time.
     """
 
-    def apart(train: np.ndarray, test: np.ndarray) -> Pair:
+    def separate(train: np.ndarray, test: np.ndarray) -> Pair:
         return train[~np.isin(groups[train], groups[test])], test
 
-    separated = [apart(*pair) for pair in pairs]
-    if any(2 * len(new[0]) < len(old[0]) for new, old in zip(separated, pairs, strict=True)):
-        codes = np.unique(groups, return_inverse=True)[1]
-        part = rng.permutation(codes.max() + 1)[codes] % GROUP_PARTS
-        separated = [apart(a, b[part[b] == p]) for a, b in pairs for p in range(GROUP_PARTS)]
+    separated = [separate(train, test) for train, test in pairs]
+    loses_most_rows = any(
+        len(remaining) < len(train) / 2
+        for (remaining, _), (train, _) in zip(separated, pairs, strict=True)
+    )
+    if loses_most_rows:
+        _, group_number = np.unique(groups, return_inverse=True)
+        part_of_row = rng.permutation(group_number.max() + 1)[group_number] % GROUP_PARTS
+        separated = [
+            separate(train, test[part_of_row[test] == part])
+            for train, test in pairs
+            for part in range(GROUP_PARTS)
+        ]
     usable = [(train, test) for train, test in separated if len(train) and len(test)]
     if not usable:
         raise InputError(

@@ -8,13 +8,15 @@ import numpy as np
 from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
 from heldout.errors import InputError, check_choice, check_share, check_whole, count
-from heldout.splits.folds import deal, unit_of_row
+from heldout.splits.folds import assign_folds, unit_of_row
 from heldout.splits.forward import forward_splits
 from heldout.splits.splits import Pair, Splits, from_assignments, from_pairs
 
 
 @runtime_checkable
 class Scheme(Protocol):
+    """A way to split any rows that honours their groups and their time."""
+
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits: ...
 
 
@@ -27,7 +29,7 @@ class CrossValidation:
     folds : int
         Each row is held out in one of this many folds.
     repeats : int
-        How often the rows are shuffled and dealt again.
+        How often the rows are shuffled and split again.
     """
 
     folds: int = 5
@@ -38,15 +40,17 @@ class CrossValidation:
         check_whole("repeats", self.repeats, 1)
 
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
-        _units(target, roles, f"{self.folds}-fold cross-validation", self.folds)
+        name = f"{self.folds}-fold cross-validation"
+        _check_can_shuffle(target, roles, name, self.folds)
         if self.folds == len(target):
             return LeaveOneOut()._splits(target, roles, rng)
         shares = np.full(self.folds, 1 / self.folds)
-        times = f"{self.repeats} x " if self.repeats > 1 else ""
+        if self.repeats > 1:
+            name = f"{self.repeats} x {name}"
         return from_assignments(
             "folds",
-            _describe(f"{times}{self.folds}-fold cross-validation", target, roles),
-            [deal(target, roles, shares, rng) for _ in range(self.repeats)],
+            _describe(name, target, roles),
+            [assign_folds(target, roles, shares, rng) for _ in range(self.repeats)],
         )
 
 
@@ -56,7 +60,8 @@ class LeaveOneOut:
 
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
         name = "leave-one-out" if roles.groups is None else "leave-one-group-out"
-        return from_assignments("leave-one-out", name, [_units(target, roles, name, 2)])
+        _check_can_shuffle(target, roles, name, 2)
+        return from_assignments("leave-one-out", name, [unit_of_row(target, roles)])
 
 
 @dataclass(frozen=True)
@@ -79,9 +84,9 @@ class Holdout:
             pairs = forward_splits(roles, 1, self.fraction, 0, rng)
             description = f"a holdout of the latest {self.fraction:.0%}"
         else:
-            _units(target, roles, "a holdout", 2)
-            held = deal(target, roles, np.array([1 - self.fraction, self.fraction]), rng) == 1
-            pairs = [(np.flatnonzero(~held), np.flatnonzero(held))]
+            _check_can_shuffle(target, roles, "a holdout", 2)
+            fold = assign_folds(target, roles, np.array([1 - self.fraction, self.fraction]), rng)
+            pairs = [(np.flatnonzero(fold == 0), np.flatnonzero(fold == 1))]
             description = _describe(f"a holdout of {self.fraction:.0%}", target, roles)
         return from_pairs("holdout", description, len(target), pairs, [0] * len(pairs))
 
@@ -106,13 +111,16 @@ class Bootstrap:
         check_choice("estimate", self.estimate, ("oob", ".632", ".632+"))
 
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
-        unit = _units(target, roles, "the bootstrap", 2)
+        _check_can_shuffle(target, roles, "the bootstrap", 2)
+        unit = unit_of_row(target, roles)
         n_units = unit.max() + 1
         pairs: list[Pair] = []
         while len(pairs) < self.rounds:
-            copies = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[unit]
-            if not copies.all():
-                pairs.append((np.repeat(np.arange(len(unit)), copies), np.flatnonzero(copies == 0)))
+            drawn = rng.integers(n_units, size=n_units)
+            copies = np.bincount(drawn, minlength=n_units)[unit]
+            out_of_bag = np.flatnonzero(copies == 0)
+            if len(out_of_bag):
+                pairs.append((np.repeat(np.arange(len(unit)), copies), out_of_bag))
         name = "out-of-bag" if self.estimate == "oob" else self.estimate
         whole = "" if roles.groups is None else " of whole groups"
         description = f"the {name} bootstrap{whole}, {self.rounds} rounds"
@@ -145,31 +153,35 @@ class ForwardChaining:
         if roles.time is None:
             roles = replace(roles, time=np.arange(len(target)))
         pairs = forward_splits(roles, self.blocks, 0.5, self.gap, rng)
-        description = (
-            f"{count(len(pairs), 'split')} forward in {order}, each trained on earlier rows"
-            + ("" if roles.groups is None else " of other groups")
-            + (f", with a gap of {self.gap}" if self.gap else "")
-        )
+        n_splits = count(len(pairs), "split")
+        description = f"{n_splits} forward in {order}, each trained on earlier rows"
+        if roles.groups is not None:
+            description += " of other groups"
+        if self.gap:
+            description += f", with a gap of {self.gap}"
         return from_pairs("forward", description, len(target), pairs, [0] * len(pairs))
 
 
-def _units(target: Target, roles: Roles, scheme: str, needed: int) -> np.ndarray:
-    """The unit of each row, once it is clear that this scheme may shuffle them."""
+def _check_can_shuffle(target: Target, roles: Roles, scheme: str, min_units: int) -> None:
+    """Refuse a scheme that shuffles if a time is declared, or if there are too few units."""
     if roles.time is not None:
         raise InputError(
             f"A time is declared, and {scheme} would train on the future. "
             "Use --cv forward (cv=ForwardChaining()), or leave the splits at auto."
         )
-    unit = unit_of_row(target, roles)
-    noun = "row" if roles.groups is None else "group"
-    if unit.max() + 1 < needed:
-        raise InputError(
-            f"{scheme[0].upper()}{scheme[1:]} needs at least {count(needed, noun)}, "
-            f"but the data has {unit.max() + 1}." + (" Use fewer folds." if unit.max() else "")
-        )
-    return unit
+    n_units = unit_of_row(target, roles).max() + 1
+    if n_units < min_units:
+        needed = count(min_units, "row" if roles.groups is None else "group")
+        message = f"{scheme.capitalize()} needs at least {needed}, but the data has {n_units}."
+        if n_units > 1:
+            message += " Use fewer folds."
+        raise InputError(message)
 
 
 def _describe(scheme: str, target: Target, roles: Roles) -> str:
-    by_group = "" if roles.groups is None else " by whole groups"
-    return scheme + by_group + ("" if target.classes is None else ", stratified")
+    description = scheme
+    if roles.groups is not None:
+        description += " by whole groups"
+    if target.classes is not None:
+        description += ", stratified"
+    return description

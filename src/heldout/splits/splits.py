@@ -9,11 +9,15 @@ import numpy as np
 
 SplitKind = Literal["folds", "leave-one-out", "holdout", "bootstrap", "forward", "fixed"]
 Pair = tuple[np.ndarray, np.ndarray]
+"""The training rows and the held-out rows of one split."""
 
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """Held-out rows are stored end to end, which is also how their predictions are stored."""
+    """Which rows each split trains on, and which it holds out.
+
+    The held-out rows of all splits are stored end to end, as their predictions are.
+    """
 
     kind: SplitKind
     description: str
@@ -37,12 +41,15 @@ class Splits:
         return ((self.train(j), self.test(j)) for j in range(len(self)))
 
     def span(self, j: int) -> slice:
+        """Return where split ``j`` lies in ``rows``, and so among the predictions."""
         return slice(self.starts[j], self.starts[j + 1])
 
     def test(self, j: int) -> np.ndarray:
+        """Return the rows that split ``j`` holds out."""
         return self.rows[self.span(j)]
 
     def train(self, j: int) -> np.ndarray:
+        """Return the rows that split ``j`` trains on."""
         if self.training is not None:
             return self.training[j]
         trained = np.ones(self.n_rows, dtype=bool)
@@ -51,15 +58,17 @@ class Splits:
 
     @property
     def leaves_each_row_out(self) -> bool:
+        """Whether this is leave-one-out by single rows, and not by groups."""
         return self.kind == "leave-one-out" and len(self) == self.n_rows
 
     @property
     def times_held_out(self) -> float:
-        """On average, of the rows that are held out at all."""
+        """How often a row is held out, on average over the rows that ever are."""
         return len(self.rows) / int(np.count_nonzero(np.bincount(self.rows)))
 
     @property
     def split_of_prediction(self) -> np.ndarray:
+        """The split that each entry of ``rows`` belongs to."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     @property
@@ -68,7 +77,7 @@ class Splits:
         return np.arange(len(self)) - np.searchsorted(self.repeat, self.repeat)
 
     def only(self, predictions: np.ndarray) -> "Splits":
-        """For scoring a part of the predictions, given as a mask over them."""
+        """Return the splits with only the predictions in this mask, to score but not to fit."""
         sizes = np.bincount(self.split_of_prediction[predictions], minlength=len(self))
         repeat = np.unique(self.repeat[sizes > 0], return_inverse=True)[1]
         starts = np.append(0, np.cumsum(sizes[sizes > 0]))
@@ -82,17 +91,19 @@ class Splits:
         )
 
     def repeat_spans(self) -> list[slice]:
-        first = np.flatnonzero(np.diff(self.repeat, prepend=-1))
-        edges = self.starts[[*first, len(self)]]
-        return [slice(a, b) for a, b in itertools.pairwise(edges)]
+        """Return where each repeat lies in ``rows``."""
+        first_splits = np.flatnonzero(np.diff(self.repeat, prepend=-1))
+        edges = self.starts[[*first_splits, len(self)]]
+        return [slice(start, end) for start, end in itertools.pairwise(edges)]
 
 
 def from_assignments(
     kind: SplitKind, description: str, assignments: Sequence[np.ndarray]
 ) -> Splits:
-    """Splits from the fold number of each row, one array a repeat."""
+    """Make splits from an array for each repeat, which holds the fold of each row."""
     sizes = [counts[counts > 0] for counts in map(np.bincount, assignments)]
-    n_rows, starts = len(assignments[0]), np.cumsum(np.concatenate([[0], *sizes]))
+    n_rows = len(assignments[0])
+    starts = np.cumsum(np.concatenate([[0], *sizes]))
     mean_test = starts[-1] / (len(starts) - 1)
     return Splits(
         kind,
@@ -108,8 +119,9 @@ def from_assignments(
 def from_pairs(
     kind: SplitKind, description: str, n_rows: int, pairs: Sequence[Pair], repeat: Sequence[int]
 ) -> Splits:
+    """Make splits from the rows of each, and the repeat that each belongs to."""
     tests = [test for _, test in pairs]
-    distinct = sum(np.count_nonzero(np.bincount(train)) for train, _ in pairs)
+    n_distinct_training = sum(np.count_nonzero(np.bincount(train)) for train, _ in pairs)
     return Splits(
         kind,
         description,
@@ -117,19 +129,26 @@ def from_pairs(
         rows=np.concatenate(tests),
         starts=np.cumsum([0, *map(len, tests)]),
         repeat=np.asarray(repeat),
-        test_share=sum(map(len, tests)) / int(distinct),
+        test_share=sum(map(len, tests)) / int(n_distinct_training),
         training=[train for train, _ in pairs],
     )
 
 
 def unsplit(n_rows: int, description: str) -> Splits:
-    """All rows at once, for predictions that were made elsewhere."""
-    rows = np.arange(n_rows)
-    return Splits("fixed", description, n_rows, rows, np.array([0, n_rows]), np.zeros(1, int), 0.0)
+    """Make one split that holds out every row, for predictions that were made elsewhere."""
+    return Splits(
+        "fixed",
+        description,
+        n_rows,
+        rows=np.arange(n_rows),
+        starts=np.array([0, n_rows]),
+        repeat=np.zeros(1, int),
+        test_share=0.0,
+    )
 
 
 def at_most(limit: int, rows: np.ndarray) -> np.ndarray:
-    """The rows or, of too many, a sample in their order that is the same every time."""
+    """Return the rows or, if they are too many, a sorted sample that is the same every time."""
     if len(rows) <= limit:
         return rows
     return np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))

@@ -1,4 +1,4 @@
-"""Splits that the user supplies, held to the declared roles."""
+"""Splits that the user supplies, checked against the declared groups and time."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,13 +14,9 @@ from heldout.splits.splits import Pair, SplitKind, Splits, from_pairs
 
 
 def from_splitter(splitter: Any, data: Dataset) -> Splits:
-    """The splits of anything that has scikit-learn's ``split`` method."""
+    """Return the splits of anything that has scikit-learn's ``split`` method."""
     name = type(splitter).__name__
-    from_sklearn = type(splitter).__module__.startswith("sklearn.")
-    takes_groups = not from_sklearn or get_routing_for_object(splitter).consumes(
-        "split", ["groups"]
-    )
-    groups = data.roles.groups if takes_groups else None
+    groups = data.roles.groups if _takes_groups(splitter) else None
     try:
         pairs = list(splitter.split(data.X, data.target.labels, groups))
     except ValueError as error:
@@ -31,19 +27,12 @@ def from_splitter(splitter: Any, data: Dataset) -> Splits:
 def from_index_pairs(
     given: Iterable[Any], data: Dataset, origin: str = "the given list", ordered: bool = False
 ) -> Splits:
+    """Check pairs of training rows and held-out rows, and tell what kind of splits they are."""
     n_rows = len(data)
     pairs = [_checked(pair, number, n_rows, data.roles) for number, pair in enumerate(given, 1)]
     if not pairs:
         raise InputError("cv holds no splits. If it is a generator, it may have been used up.")
-
-    repeat: list[int] = []
-    held_out = np.zeros(n_rows, dtype=bool)
-    for _, test in pairs:
-        again = bool(held_out[test].any())
-        repeat.append(repeat[-1] + again if repeat else 0)
-        held_out &= not again
-        held_out[test] = True
-
+    repeat = _repeats(pairs, n_rows)
     kind: SplitKind = "folds"
     if len(pairs) == 1:
         kind = "holdout"
@@ -55,20 +44,52 @@ def from_index_pairs(
 
 
 def renumber(given: Iterable[Any], kept: np.ndarray, n_input: int) -> list[Pair]:
-    """Index pairs that count the rows of the input, as pairs that count the rows kept."""
+    """Convert pairs of positions in the input to positions among the rows that were kept.
+
+    A split that loses all its held-out rows is left out.
+    """
     position = np.full(n_input, -1)
     position[kept] = np.arange(len(kept))
-    pairs = (_checked(pair, number, n_input, Roles()) for number, pair in enumerate(given, 1))
-    moved = ((position[train], position[test]) for train, test in pairs)
-    return [(train[train >= 0], test[test >= 0]) for train, test in moved if test.max() >= 0]
+    pairs = []
+    for number, pair in enumerate(given, 1):
+        train, test = _checked(pair, number, n_input, Roles())
+        train, test = position[train], position[test]
+        if (test >= 0).any():
+            pairs.append((train[train >= 0], test[test >= 0]))
+    return pairs
+
+
+def _takes_groups(splitter: Any) -> bool:
+    """Whether to pass the groups. scikit-learn's splitters warn if they have no use for them."""
+    if not type(splitter).__module__.startswith("sklearn."):
+        return True
+    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
+
+
+def _repeats(pairs: list[Pair], n_rows: int) -> list[int]:
+    """Return the repeat of each split. A new one starts where a row is held out again."""
+    repeats = []
+    current = 0
+    held_out = np.zeros(n_rows, dtype=bool)
+    for _, test in pairs:
+        if held_out[test].any():
+            current += 1
+            held_out[:] = False
+        held_out[test] = True
+        repeats.append(current)
+    return repeats
 
 
 def _leaves_one_out(pairs: list[Pair], data: Dataset) -> bool:
+    """Whether each split holds out one row or one group, and trains on all the rest."""
     unit = np.arange(len(data)) if data.roles.groups is None else data.roles.groups
-    return all(len(a) + len(b) == len(data) and np.ptp(unit[b]) == 0 for a, b in pairs)
+    return all(
+        len(train) + len(test) == len(data) and np.ptp(unit[test]) == 0 for train, test in pairs
+    )
 
 
 def _checked(pair: Any, number: int, n_rows: int, roles: Roles) -> Pair:
+    """Return a pair as positions, or raise ``InputError`` if training would see the test."""
     where = f"Split {number} of cv"
     try:
         train, test = (np.asarray(side) for side in pair)
@@ -77,12 +98,14 @@ def _checked(pair: Any, number: int, n_rows: int, roles: Roles) -> Pair:
     train, test = (_positions(side, where, n_rows) for side in (train, test))
     if np.isin(test, train).any():
         row = test[np.isin(test, train)][0]
-        raise InputError(f"{where} has row {row} on both sides, so its score would be too good.")
+        raise InputError(
+            f"{where} has row {row} on both sides, so its score would be too optimistic."
+        )
     if roles.groups is not None and np.isin(roles.groups[test], roles.groups[train]).any():
         raise InputError(
             f"{where} puts rows of one declared group on both sides (or a bootstrap's copies of "
-            "one row), so its score would be too good. Pass a number of folds, which keeps them "
-            "together, or a splitter like GroupKFold."
+            "one row), so its score would be too optimistic. Pass a number of folds, which keeps "
+            "them together, or a splitter like GroupKFold."
         )
     if roles.time is not None and roles.time[train].max() > roles.time[test].min():
         raise InputError(
