@@ -7,81 +7,84 @@ import numpy as np
 from scipy import special
 from scipy.stats import contingency, rankdata
 
+from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence
-from heldout.checks.survey import FEWEST_ROWS, KEY_WORDS, ColumnSample, Survey
+from heldout.checks.survey import MIN_ROWS, Survey
 from heldout.errors import quote, shell_word
 from heldout.summary.findings import Finding
 
 CODE = "batch-effect"
-BATCHES = {
-    *("batch", "lot", "run", "plate", "chip", "lane", "session", "wave", "cohort", "study", "day"),
-    *("site", "centre", "center", "hospital", "clinic", "lab", "laboratory", "facility", "source"),
-    *(
-        "operator",
-        "technician",
-        "rater",
-        "interviewer",
-        "machine",
-        "scanner",
-        "instrument",
-        "device",
-    ),
-}
-STRONG, CONFOUNDED = 0.55, 0.9
-"""Cramér's V."""
+RUNS = {"batch", "lot", "run", "plate", "chip", "lane", "session", "wave", "cohort", "study", "day"}
+PLACES = {"site", "centre", "center", "hospital", "clinic", "lab", "laboratory", "facility"}
+PEOPLE = {"operator", "technician", "rater", "interviewer"}
+INSTRUMENTS = {"machine", "scanner", "instrument", "device", "source"}
+BATCH_WORDS = RUNS | PLACES | PEOPLE | INSTRUMENTS
+
+# Values of Cramér's V.
+WARNING_FROM = 0.55
+ERROR_FROM = 0.9
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    for column, strength in batches(evidence.survey):
-        flag = shell_word(column.name)
+    for column, strength in batch_columns(evidence.survey).items():
         yield Finding(
             CODE,
-            "error" if strength >= CONFOUNDED else "warning",
+            "error" if strength >= ERROR_FROM else "warning",
             f"The target goes with {quote(column.name)} (Cramér's V {strength:.2f}, where 1 is a "
             "perfect match), so a model can score by telling the batches apart, even without "
             "that column.",
-            f"Test on whole batches: --group {flag} (groups=). If each class was collected by "
-            "itself, only new data with mixed batches can mend it.",
+            f"Test on whole batches: --group {shell_word(column.name)} (groups=). If each class "
+            "was collected by itself, only new data with mixed batches can fix it.",
             (column.name,),
         )
 
 
-def batches(survey: Survey) -> list[tuple[ColumnSample, float]]:
-    target = survey.data.target
-    y = target.values[survey.rows]
-    found = []
-    for column in survey.columns if len(y) >= FEWEST_ROWS else ():
-        dated = column.kind == "date" and target.n_classes
-        known = ~np.isnan(column.values)
-        if (dated or _is_a_batch(column)) and known.mean() > 0.9:
-            cell = np.floor(column.values[known])
-            if len(np.unique(cell)) > len(cell) / 4:
-                if column.kind == "category":
-                    continue
-                cell = _bins(cell, 10)
-            strength = _cramers_v(cell, y[known] if target.n_classes else _bins(y[known], 4))
-            found += [(column, strength)] * (strength >= STRONG)
-    return found
+def batch_columns(survey: Survey) -> dict[ColumnSample, float]:
+    """Return the columns of batches that go closely with the target, each with its Cramér's V."""
+    if len(survey.rows) < MIN_ROWS:
+        return {}
+    has_classes = survey.data.target.n_classes > 0
+    strengths = {
+        column: _strength(column, survey.y, has_classes)
+        for column in survey.columns
+        if _names_batches(column) or (column.kind == "date" and has_classes)
+    }
+    return {column: strength for column, strength in strengths.items() if strength >= WARNING_FROM}
 
 
-def _is_a_batch(column: ColumnSample) -> bool:
-    """By its name, or by values such as ``site A``."""
-    words = [word for word in column.words if word not in KEY_WORDS][-1:]
-    starts = {re.split(r"[\W\d_]", level.lower())[0] for level in column.levels[:50]}
-    return column.discrete and bool(BATCHES & {*words, *(starts if len(starts) == 1 else ())})
+def _names_batches(column: ColumnSample) -> bool:
+    """Whether its name is that of a batch, or all its values are such as ``site A``."""
+    first_words = {re.split(r"[\W\d_]", level.lower())[0] for level in column.levels[:50]}
+    values_say_so = len(first_words) == 1 and first_words <= BATCH_WORDS
+    return column.is_discrete and (column.subject in BATCH_WORDS or values_say_so)
 
 
-def _bins(values: np.ndarray, bins: int) -> np.ndarray:
-    return (rankdata(values, "min") - 1) * bins // len(values)
+def _strength(column: ColumnSample, y: np.ndarray, has_classes: bool) -> float:
+    """Return Cramér's V of batch and target, or 0 if the column cannot be read as batches."""
+    known = ~np.isnan(column.values)
+    if known.mean() <= 0.9:
+        return 0.0
+    batch = np.floor(column.values[known])
+    if len(np.unique(batch)) > len(batch) / 4:
+        if column.kind == "category":
+            return 0.0
+        batch = _quantile_bins(batch, 10)
+    return _cramers_v(batch, y[known] if has_classes else _quantile_bins(y[known], 4))
+
+
+def _quantile_bins(values: np.ndarray, n_bins: int) -> np.ndarray:
+    return (rankdata(values, "min") - 1) * n_bins // len(values)
 
 
 def _cramers_v(first: np.ndarray, second: np.ndarray) -> float:
-    """With Bergsma's (2013) correction for small samples; 0 where chance could explain it."""
-    table, n = contingency.crosstab(first, second).count, len(first)
+    """Return Cramér's V with Bergsma's (2013) correction, or 0 if chance could explain it."""
+    table = contingency.crosstab(first, second).count
     if min(table.shape) < 2:
         return 0.0
     chi_square, _, degrees, _ = contingency.chi2_contingency(table, correction=False)
     if special.chdtrc(degrees, chi_square) > 1e-4:
         return 0.0
-    smaller = min(size - (size - 1) ** 2 / (n - 1) for size in table.shape)
-    return float(np.sqrt(min(1, (chi_square / n - degrees / (n - 1)) / (smaller - 1))))
+    n_rows = len(first)
+    phi_square = chi_square / n_rows - degrees / (n_rows - 1)
+    smaller_side = min(side - (side - 1) ** 2 / (n_rows - 1) for side in table.shape)
+    return float(np.sqrt(min(1, phi_square / (smaller_side - 1))))

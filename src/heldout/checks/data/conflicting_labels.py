@@ -10,26 +10,31 @@ from heldout.errors import quote
 from heldout.summary.findings import Finding
 
 CODE = "conflicting-labels"
-MANY = 0.02
+WARNING_FROM = 0.02
+"""A share of the rows."""
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     survey, target = evidence.survey, evidence.data.target
-    if not survey.features or survey.equal_rows.max() + 1 == len(target):
+    if not survey.has_equal_rows:
         return
-    equal = survey.equal_rows
-    first = np.unique(equal, return_index=True)[1][equal]
-    differs = target.values != target.values[first]
+    codes = survey.equal_rows
+    _, first_with_code = np.unique(codes, return_index=True)
+    first_equal = first_with_code[codes]
+    differs = target.values != target.values[first_equal]
     if not differs.any() or survey.repeats_by_chance:
         return
-    rows = np.flatnonzero(np.bincount(equal, differs)[equal])
-    pair = np.array([first[differs.argmax()], differs.argmax()])
-    (a, b), (x, y) = evidence.row_names(pair), map(spelling, target.labels[pair])
+    rows = np.flatnonzero(np.isin(codes, codes[differs]))
+
+    example = np.array([first_equal[differs.argmax()], differs.argmax()])
+    row, other_row = evidence.row_names(example)
+    label, other_label = map(spelling, target.labels[example])
     yield Finding(
         CODE,
-        "warning" if target.n_classes and len(rows) >= MANY * len(target) else "note",
-        f"{len(rows):,} rows have the same features as a row with another target: row {a} is "
-        f"{quote(x)}, and row {b} is {quote(y)}. No model can get both right.",
+        "warning" if target.n_classes and len(rows) >= WARNING_FROM * len(target) else "note",
+        f"{len(rows):,} rows have the same features as a row with another target: row {row} is "
+        f"{quote(label)}, and row {other_row} is {quote(other_label)}. No model can get both "
+        "right.",
         "Correct the targets if some are wrong, or add the column that tells such rows apart.",
         rows=evidence.row_names(rows),
     )

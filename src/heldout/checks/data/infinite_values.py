@@ -12,18 +12,22 @@ CODE = "infinite-values"
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    floats = (column for column in evidence.survey.features if column.cells.dtype.kind == "f")
-    cells = {c.name: np.isinf(c.cells.to_numpy(dtype=float, na_value=np.nan)) for c in floats}
-    found = {name: infinite for name, infinite in cells.items() if infinite.any()}
-    if found:
-        rows = np.flatnonzero(np.any(list(found.values()), axis=0))
-        names = evidence.row_names(rows)
-        yield Finding(
-            CODE,
-            "note",
-            f"Infinity in {quoted(found)} ({count(len(rows), 'row')}, first row {names[0]}) "
-            "counts as a missing value in heldout's own models.",
-            "If it stands for a very large value, write one.",
-            tuple(found),
-            names,
-        )
+    by_column = {}
+    for column in evidence.survey.features:
+        if column.cells.dtype.kind == "f":
+            is_infinite = np.isinf(column.cells.to_numpy(dtype=float, na_value=np.nan))
+            if is_infinite.any():
+                by_column[column.name] = is_infinite
+    if not by_column:
+        return
+    rows = np.flatnonzero(np.any(list(by_column.values()), axis=0))
+    row_names = evidence.row_names(rows)
+    yield Finding(
+        CODE,
+        "note",
+        f"Infinity in {quoted(by_column)} ({count(len(rows), 'row')}, first row {row_names[0]}) "
+        "counts as a missing value in heldout's own models.",
+        "If it stands for a very large value, write one.",
+        tuple(by_column),
+        row_names,
+    )

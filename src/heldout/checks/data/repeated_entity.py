@@ -7,113 +7,149 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import room
+from heldout.checks.association import share_between_groups
+from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence, score_text
-from heldout.checks.power import explained
-from heldout.checks.survey import KEY_WORDS, ColumnSample, Survey
+from heldout.checks.survey import Survey
 from heldout.dataset.cells import named_columns
 from heldout.dataset.dataset import Dataset
 from heldout.errors import quote, shell_word
 from heldout.summary.findings import Finding, Severity
 
 CODE = "repeated-entity"
-BEINGS = {
+INDIVIDUALS = {
     *("patient", "subject", "participant", "person", "individual", "donor", "respondent", "id"),
     *("customer", "client", "user", "account", "member", "household", "family", "borrower"),
     *("speaker", "writer", "author", "student", "pupil", "employee", "player", "driver"),
     *("animal", "mouse", "rat", "specimen", "entity", "mrn", "pid", "subj", "cust"),
 }
-FEWEST, ALIKE, MOST_SUSPECTS = 8, 0.6, 2
+MIN_ENTITIES = 8
+MAX_COLUMNS_REPORTED = 2
+ALIKE_FROM = 0.6
+"""The share of a feature's variance that lies between entities, if their own rows are alike."""
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    data, board = evidence.data, evidence.board
-    for column in suspects(evidence.survey):
+    board = evidence.board
+    for column in entity_columns(evidence.survey):
         message = (
-            f"Column {quote(column.name)} has {len(column.sizes):,} values with about "
-            f"{column.sizes.mean():.2g} rows each, which shuffled splits put on both sides."
+            f"Column {quote(column.name)} has {len(column.counts):,} values with about "
+            f"{column.counts.mean():.2g} rows each, which shuffled splits put on both sides."
         )
-        severity: Severity | None = "warning" if _is_a_being(column) else None
+        of_individuals = _names_individuals(column)
+        severity: Severity | None = "warning" if of_individuals else None
         if board is not None and evidence.chosen is not None:
-            trial = evidence.refitted({board.best: evidence.chosen}, _declared(column, data))
-            by_group, by_row = (each.score(board.best, board.measure) for each in (trial, board))
-            if not np.isnan(by_group.estimate):
+            grouped_data = _with_groups_declared(column, evidence.data)
+            by_group = evidence.refitted({board.best: evidence.chosen}, grouped_data)
+            if not np.isnan(by_group.score(board.best, board.measure).estimate):
                 message += (
                     f" By row, {board.best} scores {score_text(board, board.best)}; by group, "
-                    f"{score_text(trial, board.best)}."
+                    f"{score_text(by_group, board.best)}."
                 )
-                sign = board.measure.sign
-                fall = trial.statistic(board.best).estimate - board.statistic(board.best).estimate
-                best_end = by_group.upper if sign > 0 else by_group.lower
-                beyond = sign * (by_row.estimate - best_end) > 0
-                if beyond and not abs(fall / room(board)) < 0.05:
-                    severity = "error" if _is_a_being(column) else "warning"
-        elif column.keyed or _coded(column):
-            severity = severity or "note"
-        advice = (
-            f"If the model is for ones it has not met, pass --group {shell_word(column.name)} "
-            f"(groups=). If not, pass --mute {CODE}."
-        )
+                if _is_clearly_worse(by_group, board):
+                    severity = "error" if of_individuals else "warning"
+        elif severity is None and _looks_like_key(column):
+            severity = "note"
         if severity is not None:
+            advice = (
+                f"If the model is for ones it has not met, pass --group {shell_word(column.name)} "
+                f"(groups=). If not, pass --mute {CODE}."
+            )
             yield Finding(CODE, severity, message, advice, (column.name,))
 
 
-def suspects(survey: Survey) -> list[ColumnSample]:
-    """Columns that name things with several rows each, the likeliest first."""
+def entity_columns(survey: Survey) -> list[ColumnSample]:
+    """Return the columns that seem to name things with several rows each, the likeliest first."""
     if survey.data.roles.groups is not None or survey.data.roles.time is not None:
         return []
-    found = [
-        column
-        for column in survey.columns
-        if column.discrete
-        and len(column.cells)
-        and column not in survey.identifiers
-        and _names_things(column, survey)
-    ]
-    return sorted(found, key=lambda c: (not _is_a_being(c), not c.keyed))[:MOST_SUSPECTS]
+    columns = [column for column in survey.columns if _names_entities(column, survey)]
+    columns.sort(
+        key=lambda column: (_names_individuals(column), column.is_named_like_key), reverse=True
+    )
+    return columns[:MAX_COLUMNS_REPORTED]
 
 
 def as_groups(column: ColumnSample) -> np.ndarray:
-    """A row that names nobody is a group of its own."""
-    return np.where(
-        column.codes < 0, len(column.sizes) + np.cumsum(column.codes < 0) - 1, column.codes
-    )
+    """Return a group number for each row. A row whose cell is missing is a group of its own."""
+    groups = column.codes.copy()
+    missing = groups < 0
+    groups[missing] = len(column.counts) + np.arange(missing.sum())
+    return groups
 
 
-def _declared(column: ColumnSample, data: Dataset) -> Dataset:
-    """As if it were the group, which is no feature. A user's pipeline may ask for it by name, so
-    it is made constant, and not dropped."""
+def _with_groups_declared(column: ColumnSample, data: Dataset) -> Dataset:
+    """Return the data as if this column were declared as the group.
+
+    A group is not a feature. But a user's pipeline may ask for the column by name, so it is made
+    constant instead of being dropped.
+    """
     X = data.X
-    if column.feature:
-        j, X = list(named_columns(X)).index(column.name), X.copy()
+    if column.is_feature:
+        position = list(named_columns(X)).index(column.name)
+        X = X.copy()
         cells = X.iloc if isinstance(X, pd.DataFrame) else X
-        cells[:, j] = column.cells.dropna().iloc[0]
+        cells[:, position] = column.cells.dropna().iloc[0]
     return replace(data, X=X, roles=replace(data.roles, groups=as_groups(column)))
 
 
-def _names_things(column: ColumnSample, survey: Survey) -> bool:
-    sizes = column.sizes
-    if len(sizes) < FEWEST or sizes.mean() < 1.3 or sizes.max() > sizes.sum() / 3:
+def _is_clearly_worse(by_group: Scoreboard, by_row: Scoreboard) -> bool:
+    """Whether the score by row lies beyond the interval by group, and by enough to matter."""
+    model, measure = by_row.best, by_row.measure
+    row_score, group_score = by_row.score(model, measure), by_group.score(model, measure)
+    if measure.greater_is_better:
+        beyond_interval = row_score.estimate > group_score.upper
+    else:
+        beyond_interval = row_score.estimate < group_score.lower
+    if not beyond_interval:
         return False
-    if _is_a_being(column) or (len(sizes) >= 15 and (column.keyed or _coded(column))):
-        return True
-    if column.kind == "category" and len(sizes) >= 50:
-        return True
-    others = [c for c in survey.features if c is not column and c.kind != "category"][:12]
-    if len(sizes) < 20 or len(others) < 3:
+    change = by_group.statistic(model).estimate - by_row.statistic(model).estimate
+    is_negligible = abs(change / room(by_row)) < 0.05
+    return not is_negligible
+
+
+def _names_entities(column: ColumnSample, survey: Survey) -> bool:
+    if not column.is_discrete or not len(column.cells) or column in survey.identifiers:
         return False
-    # Rows of one thing are alike in most columns; rows that share a measurement, in a few.
-    cell = column.codes[survey.rows]
-    return bool(np.quantile([explained(other.values, cell) for other in others], 0.25) >= ALIKE)
+    counts = column.counts
+    n_entities = len(counts)
+    if n_entities < MIN_ENTITIES or counts.mean() < 1.3 or counts.max() > counts.sum() / 3:
+        return False
+    return (
+        _names_individuals(column)
+        or (n_entities >= 15 and _looks_like_key(column))
+        or (n_entities >= 50 and column.kind == "category")
+        or (n_entities >= 20 and _rows_are_alike(column, survey))
+    )
 
 
-def _is_a_being(column: ColumnSample) -> bool:
-    """``patient`` and ``customer_id`` are, and ``patient_age`` and ``store_id`` are not."""
-    words = [word for word in column.words if word not in KEY_WORDS] or column.words
-    return bool(words) and (words[-1] in BEINGS or words[-1].removesuffix("id") in BEINGS)
+def _rows_are_alike(column: ColumnSample, survey: Survey) -> bool:
+    """Whether rows with the same value in this column are alike in most other features.
+
+    Rows of one entity are. Rows that only share a measurement are alike in a few.
+    """
+    others = [
+        other for other in survey.features if other is not column and other.kind != "category"
+    ]
+    if len(others) < 3:
+        return False
+    groups = column.codes[survey.rows]
+    shares = [share_between_groups(other.values, groups) for other in others[:12]]
+    return bool(np.quantile(shares, 0.25) >= ALIKE_FROM)
 
 
-def _coded(column: ColumnSample) -> bool:
-    """Whether its values are like ``P0042``."""
-    shapes = {re.sub(r"\d+", "0", level) for level in column.levels[:200]}
-    return len(shapes) == 1 and bool(re.fullmatch(r"[^\W\d]*[-_ #]?0", shapes.pop()))
+def _names_individuals(column: ColumnSample) -> bool:
+    """True for ``patient`` and ``customer_id``, and false for ``patient_age`` and ``store_id``."""
+    if not column.words:
+        return False
+    word = column.subject or column.words[-1]
+    return word in INDIVIDUALS or word.removesuffix("id") in INDIVIDUALS
+
+
+def _looks_like_key(column: ColumnSample) -> bool:
+    """Whether it is named like a key, or all its values are such as ``P0042``."""
+    if column.is_named_like_key:
+        return True
+    patterns = {re.sub(r"\d+", "0", level) for level in column.levels[:200]}
+    return len(patterns) == 1 and bool(re.fullmatch(r"[^\W\d]*[-_ #]?0", patterns.pop()))

@@ -11,25 +11,29 @@ CODE = "similar-labels"
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    target, survey = evidence.data.target, evidence.survey
-    columns = [(c.name, c.levels) for c in survey.features if c not in survey.identifiers]
-    found = {}
-    for name, labels in [(target.name, target.class_names), *columns]:
-        spellings: dict[str, list[str]] = {}
-        for label in labels:
-            spellings.setdefault(_bare(label), []).append(label)
-        if alike := [each for each in spellings.values() if len(each) > 1]:
-            found[name] = (
-                f"{quote(name)} has {quoted(alike[0])}"
-                + f" (and {len(alike) - 1} more such)" * (len(alike) > 1)
-            )
-    if found:
-        message = f"{series(found.values(), limit=3)}. They are kept apart."
-        advice = "If they mean the same, spell them the same."
+    target = evidence.data.target
+    columns = [(target.name, target.class_names)]
+    columns += [(each.name, each.levels) for each in evidence.survey.features_without_identifiers]
+    examples = {}
+    for name, labels in columns:
+        if similar := _similar_sets(labels):
+            examples[name] = f"{quote(name)} has {quoted(similar[0])}"
+            if len(similar) > 1:
+                examples[name] += f" (and {len(similar) - 1} more such)"
+    if examples:
         yield Finding(
-            CODE, "warning" if target.name in found else "note", message, advice, tuple(found)
+            CODE,
+            "warning" if target.name in examples else "note",
+            f"{series(examples.values(), limit=3)}. They are kept apart.",
+            "If they mean the same, spell them the same.",
+            tuple(examples),
         )
 
 
-def _bare(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+def _similar_sets(labels: list[str]) -> list[list[str]]:
+    """Return each set of two or more labels that look like spellings of one."""
+    spellings: dict[str, list[str]] = {}
+    for label in labels:
+        words = unicodedata.normalize("NFKC", label).casefold().split()
+        spellings.setdefault(" ".join(words).removesuffix("."), []).append(label)
+    return [similar for similar in spellings.values() if len(similar) > 1]

@@ -1,0 +1,107 @@
+"""One column as the checks see it: a sample of its values, and what its name suggests."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from heldout.dataset.cells import column_kinds, comparable
+from heldout.dataset.columns import ColumnKind
+
+KEY_WORDS = {"id", "uuid", "guid", "key", "no", "nr", "num", "number", "code", "name", "index"}
+RUN_TOGETHER_KEY = re.compile(r"(row|pat|user|cust|subj?|p|u)id")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnSample:
+    """A column, and its values in the rows that were sampled."""
+
+    name: str
+    kind: ColumnKind
+    cells: pd.Series
+    """All of its rows, or none if it is a column of a sparse matrix."""
+    values: np.ndarray
+    """The sample, as floats, with codes for categories."""
+    levels: list[str]
+    """The categories in the sample."""
+    is_feature: bool
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The words of its name. ``PatientID`` and ``patient_id`` have the same."""
+        spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", self.name)
+        return re.findall(r"[^\W\d_]+", spaced.lower())
+
+    @property
+    def subject(self) -> str | None:
+        """The last word of its name that is not such as "id": "patient" for ``patient_id``."""
+        return next((word for word in reversed(self.words) if word not in KEY_WORDS), None)
+
+    @property
+    def is_named_like_key(self) -> bool:
+        if not self.words:
+            return False
+        last = self.words[-1]
+        return last in {*KEY_WORDS, "unnamed", "row"} or bool(RUN_TOGETHER_KEY.fullmatch(last))
+
+    @cached_property
+    def is_discrete(self) -> bool:
+        """Whether its values could name things: text or whole numbers."""
+        if self.kind == "number":
+            return not (np.nan_to_num(self.values) % 1).any()
+        return self.kind == "category"
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """For all rows, the number of the cell's value, or -1 where it is missing."""
+        return pd.factorize(self.cells)[0]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How many of all rows hold each distinct value."""
+        return np.bincount(self.codes[self.codes >= 0])
+
+    @cached_property
+    def is_identifier(self) -> bool:
+        """Whether it seems to name its rows."""
+        known = self.values[~np.isnan(self.values)]
+        if len(known) < 20 or not self.is_discrete or not len(self.cells):
+            return False
+        if len(np.unique(known)) < 0.7 * len(known):  # the sample rules most columns out quickly
+            return False
+        min_distinct_share = 0.7 if self.is_named_like_key else 0.95
+        if len(self.counts) < min_distinct_share * self.counts.sum():
+            return False
+        if self.kind == "category":  # sentences are text to learn from
+            return bool(np.mean([level.count(" ") for level in self.levels[:200]]) < 3)
+        steps = np.diff(known)
+        is_sorted = (steps > 0).all() or (steps < 0).all()
+        has_few_gaps = np.ptp(known) < 1.5 * len(self.cells)
+        return bool(self.is_named_like_key or is_sorted or has_few_gaps)
+
+
+def sample_column(
+    name: str, cells: pd.Series, rows: np.ndarray, is_feature: bool
+) -> ColumnSample | None:
+    """Sample a column at these rows. Returns None if it is of no kind that a model can use.
+
+    Text that consists of ISO dates counts as dates.
+    """
+    sample = cells.take(rows)
+    kind = column_kinds(sample.to_frame(name)).get(name)
+    if kind is None:
+        return None
+    values = comparable(sample, kind)
+    if not isinstance(values, pd.Categorical):
+        return ColumnSample(name, kind, cells, values, [], is_feature)
+    levels = values.categories.tolist()
+    if levels and all(ISO_DATE.match(level) for level in levels[:50]):
+        dates = pd.to_datetime(sample, format="ISO8601", errors="coerce", utc=True)
+        if dates.count() == sample.count():
+            days = np.asarray(comparable(dates, "date"))
+            return ColumnSample(name, "date", cells, days, [], is_feature)
+    codes = np.where(values.codes < 0, np.nan, values.codes)
+    return ColumnSample(name, kind, cells, codes, levels, is_feature)
