@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.api.evaluate import compete
 from heldout.api.plan import Plan, make_plan
+from heldout.api.running import CheckpointOption, make_runner
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import OF_DATA, OF_SCORES, run_checks
 from heldout.checks.survey import Survey
@@ -20,7 +20,6 @@ from heldout.diagnosis.curves import SHARES, at_each_value, on_fewer_rows
 from heldout.diagnosis.importance import check_shuffleable, importances
 from heldout.diagnosis.permutation import permutation_test
 from heldout.diagnosis.verdict import HALF, RICHER, judge, simpler_and_better
-from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, check_share, check_whole, quote
@@ -81,12 +80,13 @@ def diagnose(
     pos_label: Any = None,
     costs: Costs | None = None,
     cv: Any = "auto",
+    interval: str = "auto",
     mute: str | Sequence[str] = (),
     level: float = 0.95,
     random_state: int = 0,
     n_jobs: int | None = None,
     client: Any = None,
-    checkpoint: str | PathLike[str] | None = None,
+    checkpoint: CheckpointOption = None,
     progress: bool | str = "auto",
 ) -> Diagnosis:
     """Learning and complexity curves, bias and variance, and a verdict in plain words.
@@ -118,9 +118,6 @@ def diagnose(
     >>> diagnose("stump", load_wine(as_frame=True).frame, "target").verdict.split(":")[0]
     'Underfitting'
     """
-    runner = Runner(
-        n_jobs, progress, client, None if checkpoint is None else Checkpoint(checkpoint)
-    )
     questions = Questions(
         request_of(model) is not None,
         param,
@@ -135,7 +132,7 @@ def diagnose(
         model,
         X,
         y,
-        Judging(level, random_state),
+        Judging(level, random_state, interval),
         groups=groups,
         time=time,
         sample_weight=sample_weight,
@@ -148,7 +145,12 @@ def diagnose(
         cv=cv,
         mute=mute,
     )
-    return examine(diagnosis_plan(plan), questions, runner)
+    plan = diagnosis_plan(plan)
+    run_id = diagnosis_id(plan, questions)
+    runner = make_runner(
+        plan, run_id, n_jobs=n_jobs, client=client, checkpoint=checkpoint, progress=progress
+    )
+    return examine(plan, questions, runner)
 
 
 def diagnosis_plan(plan: Plan) -> Plan:

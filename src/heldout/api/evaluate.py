@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ import numpy as np
 from heldout.analysis.baseline import baseline_outcomes
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.api.plan import Plan, make_plan
+from heldout.api.running import CheckpointOption, make_runner
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import ALL, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.profile import profile_of
 from heldout.dataset.target import Costs
-from heldout.engine.checkpoint import Checkpoint
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError
@@ -62,7 +61,7 @@ def evaluate(
     random_state: int = 0,
     n_jobs: int | None = None,
     client: Any = None,
-    checkpoint: str | PathLike[str] | None = None,
+    checkpoint: CheckpointOption = None,
     progress: bool | str = "auto",
 ) -> Result:
     """Choose among models, and say how good the chosen one will be on new data.
@@ -124,9 +123,6 @@ def evaluate(
     >>> result.selected.lower > 0.9
     True
     """
-    runner = Runner(
-        n_jobs, progress, client, None if checkpoint is None else Checkpoint(checkpoint)
-    )
     plan = make_plan(
         models,
         X,
@@ -145,6 +141,9 @@ def evaluate(
         cv=cv,
         feature_sets=feature_sets,
         mute=mute,
+    )
+    runner = make_runner(
+        plan, plan.run_id, n_jobs=n_jobs, client=client, checkpoint=checkpoint, progress=progress
     )
     return carry_out(plan, runner)
 

@@ -1,5 +1,6 @@
 """The ``heldout`` command: parse options, call a verb, print.
 
+Each command gathers its flags into a frozen dataclass, whose fields are named as the flags are.
 Commands import the rest of heldout only when they run, so that ``--help`` answers at once.
 """
 
@@ -11,7 +12,7 @@ import click
 
 from heldout import __version__
 from heldout.cli import diagnose, evaluate, final_test, inspect, predict, score, split, tree
-from heldout.cli.options import note
+from heldout.cli.printing import note
 from heldout.errors import InputError
 from heldout.files import failure_reason
 from heldout.process import exit_on_interrupt, guard_streams, silence_resource_trackers, tune_gc
@@ -19,8 +20,10 @@ from heldout.process import exit_on_interrupt, guard_streams, silence_resource_t
 
 class _Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """Run as the whole of a process. A failed write to standard output is reported last, so
-        that it costs no work."""
+        """Run as the whole of a process.
+
+        A failed write to standard output is reported last, so that it costs no work.
+        """
         exit_on_interrupt()
         tune_gc()
         silence_resource_trackers()

@@ -1,21 +1,36 @@
 """``heldout diagnose``."""
 
 import ast
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import click
 
+import heldout
 from heldout.cli import options, reading
+from heldout.cli.fitting import FitOptions, fit_and_save
+
+
+@dataclass(frozen=True)
+class DiagnoseOptions:
+    fit: FitOptions
+    model: str
+    param: str | None
+    values: list[Any] | None
+    rounds: int | None
+    permutations: int
+    importance: bool
 
 
 def _values(_: click.Context, __: click.Parameter, text: str | None) -> list[Any] | None:
-    """Numbers, None and tuples as Python writes them; or words."""
+    """Read numbers, None and tuples as Python writes them, and anything else as words."""
     if text is None:
         return None
     try:
         return list(ast.literal_eval(f"[{text.replace('none', 'None')}]"))
     except (ValueError, SyntaxError):
-        return [word.strip() for word in text.split(",")]
+        return options.comma_list(text)
 
 
 @click.command(cls=reading.Command)
@@ -41,21 +56,18 @@ def _values(_: click.Context, __: click.Parameter, text: str | None) -> list[Any
     options.mute,
     options.running,
     options.output,
-    reading.options,
+    reading.flags,
 )
-def diagnose(file: str, **given: Any) -> None:
+def diagnose(**flags: Any) -> None:
     """Say why a model is not better, and what to try next."""
-    from heldout.api.diagnose import Questions, diagnosis_id, diagnosis_plan, examine
-    from heldout.cli import steps
-
-    asked = Questions(
-        True,
-        **{
-            name: given[name]
-            for name in ("param", "values", "rounds", "permutations", "importance")
-        },
+    given = options.gather(DiagnoseOptions, flags)
+    verb = partial(
+        heldout.diagnose,
+        given.model,
+        param=given.param,
+        values=given.values,
+        rounds=given.rounds,
+        permutations=given.permutations,
+        importance=given.importance,
     )
-    plan = diagnosis_plan(steps.plan_from(given["model"], reading.table_from(file, given), given))
-    steps.run(
-        lambda runner: examine(plan, asked, runner), plan, diagnosis_id(plan, asked), file, given
-    )
+    fit_and_save(verb, given.fit.source.read(), given.fit)

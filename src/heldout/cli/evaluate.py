@@ -1,10 +1,23 @@
 """``heldout evaluate`` and ``heldout demo``."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
 import click
 
+import heldout
 from heldout.cli import modelling, options, reading
+from heldout.cli.fitting import FitOptions, fit_and_save
+from heldout.cli.modelling import ModelOptions
+
+
+@dataclass(frozen=True)
+class EvaluateOptions:
+    fit: FitOptions
+    modelling: ModelOptions
+    prefer: Literal["best", "simple", "fast"]
+    margin: float | None
 
 
 @click.command(cls=reading.Command)
@@ -19,34 +32,33 @@ from heldout.cli import modelling, options, reading
 )
 @options.rows_and_columns
 @options.together(
-    options.judging, options.verdicts, modelling.options, options.running, options.output
+    options.judging, options.verdicts, modelling.flags, options.running, options.output
 )
-@reading.options
-def evaluate(file: str, **given: Any) -> None:
+@reading.flags
+def evaluate(**flags: Any) -> None:
     """Choose a model, and say how good it will be on new data."""
-
-    _evaluate(reading.table_from(file, given), file, given)
+    given = options.gather(EvaluateOptions, flags)
+    table = given.fit.source.read()
+    verb = partial(
+        heldout.evaluate,
+        given.modelling.build(),
+        feature_sets=given.modelling.feature_sets(table.frame.columns),
+        prefer=given.prefer,
+        margin=given.margin,
+    )
+    fit_and_save(verb, table, given.fit)
 
 
 @click.command()
 @options.output
-def demo(**given: Any) -> None:
+def demo(**flags: Any) -> None:
     """Run evaluate on the Wisconsin breast cancer data."""
     from sklearn.datasets import load_breast_cancer
 
     from heldout.tables.log import ReadLog
     from heldout.tables.table import TypedTable
 
+    given = options.gather(FitOptions, {"file": "demo", "target": "diagnosis", **flags})
     cancer = load_breast_cancer(as_frame=True)
     frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])
-    defaults = evaluate.make_context("evaluate", ["demo", "--target", "diagnosis"]).params
-    _evaluate(TypedTable(frame, ReadLog()), "demo", defaults | given)
-
-
-def _evaluate(table: Any, name: str, given: dict[str, Any]) -> None:
-    from heldout.cli import steps
-
-    names = [model.strip() for model in given["models"].split(",") if model.strip()]
-    feature_sets = modelling.feature_sets(given, table.frame)
-    plan = steps.plan_from(modelling.models(names, given), table, given, feature_sets=feature_sets)
-    steps.evaluate(plan, name, given)
+    fit_and_save(partial(heldout.evaluate, "auto"), TypedTable(frame, ReadLog()), given)

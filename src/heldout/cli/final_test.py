@@ -1,11 +1,23 @@
 """``heldout test``."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from heldout.cli import options, reading
+
+
+@dataclass(frozen=True)
+class FinalTestOptions:
+    run: Path
+    source: reading.FileOptions
+    columns: options.ColumnOptions
+    output: options.OutputOptions
+    metric: str | None
+    mute: tuple[str, ...]
+    ledger: Path | None
 
 
 @click.command("test", cls=reading.Command)
@@ -23,33 +35,34 @@ from heldout.cli import options, reading
     metavar="DIR",
     help="Where uses of test data are counted.  [default: heldout-ledger, beside RUN]",
 )
-@options.together(options.output, reading.options)
-def final_test(run: Path, file: str, **given: Any) -> None:
+@options.together(options.output, reading.flags)
+def final_test(**flags: Any) -> None:
     """Score the model of a run on a test file, or on next month's data."""
     from heldout.api.predict import labelled_columns, load_trained
-    from heldout.cli import folders, steps
+    from heldout.cli.output import Output
     from heldout.results.result import Result
     from heldout.storage.folder import folder_of_test
     from heldout.storage.ledger import FOLDER
 
-    named = folders.named_destination(given["out"], given["force"])
-    trained = load_trained(run)
+    given = options.gather(FinalTestOptions, flags)
+    output = Output(given.output)
+    trained = load_trained(given.run)
     summary = trained.summary
-    steps.requirements(given, summary)  # a mistake in them must not use up the test data
-    table = reading.table_from(
-        file, reading.as_in_training(given, summary.reading), labelled_columns(trained)
-    )
-    roles, _ = steps.roles_from(table.frame, {**given, "target": given["target"] or summary.target})
-    frame = table.usable(
-        {*labelled_columns(trained), *roles.values()} - {roles["groups"], summary.roles.groups}
-    )
-    ledger = given["ledger"] or run.absolute().parent / FOLDER
+    output.requirements(summary.empty_target())  # a mistake in one must not use up the test rows
+
+    source = given.source.as_in_training(summary.reading)
+    table = source.read(labelled_columns(trained))
+    columns = replace(given.columns, target=given.columns.target or summary.target)
+    columns = columns.found_among(table.frame.columns)
+    used = {*labelled_columns(trained), *columns.roles().values()}
     result = Result(trained).test(
-        frame,
-        **roles,
-        by=steps.column(frame, given["by"]),
-        metric=given["metric"],
-        mute=given["mute"],
-        ledger=ledger,
+        table.usable(used - {columns.group, summary.roles.groups}),
+        **columns.roles(),
+        by=columns.by,
+        metric=given.metric,
+        mute=given.mute,
+        ledger=given.ledger or given.run.absolute().parent / FOLDER,
     )
-    steps.finish(result, given, named, folder_of_test(run, result._summary.id))
+    output.finish(
+        result, given.source.to_store(table), folder_of_test(given.run, result._summary.id)
+    )

@@ -1,10 +1,21 @@
 """``heldout inspect``."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import click
 
 from heldout.cli import options, reading
+from heldout.cli.printing import print_summary
+
+
+@dataclass(frozen=True)
+class InspectOptions:
+    source: reading.FileOptions
+    columns: options.ColumnOptions
+    task: str
+    mute: tuple[str, ...]
+    as_json: bool
 
 
 @click.command(cls=reading.Command)
@@ -13,15 +24,16 @@ from heldout.cli import options, reading
 @options.together(
     options.group, options.time, options.drop, options.task, options.mute, options.as_json
 )
-@reading.options
-def inspect(file: str, **given: Any) -> None:
+@reading.flags
+def inspect(**flags: Any) -> None:
     """Show how a file is read, and run the checks that need no model."""
     from heldout.api.inspect import inspect_table
-    from heldout.cli import steps
     from heldout.report.inspection import inspection_page
 
-    table = reading.table_from(file, given)
-    roles, dropped = steps.roles_from(table.frame, given)
-    summary = inspect_table(table, roles, dropped, given["task"], given["mute"])
-    steps.print_out(summary, inspection_page(summary), given)
-    table.usable(table.frame.columns.difference([*dropped, roles["groups"]], sort=False))
+    given = options.gather(InspectOptions, flags)
+    table = given.source.read()
+    columns = given.columns.found_among(table.frame.columns)
+    summary = inspect_table(table, columns.roles(), list(columns.drop), given.task, given.mute)
+    print_summary(summary, inspection_page(summary), as_json=given.as_json)
+    # A column that cannot be read is an error here too, once it has been shown.
+    table.usable(columns.needing_a_type(table.frame.columns))

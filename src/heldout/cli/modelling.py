@@ -1,68 +1,168 @@
-"""The options of ``heldout evaluate`` that shape the models, and its configuration file."""
+"""The flags of ``heldout evaluate`` that shape the models, and its configuration file."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
-from heldout.cli.options import together
+import heldout
+from heldout.cli.options import comma_list, together
 from heldout.errors import InputError, quote, unknown
 
-STEPS = (
-    "impute",
-    "min_frequency",
-    "max_categories",
-    "outliers",
-    "scale",
-    "select",
-    "select_by",
-    "reduce",
-    "reduce_by",
-    "resample",
-)
-TUNING = ("calibrate", "threshold", "sensitivity", "rule", "n_iter")
+
+@dataclass(frozen=True)
+class PreparationOptions:
+    """The parameters of ``Prepared``. None stands for a flag that was not given."""
+
+    impute: str | None
+    min_frequency: int | None
+    max_categories: int | None
+    outliers: str | None
+    scale: str | None
+    select: float | None
+    select_by: str | None
+    reduce: float | None
+    reduce_by: str | None
+    resample: str | None
+
+    def keywords(self) -> dict[str, Any]:
+        keywords = _given(self)
+        if keywords:
+            keywords["scale"] = None if self.scale == "none" else self.scale or "auto"
+        return keywords
 
 
-def _read_config(context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
-    """Its values become the defaults, so a flag that is typed wins."""
+@dataclass(frozen=True)
+class TuningOptions:
+    """The parameters of ``Tuned``. None stands for a flag that was not given."""
+
+    calibrate: str | None
+    threshold: float | str | None
+    sensitivity: float | None
+    rule: str | None
+    n_iter: int | None
+
+
+@dataclass(frozen=True)
+class Config:
+    """What a configuration file holds besides the values of flags."""
+
+    path: Path
+    grids: Mapping[str, Mapping[str, list[Any]]]
+    features: Mapping[str, list[str]]
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    models: str
+    features: tuple[str, ...]
+    preparation: PreparationOptions
+    tuning: TuningOptions
+    config: Config | None
+
+    def build(self) -> list[Any]:
+        """Return the named built-ins, inside ``Prepared`` and ``Tuned`` where an option asks."""
+        from heldout.learners.catalogue import AUTO
+        from heldout.predictions import BASELINE
+
+        names = [name for name in comma_list(self.models) if name not in ("", BASELINE)]
+        grids = self.config.grids if self.config else {}
+        in_run = [each for name in names for each in (AUTO if name == "auto" else [name])]
+        for name in grids:
+            if name not in in_run:
+                raise unknown("model in this run for the grid", name, in_run)
+
+        preparation, tuning = self.preparation.keywords(), _given(self.tuning)
+        models = []
+        # One of auto's models that has a grid is listed after it, and so takes its place.
+        for name in dict.fromkeys([*names, *grids]):
+            model = heldout.Prepared(name, **preparation) if preparation else name
+            if name in grids or tuning:
+                model = heldout.Tuned(model, grids.get(name) or None, **tuning)
+            models.append(model)
+        return models
+
+    def feature_sets(self, columns: Collection[str]) -> dict[str, list[str]] | None:
+        """Return the sets of the configuration file and of ``--features``."""
+        from heldout.tables.names import find_column
+
+        sets = dict(self.config.features) if self.config else {}
+        for text in self.features:
+            name, equals, listed = text.partition("=")
+            if not equals:
+                raise InputError(f"--features takes NAME=COLUMN,COLUMN, not {quote(text)}.")
+            sets[name] = listed.split(",")
+        if not sets:
+            return None
+        return {name: [find_column(str(each), columns) for each in sets[name]] for name in sets}
+
+
+def _given(options: PreparationOptions | TuningOptions) -> dict[str, Any]:
+    return {name: value for name, value in asdict(options).items() if value is not None}
+
+
+def _read_config(context: click.Context, _: click.Parameter, path: Path | None) -> Config | None:
+    """Read a configuration file. Its values become the defaults, so a flag that is typed wins."""
     if path is None:
         return None
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, OSError) as error:
         raise InputError(f"Cannot read {quote(path)} as TOML: {error}") from error
-    for table in ("grids", "features"):
-        context.meta[table] = settings.pop(table, {})
-        inside = dict if table == "grids" else list
-        if not isinstance(context.meta[table], dict) or not all(
-            isinstance(v, inside) for v in context.meta[table].values()
-        ):
-            example = (
-                "[grids.linear] and then C = [0.1, 1]"
-                if table == "grids"
-                else '[features] and then basic = ["age"]'
-            )
-            raise InputError(f"In {quote(path)}, write {table} like this: {example}.")
-    flags = {
-        p.opts[0].removeprefix("--"): p
-        for p in context.command.params
-        if isinstance(p, click.Option)
+    grids, features = settings.pop("grids", {}), settings.pop("features", {})
+    if not _is_table_of(dict, grids):
+        raise InputError(
+            f"In {quote(path)}, write grids like this: [grids.linear] and then C = [0.1, 1]."
+        )
+    if not _is_table_of(list, features):
+        raise InputError(
+            f'In {quote(path)}, write features like this: [features] and then basic = ["age"].'
+        )
+    context.default_map = _as_defaults(settings, context.command, path)
+    return Config(path, {model: _as_grid(grid) for model, grid in grids.items()}, features)
+
+
+def _is_table_of(kind: type, table: Any) -> bool:
+    return isinstance(table, dict) and all(isinstance(value, kind) for value in table.values())
+
+
+def _as_defaults(settings: Mapping[str, Any], command: click.Command, path: Path) -> dict[str, Any]:
+    """Return the value of each flag that the file names, in the form that the flag takes."""
+    known = {
+        flag.opts[0].removeprefix("--"): flag
+        for flag in command.params
+        if isinstance(flag, click.Option)
     }
-    context.default_map = {}
+    defaults = {}
     for key, value in settings.items():
-        if (flag := flags.get(key.replace("_", "-"))) is None:
-            raise unknown(f"option in {path} called", key, flags)
+        flag = known.get(key.replace("_", "-"))
+        if flag is None:
+            raise unknown(f"option in {path} called", key, known)
         if flag.multiple and not isinstance(value, list):
             value = [value]
         elif isinstance(value, list) and not flag.multiple:
             value = ",".join(map(str, value))
-        context.default_map[str(flag.name)] = value
-    return path
+        defaults[str(flag.name)] = value
+    return defaults
+
+
+def _as_grid(table: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Make a grid of a TOML table, in which one value needs no list, and "none" means None."""
+    grid = {}
+    for parameter, values in table.items():
+        listed = values if isinstance(values, list) else [values]
+        grid[parameter] = [None if value == "none" else value for value in listed]
+    return grid
 
 
 def _amount(_: click.Context, parameter: click.Parameter, text: str | None) -> Any:
+    """Read a whole number or a share. A threshold may also be "best"."""
     if text is None or (text == "best" and parameter.name == "threshold"):
         return text
     try:
@@ -71,7 +171,7 @@ def _amount(_: click.Context, parameter: click.Parameter, text: str | None) -> A
         raise click.BadParameter(f"{text!r} is not a number.") from None
 
 
-options = together(
+flags = together(
     click.option(
         "--features",
         metavar="NAME=A,B",
@@ -107,7 +207,7 @@ options = together(
         "--prefer",
         type=click.Choice(["best", "simple", "fast"]),
         default="best",
-        help="Or the smallest, or quickest, model that cannot be told from the best.",
+        help="Or the smallest, or quickest, model that is about as good as the best.",
     ),
     click.option(
         "--config",
@@ -117,49 +217,3 @@ options = together(
         help="A TOML file of options, grids and feature sets.",
     ),
 )
-
-
-def feature_sets(given: Mapping[str, Any], frame: Any) -> dict[str, list[Any]] | None:
-    """The sets of the configuration file and of ``--features``."""
-    from heldout.cli.steps import column
-
-    sets = dict(click.get_current_context().meta.get("features", {}))
-    for text in given["features"]:
-        name, equals, columns = text.partition("=")
-        if not equals:
-            raise InputError(f"--features takes NAME=COLUMN,COLUMN, not {quote(text)}.")
-        sets[name] = columns.split(",")
-    return {name: [column(frame, c) for c in columns] for name, columns in sets.items()} or None
-
-
-def models(names: list[str], given: Mapping[str, Any]) -> list[Any]:
-    """The named built-ins, inside ``Prepared`` and ``Tuned`` where an option calls for them."""
-    from heldout import Prepared, Tuned
-    from heldout.learners.catalogue import AUTO
-    from heldout.predictions import BASELINE
-
-    steps = {name: given[name] for name in STEPS if given[name] is not None}
-    tuning = {name: given[name] for name in TUNING if given[name] is not None}
-    if steps:
-        scale = steps.get("scale", "auto")
-        steps["scale"] = None if scale == "none" else scale
-    grids = click.get_current_context().meta.get("grids", {})
-    in_run = [each for name in names for each in (AUTO if name == "auto" else [name])]
-    for name in grids.keys() - set(in_run):
-        raise unknown("model in this run for the grid", name, in_run)
-
-    built = []
-    for name in dict.fromkeys([*names, *grids]):
-        model = Prepared(name, **steps) if steps else name
-        if name in grids or tuning:
-            grid = {key: _values(values) for key, values in grids.get(name, {}).items()}
-            model = Tuned(model, grid or None, **tuning)
-        if name != BASELINE:
-            built.append(model)
-    return built
-
-
-def _values(values: Any) -> list[Any]:
-    """A grid's values from TOML, which has no None. One value needs no list."""
-    listed = values if isinstance(values, list) else [values]
-    return [None if value == "none" else value for value in listed]

@@ -1,33 +1,145 @@
-"""Options that several commands share."""
+"""The flags that several commands share, and the frozen options that they are parsed into."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import click
 
-from heldout.errors import InputError, printable
+from heldout.errors import InputError, quote
 
 Decorator = Callable[[Any], Any]
-Options = Mapping[str, Any]
+Options = TypeVar("Options")
 
 
-def say(text: str, *, err: bool = False) -> None:
-    click.echo(printable(text), err=err)
+def gather(options: type[Options], flags: Mapping[str, Any]) -> Options:
+    """Make a dataclass of options from the flags that have the names of its fields.
 
-
-def note(text: str) -> None:
-    say(text, err=True)
+    A field that is itself such a dataclass is made in the same way. One for which the command has
+    no flag keeps its default.
+    """
+    assert is_dataclass(options)
+    values = {}
+    for field in fields(options):
+        if field.name in flags:
+            values[field.name] = flags[field.name]
+        elif isinstance(field.type, type) and is_dataclass(field.type):
+            values[field.name] = gather(field.type, flags)
+    return options(**values)
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Make one decorator of several, whose flags keep their order in the help."""
+
     def apply(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
 
     return apply
+
+
+def comma_list(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",")]
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """The columns that have a role, and the columns and rows to leave out."""
+
+    target: str | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    by: str | None = None
+    drop: tuple[str, ...] = ()
+    drop_duplicates: bool = False
+
+    def found_among(self, columns: Collection[str]) -> Self:
+        """Return the same options, with each column spelled as the table spells it."""
+        from heldout.tables.names import find_column
+
+        def find(name: str | None) -> str | None:
+            return find_column(name, columns) if name else None
+
+        found = replace(
+            self,
+            target=find(self.target),
+            group=find(self.group),
+            time=find(self.time),
+            weight=find(self.weight),
+            by=find(self.by),
+            drop=tuple(dict.fromkeys(find_column(name, columns) for name in self.drop)),
+        )
+        for name in found.drop:
+            if name in found.roles().values():
+                raise InputError(
+                    f"Column {quote(name)} has a role, so it is no feature. Leave out --drop."
+                )
+        return found
+
+    def roles(self) -> dict[str, Any]:
+        """Return the column of each role, by the keyword that the verbs have for it."""
+        return {
+            "y": self.target,
+            "groups": self.group,
+            "time": self.time,
+            "sample_weight": self.weight,
+        }
+
+    def needing_a_type(self, columns: Collection[str]) -> list[str]:
+        """Return the columns that must be readable. Groups may stay text, whatever they hold."""
+        return [name for name in columns if name not in (*self.drop, self.group)]
+
+
+@dataclass(frozen=True)
+class JudgingOptions:
+    task: str = "auto"
+    metric: str = "auto"
+    positive: str | None = None
+    cost: tuple[tuple[str, str, float], ...] = ()
+    level: float = 0.95
+    mute: tuple[str, ...] = ()
+
+    def keywords(self) -> dict[str, Any]:
+        """Return these options as the verbs take them."""
+        costs = {(actual, predicted): value for actual, predicted, value in self.cost}
+        return {
+            "task": self.task,
+            "metric": self.metric,
+            "pos_label": self.positive,
+            "costs": costs or None,
+            "level": self.level,
+            "mute": self.mute,
+        }
+
+
+@dataclass(frozen=True)
+class RunningOptions:
+    cv: str = "auto"
+    interval: str = "auto"
+    seed: int = 0
+    jobs: int = -1
+    scheduler: str | None = None
+
+    def keywords(self) -> dict[str, Any]:
+        """Return these options as the verbs take them, but for the scheduler."""
+        return {
+            "cv": _scheme(self.cv),
+            "interval": self.interval,
+            "random_state": self.seed,
+            "n_jobs": self.jobs,
+        }
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    out: Path | None = None
+    force: bool = False
+    as_json: bool = False
+    require: tuple[str, ...] = ()
 
 
 target = click.option("--target", metavar="COL", required=True, help="The column to predict.")
@@ -46,14 +158,20 @@ mute = click.option(
     "--mute", metavar="CODE", multiple=True, help="Do not run this check. Repeatable."
 )
 task = click.option(
-    "--task", type=click.Choice(["auto", "classification", "regression"]), default="auto"
+    "--task",
+    type=click.Choice(["auto", "classification", "regression"]),
+    default=JudgingOptions.task,
 )
-seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N")
+seed = click.option(
+    "--seed", type=click.IntRange(0), default=RunningOptions.seed, show_default=True, metavar="N"
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 judging = together(
     task,
-    click.option("--metric", metavar="NAME", default="auto", help="What to rank by."),
+    click.option(
+        "--metric", metavar="NAME", default=JudgingOptions.metric, help="What to rank by."
+    ),
     click.option("--positive", metavar="CLASS", help="The positive class of two."),
     click.option(
         "--cost",
@@ -63,7 +181,11 @@ judging = together(
         help="The cost of one kind of mistake; others cost 1. Repeatable.",
     ),
     click.option(
-        "--level", type=float, default=0.95, show_default=True, help="Coverage of the intervals."
+        "--level",
+        type=float,
+        default=JudgingOptions.level,
+        show_default=True,
+        help="Coverage of the intervals.",
     ),
 )
 require = click.option(
@@ -83,18 +205,24 @@ running = together(
     click.option(
         "--cv",
         metavar="SCHEME",
-        default="auto",
+        default=RunningOptions.cv,
         help="A number of folds (10), repeats x folds (5x5), loo, holdout, bootstrap, .632, "
         ".632+ or forward.",
     ),
     click.option(
         "--interval",
         type=click.Choice(["auto", "corrected_t"]),
-        default="auto",
+        default=RunningOptions.interval,
         help="corrected_t is the published method, with no floor.",
     ),
     seed,
-    click.option("--jobs", type=int, default=-1, metavar="N", help="Cores to use.  [default: all]"),
+    click.option(
+        "--jobs",
+        type=int,
+        default=RunningOptions.jobs,
+        metavar="N",
+        help="Cores to use.  [default: all]",
+    ),
     click.option("--scheduler", metavar="ADDRESS", help="Fit on this dask cluster."),
 )
 output = together(
@@ -109,7 +237,8 @@ output = together(
 )
 
 
-def scheme(text: str) -> Any:
+def _scheme(text: str) -> Any:
+    """Return the ``cv`` that the text of ``--cv`` stands for."""
     from heldout.splits.schemes import (
         Bootstrap,
         CrossValidation,
@@ -130,10 +259,11 @@ def scheme(text: str) -> Any:
     word = re.sub(r"^0\.", ".", text.strip().lower())
     if word in named:
         return named[word]
-    if found := re.fullmatch(r"(?:(\d+) ?x ?)?(\d+)", word):
-        return int(found[2]) if found[1] is None else CrossValidation(int(found[2]), int(found[1]))
+    if re.fullmatch(r"\d+", word):
+        return int(word)
+    if match := re.fullmatch(r"(?P<repeats>\d+) ?x ?(?P<folds>\d+)", word):
+        return CrossValidation(int(match["folds"]), int(match["repeats"]))
     raise InputError(
         "--cv must be a number of folds, repeats x folds such as 5x5, or one of "
-        f"{', '.join(named)}; "
-        f'not "{text}".'
+        f"{', '.join(named)}; not {quote(text)}."
     )

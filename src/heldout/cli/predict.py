@@ -1,11 +1,22 @@
 """``heldout predict``."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
-from heldout.cli import reading
+from heldout.cli import options, reading
+from heldout.errors import InputError
+from heldout.files import write_text
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    run: Path
+    source: reading.FileOptions
+    keep: tuple[str, ...]
+    out: Path | None
 
 
 @click.command(cls=reading.Command)
@@ -19,36 +30,44 @@ from heldout.cli import reading
     type=click.Path(path_type=Path, dir_okay=False),
     help="Write to this file, not to standard output.",
 )
-@reading.options
-def predict(run: Path, file: str, keep: tuple[str, ...], out: Path | None, **given: Any) -> None:
+@reading.flags
+def predict(**flags: Any) -> None:
     """Predict new rows with the model of a run, as CSV."""
     import pandas as pd
 
     from heldout.api.predict import feature_columns, load_trained
-    from heldout.errors import InputError
-    from heldout.files import write_text
     from heldout.results.predict import predict_rows
-    from heldout.storage.folder import is_part_of_run
     from heldout.tables.names import find_column
     from heldout.tables.write import as_csv
 
-    trained = load_trained(run)
+    given = options.gather(PredictOptions, flags)
+    trained = load_trained(given.run)
     features = feature_columns(trained)
-    table = reading.table_from(
-        file, reading.as_in_training(given, trained.summary.reading), features, bool(keep)
-    )
-    if out is not None and out.exists() and file != "-" and out.samefile(Path(file).expanduser()):
+    source = given.source.as_in_training(trained.summary.reading)
+    table = source.read(features, verbatim=bool(given.keep))
+    if given.out is not None:
+        _check_nothing_is_lost(given.out, source)
+    rows = table.usable(features or table.frame.columns)
+    keep = [find_column(name, rows.columns) for name in given.keep]
+
+    predictions = predict_rows(trained, rows)
+    kept = {
+        f"{name}_input" if name in predictions else name: table.as_written(name) for name in keep
+    }
+    text = as_csv(pd.DataFrame({**kept, **predictions}))
+    if given.out is None:
+        click.echo(text.encode(), nl=False)
+    else:
+        write_text(given.out, text)
+
+
+def _check_nothing_is_lost(out: Path, source: reading.FileOptions) -> None:
+    from heldout.storage.folder import is_part_of_run
+
+    read = [Path(file).expanduser() for file in (source.file, *source.join) if file != "-"]
+    if out.exists() and any(out.samefile(file) for file in read):
         raise InputError(
             "--out names the file that is read. Choose another, so that it is not lost."
         )
-    if out is not None and is_part_of_run(out):
+    if is_part_of_run(out):
         raise InputError("--out names a file of a run. Choose another, so that it is not lost.")
-    rows = table.usable(features or table.frame.columns)
-    names = [find_column(name, rows.columns) for name in keep]
-    said = predict_rows(trained, rows)
-    kept = {name + "_input" * (name in said): table.as_written(name) for name in names}
-    text = as_csv(pd.DataFrame({**kept, **said}))
-    if out is None:
-        click.echo(text.encode(), nl=False)
-    else:
-        write_text(out, text)

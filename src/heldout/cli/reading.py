@@ -1,25 +1,112 @@
-"""The options that say how to read a file, and reading it by them."""
+"""The flags that say how to read a file, and reading it by them."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import click
 
-from heldout.cli.options import Options, note, together
+from heldout.cli.options import together
+from heldout.cli.printing import note
 from heldout.errors import InputError
 
 if TYPE_CHECKING:
     from heldout.summary.set_up import ReadingOptions
     from heldout.tables.table import TypedTable
 
+COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-REMEMBERED = ("missing", "not_missing", "dates")
-"""What these say of the training file holds for new rows too."""
 
 
-def _rows(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+@dataclass(frozen=True)
+class FileOptions:
+    """The file that a command reads, the files to join to it, and how to read them."""
+
+    file: str
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+    header: int | None = None
+    rows: tuple[int | None, int | None] | None = None
+    decimal: str | None = None
+    dates: Literal["dmy", "mdy", "ymd"] | None = None
+    missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+    types: tuple[tuple[str, str], ...] = ()
+    join: tuple[str, ...] = ()
+    on: tuple[str, ...] = ()
+    written: Mapping[str, str] = field(default_factory=dict)
+    """How a model's training file wrote its columns. It has no flag."""
+
+    def stem(self) -> str:
+        """Return the file's name without its suffixes, fit to name other files after."""
+        path = Path(self.file)
+        if path.suffix.lower() in COMPRESSED:
+            path = path.with_suffix("")
+        return path.stem.strip("-.")[:100] or "data"
+
+    def read(
+        self, expected: Mapping[str, str | None] | None = None, *, verbatim: bool = False
+    ) -> "TypedTable":
+        """Read and join the files, and print what was left out or changed."""
+        from heldout.tables.join import join
+        from heldout.tables.names import find_column
+        from heldout.tables.options import ReadOptions
+        from heldout.tables.read import read
+
+        if bool(self.join) != bool(self.on):
+            raise InputError("--join FILE and --on COL go together.")
+        for_every_file = ReadOptions(
+            decimal=self.decimal,
+            dates=self.dates,
+            missing=self.missing,
+            not_missing=self.not_missing,
+            types=dict(self.types),
+            expected=expected or {},
+            written=self.written,
+            verbatim=verbatim,
+        )
+        for_the_first = replace(
+            for_every_file,
+            encoding=self.encoding,
+            delimiter=self.delimiter and DELIMITERS.get(self.delimiter, self.delimiter),
+            sheet=self.sheet,
+            header=self.header,
+            rows=self.rows,
+        )
+        table = read(self.file, for_the_first)
+        for other in self.join:
+            table = join(table, read(other, for_every_file), self.on, other)
+        for name, _ in self.types:
+            find_column(name, table.frame.columns)
+        for text in table.log.notes:
+            note(text)
+        return table
+
+    def to_store(self, table: "TypedTable") -> "ReadingOptions":
+        """Return what a run keeps of this reading, because it holds for new rows too."""
+        from heldout.summary.set_up import ReadingOptions
+
+        return ReadingOptions(
+            list(self.missing), list(self.not_missing), self.dates, dict(table.log.columns)
+        )
+
+    def as_in_training(self, stored: "ReadingOptions | None") -> Self:
+        """Fill in the flags that were not given from what a run has kept."""
+        if stored is None:
+            return self
+        return replace(
+            self,
+            missing=self.missing or tuple(stored.missing),
+            not_missing=self.not_missing or tuple(stored.not_missing),
+            dates=self.dates or stored.dates,
+            written=stored.written,
+        )
+
+
+def _row_range(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     if text is None:
         return None
     if (found := re.fullmatch(r"(\d*)[:-](\d*)", text)) is None:
@@ -27,34 +114,34 @@ def _rows(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     return tuple(int(end) if end else None for end in found.groups())
 
 
-class ReadingOption(click.Option):
-    """Listed apart in the help."""
+class ReadingFlag(click.Option):
+    """A flag that the help lists under its own heading."""
 
 
-def _option(*names: str, **more: Any) -> Any:
-    return click.option(*names, cls=ReadingOption, **more)
+def _flag(*names: str, **more: Any) -> Any:
+    return click.option(*names, cls=ReadingFlag, **more)
 
 
-options = together(
-    _option("--encoding", metavar="NAME", help="If it is not UTF-8, UTF-16 or cp1252."),
-    _option("--delimiter", metavar="CHAR", help="A character, or tab or space."),
-    _option("--sheet", metavar="NAME", help="Of a workbook; or its number."),
-    _option(
+flags = together(
+    _flag("--encoding", metavar="NAME", help="If it is not UTF-8, UTF-16 or cp1252."),
+    _flag("--delimiter", metavar="CHAR", help="A character, or tab or space."),
+    _flag("--sheet", metavar="NAME", help="Of a workbook; or its number."),
+    _flag(
         "--header", type=click.IntRange(0), metavar="ROW", help="The row of the names; 0 for none."
     ),
-    _option("--rows", metavar="FIRST:LAST", callback=_rows, help="The rows that hold data."),
-    _option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    _option("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in 01/02/03."),
-    _option(
+    _flag("--rows", metavar="FIRST:LAST", callback=_row_range, help="The rows that hold data."),
+    _flag("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    _flag("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in 01/02/03."),
+    _flag(
         "--missing",
         metavar="TEXT",
         multiple=True,
         help="A further spelling of a missing cell. Repeatable.",
     ),
-    _option(
+    _flag(
         "--not-missing", metavar="TEXT", multiple=True, help="A real value, such as NA. Repeatable."
     ),
-    _option(
+    _flag(
         "--type",
         "types",
         type=(str, click.Choice(["number", "category", "date", "boolean"])),
@@ -62,67 +149,24 @@ options = together(
         metavar="COL TYPE",
         help="number, category, date or boolean. Repeatable.",
     ),
-    _option("--join", metavar="FILE", multiple=True, help="Add this file's columns. Repeatable."),
-    _option("--on", metavar="COL", multiple=True, help="The key to join by. Repeatable."),
+    _flag("--join", metavar="FILE", multiple=True, help="Add this file's columns. Repeatable."),
+    _flag("--on", metavar="COL", multiple=True, help="The key to join by. Repeatable."),
 )
 
 
 class Command(click.Command):
+    """A command that reads a file. Its help lists the flags for that apart from the others."""
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, reading in (("Options", False), ("Reading the file", True)):
-            own = (p for p in self.get_params(ctx) if isinstance(p, ReadingOption) == reading)
+        own, reading = [], []
+        for parameter in self.get_params(ctx):
+            record = parameter.get_help_record(ctx)
+            if record is None:
+                continue
+            if isinstance(parameter, ReadingFlag):
+                reading.append(record)
+            else:
+                own.append(record)
+        for title, records in (("Options", own), ("Reading the file", reading)):
             with formatter.section(title):
-                formatter.write_dl([record for p in own if (record := p.get_help_record(ctx))])
-
-
-def table_from(
-    file: str,
-    given: Options,
-    expected: Mapping[str, str | None] | None = None,
-    verbatim: bool = False,
-) -> "TypedTable":
-    """Also prints what was left out or changed."""
-    from heldout.tables.join import join
-    from heldout.tables.names import find_column
-    from heldout.tables.options import ReadOptions
-    from heldout.tables.read import read
-
-    if bool(given["join"]) != bool(given["on"]):
-        raise InputError("--join FILE and --on COL go together.")
-    for_all = ReadOptions(
-        **{name: given[name] for name in ("decimal", *REMEMBERED)},
-        types=dict(given["types"]),
-        expected=expected or {},
-        written=given.get("written", {}),
-        verbatim=verbatim,
-    )
-    own = {name: given[name] for name in ("encoding", "sheet", "header", "rows")}
-    table = read(
-        file,
-        replace(for_all, delimiter=DELIMITERS.get(given["delimiter"], given["delimiter"]), **own),
-    )
-    for other in given["join"]:
-        table = join(table, read(other, for_all), given["on"], other)
-    for name in for_all.types:
-        find_column(name, table.frame.columns)
-    for text in table.log.notes:
-        note(text)
-    click.get_current_context().meta["written"] = table.log.columns
-    return table
-
-
-def remembered(given: Options) -> "ReadingOptions":
-    from heldout.summary.set_up import ReadingOptions
-
-    written = click.get_current_context().meta.get("written", {})
-    return ReadingOptions(
-        list(given["missing"]), list(given["not_missing"]), given["dates"], dict(written)
-    )
-
-
-def as_in_training(given: Options, stored: "ReadingOptions | None") -> Options:
-    from msgspec.structs import asdict
-
-    if stored is None:
-        return given
-    return {**given, **{name: given.get(name) or value for name, value in asdict(stored).items()}}
+                formatter.write_dl(records)

@@ -1,11 +1,32 @@
 """``heldout score``."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import heldout
 from heldout.cli import options, reading
 from heldout.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PREDICTION_PREFIXES = ("p_", "prob", "pred")
+
+
+@dataclass(frozen=True)
+class ScoreOptions:
+    source: reading.FileOptions
+    columns: options.ColumnOptions
+    judging: options.JudgingOptions
+    output: options.OutputOptions
+    pred: tuple[str, ...]
+    proba: tuple[str, ...]
+    score: tuple[str, ...]
+    classes: str | None
+    threshold: float | None
+    margin: float | None
 
 
 @click.command(cls=reading.Command)
@@ -27,79 +48,101 @@ from heldout.errors import InputError
 @click.option("--classes", metavar="A,B,C", help="The classes, in the order of those columns.")
 @click.option("--threshold", type=float, help="Call a row positive from this on.")
 @options.together(options.group, options.weight, options.judging, options.verdicts, options.output)
-@reading.options
-def score(file: str, **given: Any) -> None:
+@reading.flags
+def score(**flags: Any) -> None:
     """Judge predictions made by anything."""
-    from heldout.api.score import score as judge
-    from heldout.cli import folders, steps
+    from heldout.cli.output import Output, usual_folder
 
-    named = folders.named_destination(given["out"], given["force"])
-    table = reading.table_from(file, given)
+    given = options.gather(ScoreOptions, flags)
+    output = Output(given.output)
+    table = given.source.read()
     frame = table.frame
-    roles = {"groups": "group", "sample_weight": "weight", "by": "by"}
-    columns = {
-        role: given[flag] and frame[steps.column(frame, given[flag])]
-        for role, flag in roles.items()
-    }
-    truth = frame[steps.column(frame, given["target"])]
-    classes = given["classes"] and [name.strip() for name in given["classes"].split(",")]
-    said = {
-        f"y_{kind}": _models(frame, given[kind], truth, classes)
-        for kind in ("pred", "proba", "score")
-    }
-    used = (name for models in said.values() for each in (models or {}).values() for name in each)
-    table.usable({truth.name, steps.column(frame, given["weight"]), *used})
-    judged = steps.judged_by(given)
-    judged["pos_label"] = judged["pos_label"] or _class_in_names(
-        [*given["proba"], *given["score"]], truth
+    columns = given.columns.found_among(frame.columns)
+    actual = frame[columns.target]
+    classes = options.comma_list(given.classes) if given.classes else None
+    pred, proba, scores = (
+        _columns_by_model(entries, frame, actual, classes)
+        for entries in (given.pred, given.proba, given.score)
     )
-    result = judge(
-        truth,
+    used = {columns.target, columns.weight}
+    for names in (*pred.values(), *proba.values(), *scores.values()):
+        used.update(names)
+    table.usable(used)
+
+    positive = given.judging.positive or _positive_class([*given.proba, *given.score], actual)
+    result = heldout.score(
+        actual,
+        y_pred=_frames(frame, pred),
+        y_proba=_frames(frame, proba),
+        y_score=_frames(frame, scores),
         classes=classes,
-        threshold=given["threshold"],
-        margin=given["margin"],
-        **said,
-        **columns,
-        **judged,
+        groups=frame.get(columns.group),
+        sample_weight=frame.get(columns.weight),
+        by=frame.get(columns.by),
+        threshold=given.threshold,
+        margin=given.margin,
+        **replace(given.judging, positive=positive).keywords(),
     )
-    steps.finish(result, given, named, folders.usual_folder(file, result._summary.id))
+    usual = usual_folder(given.source, result._summary.id)
+    output.finish(result, given.source.to_store(table), usual)
 
 
-def _models(frame: Any, entries: tuple[str, ...], truth: Any, classes: list[str] | None) -> Any:
-    from heldout.cli.steps import column
-
-    listed = [[entry] if entry in frame.columns else entry.split(",") for entry in entries]
-    listed = [[str(column(frame, name)) for name in names] for names in listed]
-    if len(listed) > 1 and all(len(names) == 1 for names in listed):
-        flat = [names[0] for names in listed]
-        named = set(_classes_named(flat, truth))
-        if None not in named and len(named) == len(flat) == len(classes or truth.dropna().unique()):
-            listed = [flat]  # one model, given a class at a time
-    names = [
-        each[0] if len(each) == 1 else "model" if len(listed) == 1 else f"{each[0]} ..."
-        for each in listed
-    ]
-    return {name: frame[each] for name, each in zip(names, listed, strict=True)} or None
+def _frames(frame: "pd.DataFrame", columns_by_model: dict[str, list[str]]) -> dict[str, Any] | None:
+    return {model: frame[names] for model, names in columns_by_model.items()} or None
 
 
-def _classes_named(columns: list[str], truth: Any) -> list[str | None]:
+def _columns_by_model(
+    entries: tuple[str, ...], frame: "pd.DataFrame", actual: "pd.Series", classes: list[str] | None
+) -> dict[str, list[str]]:
+    """Name the models that the values of one repeated flag give, each with its columns."""
+    from heldout.tables.names import find_column
+
+    models = []
+    for entry in entries:
+        names = [entry] if entry in frame.columns else entry.split(",")
+        models.append([find_column(name, frame.columns) for name in names])
+    if len(models) > 1 and all(len(names) == 1 for names in models):
+        columns = [name for [name] in models]
+        if _are_one_for_each_class(columns, actual, classes):
+            models = [columns]
+    return {_model_name(names, is_alone=len(models) == 1): names for names in models}
+
+
+def _model_name(columns: list[str], *, is_alone: bool) -> str:
+    if len(columns) == 1:
+        return columns[0]
+    return "model" if is_alone else f"{columns[0]} ..."
+
+
+def _are_one_for_each_class(
+    columns: list[str], actual: "pd.Series", classes: list[str] | None
+) -> bool:
+    """Whether these are the columns of one model, which were given a class at a time."""
+    named = set(_classes_named(columns, actual))
+    n_classes = len(classes) if classes else actual.nunique()
+    return None not in named and len(named) == len(columns) == n_classes
+
+
+def _positive_class(entries: list[str], actual: "pd.Series") -> str | None:
+    """Return the class of two that all single columns are named after, as ``proba_good`` is."""
+    named = set(_classes_named([entry for entry in entries if "," not in entry], actual))
+    return named.pop() if len(named) == 1 and actual.nunique() == 2 else None
+
+
+def _classes_named(columns: list[str], actual: "pd.Series") -> list[str | None]:
+    """Return the class that each column is named after, or None."""
     from heldout.api.supplied import named_class
     from heldout.dataset.target import read_target
 
     try:
-        target = read_target(truth.dropna())
+        target = read_target(actual.dropna())
     except InputError:
         return [None] * len(columns)
-    if target.classes is None or target.classes.dtype.kind == "i":  # model_1 does not mean class 1
-        columns = [
-            name if name.lower().lstrip(".").startswith(("p_", "prob", "pred")) else ""
-            for name in columns
-        ]
-    found = (named_class(name, target) for name in columns)
-    return [None if k is None else target.class_names[k] for k in found]
-
-
-def _class_in_names(columns: list[str], truth: Any) -> str | None:
-    """Columns such as ``proba_good`` say which class they are of."""
-    named = set(_classes_named([name for name in columns if "," not in name], truth))
-    return named.pop() if len(named) == 1 and truth.nunique() == 2 else None
+    # With numbered classes, proba_1 means class 1, but model_1 does not.
+    needs_prefix = target.classes is None or target.classes.dtype.kind == "i"
+    named: list[str | None] = []
+    for column in columns:
+        has_prefix = column.lower().lstrip(".").startswith(PREDICTION_PREFIXES)
+        position = named_class(column, target) if has_prefix or not needs_prefix else None
+        named.append(None if position is None else target.class_names[position])
+    return named

@@ -1,12 +1,26 @@
 """``heldout split``."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
 from heldout.cli import options, reading
+from heldout.cli.printing import note, say
 from heldout.errors import InputError, count, quote
+from heldout.files import write_texts
+
+
+@dataclass(frozen=True)
+class SplitOptions:
+    source: reading.FileOptions
+    columns: options.ColumnOptions
+    task: str
+    fraction: float
+    seed: int
+    out: Path | None
+    force: bool
 
 
 @click.command(cls=reading.Command)
@@ -23,31 +37,29 @@ from heldout.errors import InputError, count, quote
     help="Where to write.  [default: the current folder]",
 )
 @click.option("--force", is_flag=True, help="Replace files of those names.")
-@reading.options
-def split(file: str, **given: Any) -> None:
+@reading.flags
+def split(**flags: Any) -> None:
     """Set a test file aside, honouring groups and time."""
     from heldout.api.split import set_aside
-    from heldout.cli import folders, steps
-    from heldout.files import write_texts
     from heldout.tables.write import as_csv, for_copying
 
-    table = reading.table_from(file, given, verbatim=True)
+    given = options.gather(SplitOptions, flags)
+    table = given.source.read(verbatim=True)
     frame = table.usable(table.frame.columns)
-    train, test, notes = set_aside(
-        frame, steps.roles_from(frame, given)[0], given["task"], given["fraction"], given["seed"]
-    )
-    folder, parts = given["out"] or Path(), {"train": train, "test": test}
-    paths = {name: folder / f"{folders.stem(file)}-{name}.csv" for name in parts}
-    for path in paths.values():
-        if path.exists() and not given["force"]:
+    roles = given.columns.found_among(frame.columns).roles()
+    train, test, notes = set_aside(frame, roles, given.task, given.fraction, given.seed)
+
+    folder, stem = given.out or Path(), given.source.stem()
+    parts = {folder / f"{stem}-train.csv": train, folder / f"{stem}-test.csv": test}
+    for path in parts:
+        if path.exists() and not given.force:
             raise InputError(
                 f"{quote(path, 200)} exists, and a new split would move rows that a model has "
-                "seen into the test "
-                "file. Pass --force to replace it."
+                "seen into the test file. Pass --force to replace it."
             )
     for text in notes:
-        options.note(text)
-    copy = for_copying(table)
-    write_texts({paths[name]: as_csv(copy.loc[rows.index]) for name, rows in parts.items()})
-    for name, rows in parts.items():
-        options.say(f"{paths[name]}: {count(len(rows), 'row')}")
+        note(text)
+    cells = for_copying(table)
+    write_texts({path: as_csv(cells.loc[rows.index]) for path, rows in parts.items()})
+    for path, rows in parts.items():
+        say(f"{path}: {count(len(rows), 'row')}")

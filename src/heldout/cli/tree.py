@@ -1,10 +1,13 @@
 """``heldout tree``."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import click
 
 from heldout.cli import options, reading
+from heldout.cli.fitting import FitOptions, fit_and_save
 
 METHODS = [
     "none",
@@ -16,6 +19,31 @@ METHODS = [
     "pessimistic",
     "cost_complexity",
 ]
+
+
+@dataclass(frozen=True)
+class TreeOptions:
+    fit: FitOptions
+    pruning: str | None
+    criterion: str | None
+    splits: str | None
+    max_depth: int | None
+    min_samples_leaf: int | None
+    one_se: bool
+    rules: bool
+    margin: float | None
+
+    def settings(self) -> dict[str, Any]:
+        """Return the parameters of the tree that the flags have set."""
+        settings = {
+            "pruning": self.pruning,
+            "criterion": self.criterion,
+            "splits": self.splits,
+            "max_depth": self.max_depth,
+            "min_samples_leaf": self.min_samples_leaf,
+            "rule": "one_se" if self.one_se else None,
+        }
+        return {name: value for name, value in settings.items() if value is not None}
 
 
 @click.command(cls=reading.Command)
@@ -35,14 +63,11 @@ METHODS = [
 @click.option("--rules", is_flag=True, help="Turn the tree into an ordered list of rules.")
 @options.rows_and_columns
 @options.together(options.judging, options.verdicts, options.running, options.output)
-@reading.options
-def tree(file: str, **given: Any) -> None:
+@reading.flags
+def tree(**flags: Any) -> None:
     """Grow, prune, print and draw a tree, with its honest score."""
-    from heldout.api.tree import tree_plan
-    from heldout.cli import steps
+    from heldout.api.tree import evaluate_tree
 
-    plan = steps.plan_from("stump", reading.table_from(file, given), given)
-    names = ("pruning", "criterion", "splits", "max_depth", "min_samples_leaf")
-    settings = {name: given[name] for name in names if given[name] is not None}
-    settings |= {"rule": "one_se"} if given["one_se"] else {}
-    steps.evaluate(tree_plan(plan, settings, rules=given["rules"]), file, given)
+    given = options.gather(TreeOptions, flags)
+    verb = partial(evaluate_tree, given.settings(), rules=given.rules, margin=given.margin)
+    fit_and_save(verb, given.fit.source.read(), given.fit)

@@ -1,0 +1,122 @@
+"""What a command does with its result: print it, save it, and hold it to ``--require``.
+
+This module imports the whole library.
+"""
+
+import glob
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from heldout.api.requirement import Requirement
+from heldout.cli.command_line import command_line
+from heldout.cli.options import OutputOptions
+from heldout.cli.printing import note, print_summary
+from heldout.cli.reading import FileOptions
+from heldout.dataset.target import Target
+from heldout.engine.checkpoint import Checkpoint
+from heldout.errors import InputError
+from heldout.report.content import page_of
+from heldout.results.diagnosis import Diagnosis
+from heldout.results.result import Result
+from heldout.storage.folder import CHECKPOINT, FITS, REPORT, Destination, FolderTaken
+from heldout.summary.result import ResultSummary
+from heldout.summary.set_up import ReadingOptions
+
+RUNS = Path("heldout-runs")
+REQUIREMENT_NOT_MET = 3
+
+
+def usual_folder(source: FileOptions, data_id: str) -> Path:
+    """Return the folder of a run that has no ``--out``, if no other run has taken it."""
+    return RUNS / f"{source.stem()}-{data_id[:8]}"
+
+
+class Output:
+    """Where the result of a command goes.
+
+    Make it before the work, so that an ``--out`` in which no run can be saved is refused at once.
+    """
+
+    def __init__(self, options: OutputOptions) -> None:
+        self._options = options
+        self._named = None
+        if options.out is not None:
+            self._named = Destination(options.out, force=options.force)
+            self._named.check()
+
+    def requirements(self, target: Target) -> list[Requirement]:
+        return [Requirement.parse(text, target) for text in self._options.require]
+
+    def open_checkpoint(self, usual: Path, run_id: str) -> Checkpoint:
+        """Keep a run's fits in its folder, and reuse those of earlier runs on the same data."""
+        if self._named is None:
+            folder = next(_free_destinations(usual, run_id)).folder
+        else:
+            self._named.check(run_id)
+            folder = self._named.folder
+        same_data = [folder, *sorted(RUNS.glob(f"{glob.escape(usual.name)}*"))]
+        earlier = [run / name for run in same_data for name in (CHECKPOINT, FITS)]
+        return Checkpoint(folder / CHECKPOINT, earlier)
+
+    def finish(
+        self,
+        result: Result | Diagnosis,
+        reading: ReadingOptions,
+        usual: Path,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        """Print the result, save it, and exit with 3 if it does not meet what was required.
+
+        It is printed first, since the disk may be full, and saved even if printing fails.
+        """
+        result = result._with_command(command_line(), reading)
+        summary = result._summary
+        verdicts = []
+        if isinstance(summary, ResultSummary):
+            verdicts = [each.judge(summary) for each in self.requirements(summary.empty_target())]
+        try:
+            print_summary(summary, page_of(summary), as_json=self._options.as_json)
+        finally:
+            folder = self._save(result, usual)
+        if checkpoint is not None:
+            _pack(checkpoint, folder)
+        note("")
+        note(f"Saved in {folder}. The report is {REPORT} there.")
+        for _, sentence in verdicts:
+            note(sentence)
+        if not all(is_met for is_met, _ in verdicts):
+            click.get_current_context().exit(REQUIREMENT_NOT_MET)
+
+    def _save(self, result: Result | Diagnosis, usual: Path) -> Path:
+        if self._named is not None:
+            result._save(self._named)
+            return self._named.folder
+        destinations = _free_destinations(usual, result._summary.id)
+        while True:
+            destination = next(destinations)
+            with suppress(FolderTaken):  # another run got there first
+                result._save(destination)
+                return destination.folder
+
+
+def _free_destinations(usual: Path, run_id: str) -> Iterator[Destination]:
+    """Yield those of ``usual``, ``usual-2`` ... in which this run would replace no other."""
+    numbered = (usual.with_name(f"{usual.name}-{number}") for number in itertools.count(2))
+    for folder in itertools.chain([usual], numbered):
+        destination = Destination(folder)
+        try:
+            destination.check(run_id)
+        except FolderTaken:
+            continue
+        yield destination
+
+
+def _pack(checkpoint: Checkpoint, folder: Path) -> None:
+    try:
+        checkpoint.pack(folder / FITS)
+    except InputError as error:
+        note(f"{error} It is only a cache of the fits, so the run is whole without it.")
