@@ -18,7 +18,7 @@ from worlds import REAL, WORLDS
 
 import heldout
 from heldout.analysis.scoreboard import Judging, Scoreboard
-from heldout.fitting.predict import predict
+from heldout.foreign.predict import predict
 from heldout.metrics.catalogue import MEASURES
 from heldout.metrics.measure import Cases
 

@@ -11,6 +11,7 @@ import heldout
 from heldout.dataset.dataset import read_dataset
 from heldout.diagnosis.bias_variance import decompose
 from heldout.engine.runner import Runner
+from heldout.estimators.base import procedure_of
 
 
 def main():
@@ -26,7 +27,9 @@ def main():
 
     def parts_alone():
         data, _ = read_dataset(*training)
-        found["heldout"] = decompose([tree], data, None, 100, 0, Runner(None, False))[0]["loss"]
+        found["heldout"] = decompose([procedure_of(tree)], data, None, 100, 0, Runner(None, False))[
+            0
+        ]["loss"]
 
     def diagnosis(**options):
         heldout.diagnose(tree, *training, rounds=100, **options)

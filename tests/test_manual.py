@@ -12,8 +12,8 @@ import pytest
 import heldout
 from heldout.checks.run import CODES
 from heldout.cli import main
+from heldout.learners.catalogue import BUILT_IN
 from heldout.metrics.catalogue import MEASURES
-from heldout.models.catalogue import BUILT_IN
 from heldout.report.figures.catalogue import FIGURES
 
 ROOT = Path(__file__).parents[1]

@@ -9,8 +9,8 @@ import click
 import heldout
 from heldout.checks.run import CODES
 from heldout.cli import main
+from heldout.learners.catalogue import BUILT_IN
 from heldout.metrics.catalogue import MEASURES
-from heldout.models.catalogue import BUILT_IN
 from heldout.report.figures.catalogue import FIGURES
 from heldout.summary.findings import Finding
 from heldout.tree.pruning.methods import METHODS

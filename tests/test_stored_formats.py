@@ -1,12 +1,11 @@
 """What earlier releases stored still opens. The files under ``saved`` are never regenerated.
 
-All were made from ``table()``. Reports and checkpoints are left out, since no later version reads
+Those that are tested here were made from ``table()``. Reports and checkpoints are left out, since no later version reads
 them.
 """
 
 import json
 import shutil
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -35,10 +34,10 @@ def saved(tmp_path):
 @pytest.mark.parametrize("name", ["tree-run", "linear-run", "score-run", "tree-run/test"])
 def test_a_run_opens_whole(saved, name):
     result = heldout.load(saved / name)
-    said = result.predictions()
+    held_out = result.predictions()
     scores = result.scores().query("model == @result.best").set_index("metric").estimate
-    assert scores["accuracy"] == pytest.approx(accuracy_score(said.actual, said.predicted))
-    folds = (roc_auc_score(f.actual == "yes", f.proba_yes) for _, f in said.groupby("fold"))
+    assert scores["accuracy"] == pytest.approx(accuracy_score(held_out.actual, held_out.predicted))
+    folds = (roc_auc_score(f.actual == "yes", f.proba_yes) for _, f in held_out.groupby("fold"))
     assert scores["roc_auc"] == pytest.approx(np.mean(list(folds)))
     assert result.confusion_matrix().sum(axis=1).to_dict() == {"no": 36, "yes": 12}
     assert result.selected.lower < result.selected.estimate
@@ -53,14 +52,8 @@ def test_a_stored_tree_predicts_and_is_tested(saved):
     assert "test-overlap" in [finding.code for finding in result.test(table(), "y").findings]
 
 
-def test_a_stored_pipeline_predicts_or_names_its_version(saved):
-    result = heldout.load(saved / "linear-run")
-    fitted_with = result.to_dict()["versions"]["scikit-learn"]
-    if fitted_with == version("scikit-learn"):
-        assert result.model.predict(NEW).tolist() == RIGHT
-    else:
-        with pytest.raises(heldout.InputError, match=f"scikit-learn=={fitted_with}"):
-            result.model.predict(NEW)
+def test_a_stored_linear_model_predicts(saved):
+    assert heldout.load(saved / "linear-run").model.predict(NEW).tolist() == RIGHT
 
 
 @pytest.mark.parametrize(

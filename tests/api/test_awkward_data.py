@@ -28,7 +28,7 @@ HOLDERS = {
 
 
 def evaluated(frame):
-    return h.evaluate(["naive_bayes", "stump"], frame, "churn", cv=2, mute="underfitting")
+    return h.evaluate("auto", frame, "churn", cv=2)
 
 
 @pytest.fixture(scope="module")
@@ -77,12 +77,12 @@ TARGETS = {
 }
 
 
-@settings(max_examples=20)
+@settings(max_examples=30)
 @given(
     st.integers(4, 35),
     st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=12),
     st.sampled_from(list(TARGETS)),
-    st.sampled_from(["linear", "knn", "tree", "boosting"]),
+    st.sampled_from(["linear", "knn", "tree", "forest", "boosting"]),
     st.sampled_from([2, h.Holdout(), h.Bootstrap(3, ".632+")]),
     st.sampled_from([None, "groups", "time", "sample_weight"]),
 )
@@ -93,7 +93,8 @@ def test_awkward_small_tables(rows, kinds, target, model, cv, role):
     try:
         result = h.evaluate(model, X, TARGETS[target](rng, rows), cv=cv, **roles)
     except h.InputError as error:
-        assert "Error:" not in str(error) or "No model could be fitted" in str(error)
+        assert "Error" not in str(error)
+        assert "No model could be fitted" not in str(error)
         return
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["rows"] == rows
     found = result.scores()

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import heldout as h
-from heldout.models.catalogue import BUILT_IN
+from heldout.learners.catalogue import BUILT_IN
 
 
 def test_predictions_and_training_scores_equal_scikit_learns():

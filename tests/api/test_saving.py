@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from samples import Broken, Echo, customers, linear
 from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression
@@ -13,7 +14,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import heldout as h
-from heldout.models.catalogue import BUILT_IN
 
 
 @pytest.fixture(scope="module")
@@ -39,16 +39,6 @@ def test_a_saved_run_opens_whole_without_pickle(result, tmp_path, monkeypatch):
     assert (loaded.model.predict(customers()) == result.model.predict(customers())).all()
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_every_built_in_model_is_trusted(name, tmp_path):
-    frame = customers(60).assign(town=lambda f: [f"town {k % 31}" for k in range(60)])
-    result = h.evaluate(name, pd.concat([frame, frame]), "churn", cv=h.Holdout(), mute="all")
-    loaded = h.load(result.save(tmp_path))
-    np.testing.assert_array_equal(
-        loaded.model.predict_proba(frame), result.model.predict_proba(frame)
-    )
-
-
 def test_a_different_run_is_kept_unless_forced(result, tmp_path):
     other = h.evaluate("linear", *linear(), cv=2)
     result.save(tmp_path)
@@ -58,14 +48,21 @@ def test_a_different_run_is_kept_unless_forced(result, tmp_path):
     assert h.load(other.save(tmp_path, force=True)).selected == other.selected
 
 
-def test_another_scikit_learn_gives_the_scores_and_refuses_the_model(result, tmp_path):
+def test_a_users_estimator_loads_under_a_patch_of_scikit_learn_but_no_other_series(tmp_path):
+    result = h.evaluate(LogisticRegression(), *linear(classes=2), cv=2)
     path = result.save(tmp_path) / "result.json"
     stored = json.loads(path.read_text())
-    stored["stored_model"]["scikit-learn"] = "1.7.2"
-    path.write_text(json.dumps(stored))
-    assert h.load(tmp_path).selected == result.selected
-    with pytest.raises(h.InputError, match=r"Install scikit-learn==1\.7\.2, or refit"):
-        _ = h.load(tmp_path).model
+
+    def loaded_as_if_fitted_with(version):
+        stored["stored_model"]["scikit-learn"] = version
+        path.write_text(json.dumps(stored))
+        return h.load(tmp_path)
+
+    patch = ".".join([*sklearn.__version__.split(".")[:2], "99"])
+    np.testing.assert_array_equal(loaded_as_if_fitted_with(patch).model.coef_, result.model.coef_)
+    assert loaded_as_if_fitted_with("1.5.2").selected == result.selected
+    with pytest.raises(h.InputError, match=r"Install scikit-learn==1\.5\.2, or refit"):
+        _ = loaded_as_if_fitted_with("1.5.2").model
 
 
 def test_a_users_own_class_loads_only_when_trusted(tmp_path):
@@ -94,6 +91,9 @@ LOGISTIC = LogisticRegression()
     [
         "linear",
         h.Prepared(h.TreeClassifier()),
+        h.Tuned(h.Prepared(make_pipeline(StandardScaler(), LOGISTIC)), {"select": [2, 3]}, cv=2),
+        make_pipeline(StandardScaler(), h.Tuned(h.Prepared(LOGISTIC), {"select": [2, 3]}, cv=2)),
+        make_pipeline(StandardScaler(), h.Prepared("linear")),
         make_pipeline(StandardScaler(), LOGISTIC),
         GridSearchCV(
             make_pipeline(LOGISTIC), {"logisticregression": [LinearSVC()]}, scoring="roc_auc", cv=2

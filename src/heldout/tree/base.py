@@ -66,7 +66,7 @@ class TreeEstimator(BaseEstimator):
             if data["estimator"] != cls.__name__:
                 raise InputError(f"It holds a {data['estimator']}.")
             return cls._from_data(data)
-        except (ValueError, KeyError, TypeError, IndexError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"This JSON is no stored {cls.__name__}. {describe(error)}") from error
 
     def __sklearn_tags__(self) -> Tags:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from samples import customers, linear
 from sklearn import ensemble, linear_model, model_selection, neighbors
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
@@ -12,9 +13,13 @@ from sklearn.preprocessing import StandardScaler
 
 import heldout as h
 from heldout.dataset.dataset import read_dataset
-from heldout.fitting.estimators import fresh
-from heldout.models.shared import sweep
-from heldout.models.tuning.candidates import configured, list_settings
+from heldout.estimators.base import procedure_of
+from heldout.foreign.estimators import fresh
+from heldout.foreign.fit import fit
+from heldout.foreign.predict import predict
+from heldout.learners.shared import sweep
+from heldout.learners.shared.ridge import RidgePath
+from heldout.procedure.sweep import Sweep
 
 LOGISTIC = linear_model.LogisticRegression(tol=1e-10, max_iter=1000)
 DEPTHS = {"max_depth": [1, 3, None]}
@@ -64,13 +69,21 @@ def test_a_shared_fit_equals_refitting(model, grid, classes, weighted, monkeypat
         X["town"] = [f"t{k % 14}" if k < 220 else "new" for k in range(240)]
     weights = np.random.default_rng(0).uniform(0.2, 2, 240) if weighted else None
     data = read_dataset(X, y, sample_weight=weights)[0]
-    candidates = [fresh(configured(model, each), 0) for each in list_settings(grid, None, 0)]
     train, test = np.arange(170), np.arange(170, 240)
-    expected = [sweep.refitted(candidate, data, train, test) for candidate in candidates]
+    settings = list(model_selection.ParameterGrid(grid))
+    expected = [
+        predict(
+            fit(fresh(clone(model).set_params(**each), 0), data.take(train)),
+            data.take(test).X,
+            data.target,
+        )
+        for each in settings
+    ]
 
     monkeypatch.delattr(sweep, "refitted")
-    shared = sweep.Sweep(candidates)
-    assert len(shared.groups) <= len(candidates) / 2
+    base = procedure_of(model).candidate
+    shared = Sweep([base.with_settings(each) for each in settings], 0, data.target)
+    assert sum(len(learners.families) for _, learners in shared.groups) <= len(settings) / 2
     for ours, theirs in zip(shared.open(data)(train, test), expected, strict=True):
         np.testing.assert_allclose(ours.pred, theirs.pred, atol=1e-9)
         if classes:
@@ -85,7 +98,7 @@ def test_exact_leave_one_out_equals_refitting(model, monkeypatch):
     w = np.linspace(0.5, 1.5, 30)
     cv = model_selection.LeaveOneOut()
     expected = model_selection.cross_val_predict(model, X, y, cv=cv, params={"sample_weight": w})
-    monkeypatch.delattr("heldout.engine.jobs.Job.run")
+    monkeypatch.delattr("heldout.engine.fits.Fit.work")
     for scheme in (cv, h.LeaveOneOut()):
         result = h.evaluate(model, pd.DataFrame(X), y, sample_weight=w, cv=scheme)
         np.testing.assert_allclose(result.predictions().predicted, expected)
@@ -107,3 +120,15 @@ def test_a_logistic_path_that_does_not_converge_chooses_as_refitting_does():
     peer = model_selection.GridSearchCV(*search, cv=folds, scoring="neg_log_loss").fit(X, y)
     expected = -peer.cv_results_["mean_test_score"]
     assert ours.cv_results_["mean_test_score"] == pytest.approx(expected, rel=0.02)
+
+
+def test_a_bug_in_a_shared_fit_is_not_hidden_by_refitting(monkeypatch):
+    monkeypatch.setattr(RidgePath, "_solve", lambda *_: [][0])
+    with pytest.raises(IndexError):
+        h.Tuned(linear_model.Ridge(), {"alpha": [1, 2]}).fit(*linear())
+
+
+def test_a_setting_that_the_library_refuses_fails_alone():
+    with pytest.warns(UserWarning, match="Some candidates failed"):
+        tuned = h.Tuned(LOGISTIC, {"C": [-1, 1]}).fit(*linear(classes=2))
+    assert [failure is None for failure in tuned.cv_results_["failure"]] == [False, True]

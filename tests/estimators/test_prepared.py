@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from samples import customers, linear
 from sklearn import preprocessing
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 
@@ -19,6 +19,10 @@ class Keeper(ClassifierMixin, BaseEstimator):
 
     def predict(self, X):
         return X
+
+
+class NumberKeeper(RegressorMixin, BaseEstimator):
+    fit, predict = Keeper.fit, Keeper.predict
 
 
 def prepared(X, y=None, **steps):
@@ -121,3 +125,18 @@ def test_selecting_inside_the_fold_finds_nothing_in_noise():
         )
     assert np.mean(honest) == pytest.approx(0.5, abs=0.08)
     assert min(leaky) > 0.8
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_target_means_equal_scikit_learns(classes):
+    _, y = linear(300, classes=classes)
+    codes = np.random.default_rng(0).choice([*range(12), np.nan], (300, 1))
+    codes[:2] = [[12], [13]]  # levels of one row
+    X = pd.DataFrame({"town": pd.Categorical(codes[:, 0])})
+    model = h.Prepared(Keeper() if classes else NumberKeeper(), max_categories=5, scale=None).fit(
+        X, y
+    )
+    new = pd.DataFrame({"town": pd.Categorical([0, 12, 99, np.nan])})
+    peer = preprocessing.TargetEncoder().fit(codes, y)
+    expected = peer.transform([[0], [12], [99], [np.nan]])
+    np.testing.assert_allclose(model.predict(new), expected)

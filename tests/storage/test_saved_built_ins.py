@@ -1,0 +1,113 @@
+"""A run of every built-in, as each format stored it, against what that version predicted.
+
+Each archive has the training and new rows, and in each run an ``expected.csv``. The runs named
+``own-`` hold scikit-learn's estimators, and those named ``sparse-`` were fitted on ``counts.csv``.
+"""
+
+import io
+import json
+import shutil
+import tarfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from scipy import sparse
+from sklearn.base import clone
+
+import heldout
+
+ARCHIVES = sorted((Path(__file__).parents[1] / "saved").glob("format-*/built-ins.tar.xz"))
+TARGETS = ["churn", "tier", "spend"]
+
+
+def runs_in(archive):
+    with tarfile.open(archive) as tar:
+        paths = [Path(name) for name in tar.getnames()]
+    return sorted(
+        f"{archive.parent.name}/{p.parent.name}" for p in paths if p.name == "expected.csv"
+    )
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
+    for archive in ARCHIVES:
+        with tarfile.open(archive) as tar:
+            tar.extractall(folder / archive.parent.name, filter="data")
+    return folder
+
+
+def folder_of(unpacked, run):
+    version, name = run.split("/")
+    return unpacked / version / "built-ins" / name
+
+
+def new_rows(folder):
+    if folder.name.startswith("sparse-"):
+        return sparse.csr_matrix(pd.read_csv(folder.parent / "counts.csv").to_numpy())
+    return heldout.read_table(folder.parent / "new.csv").drop(columns=TARGETS)
+
+
+def assert_predicts_as_expected(model, folder):
+    rows, expected = new_rows(folder), pd.read_csv(folder / "expected.csv")
+    if expected.predicted.dtype.kind == "f":
+        np.testing.assert_allclose(model.predict(rows), expected.predicted, rtol=1e-9)
+        return
+    assert model.predict(rows).tolist() == expected.predicted.tolist()
+    proba = expected[[f"proba_{label}" for label in model.classes_]]
+    np.testing.assert_allclose(model.predict_proba(rows), proba, atol=1e-9)
+
+
+@pytest.mark.parametrize("run", [run for archive in ARCHIVES for run in runs_in(archive)])
+def test_a_stored_model_predicts_what_it_did(unpacked, run):
+    folder = folder_of(unpacked, run)
+    result = heldout.load(folder)
+    if run.endswith("own-pipeline"):
+        # Only this one needs scikit-learn's own objects.
+        summary = json.loads((folder / "result.json").read_text())
+        if (
+            summary["stored_model"]["scikit-learn"].split(".")[:2]
+            != sklearn.__version__.split(".")[:2]
+        ):
+            with pytest.raises(heldout.InputError, match="Install scikit-learn=="):
+                _ = result.model
+            return
+    assert_predicts_as_expected(result.model, folder)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["mlp-regression", "svm-regression", "boosting-costs", "linear-feature-sets", "tree-isotonic"],
+)
+def test_a_run_of_format_1_is_saved_as_plain_data_and_can_be_refitted(unpacked, name, tmp_path):
+    folder = folder_of(unpacked, f"format-1/{name}")
+    again = heldout.load(heldout.load(folder).save(tmp_path))
+    assert again.to_dict()["format"] == 2
+    assert not (tmp_path / "model.skops").exists()
+    assert_predicts_as_expected(again.model, folder)
+    training = heldout.read_table(folder.parent / "training.csv")
+    refitted = clone(again.model).fit(
+        training.drop(columns=TARGETS), training[again.to_dict()["target"]]
+    )
+    assert len(refitted.predict(new_rows(folder))) == new_rows(folder).shape[0]
+
+
+def test_an_edited_forest_of_format_1_gives_a_message(unpacked, tmp_path):
+    folder = shutil.copytree(folder_of(unpacked, "format-1/forest-two-classes"), tmp_path / "run")
+    with zipfile.ZipFile(folder / "model.skops") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(folder / "model.skops", "w") as archive:
+        for name, content in members.items():
+            if b"left_child" in content[:200]:
+                nodes = np.load(io.BytesIO(content))
+                nodes["left_child"][0] = 10**9
+                with archive.open(name, "w") as file:
+                    np.save(file, nodes)
+            else:
+                archive.writestr(name, content)
+    with pytest.raises(heldout.InputError, match="is damaged"):
+        _ = heldout.load(folder).model
