@@ -37,7 +37,7 @@ def saved(model, folder, **options):
     return result
 
 
-@pytest.mark.parametrize("model", [*BUILT_IN, *WITH_OPTIONS], ids=str)
+@pytest.mark.parametrize("model", [*BUILT_IN, *WITH_OPTIONS])
 def test_a_built_in_is_stored_without_skops_and_predicts_the_same(model, tmp_path):
     fresh, loaded = saved(model, tmp_path).model, h.load(tmp_path).model
     assert not (tmp_path / "model.skops").exists()
@@ -128,7 +128,6 @@ def with_edited_array(content, data):
 @pytest.fixture(
     scope="module",
     params=["boosting", "svm", "mlp", "naive_bayes", *WITH_OPTIONS[:4]],
-    ids=lambda model: str(model)[:20],
 )
 def run(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")

@@ -33,7 +33,6 @@ def places(value):
 
 def edited(data, rng):
     data = copy.deepcopy(data)
-    settings = data.pop("settings")
     everywhere = list(places(data))
     container, key = rng.choice(everywhere)
     action = rng.choice(["odd value", "odd value", "value of a like key", "delete", "repeat"])
@@ -46,7 +45,7 @@ def edited(data, rng):
         container[key] = copy.deepcopy(rng.choice(alike))
     else:
         container[key] = rng.choice(ODD_VALUES)
-    return data | {"settings": settings}
+    return data
 
 
 @pytest.mark.parametrize("kind", FITS)
