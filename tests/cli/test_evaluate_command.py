@@ -88,6 +88,7 @@ def test_importing_and_help_load_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+@pytest.mark.slow
 def test_every_reference_set_runs(cli, reference):
     for name, entry in reference.manifest.items():
         roles = [

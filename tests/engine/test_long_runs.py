@@ -74,6 +74,7 @@ def test_a_full_disk_costs_only_the_checkpoint(fits, monkeypatch):
     assert fits() == (scores, 4)
 
 
+@pytest.mark.slow
 def test_a_model_that_kills_its_worker_fails_alone():
     result = h.evaluate([Ridge(), Fatal()], X, y, cv=2, n_jobs=2)
     assert "worker process died" in result.findings[0].message
@@ -88,6 +89,7 @@ def started(*more):
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_command_goes_on_to_the_same_numbers(cli, stop):
     customers().to_csv("c.csv", index=False)
@@ -110,6 +112,7 @@ def test_a_stopped_command_goes_on_to_the_same_numbers(cli, stop):
     assert "Reused 12 finished fits" in cli(*COMMAND, "--jobs", 1, "--models", "tree,stump").stderr
 
 
+@pytest.mark.slow
 def test_two_runs_on_one_folder(cli):
     customers().to_csv("c.csv", index=False)
     both = [started("--out", "run") for _ in range(2)]
@@ -145,6 +148,7 @@ def test_a_cluster_gives_the_numbers_of_one_machine(client, cli):
     )
 
 
+@pytest.mark.slow
 def test_a_cluster_outlives_a_killed_worker(client, tmp_path):
     once = {"a": Fatal(str(tmp_path / "has died"))}
     result = h.evaluate(once, X, y, cv=6, client=client, mute="underfitting")
