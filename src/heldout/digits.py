@@ -68,6 +68,12 @@ def number(value: float | None, places: int, *, signed: bool = False) -> str:
     return f"{rounded:{sign},.{min(8, max(0, places))}f}"
 
 
+def significant(value: float, digits: int = 6) -> str:
+    """Format a number to so many digits, with an exponent only if it is huge or tiny."""
+    text = f"{value:.{digits}g}"
+    return f"{float(text):,.0f}" if "e+" in text and abs(value) < 1e12 else text
+
+
 def span(interval: Interval, places: int, *, signed: bool = False) -> str:
     """Format an interval, such as ``0.75 to 0.83``."""
     ends = (interval.lower, interval.upper)

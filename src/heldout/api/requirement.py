@@ -7,7 +7,7 @@ from math import isnan
 
 from heldout.analysis.inference.promise import expected_score
 from heldout.dataset.target import Target
-from heldout.digits import decimals, number
+from heldout.digits import decimals, number, significant
 from heldout.errors import InputError, quote
 from heldout.metrics.catalogue import find_measure
 from heldout.summary.result import ResultSummary
@@ -45,7 +45,7 @@ class Requirement:
         else:
             reason = f"the {side} end of the interval is {number(end, decimals(score) + 1)}"
         outcome = "met" if met else "not met"
-        sentence = f"{self.metric} {self.sign} {self.bar:g} is {outcome}: {reason}."
+        sentence = f"{self.metric} {self.sign} {significant(self.bar)} is {outcome}: {reason}."
         if met and summary.errors:
             sentence += f" But do not trust it: see the error {summary.errors[0].code}."
         return met, sentence

@@ -14,6 +14,7 @@ from heldout.checks.survey import Survey
 from heldout.dataset.dataset import read_dataset, read_subgroups
 from heldout.dataset.features import as_column
 from heldout.dataset.target import MAX_CLASSES, Costs, both_classes
+from heldout.digits import significant
 from heldout.errors import InputError
 from heldout.metrics.custom import Metric
 from heldout.predictions import Outcome
@@ -118,7 +119,7 @@ def score(
 def _note_on_labels(threshold: float | None, *, has_probabilities: bool) -> str:
     """Say how the labels of two classes were made, where none were given."""
     if threshold is not None:
-        return f"Labels are positive from {threshold:g} on."
+        return f"Labels are positive from {significant(threshold)} on."
     if has_probabilities:
         return "Labels are positive from 0.5 on."
     return "Scores give no labels without --threshold (threshold=)."

@@ -1,7 +1,7 @@
 """Phrases that several sections and figures share."""
 
 from heldout.dataset.target import spelling
-from heldout.digits import percent
+from heldout.digits import percent, significant
 from heldout.summary.set_up import SetUp
 from heldout.summary.values import Setting
 
@@ -24,4 +24,4 @@ def loss_name(summary: SetUp) -> str:
 
 
 def setting_text(value: Setting) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return significant(value, 4) if isinstance(value, float) else str(value)

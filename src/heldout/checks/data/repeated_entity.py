@@ -15,6 +15,7 @@ from heldout.checks.evidence import Evidence, score_text
 from heldout.checks.survey import Survey
 from heldout.dataset.cells import named_columns
 from heldout.dataset.dataset import Dataset
+from heldout.digits import significant
 from heldout.errors import quote, shell_word
 from heldout.summary.findings import Finding, Severity
 
@@ -36,7 +37,8 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     for column in entity_columns(evidence.survey):
         message = (
             f"Column {quote(column.name)} has {len(column.counts):,} values with about "
-            f"{column.counts.mean():.2g} rows each, which shuffled splits put on both sides."
+            f"{significant(column.counts.mean(), 2)} rows each, which shuffled splits put on both "
+            "sides."
         )
         of_individuals = _names_individuals(column)
         severity: Severity | None = "warning" if of_individuals else None

@@ -8,6 +8,7 @@ from heldout.checks.column_sample import ColumnSample
 from heldout.checks.data import batch_effect, repeated_entity
 from heldout.checks.evidence import Evidence
 from heldout.checks.survey import MIN_ROWS, Survey
+from heldout.digits import significant
 from heldout.errors import quote, shell_word
 from heldout.summary.findings import Finding, Severity
 
@@ -89,7 +90,7 @@ def _missing_beyond_a_value(
     if not (is_balanced and boundary < np.quantile(higher, 0.02)):
         return None
     name = quote(survey.data.target.name)
-    claim = f"is empty on one side of {name} = {boundary:.4g}, and filled on the other"
+    claim = f"is empty on one side of {name} = {significant(boundary, 4)}, and filled on the other"
     return _finding(column, "warning", claim)
 
 

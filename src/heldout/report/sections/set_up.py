@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.dataset.target import spelling
+from heldout.digits import significant
 from heldout.errors import count, quote, series
 from heldout.report.page import Section
 from heldout.report.wording import better_direction, class_names
@@ -52,7 +53,8 @@ def _column_text(column: str | bool) -> str:
 def _costs_text(costs: np.ndarray, names: list[str]) -> str:
     usual = 1 - np.eye(len(names))
     listed = [
-        f"{costs[actual, predicted]:g} for predicting {quote(names[predicted])} when it is "
+        f"{significant(costs[actual, predicted])} for predicting {quote(names[predicted])} "
+        "when it is "
         f"{quote(names[actual])}"
         for actual, predicted in np.argwhere(costs != usual)
     ]
