@@ -24,7 +24,7 @@ from heldout.metrics.custom import Metric
 from heldout.metrics.measure import Measure
 from heldout.procedure.procedure import Procedure
 from heldout.results.summarise import RunFacts, role_columns
-from heldout.splits.choose import FEW_ROWS, is_index_pairs, make_splits
+from heldout.splits.choose import FEW_ROWS, is_index_pairs, make_splits, with_order_of
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import renumber
 from heldout.summary.set_up import Verb
@@ -113,6 +113,7 @@ def make_plan(
     if is_index_pairs(cv) and len(data) < X.shape[0]:
         cv = renumber(cv, source.kept, X.shape[0])
     splits = make_splits(cv, data, judging.seed)
+    data = with_order_of(cv, data)
     if judging.interval == "corrected_t" and not has_fold_term(splits):
         raise InputError(
             f"The corrected t needs several folds of several rows, not {splits.description}."

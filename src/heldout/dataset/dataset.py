@@ -65,7 +65,7 @@ class Dataset:
     def take_copies(self, rows: np.ndarray) -> "Dataset":
         """Rows that may repeat. Copies form a group, so that no inner split parts them."""
         taken = self.take(rows)
-        if self.roles.groups is not None or self.roles.time is not None:
+        if self.roles.groups is not None or self.roles.order is not None:
             return taken
         repeated = np.bincount(rows).max() > 1
         return replace(taken, roles=replace(taken.roles, groups=rows)) if repeated else taken

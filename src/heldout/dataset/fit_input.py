@@ -14,7 +14,7 @@ from heldout.dataset.roles import read_roles
 from heldout.dataset.target import Target, read_target
 from heldout.errors import InputError
 
-ROLE_REQUESTS = {"sample_weight": True, "groups": True, "time": True}
+ROLE_REQUESTS = {"sample_weight": True, "groups": True, "time": True, "gap": True}
 """Our estimators ask for every role, so metadata routing needs no set-up by the user."""
 
 

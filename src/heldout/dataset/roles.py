@@ -1,6 +1,6 @@
 """What is declared about the rows: their weights, groups and times."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from heldout.dataset.features import as_column
 from heldout.dataset.target import finite_numbers
-from heldout.errors import InputError, quote
+from heldout.errors import InputError, check_whole, quote
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,25 +18,50 @@ class Roles:
     """Integer codes."""
     time: np.ndarray | None = None
     """Numbers or ``datetime64``."""
+    gap: int = 0
+    """How many distinct times every split leaves unused between its training and its test rows."""
+    position: np.ndarray | None = None
+    """Each row's place in its table, where no time is declared and the rows are in time order."""
+
+    @property
+    def order(self) -> np.ndarray | None:
+        """What splits go forward in: the time, or else the positions that stand in for it."""
+        return self.position if self.time is None else self.time
 
     def take(self, rows: np.ndarray) -> "Roles":
-        return Roles(*(None if r is None else r[rows] for r in vars(self).values()))
+        by_row = {name: role for name, role in vars(self).items() if isinstance(role, np.ndarray)}
+        return replace(self, **{name: role[rows] for name, role in by_row.items()})
 
-    def fit_parameters(self) -> dict[str, np.ndarray]:
+    def in_time_order(self, n_rows: int, gap: int) -> "Roles":
+        """These roles with at least this gap. With no time, the order of the rows counts as it."""
+        position = np.arange(n_rows) if self.order is None else self.position
+        return replace(self, gap=max(self.gap, int(gap)), position=position)
+
+    def fit_parameters(self) -> dict[str, Any]:
         """The declared roles, under the names by which ``fit`` methods take them."""
-        named = {"sample_weight": self.weights, "groups": self.groups, "time": self.time}
+        gap = self.gap if self.gap or self.position is not None else None
+        named = {
+            "sample_weight": self.weights,
+            "groups": self.groups,
+            "time": self.time,
+            "gap": gap,
+        }
         return {name: role for name, role in named.items() if role is not None}
 
 
 def read_roles(
-    n_rows: int, *, sample_weight: Any = None, groups: Any = None, time: Any = None
+    n_rows: int, *, sample_weight: Any = None, groups: Any = None, time: Any = None, gap: Any = None
 ) -> Roles:
     """Check and encode the roles. A missing cell is an error: no split could honour it."""
-    return Roles(
+    roles = Roles(
         None if sample_weight is None else _weights(_whole(sample_weight, "sample_weight", n_rows)),
         None if groups is None else pd.factorize(_whole(groups, "groups", n_rows))[0],
         None if time is None else _times(_whole(time, "time", n_rows)),
     )
+    if gap is None:
+        return roles
+    check_whole("gap", gap, 0)
+    return roles.in_time_order(n_rows, gap)
 
 
 def _whole(values: Any, role: str, n_rows: int) -> pd.Series:

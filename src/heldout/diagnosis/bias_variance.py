@@ -105,7 +105,7 @@ def _mean_parts(
 def _pool_and_cases(data: Dataset, seed: int) -> Pair:
     """The rows to draw from, and those to predict when they are not drawn."""
     pool = cases = np.arange(len(data))
-    if data.roles.time is not None:
+    if data.roles.order is not None:
         pool, cases = next(iter(make_splits(Holdout(), data, seed)))
     return pool, at_most(MOST_CASES, np.sort(cases))
 

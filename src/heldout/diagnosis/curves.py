@@ -72,8 +72,8 @@ def _turns(data: Dataset, train: np.ndarray, seed: int) -> np.ndarray:
     The latest rows come first; else whole groups; else rows, with all classes at the same pace.
     """
     rng, roles = np.random.default_rng(seed), data.roles
-    if roles.time is not None:
-        time = roles.time[train]
+    if roles.order is not None:
+        time = roles.order[train]
         return 1 - np.searchsorted(np.sort(time), time, side="right") / len(train)
     if roles.groups is not None:
         distinct, group = np.unique(roles.groups[train], return_inverse=True)

@@ -57,7 +57,8 @@ def permutation_test(
             f"The permutation test has no score on {FOLDS} folds. {finished.failure or ''}"
         )
     real, *shuffled = finished.outputs
-    worse = int(np.count_nonzero(measure.sign * (np.array(shuffled) - real) < -1e-12))
+    rounding = 1e-12 * abs(real)
+    worse = int(np.count_nonzero(measure.sign * (np.array(shuffled) - real) < -rounding))
     return PermutationTest(real, shuffled, p_value=1 - worse / (permutations + 1))
 
 
@@ -73,8 +74,8 @@ def shuffle(data: Dataset, rng: np.random.Generator) -> np.ndarray:
         if (y == y[first][group]).all():
             return rng.permutation(first)[group]
         order, taken = np.argsort(group, kind="stable"), np.lexsort((rng.random(n), group))
-    elif roles.time is not None:
-        order = np.argsort(roles.time, kind="stable")
+    elif roles.order is not None:
+        order = np.argsort(roles.order, kind="stable")
         taken = np.roll(order, rng.integers(1, n))
     else:
         return rng.permutation(n)

@@ -37,12 +37,22 @@ class ModelEstimator(Wrapper, BaseEstimator):
     _model: Model
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        gap: int | None = None,
     ) -> Self:
-        """Fit it. The weights, groups and times reach every step and every inner split."""
+        """Fit it. The weights, groups and times reach every step and every inner split.
+
+        ``gap`` is that of ``ForwardChaining``, for all inner splits. Given with no ``time``, it
+        says that the rows are in time order.
+        """
         request = self._request()
         task = "auto" if request else "classification" if is_classifier(self) else "regression"
-        roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
+        roles = {"sample_weight": sample_weight, "groups": groups, "time": time, "gap": gap}
         data = read_fit_input(self, X, y, task, **roles)
         procedure = assemble(request, data) if request else self._procedure()
         seed = draw_seed(getattr(self, "random_state", None))

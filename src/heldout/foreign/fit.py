@@ -41,7 +41,7 @@ def fit(estimator: Any, data: Dataset) -> Any:
     if len(direct) < len(roles):
         parts = list(nested(estimator))
         taken = _fit_by_routing(estimator, parts, data, set(roles) - set(direct))
-        _warn_of_losses(parts, set(roles), set(direct) if taken is None else taken)
+        _warn_of_losses(parts, roles, set(direct) if taken is None else taken)
         if taken is not None:
             return estimator
     estimator.fit(data.X, y, **direct)
@@ -91,23 +91,32 @@ def _request_weights(parts: list[Any]) -> None:
                 request(sample_weight=hasattr(part, "predict"))
 
 
-def _warn_of_losses(parts: list[Any], declared: set[str], taken: set[str]) -> None:
-    if "sample_weight" in declared - taken:
+def _warn_of_losses(parts: list[Any], declared: dict[str, Any], taken: set[str]) -> None:
+    if "sample_weight" in declared.keys() - taken:
         warn_of_lost_weights()
     for part in parts:
-        name, splitter = type(part).__name__, getattr(part, "cv", "prefit")
+        name = type(part).__name__
         final = hasattr(part, "predict") and len(list(nested(part))) == 1
         if "sample_weight" in taken and final and not has_fit_parameter(part, "sample_weight"):
             warnings.warn(f"{name} inside it takes no weights.", RoleWarning, 3)
-        if (isinstance(splitter, str) and splitter == "prefit") or has_fit_parameter(part, "time"):
-            continue
-        grouped = "groups" in taken and "Group" in type(splitter).__name__
-        ordered = type(splitter).__name__ == "TimeSeriesSplit"
-        for role, honoured in (("groups", grouped), ("time", ordered)):
-            if role in declared and not honoured:
-                warnings.warn(
-                    f"The inner splits of {name} ignore the declared {role}, so it may choose "
-                    "badly; the held-out score still holds. heldout.Tuned honours them.",
-                    RoleWarning,
-                    3,
-                )
+        for role in _ignored_by_splits(part, declared, taken):
+            warnings.warn(
+                f"The inner splits of {name} ignore the declared {role}, so it may choose "
+                "badly; the held-out score still holds. heldout.Tuned honours them.",
+                RoleWarning,
+                3,
+            )
+
+
+def _ignored_by_splits(part: Any, declared: dict[str, Any], taken: set[str]) -> Iterator[str]:
+    """Yield the roles that the part's own splits do not honour, if it makes any."""
+    splitter = getattr(part, "cv", "prefit")
+    if (isinstance(splitter, str) and splitter == "prefit") or has_fit_parameter(part, "time"):
+        return
+    kind = type(splitter).__name__
+    if "groups" in declared and not ("groups" in taken and "Group" in kind):
+        yield "groups"
+    if "time" in declared and kind != "TimeSeriesSplit":
+        yield "time"
+    elif getattr(splitter, "gap", 0) < declared.get("gap", 0):
+        yield "gap"

@@ -1,6 +1,7 @@
 """Encoding a column of many categories by the mean target of each."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,10 @@ from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
 from heldout.model.cleaning import TargetMeans, slots
 from heldout.splits.choose import inner_splits
+from heldout.splits.forward import time_ranks
+from heldout.splits.splits import Pair
 
-FOLDS = 5
+FOLDS, BLOCKS_OF_TIME = 5, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +33,29 @@ def encode_by_target(
     """Encode the columns at ``sources``. Nothing comes of rows that cannot be split.
 
     A training row's value is a mean over the other folds, so that it does not hold the row's own
-    target.
+    target. Under a time it is a mean over earlier rows, as a new row's will be.
     """
     if not sources or np.ptp(data.target.values) == 0:
         return []
-    untimed = Dataset(data.X, data.target, Roles(groups=data.roles.groups))
-    splits = inner_splits(FOLDS, untimed, seed)
-    if splits is None:
+    if data.roles.order is None:
+        folds = list(inner_splits(FOLDS, data, seed) or ())
+    else:
+        folds = list(_blocks_with_their_past(data.roles))
+    if not folds:
         return []
-    folds = list(splits)
     outcomes, descriptions = _outcomes(data.target)
+    # The first rows have no past. All get one value, which cannot tell their targets apart.
+    has_no_past = np.ones(len(data), dtype=bool)
+    for _, test in folds:
+        has_no_past[test] = False
     encodings = []
     for source in sources:
         column = columns[source]
         n_slots = len(column.levels) + 2
         slot = slots(data.X[:, source], len(column.levels))
         cross_fitted = np.empty(outcomes.shape)
+        if has_no_past.any():
+            cross_fitted[has_no_past] = outcomes[has_no_past].mean(axis=0)
         for train, test in folds:
             cross_fitted[test] = shrunk_means(slot[train], outcomes[train], n_slots)[slot[test]]
         means = TargetMeans(source, shrunk_means(slot, outcomes, n_slots))
@@ -70,6 +80,32 @@ def shrunk_means(slot: np.ndarray, outcomes: np.ndarray, n_slots: int) -> np.nda
         shrunk = share * own_mean + (1 - share) * outcome.mean()
         means[:, j] = np.where(np.isnan(share), outcome.mean(), shrunk)
     return means
+
+
+def _blocks_with_their_past(roles: Roles) -> Iterator[Pair]:
+    """Yield the rows that came over a gap before each block of time, and the block.
+
+    Blocks start short and double, since the first rows add most to what is known. With groups, a
+    block comes in parts, and the past of each part is that of the other groups.
+    """
+    rank = time_ranks(roles)
+    n_times = rank.max() + 1
+    doubling = roles.gap + 2 ** np.arange(np.log2(max(2, n_times / BLOCKS_OF_TIME)))
+    even = np.linspace(0, n_times, BLOCKS_OF_TIME + 1)
+    edges = np.unique(np.concatenate([doubling, even]).astype(int))
+    parts = [(np.ones(len(rank), dtype=bool),) * 2]
+    if roles.groups is not None:
+        part = roles.groups % FOLDS
+        parts = [(part != k, part == k) for k in range(FOLDS)]
+    for start, end in itertools.pairwise(edges):
+        is_past, is_in_block = rank < start - roles.gap, (rank >= start) & (rank < end)
+        for may_train, is_tested in parts:
+            past, block = (
+                np.flatnonzero(is_past & may_train),
+                np.flatnonzero(is_in_block & is_tested),
+            )
+            if len(past) and len(block):
+                yield past, block
 
 
 def _outcomes(target: Target) -> tuple[np.ndarray, list[str]]:

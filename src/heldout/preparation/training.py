@@ -14,6 +14,7 @@ from heldout.preparation.cleaning import Cleaned, learn_cleaning
 from heldout.preparation.prepare import PreparedRows, prepare, wanted_columns
 from heldout.preparation.steps import Steps
 from heldout.seeds import draw_seed
+from heldout.splits.choose import with_order_of
 
 T = TypeVar("T")
 
@@ -53,6 +54,11 @@ class Training:
 
     def with_columns(self, feature_set: tuple[Any, ...] | None) -> "Training":
         return self if feature_set is None else replace(self, feature_set=feature_set)
+
+    def with_order_of(self, cv: Any) -> "Training":
+        """The rows under the order and the gap of ``cv``. If those are new, nothing is shared."""
+        table = with_order_of(cv, self.table)
+        return self if table is self.table else Training(table, self.rows, self.feature_set)
 
     def as_given(self) -> Dataset:
         """A copy of the rows as the user gave them, which an estimator is free to write to."""

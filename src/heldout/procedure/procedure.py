@@ -13,6 +13,7 @@ from heldout.model.predictors.foreign import Foreign
 from heldout.preparation.training import Training
 from heldout.procedure.candidate import Candidate
 from heldout.procedure.tune import tune
+from heldout.splits.choose import goes_forward
 from heldout.tuning.grid import OF_MODEL, Settings, behind_wrapper, split_settings
 from heldout.tuning.options import Tuning
 
@@ -65,22 +66,23 @@ class Procedure:
         return replace(self, candidate=replace(self.candidate, learner=self.learner.unrestrained()))
 
     def settled_as(self, model: Model) -> "Procedure":
-        """Replace its search by what that chose for this model. Any decision is still learned."""
+        """Replace its search by what that chose for this model. Its decision and its gap remain."""
         if self.tuning is None or model.search is None:
             assert isinstance(model.predictor, Foreign)
             chosen = clone(model.predictor.estimator.best_estimator_)
             return replace(self, candidate=Candidate(learner_of(chosen)))
         tuning = replace(self.tuning, grid=None, n_iter=None)
         deciding = tuning.calibrate, tuning.threshold, tuning.sensitivity, model.target.costs
-        decides = any(option is not None for option in deciding)
+        is_needed = any(option is not None for option in deciding) or goes_forward(tuning.cv)
         candidate = self.candidate.with_settings(model.search.best_settings)
-        return replace(self, candidate=candidate, tuning=tuning if decides else None)
+        return replace(self, candidate=candidate, tuning=tuning if is_needed else None)
 
     def fit(self, training: Training, seed: int) -> Model:
         """Fit it. Each part that has no ``random_state`` of its own takes the seed."""
         training = training.with_columns(self.feature_set)
         if self.tuning is None:
             return self.candidate.fit(training, seed)
+        training = training.with_order_of(self.tuning.cv)
         choice = tune(self.candidate, self.tuning, training, seed)
         model = choice.candidate.fit(training, seed, self.tuning.pos_label, self.tuning.costs)
         return structs.replace(model, decision=choice.decision, search=choice.search)

@@ -1,16 +1,20 @@
 """From a ``cv`` argument to splits."""
 
 import copy
+import math
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError, check_whole
 from heldout.splits.folds import unit_of_row
+from heldout.splits.forward import time_ranks
 from heldout.splits.schemes import CrossValidation, ForwardChaining, Scheme
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import from_index_pairs, from_splitter
@@ -26,7 +30,7 @@ def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
         cv = _default_scheme(data)
     elif isinstance(cv, Integral):
         check_whole("cv", cv, 2)
-        cv = CrossValidation(int(cv)) if data.roles.time is None else ForwardChaining(int(cv))
+        cv = CrossValidation(int(cv)) if data.roles.order is None else ForwardChaining(int(cv))
     if isinstance(cv, Scheme) and not isinstance(cv, type):
         return cv._splits(data.target, data.roles, np.random.default_rng(seed))
     if is_index_pairs(cv):
@@ -41,14 +45,42 @@ def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
 
 def inner_splits(cv: Any, data: Dataset, seed: int) -> Splits | None:
     """Split a training set, which may be small. Returns None if it cannot be split at all."""
-    if data.roles.time is not None and np.ptp(data.roles.time.view(np.int64)) == 0:
-        data = replace(data, roles=replace(data.roles, time=None))
+    roles = data.roles
+    if roles.order is not None:
+        n_times = time_ranks(roles).max() + 1
+        # A gap that ``cv`` itself asks for is not given up in this way: ``cv`` refuses the rows.
+        if roles.gap > getattr(cv, "gap", 0) and n_times < roles.gap + 2:
+            warnings.warn(
+                f"Some training sets have too few times for a gap of {roles.gap}, so nothing was "
+                "tuned, pruned or stopped early on them.",
+                stacklevel=2,
+            )
+            return None
+        if n_times == 1:
+            data = replace(data, roles=replace(roles, time=None, position=None))
     n_units = _count_units(data)
     if n_units < 2:
         return None
-    if isinstance(cv, Integral) and data.roles.time is None:
+    if isinstance(cv, Integral) and data.roles.order is None:
         cv = min(int(cv), n_units)
     return make_splits(cv, data, seed)
+
+
+def goes_forward(cv: Any) -> bool:
+    """Whether ``cv`` takes the rows to be in time order, and has a ``gap``."""
+    return isinstance(cv, ForwardChaining | TimeSeriesSplit)
+
+
+def with_order_of(cv: Any, data: Dataset) -> Dataset:
+    """Put the order and the gap of ``cv`` among the roles, so that all further splits keep them."""
+    if not goes_forward(cv):
+        return data
+    gap, roles = cv.gap, data.roles
+    if isinstance(cv, TimeSeriesSplit) and roles.order is not None:  # its gap counts rows
+        gap = math.ceil(gap * (time_ranks(roles).max() + 1) / len(data))
+    if roles.order is not None and gap <= roles.gap:
+        return data
+    return replace(data, roles=roles.in_time_order(len(data), gap))
 
 
 def is_index_pairs(cv: Any) -> bool:
@@ -69,7 +101,7 @@ def _count_units(data: Dataset) -> int:
 
 
 def _default_scheme(data: Dataset) -> Scheme:
-    if data.roles.time is not None:
+    if data.roles.order is not None:
         return ForwardChaining()
     if len(data) < FEW_ROWS:
         folds, repeats = 10, 3

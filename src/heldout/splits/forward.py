@@ -11,16 +11,22 @@ from heldout.splits.splits import Pair
 GROUP_PARTS = 3
 
 
+def time_ranks(roles: Roles) -> np.ndarray:
+    """Return for each row how many distinct times come before its own."""
+    assert roles.order is not None
+    return np.unique(roles.order, return_inverse=True)[1]
+
+
 def forward_splits(
-    roles: Roles, n_blocks: int, test_share: float, gap: int, rng: np.random.Generator
+    roles: Roles, n_blocks: int, test_share: float, rng: np.random.Generator
 ) -> list[Pair]:
     """Cut the latest ``test_share`` of the rows into blocks, and train each on earlier rows.
 
-    Rows of equal time stay together. ``gap`` distinct times before each block are left unused.
+    Rows of equal time stay together. ``roles.gap`` distinct times before each block are unused.
     """
-    assert roles.time is not None
-    _, time_rank, rows_at_time = np.unique(roles.time, return_inverse=True, return_counts=True)
-    n_times = len(rows_at_time)
+    time_rank = time_ranks(roles)
+    rows_at_time = np.bincount(time_rank)
+    n_times, gap = len(rows_at_time), roles.gap
     if n_times < gap + 2:
         raise InputError(
             f"Splitting forward in time needs at least {gap + 2} distinct times, "

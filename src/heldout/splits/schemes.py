@@ -80,8 +80,8 @@ class Holdout:
         check_share("fraction", self.fraction)
 
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
-        if roles.time is not None:
-            pairs = forward_splits(roles, 1, self.fraction, 0, rng)
+        if roles.order is not None:
+            pairs = forward_splits(roles, 1, self.fraction, rng)
             description = f"a holdout of the latest {self.fraction:.0%}"
         else:
             _check_can_shuffle(target, roles, "a holdout", 2)
@@ -138,7 +138,8 @@ class ForwardChaining:
     ----------
     blocks : int
     gap : int
-        How many distinct times to leave unused between training and each block.
+        How many distinct times to leave unused between training and each block. The splits inside
+        each fit, as for tuning, pruning and early stopping, leave the same gap.
     """
 
     blocks: int = 5
@@ -150,15 +151,14 @@ class ForwardChaining:
 
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
         order = "time" if roles.time is not None else "row order"
-        if roles.time is None:
-            roles = replace(roles, time=np.arange(len(target)))
-        pairs = forward_splits(roles, self.blocks, 0.5, self.gap, rng)
+        roles = roles.in_time_order(len(target), self.gap)
+        pairs = forward_splits(roles, self.blocks, 0.5, rng)
         n_splits = count(len(pairs), "split")
         description = f"{n_splits} forward in {order}, each trained on earlier rows"
         if roles.groups is not None:
             description += " of other groups"
-        if self.gap:
-            description += f", with a gap of {self.gap}"
+        if roles.gap:
+            description += f", with a gap of {roles.gap}"
         return from_pairs("forward", description, len(target), pairs, [0] * len(pairs))
 
 

@@ -10,6 +10,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.roles import Roles
 from heldout.errors import InputError, count, describe
+from heldout.splits.forward import time_ranks
 from heldout.splits.splits import Pair, SplitKind, Splits, from_pairs
 
 
@@ -32,6 +33,8 @@ def from_index_pairs(
     pairs = [_checked(pair, number, n_rows, data.roles) for number, pair in enumerate(given, 1)]
     if not pairs:
         raise InputError("cv holds no splits. If it is a generator, it may have been used up.")
+    if data.roles.gap and (ordered or data.roles.time is not None):
+        pairs = _with_gap(pairs, data.roles)
     repeat = _repeats(pairs, n_rows)
     kind: SplitKind = "folds"
     if len(pairs) == 1:
@@ -57,6 +60,16 @@ def renumber(given: Iterable[Any], kept: np.ndarray, n_input: int) -> list[Pair]
         if (test >= 0).any():
             pairs.append((train[train >= 0], test[test >= 0]))
     return pairs
+
+
+def _with_gap(pairs: list[Pair], roles: Roles) -> list[Pair]:
+    """Take the rows within the gap out of training. A split that then has none is left out."""
+    rank = time_ranks(roles)
+    pairs = [(train[rank[train] < rank[test].min() - roles.gap], test) for train, test in pairs]
+    usable = [(train, test) for train, test in pairs if len(train)]
+    if not usable:
+        raise InputError(f"A gap of {roles.gap} leaves no split of cv any rows to train on.")
+    return usable
 
 
 def _takes_groups(splitter: Any) -> bool:

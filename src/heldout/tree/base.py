@@ -36,11 +36,21 @@ class TreeEstimator(BaseEstimator):
     """A ``Tree``, or a ``RuleList``."""
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        gap: int | None = None,
     ) -> Self:
-        """Whole weights count as repeated rows. Validation rows honour ``groups`` and ``time``."""
+        """Whole weights count as repeated rows. Validation rows honour ``groups`` and ``time``.
+
+        ``gap`` is that of ``ForwardChaining``. Given with no ``time``, it says that the rows are in
+        time order.
+        """
         task = "classification" if is_classifier(self) else "regression"
-        roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
+        roles = {"sample_weight": sample_weight, "groups": groups, "time": time, "gap": gap}
         return self._fit_dataset(read_fit_input(self, X, y, task, **roles))
 
     def predict(self, X: Any) -> np.ndarray:

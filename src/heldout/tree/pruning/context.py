@@ -89,7 +89,7 @@ class Context:
         """Choose the folds. They are repeated on few rows, where the best of one run is luck."""
         rows = np.flatnonzero(self.weights)
         roles = self.grower.data.roles
-        if len(rows) > FIVE_FOLDS_ABOVE_ROWS or roles.time is not None:
+        if len(rows) > FIVE_FOLDS_ABOVE_ROWS or roles.order is not None:
             return 5
         n_units = len(rows) if roles.groups is None else len(np.unique(roles.groups[rows]))
         if len(rows) < REPEAT_BELOW_ROWS and n_units > 10:
