@@ -1,227 +1,176 @@
-"""How often the 95% interval holds the true score of the final model, beside what is done today.
-
-A cell is one setting and one metric. The formulas were settled on DEVELOPED alone.
-"""
+"""How often the 95% interval holds the true score of the final model, beside what is done today."""
 
 import sys
 import warnings
 import zlib
+from dataclasses import replace
 
 import joblib
 import numpy as np
 import pandas as pd
 import reference_data
-from learners import Linear, lineup
+from coverage_settings import CONFIRMED, DEVELOPED, ONE_REPEAT, SCHEMES
+from learners import lineup
 from measuring import table
 from scipy import stats
 from worlds import REAL, WORLDS
 
 import heldout
-from heldout.analysis.scoreboard import Judging, Scoreboard
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.analysis.tables.subgroups import subgroup_scores
 from heldout.foreign.predict import predict
-from heldout.metrics.catalogue import MEASURES
 from heldout.metrics.measure import Cases
 
-METRICS = {0: ("rmse", "r2"), 2: ("accuracy", "roc_auc", "f1", "sensitivity", "log_loss", "cost")}
-SCHEMES = {
-    "auto": "auto",
-    "holdout": heldout.Holdout(),
-    "bootstrap": heldout.Bootstrap(25),
-    "loo": heldout.LeaveOneOut(),
-    "5 folds": 5,
-}
-
-# The world, its rows, the learner, the scheme and, for the best of 30, the metric that chooses.
-DEVELOPED = [
-    ("linear", 60, "linear", "auto"),
-    ("linear", 2000, "linear", "auto"),
-    ("non-linear", 300, "tree", "auto"),
-    ("noise", 100, "linear", "auto"),
-    ("10% prevalence", 200, "linear", "auto"),
-    ("near-perfect", 200, "linear", "auto"),
-    ("five classes", 200, "linear", "auto"),
-    ("many features", 100, "linear", "auto"),
-    ("regression", 60, "linear", "auto"),
-    ("heavy tails", 200, "linear", "auto"),
-    ("regression, many features", 100, "linear", "auto"),
-    ("weights", 300, "linear", "auto"),
-    ("groups of 5", 300, "linear", "auto"),
-    ("drift", 500, "linear", "auto"),
-    ("linear", 200, "linear", "holdout"),
-    ("noise", 100, "best of 30", "5 folds", "accuracy"),
-    ("linear", 200, "best of 30", "5 folds", "roc_auc"),
-]
-CONFIRMED = [
-    ("linear", 100, "tree", "auto"),
-    ("10% prevalence", 1000, "linear", "auto"),
-    ("near-perfect", 100, "tree", "auto"),
-    ("regression", 500, "tree", "auto"),
-    ("heavy tails", 2000, "linear", "auto"),
-    ("groups of 20", 300, "linear", "auto"),
-    ("regression, groups of 5", 500, "linear", "auto"),
-    ("regression, drift", 500, "linear", "auto"),
-    ("linear", 100, "linear", "loo"),
-    ("linear", 200, "linear", "bootstrap"),
-    ("letter", 300, "linear", "auto"),
-    ("segment", 150, "tree", "auto"),
-    ("ames", 300, "linear", "auto"),
-    ("chicago", 200, "linear", "auto"),
-    ("letter", 200, "best of 30", "auto", "accuracy"),
-    ("10% prevalence", 300, "best of 30", "5 folds", "f1"),
-    ("groups of 5", 300, "best of 30", "5 folds", "roc_auc"),
-    ("drift", 500, "best of 30", "auto", "log_loss"),
-    ("regression", 100, "best of 30", "5 folds", "r2"),
-]
 METHODS = ("heldout", "corrected t", "row bootstrap", "t over folds")
+SAY_THE_SAME = ("error", "mse")
+"""Their intervals are those of accuracy and RMSE, so they would only count twice."""
 
 
-def rivals(study, model, measure):
+def run(setting, rng, number):
+    """Return a result, the model that it speaks of, the sample's features, and fresh rows."""
+    X, y, roles, fresh = WORLDS[setting.world](rng, setting.rows)
+    options = {"mute": "all"}
+    if y.dtype.kind != "f" and fresh[1].max() == 1:
+        options["costs"] = {(1, 0): 50 if setting.world == "rare dear misses" else 4}
+    models = lineup(setting.learner, X, y, rng)
+    if setting.design in ("evaluate", "subgroup"):
+        options |= {"metric": setting.chooser or "auto", "cv": SCHEMES[setting.scheme]}
+        result = heldout.evaluate(models, X, y, random_state=number, **roles, **options)
+        return result, result.model, X, fresh
+    earlier_X, earlier_y, _, _ = WORLDS[setting.world](rng, setting.rows)
+    trained = heldout.evaluate(models, earlier_X, earlier_y, cv=heldout.Holdout(), **options)
+    model = trained.model
+    if setting.design == "test":
+        return trained.test(X, y, mute="all", **roles), model, X, fresh
+    if y.dtype.kind != "f":
+        options["y_proba"] = model.predict_proba(X)
+    return heldout.score(y, y_pred=model.predict(X), **roles, **options), model, X, fresh
+
+
+def fresh_cases(model, target, X, y, extras):
+    target = replace(target, values=y if target.classes is None else target.encode(y))
+    weights, period = extras.get("weights", np.ones(len(y))), extras.get("period")
+    return Cases(target, predict(model, X, target), weights, period, period)
+
+
+def rivals(board, measure):
     """What users do today, around the chosen model's own uncorrected score."""
-    statistic = Scoreboard(study, measure, Judging()).statistic(model)
-    drawn = statistic.drawn ** (0.5 if measure.root else 1)
-    found = {"row bootstrap": np.nanquantile(drawn, [0.025, 0.975])}
-    folds = statistic.split_scores ** (0.5 if measure.root else 1)
+    study = board.study
+    by_row = replace(study, roles=replace(study.roles, groups=None, time=None))
+    by_row = replace(by_row, splits=replace(study.splits, kind="folds"))
+    statistic = Scoreboard(by_row, measure, board.judging).statistic(board.best)
+    power = 0.5 if measure.root else 1
+    found = {"row bootstrap": np.nanquantile(statistic.drawn**power, [0.025, 0.975])}
+    folds = statistic.split_scores**power
     folds = folds[np.isfinite(folds)]
-    if len(folds) > 1 and study.splits.kind != "leave-one-out":
+    if len(folds) > 1:
         reach = stats.t.ppf(0.975, len(folds) - 1) * folds.std(ddof=1) * np.array([-1, 1])
+        corrected = np.sqrt(1 / len(folds) + study.splits.test_share)
         found["t over folds"] = folds.mean() + reach / np.sqrt(len(folds))
-        found["corrected t"] = folds.mean() + reach * np.sqrt(
-            1 / len(folds) + study.splits.test_share
-        )
+        found["corrected t"] = folds.mean() + reach * corrected
     return found
 
 
 def replicate(setting, number):
-    world, rows, learner, scheme, *chooser = setting
-    rng = np.random.default_rng([zlib.crc32(repr(setting).encode()), number])
-    X, y, roles, (new_X, new_y, weights) = WORLDS[world](rng, rows)
-    classes = 0 if y.dtype.kind == "f" else len(set(new_y))
-    metrics = chooser or METRICS.get(classes, ("accuracy", "roc_auc", "f1", "log_loss"))
-    if learner == "tree":  # its probabilities are all 0 or 1, so log loss is only the clipping
-        metrics = [name for name in metrics if name != "log_loss"]
-    options = {"costs": {(1, 0): 4}} if classes == 2 else {}
-    result = heldout.evaluate(
-        lineup(learner, X, y, rng),
-        X,
-        y,
-        metric=metrics[0],
-        cv=SCHEMES[scheme],
-        random_state=number,
-        mute="all",
-        **roles,
-        **options,
-    )
-    study = result._run.study
-    target = study.target.take(np.zeros(len(new_y), int))
-    target.values[:] = study.target.encode(new_y) if classes else new_y
-    fresh = Cases(
-        target,
-        predict(result.model, new_X, target),
-        np.ones(len(new_y)) if weights is None else weights,
-    )
-    own = {} if chooser else result.scores().query("model == @result.best").set_index("metric")
-    for name in metrics:
-        measure, score = MEASURES[name], result.selected if chooser else own.loc[name]
+    """Yield a row for each metric of one sample."""
+    rng = np.random.default_rng([zlib.crc32(str(setting).encode()), number])
+    result, model, X, (new_X, new_y, extras) = run(setting, rng, number)
+    board, notes = result._run._board, " ".join(result._run._facts.notes)
+    measures = [each for each in board.measures if each.name not in SAY_THE_SAME]
+    if setting.learner in ("tree", "neighbours"):  # with probabilities of 0, it is only clipping
+        measures = [each for each in measures if each.name != "log_loss"]
+    fresh = fresh_cases(model, board.study.target, new_X, new_y, extras)
+    if setting.design == "subgroup":
+        inside = pd.Categorical.from_codes(np.where(X[:, -1] > 0, 0, -1), ["inside"])
+        scores = subgroup_scores(board, inside, measures)
+        fresh = fresh.take(np.flatnonzero(new_X[:, -1] > 0))
+    else:
+        scores = [board.expected(measure) for measure in measures]
+    has_few_groups = board.dependence.groups is not None and board.units.count < 50
+    has_folds = setting.design == "evaluate" and setting.scheme in ("auto", *ONE_REPEAT)
+
+    for measure, score in zip(measures, scores, strict=True):
         truth = measure.shown(measure.value(fresh))
-        row = {
-            "setting": setting,
-            "metric": name,
-            "warned": "interval"
-            in " ".join([*result._summary.notes, "" if chooser else score.note]),
-        }
-        if chooser:
-            row |= {
-                "optimism": measure.sign * (score.estimate - truth),
-                "naive": measure.sign * (score.naive - truth),
-            }
-        ends = {"heldout": (score.lower, score.upper), **rivals(study, result.best, measure)}
+        if np.isnan(score.estimate) or np.isnan(truth):
+            continue
+        warned = has_few_groups or "interval" in notes + score.note
+        row = {"setting": setting, "metric": measure.name, "warned": warned}
+        if setting.chooser:
+            naive = board.score(board.best, measure).estimate
+            row["optimism"] = measure.sign * (score.estimate - truth)
+            row["uncorrected"] = measure.sign * (naive - truth)
+        ends = {"heldout": (score.lower, score.upper)}
+        if has_folds and measure.name in ("accuracy", "roc_auc", "rmse", "r2"):
+            ends |= rivals(board, measure)
         for method, (lower, upper) in ends.items():
             row |= {method: float(lower <= truth <= upper), f"{method} width": upper - lower}
-        yield row | {"unwarned miss": not (row["heldout"] or row["warned"])}
+        yield row
 
 
 def cells(settings, replications, n_jobs=-1):
-    def quietly(*task):
+    """Return the coverage and the median width of each method in each cell."""
+
+    def quietly(setting, numbers):
         with warnings.catch_warnings(action="ignore"):
-            return list(replicate(*task))
+            return [row for number in numbers for row in replicate(setting, number)]
 
-    tasks = [(setting, number) for setting in settings for number in range(replications)]
-    done = joblib.Parallel(n_jobs)(joblib.delayed(quietly)(*task) for task in tasks)
-    frame = pd.DataFrame([row for rows in done for row in rows])
-    means = frame.groupby(["setting", "metric"], sort=False).mean()
-    return means.assign(
-        **{f"{m} width": means[f"{m} width"] / means["corrected t width"] for m in METHODS}
+    batches = np.array_split(np.arange(replications), max(1, replications // 50))
+    tasks = (
+        joblib.delayed(quietly)(each, batch.tolist()) for each in settings for batch in batches
     )
-
-
-def declared(rows, edge, metric, number):
-    """Whether two models are told apart, when the second's feature is ``edge`` times as strong."""
-    rng = np.random.default_rng([rows, number])
-    X = rng.normal(size=(rows, 6))
-    y = (X[:, 0] + edge * X[:, 3] + rng.logistic(size=rows) > 0).astype(int)
-    models = {"a": Linear(columns=[0, 1, 2]), "b": Linear(columns=[3, 4, 5])}
-    verdicts = heldout.evaluate(
-        models, X, y, metric=metric, random_state=number, mute="all"
-    ).compare()
-    return verdicts.query("model != 'baseline'").verdict.iloc[0] != "cannot tell"
-
-
-def report(title, found):
-    print(f"\n{title}: {len(found)} cells")
-    header = [
-        "method",
-        "mean coverage",
-        "worst",
-        "cells at 0.92 or more",
-        "width over corrected t's",
-    ]
-    figures = ((m, found[m].dropna(), found[f"{m} width"].mean()) for m in METHODS)
-    table(
-        header,
-        (
-            [m, f"{c.mean():.3f}", f"{c.min():.2f}", f"{(c >= 0.92).mean():.0%}", f"{w:.2f}"]
-            for m, c, w in figures
-        ),
+    frame = pd.DataFrame([row for rows in joblib.Parallel(n_jobs)(tasks) for row in rows])
+    by_cell = frame.assign(setting=frame.setting.map(str)).groupby(
+        ["setting", "metric"], sort=False
     )
+    return by_cell.mean().assign(**by_cell.median().filter(like="width"))
+
+
+def summary_row(title, coverage):
+    figures = f"{coverage.mean():.3f}", f"{coverage.min():.2f}", f"{(coverage >= 0.92).mean():.0%}"
+    return [title, len(coverage), *figures]
+
+
+def report(title, settings, found):
+    def among(test):
+        return found.heldout[[str(each) for each in settings if test(each)]]
+
+    has_costs = found.index.get_level_values("metric") == "cost"
+    parts = {
+        "all": found.heldout,
+        "one repeat": among(lambda each: each.scheme in ONE_REPEAT and not each.chooser),
+        "few groups": among(lambda each: "sites" in each.world or each.world == "groups of 20"),
+        "panels": among(lambda each: "panel" in each.world),
+        "costs": found.heldout[has_costs],
+        "score and test": among(lambda each: each.design in ("score", "test")),
+        "the best of 30": among(lambda each: each.chooser),
+    }
+    header = ["number", "mean coverage", "worst", "at 0.92 or more"]
+    table([title, *header], (summary_row(*part) for part in parts.items() if len(part[1])))
+
+    both = found.dropna(subset="corrected t")
+    widths = {m: (both[f"{m} width"] / both["corrected t width"]).median() for m in METHODS}
+    rows = ([*summary_row(method, both[method]), f"{widths[method]:.2f}"] for method in METHODS)
+    table(["method", *header, "width"], rows)
+
     short = found[found.heldout < 0.92].iterrows()
-    table(
-        ["below 0.92", "metric", "coverage", "warned", "missed with no warning"],
-        (
-            [s, m, f"{r.heldout:.2f}", f"{r.warned:.0%}", f"{r['unwarned miss']:.0%}"]
-            for (s, m), r in short
-        ),
-    )
-    chosen = found.dropna(subset="optimism").iterrows()
-    header = ["best of 30", "metric", "coverage", "optimism", "uncorrected"]
-    table(
-        header,
-        (
-            [s, m, f"{r.heldout:.2f}", f"{r.optimism:+.3f}", f"{r.naive:+.3f}"]
-            for (s, m), r in chosen
-        ),
-    )
+    rows = ([*cell, f"{row.heldout:.2f}", f"{row.warned:.0%}"] for cell, row in short)
+    table(["below 0.92", "metric", "coverage", "runs that warn"], rows)
+    if "optimism" in found:
+        shown = found.index.isin(["accuracy", "roc_auc", "f1", "r2"], level="metric")
+        chosen = found[shown].dropna(subset="optimism").iterrows()
+        rows = (
+            [*cell, f"{row.heldout:.2f}", f"{row.optimism:+.3f}", f"{row.uncorrected:+.3f}"]
+            for cell, row in chosen
+        )
+        table(["the best of 30", "metric", "coverage", "optimism", "uncorrected"], rows)
 
 
 def main(replications=300):
-    confirmed = [s for s in CONFIRMED if s[0] not in REAL or reference_data.find()]
-    report("Developed on", cells(DEVELOPED, replications))
-    report("Confirmed on", cells(confirmed, replications))
-
-    def share(*case):
-        calls = (joblib.delayed(declared)(*case, number) for number in range(replications))
-        return f"{np.mean(joblib.Parallel(-1)(calls)):.1%}"
-
-    cases = [(100, "accuracy"), (500, "roc_auc")]
-    rows = ([n, metric, share(n, 1, metric), share(n, 2, metric)] for n, metric in cases)
-    table(
-        [
-            "rows",
-            "metric",
-            "equal models told apart",
-            "told apart when one feature is twice as strong",
-        ],
-        rows,
-    )
+    confirmed = [each for each in CONFIRMED if each.world not in REAL or reference_data.find()]
+    if len(confirmed) < len(CONFIRMED):
+        print(f"The cells on public data are skipped: {reference_data.UNSET}.")
+    for title, settings in (("cells confirmed on", confirmed), ("cells developed on", DEVELOPED)):
+        report(title, settings, cells(settings, replications))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import heldout
 
@@ -29,8 +30,8 @@ class Linear:
         return self
 
     def predict(self, X):
-        said = X[:, self.columns] @ self.slopes + self.offset
-        return said if said.ndim == 1 else self.classes_[said.argmax(axis=1)]
+        scores = X[:, self.columns] @ self.slopes + self.offset
+        return scores if scores.ndim == 1 else self.classes_[scores.argmax(axis=1)]
 
     def predict_proba(self, X):
         return softmax(X[:, self.columns] @ self.slopes + self.offset, axis=1)
@@ -39,8 +40,10 @@ class Linear:
 def lineup(kind, X, y, rng):
     if kind == "linear":
         return {"linear": Linear(10.0)}
-    if kind == "tree":
+    if kind == "neighbours":
+        return {"knn": (KNeighborsRegressor if y.dtype.kind == "f" else KNeighborsClassifier)()}
+    if kind in ("tree", "stump"):
         make = heldout.TreeRegressor if y.dtype.kind == "f" else heldout.TreeClassifier
-        return {"tree": make(pruning="none")}
+        return {"tree": make(pruning="none", max_depth=1 if kind == "stump" else None)}
     subsets = (rng.permutation(X.shape[1])[: X.shape[1] // 2] for _ in range(30))
     return {str(k): Linear(10.0 ** (k % 3), columns) for k, columns in enumerate(subsets)}

@@ -1,16 +1,20 @@
-"""Sources of data whose truth is known. Each gives a sample, its roles, and fresh rows."""
+"""Sources of data whose truth is known. Each gives a sample, its roles, and fresh rows.
 
-from functools import cache
+The fresh rows come with their own `weights` or `period`, where they have any.
+"""
+
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import reference_data
+from scipy.signal import lfilter
 
 FRESH = 10_000
 
 
 def _independent(draw):
-    return lambda rng, rows: (*draw(rng, rows), {}, (*draw(rng, FRESH), None))
+    return lambda rng, rows: (*draw(rng, rows), {}, (*draw(rng, FRESH), {}))
 
 
 def _classes(signal, columns=8):
@@ -38,9 +42,21 @@ def _five_classes(rng, rows):
     return rng.normal(size=(rows, 8)) + 1.5 * np.eye(5, 8)[y], y
 
 
-def _weighted(rng, rows):
-    (X, y), (new_X, new_y) = (_classes(_slope)(rng, size) for size in (rows, FRESH))
-    return X, y, {"sample_weight": np.exp(0.7 * X[:, 0])}, (new_X, new_y, np.exp(0.7 * new_X[:, 0]))
+def _rarely_missed(rng, rows):
+    """A tenth of the rows are positive, and the feature gives away all but 3% of those."""
+    y = (rng.random(rows) < 0.1).astype(int)
+    looks_positive = np.where(y == 1, rng.random(rows) < 0.97, rng.random(rows) < 0.09)
+    return np.column_stack([8.0 * looks_positive + rng.normal(size=rows), rng.normal(size=rows)]), y
+
+
+def _weighted(rng, rows, draw=None):
+    (X, y), (new_X, new_y) = ((draw or _classes(_slope))(rng, size) for size in (rows, FRESH))
+    return (
+        X,
+        y,
+        {"sample_weight": np.exp(0.7 * X[:, 0])},
+        (new_X, new_y, {"weights": np.exp(0.7 * new_X[:, 0])}),
+    )
 
 
 def _grouped(mean_size, classes):
@@ -53,7 +69,7 @@ def _grouped(mean_size, classes):
 
     def world(rng, rows):
         X, y, group = draw(rng, rows)
-        return X, y, {"groups": group}, (*draw(rng, 4 * FRESH)[:2], None)
+        return X, y, {"groups": group}, (*draw(rng, 4 * FRESH)[:2], {})
 
     return world
 
@@ -72,9 +88,65 @@ def _drifting(classes):
 
     def world(rng, rows):
         fresh = draw(rng, np.linspace(1, 1.1, FRESH))
-        return *draw(rng, np.linspace(0, 1, rows)), {"time": np.arange(rows)}, (*fresh, None)
+        return *draw(rng, np.linspace(0, 1, rows)), {"time": np.arange(rows)}, (*fresh, {})
 
     return world
+
+
+def _sites(n_sites, classes, *, unexplained=0.0):
+    """A feature of the site, and a weaker one of the row. The truth is on rows of new sites."""
+
+    def draw(rng, sites, size):
+        site = np.repeat(np.arange(sites), size)
+        X = np.column_stack([rng.normal(size=sites)[site], rng.normal(size=(len(site), 2))])
+        y = 1.5 * X[:, 0] + 0.3 * X[:, 1] + unexplained * rng.normal(size=sites)[site]
+        y = y + rng.logistic(size=len(site))
+        return X, (y > 0).astype(int) if classes else y, site
+
+    def world(rng, rows):
+        X, y, site = draw(rng, n_sites, rows // n_sites)
+        return X, y, {"groups": site}, (*draw(rng, FRESH, 1)[:2], {})
+
+    return world
+
+
+def _panel(n_periods, classes):
+    """Units over periods, each with an effect. The truth is on new units in many new periods."""
+
+    def draw(rng, unit, period):
+        X = rng.normal(size=(len(unit), 4))
+        effects = (
+            rng.normal(size=unit.max() + 1)[unit] / 2 + rng.normal(size=period.max() + 1)[period]
+        )
+        y = _slope(X) + effects + rng.normal(size=len(unit))
+        return X, (y > 0).astype(int) if classes else y
+
+    def world(rng, rows):
+        unit, period = np.divmod(np.arange(rows), n_periods)
+        new_period = np.arange(4 * FRESH) // 100
+        fresh = *draw(rng, np.arange(4 * FRESH), new_period), {"period": new_period}
+        return *draw(rng, unit, period), {"groups": unit, "time": period}, fresh
+
+    return world
+
+
+def _series(rng, rows):
+    """Errors that follow each other. The truth is over many later periods."""
+    X = rng.normal(size=(rows + FRESH, 4))
+    y = _slope(X) + lfilter([0.6], [1, -0.8], rng.normal(size=len(X)))
+    fresh = X[rows:], y[rows:], {"period": np.arange(FRESH) // (rows // 10)}
+    return X[:rows], y[:rows], {"time": np.arange(rows)}, fresh
+
+
+def _trend(rng, rows):
+    """A steady rise, with the time as a feature. The truth is over the next tenth of the time."""
+
+    def draw(when):
+        X = np.column_stack([20 * when, rng.normal(size=(len(when), 2))])
+        return X, X[:, 0] + X[:, 1] / 2 + rng.normal(size=len(when))
+
+    fresh = draw(np.linspace(1, 1.1, FRESH))
+    return *draw(np.linspace(0, 1, rows)), {"time": np.arange(rows)}, (*fresh, {})
 
 
 @cache
@@ -90,7 +162,7 @@ def _real(name):
     def world(rng, rows):
         X, y = _real_rows(name)
         sample, rest = np.split(rng.permutation(len(y))[: rows + FRESH], [rows])
-        return X[sample], y[sample], {}, (X[rest], y[rest], None)
+        return X[sample], y[sample], {}, (X[rest], y[rest], {})
 
     return world
 
@@ -109,11 +181,27 @@ WORLDS = {
     "regression, many features": _independent(
         _numbers(lambda rng, rows: rng.normal(size=rows), 50)
     ),
+    "rare dear misses": _independent(_rarely_missed),
     "weights": _weighted,
+    "regression, weights": partial(_weighted, draw=_numbers(lambda rng, n: rng.normal(size=n))),
     "groups of 5": _grouped(5, classes=True),
     "groups of 20": _grouped(20, classes=True),
     "regression, groups of 5": _grouped(5, classes=False),
     "drift": _drifting(classes=True),
     "regression, drift": _drifting(classes=False),
+    "5 sites": _sites(5, classes=True),
+    "8 unlike sites": _sites(8, classes=True, unexplained=0.7),
+    "10 sites": _sites(10, classes=True),
+    "15 unlike sites": _sites(15, classes=True, unexplained=1.0),
+    "20 sites": _sites(20, classes=True),
+    "regression, 6 unlike sites": _sites(6, classes=False, unexplained=1.0),
+    "regression, 12 unlike sites": _sites(12, classes=False, unexplained=1.0),
+    "panel of 12 periods": _panel(12, classes=True),
+    "panel of 24 periods": _panel(24, classes=True),
+    "regression, panel of 8 periods": _panel(8, classes=False),
+    "regression, panel of 12 periods": _panel(12, classes=False),
+    "regression, panel of 40 periods": _panel(40, classes=False),
+    "regression, series": _series,
+    "regression, trend": _trend,
     **{name: _real(name) for name in REAL},
 }

@@ -1,7 +1,7 @@
 """What earlier releases stored still opens. The files under ``saved`` are never regenerated.
 
-Those that are tested here were made from ``table()``. Reports and checkpoints are left out, since no later version reads
-them.
+Those that are tested here were made from ``table()``. Reports and checkpoints are left out,
+since no later version reads them.
 """
 
 import json

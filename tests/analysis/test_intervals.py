@@ -18,8 +18,10 @@ def five_folds():
 def test_five_folds_give_73_percent_and_the_interval_of_the_formula():
     score = score_of(h.evaluate(Echo(), *five_folds(), cv=KFold(5)), "accuracy")
     assert score.estimate == pytest.approx(0.73)
-    variance = np.var(np.array([11, 17, 16, 13, 16]) / 20, ddof=1) * (1 / 5 + 1 / 4)
-    size, q = 0.73 * 0.27 / variance, stats.t.ppf(0.975, 4)  # here wider than the floor
+    over_rows = 0.73 * 0.27 / 99
+    over_folds = np.var(np.array([11, 17, 16, 13, 16]) / 20, ddof=1) / 5
+    variance = 1.5 * over_rows + 2 * (over_folds - over_rows)
+    size, q = 0.73 * 0.27 / variance, stats.t.ppf(0.975, 99)
     # Wilson's ends are the roots of (0.73 - p)² = q² p (1 - p) / size.
     ends = np.roots([1 + q**2 / size, -2 * 0.73 - q**2 / size, 0.73**2])
     assert [score.lower, score.upper] == pytest.approx(sorted(ends))

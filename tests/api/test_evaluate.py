@@ -125,12 +125,6 @@ def test_scores_by_class_equal_scikit_learns():
     np.testing.assert_allclose(table.query("metric == 'f1'").estimate, expected)
 
 
-def test_with_time_the_last_known_value_is_a_baseline():
-    y = np.arange(40.0) ** 1.5
-    result = h.evaluate(LinearRegression(), np.zeros((40, 1)), y, time=np.arange(40), cv=2)
-    assert result.predictions("baseline_last").predicted.tolist() == [y[19]] * 10 + [y[29]] * 10
-
-
 X10, Y10 = np.arange(20.0).reshape(10, 2), np.arange(10) % 2
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from coverage_of_intervals import cells
+from coverage_settings import Setting
 from samples import EchoNumber, codes, customers, linear, score_of
+from scipy import stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
@@ -90,17 +92,15 @@ def test_calibration_is_rs(reference):
     assert line.estimate.tolist() == pytest.approx([expected[name] for name in names], **SIX_DIGITS)
 
 
-def test_holm_allows_for_all_pairs():
+def test_three_models_are_compared_by_tukeys_method():
     rng, y = np.random.default_rng(0), np.arange(300) % 2
-    said = {
-        name: y * edge + rng.normal(size=300) for name, edge in (("a", 2), ("b", 1.2), ("c", 1.1))
+    scores = {
+        name: y * edge + rng.normal(size=300) for name, edge in (("a", 2), ("b", 1.5), ("c", 1.4))
     }
-    alone = sorted(
-        h.score(y, y_score={k: said[k] for k in ("a", other)}).compare().p_value[0]
-        for other in "bc"
-    )
-    assert sorted(h.score(y, y_score=said).compare().p_value) == pytest.approx(
-        [3 * alone[0], max(3 * alone[0], 2 * alone[1])]
+    pairs = (h.score(y, y_score={k: scores[k] for k in ("a", other)}) for other in "bc")
+    z = stats.norm.isf(np.sort([pair.compare().p_value[0] for pair in pairs]) / 2)
+    assert sorted(h.score(y, y_score=scores).compare().p_value) == pytest.approx(
+        stats.studentized_range.sf(z * np.sqrt(2), 3, np.inf), rel=1e-4
     )
 
 
@@ -198,7 +198,7 @@ def test_the_command_holds_the_cautious_end_to_the_requirement(cli):
 
 def test_a_slice_of_the_coverage_benchmark():
     found = cells(
-        [("linear", 60, "linear", "5 folds"), ("regression, groups of 5", 200, "linear", "auto")],
+        [Setting("linear", 60, scheme="5 folds"), Setting("regression, groups of 5", 200)],
         40,
         n_jobs=1,
     )

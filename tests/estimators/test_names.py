@@ -58,7 +58,7 @@ def test_a_grid_adds_to_the_built_ins_own_by_bare_names():
         for kernel in ("rbf", "linear")
         for select in (1, 2)
     }
-    with pytest.raises(h.InputError, match='no parameter of svm called "kernal".*"kernel"'):
+    with pytest.raises(h.InputError, match=r'no parameter of svm called "kernal".*"kernel"'):
         h.Tuned("svm", {"kernal": ["rbf"]}).fit(*linear())
 
 

@@ -66,8 +66,8 @@ def assert_predicts_as_expected(model, folder):
 def test_a_stored_model_predicts_what_it_did(unpacked, run):
     folder = folder_of(unpacked, run)
     result = heldout.load(folder)
-    if run.endswith("own-pipeline"):
-        # Only this one needs scikit-learn's own objects.
+    if run.endswith(("own-pipeline", "own-prepared")):
+        # Only these need scikit-learn's own objects.
         summary = json.loads((folder / "result.json").read_text())
         if (
             summary["stored_model"]["scikit-learn"].split(".")[:2]

@@ -1,59 +1,118 @@
-"""What can be predicted without looking at any feature."""
+"""The baselines of an evaluation: the best constant and, with a time, the last known value."""
 
 import numpy as np
+from scipy import sparse
 
+from heldout.analysis.constants import (
+    best_class,
+    best_number,
+    class_predictions,
+    is_best_at_the_mean,
+)
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
+from heldout.metrics.measure import Measure
 from heldout.predictions import BASELINE, LAST_VALUE, Outcome, Predicted, concatenate
 from heldout.splits.splits import Splits
 
 
-def baseline_outcomes(data: Dataset, splits: Splits) -> dict[str, Outcome]:
-    """Predict the training rows' mean or class shares; with a time, also those of the last rows."""
+def baseline_outcomes(data: Dataset, splits: Splits, measure: Measure) -> dict[str, Outcome]:
+    """Predict the constant that is best by ``measure`` and, with a time, the last known value."""
+    constant = _Constant(data, splits, measure)
     everything, first = np.arange(len(data)), splits.train(0)
-    baseline = Outcome(
-        held_out=_held_out(data, splits),
-        training=[(first, _typical(data, first, len(first)))],
-        apparent=_typical(data, everything, len(data)),
-    )
-    if data.roles.time is None:
-        return {BASELINE: baseline}
-    by_split = []
-    for train, test in splits:
-        time = data.roles.time[train]
-        by_split.append(_typical(data, train[time == time.max()], len(test)))
-    # One row's class as a certainty would only make log loss absurd.
-    last_value = Outcome(Predicted(concatenate(by_split).pred))
-    return {BASELINE: baseline, LAST_VALUE: last_value}
+    outcomes = {
+        BASELINE: Outcome(
+            held_out=constant.held_out(),
+            training=[(first, constant.learned_from(first, len(first)))],
+            apparent=constant.learned_from(everything, len(data)),
+        )
+    }
+    if data.roles.time is not None:
+        outcomes[LAST_VALUE] = Outcome(_last_known(data, splits))
+    return outcomes
 
 
-def _held_out(data: Dataset, splits: Splits) -> Predicted:
-    if _tilted(data.target, splits):
-        return _typical(data, np.arange(len(data)), len(splits.rows))
-    if splits.kind != "leave-one-out":
-        return concatenate([_typical(data, train, len(test)) for train, test in splits])
+class _Constant:
+    """The best constant of each split's training rows.
 
-    def training_sums(values: np.ndarray) -> np.ndarray:
-        return values.sum() - np.bincount(splits.split_of_prediction, values[splits.rows])
-
-    means = training_sums(data.weights * data.target.values) / training_sums(data.weights)
-    return Predicted(means[splits.split_of_prediction])
-
-
-def _tilted(target: Target, splits: Splits) -> bool:
-    """Whether a split takes out rows of one class only.
-
-    That tilts the shares against the class, and every model would seem to beat such a baseline.
+    Taking rows out tilts the rest against them: with even classes, the class that training has more
+    of is the one that the test has less of. Every model would seem to beat such a baseline. So,
+    unless that looks ahead in time, its class is chosen on all rows.
     """
-    if target.classes is None or splits.kind not in ("folds", "leave-one-out"):
-        return False
-    folds = (target.values[splits.test(j)] for j in range(len(splits)))
-    return splits.kind == "leave-one-out" or any(np.ptp(fold) == 0 for fold in folds)
+
+    def __init__(self, data: Dataset, splits: Splits, measure: Measure) -> None:
+        self.data, self.splits, self.measure = data, splits, measure
+        self.label = None
+        is_ordered = data.roles.time is not None or splits.kind == "forward"
+        if data.target.classes is not None and not is_ordered:
+            self.label = best_class(measure, data.target, data.weights)
+
+    def held_out(self) -> Predicted:
+        splits = self.splits
+        is_mean = self.data.target.classes is None and is_best_at_the_mean(self.measure)
+        if splits.kind == "leave-one-out" and is_mean:
+            return Predicted(self._means_without_each()[splits.split_of_prediction])
+        if splits.kind == "leave-one-out" or self._has_fold_of_one_class():
+            return self.learned_from(np.arange(len(self.data)), len(splits.rows))
+        by_split = [
+            self.learned_from(train, len(test), j) for j, (train, test) in enumerate(splits)
+        ]
+        return concatenate(by_split)
+
+    def learned_from(self, train: np.ndarray, n_rows: int, seed: int = 0) -> Predicted:
+        target, weights = self.data.target.take(train), self.data.weights[train]
+        if target.classes is None:
+            return Predicted(np.full(n_rows, best_number(self.measure, target, weights)))
+        label = best_class(self.measure, target, weights) if self.label is None else self.label
+        return class_predictions(label, target.shares(weights), n_rows, seed)
+
+    def _means_without_each(self) -> np.ndarray:
+        splits, weights = self.splits, self.data.weights
+
+        def training_sums(values: np.ndarray) -> np.ndarray:
+            return values.sum() - np.bincount(splits.split_of_prediction, values[splits.rows])
+
+        return training_sums(weights * self.data.target.values) / training_sums(weights)
+
+    def _has_fold_of_one_class(self) -> bool:
+        target, splits = self.data.target, self.splits
+        if target.classes is None or splits.kind != "folds":
+            return False
+        return any(np.ptp(target.values[splits.test(j)]) == 0 for j in range(len(splits)))
 
 
-def _typical(data: Dataset, train: np.ndarray, n_rows: int) -> Predicted:
-    target, weights = data.target.take(train), data.weights[train]
+def _last_known(data: Dataset, splits: Splits) -> Predicted:
+    """Predict for each row the latest target that lies at least the splits' gap before it.
+
+    That is its own group's where the group has one. Rows of one time count together, by their mean
+    or their likeliest class. There are no probabilities: one row's class as a certainty would only
+    make log loss absurd.
+    """
+    assert data.roles.time is not None
+    _, step = np.unique(data.roles.time, return_inverse=True)
+    least_lag = max(1, min(step[test].min() - step[train].max() for train, test in splits))
+    known_until = step[splits.rows] - least_lag
+
+    target = data.target
+    first = splits.train(0)
+    fallback = _typical_of(data.take(first), np.zeros(len(first), dtype=int))[0]
+    predictions = np.full(len(splits.rows), fallback)
+    no_groups = np.zeros(len(data), dtype=int)
+    for group in [no_groups] if data.roles.groups is None else [no_groups, data.roles.groups]:
+        n_steps = step.max() + 1
+        cells, cell_of_row = np.unique(group * n_steps + step, return_inverse=True)
+        earliest = group[splits.rows] * n_steps
+        latest = np.searchsorted(cells, earliest + known_until, side="right") - 1
+        is_known = (latest >= 0) & (cells[latest] >= earliest)
+        predictions[is_known] = _typical_of(data, cell_of_row)[latest[is_known]]
+    return Predicted(predictions.astype(target.values.dtype))
+
+
+def _typical_of(data: Dataset, cell_of_row: np.ndarray) -> np.ndarray:
+    """Return the mean of each cell of rows, or its likeliest or cheapest class."""
+    target, weights = data.target, data.weights
     if target.classes is None:
-        return Predicted(np.full(n_rows, np.average(target.values, weights=weights)))
-    shares = target.shares(weights)
-    return Predicted(np.full(n_rows, target.decide(shares)), np.tile(shares, (n_rows, 1)))
+        return np.bincount(cell_of_row, weights * target.values) / np.bincount(cell_of_row, weights)
+    totals = sparse.csr_array(
+        (weights, (cell_of_row, target.values)), shape=(cell_of_row.max() + 1, target.n_classes)
+    )
+    return np.asarray(target.decide(totals)).ravel()

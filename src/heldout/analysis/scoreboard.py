@@ -7,16 +7,17 @@ import numpy as np
 from msgspec.structs import asdict
 
 from heldout.analysis.inference import selection
-from heldout.analysis.inference.intervals import Spread, Term, cautions, interval, spread_of
+from heldout.analysis.inference.intervals import cautions, interval, spread_of
 from heldout.analysis.inference.statistic import Statistic, held_out_cases
-from heldout.analysis.inference.units import find_units
+from heldout.analysis.inference.units import find_dependence
+from heldout.analysis.inference.variance import WITH_ONE_PASS, Variance, inflation
 from heldout.errors import InputError, check_choice, check_share, check_whole
 from heldout.metrics.catalogue import applicable
 from heldout.metrics.confusion import confusion_matrix
 from heldout.metrics.measure import Cases, Measure
-from heldout.predictions import BASELINE, Study
+from heldout.predictions import BASELINE, Predicted, Study
 from heldout.summary.result import Prefer
-from heldout.summary.scores import ClassScore, Score, Selected
+from heldout.summary.scores import ClassScore, Method, Score, Selected
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class Scoreboard:
         self.judging = judging
         self.level = judging.level
         self.plain = judging.interval == "corrected_t"
-        self.units = find_units(study, judging.seed)
+        self.dependence = find_dependence(study, judging.seed)
+        self.units = self.dependence.units
         self._cases: dict[str, Cases] = {}
         self._statistics: dict[str, Statistic] = {}
 
@@ -67,13 +69,24 @@ class Scoreboard:
 
         A metric has degrees of freedom of its own.
         """
-        degrees = max(1, self.units.count - 1) if self.units.clustered else np.inf
-        return Term(0, degrees).quantile(self.level)
+        counts = [units.count for each in self.dependence.sources for units in each]
+        degrees = max(1, min(counts) - 1) if self.units.clustered else np.inf
+        return Variance(0, degrees).quantile(self.level)
+
+    @cached_property
+    def inflation(self) -> float:
+        """The factor on the variance over units, for what is not a metric.
+
+        Nothing measures how much a refit changes such an estimate, so repeats do not lower it.
+        """
+        factor = inflation(self.study.splits, self.dependence)
+        return factor if self.study.splits.kind == "fixed" else max(factor, WITH_ONE_PASS)
 
     def cases(self, model: str) -> Cases:
         """Return the model's held-out predictions, beside the truth and the weights."""
         if model not in self._cases:
-            self._cases[model] = held_out_cases(self.study, self.study.outcomes[model])
+            outcome = self.study.outcomes[model]
+            self._cases[model] = held_out_cases(self.study, outcome, self.dependence)
         return self._cases[model]
 
     def statistic(self, model: str) -> Statistic:
@@ -113,24 +126,25 @@ class Scoreboard:
     @cached_property
     def selected(self) -> Selected:
         """The score of the best model, corrected for its having been chosen."""
-        best = self.statistic(self.best)
-        if best.undefined:
-            return Selected(np.nan, np.nan, np.nan, np.nan)
-        rivals = [self.statistic(name) for name in self.rivals]
-        estimate, spread = selection.corrected(
-            rivals, self.rivals.index(self.best), self.spread(best), self._preference
+        expected, naive = self.expected(self.measure), self.statistic(self.best).estimate
+        return Selected(
+            expected.estimate, expected.lower, expected.upper, self.measure.shown(naive)
         )
-        lower, upper = interval(best, estimate, spread, self.level)
-        shown = self.measure.shown
-        return Selected(shown(estimate), lower, upper, naive=shown(best.estimate))
 
-    def spread(self, statistic: Statistic) -> Spread:
-        return spread_of(statistic, plain=self.plain)
+    def expected(self, measure: Measure) -> Score:
+        """Return any score of the best model, corrected for its having been chosen."""
+
+        def statistic_of(number: int) -> Statistic:
+            return self._statistic_of(self.rivals[number], measure)
+
+        own, optimism = self._statistic_of(self.best, measure), 0.0
+        if len(self.rivals) > 1 and not own.undefined:
+            picked = self._winners_of_draws[: measure.max_draws]
+            optimism = selection.optimism(statistic_of, self.rivals.index(self.best), picked)
+        return self._score_of(self.best, own, optimism)
 
     def score(self, model: str, measure: Measure) -> Score:
-        if measure is self.measure:
-            return self._score_of(model, self.statistic(model))
-        return self._score_of(model, self._new_statistic(model, measure))
+        return self._score_of(model, self._statistic_of(model, measure))
 
     def scores(self) -> list[Score]:
         """Return every metric of every model."""
@@ -148,7 +162,7 @@ class Scoreboard:
             against_rest = replace(cases, target=replace(cases.target, positive=position))
             for measure in measures:
                 statistic = Statistic(
-                    study, self.units, study.outcomes[model], against_rest, measure
+                    study, self.dependence, study.outcomes[model], against_rest, measure
                 )
                 scores.append(ClassScore(**asdict(self._score_of(model, statistic)), label=label))
         return scores
@@ -167,28 +181,59 @@ class Scoreboard:
         else:
             expense = [outcome.fit_seconds or 0 for outcome in outcomes]
         statistics = [self.statistic(name) for name in self.rivals]
-        return selection.prefer_least(expense, statistics, self.level)
+        return selection.prefer_least(expense, statistics, self.level, self.judging.margin)
 
     def _has_score(self, model: str) -> bool:
         return model in self.study.outcomes and not self.statistic(model).undefined
 
-    def _new_statistic(self, model: str, measure: Measure) -> Statistic:
-        outcome = self.study.outcomes[model]
-        return Statistic(self.study, self.units, outcome, self.cases(model), measure)
+    @cached_property
+    def _winners_of_draws(self) -> np.ndarray:
+        """Which of the rivals would have been chosen, on each bootstrap draw of the units."""
+        drawn = np.array([self.statistic(name).drawn for name in self.rivals])
+        return selection.winners(drawn, self.measure.sign, self._preference)
 
-    def _score_of(self, model: str, statistic: Statistic) -> Score:
-        measure = statistic.measure
+    def _statistic_of(self, model: str, measure: Measure) -> Statistic:
+        """Only those of the metric that ranks are kept, since each holds arrays over all units."""
+        if measure is self.measure:
+            return self.statistic(model)
+        return self._new_statistic(model, measure)
+
+    def _new_statistic(self, model: str, measure: Measure) -> Statistic:
+        outcome, cases = self.study.outcomes[model], self.cases(model)
+        if measure.ranks and self._is_constant(model) and cases.predicted.proba is not None:
+            # Its shares differ from split to split, which pooling would take for a ranking.
+            cases = replace(cases, predicted=Predicted(score=np.zeros(cases.predicted.proba.shape)))
+        return Statistic(self.study, self.dependence, outcome, cases, measure)
+
+    def _is_constant(self, model: str) -> bool:
+        """Whether this is our baseline, and not predictions that a user has given that name."""
+        return model == BASELINE and model not in self.study.candidates
+
+    def _is_exact(self, model: str, statistic: Statistic) -> bool:
+        """Whether the score would be the same on any other rows."""
+        measure, labels = statistic.measure, statistic.outcome.held_out.pred
+        if not (self._is_constant(model) and measure.is_known_for_a_constant):
+            return False
+        return measure.ranks or (labels is not None and np.ptp(labels) == 0)
+
+    def _score_of(self, model: str, statistic: Statistic, optimism: float = 0.0) -> Score:
+        measure, estimate = statistic.measure, statistic.estimate
         if statistic.undefined:
             lower, upper, method, note = np.nan, np.nan, "", statistic.undefined
+        elif self._is_exact(model, statistic):
+            lower, upper, method, note = estimate, estimate, Method.EXACT.value, ""
         else:
-            spread = self.spread(statistic)
-            lower, upper = interval(statistic, statistic.estimate, spread, self.level)
-            method = spread.method.text(self.units.noun)
+            low, high = measure.bounds(self.study.target)
+            estimate = float(np.clip(estimate - measure.sign * optimism, low, high))
+            # The correction is itself uncertain, by about its own size.
+            spread = spread_of(statistic, plain=self.plain).widened(optimism**2)
+            lower, upper = interval(statistic, estimate, spread, self.level)
+            method = spread.method.text(self.dependence.description)
             note = "; ".join([*statistic.remarks, *cautions(statistic)])
         return Score(
             model=model,
             metric=measure.name,
-            estimate=measure.shown(statistic.estimate),
+            estimate=measure.shown(estimate),
             lower=lower,
             upper=upper,
             train=measure.shown(statistic.training),

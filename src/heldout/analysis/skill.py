@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.analysis.inference.differences import paired_spread
+from heldout.analysis.inference.differences import difference
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.predictions import BASELINE
 
@@ -33,8 +33,8 @@ def clearly_better(board: Scoreboard, model: str, than: str) -> bool:
         return False
     gain = board.measure.sign * (first.estimate - second.estimate)
     worth_having = np.nan_to_num(WORTH_HAVING * abs(room(board)))
-    by_chance = paired_spread(first, second).half_width(ONE_SIDED_90)
-    return gain > max(worth_having, by_chance)
+    p_value = difference(first, second, ONE_SIDED_90, plain=False).p_value
+    return bool(gain > worth_having and p_value < 1 - ONE_SIDED_90)
 
 
 def _skill(board: Scoreboard, score: float) -> float:

@@ -95,8 +95,9 @@ def evaluate(
         ``{name: columns}``. Each model competes on each set, as ``model[name]``.
     prefer : {"best", "simple", "fast"}
         Take the best score, or the smallest or quickest model that is about as good.
-    by : array or str, optional
-        Also score the chosen model within each of these subgroups.
+    by : array, str or list of str, optional
+        Also score the chosen model within each of these subgroups. Several columns, or a frame
+        of them, are taken one by one.
     margin : float, optional
         Call a model equivalent to the best if their difference is surely smaller than this.
     interval : {"auto", "corrected_t"}
@@ -159,7 +160,7 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     )
     run = FreshRun(
         board,
-        row_names(plan.source, plan.subgroup),
+        row_names(plan.source, plan.subgroups),
         plan.facts(),
         run_checks(ALL, evidence, plan.muted),
         RefitFacts(plan.model_id(board.best), model.details().settings, _tree_of(model)),
@@ -180,7 +181,8 @@ def compete(plan: Plan, runner: Runner) -> Scoreboard:
         if any("could not convert" in failure for failure in failures.values()):
             sentences.append("Wrap a model that takes no text in heldout.Prepared.")
         raise InputError(f"No model could be fitted. {' '.join(sentences)}")
-    study = Study(data.target, data.roles, splits, outcomes | baseline_outcomes(data, splits))
+    baselines = baseline_outcomes(data, splits, plan.measure)
+    study = Study(data.target, data.roles, splits, outcomes | baselines)
     return Scoreboard(study, plan.measure, plan.judging)
 
 

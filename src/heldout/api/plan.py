@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from heldout.analysis.inference.intervals import has_fold_term
+from heldout.analysis.inference.variance import has_folds
 from heldout.analysis.scoreboard import Judging
 from heldout.checks.run import muted_codes
 from heldout.checks.survey import Survey
-from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset, read_subgroups
+from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset
 from heldout.dataset.features import Features, as_features
 from heldout.dataset.fingerprint import digest, fingerprint
+from heldout.dataset.subgroups import Subgroups, read_subgroups
 from heldout.errors import FILE_ROW, InputError, quote, unknown
 from heldout.estimators.convert import unfitted_estimator
 from heldout.estimators.feature_sets import crossed
@@ -36,7 +37,7 @@ ROLES = ("groups", "time", "sample_weight")
 class Plan:
     data: Dataset
     source: Source
-    subgroup: pd.Categorical | None
+    subgroups: Subgroups
     splits: Splits
     measure: Measure
     judging: Judging
@@ -64,7 +65,7 @@ class Plan:
         splits = self.splits
         split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
         metric = self.measure.name if self.metric is None else recipe(self.metric)
-        judged_by = self.kind, metric, self.judging, self.subgroup, self.muted
+        judged_by = self.kind, metric, self.judging, *self.subgroups, self.muted
         return digest(self.data_id, *split_by, self.recipes, *judged_by)[:32]
 
     def model_id(self, name: str) -> str:
@@ -114,7 +115,7 @@ def make_plan(
         cv = renumber(cv, source.kept, X.shape[0])
     splits = make_splits(cv, data, judging.seed)
     data = with_order_of(cv, data)
-    if judging.interval == "corrected_t" and not has_fold_term(splits):
+    if judging.interval == "corrected_t" and not has_folds(splits):
         raise InputError(
             f"The corrected t needs several folds of several rows, not {splits.description}."
         )
@@ -126,7 +127,7 @@ def make_plan(
     return Plan(
         data=data,
         source=source,
-        subgroup=read_subgroups(by, table, source),
+        subgroups=read_subgroups(by, table, source),
         splits=splits,
         measure=measure,
         judging=judging,

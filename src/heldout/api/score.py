@@ -11,8 +11,9 @@ from heldout.api.supplied import by_model, read_predicted
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import OF_SCORES, muted_codes, run_checks
 from heldout.checks.survey import Survey
-from heldout.dataset.dataset import read_dataset, read_subgroups
+from heldout.dataset.dataset import read_dataset
 from heldout.dataset.features import as_column
+from heldout.dataset.subgroups import read_subgroups
 from heldout.dataset.target import MAX_CLASSES, Costs, both_classes
 from heldout.digits import significant
 from heldout.errors import InputError
@@ -99,21 +100,21 @@ def score(
     notes = list(source.notes)
     if data.target.positive is not None and data.target.costs is None and not given["pred"]:
         notes.append(_note_on_labels(threshold, has_probabilities=bool(given["proba"])))
-    subgroup = read_subgroups(by, no_features, source)
+    subgroups = read_subgroups(by, no_features, source)
     judging = Judging(level, margin=margin)
     measure = fixed_measure(metric, data.target, outcomes)
     board = fixed_board(data, outcomes, measure, judging, "the predictions were given")
     findings = run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted)
     facts = RunFacts(
         kind="score",
-        id=fixed_run_id(board, data, subgroup),
+        id=fixed_run_id(board, data, subgroups),
         features=0,
         roles=role_columns(source),
         assumed=left_at_auto(task=task, metric=metric, pos_label=pos_label),
         notes=notes,
         muted=muted,
     )
-    return Result(FreshRun(board, row_names(source, subgroup), facts, findings))
+    return Result(FreshRun(board, row_names(source, subgroups), facts, findings))
 
 
 def _note_on_labels(threshold: float | None, *, has_probabilities: bool) -> str:

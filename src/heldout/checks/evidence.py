@@ -51,7 +51,8 @@ class Evidence:
         splits = inner_splits(5 if len(data) <= LARGE_TABLE else Holdout(0.2), data, judging.seed)
         assert splits is not None
         outcomes = crossfit(procedures, data, splits, judging.seed, self.runner)
-        study = Study(data.target, data.roles, splits, outcomes | baseline_outcomes(data, splits))
+        baselines = baseline_outcomes(data, splits, self.board.measure)
+        study = Study(data.target, data.roles, splits, outcomes | baselines)
         return Scoreboard(study, self.board.measure, judging)
 
 

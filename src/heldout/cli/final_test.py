@@ -58,7 +58,7 @@ def final_test(**flags: Any) -> None:
     result = Result(trained).test(
         table.usable(used - {columns.group, summary.roles.groups}),
         **columns.roles(),
-        by=columns.by,
+        by=table.frame[list(columns.by)],
         metric=given.metric,
         mute=given.mute,
         ledger=given.ledger or given.run.absolute().parent / FOLDER,

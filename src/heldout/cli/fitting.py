@@ -39,8 +39,8 @@ def fit_and_save(
     columns = given.columns.found_among(table.frame.columns)
     frame = table.usable(columns.needing_a_type(table.frame.columns))
     keywords = columns.roles() | given.judging.keywords() | given.running.keywords()
-    if columns.by is not None:
-        keywords["by"] = columns.by
+    if columns.by:
+        keywords["by"] = frame[list(columns.by)]
     usual: Path
     checkpoint: Checkpoint
 

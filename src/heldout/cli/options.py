@@ -53,7 +53,7 @@ class ColumnOptions:
     group: str | None = None
     time: str | None = None
     weight: str | None = None
-    by: str | None = None
+    by: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     drop_duplicates: bool = False
 
@@ -70,7 +70,7 @@ class ColumnOptions:
             group=find(self.group),
             time=find(self.time),
             weight=find(self.weight),
-            by=find(self.by),
+            by=tuple(dict.fromkeys(find_column(name, columns) for name in self.by)),
             drop=tuple(dict.fromkeys(find_column(name, columns) for name in self.drop)),
         )
         for name in found.drop:
@@ -194,7 +194,9 @@ require = click.option(
     multiple=True,
     help="Exit with 3 unless the cautious end of the interval meets this. Repeatable.",
 )
-by = click.option("--by", metavar="COL", help="Also score within each value of this column.")
+by = click.option(
+    "--by", metavar="COL", multiple=True, help="Also score within each value of it. Repeatable."
+)
 verdicts = together(
     by,
     click.option("--margin", type=float, help="Call a smaller difference equivalent."),

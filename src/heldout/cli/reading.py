@@ -157,6 +157,15 @@ flags = together(
 class Command(click.Command):
     """A command that reads a file. Its help lists the flags for that apart from the others."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Parse as click does, and say so where a flag that takes one value has been given two."""
+        _, _, typed = self.make_parser(ctx).parse_args(list(args))
+        for option in dict.fromkeys(typed):
+            takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if takes_one and typed.count(option) > 1:
+                click.echo(f"{option.opts[0]} takes one value, so only the last counts.", err=True)
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         own, reading = [], []
         for parameter in self.get_params(ctx):

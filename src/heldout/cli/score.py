@@ -78,7 +78,7 @@ def score(**flags: Any) -> None:
         classes=classes,
         groups=frame.get(columns.group),
         sample_weight=frame.get(columns.weight),
-        by=frame.get(columns.by),
+        by=frame[list(columns.by)],
         threshold=given.threshold,
         margin=given.margin,
         **replace(given.judging, positive=positive).keywords(),

@@ -11,10 +11,10 @@ import pandas as pd
 from heldout.dataset.columns import Schema, learn_schema
 from heldout.dataset.features import Features, as_column, as_features, take_columns, take_rows
 from heldout.dataset.roles import Roles, read_roles
-from heldout.dataset.target import Costs, Target, read_target, spelling
+from heldout.dataset.target import Costs, Target, read_target
 from heldout.errors import InputError, count, quote, unknown
 
-MIN_ROWS, MAX_SUBGROUPS = 4, 100
+MIN_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,19 +149,9 @@ def read_dataset(
     return Dataset(X, target, roles), Source(index, kept, behind, labels, notes)
 
 
-def read_subgroups(by: Any, X: Features, source: Source) -> pd.Categorical | None:
-    """The subgroup of each row kept. A column that is named here stays a feature."""
-    if by is None:
-        return None
-    column = _role_column(X, by, "by", _row_index(X, None)).take(source.kept)
-    if column.nunique() > MAX_SUBGROUPS:
-        raise InputError(
-            f"Scores by subgroup take at most {MAX_SUBGROUPS} values, and this column has "
-            f"{column.nunique():,}. Group its values into bands first."
-        )
-    levels = pd.Categorical(column).remove_unused_categories()
-    names = np.array([*map(spelling, levels.categories), "(missing)"], dtype=object)
-    return pd.Categorical(names[levels.codes], list(dict.fromkeys(names)))
+def role_column(X: Features, value: Any, role: str) -> pd.Series:
+    """The column that ``value`` names, or the array that it is, on the rows of ``X``."""
+    return _role_column(X, value, role, _row_index(X, None))
 
 
 def check_learnable(data: Dataset) -> None:

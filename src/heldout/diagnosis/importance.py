@@ -63,7 +63,6 @@ def importances(
         shuffled = Scoreboard(
             replace(board.study, outcomes={name: outcome}), board.measure, board.judging
         )
-        shuffled.units = board.units  # so that both scores are of the same bootstrap draws
         first, second = board.statistic(name), shuffled.statistic(name)
         if not board.measure.greater_is_better:
             first, second = second, first

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from heldout.analysis.inference.differences import paired_spread
+from heldout.analysis.inference.differences import paired_variance
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import ONE_SIDED_90, WORTH_HAVING, clearly_better, room, skills
 from heldout.checks.evidence import score_text, training_text
@@ -162,7 +162,7 @@ def _more_rows(board: Scoreboard, name: str, gap: float) -> tuple[MoreRowsVerdic
         return "yes", f"More rows would probably help: {fact}."
     half, whole = board.statistic(HALF), board.statistic(name)
     gain = board.measure.sign * (whole.estimate - half.estimate)
-    greatest_gain = gain + paired_spread(whole, half).half_width(ONE_SIDED_90)
+    greatest_gain = gain + paired_variance(whole, half).half_width(ONE_SIDED_90)
     if greatest_gain < WORTH_HAVING * abs(room(board)) or gap < WORTH_HAVING:
         return "no", f"More rows would hardly help: {fact}."
     return "cannot tell", f"Whether more rows would help is unclear: {fact}."

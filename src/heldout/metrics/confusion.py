@@ -60,6 +60,7 @@ class ClassRate(Measure):
     why_empty: str
     """Why the denominator can be zero, with ``{}`` for the class."""
     by_class: bool = True
+    is_known_for_a_constant: bool = False
 
     def applies(self, target: Target) -> bool:
         return target.classes is not None
@@ -125,6 +126,7 @@ class Agreement(Measure):
     name: str
     denominator: Callable[[np.ndarray, np.ndarray], np.ndarray]
     """Takes the actual and the predicted shares of the classes, each as classes by draws."""
+    is_known_for_a_constant: bool = True
 
     def applies(self, target: Target) -> bool:
         return target.classes is not None
@@ -133,12 +135,15 @@ class Agreement(Measure):
         return -1.0, 1.0
 
     def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
-        tp, fn, fp, _ = _cells(cases, unit, draws)
-        total = (tp + fn).sum(axis=0)
-        actual, predicted = ratio(tp + fn, total), ratio(tp + fp, total)
-        accuracy = ratio(tp.sum(axis=0), total)
-        by_chance = (actual * predicted).sum(axis=0)
-        return ratio(accuracy - by_chance, self.denominator(actual, predicted))
+        # Chance is taken within periods, where following the seasons is no agreement.
+        beyond_chance, most = np.zeros((2, len(draws)))
+        for rows in cases.by_period():
+            tp, fn, fp, _ = _cells(cases.take(rows), unit[rows], draws)
+            total = (tp + fn).sum(axis=0)
+            actual, predicted = np.nan_to_num([ratio(tp + fn, total), ratio(tp + fp, total)])
+            beyond_chance += tp.sum(axis=0) - total * (actual * predicted).sum(axis=0)
+            most += total * self.denominator(actual, predicted)
+        return ratio(beyond_chance, most)
 
     def trials(self, cases: Cases) -> float:
         return averaged_trials(class_sizes(cases))
@@ -161,9 +166,13 @@ def _mcc_denominator(actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return np.sqrt(of_actual * of_predicted)
 
 
-SENSITIVITY = ClassRate("sensitivity", lambda c: (c.tp, c.tp + c.fn), "no row is {}")
+SENSITIVITY = ClassRate(
+    "sensitivity", lambda c: (c.tp, c.tp + c.fn), "no row is {}", is_known_for_a_constant=True
+)
 BALANCED_ACCURACY = replace(SENSITIVITY, name="balanced_accuracy", by_class=False)
-SPECIFICITY = ClassRate("specificity", lambda c: (c.tn, c.tn + c.fp), "every row is {}")
+SPECIFICITY = ClassRate(
+    "specificity", lambda c: (c.tn, c.tn + c.fp), "every row is {}", is_known_for_a_constant=True
+)
 PRECISION = ClassRate("precision", lambda c: (c.tp, c.tp + c.fp), "no row is predicted {}")
 NPV = ClassRate("npv", lambda c: (c.tn, c.tn + c.fn), "every row is predicted {}")
 F1 = ClassRate("f1", lambda c: (2 * c.tp, 2 * c.tp + c.fn + c.fp), "no row is or is predicted {}")

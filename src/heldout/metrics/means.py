@@ -43,6 +43,10 @@ class RowMean(Measure):
     def trials(self, cases: Cases) -> float | None:
         return effective_size(cases.weights) if self.is_proportion else None
 
+    def worst_row(self, target: Target) -> float | None:
+        low, high = self.bounds(target)
+        return high - low if np.isfinite(high) and not self.is_proportion else None
+
     def why_undefined(self, cases: Cases) -> str:
         return "no row has any weight"
 
@@ -53,7 +57,7 @@ class RowMean(Measure):
 
 
 class R2(Measure):
-    """One minus the squared error over that of predicting the mean of the scored rows."""
+    """One minus the squared error over the variance, which is taken within any periods."""
 
     name = "r2"
 
@@ -64,21 +68,32 @@ class R2(Measure):
         return -np.inf, 1.0
 
     def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
-        weights = cases.weights
-        y = cases.target.values - cases.target.values.mean()  # centred, so that no digits are lost
-        weight, sum_of_y, sum_of_squares, error = draws.total(
-            unit, weights, weights * y, weights * y**2, weights * _squared_error(cases)
-        )
-        spread = sum_of_squares - ratio(sum_of_y**2, weight)
-        return 1 - ratio(error, np.where(spread > 1e-12 * sum_of_squares, spread, 0))
+        [error] = draws.total(unit, cases.weights * _squared_error(cases))
+        spread, y = np.zeros(len(draws)), _centred(cases)  # centred, so that no digits are lost
+        for rows in cases.by_period():
+            weights = cases.weights[rows]
+            weight, sum_of_y, sum_of_squares = draws.total(
+                unit[rows], weights, weights * y[rows], weights * y[rows] ** 2
+            )
+            within = sum_of_squares - ratio(sum_of_y**2, weight)
+            spread += np.where(within > 1e-12 * sum_of_squares, within, 0)
+        return 1 - ratio(error, spread)
 
     def fraction(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
-        y = cases.target.values
-        spread = (y - np.average(y, weights=cases.weights)) ** 2
+        spread = _centred(cases) ** 2
         return spread - _squared_error(cases), spread
 
     def why_undefined(self, cases: Cases) -> str:
-        return "the target has the same value in all rows"
+        where = "all rows" if cases.period is None else "the rows of each period"
+        return f"the target has the same value in {where}"
+
+
+def _centred(cases: Cases) -> np.ndarray:
+    """Each target less the mean of its period."""
+    y = cases.target.values.astype(float)
+    for rows in cases.by_period():
+        y[rows] -= np.average(y[rows], weights=cases.weights[rows])
+    return y
 
 
 def _has_classes(target: Target) -> bool:

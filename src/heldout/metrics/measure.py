@@ -18,7 +18,9 @@ class Cases:
     predicted: Predicted
     weights: np.ndarray
     fold: np.ndarray | None = None
-    """The fold of each case, if scores can be compared only within the fold of one model."""
+    """The fold of each case, if ROC AUC is to pair rows only within the fold of one model."""
+    period: np.ndarray | None = None
+    """The period of each case, if rows are to be compared only within a period."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -31,7 +33,14 @@ class Cases:
     def take(self, rows: np.ndarray | slice) -> "Cases":
         target = replace(self.target, values=self.target.values[rows])
         fold = None if self.fold is None else self.fold[rows]
-        return Cases(target, self.predicted.take(rows), self.weights[rows], fold)
+        period = None if self.period is None else self.period[rows]
+        return Cases(target, self.predicted.take(rows), self.weights[rows], fold, period)
+
+    def by_period(self) -> list[np.ndarray | slice]:
+        """Return the positions of each period's cases. Without periods they are all one."""
+        if self.period is None:
+            return [slice(None)]
+        return [np.flatnonzero(self.period == each) for each in np.unique(self.period)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +87,8 @@ class Measure(ABC):
     """Whether it scores one class against the rest, and is averaged where there are many."""
     ranks: bool = False
     """Whether it compares the scores of different rows, as AUC does."""
+    is_known_for_a_constant: bool = False
+    """Whether a constant prediction has the same score on any rows, as it has an AUC of 0.5."""
     max_draws: int | None = None
     """A limit on the number of draws, for a metric that must compute each one by itself."""
 
@@ -103,6 +114,10 @@ class Measure(ABC):
 
     def trials(self, cases: Cases) -> float | None:
         """Return the number of binomial trials behind the value, if it is like a proportion."""
+        return None
+
+    def worst_row(self, target: Target) -> float | None:
+        """Return the most that one row can lose, if the metric is a mean of bounded losses."""
         return None
 
     def remark(self, cases: Cases) -> str:

@@ -22,7 +22,7 @@ from heldout.predictions import Needs
 
 @dataclass(frozen=True)
 class Ranking(Measure):
-    """ROC AUC, with pairs taken within folds, or average precision, with all rows pooled."""
+    """ROC AUC, with pairs taken within any folds, or average precision, within any periods."""
 
     name: str
     counts_pairs: bool
@@ -30,6 +30,7 @@ class Ranking(Measure):
     needs: Needs = "score"
     by_class: bool = True
     ranks: bool = True
+    is_known_for_a_constant: bool = False
 
     def applies(self, target: Target) -> bool:
         return target.classes is not None
@@ -66,7 +67,8 @@ class Ranking(Measure):
         if self.counts_pairs and cases.fold is not None and target.positive is not None:
             n_folds, n_usable = folds_with_pairs(cases)
             if n_usable < n_folds:
-                return f"from the {n_usable} of {n_folds} folds that hold both classes"
+                parts = "folds" if cases.period is None else "periods"
+                return f"from the {n_usable} of {n_folds} {parts} that hold both classes"
         return ""
 
     def _one_class(self, cases: Cases, label: int, unit: np.ndarray, draws: Draws) -> np.ndarray:
@@ -75,7 +77,7 @@ class Ranking(Measure):
 
         assert cases.predicted.ranking is not None
         score = np.ascontiguousarray(cases.predicted.ranking[:, label])
-        fold = cases.fold if self.counts_pairs else None
+        fold = cases.fold if self.counts_pairs else cases.period
         order = np.argsort(-score)
         if fold is not None:
             narrow = fold[order].astype(np.min_scalar_type(fold.max()))  # sorts more quickly
@@ -125,5 +127,5 @@ def _scored_classes(target: Target) -> Sequence[int]:
     return range(target.n_classes) if target.positive is None else [target.positive]
 
 
-ROC_AUC = Ranking("roc_auc", counts_pairs=True)
+ROC_AUC = Ranking("roc_auc", counts_pairs=True, is_known_for_a_constant=True)
 AVERAGE_PRECISION = Ranking("average_precision", counts_pairs=False)

@@ -62,8 +62,8 @@ def summed_precision(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the weighted sum of the precision at each positive row, and those rows' weight."""
     n_draws = counts.shape[1]
-    summed = np.zeros(n_draws)
-    positives, all_rows = np.zeros(n_draws), np.zeros(n_draws)  # at or above this score
+    summed, all_positives = np.zeros(n_draws), np.zeros(n_draws)
+    positives, all_rows = np.zeros(n_draws), np.zeros(n_draws)  # in this fold, from this score up
     tied = np.zeros(n_draws)  # the positives at this score, which are not yet counted
     pending = False
     for i in range(len(ends)):
@@ -76,4 +76,7 @@ def summed_precision(
                 summed[draw] += tied[draw] * positives[draw] / max(all_rows[draw], 1e-300)
                 tied[draw] = 0
             pending = False
-    return summed, positives
+        if ends[i] == FOLD_ENDS:
+            all_positives += positives
+            positives[:], all_rows[:] = 0, 0
+    return summed, all_positives

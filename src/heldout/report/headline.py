@@ -80,4 +80,4 @@ def _against(summary: ResultSummary, places: int) -> str:
 
 
 def _unbeaten_baselines(summary: ResultSummary) -> list[Comparison]:
-    return unbeaten_baselines(summary.comparisons, summary.ranked_scores())
+    return unbeaten_baselines(summary.comparisons, summary.sign, summary.level)

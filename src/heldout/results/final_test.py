@@ -10,6 +10,12 @@ import pandas as pd
 from msgspec import structs
 from scipy import sparse
 
+from heldout.analysis.constants import (
+    best_class,
+    best_number,
+    class_predictions,
+    is_best_at_the_mean,
+)
 from heldout.analysis.inference.promise import against_promise, expected_score
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.analysis.tables.subgroups import period_scores
@@ -18,15 +24,17 @@ from heldout.checks.new_rows.evidence import NewRows
 from heldout.checks.run import OF_SCORES, OF_TEST, most_serious_first, muted_codes, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.cells import column_kinds, row_hashes
-from heldout.dataset.dataset import Dataset, Source, read_dataset, read_subgroups
+from heldout.dataset.dataset import Dataset, Source, read_dataset
 from heldout.dataset.features import Features, as_column, as_features
 from heldout.dataset.fingerprint import digest
 from heldout.dataset.profile import Profile, labelled_hashes
+from heldout.dataset.subgroups import read_subgroups
 from heldout.dataset.target import Target, spelling
 from heldout.errors import InputError, quote, quoted
 from heldout.metrics.catalogue import MEASURES
 from heldout.metrics.custom import Metric
-from heldout.predictions import BASELINE, Outcome, Predicted
+from heldout.metrics.measure import Measure
+from heldout.predictions import BASELINE, Outcome, Predicted, Study
 from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
 from heldout.results.predict import predict_new_rows, training_columns
 from heldout.results.run import FreshRun, Run, model_of, training_of
@@ -55,10 +63,11 @@ def final_test(
     metric = _test_metric(metric, run)
     X = as_features(X)
     data, source = _read_test_rows(trained, profile, X, y, roles)
-    subgroup = read_subgroups(by, X, source)
+    subgroups = read_subgroups(by, X, source)
     outcomes = {trained.best: Outcome(predict_new_rows(model_of(run), data.X, data.target))}
-    outcomes.setdefault(BASELINE, Outcome(_baseline_predictions(profile, data.target)))
     measure = fixed_measure(metric, data.target, outcomes)
+    baseline = _baseline_predictions(run.study, profile, data.target, measure)
+    outcomes.setdefault(BASELINE, Outcome(baseline))
 
     # Every argument has now been checked, so a mistake in one cannot use up the test rows.
     uses = 1 if ledger is None else enter_in_ledger(ledger, _test_rows_id(X, data), trained)
@@ -73,14 +82,14 @@ def final_test(
     ]
     facts = RunFacts(
         kind="test",
-        id=fixed_run_id(board, data, subgroup),
+        id=fixed_run_id(board, data, subgroups),
         features=trained.features,
         roles=role_columns(source),
         assumed=[],
         notes=source.notes,
         muted=muted,
     )
-    names = row_names(source, subgroup)
+    names = row_names(source, subgroups)
     final = FinalTestFacts(promise, periods, uses)
     return FreshRun(board, names, facts, most_serious_first(findings), final)
 
@@ -165,12 +174,22 @@ def _names_column(value: Any, X: Features) -> bool:
     return isinstance(value, str) and isinstance(X, pd.DataFrame) and value in X.columns
 
 
-def _baseline_predictions(profile: Profile, target: Target) -> Predicted:
-    """Predict the mean, or the class shares, of the training rows for every row."""
-    if target.classes is None:
+def _baseline_predictions(
+    training: Study, profile: Profile, target: Target, measure: Measure
+) -> Predicted:
+    """Predict for every row the constant that is best by the metric on the training rows.
+
+    A run keeps the mean or the shares of all those rows, but the targets only of the held-out ones.
+    """
+    rows = np.unique(training.splits.rows)
+    known, weights = training.target.take(rows), training.roles.take(rows).weights
+    weights = np.ones(len(rows)) if weights is None else weights
+    if target.classes is not None:
+        shares = np.pad(profile.typical, (0, target.n_classes - len(profile.typical)))
+        return class_predictions(best_class(measure, known, weights), shares, len(target), 0)
+    if is_best_at_the_mean(measure):
         return Predicted(np.full(len(target), profile.typical[0]))
-    shares = np.pad(profile.typical, (0, target.n_classes - len(profile.typical)))
-    return Predicted(np.full(len(target), target.decide(shares)), np.tile(shares, (len(target), 1)))
+    return Predicted(np.full(len(target), best_number(measure, known, weights)))
 
 
 def _promise(trained: EvaluationSummary, board: Scoreboard) -> Promise:

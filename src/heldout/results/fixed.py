@@ -1,11 +1,11 @@
 """Scoring fixed predictions: those that were made for one set of rows, with no refitting."""
 
 import numpy as np
-import pandas as pd
 
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.fingerprint import digest, fingerprint
+from heldout.dataset.subgroups import Subgroups
 from heldout.dataset.target import Target
 from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
@@ -39,9 +39,11 @@ def fixed_board(
     return Scoreboard(Study(data.target, data.roles, splits, outcomes), measure, judging)
 
 
-def fixed_run_id(board: Scoreboard, data: Dataset, subgroup: pd.Categorical | None) -> str:
+def fixed_run_id(board: Scoreboard, data: Dataset, subgroups: Subgroups) -> str:
     """Return a digest of the rows, the predictions and the way in which they are judged."""
     predictions: list[object] = []
     for name, outcome in board.study.outcomes.items():
         predictions += [name, outcome.held_out.pred, outcome.held_out.proba, outcome.held_out.score]
-    return digest(fingerprint(data), *predictions, board.measure.name, board.judging, subgroup)[:32]
+    return digest(fingerprint(data), *predictions, board.measure.name, board.judging, *subgroups)[
+        :32
+    ]

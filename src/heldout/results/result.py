@@ -9,8 +9,8 @@ from typing import Any, cast
 import msgspec
 import pandas as pd
 
-from heldout.analysis.inference.comparison import with_margin
-from heldout.analysis.inference.statistic import held_out_cases
+from heldout.analysis.inference.comparison import with_verdicts
+from heldout.analysis.inference.statistic import cases_of
 from heldout.analysis.scoreboard import Judging, Scoreboard, check_margin
 from heldout.analysis.tables.catalogue import TABLES, why_no_table
 from heldout.analysis.tables.choices import Choice, tally_choices
@@ -92,10 +92,13 @@ class Result(Outputs):
     def compare(self, *, margin: float | None = None) -> pd.DataFrame:
         """Return each model's score minus the chosen one's, with a verdict on the former.
 
-        A difference whose whole interval lies within ``margin`` is called equivalent.
+        A difference whose whole interval lies within ``margin`` is called equivalent. By default
+        that is the run's own margin, if it has one.
         """
         check_margin(margin)
-        rows = with_margin(self._summary.comparisons, margin)
+        summary = self._summary
+        margin = summary.margin if margin is None else margin
+        rows = with_verdicts(summary.comparisons, summary.sign, summary.level, margin)
         return frame_of(rows, COMPARISON_COLUMNS, COMPARISON_NUMBERS)
 
     def predictions(self, model: str | None = None) -> pd.DataFrame:
@@ -110,7 +113,8 @@ class Result(Outputs):
         if classes is None or outcome.held_out.pred is None:
             raise InputError("A confusion matrix needs predicted classes, and there are none here.")
         return pd.DataFrame(
-            confusion_matrix(held_out_cases(study, outcome)) / study.splits.times_held_out,
+            confusion_matrix(cases_of(study, study.splits.rows, outcome.held_out))
+            / study.splits.times_held_out,
             index=pd.Index(classes, name="actual"),
             columns=pd.Index(classes, name="predicted"),
         )

@@ -88,11 +88,12 @@ def summarise_result(
 ) -> ResultSummary:
     """Run every analysis of the held-out predictions. ``final`` is None for ``score``."""
     study, best = board.study, board.best
+    was_chosen = len(board.rivals) > 1
     confusion, by_subgroup = None, []
     if study.target.classes is not None and study.outcomes[best].held_out.pred is not None:
         confusion = board.confusion(best).tolist()
-    if row_names.subgroup is not None:
-        by_subgroup = subgroup_scores(board, row_names.subgroup, board.measures)
+    for subgroup in row_names.subgroups:
+        by_subgroup += subgroup_scores(board, subgroup, board.measures)
     summary = ResultSummary(
         **asdict(_set_up(board, facts, findings)),
         margin=board.judging.margin,
@@ -105,6 +106,7 @@ def summarise_result(
             for name, outcome in study.outcomes.items()
         ],
         scores=board.scores(),
+        expected=[board.expected(each) for each in board.measures] if was_chosen else [],
         comparisons=comparisons(board),
         class_scores=board.class_scores(best),
         subgroup_scores=by_subgroup,

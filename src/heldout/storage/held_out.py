@@ -1,7 +1,7 @@
 """``predictions.parquet``: every held-out prediction, with what is needed to score it again."""
 
 import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from heldout.dataset.dataset import Source
 from heldout.dataset.roles import Roles
+from heldout.dataset.subgroups import Subgroups
 from heldout.dataset.target import Target
 from heldout.errors import FILE_ROW, quote
 from heldout.predictions import Outcome, Predicted, Study
@@ -30,21 +31,21 @@ class RowNames:
     index: pd.Index
     file_row: np.ndarray | None = None
     """For a file, the row number that a spreadsheet shows."""
-    subgroup: pd.Categorical | None = None
+    subgroups: Subgroups = field(default_factory=list)
 
     @property
     def in_messages(self) -> pd.Index:
         return self.index if self.file_row is None else pd.Index(self.file_row)
 
 
-def row_names(source: Source, subgroup: pd.Categorical | None) -> RowNames:
+def row_names(source: Source, subgroups: Subgroups) -> RowNames:
     """Name the rows of a data set.
 
     For a file, messages count rows as a spreadsheet does, and predictions as ``read_table`` does.
     """
     if source.index.name == FILE_ROW:
-        return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroup)
-    return RowNames(source.index, None, subgroup)
+        return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroups)
+    return RowNames(source.index, None, subgroups)
 
 
 def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
@@ -71,7 +72,7 @@ def predictions_file(study: Study, names: RowNames) -> bytes:
     of_rows = {
         "position": np.arange(study.splits.n_rows),
         "file_row": names.file_row,
-        "subgroup": names.subgroup,
+        **{_subgroup_column(number): each for number, each in enumerate(names.subgroups)},
         "weight": roles.weights,
         "group": roles.groups,
         "time": roles.time,
@@ -145,8 +146,10 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
         else:
             outcomes[model.name] = Outcome(failure=model.failure)
     roles = Roles(optional("weight"), optional("group"), optional("time"))
-    subgroup = pd.Categorical(by_row["subgroup"]) if "subgroup" in by_row else None
-    names = RowNames(pd.Index(by_row["row"]), optional("file_row"), subgroup)
+    subgroups: Subgroups = []
+    while (column := _subgroup_column(len(subgroups))) in by_row:
+        subgroups.append(pd.Categorical(by_row[column]))
+    names = RowNames(pd.Index(by_row["row"]), optional("file_row"), subgroups)
     return Study(target, roles, splits, outcomes), names
 
 
@@ -184,6 +187,10 @@ def _storable_index(index: pd.Index) -> pd.Index:
     if index.dtype == object and index.inferred_type not in ("string", "date", "integer"):
         return index.map(str)
     return index
+
+
+def _subgroup_column(number: int) -> str:
+    return "subgroup" if number == 0 else f"subgroup_{number + 1}"
 
 
 def _class_columns(prefix: str, target: Target) -> list[str]:

@@ -45,6 +45,8 @@ def _of_models(summary: ResultSummary) -> Iterator[str]:
     for score in summary.scores:
         if score.model not in models:
             yield f"`scores` has {quote(score.model)}, which is not among `models`"
+    if any(score.model != summary.best for score in summary.expected):
+        yield "`expected` must be scores of `best`"
     ranked = summary.ranked_scores()
     for name in models:
         if name not in ranked:

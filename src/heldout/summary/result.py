@@ -43,7 +43,7 @@ class ModelSummary(Struct, frozen=True):
     """One for each split, or none where the fits tell nothing."""
 
 
-class ResultSummary(SetUp, frozen=True):
+class ResultSummary(SetUp, frozen=True, kw_only=True):
     """The scores of held-out predictions. This is all that ``score`` gives."""
 
     margin: float | None
@@ -63,13 +63,16 @@ class ResultSummary(SetUp, frozen=True):
     residuals: Residuals | None
     worst_rows: list[WorstRow]
     tree: TreeOutline | None
+    expected: list[Score] = field(default_factory=list)
+    """Every score of the best model, corrected for its having been chosen from several."""
 
     def ranked_scores(self) -> dict[str, Score]:
         """Return each model's score by the metric that ranks, the best first."""
         return {score.model: score for score in self.scores if score.metric == self.metric}
 
     def scores_of_best(self) -> list[Score]:
-        return [score for score in self.scores if score.model == self.best]
+        """Return the scores to expect of the best model. Format 1 has them uncorrected."""
+        return self.expected or [score for score in self.scores if score.model == self.best]
 
     def model_named(self, name: str) -> ModelSummary:
         return next(model for model in self.models if model.name == name)

@@ -16,13 +16,14 @@ class Method(StrEnum):
     """How an interval or a test is made. The value is the wording that a summary stores."""
 
     CORRECTED_T = "corrected t"
-    CORRECTED_T_WITH_FLOOR = "corrected t with a floor"
-    INFLATED_VARIANCE = "inflated variance over {unit}"
+    VARIANCE_WITH_REFITS = "variance over {unit}, with refits"
+    RATIO = "ratio of the losses over {unit}"
     VARIANCE = "variance over {unit}"
     BOOTSTRAP = "bootstrap of {unit}"
     DELONG = "DeLong"
     WILSON = "Wilson"
     MCNEMAR = "McNemar"
+    EXACT = "exact"
 
     def text(self, unit: str) -> str:
         """Return the wording, where ``unit`` is what is independent, such as ``"rows"``."""

@@ -80,6 +80,11 @@ class SetUp(Struct, frozen=True):
     findings: list[Finding]
 
     @property
+    def sign(self) -> int:
+        """The factor that makes a greater score better."""
+        return 1 if self.greater_is_better else -1
+
+    @property
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "error"]
 

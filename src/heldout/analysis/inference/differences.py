@@ -1,21 +1,14 @@
-"""The difference between two models on the same rows."""
+"""The difference between two models on the same rows. Its interval and its test always agree."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
-from heldout.analysis.inference.intervals import (
-    Spread,
-    Term,
-    floor_of,
-    fold_term,
-    has_corrected_t,
-    has_fold_term,
-    method_of,
-    row_term,
-)
+from heldout.analysis.inference.intervals import effect_of_worst_row, method_of
+from heldout.analysis.inference.matched_pairs import MatchedPairs
+from heldout.analysis.inference.ranges import reach_with_one_more
 from heldout.analysis.inference.statistic import Statistic
+from heldout.analysis.inference.variance import Variance, corrected_t, inflation, variance_of
 from heldout.metrics.ranking import ROC_AUC
 from heldout.summary.scores import Method
 
@@ -31,67 +24,117 @@ class Difference:
     method: str
 
 
+@dataclass(frozen=True)
+class _Test:
+    """An interval of a difference before any root is taken, and the test that goes with it."""
+
+    lower: float
+    upper: float
+    p_value: float
+    method: Method
+
+
 def difference(first: Statistic, second: Statistic, level: float, plain: bool) -> Difference:
-    """Estimate the first score minus the second, with an interval and a two-sided test."""
-    gap = first.estimate - second.estimate
-    spread = paired_spread(first, second, plain=plain)
-    half_width, method = spread.half_width(level), spread.method
-    p_value = max(_t_test(gap, term) for term in spread.terms)
-    if first.units.count < 2:
-        half_width, p_value = np.inf, 1.0
-    elif (exact := _mcnemar(first, second)) is not None:
-        p_value, method = exact, Method.MCNEMAR
+    """Estimate the first score minus the second, with an interval and a two-sided test.
+
+    ``plain`` asks for the published corrected t, wherever it is defined.
+    """
+    test = _test(first, second, level, plain)
     low, high = first.measure.bounds(first.study.target)
-    lower, upper = np.clip([gap - half_width, gap + half_width], low - high, high - low)
+    lower, upper = np.clip([test.lower, test.upper], low - high, high - low)
     divisor = _divisor_for_roots(first, second)
     return Difference(
-        estimate=float(gap / divisor),
+        estimate=float((first.estimate - second.estimate) / divisor),
         lower=float(lower / divisor),
         upper=float(upper / divisor),
-        p_value=p_value,
-        method=method.text(first.units.noun),
+        p_value=test.p_value,
+        method=test.method.text(first.dependence.description),
     )
 
 
-def paired_spread(first: Statistic, second: Statistic, *, plain: bool = False) -> Spread:
-    """Estimate the uncertainty of a difference, as ``spread_of`` does that of a score."""
-    splits = first.study.splits
-    if plain:
-        gaps = first.split_scores - second.split_scores
-        if has_corrected_t(splits, gaps):
-            return Spread((fold_term(gaps, splits, len(splits)),), Method.CORRECTED_T)
-    terms = [_paired_row_term(first, second)]
-    if has_fold_term(splits):
-        gaps = first.pseudo_values - second.pseudo_values
-        terms.append(fold_term(gaps, splits, first.units.count))
-    method = method_of(first)
-    if method is Method.WILSON:
-        # Wilson's interval is for one proportion, and not for a difference.
-        method = Method.VARIANCE
-    return Spread(tuple(terms), method)
-
-
-def _paired_row_term(first: Statistic, second: Statistic) -> Term:
-    """Return the row term of a difference, made more cautious for proportions of few trials."""
-    term, trials, splits = row_term(first, second), first.trials, first.study.splits
-    if not trials:
-        return term
-    if method_of(first) is not Method.DELONG or term.variance == 0:
+def paired_variance(first: Statistic, second: Statistic) -> Variance:
+    """Estimate the variance of a difference, more cautiously for proportions of few trials."""
+    variance = variance_of([(1, first), (-1, second)])
+    if not first.trials:
+        return variance
+    if method_of(first) is not Method.DELONG or variance.value == 0:
         # Models that agree on every row so far may still differ on the next one.
-        low, high = first.measure.bounds(first.study.target)
-        least_variance = floor_of(splits) * ((high - low) / trials) ** 2
-        term = replace(term, variance=max(term.variance, least_variance))
-    if splits.kind != "fixed":
+        variance = replace(variance, value=variance.value + _effect_of_one_trial(first) ** 2)
+    if first.study.splits.kind != "fixed":
         # The variance is learned from the rows of the rarer class, which may be very few.
-        n_rows = trials / 3 if first.measure is ROC_AUC else trials
-        term = replace(term, degrees=min(term.degrees, max(1, n_rows - 1)))
-    return term
+        n_rows = first.trials / 3 if first.measure is ROC_AUC else first.trials
+        variance = replace(variance, degrees=min(variance.degrees, max(1, n_rows - 1)))
+    return variance
 
 
-def _t_test(gap: float, term: Term) -> float:
-    if term.variance == 0:
-        return 1.0 if gap == 0 else 0.0
-    return float(2 * special.stdtr(term.degrees, -abs(gap) / np.sqrt(term.variance)))
+def _test(first: Statistic, second: Statistic, level: float, plain: bool) -> _Test:
+    gap, method = first.estimate - second.estimate, method_of(first)
+    if first.units.count < 2:
+        return _Test(-np.inf, np.inf, 1.0, method)
+    if plain and (
+        variance := corrected_t(first.split_scores - second.split_scores, first.study.splits)
+    ):
+        return _symmetric(gap, variance, level, Method.CORRECTED_T)
+    if pairs := _matched_pairs(first, second):
+        return _Test(*pairs.interval(level), pairs.p_value(), Method.MCNEMAR)
+    if first.dependence.in_time and _loss(first) and _loss(second):
+        return _by_ratio(first, second, level)
+
+    variance = paired_variance(first, second)
+    test = _symmetric(gap, variance, level, Method.VARIANCE if method is Method.WILSON else method)
+    if method is Method.DELONG and variance.value > _effect_of_one_trial(first) ** 2:
+        return test
+    effect = _effect_of_one_trial(first)
+    if not effect and first.measure.needs == "pred":
+        effect = effect_of_worst_row(first)
+    # Few disagreements understate their own variance. That cannot bring an end back across zero.
+    reach = reach_with_one_more(variance.value, variance.quantile(level), effect)
+    lower = gap - reach if test.lower <= 0 else test.lower
+    upper = gap + reach if test.upper >= 0 else test.upper
+    return replace(test, lower=lower, upper=upper)
+
+
+def _symmetric(gap: float, variance: Variance, level: float, method: Method) -> _Test:
+    half_width = variance.half_width(level)
+    return _Test(gap - half_width, gap + half_width, variance.p_value(gap), method)
+
+
+def _by_ratio(first: Statistic, second: Statistic, level: float) -> _Test:
+    """Test two losses over time by their ratio, which a period that is hard for both leaves alone.
+
+    The difference is the ratio's distance from 1 times the level of the losses, so its interval
+    takes the outermost products of the two intervals' ends.
+    """
+    sign = -first.measure.sign
+    loss, other = _loss(first), _loss(second)
+    log_ratio = float(np.log(loss / other))
+    of_ratio = _variance_of_logs(first, second, 1, -1)
+    of_level = _variance_of_logs(first, second, 0.5, 0.5)
+    sides = np.array([-1, 1])
+    ratios = np.clip(log_ratio + sides * of_ratio.half_width(level), -100, 100)
+    levels = np.sqrt(loss) * np.sqrt(other) * np.exp(sides * min(50, of_level.half_width(level)))
+    gaps = sign * np.outer(levels, 2 * np.sinh(ratios / 2))
+    return _Test(gaps.min(), gaps.max(), of_ratio.p_value(log_ratio), Method.RATIO)
+
+
+def _variance_of_logs(first: Statistic, second: Statistic, a: float, b: float) -> Variance:
+    """Return the variance of a·log(first loss) + b·log(second loss)."""
+    return variance_of([(a / _loss(first), first), (b / _loss(second), second)])
+
+
+def _loss(statistic: Statistic) -> float:
+    """Return the distance from a perfect score, for a metric with no worst one. Else 0."""
+    low, high = statistic.measure.bounds(statistic.study.target)
+    perfect, worst = (high, low) if statistic.measure.greater_is_better else (low, high)
+    return abs(statistic.estimate - perfect) if np.isfinite(perfect) and np.isinf(worst) else 0.0
+
+
+def _effect_of_one_trial(statistic: Statistic) -> float:
+    if not statistic.trials:
+        return 0.0
+    low, high = statistic.measure.bounds(statistic.study.target)
+    factor = inflation(statistic.study.splits, statistic.dependence)
+    return (high - low) * np.sqrt(factor) / statistic.trials
 
 
 def _divisor_for_roots(first: Statistic, second: Statistic) -> float:
@@ -105,11 +148,8 @@ def _divisor_for_roots(first: Statistic, second: Statistic) -> float:
     return 1.0 if sum_of_roots == 0 else sum_of_roots
 
 
-def _mcnemar(first: Statistic, second: Statistic) -> float | None:
-    """Return the p-value of McNemar's (1947) exact test, or None where it does not apply.
-
-    It needs a share of rows that is out of the same rows for both models.
-    """
+def _matched_pairs(first: Statistic, second: Statistic) -> MatchedPairs | None:
+    """Count the disagreements, if both scores are a plain share of the same rows."""
     if method_of(first) is not Method.WILSON:
         return None
     first_fraction = first.measure.fraction(first.cases)
@@ -122,5 +162,4 @@ def _mcnemar(first: Statistic, second: Statistic) -> float | None:
         return None
     only_first = int((first_hits > second_hits).sum())
     only_second = int((first_hits < second_hits).sum())
-    one_sided = special.bdtr(min(only_first, only_second), only_first + only_second, 0.5)
-    return min(1.0, 2 * float(one_sided))
+    return MatchedPairs(only_first, only_second, int(first_counted.sum()))

@@ -39,7 +39,8 @@ def against_promise(score: Estimate, promise: Estimate, sign: int) -> PromiseVer
 def expected_score(summary: ResultSummary, metric: str) -> Score:
     """Return the score to expect of the chosen model, which is undefined if the run lacks it.
 
-    The metric that chose the model is corrected for that choice, and so is one that says the same.
+    It is corrected for the choice. A run of format 1 has that only for the metric that chose, and
+    so for one that says the same.
     """
     undefined = Score(summary.best, metric, np.nan, np.nan, np.nan, np.nan, method="", note="")
     score = next((each for each in summary.scores_of_best() if each.metric == metric), undefined)

@@ -47,3 +47,14 @@ def within_bounds(
     factor = np.exp(min(half_width / abs(distance), 50))
     lower, upper = sorted([bound + distance / factor, bound + distance * factor])
     return float(lower), float(upper)
+
+
+def reach_with_one_more(variance: float, quantile: float, effect: float) -> float:
+    """Return how far an estimate may lie below the truth, if rare events each add ``effect``.
+
+    A truth that is higher by d has d / effect more such events, and so a variance greater by
+    d · effect. This is the d that lies ``quantile`` of its own standard errors away. With no event
+    seen it is the score interval's end for a Poisson count of zero.
+    """
+    shift = quantile**2 * effect / 2
+    return float(shift + np.sqrt(quantile**2 * variance + shift**2))

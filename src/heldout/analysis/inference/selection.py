@@ -1,31 +1,44 @@
-"""The choice between models, and what that choice does to the winner's score."""
+"""The choice between models, and what that choice does to the winner's scores."""
 
-from dataclasses import dataclass, replace
-from itertools import combinations
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.analysis.inference.differences import paired_spread
-from heldout.analysis.inference.intervals import Spread, Term, sample_variance
+from heldout.analysis.inference.differences import paired_variance
 from heldout.analysis.inference.statistic import Statistic
+from heldout.analysis.inference.variance import variance_of
 from heldout.metrics.measure import Draws
 
 
 @dataclass(frozen=True)
 class Preference:
-    """Take the smallest or quickest of the models that are about as good as the best."""
+    """Take the smallest or quickest of the models that are little worse than the best."""
 
     expense: np.ndarray
     """Each model's size, or its time to fit."""
-    margins: np.ndarray
-    """For each two models, the smallest difference that tells them apart."""
+    allowances: np.ndarray
+    """How far each model (down) may lie behind each other one (across), if that is the best."""
 
 
-def prefer_least(expense: list[float], rivals: list[Statistic], level: float) -> Preference:
-    margins = np.zeros((len(rivals), len(rivals)))
-    for (i, first), (j, second) in combinations(enumerate(rivals), 2):
-        margins[i, j] = margins[j, i] = paired_spread(first, second).half_width(level)
-    return Preference(np.array(expense), margins)
+def prefer_least(
+    expense: list[float], rivals: list[Statistic], level: float, margin: float | None
+) -> Preference:
+    """Allow a model to lie behind the best by the margin, or else by one standard error.
+
+    That is the standard error of the best's score, as in Breiman and others (1984), so that a model
+    gains nothing by being erratic. Nor may it be shown to be worse.
+    """
+    allowances = np.zeros((len(rivals), len(rivals)))
+    for j, best in enumerate(rivals):
+        if margin is not None:
+            shown = best.measure.shown(best.estimate)
+            allowances[:, j] = (shown + margin) ** 2 - shown**2 if best.measure.root else margin
+            continue
+        standard_error = np.sqrt(variance_of([(1, best)]).value)
+        for i, other in enumerate(rivals):
+            allowances[i, j] = min(standard_error, paired_variance(other, best).half_width(level))
+    return Preference(np.array(expense), allowances)
 
 
 def winners(values: np.ndarray, sign: int, preference: Preference | None) -> np.ndarray:
@@ -37,35 +50,29 @@ def winners(values: np.ndarray, sign: int, preference: Preference | None) -> np.
     best = merit.argmax(axis=0)
     if preference is None:
         return best
-    near = merit >= merit.max(axis=0) - preference.margins[:, best]
+    near = merit >= merit.max(axis=0) - preference.allowances[:, best]
     expense = np.broadcast_to(preference.expense[:, None], merit.shape)
     return np.lexsort((-merit, expense, ~near), axis=0)[0]
 
 
-def corrected(
-    rivals: list[Statistic], chosen: int, spread: Spread, preference: Preference | None
-) -> tuple[float, Spread]:
-    """Correct the chosen model's estimate and spread for the choice.
+def optimism(statistic_of: Callable[[int], Statistic], chosen: int, picked: np.ndarray) -> float:
+    """Estimate by how much the choice has made one score of the chosen model too good.
 
-    This is bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018). In each draw
-    the winner is picked on the drawn units and scored on the others. Its shortfall is measured
-    against the real winner on those same units, which takes out the noise of the draws: a model
-    that wins them all is not corrected at all.
+    This is bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018). ``picked`` has
+    the winner on the drawn units of each draw, which is then scored on the other units. Its
+    shortfall is measured against the real winner on those same units, which takes out the noise of
+    the draws: a model that wins them all is not corrected at all.
     """
-    best = rivals[chosen]
-    if len(rivals) == 1:
-        return best.estimate, spread
-    measure = best.measure
-    picked = winners(np.array([rival.drawn for rival in rivals]), measure.sign, preference)
-    left_out = Draws((best.units.first_draws(measure.max_draws).counts == 0).view(np.uint8))
-    own = best.over(left_out)
-    theirs = own.copy()
-    for other in set(picked.tolist()) - {chosen}:
-        draws = picked == other
-        theirs[draws] = rivals[other].over(Draws(np.ascontiguousarray(left_out.counts[:, draws])))
-    shortfall = measure.sign * (own - theirs)
-    shortfall = shortfall[np.isfinite(shortfall)]
-    optimism = max(0.0, float(shortfall.mean())) if len(shortfall) else 0.0
-    estimate = np.clip(best.estimate - measure.sign * optimism, *measure.bounds(best.study.target))
-    of_choice = Term(sample_variance(theirs), max(1, best.units.count - 1))
-    return float(estimate), replace(spread, terms=(*spread.terms, of_choice))
+    own = statistic_of(chosen)
+    units = own.units
+    left_out = (units.draws.counts[:, : len(picked)] == 0).view(np.uint8)
+    shortfalls = np.zeros(len(picked))
+    for number in set(picked.tolist()) - {chosen}:
+        other, won = statistic_of(number), picked == number
+        draws = Draws(np.ascontiguousarray(left_out[:, won]))
+        if other.undefined:
+            shortfalls[won] = np.nan
+        else:
+            shortfalls[won] = own.measure.sign * (own.over(draws, units) - other.over(draws, units))
+    defined = shortfalls[np.isfinite(shortfalls)]
+    return max(0.0, float(defined.mean())) if len(defined) else 0.0

@@ -1,16 +1,32 @@
 """One metric of one model, as a function of its held-out predictions."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from heldout.analysis.inference.bootstrap_632 import blend, no_information
-from heldout.analysis.inference.units import Units
+from heldout.analysis.inference.units import Dependence, Units
 from heldout.errors import count
 from heldout.metrics.measure import Cases, Draws, Measure, mean_of_defined, ratio
 from heldout.metrics.ranking import ROC_AUC, delong_influence, folds_with_pairs
 from heldout.predictions import Outcome, Predicted, Study
+
+MANY_GROUPS = 30
+"""From so many on, taking some out hardly tilts the model against them."""
+MOST_TO_LEAVE_OUT = 100
+"""Up to so many groups or blocks are left out in turn. A formula understates what a few can do."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shifts:
+    """How far each unit, or each bootstrap draw, moves an estimate.
+
+    They are scaled so that their squares add up to its variance.
+    """
+
+    values: np.ndarray
+    by_draw: bool = False
 
 
 def cases_of(study: Study, rows: np.ndarray, predicted: Predicted) -> Cases:
@@ -19,14 +35,25 @@ def cases_of(study: Study, rows: np.ndarray, predicted: Predicted) -> Cases:
     return Cases(study.target.take(rows), predicted, weights)
 
 
-def held_out_cases(study: Study, outcome: Outcome) -> Cases:
-    """Return all held-out predictions, with their folds if any fold has two classes to compare."""
+def held_out_cases(study: Study, outcome: Outcome, dependence: Dependence) -> Cases:
+    """Return all held-out predictions, and say which of them may be compared with each other.
+
+    With a time, those are the rows of one period, since new rows will be of one too. Independent
+    rows are compared within a fold, since each fold's model has its own scale. With groups all rows
+    are pooled: a fold holds few groups, and new rows will be of many.
+    """
     splits = study.splits
     cases = cases_of(study, splits.rows, outcome.held_out)
-    if study.target.classes is None or splits.kind == "leave-one-out" or len(splits) == 1:
+    fold = None
+    if dependence.period_of_split is not None:
+        fold = dependence.period_of_split[splits.split_of_prediction]
+        cases = replace(cases, period=fold)
+    elif dependence.groups is None and splits.kind != "leave-one-out" and len(splits) > 1:
+        fold = splits.split_of_prediction
+    if fold is None or study.target.classes is None:
         return cases
-    by_fold = replace(cases, fold=splits.split_of_prediction)
-    return by_fold if folds_with_pairs(by_fold)[1] else cases
+    by_fold = replace(cases, fold=fold)
+    return by_fold if folds_with_pairs(by_fold)[1] else replace(cases, period=None)
 
 
 class Statistic:
@@ -37,15 +64,17 @@ class Statistic:
     """
 
     def __init__(
-        self, study: Study, units: Units, outcome: Outcome, cases: Cases, measure: Measure
+        self, study: Study, dependence: Dependence, outcome: Outcome, cases: Cases, measure: Measure
     ) -> None:
         self.study = study
-        self.units = units
+        self.dependence = dependence
+        self.units = dependence.units
         self.outcome = outcome
         self.cases = cases
         self.measure = measure
         self.repeat_spans = study.splits.repeat_spans()
         self.repeats = [cases.take(span) for span in self.repeat_spans]
+        self._shifts: dict[Units, Shifts] = {}
 
     @cached_property
     def undefined(self) -> str | None:
@@ -54,7 +83,7 @@ class Statistic:
             return f"failed: {self.outcome.failure}"
         if lacking := self.outcome.held_out.lacking(self.measure.needs):
             return f"undefined: {lacking}"
-        if np.isnan(self._repeat_scores).all():
+        if np.isnan(self.repeat_scores).all():
             return f"undefined: {self.measure.why_undefined(self.repeats[0])}"
         if np.isnan(self._blended(self._held_out_score)):
             return "undefined: it has no value on the training rows, which the .632 estimates need"
@@ -68,7 +97,9 @@ class Statistic:
     def remarks(self) -> list[str]:
         """What a reader must know about the estimate."""
         remarks = [self._metric_remark(), self._remark_on_undefined_repeats()]
-        if self.measure.ranks and self.cases.fold is None and len(self.study.splits) > 1:
+        is_pooled = self.cases.fold is None and len(self.study.splits) > 1
+        groups = self.dependence.groups
+        if self.measure.ranks and is_pooled and (groups is None or groups.count < MANY_GROUPS):
             remarks.append("pooled over splits, which is pessimistic")
         return [remark for remark in remarks if remark]
 
@@ -90,58 +121,45 @@ class Statistic:
         return np.array([self.measure.value(cases) for cases in by_split])
 
     @cached_property
-    def pseudo_values(self) -> np.ndarray:
-        """Each fold's share in its repeat's score: Tukey's jackknife over the folds.
-
-        For a mean over equal folds these are the fold scores. Unlike fold scores they stay
-        defined and stable for F1 or R² on small folds, and give large folds their weight.
-        """
-        splits = self.study.splits
-        fold = splits.fold[splits.split_of_prediction]
-        values = []
-        for span, cases, score in zip(
-            self.repeat_spans, self.repeats, self._repeat_scores, strict=True
-        ):
-            n_folds = fold[span][-1] + 1
-            without_each = np.zeros(1)
-            if n_folds > 1:
-                leave_one_fold_out = Draws(1 - np.eye(n_folds, dtype=np.uint8))
-                without_each = self.measure.over(cases, fold[span], leave_one_fold_out)
-            values.append(n_folds * score - (n_folds - 1) * without_each)
-        return np.concatenate(values)
-
-    @cached_property
     def drawn(self) -> np.ndarray:
         """The estimate on each bootstrap draw of the units, each unit with all its repeats."""
-        return self.over(self.units.first_draws(self.measure.max_draws))
+        return self.over(self.units.first_draws(self.measure.max_draws), self.units)
 
-    def over(self, draws: Draws) -> np.ndarray:
+    def over(self, draws: Draws, units: Units) -> np.ndarray:
         """Return the estimate on each of these draws of the units."""
-        bundle = self.units.bundle_of_row[self.study.splits.rows]
+        bundle = units.bundle_of_row[self.study.splits.rows]
         by_repeat = [
             self.measure.over(cases, bundle[span], draws)
             for cases, span in zip(self.repeats, self.repeat_spans, strict=True)
         ]
-        return self._blended(self._mean_over_repeats(np.array(by_repeat)), draws)
+        return self._blended(self._mean_over_repeats(np.array(by_repeat)), draws, units)
 
-    @cached_property
-    def influence(self) -> np.ndarray | None:
-        """How far each unit moves the estimate, or None where only the bootstrap can tell.
+    def shifts(self, units: Units) -> Shifts:
+        """Return how the estimate would move if other units of this kind had been sampled."""
+        if units not in self._shifts:
+            self._shifts[units] = self._new_shifts(units)
+        return self._shifts[units]
 
-        The squares add up to the estimate's cluster-robust variance.
-        """
-        n_units = self.units.count
-        unit = self.units.of_row[self.study.splits.rows]
+    def _new_shifts(self, units: Units) -> Shifts:
+        n_units, unit = units.count, units.of_row[self.study.splits.rows]
+        if units.clustered and 1 < n_units <= MOST_TO_LEAVE_OUT:
+            without_each = self.over(Draws(1 - np.eye(n_units, dtype=np.uint8)), units)
+            return Shifts(_deviations(-without_each) * np.sqrt((n_units - 1) / n_units))
+        bessel = np.sqrt(n_units / max(1, n_units - 1))
         two_classes = self.cases.target.positive is not None
         if self.measure is ROC_AUC and self.study.splits.kind == "fixed" and two_classes:
-            return np.bincount(unit, delong_influence(self.cases), n_units)
+            return Shifts(np.bincount(unit, delong_influence(self.cases), n_units))
         fraction = self.measure.fraction(self.cases)
         if fraction is None:
-            return None
+            drawn = self.drawn
+            if units is not self.units:
+                drawn = self.over(units.first_draws(self.measure.max_draws), units)
+            n_defined = max(2, np.isfinite(drawn).sum())
+            return Shifts(_deviations(drawn) * bessel / np.sqrt(n_defined - 1), by_draw=True)
         numerator, denominator = (part * self.cases.weights for part in fraction)
         pooled = numerator.sum() / denominator.sum()
         residual = (numerator - pooled * denominator) / denominator.sum()
-        return np.bincount(unit, residual, n_units) * np.sqrt(n_units / max(1, n_units - 1))
+        return Shifts(np.bincount(unit, residual, n_units) * bessel)
 
     @property
     def is_textbook_case(self) -> bool:
@@ -172,12 +190,12 @@ class Statistic:
         return self.measure.trials(self.cases.take(one_of_each)) or 0.0
 
     @cached_property
-    def _repeat_scores(self) -> np.ndarray:
+    def repeat_scores(self) -> np.ndarray:
         return np.array([self.measure.value(cases) for cases in self.repeats])
 
     @cached_property
     def _held_out_score(self) -> np.ndarray:
-        return self._mean_over_repeats(self._repeat_scores)
+        return self._mean_over_repeats(self.repeat_scores)
 
     def _mean_over_repeats(self, by_repeat: np.ndarray) -> np.ndarray:
         """Average the repeats that have a score.
@@ -200,7 +218,7 @@ class Statistic:
         return ""
 
     def _remark_on_undefined_repeats(self) -> str:
-        undefined = np.isnan(self._repeat_scores)
+        undefined = np.isnan(self.repeat_scores)
         if not undefined.any():
             return ""
         reason = self.measure.why_undefined(self.repeats[int(undefined.argmax())])
@@ -218,15 +236,17 @@ class Statistic:
     def _chance_score(self) -> float:
         return no_information(self.measure, self._apparent_cases)
 
-    def _blended(self, held_out: np.ndarray, draws: Draws | None = None) -> np.ndarray:
+    def _blended(
+        self, held_out: np.ndarray, draws: Draws | None = None, units: Units | None = None
+    ) -> np.ndarray:
         """Blend the held-out score with the apparent one, if the splits ask for a .632 estimate."""
         kind = self.study.splits.estimate
         if kind == "oob":
             return held_out
-        if draws is None:
+        if draws is None or units is None:
             apparent = np.array(self.measure.value(self._apparent_cases))
         else:
-            apparent = self.measure.over(self._apparent_cases, self.units.bundle_of_row, draws)
+            apparent = self.measure.over(self._apparent_cases, units.bundle_of_row, draws)
         to_loss = -self.measure.sign
         loss = blend(
             to_loss * apparent,
@@ -235,3 +255,8 @@ class Statistic:
             plus=kind == ".632+",
         )
         return np.clip(to_loss * loss, *self.measure.bounds(self.study.target))
+
+
+def _deviations(values: np.ndarray) -> np.ndarray:
+    """Each value less the mean, and 0 for one that is undefined."""
+    return np.nan_to_num(values - mean_of_defined(values))

@@ -7,6 +7,7 @@ import numpy as np
 
 from heldout.metrics.measure import Draws
 from heldout.predictions import Study
+from heldout.splits.splits import Splits
 from heldout.summary.set_up import Unit
 
 MAX_BUNDLES = 5_000
@@ -17,6 +18,7 @@ within 2%: better than the draws themselves can tell it.
 """
 FEWEST_TIMES = 10
 """With fewer distinct times, a test set or a period is scored for those times, by its rows."""
+FEWEST_ROWS_A_PERIOD, FEWEST_JOINED_PERIODS = 30, 5
 MOST_DRAWS = 1_000
 FEWEST_DRAWS = 250
 SCORES_TO_SWEEP = 5e8
@@ -68,24 +70,82 @@ def bootstrap_draws(n_units: int, n_draws: int, seed: int) -> Draws:
     return Draws(np.ascontiguousarray(counts.T))
 
 
-def find_units(study: Study, seed: int) -> Units:
-    """Take the groups as the units; failing those, blocks of time; failing those, the rows."""
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """All the ways in which the held-out rows depend on each other."""
+
+    units: Units
+    """The groups; failing those, blocks of time; failing those, the rows."""
+    groups: Units | None
+    in_time: tuple[Units, ...]
+    """Short blocks, and the periods of the splits. Only the one that varies more counts."""
+    period_of_split: np.ndarray | None
+    folds: Units
+    """The splits as units, which they are where there is one repeat."""
+
+    @property
+    def description(self) -> str:
+        if self.groups is not None and self.in_time:
+            return "groups and time"
+        return self.units.noun
+
+    @property
+    def sources(self) -> list[tuple[Units, ...]]:
+        """The sets of units whose variances add up. Of several such sums the widest counts."""
+        if not self.in_time:
+            return [(self.units,)]
+        return [(time,) if self.groups is None else (self.groups, time) for time in self.in_time]
+
+
+def find_dependence(study: Study, seed: int) -> Dependence:
     splits, roles = study.splits, study.roles
     tested = np.flatnonzero(np.bincount(splits.rows, minlength=splits.n_rows))
-    noun: Unit
-    if roles.groups is not None:
-        key, noun = roles.groups[tested], "groups"
-    elif _is_series(study):
-        time = tested if roles.time is None else roles.time[tested]
-        key, noun = _blocks(time), "blocks of time"
-    else:
-        key, noun = tested, "rows"
-    distinct, unit_of_tested = np.unique(key, return_inverse=True)
-    of_row = np.full(splits.n_rows, -1)
-    of_row[tested] = unit_of_tested
     n_scores = len(splits.rows) * max(1, study.target.n_classes - 1)
     n_draws = int(np.clip(SCORES_TO_SWEEP / n_scores, FEWEST_DRAWS, MOST_DRAWS))
-    return Units(of_row, len(distinct), noun, seed, n_draws)
+
+    def units_by(key: np.ndarray, noun: Unit) -> Units:
+        distinct, unit_of_tested = np.unique(key, return_inverse=True)
+        of_row = np.full(splits.n_rows, -1)
+        of_row[tested] = unit_of_tested
+        return Units(of_row, len(distinct), noun, seed, n_draws)
+
+    split_of_row = np.zeros(splits.n_rows, dtype=int)
+    split_of_row[splits.rows] = splits.split_of_prediction
+    folds = units_by(split_of_row[tested], "groups")
+    groups = None if roles.groups is None else units_by(roles.groups[tested], "groups")
+    if not _is_series(study):
+        return Dependence(groups or units_by(tested, "rows"), groups, (), None, folds)
+    time = np.arange(splits.n_rows) if roles.time is None else roles.time
+    blocks = units_by(_blocks(time[tested]), "blocks of time")
+    period_of_split = periods_of(splits, time)
+    in_time = [blocks]
+    if period_of_split is not None:
+        periods = units_by(period_of_split[split_of_row[tested]], "blocks of time")
+        in_time = [blocks, periods] if blocks.count > periods.count else [periods]
+    if groups is not None and in_time[0].count < 2:
+        return Dependence(groups, groups, (), None, folds)
+    return Dependence(groups or in_time[0], groups, tuple(in_time), period_of_split, folds)
+
+
+def periods_of(splits: Splits, time: np.ndarray) -> np.ndarray | None:
+    """Return the period that each forward split tests, or None unless there are several.
+
+    Splits whose times overlap test one period, as the parts of a panel do. Splits too short to have
+    a variance of their own are joined.
+    """
+    if splits.kind != "forward":
+        return None
+    firsts = np.minimum.reduceat(time[splits.rows], splits.starts[:-1])
+    lasts = np.maximum.reduceat(time[splits.rows], splits.starts[:-1])
+    order = np.argsort(firsts, kind="stable")
+    begins = firsts[order][1:] > np.maximum.accumulate(lasts[order])[:-1]
+    period = np.empty(len(splits), dtype=int)
+    period[order] = np.append(0, np.cumsum(begins))
+    n_periods = period.max() + 1
+    most = max(FEWEST_JOINED_PERIODS, len(splits.rows) // FEWEST_ROWS_A_PERIOD)
+    if n_periods > most:
+        period = period * most // n_periods
+    return period if n_periods > 1 else None
 
 
 def _is_series(study: Study) -> bool:

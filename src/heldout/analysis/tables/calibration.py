@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from heldout.analysis.inference.intervals import floor_of
 from heldout.analysis.inference.ranges import within_bounds
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.tables.sandwich import half_width, sandwich_variance
@@ -25,7 +24,7 @@ def calibration_curve(board: Scoreboard, model: str) -> CalibrationCurve:
     cases, splits = board.cases(model), board.study.splits
     proba = positive_scores(cases)
     positive = cases.target.values == cases.target.positive
-    repeats = splits.repeat[-1] + 1
+    repeats = splits.times_held_out
     n_bins = int(np.clip(len(cases) / repeats // ROWS_PER_BIN, 2, MOST_BINS))
     bin_of_row = np.searchsorted(np.quantile(proba, np.arange(1, n_bins) / n_bins), proba)
     points = []
@@ -34,7 +33,7 @@ def calibration_curve(board: Scoreboard, model: str) -> CalibrationCurve:
         weights = cases.weights * inside
         predicted = weights @ proba / weights.sum()
         observed = weights @ positive / weights.sum()
-        trials = effective_size(weights) / repeats / floor_of(splits)
+        trials = effective_size(weights) / repeats / board.inflation
         variance = sandwich_variance(board, weights * (positive - observed) / weights.sum())
         lower, upper = within_bounds(observed, variance, board.quantile, (0, 1), trials, trials)
         points.append((predicted, observed, lower, upper, inside.sum() / repeats))

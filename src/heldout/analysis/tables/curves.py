@@ -1,9 +1,11 @@
 """For two classes: the ROC and precision-recall curves, and the table of thresholds."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from heldout.analysis.inference.intervals import floor_of
 from heldout.analysis.inference.ranges import wilson
+from heldout.analysis.inference.units import Units
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.metrics import confusion, means
 from heldout.metrics.measure import Cases, Measure, class_sizes, ratio
@@ -14,7 +16,6 @@ from heldout.metrics.thresholds import (
     of_cells,
     positive_scores,
 )
-from heldout.splits.splits import Splits
 from heldout.summary.tables import PrecisionRecallCurve, RocCurve, ThresholdTable
 
 MOST_POINTS = 300
@@ -29,13 +30,13 @@ def roc_curve(board: Scoreboard, model: str) -> RocCurve:
     if cases.fold is None:
         x, y = _thinned(*_roc_points(cases))
     else:
-        x, y = _roc_over_folds(cases, board.study.splits)
-    drawn = [
-        np.interp(x, ratio(fp, fp[-1]), ratio(tp, tp[-1]))
-        for tp, fp in zip(*_drawn_counts(board, cases), strict=True)
-    ]
+        x, y = _roc_over_folds(cases, cases.fold)
+
+    def heights(tp: np.ndarray, fp: np.ndarray) -> np.ndarray:
+        return np.interp(x, ratio(fp, fp[-1]), ratio(tp, tp[-1]))
+
     trials = np.full(len(x), _effective_positives(board, cases))
-    lower, upper = _band(board, y, np.array(drawn), trials)
+    lower, upper = _band(board, y, _variance_of_curve(board, cases, heights), trials)
     return RocCurve(x.tolist(), y.tolist(), lower, upper)
 
 
@@ -49,12 +50,14 @@ def precision_recall_curve(board: Scoreboard, model: str) -> PrecisionRecallCurv
     tp, fn, fp, _ = (cell[-2::-1] for cell in cells_at(cases, all_thresholds(cases)))
     rises = np.diff(tp, prepend=0) > 0
     recall, precision = _thinned((tp / (tp + fn))[rises], (tp / (tp + fp))[rises])
-    drawn = []
-    for drawn_tp, drawn_fp in zip(*_drawn_counts(board, cases), strict=True):
-        step = np.searchsorted(drawn_tp, recall * drawn_tp[-1] * (1 - 1e-12))
-        drawn.append(ratio(drawn_tp, drawn_tp + drawn_fp)[step.clip(max=len(drawn_tp) - 1)])
+
+    def heights(tp: np.ndarray, fp: np.ndarray) -> np.ndarray:
+        step = np.searchsorted(tp, recall * tp[-1] * (1 - 1e-12))
+        return ratio(tp, tp + fp)[step.clip(max=len(tp) - 1)]
+
+    variance = _variance_of_curve(board, cases, heights)
     called_positive = _effective_positives(board, cases) * recall / precision
-    lower, upper = _band(board, precision, np.array(drawn), called_positive)
+    lower, upper = _band(board, precision, variance, called_positive)
     return PrecisionRecallCurve(recall.tolist(), precision.tolist(), lower, upper)
 
 
@@ -73,8 +76,9 @@ def threshold_table(board: Scoreboard, model: str) -> ThresholdTable:
     aim = board.measure if board.measure.needs == "pred" else confusion.BALANCED_ACCURACY
     picked = best_threshold(aim, cases)
     thresholds = np.unique(np.append(steps, picked))
-    repeats = board.study.splits.repeat[-1] + 1
-    cells = confusion.Cells(*np.array(cells_at(cases, thresholds)) / repeats)
+    cells = confusion.Cells(
+        *np.array(cells_at(cases, thresholds)) / board.study.splits.times_held_out
+    )
 
     def column(measure: Measure) -> list[float]:
         return of_cells(measure, cases.target, cells).tolist()
@@ -107,19 +111,19 @@ def _roc_points(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
     return fp / (fp + tn), tp / (tp + fn)
 
 
-def _roc_over_folds(cases: Cases, splits: Splits) -> tuple[np.ndarray, np.ndarray]:
+def _roc_over_folds(cases: Cases, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Average the folds' curves vertically.
 
     Each is weighted by its pairs of a positive and a negative row, so that the area under the mean
     is the AUC that is reported.
     """
-    folds = [cases.take(splits.span(j)) for j in range(len(splits))]
-    folds = [fold for fold in folds if np.ptp(fold.target.values) > 0]
-    pairs = [np.prod(np.bincount(fold.target.values, fold.weights)) for fold in folds]
+    folds = [cases.take(np.flatnonzero(fold == each)) for each in np.unique(fold)]
+    folds = [each for each in folds if np.ptp(each.target.values) > 0]
+    pairs = [np.prod(np.bincount(each.target.values, each.weights)) for each in folds]
     x = np.linspace(0, 1, MOST_POINTS + 1)
     # Each point is the mean height around it, which keeps the area under steps.
     around = np.clip(x[:, None] + np.linspace(-0.45, 0.45, 10) / MOST_POINTS, 1e-12, 1 - 1e-12)
-    heights = [np.interp(around, *_roc_points(fold)).mean(axis=1) for fold in folds]
+    heights = [np.interp(around, *_roc_points(each)).mean(axis=1) for each in folds]
     y = np.average(heights, axis=0, weights=pairs)
     return np.append(0, x), np.append(0, y)
 
@@ -136,13 +140,25 @@ def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _effective_positives(board: Scoreboard, cases: Cases) -> float:
     """The number of independent trials that the positive rows are worth."""
-    splits = board.study.splits
     assert cases.target.positive is not None
     positives = class_sizes(cases)[cases.target.positive]
-    return positives / (splits.repeat[-1] + 1) / floor_of(splits)
+    return positives / board.study.splits.times_held_out / board.inflation
 
 
-def _drawn_counts(board: Scoreboard, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+def _variance_of_curve(
+    board: Scoreboard, cases: Cases, heights: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Bootstrap the heights that a curve has, given its true and false positives."""
+
+    def over(units: Units) -> np.ndarray:
+        drawn = list(map(heights, *_drawn_counts(board, cases, units)))
+        return np.ma.masked_invalid(drawn).var(axis=0).filled(0)
+
+    options = [np.sum([over(units) for units in each], axis=0) for each in board.dependence.sources]
+    return board.inflation * np.max(options, axis=0)
+
+
+def _drawn_counts(board: Scoreboard, cases: Cases, units: Units) -> tuple[np.ndarray, np.ndarray]:
     """Count true and false positives as the threshold falls. Each bootstrap draw is one row."""
     scores = positive_scores(cases)
     positive = cases.target.values == cases.target.positive
@@ -152,21 +168,20 @@ def _drawn_counts(board: Scoreboard, cases: Cases) -> tuple[np.ndarray, np.ndarr
     )
     n_bins = len(edges) + 1
     bin_from_top = n_bins - np.searchsorted(edges, scores, side="right")
-    bundle = board.units.bundle_of_row[board.study.splits.rows]
-    draws = board.units.first_draws(BAND_DRAWS)
+    bundle = units.bundle_of_row[board.study.splits.rows]
+    draws = units.first_draws(BAND_DRAWS)
     tp = draws.total_by(bundle, bin_from_top, n_bins, cases.weights * positive)
     fp = draws.total_by(bundle, bin_from_top, n_bins, cases.weights * ~positive)
     return tp.cumsum(axis=0).T, fp.cumsum(axis=0).T
 
 
 def _band(
-    board: Scoreboard, y: np.ndarray, drawn: np.ndarray, trials: np.ndarray
+    board: Scoreboard, y: np.ndarray, variance: np.ndarray, trials: np.ndarray
 ) -> tuple[list[float], list[float]]:
     """Return the lower and upper ends of Wilson's interval at each point of a curve.
 
-    It is on ``trials``, or on fewer where the variance of the ``drawn`` curves implies fewer.
+    It is on ``trials``, or on fewer where the variance implies fewer.
     """
-    variance = np.ma.masked_invalid(drawn).var(axis=0).filled(0) * floor_of(board.study.splits)
     implied = np.where((y > 0) & (y < 1), ratio(y * (1 - y), variance), np.inf)
     points = zip(y.clip(0, 1), np.fmin(trials, implied), strict=True)
     ends = [wilson(share, size, board.quantile) for share, size in points]

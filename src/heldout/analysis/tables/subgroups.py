@@ -56,10 +56,16 @@ def _scores_by_part(
             continue
         outcome = Outcome(study.outcomes[best].held_out.take(np.flatnonzero(inside)))
         part = replace(study, splits=study.splits.only(inside), outcomes={best: outcome})
+        groups = part.roles.groups
+        is_one_group = groups is not None and np.ptp(groups[part.splits.rows]) == 0
+        if is_one_group:  # which says nothing of other groups, so the interval is for this one
+            part = replace(part, roles=replace(part.roles, groups=None))
         part_board = Scoreboard(part, board.measure, board.judging)
         n_rows = len(np.unique(part.splits.rows))
         for measure in measures:
             score = part_board.score(best, measure)
+            if is_one_group and not score.note:
+                score = structs.replace(score, note="the interval is for this group's rows alone")
             if study.splits.estimate != "oob" and not score.note:
                 score = structs.replace(score, note="out of bag, with no blending")
             yield name, n_rows, score

@@ -19,8 +19,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     board = evidence.board
     if board is None or BASELINE not in board.study.outcomes:
         return
-    scores = {name: board.score(name, board.measure) for name in board.ranking}
-    unbeaten = unbeaten_baselines(comparisons(board), scores)
+    unbeaten = unbeaten_baselines(comparisons(board), board.measure.sign, board.level)
     if not unbeaten:
         return
     baseline = unbeaten[0].model

@@ -14,7 +14,8 @@ from heldout.summary.result import EvaluationSummary, FinalTestSummary, ResultSu
 from heldout.summary.scores import Method
 
 INTERVAL_SOURCES: dict[str, str] = {
-    Method.CORRECTED_T_WITH_FLOOR: (
+    # Only format 1 has this one.
+    "corrected t with a floor": (
         "the corrected resampled t of Nadeau and Bengio (2003), widened by heldout's floor from "
         "the variance over {unit}"
     ),
@@ -134,6 +135,8 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
         source = f"the {method}"
         if method in INTERVAL_SOURCES:
             source = INTERVAL_SOURCES[method].format(unit=summary.splits.unit)
+        elif method.endswith(Method.VARIANCE_WITH_REFITS.partition("}")[2]):
+            source += ": it allows for the dependence and the instability of refitted models"
         yield f"The {percent(summary.level)} interval of that metric comes from {source}."
     if isinstance(summary, FinalTestSummary) and summary.uses > 1:
         yield (
@@ -146,7 +149,12 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
             f"{summary.chosen_from}, by bootstrap bias correction (Tsamardinos, Greasidou and "
             "Borboudakis, 2018)."
         )
-    if len(summary.comparisons) > 1:
+    if summary.expected:
+        yield (
+            "Paired comparisons were adjusted for all pairs of models by Tukey's (1953) method, "
+            "and those with a baseline by Bonferroni's."
+        )
+    elif summary.chosen_from > 1:  # as format 1 has it
         yield "Paired comparisons were adjusted for all pairs by Holm's (1979) method."
 
 

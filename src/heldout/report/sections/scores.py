@@ -59,7 +59,9 @@ def comparisons(summary: ResultSummary) -> Section | None:
         for comparison in summary.comparisons
     ]
     text = []
-    if len(rows) > 1:
+    if summary.expected:
+        text.append("The intervals and p-values allow for the best having been picked.")
+    elif summary.chosen_from > 1:  # as format 1 has it
         text.append("The p-values allow for all pairs of models; the intervals do not.")
     return Section(f"Against {summary.best}", TextTable(header, rows, "lrrrl"), text)
 
@@ -74,6 +76,8 @@ def all_metrics(summary: ResultSummary) -> Section:
         if score.note:
             metrics_by_note[score.note].append(name)
     text = [f"{series(names, limit=20)}: {note}." for note, names in metrics_by_note.items()]
+    if summary.expected:
+        text.append(f"All allow for its having been picked from {summary.chosen_from} models.")
     if len(class_names(summary)) > 2:
         text.append("Metrics of one class against the rest are averaged over the classes.")
     header = ["metric", "estimate", interval_heading(summary), "method"]

@@ -1,0 +1,128 @@
+"""The settings of the coverage benchmark. A cell is one setting and one metric.
+
+The formulas were settled on DEVELOPED alone. CONFIRMED was written down afterwards.
+"""
+
+from typing import NamedTuple
+
+import heldout
+
+SCHEMES = {
+    "auto": "auto",
+    "3 folds": 3,
+    "5 folds": 5,
+    "10 folds": 10,
+    "2 x 5 folds": heldout.CrossValidation(5, 2),
+    "holdout": heldout.Holdout(),
+    "bootstrap": heldout.Bootstrap(25),
+    ".632+": heldout.Bootstrap(25, ".632+"),
+    "leave-one-out": heldout.LeaveOneOut(),
+    "gap": heldout.ForwardChaining(gap=5),
+}
+ONE_REPEAT = ("3 folds", "5 folds", "10 folds")
+
+
+class Setting(NamedTuple):
+    world: str
+    rows: int
+    learner: str = "linear"
+    scheme: str = "auto"
+    design: str = "evaluate"
+    """Or `score`, `test`, or `subgroup` for the rows whose last feature is positive."""
+    chooser: str | None = None
+    """The metric that ranks, where it is not the first."""
+
+    def __str__(self):
+        return ", ".join(str(part) for part in self if part not in (None, "auto", "evaluate"))
+
+
+DEVELOPED = [
+    Setting("5 sites", 500),
+    Setting("8 unlike sites", 400),
+    Setting("regression, 6 unlike sites", 300),
+    Setting("regression, panel of 12 periods", 1200),
+    Setting("regression, trend", 400),
+    Setting("drift", 500),
+    Setting("linear", 60),
+    Setting("linear", 200, "stump"),
+    Setting("non-linear", 200, "tree"),
+    Setting("noise", 100),
+    Setting("10% prevalence", 200),
+    Setting("many features", 100),
+    Setting("heavy tails", 200),
+    Setting("regression, many features", 100),
+    Setting("non-linear", 300, "tree", "5 folds"),
+    Setting("linear", 200, scheme="3 folds"),
+    Setting("rare dear misses", 300, design="score"),
+    Setting("5 sites", 500, design="score"),
+]
+CONFIRMED = [
+    # Independent rows
+    Setting("linear", 120, "tree"),
+    Setting("10% prevalence", 600),
+    Setting("near-perfect", 150),
+    Setting("five classes", 400),
+    Setting("regression", 400, "tree"),
+    Setting("regression", 150, "neighbours", "2 x 5 folds"),
+    Setting("heavy tails", 1000),
+    Setting("letter", 400),
+    Setting("segment", 200, "tree"),
+    Setting("ames", 300),
+    Setting("chicago", 250),
+    # One repeat
+    Setting("linear", 1000, scheme="5 folds"),
+    Setting("non-linear", 800, "tree", "5 folds"),
+    Setting("five classes", 250, scheme="10 folds"),
+    Setting("regression", 300, "stump", "3 folds"),
+    Setting("letter", 600, "tree", "5 folds"),
+    Setting("chicago", 400, "tree", "5 folds"),
+    Setting("regression, groups of 5", 400, scheme="5 folds"),
+    # Other schemes
+    Setting("10% prevalence", 500, scheme="holdout"),
+    Setting("regression", 300, scheme="holdout"),
+    Setting("linear", 250, scheme="bootstrap"),
+    Setting("regression", 200, scheme="bootstrap"),
+    Setting("linear", 150, scheme=".632+"),
+    Setting("regression", 150, scheme=".632+"),
+    Setting("linear", 80, scheme="leave-one-out"),
+    Setting("regression", 80, scheme="leave-one-out"),
+    # Weights and costs
+    Setting("weights", 500),
+    Setting("regression, weights", 300),
+    Setting("rare dear misses", 400),
+    # Groups
+    Setting("10 sites", 600),
+    Setting("15 unlike sites", 450),
+    Setting("regression, 12 unlike sites", 360),
+    Setting("groups of 20", 400),
+    Setting("groups of 5", 600),
+    Setting("regression, groups of 5", 500),
+    # Time, and both
+    Setting("drift", 1000),
+    Setting("regression, drift", 500),
+    Setting("regression, series", 800, scheme="gap"),
+    Setting("regression, trend", 1000),
+    Setting("panel of 24 periods", 960),
+    Setting("regression, panel of 8 periods", 640),
+    Setting("regression, panel of 40 periods", 1200),
+    # Fixed predictions
+    Setting("linear", 150, design="score"),
+    Setting("five classes", 150, design="score"),
+    Setting("regression", 100, design="score"),
+    Setting("rare dear misses", 500, design="score"),
+    Setting("weights", 300, design="score"),
+    Setting("groups of 20", 300, design="score"),
+    Setting("regression, 12 unlike sites", 360, design="score"),
+    Setting("10% prevalence", 400, design="test"),
+    Setting("regression, groups of 5", 300, design="test"),
+    Setting("regression, panel of 40 periods", 1200, design="test"),
+    # Subgroups
+    Setting("linear", 300, design="subgroup"),
+    Setting("regression, groups of 5", 400, design="subgroup"),
+    # The choice among many
+    Setting("noise", 100, "best of 30", "5 folds", chooser="accuracy"),
+    Setting("letter", 200, "best of 30", "5 folds", chooser="roc_auc"),
+    Setting("10% prevalence", 300, "best of 30", "5 folds", chooser="f1"),
+    Setting("drift", 500, "best of 30", chooser="log_loss"),
+    Setting("regression", 100, "best of 30", "5 folds", chooser="r2"),
+]

@@ -1,0 +1,53 @@
+"""The width of intervals from one repeat of cross-validation, beside the last release's."""
+
+import sys
+import warnings
+
+import numpy as np
+import reference_data
+import release
+from coverage_settings import CONFIRMED, ONE_REPEAT, SCHEMES
+from learners import lineup
+from measuring import table
+from worlds import REAL, WORLDS
+
+import heldout
+
+SETTINGS = [
+    each
+    for each in CONFIRMED
+    if each.scheme in ONE_REPEAT
+    and not each.chooser
+    and (each.world not in REAL or reference_data.find())
+]
+
+
+def widths(replications):
+    """The mean width in each setting, for each of the usual metrics."""
+    found = {}
+    for setting in SETTINGS:
+        for number in range(replications):
+            rng = np.random.default_rng(number)
+            X, y, roles, _ = WORLDS[setting.world](rng, setting.rows)
+            models, cv = lineup(setting.learner, X, y, rng), SCHEMES[setting.scheme]
+            for metric in ("rmse", "r2") if y.dtype.kind == "f" else ("accuracy", "roc_auc", "f1"):
+                with warnings.catch_warnings(action="ignore"):
+                    result = heldout.evaluate(
+                        models, X, y, cv=cv, metric=metric, mute="all", **roles
+                    )
+                width = result.selected.upper - result.selected.lower
+                found.setdefault(f"{setting}: {metric}", []).append(width)
+    return {cell: float(np.mean(each)) for cell, each in found.items()}
+
+
+def main(replications=50):
+    if release.environment() is None:
+        sys.exit(f"Skipped: {release.ABSENT}.")
+    ours, theirs = widths(replications), release.call(widths, replications)
+    ratios = {cell: ours[cell] / theirs[cell] for cell in ours}
+    ratios["mean"] = np.mean(list(ratios.values()))
+    table(["cell", "width over the release's"], ([c, f"{r:.2f}"] for c, r in ratios.items()))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

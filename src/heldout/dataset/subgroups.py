@@ -1,0 +1,49 @@
+"""The parts of the rows within which a model is also scored."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout.dataset.dataset import Source, role_column
+from heldout.dataset.features import Features
+from heldout.dataset.target import spelling
+from heldout.errors import InputError
+
+MAX_SUBGROUPS = 100
+
+Subgroups = list[pd.Categorical]
+"""For each column that parts the rows, the subgroup of each row."""
+
+
+def read_subgroups(by: Any, X: Features, source: Source) -> Subgroups:
+    """Read one column or several. A column that is named here stays a feature.
+
+    With several, a subgroup is called by its column too, as in ``sex = f``.
+    """
+    columns = [role_column(X, each, "by").take(source.kept) for each in _listed(by, X)]
+    if len(columns) == 1:
+        return [_subgroups(columns[0], "")]
+    return [_subgroups(column, f"{column.name} = ") for column in columns]
+
+
+def _listed(by: Any, X: Features) -> list[Any]:
+    if by is None:
+        return []
+    if isinstance(by, pd.DataFrame):
+        return [column for _, column in by.items()]
+    if not isinstance(by, list | tuple) or len(by) == X.shape[0]:
+        return [by]
+    is_name = [isinstance(each, str) and each in getattr(X, "columns", ()) for each in by]
+    return list(dict.fromkeys(by)) if any(is_name) or not by else [by]
+
+
+def _subgroups(column: pd.Series, prefix: str) -> pd.Categorical:
+    if column.nunique() > MAX_SUBGROUPS:
+        raise InputError(
+            f"Scores by subgroup take at most {MAX_SUBGROUPS} values, and this column has "
+            f"{column.nunique():,}. Group its values into bands first."
+        )
+    levels = pd.Categorical(column).remove_unused_categories()
+    names = [prefix + name for name in (*map(spelling, levels.categories), "(missing)")]
+    return pd.Categorical(np.array(names, dtype=object)[levels.codes], list(dict.fromkeys(names)))
