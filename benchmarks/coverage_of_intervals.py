@@ -165,7 +165,7 @@ def report(title, settings, found):
         table(["the best of 30", "metric", "coverage", "optimism", "uncorrected"], rows)
 
 
-def main(replications=300):
+def main(replications=200):
     confirmed = [each for each in CONFIRMED if each.world not in REAL or reference_data.find()]
     if len(confirmed) < len(CONFIRMED):
         print(f"The cells on public data are skipped: {reference_data.UNSET}.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from heldout.analysis.inference.allowances import for_an_erratic_fit, for_an_unseen_group
 from heldout.analysis.inference.ranges import reach_with_one_more, within_bounds
 from heldout.analysis.inference.statistic import Statistic
 from heldout.analysis.inference.variance import (
@@ -13,10 +14,11 @@ from heldout.analysis.inference.variance import (
     tail_degrees,
     variance_of,
 )
-from heldout.metrics.measure import effective_size
+from heldout.metrics.measure import class_sizes, effective_size
 from heldout.summary.scores import Method
 
 FEW_DEGREES, ENOUGH_DEGREES = 8, 50
+FEWEST_MISTAKES = 5
 HEAVY_TAILS = 4
 """The mean square of the losses over their squared mean. Normal errors, squared, give 3."""
 SKEWNESS_FACTOR = 3
@@ -31,6 +33,8 @@ class Spread:
     method: Method
     trials: float | None = None
     """For a metric that is like a proportion, the independent trials that it rests on."""
+    is_erratic: bool = False
+    """Whether fits differ so much that the final one may score at the very end of the range."""
 
     def widened(self, variance: float) -> "Spread":
         return replace(self, variance=replace(self.variance, value=self.variance.value + variance))
@@ -45,15 +49,17 @@ def spread_of(statistic: Statistic, *, plain: bool = False) -> Spread:
     if plain and (variance := corrected_t(statistic.split_scores, splits)):
         return Spread(variance, Method.CORRECTED_T)
     variance, method, trials = variance_of([(1, statistic)]), method_of(statistic), statistic.trials
-    if trials is None:
-        return Spread(variance, method)
-    if method is Method.WILSON:
+    if trials is not None and method is Method.WILSON:
         binomial = statistic.estimate * (1 - statistic.estimate) / trials
         return Spread(replace(variance, value=binomial), method, trials)
-    if units.clustered and variance.value < 1e-20:
-        # With no variance to say how alike the rows of a unit are, they count as one.
-        trials = min(trials, statistic.trials_of_units, units.count)
-    return Spread(variance, method, trials / inflation(splits, statistic.dependence))
+    if trials is not None:
+        if units.clustered and variance.value < 1e-20:
+            # With no variance to say how alike the rows of a unit are, they count as one.
+            trials = min(trials, statistic.trials_of_units, units.count)
+        trials /= inflation(splits, statistic.dependence)
+    between_fits = for_an_erratic_fit(statistic)
+    spread = Spread(variance, method, trials, is_erratic=between_fits > 0)
+    return spread.widened(between_fits + for_an_unseen_group(statistic))
 
 
 def interval(
@@ -62,10 +68,11 @@ def interval(
     """Return the interval's ends as users see them. ``estimate`` is before any root is taken."""
     measure, half_width = statistic.measure, spread.variance.half_width(level)
     low, high = measure.bounds(statistic.study.target)
-    fits_in_range = half_width > 0 and low < estimate - half_width and estimate + half_width < high
     if statistic.units.count < 2:
         lower, upper = low, high
-    elif spread.method is Method.CORRECTED_T or (spread.method is Method.DELONG and fits_in_range):
+    elif spread.method is Method.CORRECTED_T or _is_delongs(
+        statistic, estimate, spread, half_width
+    ):
         # As published, these two are symmetric.
         lower, upper = max(low, estimate - half_width), min(high, estimate + half_width)
     else:
@@ -114,6 +121,15 @@ def cautions(statistic: Statistic) -> list[str]:
     return found
 
 
+def _is_delongs(statistic: Statistic, estimate: float, spread: Spread, half_width: float) -> bool:
+    """Whether DeLong's symmetric interval holds: not where the AUC rests on a few rows' mistakes."""
+    if spread.method is not Method.DELONG:
+        return False
+    from_bound = min(estimate, 1 - estimate)
+    rarest = min(size for size in class_sizes(statistic.cases) if size > 0)
+    return 0 < half_width < from_bound and from_bound * rarest >= FEWEST_MISTAKES
+
+
 def _within_range(
     statistic: Statistic, estimate: float, spread: Spread, level: float
 ) -> tuple[float, float]:
@@ -127,6 +143,9 @@ def _within_range(
         longer = quantile + SKEWNESS_FACTOR * max(0.0, -measure.sign * variance.skewness)
         wide = within_bounds(estimate, variance.value, longer, bounds, None, n_rows)
         return (wide[0], upper) if measure.greater_is_better else (lower, wide[1])
+    if spread.is_erratic:  # Wilson's interval never reaches a bound
+        lower = max(bounds[0], min(lower, estimate - variance.half_width(level)))
+        upper = min(bounds[1], max(upper, estimate + variance.half_width(level)))
     if effect := effect_of_worst_row(statistic):
         reach = reach_with_one_more(variance.value, quantile, effect)
         upper = min(bounds[1], max(upper, estimate + reach))

@@ -32,7 +32,7 @@ class Variance:
     value: float
     degrees: float
     skewness: float = 0.0
-    """Of the estimate, as far as rows or groups show it."""
+    """Of the estimate, as far as its units show it."""
 
     def quantile(self, level: float) -> float:
         """Return the number of standard errors in half an interval."""
@@ -115,9 +115,7 @@ def _sampling_variance(contrast: Contrast, units: Units) -> Variance:
         return Variance(value, degrees)
     if first.trials is not None and not units.clustered:
         return Variance(value, np.inf if first.is_textbook_case else degrees)
-    skewness = 0.0
-    if value > 0 and units not in first.dependence.in_time:
-        skewness = float(((shifts.values / np.sqrt(value)) ** 3).sum())
+    skewness = float(((shifts.values / np.sqrt(value)) ** 3).sum()) if value > 0 else 0.0
     return Variance(value, min(degrees, tail_degrees(squares)), skewness)
 
 
@@ -146,7 +144,8 @@ def _sum(variances: list[Variance]) -> Variance:
     if len(variances) == 1 or total == 0:
         return min(variances, key=lambda each: each.degrees)
     degrees = 1 / sum((each.value / total) ** 2 / each.degrees for each in variances)
-    return Variance(total, degrees)
+    skewness = sum((each.value / total) ** 1.5 * each.skewness for each in variances)
+    return Variance(total, degrees, skewness)
 
 
 def _repeats_are_whole(splits: Splits) -> bool:
