@@ -63,7 +63,7 @@ def test_the_methods_paragraph_is_true_to_what_ran():
         "tuning of alpha",
         "cost-complexity pruning",
         "bias correction",
-        "Nadeau",
+        "variance over rows",
     ):
         assert words in tuned
         assert words not in plain

@@ -15,7 +15,7 @@ from heldout.dataset.dataset import Dataset, Source, check_learnable, read_datas
 from heldout.dataset.features import Features, as_features
 from heldout.dataset.fingerprint import digest, fingerprint
 from heldout.dataset.subgroups import Subgroups, read_subgroups
-from heldout.errors import FILE_ROW, InputError, quote, unknown
+from heldout.errors import FILE_ROW, InputError, quote, quoted, shell_word, unknown
 from heldout.estimators.convert import unfitted_estimator
 from heldout.estimators.feature_sets import crossed
 from heldout.estimators.lineup import line_up
@@ -162,6 +162,11 @@ def _without_columns(
 
 
 def _cautions(data: Dataset, splits: Splits, assumed: list[str]) -> Iterator[str]:
+    if names := data.text_columns:
+        yield (
+            f"The words of {quoted(names)} are learned from, as text. To take a column as "
+            f"categories instead, pass --type {shell_word(names[0])} category."
+        )
     if splits.kind != "leave-one-out":
         if data.X.shape[1] > len(data) / 5:
             yield (

@@ -75,8 +75,8 @@ class ColumnSample:
         min_distinct_share = 0.7 if self.is_named_like_key else 0.95
         if len(self.counts) < min_distinct_share * self.counts.sum():
             return False
-        if self.kind == "category":  # sentences are text to learn from
-            return bool(np.mean([level.count(" ") for level in self.levels[:200]]) < 3)
+        if self.kind == "category":
+            return True
         steps = np.diff(known)
         is_sorted = (steps > 0).all() or (steps < 0).all()
         has_few_gaps = np.ptp(known) < 1.5 * len(self.cells)

@@ -119,7 +119,7 @@ class Survey:
             groups = self.data.roles.groups
         unit = np.arange(len(self.rows)) if groups is None else pd.factorize(groups[self.rows])[0]
         fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % 5
-        categorical = column.kind == "category"
+        categorical = column.kind in ("category", "text")
         r2 = neighbours_r2(column.values, categorical, self.outcome, fold)
         if categorical or self.data.target.n_classes:
             return r2

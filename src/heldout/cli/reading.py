@@ -144,10 +144,10 @@ flags = together(
     _flag(
         "--type",
         "types",
-        type=(str, click.Choice(["number", "category", "date", "boolean"])),
+        type=(str, click.Choice(["number", "category", "date", "boolean", "text"])),
         multiple=True,
         metavar="COL TYPE",
-        help="number, category, date or boolean. Repeatable.",
+        help="number, category, date, boolean or text. Repeatable.",
     ),
     _flag("--join", metavar="FILE", multiple=True, help="Add this file's columns. Repeatable."),
     _flag("--on", metavar="COL", multiple=True, help="The key to join by. Repeatable."),

@@ -18,9 +18,8 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 def named_columns(X: Features) -> dict[str, pd.Series]:
     """Of a frame or an array, under the names that a schema gives them."""
     names = learn_schema(X[:0]).names
-    return dict(
-        zip(names, (cells for _, cells in pd.DataFrame(X, copy=False).items()), strict=True)
-    )
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
+    return dict(zip(names, (cells for _, cells in frame.items()), strict=True))
 
 
 def column_kinds(X: Features) -> dict[str, ColumnKind]:
@@ -39,7 +38,7 @@ def comparable(cells: pd.Series, kind: ColumnKind) -> np.ndarray | pd.Categorica
     if kind == "number" and isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
         numbers = cells.to_numpy(dtype=float)
         return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)
-    if kind != "category":
+    if kind not in ("category", "text"):
         column = Column(str(cells.name), kind, ("False", "True") * (kind == "boolean"))
         return Schema((column,), named=False).encode(cells.to_frame())[:, 0] + 0.0
     codes, distinct = pd.factorize(cells)

@@ -10,9 +10,10 @@ import pandas as pd
 
 from heldout.dataset.features import Features, has_names
 from heldout.dataset.target import other_spelling, spelling
-from heldout.errors import InputError, quote, quoted, unknown
+from heldout.dataset.text import TermCounts, count_terms, holds_sentences
+from heldout.errors import DECLARED_TYPES, InputError, quote, quoted, unknown
 
-ColumnKind = Literal["number", "category", "boolean", "date"]
+ColumnKind = Literal["number", "category", "boolean", "date", "text"]
 
 UNSEEN = -1.0
 """The code of a category that the schema does not know."""
@@ -62,6 +63,10 @@ class Schema:
     def names(self) -> list[str]:
         return [column.name for column in self.listed] or _numbered(self.unlisted)
 
+    @cached_property
+    def text_names(self) -> list[str]:
+        return [column.name for column in self.listed if column.kind == "text"]
+
     def take(self, positions: Sequence[int]) -> "Schema":
         """The schema of the columns at these positions."""
         return Schema(tuple(self.columns[j] for j in positions), self.named)
@@ -80,7 +85,8 @@ class Schema:
     def encode(self, X: Features) -> np.ndarray:
         """New rows as floats: numbers, days since 1970, or category codes.
 
-        A missing or infinite cell becomes NaN, and an unknown category ``UNSEEN``.
+        A missing or infinite cell becomes NaN, and an unknown category ``UNSEEN``. A text becomes
+        1, and ``count_terms`` has its words.
         """
         X = self.select(X)
         if _all_numbers(X) and all(column.kind == "number" for column in self.listed):
@@ -89,6 +95,13 @@ class Schema:
         for j, (_, cells) in enumerate(pd.DataFrame(X).items()):
             matrix[:, j] = _encode_column(cells, self.columns[j])
         return matrix
+
+    def count_terms(self, X: Features, min_cells: int = 1) -> dict[str, TermCounts]:
+        """The terms of each text column, if at least so many of its cells hold them."""
+        if not self.text_names:
+            return {}
+        columns = dict(zip(self.names, pd.DataFrame(self.select(X)).items(), strict=True))
+        return {name: count_terms(columns[name][1], min_cells) for name in self.text_names}
 
     def select(self, X: Features) -> Features:
         """The training columns of ``X``, in training order."""
@@ -124,8 +137,20 @@ def learn_schema(X: Features) -> Schema:
     names = [str(name) for name in X.columns.tolist()] if named else None
     if _all_numbers(X):
         return schema_of_numbers(X.shape[1], names)
-    cells = (column for _, column in pd.DataFrame(X).items())
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+    cells = (column for _, column in frame.items())
     return Schema(tuple(map(_learn_column, names or _numbered(X.shape[1]), cells)), named)
+
+
+def text_columns(X: Features) -> list[str]:
+    """The names of the columns that hold sentences, found without learning the others."""
+    if _all_numbers(X):
+        return []
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+    names = map(str, frame.columns) if has_names(X) else _numbered(X.shape[1])
+    return [
+        name for name, (_, cells) in zip(names, frame.items(), strict=True) if _is_text(name, cells)
+    ]
 
 
 def schema_of_numbers(width: int, names: Sequence[str] | None) -> Schema:
@@ -160,7 +185,17 @@ def _floats(X: Features) -> np.ndarray:
     return np.where(infinite, np.nan, matrix) if infinite.any() else matrix
 
 
+def _is_text(name: str, cells: pd.Series) -> bool:
+    declared = cells.attrs.get(DECLARED_TYPES, {}).get(name)
+    if declared is not None:
+        return bool(declared == "text")
+    is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
+    return cells.dtype.kind in "OU" and not is_categorical and holds_sentences(cells)
+
+
 def _learn_column(name: str, cells: pd.Series) -> Column:
+    if _is_text(name, cells):
+        return Column(name, "text")
     if isinstance(cells.dtype, pd.CategoricalDtype):
         present = cells.cat.remove_unused_categories().cat.categories.tolist()
         return Column(name, "category", tuple(dict.fromkeys(map(spelling, present))))
@@ -191,6 +226,8 @@ def _factorize(cells: pd.Series, name: str) -> tuple[np.ndarray, list[Any]]:
 def _encode_column(cells: pd.Series, column: Column) -> np.ndarray:
     if column.kind == "boolean" and cells.dtype.kind in "iuf":
         cells = cells.astype(object).replace({0: False, 1: True})
+    if column.kind == "text":
+        return np.where(_factorize(cells, column.name)[0] < 0, np.nan, 1.0)
     if column.categorical:
         codes, distinct = _factorize(cells, column.name)
         known = [column.code_of(spelling(value)) for value in distinct]

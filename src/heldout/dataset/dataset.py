@@ -1,6 +1,6 @@
 """Rows to learn from: features, target and roles, checked once and then passed around."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.dataset.columns import Schema, learn_schema
+from heldout.dataset.columns import Schema, learn_schema, text_columns
 from heldout.dataset.features import Features, as_column, as_features, take_columns, take_rows
 from heldout.dataset.roles import Roles, read_roles
 from heldout.dataset.target import Costs, Target, read_target
+from heldout.dataset.text import TermCounts
 from heldout.errors import InputError, count, quote, unknown
 
 MIN_ROWS = 4
@@ -26,6 +27,8 @@ class Dataset:
     roles: Roles = field(default_factory=Roles)
     schema: Schema | None = None
     """What has encoded ``X`` as a matrix of floats. None while ``X`` is as the user gave it."""
+    texts: Mapping[str, TermCounts] = field(default_factory=dict)
+    """Of encoded rows, the terms of each text column."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -34,10 +37,15 @@ class Dataset:
     def weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.roles.weights is None else self.roles.weights
 
+    @cached_property
+    def text_columns(self) -> list[str]:
+        """The names of the features that hold sentences."""
+        return text_columns(self.X) if self.schema is None else self.schema.text_names
+
     def encoded(self) -> "Dataset":
         """The same rows as a matrix of floats. They are encoded once, however often this is called.
 
-        Encoding only numbers the categories, so doing it before splitting leaks nothing.
+        Encoding only numbers categories and counts words, so it leaks nothing across a split.
         """
         return self if self.schema is not None else self._encoded
 
@@ -56,10 +64,17 @@ class Dataset:
             return self.X[rows]
         return self.X[rows][:, self.schema.positions(schema.names)]
 
+    def texts_of(self, rows: np.ndarray) -> dict[str, TermCounts]:
+        return {name: counts.take(rows) for name, counts in self.texts.items()}
+
     def take(self, rows: np.ndarray) -> "Dataset":
         """A copy of the rows at these positions."""
         return Dataset(
-            take_rows(self.X, rows), self.target.take(rows), self.roles.take(rows), self.schema
+            take_rows(self.X, rows),
+            self.target.take(rows),
+            self.roles.take(rows),
+            self.schema,
+            self.texts_of(rows),
         )
 
     def take_copies(self, rows: np.ndarray) -> "Dataset":
@@ -83,7 +98,9 @@ class Dataset:
     @cached_property
     def _encoded(self) -> "Dataset":
         schema = learn_schema(self.X)
-        return replace(self, X=schema.encode(self.X), schema=schema)
+        # A term of a single row could be in no vocabulary, and most terms are such.
+        texts = schema.count_terms(self.X, min_cells=2)
+        return replace(self, X=schema.encode(self.X), schema=schema, texts=texts)
 
     @cached_property
     def _feature_sets(self) -> dict[tuple[Any, ...], "Dataset"]:

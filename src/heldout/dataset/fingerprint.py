@@ -24,7 +24,8 @@ def digest(*values: Any) -> str:
 def fingerprint(data: Dataset) -> str:
     target = data.target
     roles = vars(data.roles).values()
-    return digest(data.X, target.values, target.classes, target.positive, target.costs, *roles)
+    of_target = target.values, target.classes, target.positive, target.costs
+    return digest(data.X, *of_target, *roles, *data.text_columns)
 
 
 def _parts(value: Any) -> Iterator[bytes]:

@@ -118,8 +118,8 @@ def _feature_names(X: Features) -> list[str]:
 def _feature_histograms(
     X: Features, rows: np.ndarray, kinds: dict[str, ColumnKind]
 ) -> dict[str, Histogram]:
-    """Make a histogram of each feature but the dates, which new rows are expected to move on."""
-    names = [name for name in list(kinds)[:MOST_COLUMNS] if kinds[name] != "date"]
+    """Make a histogram of each feature but dates and texts, which change anyway."""
+    names = [name for name in list(kinds)[:MOST_COLUMNS] if kinds[name] not in ("date", "text")]
     if not names:
         return {}
     columns = named_columns(take_rows(X, rows))

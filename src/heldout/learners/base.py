@@ -64,6 +64,11 @@ class Learner(ABC):
     @abstractmethod
     def gives_probabilities(self) -> bool: ...
 
+    @property
+    def takes_terms(self) -> bool:
+        """Whether it takes a text as a sparse column for each term, and not as a few scores."""
+        return False
+
     def shared_form(self, seed: int, target: Target | None) -> Any:
         """An unfitted estimator that predicts the same, for ``learners/shared``; or None."""
         return None

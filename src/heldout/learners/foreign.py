@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sklearn.base import clone
+from sklearn.utils import get_tags
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
@@ -69,6 +70,12 @@ class ForeignLearner(Learner):
     @property
     def gives_probabilities(self) -> bool:
         return hasattr(self.estimator, "predict_proba")
+
+    @property
+    def takes_terms(self) -> bool:
+        is_linear = type(self.estimator).__module__.startswith("sklearn.linear_model")
+        is_linear = is_linear or _is_named(self.estimator, "LinearSV")
+        return is_linear and get_tags(self.estimator).input_tags.sparse
 
     def parameters(self) -> Settings:
         return self.estimator.get_params() if hasattr(self.estimator, "get_params") else {}

@@ -14,6 +14,7 @@ from heldout.model.predictors.link import Link
 
 class LinearLearner(ScikitLearner):
     name = "linear"
+    takes_terms = True
 
     @classmethod
     def design(cls, data: Dataset) -> Design:

@@ -76,11 +76,20 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         data = data.with_columns(self.feature_set)
         if self.schema is None:
             return take_rows(data.X, rows)
-        return self._transform(data.encoded().columns_of(self.schema, rows))
+        encoded = data.encoded()
+        matrix = encoded.columns_of(self.schema, rows)
+        if self.preparation is None:
+            return matrix
+        return self.preparation.transform(matrix, encoded.texts_of(rows))
 
     def prepare(self, X: Features) -> Features:
         """The columns of the feature set, as the predictor takes them."""
-        return X if self.schema is None else self._transform(self.schema.encode(X))
+        if self.schema is None:
+            return X
+        matrix = self.schema.encode(X)
+        if self.preparation is None:
+            return matrix
+        return self.preparation.transform(matrix, self.schema.count_terms(X))
 
     def predict_prepared(self, X: Features, target: Target) -> Predicted:
         """The predictions for rows that have been prepared, in the classes of ``target``."""
@@ -119,8 +128,10 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         else:
             takes_any_rows = isinstance(self.predictor, Foreign | Constant)
             require(takes_any_rows and self.preparation is None, "the schema is missing")
-        if self.preparation is not None:
+        if self.schema is not None and self.preparation is not None:
             width = self.preparation.check(width)
+            read = {vocabulary.column for vocabulary in self.preparation.vocabularies}
+            require(read <= set(self.schema.text_names), "a vocabulary must be of a text column")
         self.predictor.check(width, self.target.n_classes)
         if self.decision is not None:
             self.decision.check(self.target.n_classes)
@@ -142,9 +153,6 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         require(positive in ((0, 1) if n_classes == 2 else (None,)), "the positive class is wrong")
         if costs is not None:
             require_numbers("costs", costs, (n_classes, n_classes))
-
-    def _transform(self, matrix: Features) -> Features:
-        return matrix if self.preparation is None else self.preparation.transform(matrix)
 
 
 def read_model(packed: Packed) -> Model:

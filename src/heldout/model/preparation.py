@@ -1,8 +1,10 @@
 """A fitted preparation: the steps from encoded rows to the matrix that a predictor takes.
 
-Each step has ``transform``, and a ``check`` that takes the width of its input and returns that of
-its output.
+Each step has ``transform`` or, for a text, ``append_to``. Its ``check`` takes the width of its
+input and returns that of its output.
 """
+
+from collections.abc import Mapping
 
 import msgspec
 import numpy as np
@@ -10,8 +12,10 @@ from scipy import sparse
 
 from heldout.dataset.columns import Schema, schema_of_numbers
 from heldout.dataset.features import Features
+from heldout.dataset.text import TermCounts
 from heldout.model.cleaning import Cleaning
 from heldout.model.options import Options
+from heldout.model.text import TermWeights, TextScores, Vocabulary
 from heldout.model.validation import require, require_indices, require_numbers
 
 
@@ -86,7 +90,7 @@ class Projection(_Step, frozen=True):
         return len(self.offset)
 
 
-Step = Cleaning | Subset | Clipping | Scaling | Projection
+Step = Cleaning | Subset | Clipping | Scaling | Projection | TermWeights | TextScores
 
 
 class Preparation(msgspec.Struct, frozen=True, eq=False):
@@ -100,11 +104,20 @@ class Preparation(msgspec.Struct, frozen=True, eq=False):
     options: Options
     """The arguments of ``Prepared`` that it was fitted with."""
 
-    def transform(self, matrix: Features) -> Features:
+    @property
+    def vocabularies(self) -> list[Vocabulary]:
+        return [
+            step.vocabulary for step in self.steps if isinstance(step, TermWeights | TextScores)
+        ]
+
+    def transform(self, matrix: Features, texts: Mapping[str, TermCounts]) -> Features:
         if sparse.issparse(matrix) and any(isinstance(step, Cleaning) for step in self.steps):
             matrix = matrix.toarray()
         for step in self.steps:
-            matrix = step.transform(matrix)
+            if isinstance(step, TermWeights | TextScores):
+                matrix = step.append_to(matrix, texts[step.vocabulary.column])
+            else:
+                matrix = step.transform(matrix)
         return matrix
 
     def output_schema(self, schema: Schema) -> Schema:

@@ -11,11 +11,13 @@ from heldout.dataset.features import Features
 from heldout.errors import InputError
 from heldout.model.options import Options
 from heldout.model.preparation import Preparation, Step, Subset
+from heldout.model.text import TermWeights, TextScores
 from heldout.preparation.cleaning import Cleaned
 from heldout.preparation.resampling import rebalance
 from heldout.preparation.scaling import inliers, learn_fences, learn_scaling, learn_sparse_scaling
 from heldout.preparation.selection import reduce_features, select_features
 from heldout.preparation.steps import Steps
+from heldout.preparation.text import learn_vocabularies, score_texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +39,14 @@ def wanted_columns(data: Dataset, steps: Steps) -> Dataset:
     return replace(data, X=data.X[:, positions], schema=data.schema.take(positions))
 
 
-def prepare(data: Dataset, cleaned: Cleaned | None, steps: Steps, seed: int) -> PreparedRows:
+def prepare(
+    data: Dataset, cleaned: Cleaned | None, steps: Steps, seed: int, *, by_terms: bool
+) -> PreparedRows:
     """Learn the steps from encoded rows.
 
     ``cleaned`` is the cleaning of their wanted columns, which other preparations may share. A
-    sparse matrix has none.
+    sparse matrix has none. With ``by_terms`` a text gives a column for each term, and otherwise
+    a few scores.
     """
     assert data.schema is not None
     schema, learned = data.schema, _Learning(wanted_columns(data, steps))
@@ -56,7 +61,12 @@ def prepare(data: Dataset, cleaned: Cleaned | None, steps: Steps, seed: int) -> 
     if cleaned is None:
         _scale_sparse(learned, steps)
     else:
-        _clean_and_scale(learned, cleaned, steps)
+        learned.add(cleaned.step, cleaned.names, cleaned.matrix)
+        if not by_terms:
+            _append_text_scores(learned, seed)
+        _clip_and_scale(learned, cleaned, steps)
+        if by_terms:
+            _append_terms(learned)
 
     selected = None
     if steps.select is not None:
@@ -72,7 +82,7 @@ def prepare(data: Dataset, cleaned: Cleaned | None, steps: Steps, seed: int) -> 
     if steps.resample is not None:
         rows = rebalance(rows, steps.resample, seed)
     preparation = Preparation(learned.steps, learned.names, selected, Options(steps.options()))
-    rows = replace(rows, schema=preparation.output_schema(schema))
+    rows = replace(rows, schema=preparation.output_schema(schema), texts={})
     return PreparedRows(schema, preparation, rows.renumbered())
 
 
@@ -89,7 +99,10 @@ class _Learning:
     ) -> None:
         self.steps.append(step)
         self.names = names or self.names
-        self.data = replace(self.data, X=step.transform(self.data.X) if output is None else output)
+        if output is None:
+            assert not isinstance(step, TermWeights | TextScores)
+            output = step.transform(self.data.X)
+        self.data = replace(self.data, X=output)
 
 
 def _scale_sparse(learned: _Learning, steps: Steps) -> None:
@@ -101,13 +114,29 @@ def _scale_sparse(learned: _Learning, steps: Steps) -> None:
         learned.add(learn_sparse_scaling(steps.scale, matrix))
 
 
-def _clean_and_scale(learned: _Learning, cleaned: Cleaned, steps: Steps) -> None:
-    learned.add(cleaned.step, cleaned.names, cleaned.matrix)
+def _append_text_scores(learned: _Learning, seed: int) -> None:
+    for text in score_texts(learned.data, seed):
+        matrix = np.hstack([learned.data.X, text.training_values])
+        learned.add(text.step, [*(learned.names or ()), *text.names], matrix)
+
+
+def _append_terms(learned: _Learning) -> None:
+    for vocabulary in learn_vocabularies(learned.data):
+        step, column = TermWeights(vocabulary), vocabulary.column
+        names = [f'{column} has "{term}"' for term in vocabulary.terms]
+        matrix = step.append_to(learned.data.X, learned.data.texts[column])
+        learned.add(step, [*(learned.names or ()), *names], matrix)
+
+
+def _clip_and_scale(learned: _Learning, cleaned: Cleaned, steps: Steps) -> None:
+    matrix = learned.data.X
+    n_text_scores = matrix.shape[1] - len(cleaned.continuous)
+    continuous = np.append(cleaned.continuous, np.ones(n_text_scores, dtype=bool))
     if steps.outliers is not None:
-        fences = learn_fences(cleaned.matrix, cleaned.continuous)
+        fences = learn_fences(matrix, continuous)
         if steps.outliers == "clip":
             learned.add(fences)
         else:
-            learned.data = learned.data.take(inliers(cleaned.matrix, fences, learned.data.target))
+            learned.data = learned.data.take(inliers(matrix, fences, learned.data.target))
     if steps.scale is not None:
-        learned.add(learn_scaling(steps.scale, learned.data.X, cleaned.continuous))
+        learned.add(learn_scaling(steps.scale, learned.data.X, continuous))

@@ -1,21 +1,14 @@
 """Encoding a column of many categories by the mean target of each."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from heldout.dataset.columns import Column
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.roles import Roles
-from heldout.dataset.target import Target
 from heldout.model.cleaning import TargetMeans, slots
-from heldout.splits.choose import inner_splits
-from heldout.splits.forward import time_ranks
-from heldout.splits.splits import Pair
-
-FOLDS, BLOCKS_OF_TIME = 5, 20
+from heldout.preparation.cross_fitting import cross_fitted, folds_of, outcomes_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,33 +28,23 @@ def encode_by_target(
     A training row's value is a mean over the other folds, so that it does not hold the row's own
     target. Under a time it is a mean over earlier rows, as a new row's will be.
     """
-    if not sources or np.ptp(data.target.values) == 0:
-        return []
-    if data.roles.order is None:
-        folds = list(inner_splits(FOLDS, data, seed) or ())
-    else:
-        folds = list(_blocks_with_their_past(data.roles))
+    folds = folds_of(data, seed) if sources else []
     if not folds:
         return []
-    outcomes, descriptions = _outcomes(data.target)
-    # The first rows have no past. All get one value, which cannot tell their targets apart.
-    has_no_past = np.ones(len(data), dtype=bool)
-    for _, test in folds:
-        has_no_past[test] = False
-    encodings = []
-    for source in sources:
+    outcomes, descriptions = outcomes_of(data.target)
+
+    def encode(source: int) -> TargetEncoding:
         column = columns[source]
-        n_slots = len(column.levels) + 2
-        slot = slots(data.X[:, source], len(column.levels))
-        cross_fitted = np.empty(outcomes.shape)
-        if has_no_past.any():
-            cross_fitted[has_no_past] = outcomes[has_no_past].mean(axis=0)
-        for train, test in folds:
-            cross_fitted[test] = shrunk_means(slot[train], outcomes[train], n_slots)[slot[test]]
+        slot, n_slots = slots(data.X[:, source], len(column.levels)), len(column.levels) + 2
+
+        def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            return shrunk_means(slot[train], outcomes[train], n_slots)[slot[test]]
+
         means = TargetMeans(source, shrunk_means(slot, outcomes, n_slots))
         names = [f"{column.name} ({description})" for description in descriptions]
-        encodings.append(TargetEncoding(means, names, cross_fitted))
-    return encodings
+        return TargetEncoding(means, names, cross_fitted(predict, folds, outcomes))
+
+    return [encode(source) for source in sources]
 
 
 def shrunk_means(slot: np.ndarray, outcomes: np.ndarray, n_slots: int) -> np.ndarray:
@@ -80,38 +63,3 @@ def shrunk_means(slot: np.ndarray, outcomes: np.ndarray, n_slots: int) -> np.nda
         shrunk = share * own_mean + (1 - share) * outcome.mean()
         means[:, j] = np.where(np.isnan(share), outcome.mean(), shrunk)
     return means
-
-
-def _blocks_with_their_past(roles: Roles) -> Iterator[Pair]:
-    """Yield the rows that came over a gap before each block of time, and the block.
-
-    Blocks start short and double, since the first rows add most to what is known. With groups, a
-    block comes in parts, and the past of each part is that of the other groups.
-    """
-    rank = time_ranks(roles)
-    n_times = rank.max() + 1
-    doubling = roles.gap + 2 ** np.arange(np.log2(max(2, n_times / BLOCKS_OF_TIME)))
-    even = np.linspace(0, n_times, BLOCKS_OF_TIME + 1)
-    edges = np.unique(np.concatenate([doubling, even]).astype(int))
-    parts = [(np.ones(len(rank), dtype=bool),) * 2]
-    if roles.groups is not None:
-        part = roles.groups % FOLDS
-        parts = [(part != k, part == k) for k in range(FOLDS)]
-    for start, end in itertools.pairwise(edges):
-        is_past, is_in_block = rank < start - roles.gap, (rank >= start) & (rank < end)
-        for may_train, is_tested in parts:
-            past, block = (
-                np.flatnonzero(is_past & may_train),
-                np.flatnonzero(is_in_block & is_tested),
-            )
-            if len(past) and len(block):
-                yield past, block
-
-
-def _outcomes(target: Target) -> tuple[np.ndarray, list[str]]:
-    """The columns to average: the number, or 0 and 1 for each class (of two, for the second)."""
-    if target.classes is None:
-        return target.values[:, None], ["mean target"]
-    classes = [1] if target.n_classes == 2 else list(range(target.n_classes))
-    descriptions = [f"share of {target.class_names[k]}" for k in classes]
-    return (target.values[:, None] == classes).astype(float), descriptions

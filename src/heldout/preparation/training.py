@@ -69,16 +69,21 @@ class Training:
         encoded = self.table.with_columns(self.feature_set).encoded()
         return encoded.take_copies(self.rows).renumbered()
 
-    def prepared(self, steps: Steps, seed: int) -> PreparedRows:
-        """Learn these steps, unless another model has had the same ones learned."""
+    def prepared(self, steps: Steps, seed: int, takes_terms: bool) -> PreparedRows:
+        """Learn these steps, unless another model has had the same ones learned.
+
+        ``takes_terms`` says whether the learner takes a text as a column for each term.
+        """
         steps.check()
         seed = draw_seed(steps.random_state, seed)
         cleaned = None if sparse.issparse(self.table.X) else self._cleaned(steps, seed)
+        has_text = bool(self.encoded.texts)
+        by_terms = has_text and takes_terms and steps.reduce is None
         return self._once(
-            (steps, id(cleaned)),
+            (steps, id(cleaned), by_terms),
             seed,
-            lambda: prepare(self.encoded, cleaned, steps, seed),
-            lambda _: steps.draws,
+            lambda: prepare(self.encoded, cleaned, steps, seed, by_terms=by_terms),
+            lambda _: steps.draws or (has_text and not by_terms),
         )
 
     def _cleaned(self, steps: Steps, seed: int) -> Cleaned:

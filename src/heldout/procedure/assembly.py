@@ -17,6 +17,9 @@ from heldout.splits.schemes import Holdout
 from heldout.tuning.grid import OF_MODEL, paths_to
 from heldout.tuning.options import Tuning
 
+LARGE_TEXT = 1_000
+"""Rows. A text makes every fit slow, so from here on one inner split is enough to tune on."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -50,7 +53,7 @@ def note_on_size(request: Request, data: Dataset) -> str | None:
     design = design_of(request.name, data)
     if design.adapted:
         return f"For this many rows, {request.name} {design.adapted}."
-    if design.grid and len(data) > LARGE_TABLE and "cv" not in (request.tuning or {}):
+    if design.grid and _is_large(data) and "cv" not in (request.tuning or {}):
         return f"For this many rows, {request.name} is tuned on one inner split."
     return None
 
@@ -61,7 +64,7 @@ def _assemble(request: Request, design: Design, data: Dataset, metric: str | Met
     of_learner = design.learner.parameters()
     varies_steps = any(_bare(name) not in of_learner for grid in own_grids for name in grid)
     steps = None
-    if design.needs_preparation or request.steps is not None or varies_steps:
+    if design.needs_preparation or request.steps is not None or varies_steps or data.text_columns:
         steps = _steps(request, design)
     candidate = Candidate(design.learner, steps)
 
@@ -71,7 +74,7 @@ def _assemble(request: Request, design: Design, data: Dataset, metric: str | Met
     defaults = {"metric": metric, **design.tuning}
     if "threshold" in options:  # the best threshold is the best for the run's metric
         defaults["metric"] = metric
-    if len(data) > LARGE_TABLE:
+    if _is_large(data):
         defaults["cv"] = Holdout(0.2)
     grids = [
         _by_paths(design.grid, candidate, request.name) | _by_paths(grid, candidate, request.name)
@@ -80,6 +83,10 @@ def _assemble(request: Request, design: Design, data: Dataset, metric: str | Met
     tuning = Tuning(grids[0] if len(grids) == 1 else grids, **defaults | options)
     tuning.decision.check(data.target, design.learner.gives_probabilities)
     return Procedure(candidate, tuning)
+
+
+def _is_large(data: Dataset) -> bool:
+    return len(data) > LARGE_TABLE or (len(data) > LARGE_TEXT and bool(data.text_columns))
 
 
 def _steps(request: Request, design: Design) -> Steps:

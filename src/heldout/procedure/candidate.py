@@ -60,7 +60,7 @@ class Candidate:
         schema = preparation = None
         rows: Dataset
         if self.steps is not None:
-            prepared = training.prepared(self.steps, seed)
+            prepared = training.prepared(self.steps, seed, self.learner.takes_terms)
             schema, preparation, rows = prepared.schema, prepared.preparation, prepared.data
         elif self.learner.takes_encoded_rows:
             schema, rows = training.encoded.schema, training.encoded

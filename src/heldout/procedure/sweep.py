@@ -24,7 +24,8 @@ class _Group:
 
     steps: Steps | None
     takes_encoded_rows: bool
-    numbers: list[int] = field(default_factory=list)
+    takes_terms: bool
+    numbers: list[int] = field(default_factory=list, compare=False)
 
 
 class Sweep:
@@ -59,10 +60,11 @@ class Sweep:
 
         def prepared_on_split(training: Training, test: np.ndarray) -> list[Answer]:
             try:
-                prepared = training.prepared(steps, self.seed)
+                prepared = training.prepared(steps, self.seed, group.takes_terms)
             except ValueError as error:  # ours or scikit-learn's, for steps that these rows refuse
                 return [describe(error)] * len(group.numbers)
-            test_rows = prepared.preparation.transform(rows.columns_of(prepared.schema, test))
+            matrix = rows.columns_of(prepared.schema, test)
+            test_rows = prepared.preparation.transform(matrix, rows.texts_of(test))
             answers = sweep.open(prepared.data)(np.arange(len(prepared.data)), test_rows)
             return in_classes(data.target, answers, prepared.data.target)
 
@@ -72,12 +74,8 @@ class Sweep:
 def _groups_of(candidates: Sequence[Candidate]) -> list[_Group]:
     groups: list[_Group] = []
     for number, candidate in enumerate(candidates):
-        form = candidate.steps, candidate.takes_encoded_rows
-        group = next(
-            (each for each in groups if (each.steps, each.takes_encoded_rows) == form), None
-        )
-        if group is None:
-            group = _Group(*form)
+        group = _Group(candidate.steps, candidate.takes_encoded_rows, candidate.learner.takes_terms)
+        if group not in groups:
             groups.append(group)
-        group.numbers.append(number)
+        groups[groups.index(group)].numbers.append(number)
     return groups

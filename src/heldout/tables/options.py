@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from heldout.errors import InputError, check_choice, check_whole
 
-KINDS = ("number", "category", "date", "boolean")
+KINDS = ("number", "category", "date", "boolean", "text")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from os import PathLike
 
 import pandas as pd
 
-from heldout.errors import FILE_ROW, InputError, quote, quoted
+from heldout.errors import DECLARED_TYPES, FILE_ROW, InputError, quote, quoted
 from heldout.tables.column_types import typed_columns, verbatim_columns
 from heldout.tables.content import ZIP_START, decode, find_file, read_content
 from heldout.tables.delimited import read_delimited
@@ -60,7 +60,7 @@ def read_table(
     missing, not_missing : str or list of str
         Further spellings of a missing cell; and usual ones, such as ``NA``, that are real values.
     types : dict, optional
-        From a column to ``"number"``, ``"category"``, ``"date"`` or ``"boolean"``.
+        From a column to ``"number"``, ``"category"``, ``"date"``, ``"boolean"`` or ``"text"``.
     """
     options = ReadOptions(
         encoding=encoding,
@@ -93,8 +93,13 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
         raise InputError(f"Cannot read {quote(path, 200)}. {error}") from error
     names = respell(column_names(header, log), like=options.expected)
     kinds = {name: kind for name, kind in options.expected.items() if kind is not None}
-    kinds |= {matching(name, names) or name: kind for name, kind in options.types.items()}
+    declared = {matching(name, names) or name: kind for name, kind in options.types.items()}
+    kinds |= declared
     frame = pd.DataFrame(typed_columns(names, grid, kinds, options, log), copy=False)
+
+    # A column of strings may be either, so what was declared has to go along with the frame.
+    if strings := {name: kind for name, kind in declared.items() if kind in ("text", "category")}:
+        frame.attrs[DECLARED_TYPES] = strings
 
     empty = [name for name, cells in frame.items() if name not in kinds and not cells.count()]
     if empty and len(frame):

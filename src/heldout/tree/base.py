@@ -1,6 +1,7 @@
 """What the tree and rule estimators share: their input, their settings and their stored form."""
 
 import json
+import warnings
 from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -17,7 +18,7 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows
 from heldout.dataset.target import Target
-from heldout.errors import InputError, check_choice, check_share, check_whole, describe
+from heldout.errors import InputError, check_choice, check_share, check_whole, describe, quoted
 from heldout.predictions import Predicted, spread_columns
 from heldout.seeds import draw_seed
 from heldout.splits.stored import is_scheme, scheme_as_data, scheme_from_data
@@ -105,6 +106,11 @@ class TreeEstimator(BaseEstimator):
     def _fit_dataset(self, data: Dataset) -> Self:
         """Fit on rows that are already checked, and whose target holds this tree's costs."""
         grower, self.schema_ = open_grower(data)
+        if names := self.schema_.text_names:
+            message = (
+                f"A tree alone does not read the text in {quoted(names)}; behind Prepared it does."
+            )
+            warnings.warn(message, stacklevel=2)
         context = self._context(grower, grower.weights)
         self._keep(METHODS[self.pruning](context), context)
         self._describe_input()

@@ -15,10 +15,10 @@ def for_an_unseen_group(statistic: Statistic) -> float:
     """Return the variance from one more group, which is unlike the others.
 
     A few groups may happen to be alike, and then show little of how groups differ. With G groups
-    this falls as 1/G², so it soon stops mattering.
+    this falls as 1/G², and it is left out once the groups are many.
     """
     groups = statistic.dependence.groups
-    if groups is None:
+    if groups is None or groups.count >= FEW_GROUPS:
         return 0.0
     low, high = statistic.measure.bounds(statistic.study.target)
     distances = [

@@ -122,7 +122,7 @@ def cautions(statistic: Statistic) -> list[str]:
 
 
 def _is_delongs(statistic: Statistic, estimate: float, spread: Spread, half_width: float) -> bool:
-    """Whether DeLong's symmetric interval holds. It does not where the AUC rests on few mistakes."""
+    """Whether DeLong's symmetric interval holds, as it does unless mistakes are few."""
     if spread.method is not Method.DELONG:
         return False
     from_bound = min(estimate, 1 - estimate)
