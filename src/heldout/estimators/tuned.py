@@ -25,7 +25,7 @@ class Tuned(AroundModel):
 
     Inside ``evaluate`` this is nested cross-validation, and declared groups, time and weights
     reach the inner splits. Settings that one fit can answer share that fit, with the scores
-    of refitting; only the arbitrary choice among neighbours at equal distances may differ.
+    of refitting. Only the built-in ``knn`` may choose otherwise among equally distant rows.
 
     Parameters
     ----------

@@ -91,6 +91,14 @@ def _request_weights(parts: list[Any]) -> None:
                 request(sample_weight=hasattr(part, "predict"))
 
 
+def may_take_roles(estimator: Any, roles: list[str]) -> bool:
+    """Whether ``fit`` may hand one of these roles to a part of a transformer."""
+    predictors = [part for part in nested(estimator) if hasattr(part, "predict")]
+    if any(has_fit_parameter(part, role) for part in predictors for role in roles):
+        return True
+    return bool(get_routing_for_object(estimator).consumes("fit", roles))
+
+
 def _warn_of_losses(parts: list[Any], declared: dict[str, Any], taken: set[str]) -> None:
     if "sample_weight" in declared.keys() - taken:
         warn_of_lost_weights()

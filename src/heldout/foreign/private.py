@@ -39,6 +39,17 @@ def vectors_per_class(fitted: Any) -> np.ndarray:
     return fitted._n_support
 
 
+def has_valid_settings(estimator: Any) -> bool:
+    """Whether scikit-learn's ``fit`` will accept the parameters. True for other estimators."""
+    if not hasattr(estimator, "_parameter_constraints"):
+        return True
+    try:
+        estimator._validate_params()
+    except ValueError:
+        return False
+    return True
+
+
 def leaves_weights_open(estimator: Any, method: str) -> bool:
     """Whether the method takes weights, and nobody has said if routing should bring them."""
     routing = get_routing_for_object(estimator)

@@ -73,6 +73,10 @@ class Learner(ABC):
         """An unfitted estimator that predicts the same, for ``learners/shared``; or None."""
         return None
 
+    def has_shared_form_on(self, data: Dataset) -> bool:
+        """False where it fits these rows otherwise than its shared form would."""
+        return True
+
     def unrestrained(self) -> Self:
         """A copy without the pruning or early stopping that would undo a change of complexity."""
         return self

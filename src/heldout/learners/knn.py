@@ -5,9 +5,11 @@ from typing import Any
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from heldout.dataset.dataset import Dataset
+from heldout.dataset.target import Target
 from heldout.foreign import private
 from heldout.learners.base import HUGE_TABLE, Design
 from heldout.learners.scikit import ScikitLearner
+from heldout.learners.shared.neighbours import AnyNearestClassifier, AnyNearestRegressor
 from heldout.model.predictors.neighbours import Neighbours
 from heldout.model.predictors.stored_rows import StoredRows
 
@@ -27,6 +29,9 @@ class NeighboursLearner(ScikitLearner):
 
     def default_estimator(self) -> Any:
         return KNeighborsClassifier() if self.classifies else KNeighborsRegressor()
+
+    def shared_form(self, seed: int, target: Target | None) -> Any:
+        return (AnyNearestClassifier if self.classifies else AnyNearestRegressor)(**self.settings)
 
     def convert(self, fitted: Any) -> Neighbours | None:
         if callable(fitted.weights) or callable(fitted.metric) or fitted.metric_params:

@@ -113,9 +113,7 @@ def _criteria(estimator: Any, rows: Features, data: Dataset) -> InformationCrite
     cases = Cases(data.target, predict(fitted, X, data.target), data.weights)
     n = float(data.weights.sum())
     if data.target.classes is None:
-        spectrum = Spectrum.of(X, data.weights, fitted.fit_intercept)
-        slopes = spectrum.shrinkage([getattr(fitted, "alpha", 0)]).sum()
-        k = float(slopes + fitted.fit_intercept + 1)
+        k = _effective_slopes(fitted, X, data.weights) + fitted.fit_intercept + 1
         log_likelihood = float(-n / 2 * (np.log(2 * np.pi * max(MSE.value(cases), 1e-300)) + 1))
     else:
         k = _logistic_parameters(fitted, X, data.weights)
@@ -130,6 +128,18 @@ def _is_penalised(estimator: Any) -> bool:
     if hasattr(estimator, "C"):
         return bool(np.isfinite(estimator.C) and estimator.penalty is not None)
     return bool(getattr(estimator, "alpha", 0))
+
+
+def _effective_slopes(fitted: Any, X: np.ndarray, weights: np.ndarray) -> float:
+    """The trace of the hat matrix. It is taken by QR, which the units of a column do not harm."""
+    if not _is_penalised(fitted):
+        return float(len(Spectrum.of(X, weights, fitted.fit_intercept).squares))
+    centre = np.average(X, axis=0, weights=weights) if fitted.fit_intercept else 0
+    design = (X - centre) * np.sqrt(weights)[:, None]
+    if design.shape[1] > len(design):  # the transpose has the same trace, and is less work
+        design = design.T
+    Q, _ = np.linalg.qr(np.vstack([design, np.sqrt(fitted.alpha) * np.eye(design.shape[1])]))
+    return float((Q[: len(design)] ** 2).sum())
 
 
 def _logistic_parameters(fitted: Any, X: np.ndarray, weights: np.ndarray) -> float:

@@ -60,6 +60,6 @@ def _best(
     best = next(n for n, merit in merits.items() if np.isclose(merit, highest, rtol=1e-12, atol=0))
     if rule != "one_se" or not candidates[best].split_scores:
         return best
-    least = merits[best] - candidates[best].standard_error - 1e-12
+    least = merits[best] - candidates[best].standard_error - 1e-12 * abs(merits[best])
     near = [number for number, merit in merits.items() if merit >= least]
     return min(near, key=lambda number: richness(settings[number]), default=best)

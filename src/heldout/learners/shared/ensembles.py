@@ -12,7 +12,7 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.dataset.target import Target
 from heldout.foreign.fit import fit
-from heldout.learners.shared.family import OnSplit, is_count, library_call
+from heldout.learners.shared.family import CannotShare, OnSplit, is_count, library_call
 from heldout.predictions import Predicted, spread_columns
 
 FORESTS = (
@@ -47,6 +47,8 @@ class BoostingRounds:
     def open(self, data: Dataset) -> OnSplit:
         def on_split(train: np.ndarray, test_rows: Features) -> list[Predicted]:
             training, outputs = data.take(train), {}
+            if np.ptp(training.target.values) == 0:
+                raise CannotShare
             with library_call():
                 fitted = fit(clone(self.largest), training)
                 for size, output in enumerate(self._outputs_by_size(fitted, test_rows), 1):
@@ -84,4 +86,7 @@ def _as_predicted(output: np.ndarray, fitted: Any, target: Target) -> Predicted:
     if target.classes is None:
         return Predicted(output)
     proba = spread_columns(output, target.encode(fitted.classes_), target, 0)
+    is_tied = (output == output.max(axis=1, keepdims=True)).sum(axis=1) > 1
+    if type(fitted) is ensemble.GradientBoostingClassifier and is_tied.any():
+        raise CannotShare  # its label follows scores, whose difference has been rounded away
     return Predicted(proba.argmax(axis=1), proba)

@@ -1,10 +1,12 @@
 """Every number of neighbours from one search for the largest.
 
-Neighbours at equal distances may be chosen otherwise than by a search for just that number.
-scikit-learn's own choice among them is arbitrary too.
+Which of several equally distant rows a search finds depends on how many it looks for. Where that
+matters, a user's estimator gets a search of its own. The built-in ``knn`` promises no particular
+one of them, and so never needs one.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,12 +20,23 @@ from heldout.model.predictors.neighbours import vote
 from heldout.predictions import Answer
 
 
+class AnyNearestClassifier(KNeighborsClassifier):
+    """Stands for the built-in, to which any of equally distant rows will do."""
+
+
+class AnyNearestRegressor(KNeighborsRegressor):
+    """Stands for the built-in, to which any of equally distant rows will do."""
+
+
+ANY_NEAREST = (AnyNearestClassifier, AnyNearestRegressor)
+
+
 class NeighbourCounts:
     uses_names = False
 
     @staticmethod
     def shares(estimator: Any) -> Sequence[str]:
-        if type(estimator) not in (KNeighborsClassifier, KNeighborsRegressor):
+        if type(estimator) not in (KNeighborsClassifier, KNeighborsRegressor, *ANY_NEAREST):
             return ()
         known = estimator.weights in ("uniform", "distance") and is_count(estimator.n_neighbors)
         return ("n_neighbors", "weights") if known else ()
@@ -32,19 +45,35 @@ class NeighbourCounts:
         self.members = members
 
     def open(self, data: Dataset) -> OnSplit:
+        minds_ties = not isinstance(self.members[0], ANY_NEAREST)
+
         def on_split(train: np.ndarray, test_rows: Features) -> list[Answer]:
             most = min(len(train), max(member.n_neighbors for member in self.members))
-            search = clone(self.members[0]).set_params(n_neighbors=most)
             rows, targets = take_rows(data.X, train), data.target.values[train]
-            with library_call():
-                distances, nearest = search.fit(rows, targets).kneighbors(test_rows)
+
+            @cache
+            def search(k: int) -> tuple[np.ndarray, np.ndarray]:
+                searcher = clone(self.members[0]).set_params(n_neighbors=k)
+                with library_call():
+                    return searcher.fit(rows, targets).kneighbors(test_rows)
 
             def answer(k: int, weighting: Any) -> Answer:
                 if k > most:
                     return f"n_neighbors is {k}, but there are only {most} training rows"
+                distances, nearest = search(most)
+                if minds_ties and not self._has_nearest(k, distances, len(train)):
+                    distances, nearest = search(k)
                 voters = targets[nearest[:, :k]]
                 return vote(voters, distances[:, :k], weighting, data.target.n_classes)
 
             return [answer(member.n_neighbors, member.weights) for member in self.members]
 
         return on_split
+
+    def _has_nearest(self, k: int, distances: np.ndarray, n_rows: int) -> bool:
+        """Whether the first ``k`` of the neighbours found are those of a search for ``k``."""
+        most = distances.shape[1]
+        # From half the rows on, "auto" turns to brute force, whose distances are less exact.
+        if self.members[0].algorithm == "auto" and k < n_rows // 2 <= most:
+            return False
+        return k == most or bool((distances[:, k - 1] < distances[:, k] * (1 - 1e-9)).all())

@@ -6,21 +6,23 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
+from heldout.dataset.features import Features, as_features
 from heldout.dataset.target import Target
-from heldout.errors import describe
-from heldout.foreign.fit import as_given
+from heldout.errors import InputError, describe
+from heldout.foreign import private
+from heldout.foreign.fit import as_given, may_take_roles
 from heldout.foreign.recipe import recipe
 from heldout.learners.base import Learner
 from heldout.learners.foreign import given_names, learner_of
 from heldout.learners.shared.ensembles import BoostingRounds, ForestSizes
 from heldout.learners.shared.family import CannotShare, Family, OnSplit, library_call
-from heldout.learners.shared.logistic import LogisticPath
+from heldout.learners.shared.logistic import LogisticPenalties
 from heldout.learners.shared.neighbours import NeighbourCounts
 from heldout.learners.shared.ridge import RidgePath
 from heldout.learners.shared.trees import TreeCuts
@@ -47,6 +49,8 @@ class LearnerSweep:
         """Do what all splits have in common. The answers are in the classes of ``data``."""
         opened = []
         for family, numbers in self.families:
+            if not all(self.learners[number].has_shared_form_on(data) for number in numbers):
+                continue
             with suppress(CannotShare):
                 opened.append((_open_family(family, data), numbers))
 
@@ -87,15 +91,24 @@ def _open_family(family: Family, data: Dataset) -> OnSplit:
 
     def on_split(train: np.ndarray, test_rows: Features) -> list[Answer]:
         answers = family_on_split(train, as_given(test_rows, names))
+        if not all(map(_is_finite, answers)):
+            raise CannotShare
         return in_classes(data.target, answers, own.target)
 
     return on_split
 
 
+def _is_finite(answer: Answer) -> bool:
+    if isinstance(answer, str):
+        return True
+    numbers = answer.pred if answer.proba is None else answer.proba
+    return numbers is None or bool(np.isfinite(numbers).all())
+
+
 def _kinship(estimator: Any) -> tuple[type[Family], str] | None:
     """An estimator's family, and a description of all that its kin must have in common."""
     for family in FAMILIES:
-        if shared := family.shares(estimator):
+        if (shared := family.shares(estimator)) and private.has_valid_settings(estimator):
             parameters = estimator.get_params(deep=False)
             common = {name: value for name, value in parameters.items() if name not in shared}
             if isinstance(estimator, Pipeline):
@@ -116,13 +129,14 @@ class SharedPipeline:
     def __init__(self, members: Sequence[Any]) -> None:
         self.head = members[0][:-1]
         self.last_steps = [learner_of(member[-1]) for member in members]
+        self.has_own_routing = any("_routing" in private.configuration(m[-1]) for m in members)
 
     def open(self, data: Dataset) -> OnSplit:
         roles = list(data.roles.fit_parameters())
         with library_call():
-            head_takes_roles = roles and get_routing_for_object(self.head).consumes("fit", roles)
+            routes_roles = roles and (self.has_own_routing or may_take_roles(self.head, roles))
         forms_of_rows = {learner.takes_encoded_rows for learner in self.last_steps}
-        if head_takes_roles or len(forms_of_rows) > 1:
+        if routes_roles or len(forms_of_rows) > 1:
             raise CannotShare
         sweep = LearnerSweep(self.last_steps, 0, data.target)  # the members have their seeds
 
@@ -131,14 +145,26 @@ class SharedPipeline:
             with library_call():
                 transformed = head.fit_transform(training.X, training.target.labels)
                 test_rows = head.transform(test_rows.copy())
-            training = replace(training, X=transformed, schema=None)
-            if forms_of_rows == {True}:
-                training = training.encoded()
-                assert training.schema is not None
-                test_rows = training.schema.encode(test_rows)
+            try:
+                training = replace(training, X=_as_table(transformed), schema=None)
+                test_rows = _as_table(test_rows)
+                if forms_of_rows == {True}:
+                    # Each side may have levels of its own, so both take the codes of training.
+                    training = training.encoded()
+                    assert training.schema is not None
+                    test_rows = training.schema.encode(test_rows)
+            except InputError as error:
+                raise CannotShare from error
             return sweep.open(training)(np.arange(len(training)), test_rows)
 
         return on_split
+
+
+def _as_table(output: Any) -> Features:
+    """What a pipeline's head gives, if it is in a form that rows can be taken from."""
+    if not (isinstance(output, pd.DataFrame | np.ndarray) or sparse.issparse(output)):
+        raise CannotShare
+    return as_features(output)
 
 
 FAMILIES: tuple[type[Family], ...] = (
@@ -147,6 +173,6 @@ FAMILIES: tuple[type[Family], ...] = (
     BoostingRounds,
     ForestSizes,
     RidgePath,
-    LogisticPath,
+    LogisticPenalties,
     NeighbourCounts,
 )

@@ -44,6 +44,8 @@ class TreeCuts:
         growth = replace(growths[0], max_depth=None if None in depths else max(depths))
 
         def on_split(train: np.ndarray, test_rows: Features) -> list[Predicted]:
+            if not _weights_stand_for(train, data):
+                raise CannotShare
             full = grower.grow(growth, grower.weights_of(train))
             leaves_in_full = full.descend(test_rows)
 
@@ -66,3 +68,14 @@ class TreeCuts:
             return [predict(member) for member in self.members]
 
         return on_split
+
+
+def _weights_stand_for(train: np.ndarray, data: Dataset) -> bool:
+    """Whether weighting all rows gives the tree that a table of just these rows would.
+
+    Only whole weights count as copies of a row. Costs and C4.5's least leaf depend on all classes.
+    """
+    weights, target = data.weights[train], data.target
+    if np.bincount(train).max() > 1 and (weights != np.floor(weights)).any():
+        return False
+    return target.classes is None or len(np.unique(target.values[train])) == target.n_classes
