@@ -41,8 +41,8 @@ class Prepared(AroundModel):
         For values over three interquartile ranges beyond the quartiles. Only training rows are
         ever removed.
     scale : {"standard", "minmax", "robust", None, "auto"}
-        With a built-in's name, ``"auto"`` standardises only for a model that needs it. For the
-        others ``"standard"`` is skipped too, unless a later step depends on the scales.
+        With a built-in's name, ``"auto"`` and ``"standard"`` standardise only where the model, or
+        a later step, depends on the scales.
     select : int or float, optional
         Keep this number, or this share, of the features.
     select_by : {"filter", "model", "recursive"}

@@ -1,5 +1,6 @@
 """``boosting``: histogram gradient boosting, stopped early."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,12 +18,16 @@ from heldout.learners.early_stopping import (
     EarlyStoppingLearner,
     validation_split,
 )
+from heldout.learners.tree_ensemble import TreeEnsembleLearner
 from heldout.model.model import Learned
-from heldout.model.predictors.ensemble import Ensemble, Member, compile_ensemble_kernel
+from heldout.model.predictors.ensemble import Ensemble, Member
 from heldout.model.predictors.link import Link
 
+LEAST_GAIN = 1e-7
+"""The share of a target's variance that a round must gain, if it is to count."""
 
-class BoostingLearner(EarlyStoppingLearner):
+
+class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
     name = "boosting"
     complexity = "max_iter"
 
@@ -51,33 +56,22 @@ class BoostingLearner(EarlyStoppingLearner):
     def unrestrained(self) -> Self:
         return self.with_settings({"early_stopping": False})
 
-    def compile_kernels(self) -> None:
-        compile_ensemble_kernel()
-
     def default_estimator(self) -> Any:
         if self.classifies:
             return HistGradientBoostingClassifier()
         return HistGradientBoostingRegressor()
 
     def fit(self, data: Dataset, seed: int) -> Learned:
-        if not self.stops_early:
-            return super().fit(data, seed)
-        fitted, rounds = None, UNVALIDATED_ROUNDS
-        if (split := validation_split(data, seed)) is not None:
-            fitted = self._fit_until_no_gain(*split, seed)
-            rounds = max(1, int(np.argmax(fitted.validation_score_)))
-        if (
-            fitted is None or len(data) < PLENTY_OF_ROWS
-        ):  # the validation rows are worth having back
-            fitted = self.fit_rounds(rounds, data, seed)
-        return self.learned(self.predictor_of(fitted), rounds=rounds)
+        fit = self._fit_best_rounds if self.stops_early else super().fit
+        return self.fit_in_workable_units(data, partial(fit, seed=seed))
 
-    def convert(self, fitted: Any) -> Ensemble | None:
+    def convert(self, fitted: Any, rounds: int | None = None) -> Ensemble | None:
+        """Read all its rounds, or only so many of the first."""
         if fitted.is_categorical_ is not None or not isinstance(fitted.loss, str):
             return None
         members = [
             _member(nodes, output)
-            for trees in private.boosted_trees(fitted)
+            for trees in private.boosted_trees(fitted)[:rounds]
             for output, nodes in enumerate(trees)
         ]
         start = private.boosting_start(fitted)
@@ -87,8 +81,21 @@ class BoostingLearner(EarlyStoppingLearner):
             link = Link.LOG_NUMBER if fitted.loss in ("poisson", "gamma") else Link.NUMBER
         return Ensemble.of(members, start, link, averaged=False, single_precision=False)
 
+    def _fit_best_rounds(self, data: Dataset, seed: int) -> Learned:
+        predictor, rounds = None, UNVALIDATED_ROUNDS
+        if (split := validation_split(data, seed)) is not None:
+            fitted = self._fit_until_no_gain(*split, seed)
+            rounds = max(1, int(np.argmax(fitted.validation_score_)))
+            if len(data) >= PLENTY_OF_ROWS:  # with fewer, the validation rows are worth having back
+                predictor = self.convert(fitted, rounds)
+        return self.learned(
+            predictor or self.predictor_of(self.fit_rounds(rounds, data, seed)), rounds=rounds
+        )
+
     def _fit_until_no_gain(self, training: Dataset, validation: Dataset, seed: int) -> Any:
         estimator = self.estimator(seed).set_params(early_stopping=True, n_iter_no_change=PATIENCE)
+        if estimator.loss == "squared_error" and "tol" not in self.settings:
+            estimator.set_params(tol=LEAST_GAIN * training.target.values.var())
         return estimator.fit(
             training.X,
             training.target.labels,

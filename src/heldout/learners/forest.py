@@ -1,5 +1,6 @@
 """``forest`` and ``bagging``: the mean of trees that are grown on bootstrap samples."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,14 +8,15 @@ from sklearn import ensemble
 
 from heldout.dataset.dataset import Dataset
 from heldout.learners.base import HUGE_TABLE, Design, Traits
-from heldout.learners.scikit import ScikitLearner
-from heldout.model.predictors.ensemble import Ensemble, Member, compile_ensemble_kernel
+from heldout.learners.tree_ensemble import TreeEnsembleLearner
+from heldout.model.model import Learned
+from heldout.model.predictors.ensemble import Ensemble, Member
 from heldout.model.predictors.link import Link
 
 MOST_ROWS_A_TREE = 50_000
 
 
-class _AveragedTrees(ScikitLearner):
+class _AveragedTrees(TreeEnsembleLearner):
     trees: ClassVar[int]
     traits = Traits(averages=True, slow=True)
 
@@ -29,8 +31,8 @@ class _AveragedTrees(ScikitLearner):
             adapted=f"grows each tree on a sample of at most {MOST_ROWS_A_TREE:,} rows",
         )
 
-    def compile_kernels(self) -> None:
-        compile_ensemble_kernel()
+    def fit(self, data: Dataset, seed: int) -> Learned:
+        return self.fit_in_workable_units(data, partial(super().fit, seed=seed))
 
     def _ensemble(self, members: list[Member], importances: np.ndarray | None) -> Ensemble:
         start = np.zeros(members[0].values.shape[1])

@@ -4,7 +4,6 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, Self
 
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from heldout.dataset.dataset import Dataset
@@ -14,6 +13,7 @@ from heldout.learners.built_in import BuiltIn
 from heldout.model.model import Learned, Predictor
 from heldout.model.predictors.foreign import Foreign
 from heldout.plain_data import AnyValue
+from heldout.preparation.scaling import mean_and_deviation
 from heldout.tuning.grid import Settings, no_such_parameter
 
 
@@ -70,7 +70,7 @@ def fit_estimator(estimator: Any, data: Dataset) -> Any:
 
 def with_standard_target(data: Dataset) -> tuple[Dataset, float, float]:
     """Give the target a mean of 0 and a variance of 1. Also return its mean and its scale."""
-    scaler = StandardScaler()
-    values = scaler.fit_transform(data.target.values[:, None])[:, 0]
+    [mean], [scale] = mean_and_deviation(data.target.values[:, None])
+    values = (data.target.values - mean) / scale
     standard = replace(data, target=replace(data.target, values=values))
-    return standard, float(scaler.mean_[0]), float(scaler.scale_[0])
+    return standard, float(mean), float(scale)

@@ -96,10 +96,12 @@ def _informative(matrix: np.ndarray) -> np.ndarray:
     Such twins have the same standardised projection on any direction, which finds them without
     comparing every pair. One column is kept regardless, so that the model has an input.
     """
-    varying = np.flatnonzero(np.ptp(matrix, axis=0) > 0)
+    extent = np.ptp(matrix, axis=0)
+    varying = np.flatnonzero(extent > 0)
     if len(varying) < 2:
         return varying if len(varying) else np.arange(min(1, matrix.shape[1]))
     centred = matrix - matrix.mean(axis=0)
+    centred /= np.where(extent > 0, extent, 1)  # so that no square overflows or vanishes
     lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
     direction = np.random.default_rng(0).standard_normal(len(matrix))
     with np.errstate(all="ignore"):

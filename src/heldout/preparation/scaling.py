@@ -1,7 +1,7 @@
 """Outliers and scales of the continuous columns. Columns of 0 and 1 are left as they are."""
 
 import numpy as np
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
 from heldout.dataset.features import Features
 from heldout.dataset.target import Target
@@ -27,19 +27,38 @@ def inliers(matrix: np.ndarray, fences: Clipping, target: Target) -> np.ndarray:
 
 
 def learn_scaling(method: str, matrix: np.ndarray, continuous: np.ndarray) -> Scaling:
+    """Scale as scikit-learn does, but take no column for constant because of its units."""
     if method == "minmax":
-        fitted = MinMaxScaler().fit(matrix)
-        shift, factor = fitted.data_min_, fitted.scale_
+        shift, spread = matrix.min(axis=0), np.ptp(matrix, axis=0)
     elif method == "robust":
-        fitted = RobustScaler().fit(matrix)
-        shift, factor = fitted.center_, 1 / fitted.scale_
+        first, shift, third = np.percentile(matrix, [25, 50, 75], axis=0)
+        spread = np.where(third > first, third - first, np.ptp(matrix, axis=0))
     else:
-        fitted = StandardScaler().fit(matrix)
-        shift, factor = fitted.mean_, 1 / fitted.scale_
+        shift, spread = mean_and_deviation(matrix)
+    factor = 1 / _or_one(spread)
     return Scaling(np.where(continuous, shift, 0), np.where(continuous, factor, 1))
 
 
 def learn_sparse_scaling(method: str, matrix: Features) -> Scaling:
     """Learn only to divide, since a shift would fill in the zeros."""
-    scaler = StandardScaler(with_mean=False) if method == "standard" else MaxAbsScaler()
-    return Scaling(None, 1 / scaler.fit(matrix).scale_)
+    by_largest = Scaling(None, 1 / _or_one(abs(matrix).max(axis=0).toarray().ravel()))
+    if method != "standard":
+        return by_largest
+    deviation = StandardScaler(with_mean=False).fit(by_largest.transform(matrix)).scale_
+    return Scaling(None, by_largest.factor / deviation)
+
+
+def mean_and_deviation(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation, which is 1 for a constant.
+
+    Both are taken between 0 and 1, where no square overflows and no offset costs digits.
+    """
+    least = matrix.min(axis=0)
+    extent = _or_one(matrix.max(axis=0) - least)
+    shares = (matrix - least) / extent
+    return least + extent * shares.mean(axis=0), _or_one(extent * shares.std(axis=0))
+
+
+def _or_one(spread: np.ndarray) -> np.ndarray:
+    """Replace each spread that cannot be divided by."""
+    return np.where(spread >= np.finfo(float).tiny, spread, 1)

@@ -14,6 +14,7 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.errors import InputError, series
 from heldout.model.preparation import Projection, Subset
+from heldout.preparation.scaling import learn_sparse_scaling, mean_and_deviation
 
 SELECTORS = ("filter", "model", "recursive")
 REDUCERS = ("pca", "cluster")
@@ -63,6 +64,11 @@ def principal_components(components: np.ndarray, mean: np.ndarray) -> Projection
 def _merits(data: Dataset, n_kept: int, method: str, seed: int) -> np.ndarray:
     X, y, weights = data.X, data.target.values, data.roles.weights
     classifies = data.target.classes is not None
+    # Units mean nothing to the F test and to trees, but they cost digits in scikit-learn's.
+    if not classifies:
+        y = _standardised(y[:, None])[:, 0]
+    if method != "recursive":
+        X = _standardised(X)
     if method == "filter":
         f_test = f_classif if classifies else f_regression
         with warnings.catch_warnings(action="ignore"):  # a constant column has no F, and ranks last
@@ -74,6 +80,13 @@ def _merits(data: Dataset, n_kept: int, method: str, seed: int) -> np.ndarray:
     ridge = RidgeClassifier() if classifies else Ridge()
     eliminator = RFE(ridge, n_features_to_select=n_kept, step=max(1, X.shape[1] // 30))
     return -eliminator.fit(X, y, sample_weight=weights).ranking_
+
+
+def _standardised(matrix: Features) -> Features:
+    if sparse.issparse(matrix):
+        return learn_sparse_scaling("minmax", matrix).transform(matrix)
+    mean, deviation = mean_and_deviation(matrix)
+    return (matrix - mean) / deviation
 
 
 def _how_many(amount: int | float, width: int) -> int:

@@ -8,6 +8,9 @@ from heldout.preparation.resampling import RESAMPLERS
 from heldout.preparation.scaling import SCALERS
 from heldout.preparation.selection import REDUCERS, SELECTORS
 
+MAY_MEASURE_DISTANCES = ("select", "select_by", "reduce", "resample")
+"""The options that decide whether a step depends on the scales of the columns."""
+
 
 @dataclass(frozen=True)
 class Steps:

@@ -10,7 +10,7 @@ from heldout.learners.base import LARGE_TABLE, Design
 from heldout.learners.baseline import BaselineLearner
 from heldout.learners.catalogue import design_of
 from heldout.metrics.custom import Metric
-from heldout.preparation.steps import Steps
+from heldout.preparation.steps import MAY_MEASURE_DISTANCES, Steps
 from heldout.procedure.candidate import Candidate
 from heldout.procedure.procedure import Procedure
 from heldout.splits.schemes import Holdout
@@ -65,7 +65,7 @@ def _assemble(request: Request, design: Design, data: Dataset, metric: str | Met
     varies_steps = any(_bare(name) not in of_learner for grid in own_grids for name in grid)
     steps = None
     if design.needs_preparation or request.steps is not None or varies_steps or data.text_columns:
-        steps = _steps(request, design)
+        steps = _steps(request, design, own_grids)
     candidate = Candidate(design.learner, steps)
 
     decides_by_cost = data.target.costs is not None and "costs" not in of_learner
@@ -89,12 +89,13 @@ def _is_large(data: Dataset) -> bool:
     return len(data) > LARGE_TABLE or (len(data) > LARGE_TEXT and bool(data.text_columns))
 
 
-def _steps(request: Request, design: Design) -> Steps:
+def _steps(request: Request, design: Design, grids: list[Mapping[str, Any]]) -> Steps:
     options = dict(request.steps or {"scale": "auto"})
     # Unless a step needs them, the usual scales would only hide the units from a tree.
-    needless = options["scale"] == "standard" and not Steps(**options).measures_distances
-    if options["scale"] == "auto" or needless:
-        options["scale"] = "standard" if design.needs_scaling else None
+    if options["scale"] in ("auto", "standard"):
+        is_varied = any(name in MAY_MEASURE_DISTANCES for grid in grids for name in grid)
+        is_needed = design.needs_scaling or is_varied or Steps(**options).measures_distances
+        options["scale"] = "standard" if is_needed else None
     steps = Steps(**options)
     steps.check()
     return steps
