@@ -53,7 +53,9 @@ def decimals(score: Estimate) -> int:
     if abs(estimate) > half_width / 10:
         # However wide the interval, show two digits of the estimate.
         half_width = min(half_width, abs(estimate) / 3)
-    return math.ceil(math.log10(5 / half_width)) if half_width else 3
+    if half_width == 0:
+        return 3
+    return math.ceil(math.log10(5 / min(max(half_width, 1e-307), 1e307)))  # where floats end
 
 
 def number(value: float | None, places: int, *, signed: bool = False) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from heldout.dataset.columns import Schema, learn_schema, text_columns
 from heldout.dataset.features import Features, as_column, as_features, take_columns, take_rows
+from heldout.dataset.magnitudes import with_mean_of_one
 from heldout.dataset.roles import Roles, read_roles
 from heldout.dataset.target import Costs, Target, read_target
 from heldout.dataset.text import TermCounts
@@ -161,7 +162,7 @@ def read_dataset(
     )
     roles = read_roles(len(kept), **columns)
     if roles.weights is not None:
-        roles = replace(roles, weights=roles.weights / roles.weights.mean())
+        roles = replace(roles, weights=with_mean_of_one(roles.weights))
     labels = None if groups is None else np.asarray(pd.factorize(columns["groups"])[1])
     return Dataset(X, target, roles), Source(index, kept, behind, labels, notes)
 

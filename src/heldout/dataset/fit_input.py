@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features, as_column, as_features, has_names
+from heldout.dataset.magnitudes import check_not_huge, check_not_tiny
 from heldout.dataset.roles import read_roles
 from heldout.dataset.target import Target, read_target
 from heldout.errors import InputError
@@ -34,7 +35,11 @@ def read_fit_input(estimator: Any, X: Any, y: Any, task: str, **roles: Any) -> D
         estimator.classes_ = target.classes
     else:
         target = read_target(column, task="regression")
-    return Dataset(X, target, read_roles(len(target), **roles))
+    declared = read_roles(len(target), **roles)
+    if declared.weights is not None:  # they are not rescaled here, since whole ones count as rows
+        check_not_huge(declared.weights, column.index, "sample_weight")
+        check_not_tiny(declared.weights, column.index, "sample_weight")
+    return Dataset(X, target, declared)
 
 
 def read_new_rows(estimator: Any, X: Any) -> Features:

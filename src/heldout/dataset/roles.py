@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.features import as_column
+from heldout.dataset.magnitudes import check_not_outweighed
 from heldout.dataset.target import finite_numbers
 from heldout.errors import InputError, check_whole, quote
 
@@ -86,6 +87,7 @@ def _weights(column: pd.Series) -> np.ndarray:
         )
     if not weights.any():
         raise InputError(f"{column.name}: all weights are zero, so no row counts.")
+    check_not_outweighed(weights, column.index, column.name)
     return weights
 
 

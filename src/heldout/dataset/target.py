@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heldout.dataset.magnitudes import LARGEST, check_not_huge, check_not_tiny
 from heldout.errors import InputError, check_choice, quote, unknown
 
 MAX_CODES = 20
@@ -177,7 +178,9 @@ def read_target(
                 f"A positive class and costs need classes, but {quote(name)} is taken as a number "
                 'to predict. Leave them out, or pass --task classification (task="classification").'
             )
-        return Target(finite_numbers(column, f"The target {quote(name)}"), name=name)
+        values = target_numbers(column, f"The target {quote(name)}")
+        check_not_tiny(values, column.index, f"The target {quote(name)}")
+        return Target(values, name=name)
 
     labels = _classes_of(column) if classes is None else _label_array(list(classes))
     if len(labels) > MAX_CLASSES:
@@ -218,6 +221,13 @@ def finite_numbers(column: pd.Series, subject: str) -> np.ndarray:
             f"{subject} must hold finite numbers, but row {column.index[row]} {held}. "
             "Correct or remove that row."
         )
+    return numbers
+
+
+def target_numbers(column: pd.Series, subject: str) -> np.ndarray:
+    """Read numbers that are in the units of the target: itself, or predictions of it."""
+    numbers = finite_numbers(column, subject)
+    check_not_huge(numbers, column.index, subject)
     return numbers
 
 
@@ -291,6 +301,11 @@ def _cost_matrix(target: Target, costs: Costs | None) -> np.ndarray | None:
             raise InputError(f"Each key of costs must be (actual, predicted), not {pair!r}.")
         if not isinstance(cost, Real) or not np.isfinite(float(cost)):
             raise InputError(f"The cost of {pair!r} must be a finite number, not {cost!r}.")
+        if abs(float(cost)) > LARGEST:
+            raise InputError(
+                f"The cost of {pair!r} is {float(cost):g}, which is too large to compute with: the "
+                f"limit is {LARGEST:g}. Use a larger unit."
+            )
         matrix[target.find(pair[0]), target.find(pair[1])] = cost
     if target.n_classes > 1 and np.ptp(matrix) == 0:
         raise InputError("All costs are equal, so no prediction is better than another.")

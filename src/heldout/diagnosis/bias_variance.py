@@ -10,7 +10,7 @@ from heldout.analysis import decomposition
 from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import as_column
-from heldout.dataset.target import finite_numbers, known_labels
+from heldout.dataset.target import known_labels, target_numbers
 from heldout.diagnosis.sweeps import SweepJob, by_procedure
 from heldout.engine.runner import Runner
 from heldout.procedure.procedure import Procedure
@@ -28,7 +28,7 @@ def true_values(function: Callable[[Any], Any] | None, data: Dataset) -> np.ndar
         return None
     column = as_column(function(data.X), "true_function(X)", len(data))
     if data.target.classes is None:
-        return finite_numbers(column, "true_function(X)")
+        return target_numbers(column, "true_function(X)")
     return known_labels(data.target, column, "true_function(X)")
 
 
