@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,8 @@ from sklearn import model_selection
 from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeClassifier
 
 import heldout as h
@@ -167,3 +171,36 @@ def test_the_command_saves_what_it_prints(cli):
 def test_bad_questions_are_named(model, options, message):
     with pytest.raises(h.InputError, match=message):
         h.diagnose(model, *linear(), **options, **QUICK)
+
+
+def polynomial_on_a_cosine(degree, seed):
+    """The example "Underfitting vs. Overfitting" of scikit-learn's gallery."""
+    rng = np.random.RandomState(seed)
+    x = np.sort(rng.rand(30))
+    y = np.cos(1.5 * np.pi * x) + 0.1 * rng.randn(30)
+    model = make_pipeline(PolynomialFeatures(degree), LinearRegression())
+    return h.diagnose(model, x[:, None], y, rounds=5, cv=5, sizes=[0.5])
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_wild_errors_do_not_hide_overfitting(seed):
+    found = polynomial_on_a_cosine(15, seed)
+    assert found.verdict.startswith("Overfitting")
+    assert found.to_dict()["more_rows"] != "no"
+    own = found.complexity_curve().iloc[-1]
+    assert (own.value, own.estimate) == (15, pytest.approx(found.to_dict()["score"]["estimate"]))
+
+
+def test_weak_evidence_is_not_read_as_no():
+    found = polynomial_on_a_cosine(15, seed=4)
+    assert found.to_dict()["fit"] in ("cannot tell", "overfitting")
+
+
+@pytest.mark.slow
+def test_variance_leads_and_the_command_for_a_forest_runs(cli, reference):
+    reference.frame("vowel").drop(columns="speaker").to_csv("v.csv", index=False)
+    flags = ["--target", "Class", "--cv", 3, "--rounds", 5, "--jobs", 1]
+    printed = cli("diagnose", "v.csv", "--model", "tree", *flags).stdout
+    assert printed.startswith("Overfitting: tree has high variance")
+    [command] = re.findall(r"(?s)To try a forest: heldout (.*?--models\s+forest)", printed)
+    assert "Expect forest" in cli(*command.split(), "--jobs", 1).stdout

@@ -156,7 +156,7 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     model = refit(board.best, chosen, plan.data, plan.judging.seed, runner)
     survey = Survey(plan.data, plan.aside)
     evidence = Evidence(
-        survey, plan.source, board, plan.procedures, replace(runner, progress=False)
+        survey, plan.source, board, plan.procedures, replace(runner, progress=False), model
     )
     run = FreshRun(
         board,

@@ -6,6 +6,7 @@ An *outcome* is the target as a centred matrix: its ranks, or a 0/1 column for e
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.feature_selection import r_regression
 
 WINDOWS = (1, 3, 12)
@@ -84,3 +85,8 @@ def share_between_groups(values: np.ndarray, groups: np.ndarray) -> float:
     group_means = np.bincount(groups, values) / sizes
     variance_within = ((values - group_means[groups]) ** 2).sum() / degrees
     return float(1 - variance_within / values.var(ddof=1))
+
+
+def quantile_bins(values: np.ndarray, n_bins: int) -> np.ndarray:
+    """Return each value's bin, of about equally full ones. Equal values share a bin."""
+    return (rankdata(values, "min") - 1) * n_bins // len(values)

@@ -20,12 +20,16 @@ from heldout.checks.new_rows.evidence import NewRows
 from heldout.checks.scores import (
     class_imbalance,
     few_groups,
+    miscalibrated,
     model_failed,
+    near_perfect_score,
     no_better_than_baseline,
+    optimistic_bootstrap,
     overfitting,
     rare_class,
     reversed_scores,
     underfitting,
+    worsening_score,
 )
 from heldout.errors import unknown
 from heldout.summary.findings import SEVERITIES, Finding
@@ -44,7 +48,11 @@ OF_DATA = (
 OF_SCORES = (
     reversed_scores,
     model_failed,
+    optimistic_bootstrap,
     no_better_than_baseline,
+    worsening_score,
+    near_perfect_score,
+    miscalibrated,
     class_imbalance,
     rare_class,
     few_groups,

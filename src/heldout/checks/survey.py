@@ -8,8 +8,9 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from heldout.checks.association import line_r2, max_correlations, neighbours_r2
+from heldout.checks.coarse_rows import are_equal_by_chance
 from heldout.checks.column_sample import ColumnSample, sample_column
-from heldout.dataset.cells import cell_hashes, column_kinds, combined, named_columns, row_hashes
+from heldout.dataset.cells import column_kinds, named_columns, row_hashes
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import take_rows
 from heldout.splits.splits import at_most
@@ -99,16 +100,9 @@ class Survey:
 
     @cached_property
     def repeats_by_chance(self) -> bool:
-        """Whether the columns have so few values that about as many rows would be equal anyway."""
-        rng = np.random.default_rng(0)
-        n_rows = len(self.data)
-        independent_columns = (
-            cell_hashes(rng.choice(column.values, n_rows))
-            for column in self.features_without_identifiers
-        )
-        by_chance = pd.Series(combined(independent_columns, n_rows)).duplicated().sum()
-        observed = pd.Series(self.equal_rows).duplicated().sum()
-        return bool(observed <= 1.5 * by_chance + 2 * np.sqrt(by_chance))
+        """Whether the columns are so coarse that different cases have equal rows."""
+        columns = self.features_without_identifiers
+        return are_equal_by_chance(columns, self.equal_rows, self.data.target.values)
 
     def held_out_r2(self, column: ColumnSample, groups: np.ndarray | None = None) -> float:
         """Return the share of the target's variance that this column alone predicts.

@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from heldout.analysis.inference.differences import paired_variance
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.analysis.skill import ONE_SIDED_90, WORTH_HAVING, clearly_better, room, skills
+from heldout.analysis.skill import ONE_SIDED_90, WORTH_HAVING, room, skills
+from heldout.checks.change import does_better, leads
 from heldout.checks.evidence import score_text, training_text
 from heldout.checks.scores.overfitting import memorises
 from heldout.learners.base import Traits
-from heldout.summary.diagnosis import FitVerdict, MoreRowsVerdict
+from heldout.summary.diagnosis import TRY_A_FOREST, FitVerdict, MoreRowsVerdict
 
 WIDE_GAP = 0.1
 """A gap in skill, between training and held-out rows, that points to variance."""
+VERY_WIDE_GAP = 0.25
 HIGH_SKILL = 0.9
 RICHER = "a forest"
 HALF = "half the rows"
@@ -34,7 +38,7 @@ class _Explanation:
 
     sentence: str
     better: list[str]
-    """The outcomes that bear it out, by doing better than the model."""
+    """The outcomes that bear it out, by doing better than the model or seeming to."""
     advice: list[str]
 
 
@@ -46,29 +50,38 @@ def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> 
     """
     training_skill, held_out_skill = skills(board, name)
     gap = training_skill - held_out_skill
-    better = _better_than(board, name, [*settings, RICHER])
+    rivals = [other for other in board.ranking if other in (*settings, RICHER)]
+    better = _better_than(board, name, rivals)
     simpler = simpler_and_better(board, name, settings)
     richer = [other for other in better if other not in simpler]
     # A gap is not the main fault if a forest does better on new rows than the model on its own.
-    far_behind_forest = RICHER in better and _beats_training_score(board, RICHER, name)
-    has_variance = gap > WIDE_GAP and not far_behind_forest
-    # A forest that alone beats a model with much variance may do so by averaging, not by richness.
-    only_averaging_helps = has_variance and richer == [RICHER]
+    has_variance = RICHER in rivals and gap > WIDE_GAP and not _beats_training_score(board, name)
+    # A forest that beats a model with much variance may do so by averaging, and not by richness.
+    averaging_helps = has_variance and (
+        RICHER in better or (gap > VERY_WIDE_GAP and leads(board, RICHER, name))
+    )
+    may_be_too_simple = set(richer) - {RICHER} and not training_skill > HIGH_SKILL
 
     fit: FitVerdict
     if simpler or (memorises(training_skill, held_out_skill) and not traits.averages):
         fit, explanation = "overfitting", _overfitting(name, traits, simpler)
-    elif richer and not only_averaging_helps:
+    elif averaging_helps and not may_be_too_simple:
+        fit, explanation = "overfitting", _high_variance(name)
+    elif richer:
         fit, explanation = "underfitting", _underfitting(name, richer)
+    elif undecided := [other for other in rivals if _may_be_better(board, other, name)]:
+        fit, explanation = "cannot tell", _cannot_tell(name, undecided[0])
     else:
-        fit, explanation = "neither", _neither(name, settings, richer, held_out_skill)
+        fit, explanation = "neither", _neither(name, settings, held_out_skill)
 
     advice = list(explanation.advice)
-    if RICHER in better and has_variance:
+    if averaging_helps:
         advice.append("Bag it: averaging many such models, as a forest does, removes variance.")
     elif fit == "overfitting" and not traits.boosts:
         advice.append("Or bag it, which lowers the variance.")
-    more_rows, on_more_rows = _more_rows(board, name, gap)
+    if averaging_helps or RICHER in explanation.better:
+        advice.append(TRY_A_FOREST)
+    more_rows, on_more_rows = _more_rows(board, name)
     if more_rows == "yes":
         advice.append("Collect more rows.")
     evidence = [
@@ -94,14 +107,45 @@ def simpler_and_better(board: Scoreboard, name: str, settings: list[str]) -> lis
 
 
 def _better_than(board: Scoreboard, name: str, among: list[str]) -> list[str]:
-    return [
-        other for other in board.ranking if other in among and clearly_better(board, other, name)
-    ]
+    return [other for other in board.ranking if other in among and does_better(board, other, name)]
 
 
-def _beats_training_score(board: Scoreboard, other: str, name: str) -> bool:
-    lead = board.statistic(other).estimate - board.statistic(name).training
+def _beats_training_score(board: Scoreboard, name: str) -> bool:
+    """Whether the forest does better on held-out rows than the model on its own."""
+    lead = board.statistic(RICHER).estimate - board.statistic(name).training
     return board.measure.sign * lead > 0
+
+
+def _may_be_better(board: Scoreboard, other: str, name: str) -> bool:
+    """Whether the other model leads by enough to matter, or the rows leave room for a wide lead."""
+    if board.statistic(other).undefined or leads(board, name, other):
+        return False
+    if leads(board, other, name):
+        return True
+    return _greatest_gain(board, other, name, ONE_SIDED_90) > VERY_WIDE_GAP * abs(room(board))
+
+
+def _greatest_gain(board: Scoreboard, model: str, over: str, level: float) -> float:
+    """Return the favourable end of the interval of a model's lead, before any root is taken."""
+    first, second = board.statistic(model), board.statistic(over)
+    gain = board.measure.sign * (first.estimate - second.estimate)
+    return gain + paired_variance(first, second).half_width(level)
+
+
+def _high_variance(name: str) -> _Explanation:
+    sentence = (
+        f"Overfitting: {name} has high variance. It follows its training rows closely, and "
+        "changes with them."
+    )
+    return _Explanation(sentence, [RICHER], [])
+
+
+def _cannot_tell(name: str, rival: str) -> _Explanation:
+    sentence = (
+        f"Cannot tell whether {name} is too simple or too complex: {rival} may do better, but "
+        "these rows do not show it."
+    )
+    return _Explanation(sentence, [rival], [])
 
 
 def _overfitting(name: str, traits: Traits, simpler: list[str]) -> _Explanation:
@@ -130,9 +174,7 @@ def _underfitting(name: str, richer: list[str]) -> _Explanation:
     return _Explanation(sentence, better, advice)
 
 
-def _neither(
-    name: str, settings: list[str], richer: list[str], held_out_skill: float
-) -> _Explanation:
+def _neither(name: str, settings: list[str], held_out_skill: float) -> _Explanation:
     if settings:
         sentence = (
             f"Neither too simple nor too complex: no setting tried does clearly better than {name}."
@@ -142,10 +184,10 @@ def _neither(
             f"Neither fault shows in {name}, but it has no known setting to vary: name one with "
             "--param (param=)."
         )
-    if richer or held_out_skill > HIGH_SKILL:
-        return _Explanation(sentence, richer, [])
+    if held_out_skill > HIGH_SKILL:
+        return _Explanation(sentence, [], [])
     advice = "Tuning will bring little. Look for features that say more about the target."
-    return _Explanation(sentence, richer, [advice])
+    return _Explanation(sentence, [], [advice])
 
 
 def _score_sentence(board: Scoreboard, name: str) -> str:
@@ -153,16 +195,18 @@ def _score_sentence(board: Scoreboard, name: str) -> str:
     return f"{subject} scores {score_text(board, name)}."
 
 
-def _more_rows(board: Scoreboard, name: str, gap: float) -> tuple[MoreRowsVerdict, str]:
+def _more_rows(board: Scoreboard, name: str) -> tuple[MoreRowsVerdict, str]:
     """Say whether more rows would help, from what the second half of the rows brought."""
     if HALF not in board.study.outcomes or board.statistic(HALF).undefined:
         return "cannot tell", "There is no score on half the rows, to tell whether more would help."
     fact = f"on half of them it scores {score_text(board, HALF)}"
-    if clearly_better(board, name, HALF):
+    if does_better(board, name, HALF):
         return "yes", f"More rows would probably help: {fact}."
-    half, whole = board.statistic(HALF), board.statistic(name)
-    gain = board.measure.sign * (whole.estimate - half.estimate)
-    greatest_gain = gain + paired_variance(whole, half).half_width(ONE_SIDED_90)
-    if greatest_gain < WORTH_HAVING * abs(room(board)) or gap < WORTH_HAVING:
+    whole = board.statistic(name)
+    # More rows bring the held-out score towards the training score, and no further.
+    gap = abs(whole.training - whole.estimate)
+    greatest_gain = np.fmin(gap, _greatest_gain(board, name, HALF, board.level))
+    is_steady = not (leads(board, name, HALF) or leads(board, HALF, name))
+    if is_steady and greatest_gain < WORTH_HAVING * abs(room(board)):
         return "no", f"More rows would hardly help: {fact}."
-    return "cannot tell", f"Whether more rows would help is unclear: {fact}."
+    return "cannot tell", f"These rows cannot tell whether more would help: {fact}."

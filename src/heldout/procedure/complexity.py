@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError, quote, unknown
 from heldout.procedure.procedure import Procedure
@@ -49,7 +51,7 @@ def complexity_grid(
         return None
     name = path.rpartition("__")[2]
     if values is None:
-        values = _usual_values(name, data)
+        values = _with_own_value(name, _usual_values(name, data), procedure.parameters()[path])
     if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
         raise InputError(f"values must be a list of settings of {name}, not {values!r}.")
     procedures = [procedure.with_settings({path: value}) for value in values]
@@ -68,3 +70,18 @@ def _usual_values(name: str, data: Dataset) -> list[Any]:
         raise InputError(f"Say which values of {quote(name)} to try: --values (values=).")
     most = {"n_neighbors": len(data) // 2, "n_components": min(data.X.shape[1], len(data) // 2)}
     return [value for value in VALUES[name] if name not in most or value <= most[name]]
+
+
+def _with_own_value(name: str, usual: list[Any], own: Any) -> list[Any]:
+    """Put the model's own value in its place, so that a curve shows where the model stands."""
+    if name == "hidden_layer_sizes":
+        layers = tuple(np.atleast_1d(own).tolist())
+        return sorted({*usual, layers}, key=sum)
+    if name == "max_depth" and own is None:  # no limit
+        return [*usual, None]
+    if not isinstance(own, int | float | np.integer | np.floating) or own < 0:
+        return usual
+    values = {*usual, own}
+    if name == "degree":  # few are usual, since each costs many more columns than the last
+        values |= {degree for degree in (6, 9, 12) if degree < own}
+    return sorted(values, reverse=VALUES[name][0] > VALUES[name][-1])

@@ -29,7 +29,7 @@ class Diagnosis(Outputs):
     def verdict(self) -> str:
         """What holds the model back in plain words, with the evidence and what to try.
 
-        It starts with ``Overfitting``, ``Underfitting`` or ``Neither``.
+        It starts with ``Overfitting``, ``Underfitting``, ``Neither`` or ``Cannot tell``.
         """
         return " ".join([self._summary.verdict, *self._summary.evidence, *self._summary.advice])
 

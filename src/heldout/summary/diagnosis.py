@@ -8,8 +8,10 @@ from heldout.summary.recipes import Recipes
 from heldout.summary.set_up import SetUp
 from heldout.summary.values import Count, Number, Setting
 
-FitVerdict = Literal["overfitting", "underfitting", "neither"]
+FitVerdict = Literal["overfitting", "underfitting", "neither", "cannot tell"]
 MoreRowsVerdict = Literal["yes", "no", "cannot tell"]
+TRY_A_FOREST = 'To try a forest, run heldout evaluate --models forest (evaluate("forest", X, y)).'
+"""A line of advice. A report spells the command out, where it knows the file and the flags."""
 
 
 class CurvePoint(Struct, frozen=True):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import special
-from scipy.stats import contingency, rankdata
+from scipy.stats import contingency
 
+from heldout.checks.association import quantile_bins
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence
 from heldout.checks.survey import MIN_ROWS, Survey
@@ -68,12 +69,8 @@ def _strength(column: ColumnSample, y: np.ndarray, has_classes: bool) -> float:
     if len(np.unique(batch)) > len(batch) / 4:
         if column.kind == "category":
             return 0.0
-        batch = _quantile_bins(batch, 10)
-    return _cramers_v(batch, y[known] if has_classes else _quantile_bins(y[known], 4))
-
-
-def _quantile_bins(values: np.ndarray, n_bins: int) -> np.ndarray:
-    return (rankdata(values, "min") - 1) * n_bins // len(values)
+        batch = quantile_bins(batch, 10)
+    return _cramers_v(batch, y[known] if has_classes else quantile_bins(y[known], 4))
 
 
 def _cramers_v(first: np.ndarray, second: np.ndarray) -> float:

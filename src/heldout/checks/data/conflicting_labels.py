@@ -21,7 +21,9 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     codes = survey.equal_rows
     _, first_with_code = np.unique(codes, return_index=True)
     first_equal = first_with_code[codes]
-    differs = target.values != target.values[first_equal]
+    # Numbers that are measured twice differ a little, so only those far apart conflict.
+    tolerance = 0 if target.n_classes else target.values.std()
+    differs = np.abs(target.values - target.values[first_equal]) > tolerance
     if not differs.any() or survey.repeats_by_chance:
         return
     rows = np.flatnonzero(np.isin(codes, codes[differs]))

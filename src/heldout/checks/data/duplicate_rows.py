@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.analysis.tables.subgroups import subgroup_scores
-from heldout.checks.evidence import Evidence
-from heldout.digits import metric_name, with_interval
+from heldout.checks.change import LEAST_CHANGE, matters, surely_better
+from heldout.checks.evidence import Evidence, against_text
 from heldout.errors import count
 from heldout.splits.splits import Splits
 from heldout.summary.findings import Finding, Severity
 
 CODE = "duplicate-rows"
-WARNING_FROM = 0.02
-"""A share of the rows."""
+FEW, MANY = 0.02, 0.25
+"""Shares of the rows. Few are not worth a trial, and many are a warning where none can be made."""
 MAX_SPLITS = 25
-MIN_PREDICTIONS_TO_SCORE = 20
+WITHOUT_COPIES = "without copies"
+ADVICE = "Unless new data will repeat old rows too, keep one of each: --drop-duplicates."
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
@@ -40,12 +39,14 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         f"and {second} do."
     )
     severity: Severity = "note"
-    if affected.mean() >= WARNING_FROM:
-        severity = "warning"
-        if board is not None:
-            message += _score_of_other_rows(board, affected)
-    advice = "Unless new data will repeat old rows too, keep one of each: --drop-duplicates."
-    yield Finding(CODE, severity, message, advice, rows=evidence.row_names(rows))
+    if board is None:
+        severity = "warning" if affected.mean() >= MANY else "note"
+    elif affected.mean() >= FEW and _may_gain_by_copies(board, affected):
+        severity, measured = _try_without_copies(evidence, board)
+        message += measured
+    else:
+        message += " They hardly change the score."
+    yield Finding(CODE, severity, message, ADVICE, rows=evidence.row_names(rows))
 
 
 def _tested_after_a_copy(codes: np.ndarray, splits: Splits) -> np.ndarray:
@@ -58,13 +59,33 @@ def _tested_after_a_copy(codes: np.ndarray, splits: Splits) -> np.ndarray:
     return affected
 
 
-def _score_of_other_rows(board: Scoreboard, affected: np.ndarray) -> str:
-    """Return a sentence with the score on the rows that are not affected, if they are enough."""
-    if np.count_nonzero(~affected[board.study.splits.rows]) < MIN_PREDICTIONS_TO_SCORE:
-        return ""
-    subgroup = pd.Categorical.from_codes(np.where(affected, -1, 0), ["unique"])
-    [score] = subgroup_scores(board, subgroup, [board.measure])
-    return (
-        f" On the other rows, {board.best} scores {metric_name(board.measure.name)} "
-        f"{with_interval(score)}."
+def _may_gain_by_copies(board: Scoreboard, affected: np.ndarray) -> bool:
+    """Whether a trial is worth its fits: the other rows score worse, or are too few to tell."""
+    if affected.mean() >= MANY:
+        return True
+    measure, cases = board.measure, board.cases(board.best)
+    others = cases.take(np.flatnonzero(~affected[board.study.splits.rows]))
+    if not len(others):
+        return True
+    of_all, of_others = (measure.shown(measure.value(each)) for each in (cases, others))
+    return bool(np.isnan(of_others)) or matters(board, of_all, of_others, LEAST_CHANGE / 2)
+
+
+def _try_without_copies(evidence: Evidence, board: Scoreboard) -> tuple[Severity, str]:
+    """Refit with the copies of held-out rows left out of training, and say what that changes."""
+    codes, trial = evidence.survey.copies, None
+    if evidence.settled is not None:
+        pairs = [
+            (train[~np.isin(codes[train], codes[test])], test)
+            for train, test in evidence.trial_splits
+        ]
+        trial = evidence.trial({WITHOUT_COPIES: evidence.settled}, pairs)
+    if trial is None or trial.statistic(WITHOUT_COPIES).undefined:
+        return "warning", ""
+    sentence = (
+        f" Trained without the copies, {board.best} scores "
+        f"{against_text(trial, WITHOUT_COPIES, board.best)} with them"
     )
+    if surely_better(trial, board.best, WITHOUT_COPIES):
+        return "warning", f"{sentence}."
+    return "note", f"{sentence}: no clear loss."

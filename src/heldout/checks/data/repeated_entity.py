@@ -9,7 +9,7 @@ import pandas as pd
 
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import room
-from heldout.checks.association import share_between_groups
+from heldout.checks.association import quantile_bins, share_between_groups
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence, score_text
 from heldout.checks.survey import Survey
@@ -43,15 +43,14 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         of_individuals = _names_individuals(column)
         severity: Severity | None = "warning" if of_individuals else None
         if board is not None and evidence.chosen is not None:
-            grouped_data = _with_groups_declared(column, evidence.data)
-            by_group = evidence.refitted({board.best: evidence.chosen}, grouped_data)
+            by_group = evidence.refitted(_with_groups_declared(column, evidence.data))
             if not np.isnan(by_group.score(board.best, board.measure).estimate):
                 message += (
                     f" By row, {board.best} scores {score_text(board, board.best)}; by group, "
                     f"{score_text(by_group, board.best)}."
                 )
                 if _is_clearly_worse(by_group, board):
-                    severity = "error" if of_individuals else "warning"
+                    severity = _severity_of_a_loss(column, evidence.survey)
         elif severity is None and _looks_like_key(column):
             severity = "note"
         if severity is not None:
@@ -96,6 +95,13 @@ def _with_groups_declared(column: ColumnSample, data: Dataset) -> Dataset:
     return replace(data, X=X, roles=replace(data.roles, groups=as_groups(column)))
 
 
+def _severity_of_a_loss(column: ColumnSample, survey: Survey) -> Severity:
+    """Any useful category, such as a town, scores worse by group. That alone is no fault."""
+    if _names_individuals(column):
+        return "error"
+    return "warning" if _looks_like_key(column) or _rows_are_alike(column, survey, 1) else "note"
+
+
 def _is_clearly_worse(by_group: Scoreboard, by_row: Scoreboard) -> bool:
     """Whether the score by row lies beyond the interval by group, and by enough to matter."""
     model, measure = by_row.best, by_row.measure
@@ -122,22 +128,27 @@ def _names_entities(column: ColumnSample, survey: Survey) -> bool:
         _names_individuals(column)
         or (n_entities >= 15 and _looks_like_key(column))
         or (n_entities >= 50 and column.kind == "category")
-        or (n_entities >= 20 and _rows_are_alike(column, survey))
+        or (n_entities >= 20 and _rows_are_alike(column, survey, 3))
     )
 
 
-def _rows_are_alike(column: ColumnSample, survey: Survey) -> bool:
+def _rows_are_alike(column: ColumnSample, survey: Survey, fewest_features: int) -> bool:
     """Whether rows with the same value in this column are alike in most other features.
 
-    Rows of one entity are. Rows that only share a measurement are alike in a few.
+    Rows of one entity are. Rows that only share a measurement are alike in a few, or no more so
+    than the rows with nearly the same value.
     """
     others = [
         other for other in survey.features if other is not column and other.kind != "category"
     ]
-    if len(others) < 3:
+    if len(others) < fewest_features:
         return False
     groups = column.codes[survey.rows]
-    shares = [share_between_groups(other.values, groups) for other in others[:12]]
+    shares = np.array([share_between_groups(other.values, groups) for other in others[:12]])
+    if column.kind == "number" and np.quantile(shares, 0.25) >= ALIKE_FROM:
+        bands = quantile_bins(np.nan_to_num(column.values), len(column.counts) // 4)
+        of_bands = np.array([share_between_groups(other.values, bands) for other in others[:12]])
+        shares = (shares - of_bands) / np.maximum(1 - of_bands, 1e-9)
     return bool(np.quantile(shares, 0.25) >= ALIKE_FROM)
 
 

@@ -1,15 +1,17 @@
-"""``target-leak``: a column, or whether it is missing, predicts the target almost perfectly."""
+"""``target-leak``: a column, its missing cells, or a few columns together give the target away."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from heldout.checks import formula
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.data import batch_effect, repeated_entity
-from heldout.checks.evidence import Evidence
+from heldout.checks.evidence import Evidence, score_text
+from heldout.checks.reliance import is_nearly_perfect, needed_columns
 from heldout.checks.survey import MIN_ROWS, Survey
 from heldout.digits import significant
-from heldout.errors import quote, shell_word
+from heldout.errors import quote, quoted, shell_word
 from heldout.summary.findings import Finding, Severity
 
 CODE = "target-leak"
@@ -22,6 +24,8 @@ WARNING_FROM_FOR_NUMBERS = 0.9
 MIN_LEAD = 3.5
 """Strong, valid predictors reach the level of a warning too, but they come with others nearly as
 good. So a warning needs the next best column to leave this many times as much unexplained."""
+MOST_TOGETHER = 3
+TOGETHER_FROM_FOR_MANY_CLASSES = 0.93
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
@@ -31,12 +35,74 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     r2 = _r2_of_features(survey)
     plausible = sorted((value for value in r2.values() if value < ERROR_FROM), reverse=True)
     next_best = plausible[1] if len(plausible) > 2 else None
+    named: set[str] = set()
     for column in survey.features:
         finding = _leak_by_missing_cells(column, survey)
         if finding is None and column in r2:
             finding = _leak_by_values(column, survey, r2[column], next_best)
         if finding is not None:
+            named.add(column.name)
             yield finding
+
+    if survey.data.target.classes is None:
+        together = _leak_by_formula(survey)
+    else:
+        together = _leaks_that_lead_together(survey, r2)
+    if together is not None and not named.issuperset(together.columns):
+        yield together
+    elif not named and (behind_score := _leak_behind_score(evidence, r2)):
+        yield behind_score
+
+
+def _leak_by_formula(survey: Survey) -> Finding | None:
+    columns = [each for each in survey.features_without_identifiers if each.kind != "category"]
+    target = quote(survey.data.target.name)
+    if found := formula.bounds(columns, survey.y):
+        claim = f"hold {target} closely between them, as a minimum and a maximum do"
+    elif found := formula.in_formula(columns, survey.y):
+        claim = f"together give {target} almost exactly, by a simple formula"
+    else:
+        return None
+    return _finding_on_several([column.name for column in found], claim)
+
+
+def _leaks_that_lead_together(survey: Survey, r2: dict[ColumnSample, float]) -> Finding | None:
+    """Report two or three columns far ahead of the rest, none of which has a lead of its own.
+
+    Not for numbers, where several honest measures of one thing, such as its size, often do that.
+    """
+    has_two_classes = survey.data.target.n_classes == 2
+    least = WARNING_FROM_FOR_CLASSES if has_two_classes else TOGETHER_FROM_FOR_MANY_CLASSES
+    leaders = [column for column in r2 if r2[column] >= least]
+    others = [value for value in r2.values() if value < least]
+    if not 2 <= len(leaders) <= MOST_TOGETHER or not others:
+        return None
+    weakest = min(r2[column] for column in leaders)
+    if 1 - max(others) < MIN_LEAD * (1 - weakest):
+        return None
+    claim = (
+        f"each predict {weakest:.0%} or more of the variation in {quote(survey.data.target.name)} "
+        f"on held-out rows; the next best column predicts {max(0, *others):.0%}"
+    )
+    return _finding_on_several([column.name for column in leaders], claim)
+
+
+def _leak_behind_score(evidence: Evidence, r2: dict[ColumnSample, float]) -> Finding | None:
+    """Report the few columns that a nearly perfect score rests on."""
+    if evidence.board is None or not is_nearly_perfect(evidence):
+        return None
+    needed, board = needed_columns(evidence), evidence.board
+    reported_elsewhere = not set(needed) <= {column.name for column in r2}
+    if not 1 <= len(needed) <= formula.MOST_COLUMNS or reported_elsewhere:
+        return None
+    claim = (
+        f"{'is' if len(needed) == 1 else 'are'} all that {board.best} needs for a nearly perfect "
+        f"{score_text(board, board.best)}"
+    )
+    if len(needed) > 1:
+        return _finding_on_several(needed, claim)
+    [column] = [column for column in r2 if column.name in needed]
+    return _finding(column, "warning", claim)
 
 
 def _r2_of_features(survey: Survey) -> dict[ColumnSample, float]:
@@ -118,3 +184,12 @@ def _finding(column: ColumnSample, severity: Severity, claim: str) -> Finding:
         f"If it is, pass --mute {CODE}."
     )
     return Finding(CODE, severity, f"Column {quote(column.name)} {claim}.", advice, (column.name,))
+
+
+def _finding_on_several(names: list[str], claim: str) -> Finding:
+    flags = " ".join(f"--drop {shell_word(name)}" for name in names)
+    advice = (
+        f"If they are not known before the outcome, leave them out: {flags}. If they are, pass "
+        f"--mute {CODE}."
+    )
+    return Finding(CODE, "warning", f"Columns {quoted(names)} {claim}.", advice, tuple(names))

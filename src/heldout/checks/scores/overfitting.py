@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.analysis.skill import clearly_better, skills
-from heldout.checks.evidence import Evidence, score_text, training_text
+from heldout.analysis.skill import skills
+from heldout.checks.change import does_better
+from heldout.checks.evidence import Evidence, against_text, score_text, training_text
 from heldout.procedure.complexity import complexity_grid
 from heldout.procedure.procedure import Procedure
 from heldout.summary.findings import Finding
@@ -49,13 +50,12 @@ def _try_simpler_settings(chosen: Procedure, evidence: Evidence, board: Scoreboa
     names = [f"{grid.name}={value}" for value in grid.values]
     # The second, fourth and sixth values are enough to confirm the suspicion.
     others = dict(list(zip(names, grid.procedures, strict=True))[1:6:2])
-    trial = evidence.refitted({board.best: chosen, **others})
-    own_training_skill, _ = skills(trial, board.best)
-    simpler = [
-        name
-        for name in trial.ranking
-        if name in others and skills(trial, name)[0] < own_training_skill
-    ]
-    if simpler and clearly_better(trial, simpler[0], board.best):
-        return f"With {simpler[0]} it scores {score_text(trial, simpler[0])}."
+    trial = evidence.trial(others, evidence.trial_splits)
+    if trial is None:
+        return None
+    own_training = board.statistic(board.best).training
+    for name in trial.ranking:
+        is_simpler = board.measure.sign * (trial.statistic(name).training - own_training) < 0
+        if name in others and is_simpler and does_better(trial, name, board.best):
+            return f"In a quick trial, {name} scores {against_text(trial, name, board.best)}."
     return None

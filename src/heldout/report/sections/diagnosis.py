@@ -1,20 +1,35 @@
 """The sections of a diagnosis."""
 
 import math
+import shlex
 from collections.abc import Sequence
 
 from heldout.digits import decimals, metric_name, number, span
 from heldout.report.losses import loss_parts, value_names
 from heldout.report.page import Section, table_of_numbers
 from heldout.report.wording import interval_heading, loss_name, setting_text
-from heldout.summary.diagnosis import CurvePoint, DiagnosisSummary
+from heldout.summary.diagnosis import TRY_A_FOREST, CurvePoint, DiagnosisSummary
 
 MOST_COLUMNS = 15
 MOST_NOTES = 3
+FLAGS_OF_DIAGNOSE = {
+    "--model": 1,
+    "--param": 1,
+    "--values": 1,
+    "--rounds": 1,
+    "--permutations": 1,
+    "--importance": 0,
+}
+"""Those that evaluate lacks, each with the number of words that follow it."""
 
 
 def advice(summary: DiagnosisSummary) -> Section | None:
-    steps = [(f"{k}.", step) for k, step in enumerate(summary.advice, 1)]
+    steps = []
+    for k, step in enumerate(summary.advice, 1):
+        if step == TRY_A_FOREST and summary.command:
+            steps.append((f"{k}.", f"To try a forest: {_forest_command(summary.command)}"))
+        else:
+            steps.append((f"{k}.", step))
     return Section("What to try", facts=steps) if steps else None
 
 
@@ -70,6 +85,16 @@ def importance(summary: DiagnosisSummary) -> Section | None:
     ]
     table = table_of_numbers(header, rows)
     return Section("What shuffling each column costs", table, figures=["importance"])
+
+
+def _forest_command(command: str) -> str:
+    """Turn a diagnosis's command into one that evaluates a forest on the same rows."""
+    words = shlex.split(command)[2:]
+    for flag, n_values in FLAGS_OF_DIAGNOSE.items():
+        if flag in words:
+            place = words.index(flag)
+            del words[place : place + 1 + n_values]
+    return shlex.join(["heldout", "evaluate", *words, "--models", "forest"])
 
 
 def _curve(

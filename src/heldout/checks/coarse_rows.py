@@ -1,0 +1,63 @@
+"""Whether equal rows are copies, or different cases that coarse columns cannot tell apart."""
+
+import numpy as np
+import pandas as pd
+
+from heldout.checks.column_sample import ColumnSample
+from heldout.dataset.cells import cell_hashes, combined
+from heldout.splits.splits import at_most
+
+ROWS_TO_JUDGE = 100
+ROWS_TO_COMPARE_WITH = 20_000
+
+
+def are_equal_by_chance(columns: list[ColumnSample], codes: np.ndarray, y: np.ndarray) -> bool:
+    """Say whether the columns explain the equal rows, which are those with the same code."""
+    if _as_if_independent(columns, codes) or _mostly_shared_by_different_cases(codes, y):
+        return True
+    is_sparse = not all(len(column.cells) for column in columns)
+    return not is_sparse and _repeat_only_in_crowds(columns, codes)
+
+
+def _as_if_independent(columns: list[ColumnSample], codes: np.ndarray) -> bool:
+    """Whether about as many rows would be equal if each column were drawn by itself."""
+    rng, n_rows = np.random.default_rng(0), len(codes)
+    drawn = (cell_hashes(rng.choice(column.values, n_rows)) for column in columns)
+    by_chance = pd.Series(combined(drawn, n_rows)).duplicated().sum()
+    observed = n_rows - (codes.max() + 1)
+    return bool(observed <= 1.5 * by_chance + 2 * np.sqrt(by_chance))
+
+
+def _mostly_shared_by_different_cases(codes: np.ndarray, y: np.ndarray) -> bool:
+    """Whether half the rows are in sets of equal rows whose targets differ."""
+    _, first = np.unique(codes, return_index=True)
+    return bool(np.isin(codes, codes[y != y[first[codes]]]).mean() >= 0.5)
+
+
+def _repeat_only_in_crowds(columns: list[ColumnSample], codes: np.ndarray) -> bool:
+    """Whether the rows that repeat are those with many near misses.
+
+    Related columns make far more rows equal than independent ones would. But chance repeats a row
+    only where similar rows crowd, while copying repeats lonely rows just as often.
+    """
+    _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
+    repeated = _crowding(columns, codes, at_most(ROWS_TO_JUDGE, first[sizes > 1]))
+    if np.median(repeated) < 0.1 * np.mean(sizes > 1):
+        return False
+    if sizes.mean() >= 2:  # too few rows are single to show what a lonely one is like
+        return True
+    single = _crowding(columns, codes, at_most(ROWS_TO_JUDGE, first[sizes == 1]))
+    is_lonely = repeated <= np.quantile(single, 0.25)
+    return bool(is_lonely.sum() < 4 or is_lonely.mean() < 0.1)
+
+
+def _crowding(columns: list[ColumnSample], codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return for each row how many others would equal it, if their differing cells were redrawn."""
+    others = at_most(ROWS_TO_COMPARE_WITH, np.arange(len(codes)))
+    chance = (codes[rows, None] != codes[others]).astype(np.float32)
+    for column in columns:
+        own = column.codes[rows]
+        share = np.bincount(column.codes + 1)[own + 1] / len(codes)
+        differs = own[:, None] != column.codes[others]
+        np.multiply(chance, share[:, None].astype(np.float32), out=chance, where=differs)
+    return chance.sum(axis=1) * len(codes) / len(others)

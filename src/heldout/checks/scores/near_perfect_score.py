@@ -1,0 +1,27 @@
+"""``near-perfect-score``: almost no error, and no few columns to blame for it."""
+
+from collections.abc import Iterator
+
+from heldout.checks.data import target_leak
+from heldout.checks.evidence import Evidence, score_text
+from heldout.checks.reliance import is_nearly_perfect
+from heldout.summary.findings import Finding
+
+CODE = "near-perfect-score"
+
+
+def check(evidence: Evidence) -> Iterator[Finding]:
+    board = evidence.board
+    if board is None or not is_nearly_perfect(evidence):
+        return
+    if evidence.chosen is None:
+        advice = "Make sure that the model never saw these rows, nor a column made from the target."
+    elif any(target_leak.check(evidence)):
+        return
+    else:
+        advice = (
+            "No few columns explain it. Make sure that all are known before the outcome, and that "
+            "no rows are near copies of each other."
+        )
+    message = f"{board.best} is nearly perfect, at {score_text(board, board.best)}."
+    yield Finding(CODE, "note", message, advice)
