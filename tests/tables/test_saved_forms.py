@@ -91,7 +91,7 @@ FORMS = {
             "%d-%b-%y",
             "%d%b%Y",
             "%m/%d/%y %I:%M %p",
-            "%Y-%m-%dT%H:%M:%SZ",
+            "%Y-%m-%dT%H:%M:%S",
         )
     },
     **{f"numbers 1{a}234{b}5": grouped(a, b) for a, b in (",.", ".,", "\xa0,", "'.")},

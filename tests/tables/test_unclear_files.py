@@ -155,9 +155,9 @@ def test_names_may_be_numbers_and_a_table_may_have_one_column(read):
     assert read('  a   b\n  1  "x y"\n 10   z\n', delimiter=" ").b.tolist() == ["x y", "z"]
 
 
-def test_times_with_offsets_become_utc(read):
+def test_times_with_offsets_keep_them(read):
     frame = read("t,y\n2024-03-01T01:30:00.25+02:00,a\n1 Mar 2024 1:30 PM,b\n")
-    assert frame.t.astype(str).tolist() == ["2024-02-29 23:30:00.250", "2024-03-01 13:30:00.000"]
+    assert list(map(str, frame.t)) == ["2024-03-01 01:30:00.250000+02:00", "2024-03-01 13:30:00"]
 
 
 def test_sheets(tmp_path):

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from heldout.api.plan import aside_of
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import OF_DATA, OF_SCORES, muted_codes, run_checks
 from heldout.checks.survey import Survey
-from heldout.dataset.cells import column_kinds
+from heldout.dataset.cells import column_kinds, comparable
 from heldout.dataset.dataset import read_dataset
 from heldout.dataset.target import spelling
 from heldout.summary.format import FORMAT
@@ -57,7 +58,8 @@ def _column_summary(
     known = cells.dropna() if kind else cells[:0]
     ends, commonest = None, None
     if kind in ("number", "date") and len(known) > 0:
-        ends = as_json([known.min(), known.max()])
+        values = np.asarray(comparable(known, "date")) if kind == "date" else known.to_numpy()
+        ends = as_json([known.iloc[values.argmin()], known.iloc[values.argmax()]])
     else:
         commonest = [spelling(value) for value in known.value_counts().index[:N_COMMONEST]]
     return ColumnSummary(

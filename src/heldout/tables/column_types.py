@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from heldout.errors import quote
 from heldout.tables.grid import Grid, map_in_threads
 from heldout.tables.log import ReadLog
 from heldout.tables.missing import MISSING_AMONG_TEXT, na_may_be_a_code, with_nulls
-from heldout.tables.notation import Notation
+from heldout.tables.notation import Notation, has_decimal_comma
 from heldout.tables.numbers import DecimalMark, mark_of_column, mark_of_file
 from heldout.tables.options import ReadOptions
 from heldout.tables.text_column import TextColumn
@@ -50,13 +51,17 @@ def typed_columns(
             columns[name] = cells.to_pandas()
         elif stored is not StoredKind.TEXT and kinds.get(name, stored) == stored:
             columns[name] = _as_stored(cells)
+            if pa.types.is_duration(cells.type):
+                log.columns[name] = Notation.HOURS_FIRST.value
         else:
             to_parse[name] = cells
             if stored is StoredKind.NUMBER or position in grid.stored_numbers:
                 stored_numbers.add(name)
 
     default_mark = grid.default_mark
-    if default_mark is DecimalMark.UNCLEAR and Notation.DECIMAL_COMMA in options.written.values():
+    if default_mark is DecimalMark.UNCLEAR and any(
+        map(has_decimal_comma, options.written.values())
+    ):
         default_mark = DecimalMark.COMMA
     columns |= _parse(to_parse, stored_numbers, default_mark, grid.rows, kinds, options, log)
     return {name: columns[name] for name in names}
@@ -94,7 +99,10 @@ def _parse(
             return cells, None
         if options.decimal is not None:
             return cells, DecimalMark(options.decimal)
-        return cells, mark_of_column(cells)
+        mark = mark_of_column(cells)
+        if mark is DecimalMark.UNCLEAR and _has_comma_as_in_training(name, cells, options):
+            mark = DecimalMark.COMMA
+        return cells, mark
 
     cleaned = dict(zip(raw, map_in_threads(clean, raw), strict=True))
     file_mark = mark_of_file([mark for _, mark in cleaned.values()], default_mark)
@@ -105,9 +113,11 @@ def _parse(
             mark = file_mark
         column = TextColumn(name, cells, rows, mark or DecimalMark.POINT, options)
         if "NA" not in options.missing and na_may_be_a_code(raw[name], cells):
+            advice = "pass --not-missing NA (not_missing=)"
+            if options.of_frame:
+                advice = "make the column categorical"
             column.log.notes.append(
-                f"Took NA in {quote(name)} as missing. If it is a code, pass --not-missing NA "
-                "(not_missing=)."
+                f"Took NA in {quote(name)} as missing. If it is a code, {advice}."
             )
         return column.parse(kinds.get(name)), column.log
 
@@ -116,6 +126,13 @@ def _parse(
         columns[name] = values
         log.add(column_log)
     return columns
+
+
+def _has_comma_as_in_training(name: str, cells: pa.Array, options: ReadOptions) -> bool:
+    """Whether cells such as 1,250 or 1.250 € cannot be the plain numbers that programs write."""
+    if not has_decimal_comma(options.written.get(name)):
+        return False
+    return pc.match_substring_regex(cells, r"[^-+.\d]").true_count > 0
 
 
 def _stored_kind(stored: pa.DataType) -> StoredKind:

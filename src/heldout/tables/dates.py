@@ -1,9 +1,13 @@
 """Dates in their usual spellings."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from heldout.tables.zones import NO_TIME
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MONTH_ENDINGS = "uary|ruary|ch|il|e|y|ust|t|tember|ober|ember"
@@ -11,9 +15,9 @@ MONTH_NAME = rf"(?P<m>(?:{'|'.join(MONTHS)})(?:{MONTH_ENDINGS})?)\.?"
 DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
 YEAR = r"(?P<y>\d{4}|\d\d)"
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-TIME = (
+TIME_OF_DAY = (
     r"(?:[ t,]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)? ?"
-    r"(?:z|utc|gmt|(?P<sign>[-+])(?P<offset_hours>\d\d):?(?P<offset_minutes>\d\d)?)?)?"
+    r"(?P<zone>z|utc|gmt|(?:utc|gmt)?[-+](?:[01]?\d|2[0-3]):?(?:[0-5]\d)?)?)?"
 )
 UNAMBIGUOUS = (
     r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)",
@@ -22,34 +26,41 @@ UNAMBIGUOUS = (
     rf"{WEEKDAY}{MONTH_NAME}[- ]{DAY}[-, ]+{YEAR}",
 )
 YEAR_AND_MONTH = (
-    r"(?P<y>(?:19|20)\d\d)-(?P<m>\d\d)",
-    rf"{MONTH_NAME}[- ](?P<y>\d{{4}})",
-    r"(?P<m>\d\d?)/(?P<y>(?:19|20)\d\d)",
+    r"(?P<y>(?:19|20)\d\d)[-/m](?P<m>\d\d)",
+    rf"{MONTH_NAME}[-/, ]*(?P<y>\d{{4}})",
+    r"(?P<m>\d\d?)[-/](?P<y>(?:19|20)\d\d)",
+    rf"(?P<y>\d{{4}})[-/ ]?{MONTH_NAME}",
+    r"(?P<y>\d{4})年(?P<m>\d\d?)月",
 )
+MONTH_AND_SHORT_YEAR = rf"{MONTH_NAME}(?:[-/]| ?')?(?P<y>\d\d)"
 PATTERN_OF_ORDER = {
     "dmy": rf"(?P<d>\d\d?)[-/.](?P<m>\d\d?)[-/.]{YEAR}",
     "mdy": rf"(?P<m>\d\d?)[-/.](?P<d>\d\d?)[-/.]{YEAR}",
     "ymd": r"(?P<y>\d\d)[-/.](?P<m>\d\d)[-/.](?P<d>\d\d)",
 }
 LIKE_A_DATE = (
-    r"(?i)\d[-/.年]\d\d?[-/.月]\d|^\d{4}-\d\d$|^\d\d?/\d{4}$"
-    rf"|(?:{'|'.join(MONTHS)})[a-z.]*[-/ ]?\d"
+    r"(?i)\d[-/.年]\d\d?[-/.月]\d|^\d{4}[-/m年]\d\d?月?$|^\d\d?[-/]\d{4}$"
+    rf"|(?:{'|'.join(MONTHS)})[a-z.]*[-/,' ]*\d|^\d{{4}}[-/ ]?(?:{'|'.join(MONTHS)})"
 )
 LIKE_A_VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
 
 
-def parse_dates(values: pa.Array, order: str | None) -> dict[str | None, np.ndarray]:
+def parse_dates(
+    values: pa.Array, order: str | None, *, declared: bool
+) -> dict[str | None, np.ndarray]:
     """Parse dates under each order of day and month that reads the most of them.
 
     Orders that give the same dates count as one. The only key is None if no value depends on the
-    order. A value that is not a date gives NaT, and a time with an offset is given in UTC.
+    order. The dates are arrays of ``zones.TIME``, with NaT for a value that is not a date.
     """
-    no_dates = np.full(len(values), "NaT", "datetime64[us]")
+    no_dates = np.full(len(values), NO_TIME)
     if not _any_match(values[:1000], LIKE_A_DATE):
         return {None: no_dates}
     values = pc.utf8_lower(values)
     unambiguous = _fill_in(no_dates, values, *UNAMBIGUOUS)
     with_months = _fill_in(unambiguous, values, *YEAR_AND_MONTH)
+    if declared or not _are_days_of_months(values):
+        with_months = _fill_in(with_months, values, MONTH_AND_SHORT_YEAR)
     if not _count_unparsed(with_months):  # only then, since 2011-12 beside 2012-13 is a season
         return {None: with_months}
     if order is None and _any_match(values, LIKE_A_VERSION):
@@ -64,10 +75,18 @@ def parse_dates(values: pa.Array, order: str | None) -> dict[str | None, np.ndar
         return {None: unambiguous}
     best: dict[str | None, np.ndarray] = {}
     for name, dates in tried.items():
-        is_new = not any(np.array_equal(dates, other, equal_nan=True) for other in best.values())
+        is_new = not any(dates.tobytes() == other.tobytes() for other in best.values())
         if is_new and _count_unparsed(dates) == fewest_unparsed:
             best[name] = dates
     return best
+
+
+def _are_days_of_months(values: pa.Array) -> bool:
+    """Whether the 15 of ``Jan-15`` is a day: the numbers reach the end of a month, and no more."""
+    if len(values) > 366:
+        return False
+    numbers = group_as_numbers(pc.extract_regex(values, r"\pL\W*(?P<n>\d\d)$").drop_null(), "n")
+    return bool(len(numbers) and numbers.min() > 0 and 28 <= numbers.max() <= 31)
 
 
 def _any_match(values: pa.Array, pattern: str) -> bool:
@@ -75,47 +94,62 @@ def _any_match(values: pa.Array, pattern: str) -> bool:
 
 
 def _count_unparsed(dates: np.ndarray) -> int:
-    return int(np.isnat(dates).sum())
+    return int(np.isnat(dates["clock"]).sum())
 
 
 def _fill_in(dates: np.ndarray, values: pa.Array, *patterns: str) -> np.ndarray:
     """Return the dates with each NaT replaced where its value matches one of the patterns."""
     dates = dates.copy()
     for pattern in patterns:
-        unparsed = np.flatnonzero(np.isnat(dates))
-        parts = pc.extract_regex(values.take(unparsed), f"^{pattern}{TIME}$")
+        unparsed = np.flatnonzero(np.isnat(dates["clock"]))
+        if not len(unparsed):
+            break
+        parts = pc.extract_regex(values.take(unparsed), f"^{pattern}{TIME_OF_DAY}$")
         if parts.null_count < len(parts):
             matched = unparsed[np.asarray(parts.is_valid())]
-            dates[matched] = _instants(parts.drop_null())
+            parts = parts.drop_null()
+            dates["clock"][matched] = _clocks(parts)
+            dates["offset"][matched] = _offsets(parts.field("zone"))
     return dates
 
 
-def _instants(parts: pa.StructArray) -> np.ndarray:
-    """Return the instants that the groups of a pattern spell, or NaT where there is none."""
-    hour, minute, second = (_number(parts, name) for name in ("hour", "minute", "second"))
-    on_24_hour_clock = _equals(parts, "half", "")
-    hour = np.where(on_24_hour_clock, hour, hour % 12 + 12 * _equals(parts, "half", "pm"))
-    offset = 60 * _number(parts, "offset_hours") + _number(parts, "offset_minutes")
-    offset = np.where(_equals(parts, "sign", "-"), -offset, offset)
-    seconds = 60 * (60 * hour + minute - offset) + second
-    instants = _days(parts) + np.round(seconds * 1e6).astype("timedelta64[us]")
+def _clocks(parts: pa.StructArray) -> np.ndarray:
+    """Return the times that the groups of a pattern spell, or NaT where there is none."""
+    hour, minute, second = (group_as_numbers(parts, name) for name in ("hour", "minute", "second"))
+    on_24_hour_clock = group_equals(parts, "half", "")
+    hour = np.where(on_24_hour_clock, hour, hour % 12 + 12 * group_equals(parts, "half", "pm"))
+    seconds = 60 * (60 * hour + minute) + second
+    clocks = _days(parts) + np.round(seconds * 1e6).astype("timedelta64[us]")
     is_a_time = (hour <= 24) & (minute < 60) & (second < 61)
-    return np.where(is_a_time, instants, np.datetime64("NaT"))
+    return np.where(is_a_time, clocks, np.datetime64("NaT"))
+
+
+def _offsets(zones: pa.Array) -> np.ndarray:
+    encoded = zones.dictionary_encode()
+    minutes = [_offset_in_minutes(zone) for zone in encoded.dictionary.to_pylist()]
+    return np.array(minutes, "timedelta64[m]")[np.asarray(encoded.indices)]
+
+
+def _offset_in_minutes(zone: str) -> int | None:
+    if found := re.search(r"([-+])(\d\d??):?(\d\d)?$", zone):
+        sign, hours, minutes = found.groups("0")
+        return int(sign + hours) * 60 + int(sign + minutes)
+    return 0 if zone else None
 
 
 def _days(parts: pa.StructArray) -> np.ndarray:
-    year = _number(parts, "y")
+    year = group_as_numbers(parts, "y")
     century = np.where(year < 69, 2000, 1900)  # as POSIX reads a year of two digits
     year = np.where(year < 100, century + year, year)
     abbreviation = pc.utf8_slice_codeunits(parts.field("m"), 0, 3)
     month_index = pc.index_in(abbreviation, pa.array(MONTHS, pa.large_string()))
-    month = _number(parts, "m") if month_index.null_count else np.asarray(month_index) + 1
-    day = _number(parts, "d", default=1)
+    month = group_as_numbers(parts, "m") if month_index.null_count else np.asarray(month_index) + 1
+    day = group_as_numbers(parts, "d", default=1)
     days = pd.to_datetime({"year": year, "month": month, "day": day}, errors="coerce")
     return days.to_numpy("datetime64[us]")
 
 
-def _number(parts: pa.StructArray, group: str, default: float = 0) -> np.ndarray:
+def group_as_numbers(parts: pa.StructArray, group: str, default: float = 0) -> np.ndarray:
     """Return a group as numbers, with the default where it is empty or not in the pattern."""
     if group not in parts.type.names:
         return np.full(len(parts), default)
@@ -124,5 +158,5 @@ def _number(parts: pa.StructArray, group: str, default: float = 0) -> np.ndarray
     return np.asarray(numbers.fill_null(default))
 
 
-def _equals(parts: pa.StructArray, group: str, text: str) -> np.ndarray:
+def group_equals(parts: pa.StructArray, group: str, text: str) -> np.ndarray:
     return np.asarray(pc.equal(parts.field(group), text))

@@ -15,6 +15,8 @@ class Notation(StrEnum):
     DAY_FIRST = "day first"
     MONTH_FIRST = "month first"
     YEAR_FIRST = "year first"
+    HOURS_FIRST = "hours and minutes"
+    MINUTES_FIRST = "minutes and seconds"
 
 
 NOTATION_OF_DATE_ORDER = {
@@ -24,15 +26,20 @@ NOTATION_OF_DATE_ORDER = {
 }
 
 _UNIT_PREFIX = "in "
+_COMMA_SUFFIX = f", {Notation.DECIMAL_COMMA}"
 
 
-def notation_of_unit(unit: str) -> str:
+def notation_of_unit(unit: str, *, decimal_comma: bool) -> str:
     """Return the stored notation of numbers that are written with this unit."""
-    return _UNIT_PREFIX + unit
+    return _UNIT_PREFIX + unit + (_COMMA_SUFFIX if decimal_comma else "")
 
 
 def unit_of(notation: str | None) -> str | None:
     """Return the unit that a stored notation names, if it names one."""
     if notation is None or not notation.startswith(_UNIT_PREFIX):
         return None
-    return notation.removeprefix(_UNIT_PREFIX)
+    return notation.removeprefix(_UNIT_PREFIX).removesuffix(_COMMA_SUFFIX)
+
+
+def has_decimal_comma(notation: str | None) -> bool:
+    return notation is not None and notation.endswith(Notation.DECIMAL_COMMA)

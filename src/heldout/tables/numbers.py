@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from heldout.tables.money import CURRENCY, may_be_money, scale_factors, split_money
 from heldout.tables.raw_bytes import may_hold
 
 
@@ -26,7 +27,7 @@ NUMBER_WITH_UNIT = (
     r"^(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<number>[-+]?[\d.,' ]*\d) ?"
     r"(?P<after>[%$€£¥°\pL][\pL/²³23]{0,7})?$"
 )
-TEXT_AROUND_NUMBER = r"^[^\d.,]{1,2}|[^\d]{1,9}$"
+TEXT_AROUND_NUMBER = rf"^[-+(]?(?:{CURRENCY})[-+( ]*|^[^\d.,]{{1,2}}|[^\d]{{1,9}}$"
 
 
 def _number_pattern(mark: DecimalMark) -> str:
@@ -94,6 +95,28 @@ def parse_numbers(values: pa.Array, mark: DecimalMark) -> np.ndarray:
     ungrouped = pc.replace_substring_regex(valid, THOUSANDS_MARKS[mark], "")
     plain = pc.replace_substring(ungrouped, ",", ".")
     return pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def parse_money(
+    values: pa.Array, mark: DecimalMark, unit: str | None
+) -> tuple[np.ndarray, list[str]]:
+    """Return the amounts in values such as ``US$1,200`` or ``(5.00)``, and the currencies.
+
+    ``unit`` is that of training. Where it is ``$K``, ``$5K`` is 5, and otherwise 5,000.
+    """
+    if not may_be_money(values[:1000]) and not may_be_money(values[-1000:]):
+        return np.full(len(values), np.nan), []
+    digits, signs, scales, currencies = split_money(values)
+    amounts = signs * parse_numbers(digits, mark)
+    has_currency = np.asarray(pc.not_equal(currencies, "").fill_null(False))
+    factors = scale_factors(scales)
+    amounts = np.where(has_currency | (factors == 1), amounts, np.nan)
+    with_scales = pc.binary_join_element_wise(currencies, scales, pa.scalar("", values.type))
+    units = with_scales.filter(has_currency & ~np.isnan(amounts)).unique().to_pylist()
+    if units == [unit]:
+        return amounts, units
+    units = currencies.filter(has_currency & ~np.isnan(amounts)).unique().to_pylist()
+    return amounts * factors, units
 
 
 def parse_with_units(values: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, list[str]]:

@@ -28,6 +28,8 @@ class ReadOptions:
     """The notation of each column in a model's training file, from its ``ReadLog.columns``."""
     verbatim: bool = False
     """Whether to keep the cells' text too, for copying."""
+    of_frame: bool = False
+    """Whether the cells are those of a frame, so that no message offers a flag."""
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))

@@ -1,5 +1,6 @@
 """Parsing a column of text as numbers, booleans, dates or categories."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,12 +12,20 @@ import pyarrow.compute as pc
 
 from heldout.errors import InputError, count, quote, quoted, shell_word
 from heldout.tables.dates import parse_dates
+from heldout.tables.durations import are_minutes_and_seconds, may_be_durations, parse_durations
 from heldout.tables.log import ReadLog
 from heldout.tables.missing import missing_among_numbers
 from heldout.tables.names import tidy
 from heldout.tables.notation import NOTATION_OF_DATE_ORDER, Notation, notation_of_unit, unit_of
-from heldout.tables.numbers import DecimalMark, parse_numbers, parse_plain_numbers, parse_with_units
+from heldout.tables.numbers import (
+    DecimalMark,
+    parse_money,
+    parse_numbers,
+    parse_plain_numbers,
+    parse_with_units,
+)
 from heldout.tables.options import ReadOptions
+from heldout.tables.zones import DAYLIGHT_SAVING_ZONES, NO_TIME, column_of
 
 BOOLEANS = {"true": True, "false": False}
 DECLARED_BOOLEANS = BOOLEANS | {
@@ -28,11 +37,20 @@ DECLARED_BOOLEANS = BOOLEANS | {
     "0.0": False,
 }
 SUBTOTAL = r"(?i)(^|\s)(sub-?)?totals?:?$"
-TWO_DIGIT_YEAR = r"^\D*(\d\d?\D+){1,2}\d\d$"
+TWO_DIGIT_YEAR = r"^\D*(\d\d?\D+){0,2}\d\d$"
+MONTH_AND_TWO_DIGITS = r"[A-Za-z]+\W*\d\d"
+LEADING_ZERO = r"^0\d+(\.\d+)?$"
+DIAGNOSIS_CODE = r"^\d{3}(\.\d\d?)?$"
+SAMPLE_CELLS = 2_000
 TEN_YEARS = np.timedelta64(3653, "D")
 MAX_CODES = 12
 """More distinct numbers than this are a quantity, and not the codes of categories."""
-KIND_IN_WORDS = {"number": "is numeric", "boolean": "holds true and false", "date": "holds dates"}
+KIND_IN_WORDS = {
+    "number": "is numeric",
+    "duration": "holds times",
+    "boolean": "holds true and false",
+    "date": "holds dates",
+}
 
 
 @dataclass(eq=False)
@@ -105,20 +123,28 @@ class TextColumn:
     def _category_flag(self) -> str:
         return f"--type {shell_word(self.name)} category"
 
+    def _problem(self, fact: str, advice: str) -> InputError:
+        """Return an error with advice on flags, which a frame does not have."""
+        return InputError(fact if self.options.of_frame else f"{fact} {advice}")
+
     def _as_numbers(self, declared: bool) -> np.ndarray | None:
         mark = DecimalMark.POINT if self.mark is DecimalMark.UNCLEAR else self.mark
         numbers = parse_plain_numbers(self.cells, mark)
         if numbers is None:
+            if (durations := self._as_durations(declared)) is not None:
+                return durations
             numbers = self._as_formatted_numbers(mark, declared)
         if numbers is None:
             return None
         whole = not (np.floor(numbers) < numbers).any()
-        if whole and not declared and self._are_codes(numbers):
+        if not declared and (
+            self._are_codes(numbers) if whole else self._are_dotted_codes(numbers)
+        ):
             self.log.columns[self.name] = Notation.CODES.value
             return None
         if self.mark is DecimalMark.UNCLEAR:
             raise self._unclear_mark_error()
-        if self.mark is DecimalMark.COMMA and not whole:
+        if self.mark is DecimalMark.COMMA:
             self.log.columns.setdefault(self.name, Notation.DECIMAL_COMMA.value)
         self._check_unit(numbers)
         if whole and (np.abs(numbers) < 2**63).all():
@@ -145,13 +171,72 @@ class TextColumn:
         limit = 2**53 if self.cells.null_count else 2**63  # a missing cell needs a float column
         return bool(np.nanmax(numbers, initial=0) >= limit)
 
+    def _are_dotted_codes(self, numbers: np.ndarray) -> bool:
+        """Whether these fractions are codes: 007.1 would lose zeros, or 250.0 and 250.00 merge."""
+        if self.mark is DecimalMark.COMMA:
+            return False
+        padded = self.cells.filter(pc.and_(pc.starts_with(self.cells, "0"), numbers >= 1))
+        if len(padded) and pc.match_substring_regex(padded, LEADING_ZERO).true_count:
+            example = f"such as {quote(padded[0].as_py())}"
+        elif alike := self._equal_as_numbers(numbers):
+            example = f"since it has both {quoted(alike)}"
+            if pc.match_substring_regex(self.cells, DIAGNOSIS_CODE).false_count:
+                self.log.notes.append(
+                    f"Read {quote(self.name)} as numbers, so {quoted(alike)} are the same."
+                )
+                return False
+        else:
+            return False
+        advice = f"pass --type {shell_word(self.name)} number"
+        if self.options.of_frame:
+            advice = "convert it with pandas.to_numeric"
+        self.log.notes.append(
+            f"Read {quote(self.name)} as codes, {example}. If it is a quantity, {advice}."
+        )
+        return True
+
+    def _equal_as_numbers(self, numbers: np.ndarray) -> list[str]:
+        """Return two spellings of one fraction, if the first rows have few values and hold such."""
+        sample = numbers[:SAMPLE_CELLS]
+        if len(pd.unique(sample)) > max(MAX_CODES, len(sample) / 2):
+            return []
+        spelling_of: dict[float, str] = {}
+        for text in self.cells[:SAMPLE_CELLS].drop_null().unique().to_pylist():
+            whole, _, fraction = text.partition(".")
+            is_plain = whole.isdecimal() and fraction.isdecimal()
+            if is_plain and spelling_of.setdefault(float(text), text) != text:
+                return [spelling_of[float(text)], text]
+        return []
+
     def _unclear_mark_error(self) -> InputError:
         position = pc.index(pc.match_substring_regex(self.cells, "[.,]"), True).as_py()
-        return InputError(
+        return self._problem(
             f"In column {quote(self.name)}, the mark in {quote(self.cells[position].as_py())} "
-            f"(row {self.rows[position]}) could be for decimals or for thousands. "
-            'Pass --decimal "," or --decimal "." (decimal=).'
+            f"(row {self.rows[position]}) could be for decimals or for thousands.",
+            'Pass --decimal "," or --decimal "." (decimal=).',
         )
+
+    def _as_durations(self, declared: bool) -> np.ndarray | None:
+        """Parse times of day and durations. Training's notation tells what 12:30 means."""
+        notation = self.options.written.get(self.name)
+        if notation not in (Notation.HOURS_FIRST, Notation.MINUTES_FIRST):
+            if not may_be_durations(self._distinct):
+                return None
+            in_minutes = are_minutes_and_seconds(self._distinct)
+            notation = Notation.MINUTES_FIRST if in_minutes else Notation.HOURS_FIRST
+        seconds = parse_durations(self._distinct, minutes_first=notation == Notation.MINUTES_FIRST)
+        parsed = ~np.isnan(seconds)
+        if parsed.any():
+            self._check_unparsed("duration", parsed, declared)
+        if not parsed.any() or not parsed[self._counts > 0].all():
+            return None
+        self.log.columns[self.name] = str(notation)
+        _, example = self._first_cell(parsed)
+        self.log.notes.append(
+            f"Read {quote(self.name)} as times of day or durations: {quote(example)} is "
+            f"{seconds[parsed.argmax()]:,.10g} seconds."
+        )
+        return np.round(self._by_row(seconds, np.nan) * 1e6).astype("timedelta64[us]")
 
     def _check_unit(self, numbers: np.ndarray) -> None:
         """Refuse numbers whose unit is not that of the training file."""
@@ -177,24 +262,35 @@ class TextColumn:
         if not (np.isnan(numbers) & present).any():
             return self._by_row(numbers, np.nan) if declared or present.any() else None
 
-        amounts, units = parse_with_units(self._distinct, mark)
+        trained_unit = unit_of(self.options.written.get(self.name))
+        amounts, units = parse_money(self._distinct, mark, trained_unit)
         n_amounts = np.count_nonzero(~np.isnan(amounts))
+        is_money = n_amounts > max(np.count_nonzero(~np.isnan(numbers)), present.sum() / 2)
+        if is_money and not units and self._matches(r"[.,]|^\d+$").any():
+            numbers = amounts  # negative as accountants write it, with no currency
+            if not np.isnan(amounts[present]).any():
+                return self._by_row(numbers, np.nan)
+        elif not is_money:
+            amounts, units = parse_with_units(self._distinct, mark)
+            n_amounts = np.count_nonzero(~np.isnan(amounts))
         all_parsed = not np.isnan(amounts[present]).any()
-        is_quantity = declared or n_amounts > min(MAX_CODES, max(1, self._counts.sum() / 2))
-        if is_quantity and len(units) == 1 and units[0]:
+        has_several_units = len(units) > 1 and all(units) and (is_money or len(units) <= 3)
+        is_quantity = n_amounts > min(MAX_CODES, max(1, self._counts.sum() / 2))
+        if (declared or is_money or is_quantity) and len(units) == 1 and units[0]:
             numbers = amounts
             if all_parsed:
-                self.log.columns[self.name] = notation_of_unit(units[0])
+                comma = self.mark is DecimalMark.COMMA
+                self.log.columns[self.name] = notation_of_unit(units[0], decimal_comma=comma)
                 self.log.notes.append(
                     f"Read {quote(self.name)} as numbers, without the unit {quote(units[0])}."
                 )
                 return self._by_row(numbers, np.nan)
-        elif all_parsed and n_amounts > MAX_CODES and len(units) in (2, 3) and all(units):
-            raise InputError(
-                f"Column {quote(self.name)} mixes the units {quoted(units)}. Use one, or pass "
-                f"{self._category_flag}."
+        elif all_parsed and n_amounts > MAX_CODES and has_several_units:
+            raise self._problem(
+                f"Column {quote(self.name)} mixes the units {quoted(units)}.",
+                f"Use one, or pass {self._category_flag}.",
             )
-        has_codes = not declared and self._matches(r"^0\d+$").any()
+        has_codes = not declared and self._matches(LEADING_ZERO).any()
         if not has_codes:
             self._check_unparsed("number", ~np.isnan(numbers), declared)
         return None
@@ -212,19 +308,28 @@ class TextColumn:
         booleans = pd.array(self._by_row(np.array(values, object), None), "boolean")
         return booleans if booleans.isna().any() else booleans.to_numpy(bool)
 
-    def _as_dates(self, declared: bool) -> np.ndarray | None:
-        by_order = parse_dates(self._distinct, self.options.dates)
-        parsed = ~np.isnat(next(iter(by_order.values())))
-        self._check_unparsed("date", parsed, declared)
+    def _as_dates(self, declared: bool) -> Any:
         present = self._counts > 0
+        by_order = parse_dates(
+            self._distinct.filter(present), self.options.dates, declared=declared
+        )
+        for order, of_present in by_order.items():
+            by_order[order] = np.full(len(present), NO_TIME)
+            by_order[order][present] = of_present
+        clocks = {order: times["clock"] for order, times in by_order.items()}
+        parsed = ~np.isnat(next(iter(clocks.values())))
+        self._check_unparsed("date", parsed, declared)
         if not parsed[present].all() or not (declared or present.any()):
             return None
-        order = self._choose_date_order(by_order)
-        dates = by_order[order]
-        self._note_two_digit_years(dates)
+        order = self._choose_date_order(clocks)
+        self._note_two_digit_years(clocks[order])
         if order is not None:
             self.log.columns[self.name] = NOTATION_OF_DATE_ORDER[order].value
-        return self._by_row(dates, np.datetime64("NaT"))
+        dates = column_of(self._by_row(by_order[order], NO_TIME))
+        if not declared:
+            self._note_months(clocks[order])
+            self._note_changing_offsets(dates)
+        return dates
 
     def _choose_date_order(self, by_order: dict[str | None, np.ndarray]) -> str | None:
         """Return the only order of day and month that fits, or else that of the training file."""
@@ -236,10 +341,27 @@ class TextColumn:
         first, second, *_ = by_order
         differs = (by_order[first] != by_order[second]) & ~np.isnat(by_order[first])
         row, text = self._first_cell(differs)
-        raise InputError(
+        raise self._problem(
             f"In column {quote(self.name)}, day and month cannot be told apart: row {row} holds "
-            f"{quote(text)}. Pass --dates {first} or --dates {second} (dates=)."
+            f"{quote(text)}.",
+            f"Pass --dates {first} or --dates {second} (dates=).",
         )
+
+    def _note_months(self, dates: np.ndarray) -> None:
+        first = int(np.argmax(~np.isnat(dates)))
+        text = self._distinct[first].as_py()
+        if re.fullmatch(MONTH_AND_TWO_DIGITS, text):
+            self.log.notes.append(
+                f"Read {quote(self.name)} as months: {quote(text)} is "
+                f"{dates[first].astype('datetime64[M]')}."
+            )
+
+    def _note_changing_offsets(self, dates: Any) -> None:
+        zone = str(getattr(dates, "tz", None))
+        if zone in DAYLIGHT_SAVING_ZONES:
+            self.log.notes.append(
+                f"Took {quote(self.name)} to be in the time zone {zone}, whose offsets it has."
+            )
 
     def _note_two_digit_years(self, dates: np.ndarray) -> None:
         """Add a note if a year of two digits was read as more than ten years from now."""
@@ -282,7 +404,9 @@ class TextColumn:
             flags = f"--missing {quote(text)}"
             if not declared:
                 flags += f" or {self._category_flag}"
-            raise InputError(f"Column {quote(self.name)} {problem}. Correct it, or pass {flags}.")
+            raise self._problem(
+                f"Column {quote(self.name)} {problem}.", f"Correct it, or pass {flags}."
+            )
         if mostly_good and good_values > 1:
             self.log.notes.append(
                 f"Read {quote(self.name)} as categories, since beside numbers it has "
