@@ -21,7 +21,7 @@ class InputError(ValueError):
 
 def quote(value: object, limit: int = 60) -> str:
     """Return a user's value in double quotes, shortened to at most ``limit`` characters."""
-    text = str(value)
+    text = printable(str(value))
     return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 3]}..."'
 
 

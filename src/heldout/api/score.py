@@ -7,7 +7,7 @@ import pandas as pd
 
 from heldout.analysis.scoreboard import Judging
 from heldout.api.plan import left_at_auto
-from heldout.api.supplied import by_model, read_predicted
+from heldout.api.supplied import by_model, read_predicted, with_class_order
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import OF_SCORES, muted_codes, run_checks
 from heldout.checks.survey import Survey
@@ -76,9 +76,8 @@ def score(
             "y_proba=, y_score=)."
         )
     has_rankings = bool(given["proba"] or given["score"])
-    if has_rankings and isinstance(truth.dtype, pd.CategoricalDtype):
-        # predict_proba sorts its columns, whatever the order of the categories.
-        truth = truth.astype(object).infer_objects()
+    if has_rankings:
+        truth = with_class_order(truth, [*given["proba"].values(), *given["score"].values()])
     implies_classes = task == "auto" and has_rankings and truth.nunique() <= MAX_CLASSES
     no_features = pd.DataFrame(index=truth.index)
     data, source = read_dataset(

@@ -66,6 +66,35 @@ def named_class(column: Any, target: Target) -> int | None:
     return max(fitting, key=lambda k: (len(names[k]), k), default=None)
 
 
+def with_class_order(truth: pd.Series, rankings: list[Any]) -> pd.Series:
+    """Return the truth, as categories in their order if that cannot mismatch the columns.
+
+    ``predict_proba`` sorts its columns whatever the order of the categories, so an order is kept
+    only where every column is named after its class. Plain text takes the order of the columns.
+    """
+    has_order = isinstance(truth.dtype, pd.CategoricalDtype)
+    plain = truth.astype(object).infer_objects() if has_order else truth
+    labels = plain.dropna().unique()
+    target = Target(np.empty(0, np.intp), np.array(labels, object))
+    orders = [_classes_of_columns(getattr(given, "columns", ()), target) for given in rankings]
+    if not all(orders):
+        return plain
+    if has_order:
+        return truth
+    if len(labels) > 2 and all(isinstance(label, str) for label in labels):
+        return plain.astype(pd.CategoricalDtype([labels[k] for k in orders[0]]))
+    return plain
+
+
+def _classes_of_columns(columns: Any, target: Target) -> list[int]:
+    """Return the class of each column if each class has one named after it, and else nothing."""
+    if isinstance(columns, pd.RangeIndex) or len(columns) != target.n_classes:
+        return []
+    named = [named_class(spelling(column), target) for column in columns]
+    found = [k for k in named if k is not None]
+    return found if len(set(found)) == target.n_classes else []
+
+
 def _ends_with_word(text: str, word: str) -> bool:
     character_before = text.removesuffix(word)[-1:]
     return text.endswith(word) and not character_before.isalnum()
@@ -192,9 +221,5 @@ def _by_class(
 def _column_of_each_class(columns: pd.Index, target: Target) -> list[int]:
     """Match columns to classes by name if each class has one named after it, else by position."""
     classes = list(range(target.n_classes))
-    if isinstance(columns, pd.RangeIndex):
-        return classes
-    class_of_column = [named_class(spelling(column), target) for column in columns]
-    if set(class_of_column) != set(classes):
-        return classes
+    class_of_column = _classes_of_columns(columns, target) or classes
     return [class_of_column.index(k) for k in classes]

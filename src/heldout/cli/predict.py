@@ -1,5 +1,6 @@
 """``heldout predict``."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from heldout.cli import options, reading
-from heldout.errors import InputError
+from heldout.errors import InputError, printable
 from heldout.files import write_text
 
 
@@ -55,10 +56,12 @@ def predict(**flags: Any) -> None:
         f"{name}_input" if name in predictions else name: table.as_written(name) for name in keep
     }
     text = as_csv(pd.DataFrame({**kept, **predictions}))
-    if given.out is None:
-        click.echo(text.encode(), nl=False)
-    else:
+    if given.out is not None:
         write_text(given.out, text)
+        return
+    if sys.stdout.isatty():
+        text = "\n".join(map(printable, text.split("\n")))
+    click.echo(text.encode(), nl=False)
 
 
 def _check_nothing_is_lost(out: Path, source: reading.FileOptions) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.dataset.columns import MICROSECONDS_A_DAY, Column, Schema
+from heldout.errors import printable
 from heldout.tree.structure import Tree
 
 
@@ -56,7 +57,7 @@ class Condition:
     def text(self, schema: Schema) -> str:
         """Return it in words, such as ``age <= 2.5 or missing``."""
         column = schema.columns[self.column]
-        return f"{column.name} {self.text_after_name(column)}"
+        return printable(f"{column.name} {self.text_after_name(column)}")
 
     def text_after_name(self, column: Column) -> str:
         """Return the words that follow the column's name, such as ``<= 2.5 or missing``."""

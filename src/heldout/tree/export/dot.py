@@ -1,6 +1,7 @@
 """A tree in Graphviz's DOT language."""
 
 from heldout.dataset.columns import Schema
+from heldout.errors import printable
 from heldout.tree.conditions import branches
 from heldout.tree.export.text import prediction_text, rows_text, support_text
 from heldout.tree.structure import Tree
@@ -25,5 +26,6 @@ def tree_dot(tree: Tree, schema: Schema) -> str:
 
 def _label(*lines: str) -> str:
     """Return the lines as one quoted string."""
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": " "})
-    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    shown = (printable(line.replace("\n", " ")).translate(escapes) for line in lines)
+    return '"' + "\\n".join(shown) + '"'

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.columns import Schema
+from heldout.errors import printable
 from heldout.tree.conditions import Rule, branches, conjunction, merge_by_column, paths
 from heldout.tree.export.stored import to_data
 from heldout.tree.export.top import top_of
@@ -23,7 +24,7 @@ def rows_text(weight: float) -> str:
 def prediction_text(model: Tree | RuleList, node: int) -> str:
     """Return a node's class, or its mean to four digits of the target's standard deviation."""
     if model.target.classes is not None:
-        return model.target.class_names[model.predictions[node]]
+        return printable(model.target.class_names[model.predictions[node]])
     assert isinstance(model, Tree)
     scale = np.sqrt(model.risk[0] / model.weight[0])
     if not 0 < scale < np.inf:
@@ -151,4 +152,4 @@ def explanation(tree: Tree, node: int, schema: Schema, cells: np.ndarray) -> str
             text = f"{schema.names[condition.column]} is missing, and most rows have {text}"
         last_first.append(f"{text} ({rows_text(tree.weight[node])})")
         node = parent
-    return "\n".join(reversed(last_first))
+    return "\n".join(map(printable, reversed(last_first)))
