@@ -101,7 +101,7 @@ def evaluate(
     margin : float, optional
         Call a model equivalent to the best if their difference is surely smaller than this.
     interval : {"auto", "corrected_t"}
-        ``"corrected_t"`` is Nadeau and Bengio's published interval and test, with no floor.
+        ``"corrected_t"`` is Nadeau and Bengio's published interval and test.
     mute : str or list of str
         The codes of checks not to run, or ``"all"``.
     level : float

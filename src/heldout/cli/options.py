@@ -215,7 +215,7 @@ running = together(
         "--interval",
         type=click.Choice(["auto", "corrected_t"]),
         default=RunningOptions.interval,
-        help="corrected_t is the published method, with no floor.",
+        help="corrected_t is Nadeau and Bengio's published method.",
     ),
     seed,
     click.option(
