@@ -14,16 +14,19 @@ class Reference:
     def __init__(self, folder):
         self.folder = folder
         self.manifest = json.loads((folder / "manifest.json").read_text())
+        self.more = json.loads((folder / "more" / "manifest.json").read_text())
+        """The entries of further sets, on which no other tool's answers are stored."""
         self.statistics = json.loads((folder / "reference" / "statistics.json").read_text())
 
     def path(self, name):
-        return self.folder / "data" / f"{name}.csv"
+        folder = self.folder / "more" if name in self.more else self.folder
+        return folder / "data" / f"{name}.csv"
 
     def frame(self, name):
         return pd.read_csv(self.path(name), keep_default_na=False, na_values=[""])
 
     def xy(self, name):
-        entry, frame = self.manifest[name], self.frame(name)
+        entry, frame = (self.manifest | self.more)[name], self.frame(name)
         roles = [entry[role] for role in ("target", "group", "time") if role in entry]
         return frame.drop(columns=[*roles, *entry["drop"]]), frame[entry["target"]]
 

@@ -45,12 +45,12 @@ class TestTime:
     @pytest.mark.parametrize("roles", [{"time": np.arange(1600)}, {"cv": h.ForwardChaining()}])
     def test_a_worsening_score_gives_that_of_the_latest_period(self, rng, roles):
         X = rng.normal(size=(1600, 2))
-        noise = rng.normal(size=1600)
-        assert codes(h.evaluate(LinearRegression(), X, 9 * X[:, 0] + noise, **roles)) == []
-        y = 9 * X[:, 0] + noise * np.linspace(0, 2, 1600) ** 2
+        signal, noise = X @ [6, 6], rng.normal(size=1600)
+        assert codes(h.evaluate(LinearRegression(), X, signal + noise, **roles)) == []
+        y = signal + noise * np.linspace(0, 2, 1600) ** 2
         said = finding(h.evaluate(LinearRegression(), X, y, **roles), "worsening-score").message
         latest = float(said.partition("RMSE ")[2].split()[0])
-        assert latest == pytest.approx(np.std(y[-100:] - 9 * X[-100:, 0]), rel=0.05)
+        assert latest == pytest.approx(np.std((y - signal)[-100:]), rel=0.05)
 
 
 class TestEqualRows:
@@ -106,8 +106,16 @@ class TestLeaks:
         result = h.evaluate("stump", frame.assign(a=a, b=b), "y", cv=3)
         assert finding(result, "target-leak").columns == ("a", "b")
 
+    def test_two_noisy_copies_of_a_number_are_both_named(self, rng):
+        frame = table(1000)
+        a, b = frame.y.to_numpy() + rng.normal(0, 0.25 * frame.y.std(), (2, 1000))
+        result = h.evaluate("stump", frame.assign(a=a, b=b), "y", cv=3)
+        assert finding(result, "target-leak").columns == ("a", "b")
+        in_other_units = h.evaluate("stump", frame.assign(a=9 * a + 50, b=b / 9 + 7), "y", cv=3)
+        assert "target-leak" not in codes(in_other_units)
+
     def test_a_nearly_perfect_score_is_traced_to_its_columns(self):
-        frame = table(600).assign(y=lambda f: (f.x1 > 0) & (f.x2 > 0))
+        frame = table(3000).assign(y=lambda f: (f.x1 > 0) & (f.x2 > 0))
         result = h.evaluate("tree", frame, "y", cv=3)
         assert set(finding(result, "target-leak").columns) == {"x1", "x2"}
         assert "near-perfect-score" not in codes(result)
@@ -148,9 +156,49 @@ class TestCalibration:
         assert found.severity == "warning"
         assert f"against {frame.y.mean():.1%} observed" in found.message
 
+    def test_a_final_model_whose_risks_hardly_vary(self, reference):
+        frame = h.read_table(reference.path("indomethacin"))
+        result = h.evaluate("linear", frame, "outcome", groups="site")
+        risks = result.model.predict_proba(frame)[:, 1]
+        assert 0.12 < risks.min() < risks.max() < 0.15
+        assert "nearly the same probability" in finding(result, "miscalibrated").message
+
+    def test_a_few_sure_mistakes_are_no_fault(self):
+        y = np.arange(1000) % 2
+        assert "miscalibrated" not in codes(h.score(y, y_proba=1.0 * (y ^ (np.arange(1000) < 10))))
+
+    def test_calibrating_is_not_advised_twice(self, rng):
+        X = rng.normal(size=(1500, 2))
+        y = rng.random(1500) < expit(X[:, 0] + 2 * (np.arange(1500) >= 1000))
+        split = np.arange(1000), np.arange(1000, 1500)
+        model = h.Tuned(LogisticRegression(), calibrate="sigmoid")
+        found = finding(h.evaluate(model, X, y, cv=[split]), "miscalibrated")
+        assert "too low" in found.message
+        assert "--calibrate" not in found.advice
+
     def test_many_classes(self):
         result = h.evaluate(KNeighborsClassifier(1), table(classes=3), "y", cv=3)
         assert "too extreme" in finding(result, "miscalibrated").message
+
+
+def test_similar_classes_are_a_warning_unless_the_model_tells_them_apart(rng):
+    frame = table(600, classes=3, noise=0.5)
+    distinct = frame.assign(y=np.array(["hid", "hId", "had"])[frame.y])
+    lower = np.where(rng.random(600) < 0.5, "no", "No")
+    misspelt = frame.assign(y=np.where(frame.y == 2, "yes", lower))
+    for data, severity in [(distinct, "note"), (misspelt, "warning")]:
+        found = finding(h.evaluate("linear", data, "y", cv=3), "similar-labels")
+        assert found.severity == severity
+
+
+def test_a_measurement_that_rows_share_is_no_entity(reference):
+    result = h.evaluate("tree", *reference.xy("segment"), cv=5)
+    assert "repeated-entity" not in codes(result)
+
+
+def test_a_wide_but_unsure_lead_is_not_blamed_on_the_features(reference):
+    result = h.evaluate(["linear", "tree"], *reference.xy("cpu.with.vendor"), cv=5)
+    assert not [found for found in result.findings if "may say little" in found.advice]
 
 
 def test_the_632_estimate_is_faulted_only_for_a_model_that_memorises(rng):

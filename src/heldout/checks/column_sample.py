@@ -45,7 +45,9 @@ class ColumnSample:
         if not self.words:
             return False
         last = self.words[-1]
-        return last in {*KEY_WORDS, "unnamed", "row"} or bool(RUN_TOGETHER_KEY.fullmatch(last))
+        # After other words, as in "pixel_row", "row" is a position.
+        is_row_number = self.words in (["row"], ["unnamed"])
+        return last in KEY_WORDS or is_row_number or bool(RUN_TOGETHER_KEY.fullmatch(last))
 
     @cached_property
     def is_discrete(self) -> bool:

@@ -24,8 +24,7 @@ def in_formula(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]
 
 def bounds(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]:
     """Return a lower and an upper bound that hold the target closely between them, if any do."""
-    # A bound is on the target's own scale, and few columns are.
-    near = [column for column in columns if _mean_square(column.values - y) < y.var()]
+    near = [column for column in columns if is_on_scale_of(y, column)]
     near.sort(key=lambda column: _mean_square(column.values - y))
     for low, high in permutations(near[:MOST_BOUNDS], 2):
         known = ~np.isnan(low.values + high.values)
@@ -35,6 +34,11 @@ def bounds(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]:
         if holds and _mean_square((low.values + high.values) / 2 - y) < 0.2 * y.var():
             return [low, high]
     return []
+
+
+def is_on_scale_of(y: np.ndarray, column: ColumnSample) -> bool:
+    """Say whether the column, just as it is, lies nearer to the target than the mean does."""
+    return column.kind == "number" and bool(_mean_square(column.values - y) < y.var())
 
 
 def _mean_square(values: np.ndarray) -> float:

@@ -75,11 +75,13 @@ def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> 
         fit, explanation = "neither", _neither(name, settings, held_out_skill)
 
     advice = list(explanation.advice)
+    may_bag = fit == "overfitting" and not traits.boosts
     if averaging_helps:
         advice.append("Bag it: averaging many such models, as a forest does, removes variance.")
-    elif fit == "overfitting" and not traits.boosts:
+    elif may_bag:
         advice.append("Or bag it, which lowers the variance.")
-    if averaging_helps or RICHER in explanation.better:
+    is_single_tree = traits.is_tree and not traits.is_ensemble
+    if averaging_helps or RICHER in explanation.better or (may_bag and is_single_tree):
         advice.append(TRY_A_FOREST)
     more_rows, on_more_rows = _more_rows(board, name)
     if more_rows == "yes":

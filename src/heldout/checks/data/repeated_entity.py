@@ -84,10 +84,14 @@ def _with_groups_declared(column: ColumnSample, data: Dataset) -> Dataset:
     """Return the data as if this column were declared as the group.
 
     A group is not a feature. But a user's pipeline may ask for the column by name, so it is made
-    constant instead of being dropped.
+    constant instead of being dropped. Numbers that may be a measurement stay as they are, or
+    their loss would pass for the effect of the groups.
     """
     X = data.X
-    if column.is_feature:
+    may_measure = column.kind == "number" and not (
+        column.is_named_like_key or _names_individuals(column)
+    )
+    if column.is_feature and not may_measure:
         position = list(named_columns(X)).index(column.name)
         X = X.copy()
         cells = X.iloc if isinstance(X, pd.DataFrame) else X

@@ -44,10 +44,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
             named.add(column.name)
             yield finding
 
-    if survey.data.target.classes is None:
-        together = _leak_by_formula(survey)
-    else:
-        together = _leaks_that_lead_together(survey, r2)
+    together = _leak_by_formula(survey) or _leaks_that_lead_together(survey, r2)
     if together is not None and not named.issuperset(together.columns):
         yield together
     elif not named and (behind_score := _leak_behind_score(evidence, r2)):
@@ -55,6 +52,8 @@ def check(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _leak_by_formula(survey: Survey) -> Finding | None:
+    if survey.data.target.classes is not None:
+        return None
     columns = [each for each in survey.features_without_identifiers if each.kind != "category"]
     target = quote(survey.data.target.name)
     if found := formula.bounds(columns, survey.y):
@@ -69,13 +68,16 @@ def _leak_by_formula(survey: Survey) -> Finding | None:
 def _leaks_that_lead_together(survey: Survey, r2: dict[ColumnSample, float]) -> Finding | None:
     """Report two or three columns far ahead of the rest, none of which has a lead of its own.
 
-    Not for numbers, where several honest measures of one thing, such as its size, often do that.
+    For numbers, several honest measures of one thing, such as its size, often do that. So there
+    they must also be on the target's own scale.
     """
-    has_two_classes = survey.data.target.n_classes == 2
-    least = WARNING_FROM_FOR_CLASSES if has_two_classes else TOGETHER_FROM_FOR_MANY_CLASSES
+    n_classes = survey.data.target.n_classes
+    least = TOGETHER_FROM_FOR_MANY_CLASSES if n_classes > 2 else _warning_from(survey)
     leaders = [column for column in r2 if r2[column] >= least]
     others = [value for value in r2.values() if value < least]
     if not 2 <= len(leaders) <= MOST_TOGETHER or not others:
+        return None
+    if not (n_classes or all(formula.is_on_scale_of(survey.y, column) for column in leaders)):
         return None
     weakest = min(r2[column] for column in leaders)
     if 1 - max(others) < MIN_LEAD * (1 - weakest):
@@ -126,11 +128,14 @@ def _leak_by_values(
     )
     if r2 >= ERROR_FROM:
         return _finding(column, "error", claim)
-    warning_from = WARNING_FROM_FOR_CLASSES if target.n_classes else WARNING_FROM_FOR_NUMBERS
-    if r2 >= warning_from and next_best is not None and 1 - next_best >= MIN_LEAD * (1 - r2):
-        comparison = f"the next best column predicts {max(0, next_best):.0%}"
-        return _finding(column, "warning", f"{claim}; {comparison}")
-    return None
+    if r2 < _warning_from(survey) or next_best is None or 1 - next_best < MIN_LEAD * (1 - r2):
+        return None
+    comparison = f"the next best column predicts {max(0, next_best):.0%}"
+    return _finding(column, "warning", f"{claim}; {comparison}")
+
+
+def _warning_from(survey: Survey) -> float:
+    return WARNING_FROM_FOR_CLASSES if survey.data.target.n_classes else WARNING_FROM_FOR_NUMBERS
 
 
 def _leak_by_missing_cells(column: ColumnSample, survey: Survey) -> Finding | None:

@@ -8,10 +8,14 @@ from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.tables.calibration import calibration_line
 from heldout.analysis.tables.sandwich import half_width
 from heldout.checks.evidence import Evidence
+from heldout.dataset.features import take_rows
 from heldout.digits import with_interval
+from heldout.engine.jobs import single_threaded
 from heldout.errors import quote
 from heldout.metrics.measure import Cases
 from heldout.metrics.thresholds import positive_scores
+from heldout.procedure.procedure import Procedure
+from heldout.splits.splits import at_most
 from heldout.summary.findings import Finding, Severity
 
 CODE = "miscalibrated"
@@ -20,9 +24,16 @@ FEWEST_ROWS = 10
 LEAST_EXCESS = 0.15
 """The least error of a mean probability, as a share of its class or, if rarer, of the others."""
 LEAST_OVERCONFIDENCE = 0.05
+LEAST_BRIER_EXCESS = 0.1
+"""As a share of the Brier score of a constant risk."""
 FAIR_SLOPES = (0.8, 1.25)
 NARROW_RANGE = 0.25
 """Risks hardly vary if nine in ten lie within this share of their mean from each other."""
+ROWS_TO_PREDICT = 500
+ADVICE_IF_FLAT = (
+    "That may put rows in order, but says little of any one row's risk. If you need risks, choose "
+    "by a metric that judges them: --metric log_loss."
+)
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
@@ -41,17 +52,26 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         on_average = _off_on_average(board, cases, [target.positive])
         in_spread = _off_in_slope(board) or _hardly_vary(board, cases)
     if not (on_average or in_spread):
+        if flat := _flat_after_refitting(evidence, board):
+            yield Finding(CODE, "note", flat, ADVICE_IF_FLAT)
         return
     # Probabilities that are too extreme or too timid leave their order, and most labels, alone.
     score_depends_on_them = board.measure.needs == "proba" or target.costs is not None
     severity: Severity = "warning" if on_average or score_depends_on_them else "note"
     message = " ".join(sentence for sentence in (on_average, in_spread) if sentence)
-    advice = "Before you read them as risks, calibrate them"
-    if evidence.chosen is None:
-        advice += " on other rows than these."
-    else:
-        advice += ": --calibrate sigmoid (calibrate= of Tuned)."
-    yield Finding(CODE, severity, message, advice)
+    yield Finding(CODE, severity, message, _advice(evidence.chosen))
+
+
+def _advice(chosen: Procedure | None) -> str:
+    """Advise only what the run has not done already."""
+    if chosen is None:
+        return "Before you read them as risks, calibrate them on other rows than these."
+    if chosen.tuning is not None and chosen.tuning.calibrate is not None:
+        return "Calibrating has not fixed that, so do not read them as risks."
+    return (
+        "Before you read them as risks, calibrate them: heldout evaluate --calibrate sigmoid "
+        "(calibrate= of Tuned)."
+    )
 
 
 def _off_on_average(board: Scoreboard, cases: Cases, classes: list[int]) -> str | None:
@@ -99,12 +119,14 @@ def _off_in_slope(board: Scoreboard) -> str | None:
 
 
 def _err_more_than_they_promise(cases: Cases) -> bool:
-    """Whether the Brier score is a tenth above p(1 - p), which right probabilities would have.
+    """Whether the Brier score is well above p(1 - p), which right probabilities would have.
 
     The slope alone also falls for one wrong 0 or 1, and for risks that are all about the same.
     """
     risk, positive = positive_scores(cases), cases.target.values == cases.target.positive
-    return bool(cases.weights @ (risk - positive) ** 2 > 1.1 * cases.weights @ (risk * (1 - risk)))
+    excess = np.average((risk - positive) ** 2 - risk * (1 - risk), weights=cases.weights)
+    share = np.average(positive, weights=cases.weights)
+    return bool(excess > LEAST_BRIER_EXCESS * share * (1 - share))
 
 
 def _hardly_vary(board: Scoreboard, cases: Cases) -> str | None:
@@ -122,8 +144,7 @@ def _hardly_vary(board: Scoreboard, cases: Cases) -> str | None:
         own = risk[splits.span(j)]
         is_higher[splits.span(j)] = own > np.median(own)
         spreads.append(np.ptp(np.quantile(own, [0.05, 0.95])))
-    mean = risk.mean()
-    if np.median(spreads) > NARROW_RANGE * min(mean, 1 - mean) or not is_higher.any():
+    if not (_is_narrow(float(np.median(spreads)), risk.mean()) and is_higher.any()):
         return None
     in_higher, in_lower = (
         np.average(positive[half], weights=cases.weights[half]) for half in (is_higher, ~is_higher)
@@ -138,6 +159,35 @@ def _hardly_vary(board: Scoreboard, cases: Cases) -> str | None:
         f"{high:.1%}, yet {in_lower:.1%} of the lower half of the rows are positive, and "
         f"{in_higher:.1%} of the higher half."
     )
+
+
+def _flat_after_refitting(evidence: Evidence, board: Scoreboard) -> str | None:
+    """Describe a final model whose risks hardly vary, which held-out predictions need not show.
+
+    A search by a metric of order may end at any penalty, however flat that makes the risks, and
+    at another on all rows than in the splits.
+    """
+    data, model = evidence.data, evidence.model
+    if model is None or data.target.positive is None or board.measure.needs == "proba":
+        return None
+    rows = at_most(ROWS_TO_PREDICT, np.arange(len(data)))
+    with single_threaded():
+        proba = model.predict(take_rows(data.X, rows), data.target).proba
+    if proba is None:
+        return None
+    risk = proba[:, data.target.positive]
+    low, high = np.quantile(risk, [0.05, 0.95])
+    if low == high or not _is_narrow(high - low, risk.mean()):
+        return None
+    return (
+        f"Refitted on all rows, {board.best} gives them nearly the same probability of "
+        f"{quote(data.target.class_names[data.target.positive])}: nine in ten lie between "
+        f"{low:.1%} and {high:.1%}."
+    )
+
+
+def _is_narrow(spread: float, mean: float) -> bool:
+    return bool(spread <= NARROW_RANGE * min(mean, 1 - mean))
 
 
 def _compare(

@@ -20,8 +20,8 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         return
     else:
         advice = (
-            "No few columns explain it. Make sure that all are known before the outcome, and that "
-            "no rows are near copies of each other."
+            "Make sure that all columns are known before the outcome, and that no rows are near "
+            "copies of each other."
         )
     message = f"{board.best} is nearly perfect, at {score_text(board, board.best)}."
     yield Finding(CODE, "note", message, advice)

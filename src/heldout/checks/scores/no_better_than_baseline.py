@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 
 from heldout.analysis.inference.comparison import comparisons, unbeaten_baselines
-from heldout.checks.evidence import Evidence, score_text
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.checks.change import matters, shown_score
+from heldout.checks.evidence import Evidence, against_text
 from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.summary.findings import Finding
+from heldout.summary.findings import Finding, Severity
 
 CODE = "no-better-than-baseline"
 METRICS_OF_ONE_CLASS = ("sensitivity", "specificity")
 WHAT_BASELINES_DO = {
-    BASELINE: "Ignoring the features",
-    LAST_VALUE: "Repeating the last known value",
+    BASELINE: "ignoring the features",
+    LAST_VALUE: "repeating the last known value",
 }
 
 
@@ -24,14 +26,27 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         return
     baseline = unbeaten[0].model
     message = (
-        f"{WHAT_BASELINES_DO[baseline]} scores {score_text(board, baseline)}, and {board.best} is "
-        "not shown to do better."
+        f"{board.best} is not shown to do better than {WHAT_BASELINES_DO[baseline]}: it scores "
+        f"{against_text(board, board.best, baseline)}."
     )
+    severity: Severity = "warning"
     if board.measure.name in METRICS_OF_ONE_CLASS:
         advice = (
             "By this metric alone, always guessing one class can be perfect. Compare by "
             "--metric balanced_accuracy, or give costs."
         )
+    elif _halves_the_error(board, baseline):
+        severity = "note"
+        advice = "Its lead is wide, but the rows are too few, or too uneven, to be sure of it."
     else:
-        advice = "The features may say little about the target, or the rows may be too few to tell."
-    yield Finding(CODE, "warning", message, advice)
+        advice = (
+            "The features may say little about the target, the model may not suit them, or the "
+            "rows may be too few to tell."
+        )
+    yield Finding(CODE, severity, message, advice)
+
+
+def _halves_the_error(board: Scoreboard, baseline: str) -> bool:
+    """Whether the model halves the error on numbers. On a few rows of classes, luck can do that."""
+    own, of_baseline = shown_score(board, board.best), shown_score(board, baseline)
+    return board.study.target.classes is None and matters(board, own, of_baseline, share=1)
