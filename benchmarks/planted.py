@@ -42,6 +42,21 @@ def target_with_mistakes(frame, rng):
     )
 
 
+def two_noisy_copies(frame, rng):
+    values = as_number(frame)
+    if is_number(frame):
+        copies = values + rng.normal(0, 0.25 * values.std(), (2, len(frame)))
+    else:
+        copies = np.where(rng.random((2, len(frame))) < 0.05, rng.permutation(values), values)
+    return frame.assign(planted=copies[0], planted_too=copies[1])
+
+
+def least_and_most(frame, rng):
+    values = as_number(frame)
+    below, above = rng.uniform(0, values.std(), (2, len(frame)))
+    return frame.assign(planted=values - below, planted_too=values + above)
+
+
 def filled_after_the_outcome(frame, rng):
     known = frame.y > frame.y.median() if is_number(frame) else frame.y == frame.y.mode()[0]
     if not is_number(frame) and frame.y.nunique() > 2:
@@ -148,6 +163,8 @@ FAULTS = {
         copy_of_target,
         target_with_noise,
         target_with_mistakes,
+        two_noisy_copies,
+        least_and_most,
         filled_after_the_outcome,
     ],
     "identifier-column": [row_number, text_key, random_key],
