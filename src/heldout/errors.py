@@ -9,8 +9,6 @@ from typing import Any
 
 FILE_ROW = "row in the file"
 """The name of the index of a table that was read: it numbers rows as a spreadsheet does."""
-DECLARED_TYPES = "heldout_types"
-"""The key in a frame's ``attrs`` of the columns that were declared as text or as categories."""
 
 _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 

@@ -158,6 +158,7 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     evidence = Evidence(
         survey, plan.source, board, plan.procedures, replace(runner, progress=False), model
     )
+    as_taken = plan.data.as_given() if model.schema is None else plan.data
     run = FreshRun(
         board,
         row_names(plan.source, plan.subgroups),
@@ -165,7 +166,7 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
         run_checks(ALL, evidence, plan.muted),
         RefitFacts(plan.model_id(board.best), model.details().settings, _tree_of(model)),
         model=model,
-        profile=profile_of(plan.data, plan.source, [column.name for column in survey.identifiers]),
+        profile=profile_of(as_taken, plan.source, [column.name for column in survey.identifiers]),
         metric=plan.metric,
     )
     return Result(run)

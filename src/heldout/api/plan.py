@@ -1,24 +1,33 @@
 """All that is decided, and checked, before anything is fitted."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from heldout.analysis.inference.variance import has_folds
 from heldout.analysis.scoreboard import Judging
 from heldout.checks.run import muted_codes
 from heldout.checks.survey import Survey
-from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset
-from heldout.dataset.features import Features, as_features
+from heldout.dataset.columns import empty_columns
+from heldout.dataset.dataset import (
+    Dataset,
+    Source,
+    check_learnable,
+    has_nearly_a_class_a_row,
+    read_dataset,
+)
+from heldout.dataset.features import Features, as_features, column_names
 from heldout.dataset.fingerprint import digest, fingerprint
 from heldout.dataset.subgroups import Subgroups, read_subgroups
-from heldout.errors import FILE_ROW, InputError, quote, quoted, shell_word, unknown
+from heldout.errors import FILE_ROW, InputError, count, quote, quoted, shell_word, unknown
 from heldout.estimators.convert import unfitted_estimator
-from heldout.estimators.feature_sets import crossed
-from heldout.estimators.lineup import line_up
+from heldout.estimators.feature_sets import crossed, with_text_names
+from heldout.estimators.lineup import has_classifier, line_up
 from heldout.foreign.recipe import recipe
 from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
@@ -82,6 +91,7 @@ class Plan:
             notes=self.notes,
             muted=self.muted,
             recipes=self.recipes,
+            written=self.source.written,
         )
 
 
@@ -103,11 +113,12 @@ def make_plan(
     """Read and check everything. ``declared`` has the roles, task, positive class and costs."""
     table = as_features(X)
     X, dropped = _without_columns(table, drop, [y, *(declared.get(role) for role in ROLES)])
-    data, source = read_dataset(X, y, **declared)
+    keep_labels = has_classifier(models)
+    data, source = read_dataset(X, y, keep_labels=keep_labels, **declared)
     if drop_duplicates:
         copies = source.kept[pd.Index(Survey(data).copies).duplicated()]
-        data, source = read_dataset(X, y, copies=copies, **declared)
-    check_learnable(data)
+        data, source = read_dataset(X, y, copies=copies, keep_labels=keep_labels, **declared)
+    check_learnable(data, "classification" if keep_labels else declared["task"])
     assumed = left_at_auto(
         task=declared["task"], metric=metric, cv=cv, pos_label=declared["pos_label"]
     )
@@ -124,6 +135,13 @@ def make_plan(
     procedures, notes_on_models = line_up(models, data, own_metric or measure.name)
     if feature_sets is not None:
         procedures = crossed(procedures, feature_sets, data.X)
+    procedures = {name: with_text_names(each, data.X) for name, each in procedures.items()}
+    bare = [name for name, each in procedures.items() if not each.candidate.takes_encoded_rows]
+    if bare and data.typing.given is not None:
+        notes_on_models.append(f"The text goes to {quoted(bare)} as it is, untyped.")
+    if len(bare) < len(procedures):
+        for problem in data.typing.problems:
+            warnings.warn(problem, stacklevel=3)
     return Plan(
         data=data,
         source=source,
@@ -133,7 +151,12 @@ def make_plan(
         judging=judging,
         procedures=procedures,
         assumed=assumed,
-        notes=[*source.notes, *notes_on_models, *_cautions(data, splits, assumed)],
+        notes=[
+            *source.notes,
+            *notes_on_models,
+            *_empty(data.X, splits),
+            *_cautions(data, splits, assumed),
+        ],
         muted=muted_codes(mute),
         aside=aside_of(dropped, source),
         metric=own_metric,
@@ -161,6 +184,27 @@ def _without_columns(
     return X.drop(columns=names), X[names]
 
 
+def _empty(X: Features, splits: Splits) -> Iterator[str]:
+    """Yield notes on the columns that are empty throughout, or in a split's training rows."""
+    if not isinstance(X, pd.DataFrame) and (not isinstance(X, np.ndarray) or X.dtype.kind != "f"):
+        return
+    frame = pd.DataFrame(X, copy=False)
+    with_gaps = np.flatnonzero(frame.isna().any())
+    if not len(with_gaps):
+        return
+    names, frame = np.array(column_names(X), object)[with_gaps], frame.iloc[:, with_gaps]
+    throughout = empty_columns(frame)
+    if throughout and frame.index.name != FILE_ROW:  # the reader has said so of a file
+        yield f"There is no value in {quoted(names[sorted(throughout)])}."
+    by_split = [empty_columns(frame, splits.train(j)) - throughout for j in range(len(splits))]
+    if sometimes := sorted(set().union(*by_split)):
+        yield (
+            f"There is no value in {quoted(names[sometimes])} in the training rows of "
+            f"{sum(map(bool, by_split)):,} of {count(len(splits), 'split')}, so the models there "
+            "learn nothing from it."
+        )
+
+
 def _cautions(data: Dataset, splits: Splits, assumed: list[str]) -> Iterator[str]:
     if names := data.text_columns:
         yield (
@@ -178,6 +222,11 @@ def _cautions(data: Dataset, splits: Splits, assumed: list[str]) -> Iterator[str
                 "With so few rows, an interval may miss more often than it says, mostly because "
                 "the model refitted on all rows does better."
             )
+    if has_nearly_a_class_a_row(data):
+        yield (
+            f"{quote(data.target.name)} has {data.target.n_classes:,} classes in {len(data):,} "
+            "rows, so few can be both learned and tested."
+        )
     if "task" in assumed and data.target.counts:
         yield (
             f"Each number in {quote(data.target.name)} is taken as a class. If they are counts or "

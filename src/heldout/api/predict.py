@@ -5,6 +5,7 @@ from pathlib import Path
 from heldout.dataset.columns import ColumnKind
 from heldout.errors import InputError, quote
 from heldout.results.folder import load_folder
+from heldout.results.predict import training_schema
 from heldout.results.run import Run, training_of
 from heldout.summary.result import EvaluationSummary
 
@@ -24,7 +25,8 @@ def load_trained(folder: Path) -> Run:
 def feature_columns(run: Run) -> dict[str, str | None]:
     """Return the features that the model needs, each with its kind where that is known."""
     _, profile = training_of(run)
-    return {name: profile.kinds.get(name) for name in profile.features}
+    needed = {column.name for column in training_schema(run).listed if not column.empty}
+    return {name: profile.kinds.get(name) for name in profile.features if name in needed}
 
 
 def labelled_columns(run: Run) -> dict[str, str | None]:

@@ -15,6 +15,7 @@ from heldout.dataset.dataset import read_dataset
 from heldout.dataset.features import as_column
 from heldout.dataset.subgroups import read_subgroups
 from heldout.dataset.target import MAX_CLASSES, Costs, both_classes
+from heldout.dataset.text_cells import typed_target
 from heldout.digits import significant
 from heldout.errors import InputError
 from heldout.metrics.custom import Metric
@@ -24,6 +25,7 @@ from heldout.results.result import Result
 from heldout.results.run import FreshRun
 from heldout.results.summarise import RunFacts, role_columns
 from heldout.storage.held_out import row_names
+from heldout.tables.options import ReadOptions
 
 
 def score(
@@ -79,6 +81,8 @@ def score(
     if has_rankings:
         truth = with_class_order(truth, [*given["proba"].values(), *given["score"].values()])
     implies_classes = task == "auto" and has_rankings and truth.nunique() <= MAX_CLASSES
+    as_typed, _ = typed_target(truth, task, ReadOptions())
+    is_quantity_as_text = as_typed.dtype != truth.dtype and not implies_classes and classes is None
     no_features = pd.DataFrame(index=truth.index)
     data, source = read_dataset(
         no_features,
@@ -89,6 +93,7 @@ def score(
         pos_label=pos_label,
         costs=costs,
         classes=both_classes(truth) if classes is None else classes,
+        keep_labels=not is_quantity_as_text,
     )
     outcomes = {}
     for name in names:

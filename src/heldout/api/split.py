@@ -18,7 +18,7 @@ def set_aside(
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """Return the training rows, the test rows, and notes on how that was decided."""
     data, source = read_dataset(frame, task=task, **roles)
-    check_learnable(data)
+    check_learnable(data, task)
     survey = Survey(data)
     n_copies = len(data) - (survey.copies.max() + 1)
     has_roles = data.roles.groups is not None or data.roles.time is not None

@@ -10,9 +10,11 @@ import pandas as pd
 from heldout.dataset.dataset import Source, same_rows_in_another_order
 from heldout.dataset.features import as_column, as_features
 from heldout.dataset.target import Target, finite_numbers, known_labels, spelling, target_numbers
+from heldout.dataset.text_cells import typed_column
 from heldout.errors import InputError, quote, quoted
 from heldout.metrics.thresholds import labels_at
 from heldout.predictions import Predicted
+from heldout.tables.options import ReadOptions
 
 UNNAMED = "model"
 ROUNDING = 1e-9
@@ -145,7 +147,7 @@ def _kept_rows(given: Any, subject: str, source: Source, n_input: int) -> pd.Dat
 
 def _labels(column: pd.Series, subject: str, target: Target) -> np.ndarray:
     if target.classes is None:
-        return target_numbers(column, subject)
+        return target_numbers(typed_column(column, "number", ReadOptions())[0], subject)
     if column.dtype.kind == "f" and (target.encode(column) < 0).any():
         _refuse_fractions(column, subject)
     return known_labels(target, column, subject)

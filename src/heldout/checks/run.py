@@ -10,6 +10,7 @@ from heldout.checks.data import (
     identifier_column,
     infinite_values,
     repeated_entity,
+    shuffled_index,
     similar_labels,
     target_leak,
     undeclared_time,
@@ -44,6 +45,7 @@ OF_DATA = (
     conflicting_labels,
     similar_labels,
     infinite_values,
+    shuffled_index,
 )
 OF_SCORES = (
     reversed_scores,

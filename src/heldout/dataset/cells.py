@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from heldout.dataset.columns import Column, ColumnKind, Schema, learn_schema
-from heldout.dataset.features import Features
+from heldout.dataset.features import Features, as_frame, column_names
 from heldout.dataset.target import spelling
 from heldout.errors import InputError
 
@@ -16,10 +16,8 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def named_columns(X: Features) -> dict[str, pd.Series]:
-    """Of a frame or an array, under the names that a schema gives them."""
-    names = learn_schema(X[:0]).names
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
-    return dict(zip(names, (cells for _, cells in frame.items()), strict=True))
+    """The columns of a frame or an array, under the names that a schema gives them."""
+    return dict(zip(column_names(X), (cells for _, cells in as_frame(X).items()), strict=True))
 
 
 def column_kinds(X: Features) -> dict[str, ColumnKind]:

@@ -1,17 +1,27 @@
 """The type of each feature column, and the one numeric form that our estimators work on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 import pandas as pd
 
-from heldout.dataset.features import Features, has_names
+from heldout.dataset.features import (
+    Features,
+    as_frame,
+    column_names,
+    has_names,
+    numbered,
+    take_columns,
+)
 from heldout.dataset.target import other_spelling, spelling
-from heldout.dataset.text import TermCounts, count_terms, holds_sentences
-from heldout.errors import DECLARED_TYPES, InputError, quote, quoted, unknown
+from heldout.dataset.text import TermCounts, count_terms
+from heldout.errors import InputError, quote, unknown
+from heldout.tables.sentences import is_text
+from heldout.tables.zones import instants, times_of, zones_of
 
 ColumnKind = Literal["number", "category", "boolean", "date", "text"]
 
@@ -27,6 +37,18 @@ class Column:
     name: str
     kind: ColumnKind
     levels: tuple[str, ...] = ()
+    written: str | None = None
+    """The notation that its text had in training, by which that of new rows is read."""
+    zones: tuple[str, ...] | None = None
+    """The time zone of its dates, in which case they are encoded in UTC. With none, or with several
+    offsets, each is encoded as its own clock shows it. None is for a model that knows only UTC."""
+    empty: bool = False
+    """Whether it had no value in training, so that it does not matter what new rows have."""
+
+    @property
+    def zone(self) -> str | None:
+        """The zone whose clock gives the month, weekday and hour of an encoded date."""
+        return self.zones[0] if self.zones is not None and len(self.zones) == 1 else None
 
     @property
     def categorical(self) -> bool:
@@ -50,6 +72,8 @@ class Schema:
     """Whether the columns had names of their own, by which new data is then matched."""
     unlisted: int = 0
     """The width of a matrix of numbers, whose columns may be too many to list."""
+    missing: tuple[str, ...] = ()
+    """Further spellings of a missing cell, which the training file had."""
 
     @property
     def width(self) -> int:
@@ -61,7 +85,7 @@ class Schema:
 
     @cached_property
     def names(self) -> list[str]:
-        return [column.name for column in self.listed] or _numbered(self.unlisted)
+        return [column.name for column in self.listed] or numbered(self.unlisted)
 
     @cached_property
     def text_names(self) -> list[str]:
@@ -69,7 +93,7 @@ class Schema:
 
     def take(self, positions: Sequence[int]) -> "Schema":
         """The schema of the columns at these positions."""
-        return Schema(tuple(self.columns[j] for j in positions), self.named)
+        return replace(self, listed=tuple(self.columns[j] for j in positions), unlisted=0)
 
     def positions(self, wanted: Any) -> list[int]:
         """Where the columns are that a user has listed, by name or by position."""
@@ -83,7 +107,7 @@ class Schema:
         return list(dict.fromkeys(position[str(name)] for name in wanted))
 
     def encode(self, X: Features) -> np.ndarray:
-        """New rows as floats: numbers, days since 1970, or category codes.
+        """Typed rows as floats: numbers, days since 1970, or category codes.
 
         A missing or infinite cell becomes NaN, and an unknown category ``UNSEEN``. A text becomes
         1, and ``count_terms`` has its words.
@@ -93,7 +117,7 @@ class Schema:
             return _floats(X)
         matrix = np.empty(X.shape, order="F")
         for j, (_, cells) in enumerate(pd.DataFrame(X).items()):
-            matrix[:, j] = _encode_column(cells, self.columns[j])
+            matrix[:, j] = encode_column(cells, self.columns[j])
         return matrix
 
     def count_terms(self, X: Features, min_cells: int = 1) -> dict[str, TermCounts]:
@@ -106,13 +130,10 @@ class Schema:
     def select(self, X: Features) -> Features:
         """The training columns of ``X``, in training order."""
         if self.named and isinstance(X, pd.DataFrame):
-            given = {str(name): name for name in X.columns.tolist()}
-            if list(given) == self.names:
+            if [str(name) for name in X.columns.tolist()] == self.names:
                 return X
-            absent = [name for name in self.names if name not in given]
-            if absent:
-                raise InputError(f"The new rows lack {quoted(absent)}, which the model needs.")
-            return X[[given[name] for name in self.names]]
+            unused = [column.name for column in self.listed if column.empty]
+            return take_columns(X, self.names, optional=unused)
         if X.shape[1] != self.width:
             raise InputError(
                 f"X has {X.shape[1]} features, but the model is expecting "
@@ -122,35 +143,51 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """The form that a stored tree has."""
-        columns = [{"name": c.name, "kind": c.kind, "levels": list(c.levels)} for c in self.columns]
-        return {"named": self.named, "columns": columns}
+        stored = {"named": self.named, "columns": list(map(_column_as_dict, self.columns))}
+        return stored | {"missing": list(self.missing)} if self.missing else stored
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Schema":
-        columns = (Column(c["name"], c["kind"], tuple(c["levels"])) for c in stored["columns"])
-        return cls(tuple(columns), stored["named"])
+        columns = msgspec.convert(stored["columns"], tuple[Column, ...])
+        missing = msgspec.convert(stored.get("missing", ()), tuple[str, ...])
+        return cls(columns, stored["named"], missing=missing)
 
 
-def learn_schema(X: Features) -> Schema:
-    """The name and kind of each column, and the levels of each category."""
-    named = has_names(X)
-    names = [str(name) for name in X.columns.tolist()] if named else None
+def learn_schema(X: Features, written: Mapping[str, str] | None = None) -> Schema:
+    """The name and kind of each column of a typed table, and the levels of each category."""
+    if not isinstance(X, pd.DataFrame) and _all_numbers(X):
+        return schema_of_numbers(X.shape[1], None)
+    names, frame = column_names(X), as_frame(X)
     if _all_numbers(X):
-        return schema_of_numbers(X.shape[1], names)
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-    cells = (column for _, column in frame.items())
-    return Schema(tuple(map(_learn_column, names or _numbered(X.shape[1]), cells)), named)
+        schema = schema_of_numbers(len(names), names if has_names(X) else None)
+    else:
+        cells = (column for _, column in frame.items())
+        schema = Schema(tuple(map(_learn_column, names, cells)), has_names(X))
+    empty = empty_columns(frame)
+    if not written and not empty:
+        return schema
+    columns = (
+        replace(column, written=(written or {}).get(column.name), empty=j in empty)
+        for j, column in enumerate(schema.columns)
+    )
+    return Schema(tuple(columns), schema.named)
+
+
+def empty_columns(frame: pd.DataFrame, rows: np.ndarray | None = None) -> set[int]:
+    """The positions of the columns that have no value in these rows, or in any."""
+    rows = np.arange(len(frame)) if rows is None else rows
+    if not len(rows):
+        return set()
+    candidates = np.flatnonzero(frame.iloc[rows[:20]].isna().to_numpy().all(axis=0))
+    return {j for j in candidates.tolist() if frame.iloc[:, j].isna().to_numpy()[rows].all()}
 
 
 def text_columns(X: Features) -> list[str]:
     """The names of the columns that hold sentences, found without learning the others."""
     if _all_numbers(X):
         return []
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-    names = map(str, frame.columns) if has_names(X) else _numbered(X.shape[1])
-    return [
-        name for name, (_, cells) in zip(names, frame.items(), strict=True) if _is_text(name, cells)
-    ]
+    named = zip(column_names(X), as_frame(X).items(), strict=True)
+    return [name for name, (_, cells) in named if is_text(cells)]
 
 
 def schema_of_numbers(width: int, names: Sequence[str] | None) -> Schema:
@@ -165,8 +202,15 @@ def is_category(columns: Sequence[Column]) -> np.ndarray:
     return np.array([column.categorical for column in columns], dtype=bool)
 
 
-def _numbered(width: int) -> list[str]:
-    return [f"x{j}" for j in range(width)]
+def _column_as_dict(column: Column) -> dict[str, Any]:
+    stored: dict[str, Any] = {"name": column.name, "kind": column.kind, "levels": [*column.levels]}
+    if column.written is not None:
+        stored["written"] = column.written
+    if column.zones is not None:
+        stored["zones"] = list(column.zones)
+    if column.empty:
+        stored["empty"] = True
+    return stored
 
 
 def _all_numbers(X: Features) -> bool:
@@ -185,16 +229,8 @@ def _floats(X: Features) -> np.ndarray:
     return np.where(infinite, np.nan, matrix) if infinite.any() else matrix
 
 
-def _is_text(name: str, cells: pd.Series) -> bool:
-    declared = cells.attrs.get(DECLARED_TYPES, {}).get(name)
-    if declared is not None:
-        return bool(declared == "text")
-    is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
-    return cells.dtype.kind in "OU" and not is_categorical and holds_sentences(cells)
-
-
 def _learn_column(name: str, cells: pd.Series) -> Column:
-    if _is_text(name, cells):
+    if is_text(cells):
         return Column(name, "text")
     if isinstance(cells.dtype, pd.CategoricalDtype):
         present = cells.cat.remove_unused_categories().cat.categories.tolist()
@@ -202,14 +238,20 @@ def _learn_column(name: str, cells: pd.Series) -> Column:
     held = pd.api.types.infer_dtype(cells) if cells.dtype == object else None
     if cells.dtype.kind in "iufm" or held in _NUMBERS:
         return Column(name, "number")
-    if cells.dtype.kind == "M" or held in {"date", "datetime", "datetime64"}:
-        return Column(name, "date")
+    if holds_dates(cells):
+        return Column(name, "date", zones=zones_of(cells))
     if cells.dtype.kind == "b" or held == "boolean":
         return Column(name, "boolean", ("False", "True"))
     if cells.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {quote(name)} holds complex numbers.")
     levels = {spelling(value) for value in _factorize(cells, name)[1]}
     return Column(name, "category", tuple(sorted(levels)))
+
+
+def holds_dates(cells: pd.Series) -> bool:
+    if cells.dtype == object:
+        return pd.api.types.infer_dtype(cells) in {"date", "datetime", "datetime64"}
+    return cells.dtype.kind == "M" or str(cells.dtype) in ("period[D]", "period[M]")
 
 
 def _factorize(cells: pd.Series, name: str) -> tuple[np.ndarray, list[Any]]:
@@ -223,7 +265,7 @@ def _factorize(cells: pd.Series, name: str) -> tuple[np.ndarray, list[Any]]:
     return codes, distinct.tolist()
 
 
-def _encode_column(cells: pd.Series, column: Column) -> np.ndarray:
+def encode_column(cells: pd.Series, column: Column) -> np.ndarray:
     if column.kind == "boolean" and cells.dtype.kind in "iuf":
         cells = cells.astype(object).replace({0: False, 1: True})
     if column.kind == "text":
@@ -236,6 +278,8 @@ def _encode_column(cells: pd.Series, column: Column) -> np.ndarray:
         return _floats(cells)
     if column.kind == "number" and cells.dtype.kind == "m":
         return _floats(cells.dt.total_seconds())
+    if column.kind == "date" and holds_dates(cells):
+        return _days(cells, column)
     if column.kind == "number":
         parsed = pd.to_numeric(cells.astype(object), errors="coerce")
     else:
@@ -247,7 +291,13 @@ def _encode_column(cells: pd.Series, column: Column) -> np.ndarray:
             f"Column {quote(column.name)} held {column.kind}s in training, but row "
             f"{cells.index[row]} holds {quote(cells.iloc[row])}. Correct it, or leave it empty."
         )
-    if column.kind == "number":
-        return _floats(parsed)
-    instants = parsed.dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
-    return np.where(np.isnat(instants), np.nan, instants.astype(np.int64) / MICROSECONDS_A_DAY)
+    return _floats(parsed) if column.kind == "number" else _days(parsed, column)
+
+
+def _days(dates: pd.Series, column: Column) -> np.ndarray:
+    times = times_of(dates)
+    if column.zones is None:
+        moments = instants(times)
+    else:
+        moments = times["clock"] if column.zone is None else instants(times, column.zone)
+    return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / MICROSECONDS_A_DAY)

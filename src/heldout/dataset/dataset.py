@@ -9,14 +9,29 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.columns import Schema, learn_schema, text_columns
-from heldout.dataset.features import Features, as_column, as_features, take_columns, take_rows
+from heldout.dataset.features import (
+    Features,
+    as_column,
+    as_features,
+    find_label,
+    take_columns,
+    take_rows,
+)
 from heldout.dataset.magnitudes import with_mean_of_one
 from heldout.dataset.roles import Roles, read_roles
 from heldout.dataset.target import Costs, Target, read_target
 from heldout.dataset.text import TermCounts
-from heldout.errors import InputError, count, quote, unknown
+from heldout.dataset.text_cells import Typing, typed_column, typed_features, typed_target
+from heldout.errors import InputError, count, quote, series, unknown
+from heldout.tables.log import ReadLog
+from heldout.tables.options import ReadOptions
 
 MIN_ROWS = 4
+MANY_CLASSES = 20
+REALIGN = (
+    "If X was shuffled or sorted after y was taken, pass y.loc[X.index]. If the order is right, "
+    "pass y.to_numpy()."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +42,10 @@ class Dataset:
     target: Target
     roles: Roles = field(default_factory=Roles)
     schema: Schema | None = None
-    """What has encoded ``X`` as a matrix of floats. None while ``X`` is as the user gave it."""
+    """What has encoded ``X`` as a matrix of floats. None until it has been encoded."""
     texts: Mapping[str, TermCounts] = field(default_factory=dict)
     """Of encoded rows, the terms of each text column."""
+    typing: Typing = field(default_factory=Typing)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -49,6 +65,17 @@ class Dataset:
         Encoding only numbers categories and counts words, so it leaks nothing across a split.
         """
         return self if self.schema is not None else self._encoded
+
+    def typed(self) -> "Dataset":
+        """The same rows, with their columns of text typed as those of a file are."""
+        X, typing = typed_features(self.X)
+        return replace(self, X=X, typing=typing)
+
+    def as_given(self) -> "Dataset":
+        """The same rows with their text untyped, as a user's own estimator takes them."""
+        if self.typing.given is None:
+            return self
+        return replace(self, X=self.typing.as_given(self.X), typing=Typing())
 
     def with_columns(self, columns: tuple[Any, ...] | None) -> "Dataset":
         """The same rows with only the columns of a feature set, or with all for None."""
@@ -70,13 +97,8 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """A copy of the rows at these positions."""
-        return Dataset(
-            take_rows(self.X, rows),
-            self.target.take(rows),
-            self.roles.take(rows),
-            self.schema,
-            self.texts_of(rows),
-        )
+        X, target, roles = take_rows(self.X, rows), self.target.take(rows), self.roles.take(rows)
+        return Dataset(X, target, roles, self.schema, self.texts_of(rows), self.typing.take(rows))
 
     def take_copies(self, rows: np.ndarray) -> "Dataset":
         """Rows that may repeat. Copies form a group, so that no inner split parts them."""
@@ -98,10 +120,10 @@ class Dataset:
 
     @cached_property
     def _encoded(self) -> "Dataset":
-        schema = learn_schema(self.X)
+        schema = learn_schema(self.X, self.typing.written)
         # A term of a single row could be in no vocabulary, and most terms are such.
         texts = schema.count_terms(self.X, min_cells=2)
-        return replace(self, X=schema.encode(self.X), schema=schema, texts=texts)
+        return replace(self, X=schema.encode(self.X), schema=schema, texts=texts, typing=Typing())
 
     @cached_property
     def _feature_sets(self) -> dict[tuple[Any, ...], "Dataset"]:
@@ -120,6 +142,10 @@ class Source:
     group_labels: np.ndarray | None = None
     """The user's name for each group code."""
     notes: tuple[str, ...] = ()
+    written: Mapping[str, str] = field(default_factory=dict)
+    """The notation of each column of text that has one, be it a feature or not."""
+    unaligned: tuple[str, ...] = ()
+    """The roles that have a plain index, where that of ``X`` is shuffled."""
 
 
 def read_dataset(
@@ -134,28 +160,39 @@ def read_dataset(
     costs: Costs | None = None,
     classes: Sequence[Any] | np.ndarray | None = None,
     copies: np.ndarray | None = None,
+    keep_labels: bool = False,
+    as_trained: ReadOptions | None = None,
 ) -> tuple[Dataset, Source]:
     """The data as the verbs take it.
 
     Columns that ``y`` or a role names stop being features. Rows with no target or no weight are
     left out and counted, as are those at the positions ``copies``. Weights are rescaled to a mean
     of 1.
+
+    Text is typed as a file's is; that of ``y`` unless ``keep_labels``. New rows come with
+    ``as_trained``, and their features are left for the model to read.
     """
     X = as_features(X)
     given = {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight}
     given = {role: value for role, value in given.items() if value is not None or role == "y"}
     index = _row_index(X, y)
     columns = {role: _role_column(X, value, role, index) for role, value in given.items()}
-    names = {role: value for role, value in given.items() if isinstance(value, str)}
+    labels = {role: find_label(X, value) for role, value in given.items()}
+    names = {role: label for role, label in labels.items() if label is not None}
     if "y" in names and list(names.values()).count(names["y"]) > 1:
         raise InputError(f"Column {quote(y)} is the target, so it cannot have another role too.")
     behind = {role: _column_behind(value, X) for role, value in given.items()}
     if names:
         X = X.drop(columns=list(names.values()))
 
-    kept, notes = _usable_rows(columns, copies)
+    X, typing = typed_features(X) if as_trained is None else (X, Typing())
+    options = as_trained or ReadOptions(written=typing.written)
+    columns, log = typed_roles(columns, None if keep_labels else task, options)
+    unaligned = unaligned_roles(given, index)
+
+    kept, left_out = _usable_rows(columns, copies)
     if len(kept) < len(index):
-        X, index = take_rows(X, kept), index[kept]
+        X, typing, index = take_rows(X, kept), typing.take(kept), index[kept]
         columns = {role: column.take(kept) for role, column in columns.items()}
     target = read_target(
         columns.pop("y"), task=task, pos_label=pos_label, costs=costs, classes=classes
@@ -163,8 +200,52 @@ def read_dataset(
     roles = read_roles(len(kept), **columns)
     if roles.weights is not None:
         roles = replace(roles, weights=with_mean_of_one(roles.weights))
-    labels = None if groups is None else np.asarray(pd.factorize(columns["groups"])[1])
-    return Dataset(X, target, roles), Source(index, kept, behind, labels, notes)
+    group_labels = None if groups is None else np.asarray(pd.factorize(columns["groups"])[1])
+    notes = (*typing.notes, *typing.problems, *log.notes, *left_out)
+    written = {**typing.written, **log.columns}
+    source = Source(index, kept, behind, group_labels, notes, written, unaligned)
+    return Dataset(X, target, roles, typing=typing), source
+
+
+def typed_roles(
+    columns: dict[str, pd.Series], task: str | None, options: ReadOptions
+) -> tuple[dict[str, pd.Series], ReadLog]:
+    """Type the text of the weights and the time, and of ``y`` unless ``task`` is None."""
+    typed, log = dict(columns), ReadLog()
+    for role, cells in columns.items():
+        if role == "y" and task is not None:
+            typed[role], found = typed_target(cells, task, options)
+            if task != "regression":
+                found.notes += found.problems.values()
+                found.problems.clear()
+        elif role in ("time", "sample_weight"):
+            named = cells.rename(role) if cells.name is None else cells
+            kind = "number" if role == "sample_weight" else None
+            parsed, found = typed_column(named, kind, options)
+            typed[role] = parsed.rename(cells.name)
+        else:
+            continue
+        for problem in found.problems.values():
+            raise InputError(f"{problem} Correct it, or convert the column.")
+        log.add(found)
+    return typed, log
+
+
+def unaligned_roles(given: Mapping[str, Any], index: pd.Index) -> tuple[str, ...]:
+    """The roles that are series with the index 0, 1, 2, ..., where that of ``X`` is it shuffled."""
+    plain = pd.RangeIndex(len(index))
+    if not same_rows_in_another_order(index, plain) or index.dtype.kind not in "iu":
+        return ()
+    as_series = {role: value for role, value in given.items() if isinstance(value, pd.Series)}
+    return tuple(role for role, values in as_series.items() if values.index.equals(plain))
+
+
+def pairing_by_position(roles: Sequence[str], index: pd.Index) -> str:
+    return (
+        f"The index of X is shuffled ({', '.join(map(str, index[:3]))}, ...), but that of "
+        f"{series(roles)} is 0, 1, 2, ... Rows are paired by position and not by index, so they "
+        "may be paired wrongly."
+    )
 
 
 def role_column(X: Features, value: Any, role: str) -> pd.Series:
@@ -172,8 +253,8 @@ def role_column(X: Features, value: Any, role: str) -> pd.Series:
     return _role_column(X, value, role, _row_index(X, None))
 
 
-def check_learnable(data: Dataset) -> None:
-    """Refuse data from which no model could be both fitted and judged."""
+def check_learnable(data: Dataset, task: str) -> None:
+    """Refuse data from which no model could be both fitted and judged. ``task`` is as declared."""
     name = quote(data.target.name)
     if data.X.shape[1] == 0:
         raise InputError(f"There is no column left to predict {name} from.")
@@ -193,12 +274,22 @@ def check_learnable(data: Dataset) -> None:
             f"Each row has its own class of {name}, so no class could be both learned and tested. "
             'If it is a quantity, pass --task regression (task="regression").'
         )
+    if task == "auto" and has_nearly_a_class_a_row(data):
+        raise InputError(
+            f"The target {name} has {data.target.n_classes:,} classes in {len(data):,} rows, such "
+            f"as {quote(data.target.labels[0])}. If it is a quantity, write it as plain numbers. "
+            'If these are classes, pass --task classification (task="classification").'
+        )
+
+
+def has_nearly_a_class_a_row(data: Dataset) -> bool:
+    return data.target.n_classes > max(MANY_CLASSES, len(data) / 2)
 
 
 def _column_behind(role: Any, X: Features) -> str | None:
     """A series keeps its name through arithmetic: ``1 / frame.p`` is not the column ``p``."""
-    if isinstance(role, str):
-        return role
+    if find_label(X, role) is not None:
+        return str(role)
     name = getattr(role, "name", None)
     if name is None or not isinstance(X, pd.DataFrame):
         return None
@@ -215,12 +306,12 @@ def _row_index(X: Features, y: Any) -> pd.Index:
 
 
 def _role_column(X: Features, value: Any, role: str, index: pd.Index) -> pd.Series:
+    if (label := find_label(X, value)) is not None:
+        return X[label]
     if isinstance(value, str):
         if not isinstance(X, pd.DataFrame):
             raise InputError(f"{role}={value!r} names a column, but X has no column names.")
-        if value not in X.columns:
-            raise unknown("column", value, X.columns)
-        return X[value]
+        raise unknown("column", value, X.columns)
     column = as_column(value, role, len(index))
     if isinstance(value, pd.Series) and same_rows_in_another_order(value.index, index):
         raise InputError(

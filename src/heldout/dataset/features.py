@@ -1,6 +1,7 @@
 """The three forms that features take inside heldout: a pandas frame, an array, a sparse matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from heldout.errors import InputError, quoted
+from heldout.tables.names import respell
 
 Features: TypeAlias = Any
 
@@ -19,8 +21,9 @@ def as_features(X: Any) -> Features:
     if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
-        if not X.columns.is_unique:
-            repeated = X.columns[X.columns.duplicated()].unique()
+        names = X.columns.map(str) if has_mixed_names(X) else X.columns
+        if not names.is_unique:
+            repeated = names[names.duplicated()].unique()
             raise InputError(f"X has more than one column named {quoted(repeated)}. Rename them.")
         return X
     array = np.asarray(X)
@@ -32,6 +35,11 @@ def as_features(X: Any) -> Features:
             f"{array.ndim} dimensions. Reshape your data, or read a file with heldout.read_table."
         )
     return array
+
+
+def as_frame(X: Features) -> pd.DataFrame:
+    """A frame as it is, with its ``attrs``, or a frame on the cells of an array."""
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
 
 
 def as_one_row(row: Any) -> Features:
@@ -49,19 +57,49 @@ def has_names(X: Features) -> bool:
     return isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex)
 
 
+def has_mixed_names(X: Features) -> bool:
+    """Whether only some of the columns' names are text, which scikit-learn refuses."""
+    if not isinstance(X, pd.DataFrame) or X.columns.dtype != object:
+        return False
+    return len({isinstance(name, str) for name in X.columns}) > 1
+
+
+def column_names(X: Features) -> list[str]:
+    """The names of the columns as text, or x0, x1 and so on where they have none."""
+    return [str(name) for name in X.columns.tolist()] if has_names(X) else numbered(X.shape[1])
+
+
+def numbered(width: int) -> list[str]:
+    return [f"x{j}" for j in range(width)]
+
+
+def find_label(X: Features, name: Any) -> Any:
+    """The label of the column that a role names, or None if the role names no column of ``X``."""
+    if not isinstance(X, pd.DataFrame) or not isinstance(name, str | Integral):
+        return None
+    return next((label for label in X.columns.tolist() if str(label) == str(name)), None)
+
+
 def take_rows(X: Features, rows: np.ndarray) -> Features:
     """A copy of the rows at these positions."""
     return X.take(rows) if isinstance(X, pd.DataFrame) else X[rows]
 
 
-def take_columns(X: Features, columns: Sequence[Any]) -> Features:
-    """The columns of a frame by their labels, or those of a matrix by their positions."""
+def take_columns(X: Features, columns: Sequence[Any], optional: Collection[str] = ()) -> Features:
+    """The columns of a frame by their labels, or those of a matrix by their positions.
+
+    Labels match as text, and as a file's do: regardless of case and spaces, if that is unambiguous.
+    An ``optional`` column that the frame lacks is empty.
+    """
     if not isinstance(X, pd.DataFrame):
         return X[:, list(columns)]
-    given = {str(label): label for label in X.columns.tolist()}
-    if absent := [label for label in columns if str(label) not in given]:
+    wanted = [str(label) for label in columns]
+    names = respell([str(label) for label in X.columns.tolist()], like=dict.fromkeys(wanted))
+    present = {*names, *optional}
+    if absent := [name for name in wanted if name not in present]:
         raise InputError(f"The new rows lack {quoted(absent)}, which the model needs.")
-    return X[[given[str(label)] for label in columns]]
+    taken = X.set_axis(names, axis=1).reindex(columns=wanted)
+    return taken.set_axis(pd.Index(list(columns), tupleize_cols=False), axis=1)
 
 
 def as_column(values: Any, name: str, n_rows: int | None = None) -> pd.Series:

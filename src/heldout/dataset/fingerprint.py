@@ -25,7 +25,7 @@ def fingerprint(data: Dataset) -> str:
     target = data.target
     roles = vars(data.roles).values()
     of_target = target.values, target.classes, target.positive, target.costs
-    return digest(data.X, *of_target, *roles, *data.text_columns)
+    return digest(data.as_given().X, *of_target, *roles, *data.text_columns)
 
 
 def _parts(value: Any) -> Iterator[bytes]:
@@ -33,6 +33,8 @@ def _parts(value: Any) -> Iterator[bytes]:
         for name, cells in value.items():
             order = cells.cat.categories.tolist() if cells.dtype == "category" else None
             yield repr((name, cells.dtype.kind, order)).encode()
+            if zone := getattr(cells.dtype, "tz", None):  # the hashes are of the times in UTC
+                yield str(zone).encode()
             yield pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes()
     elif isinstance(value, pd.Categorical):
         yield from _parts(pd.DataFrame({0: value}))

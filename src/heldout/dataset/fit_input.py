@@ -1,5 +1,6 @@
 """The data as our own estimators take it, which follows scikit-learn's conventions."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -8,24 +9,45 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features, as_column, as_features, has_names
+from heldout.dataset.dataset import (
+    REALIGN,
+    Dataset,
+    pairing_by_position,
+    typed_roles,
+    unaligned_roles,
+)
+from heldout.dataset.features import Features, as_column, as_features, has_mixed_names, has_names
 from heldout.dataset.magnitudes import check_not_huge, check_not_tiny
+from heldout.dataset.new_rows import CAUTIONS
 from heldout.dataset.roles import read_roles
 from heldout.dataset.target import Target, read_target
 from heldout.errors import InputError
+from heldout.tables.options import ReadOptions
 
 ROLE_REQUESTS = {"sample_weight": True, "groups": True, "time": True, "gap": True}
 """Our estimators ask for every role, so metadata routing needs no set-up by the user."""
 
 
 def read_fit_input(estimator: Any, X: Any, y: Any, task: str, **roles: Any) -> Dataset:
-    """Check the arguments of ``fit``, and set ``classes_`` and ``n_features_in_``."""
+    """Check the arguments of ``fit``, type their text, and set ``classes_`` and the like."""
     X = _checked_features(X)
-    validate_data(estimator, X, y, skip_check_array=True)
+    named = X.rename(columns=str) if has_mixed_names(X) else X
+    validate_data(estimator, named, y, skip_check_array=True)
+    vars(estimator).pop(CAUTIONS, None)
+    if isinstance(X, pd.DataFrame) and (unaligned := unaligned_roles({"y": y, **roles}, X.index)):
+        warnings.warn(f"{pairing_by_position(unaligned, X.index)} {REALIGN}", stacklevel=3)
     if not isinstance(y, pd.Series):
         y = column_or_1d(y, warn=True)
-    column = as_column(y, "y", X.shape[0])
+    given = {"y": y, "time": roles.get("time"), "sample_weight": roles.get("sample_weight")}
+    columns = {
+        role: as_column(values, role, X.shape[0])
+        for role, values in given.items()
+        if values is not None
+    }
+    columns, log = typed_roles(columns, None if task == "classification" else task, ReadOptions())
+    for note in log.notes:
+        warnings.warn(note, stacklevel=3)
+    column = columns.pop("y")
     if column.isna().any():
         raise InputError("y contains NaN. Leave out those rows, as heldout.evaluate does.")
     if task == "auto":
@@ -35,11 +57,17 @@ def read_fit_input(estimator: Any, X: Any, y: Any, task: str, **roles: Any) -> D
         estimator.classes_ = target.classes
     else:
         target = read_target(column, task="regression")
-    declared = read_roles(len(target), **roles)
+    declared = read_roles(len(target), **roles | columns)
     if declared.weights is not None:  # they are not rescaled here, since whole ones count as rows
         check_not_huge(declared.weights, column.index, "sample_weight")
         check_not_tiny(declared.weights, column.index, "sample_weight")
-    return Dataset(X, target, declared)
+    return Dataset(X, target, declared).typed()
+
+
+def warn_of_typing(data: Dataset) -> None:
+    """Warn of what the command notes when it reads the same cells from a file."""
+    for note in (*data.typing.notes, *data.typing.problems):
+        warnings.warn(note, stacklevel=3)
 
 
 def read_new_rows(estimator: Any, X: Any) -> Features:

@@ -15,9 +15,9 @@ from heldout.dataset.cells import (
     named_columns,
     row_hashes,
 )
-from heldout.dataset.columns import Column, ColumnKind, learn_schema
+from heldout.dataset.columns import Column, ColumnKind
 from heldout.dataset.dataset import Dataset, Source
-from heldout.dataset.features import Features, take_rows
+from heldout.dataset.features import Features, column_names, has_names, take_rows
 
 BINS = 10
 MOST_CATEGORIES = 30
@@ -82,7 +82,7 @@ def profile_of(data: Dataset, source: Source, identifiers: Collection[str]) -> P
     sample = np.random.default_rng(0).permutation(len(data))[:MOST_ROWS]
     distinct_rows, copies = np.unique(labelled_hashes(data, compared), return_counts=True)
     return Profile(
-        features=_feature_names(data.X),
+        features=column_names(data.X) if has_names(data.X) else [],
         kinds=kinds,
         compared=list(compared),
         histograms=_feature_histograms(data.X, sample, compared),
@@ -105,14 +105,6 @@ def group_hashes(source: Source) -> np.ndarray:
     """Hash each group's label, in the order of the group codes."""
     labels: Any = [] if source.group_labels is None else source.group_labels
     return cell_hashes(comparable(pd.Series(labels, dtype=object), "category"))
-
-
-def _feature_names(X: Features) -> list[str]:
-    # Only a frame can have names, and the schema of a wide matrix is slow to make.
-    if not isinstance(X, pd.DataFrame):
-        return []
-    schema = learn_schema(X[:0])
-    return schema.names if schema.named else []
 
 
 def _feature_histograms(

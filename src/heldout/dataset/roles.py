@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heldout.dataset.columns import holds_dates
 from heldout.dataset.features import as_column
 from heldout.dataset.magnitudes import check_not_outweighed
 from heldout.dataset.target import finite_numbers
 from heldout.errors import InputError, check_whole, quote
+from heldout.tables.zones import instants, times_of, zones_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +20,13 @@ class Roles:
     groups: np.ndarray | None = None
     """Integer codes."""
     time: np.ndarray | None = None
-    """Numbers or ``datetime64``."""
+    """Numbers or ``datetime64``, which is in UTC if there is a ``zone``."""
     gap: int = 0
     """How many distinct times every split leaves unused between its training and its test rows."""
     position: np.ndarray | None = None
     """Each row's place in its table, where no time is declared and the rows are in time order."""
+    zone: str | None = None
+    """The time zone in which times are shown."""
 
     @property
     def order(self) -> np.ndarray | None:
@@ -37,6 +41,13 @@ class Roles:
         """These roles with at least this gap. With no time, the order of the rows counts as it."""
         position = np.arange(n_rows) if self.order is None else self.position
         return replace(self, gap=max(self.gap, int(gap)), position=position)
+
+    def in_zone(self, zone: str | None) -> "Roles":
+        """These roles in the zone of training. Times that have no zone are on its clock."""
+        if zone is None or self.time is None or self.time.dtype.kind != "M":
+            return self
+        time = self.time if self.zone else instants(times_of(pd.Series(self.time)), zone)
+        return replace(self, time=time, zone=zone)
 
     def fit_parameters(self) -> dict[str, Any]:
         """The declared roles, under the names by which ``fit`` methods take them."""
@@ -54,10 +65,12 @@ def read_roles(
     n_rows: int, *, sample_weight: Any = None, groups: Any = None, time: Any = None, gap: Any = None
 ) -> Roles:
     """Check and encode the roles. A missing cell is an error: no split could honour it."""
+    times, zone = (None, None) if time is None else read_times(_whole(time, "time", n_rows))
     roles = Roles(
         None if sample_weight is None else _weights(_whole(sample_weight, "sample_weight", n_rows)),
         None if groups is None else pd.factorize(_whole(groups, "groups", n_rows))[0],
-        None if time is None else _times(_whole(time, "time", n_rows)),
+        times,
+        zone=zone,
     )
     if gap is None:
         return roles
@@ -91,20 +104,24 @@ def _weights(column: pd.Series) -> np.ndarray:
     return weights
 
 
-def _times(column: pd.Series) -> np.ndarray:
+def read_times(column: pd.Series) -> tuple[np.ndarray, str | None]:
+    """Return numbers or dates that order the rows, and the zone of the dates if they have one."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.codes if column.cat.ordered else column.astype(object).infer_objects()
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if column.dtype.kind in "ium":
-        return column.to_numpy().astype(np.int64)
+        return column.to_numpy().astype(np.int64), None
     if column.dtype.kind == "f":
-        return finite_numbers(column, column.name)
-    times = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
-    if times.isna().any():
-        row = int(times.isna().to_numpy().argmax())
+        return finite_numbers(column, column.name), None
+    dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    if dates.isna().any():
+        row = int(dates.isna().to_numpy().argmax())
         raise InputError(
             f"{column.name} must hold dates or numbers to order the rows by, but row "
             f"{column.index[row]} holds {quote(column.iloc[row])}. Write dates like 2024-12-31."
         )
-    return times.dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
+    zones = zones_of(column) if holds_dates(column) else ()
+    if len(zones) == 1:
+        return instants(times_of(column), zones[0]), zones[0]
+    return dates.dt.tz_localize(None).to_numpy(dtype="datetime64[us]"), "UTC" if zones else None

@@ -147,6 +147,8 @@ class Target:
         return {key: i for keys in (labels, self.class_names) for i, key in enumerate(keys)}
 
     def _position(self, label: Any) -> int:
+        if isinstance(label, str) and self.classes is not None and self.classes.dtype.kind == "b":
+            label = label.capitalize()  # as a file's true and FALSE are read
         return self._positions.get(label, self._positions.get(spelling(label), -1))
 
 
@@ -171,7 +173,7 @@ def read_target(
             "such as days."
         )
     if task == "auto":
-        task = "regression" if classes is None and _is_quantity(column) else "classification"
+        task = "regression" if classes is None and is_quantity(column) else "classification"
     if task == "regression":
         if pos_label is not None or costs is not None:
             raise InputError(
@@ -231,7 +233,7 @@ def target_numbers(column: pd.Series, subject: str) -> np.ndarray:
     return numbers
 
 
-def _is_quantity(column: pd.Series) -> bool:
+def is_quantity(column: pd.Series) -> bool:
     if column.dtype.kind not in "iuf":
         return False
     distinct = pd.unique(column.to_numpy(dtype=float))

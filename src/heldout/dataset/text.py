@@ -1,21 +1,16 @@
-"""Columns of sentences: telling them from categories, and counting their words."""
+"""Counting the words in a column of sentences."""
 
-import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-SAMPLE_CELLS = 1_000
-FEWEST_WORDS, FEWEST_DISTINCT = 3, 10
-MANY_WORDS, MANY_DISTINCT = 6, 100
+from heldout.tables.sentences import WITHOUT_SPACES, folded
 
-_WITHOUT_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_WORD_BY_ITSELF = rf"([{_WITHOUT_SPACES}\p{{So}}]\p{{M}}*)"
+_WORD_BY_ITSELF = rf"([{WITHOUT_SPACES}\p{{So}}]\p{{M}}*)"
 """A character of a script that has no spaces, or a symbol such as an emoji."""
 _BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}\p{So}]+"
 
@@ -55,28 +50,6 @@ class TermCounts:
         )
 
 
-def holds_sentences(cells: pd.Series) -> bool:
-    """Whether a column of strings is text to read, and not the names of categories.
-
-    Its cells have several words and mostly differ, or have many words and are of many kinds.
-    """
-    known = cells.dropna()
-    sample = known.iloc[:: max(1, len(known) // SAMPLE_CELLS)]
-    if not all(isinstance(cell, str) for cell in sample.tolist()):
-        return False
-    distinct = pd.unique(sample.to_numpy(dtype=object))
-    if len(distinct) < FEWEST_DISTINCT:
-        return False
-    texts = _as_arrow(distinct)
-    # Where there are no spaces, a word has about two characters.
-    words = np.asarray(pc.count_substring_regex(texts, r"\S*\p{L}\S*")).mean()
-    words += np.asarray(pc.count_substring_regex(texts, f"[{_WITHOUT_SPACES}]")).mean() / 2
-    mostly_differ = len(distinct) >= len(sample) / 2
-    if mostly_differ and words >= FEWEST_WORDS:
-        return True
-    return bool(len(distinct) >= MANY_DISTINCT and words >= MANY_WORDS)
-
-
 def count_terms(cells: pd.Series, min_cells: int = 1) -> TermCounts:
     """Count the words and pairs of words that at least ``min_cells`` cells hold.
 
@@ -84,7 +57,7 @@ def count_terms(cells: pd.Series, min_cells: int = 1) -> TermCounts:
     counts as a word, so that the pairs are its usual words of two characters.
     """
     codes, distinct = pd.factorize(cells)
-    texts = _as_arrow(np.asarray(distinct, dtype=object))
+    texts = folded(np.asarray(distinct, dtype=object))
     spaced = pc.replace_substring_regex(texts, _WORD_BY_ITSELF, r" \1 ")
     lists = pc.split_pattern(pc.replace_substring_regex(spaced, _BETWEEN_WORDS, " "), " ")
     words, text_of_word = pc.list_flatten(lists), np.asarray(pc.list_parent_indices(lists))
@@ -106,8 +79,3 @@ def count_terms(cells: pd.Series, min_cells: int = 1) -> TermCounts:
     )
     order = np.argsort(spellings)  # so that nothing depends on the order of the rows
     return TermCounts(counts[:, kept[order]], Terms(spellings[order]))
-
-
-def _as_arrow(cells: np.ndarray) -> pa.Array:
-    folded = (unicodedata.normalize("NFKC", str(cell)).casefold() for cell in cells)
-    return pa.array([text.encode(errors="replace") for text in folded], pa.large_string())

@@ -26,7 +26,7 @@ MOST_CASES, ROUNDS_A_JOB = 5_000, 10
 def true_values(function: Callable[[Any], Any] | None, data: Dataset) -> np.ndarray | None:
     if function is None:
         return None
-    column = as_column(function(data.X), "true_function(X)", len(data))
+    column = as_column(function(data.as_given().X), "true_function(X)", len(data))
     if data.target.classes is None:
         return target_numbers(column, "true_function(X)")
     return known_labels(data.target, column, "true_function(X)")

@@ -28,6 +28,8 @@ class ShuffledColumns(Fit):
     """Predicts once for each column, with its cells drawn from the training rows."""
 
     def predict(self, model: Model, data: Dataset) -> list[Predicted]:
+        if model.schema is None:
+            data = data.as_given()
         rng, rows = np.random.default_rng(self.seed), take_rows(data.X, self.test)
         by_column = []
         for j in range(rows.shape[1]):

@@ -10,7 +10,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from heldout.dataset.features import Features, as_features
-from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows
+from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows, warn_of_typing
+from heldout.dataset.new_rows import CAUTIONS, read_for
 from heldout.dataset.target import Target
 from heldout.foreign.estimators import is_ours
 from heldout.foreign.fit import as_given
@@ -57,6 +58,8 @@ class ModelEstimator(Wrapper, BaseEstimator):
         procedure = assemble(request, data) if request else self._procedure()
         seed = draw_seed(getattr(self, "random_state", None))
         self._model = procedure.fit(Training.of_all(data), seed)
+        if self._model.schema is not None:
+            warn_of_typing(data)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -94,6 +97,7 @@ class ModelEstimator(Wrapper, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """Hold the model in its stored form, so that it outlives changes to our classes."""
         state = dict(vars(self))
+        state.pop(CAUTIONS, None)
         if "_model" in state:
             packed = pack(self._model)
             state["_model"] = [packed.text, packed.attachments]
@@ -152,7 +156,8 @@ class ModelEstimator(Wrapper, BaseEstimator):
         return isinstance(model.predictor, Foreign) and model.decision is None
 
     def _checked_rows(self, X: Any) -> Features:
-        return as_features(X) if self._fitted().schema is None else read_new_rows(self, X)
+        schema = self._fitted().schema
+        return as_features(X) if schema is None else read_for(self, schema, read_new_rows(self, X))
 
     def _own_predictions(self, X: Any) -> Predicted:
         return self._predicted(X, self._fitted().target)

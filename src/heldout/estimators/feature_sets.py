@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 
 from heldout.dataset.columns import learn_schema
-from heldout.dataset.features import Features, as_features, take_columns
+from heldout.dataset.features import Features, as_features, has_mixed_names, take_columns
 from heldout.errors import InputError
+from heldout.learners.foreign import ForeignLearner
 from heldout.procedure.procedure import Procedure
 
 
@@ -35,6 +36,16 @@ def on_feature_set(estimator: Any, columns: Sequence[Any] | None) -> Any:
     if columns is None:
         return estimator
     return Pipeline([("columns", OnlyColumns(list(columns))), ("model", estimator)])
+
+
+def with_text_names(procedure: Procedure, X: Features) -> Procedure:
+    """Give scikit-learn's estimators the columns under names that are all text, if it must be."""
+    if procedure.candidate.takes_encoded_rows or not has_mixed_names(X):
+        return procedure
+    assert isinstance(procedure.learner, ForeignLearner)
+    if not type(procedure.learner.estimator).__module__.startswith("sklearn."):
+        return procedure
+    return replace(procedure, feature_set=tuple(map(str, procedure.feature_set or X.columns)))
 
 
 def crossed(

@@ -47,6 +47,14 @@ def line_up(
     return procedures, list(dict.fromkeys(notes))
 
 
+def has_classifier(models: Any) -> bool:
+    """Whether one of the models is a user's classifier, so that a target of text holds labels."""
+    if isinstance(models, Mapping):
+        models = list(models.values())
+    listed = models if isinstance(models, list | tuple) else [models]
+    return any(isinstance(model, BaseEstimator) and is_classifier(model) for model in listed)
+
+
 def _name_each(models: list[Any] | tuple[Any, ...], data: Dataset) -> tuple[dict, list[str]]:
     """Name the models of a list, and spell out ``"auto"``.
 

@@ -1,13 +1,14 @@
 """The first step of a preparation: from encoded columns with gaps to a complete matrix."""
 
 import calendar
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import numpy as np
 
-from heldout.dataset.columns import Column
+from heldout.dataset.columns import MICROSECONDS_A_DAY, Column
 from heldout.model.validation import require, require_indices, require_numbers
+from heldout.tables.zones import clocks_in
 
 MONTHS, WEEKDAYS = tuple(calendar.month_abbr)[1:], tuple(calendar.day_abbr)
 PARTS_OF_A_DATE = 3
@@ -53,9 +54,11 @@ class Cleaning(msgspec.Struct, frozen=True, eq=False, tag="cleaning", tag_field=
     one_hot: list[OneHot]
     kept: np.ndarray
     """The output columns that were neither constant nor a copy in training."""
+    zones: dict[int, str] = {}
+    """The time zone of each of ``dates`` that has one. Its parts follow that zone's clock."""
 
     def transform(self, matrix: np.ndarray) -> np.ndarray:
-        values = with_date_parts(matrix, self.dates)
+        values = with_date_parts(matrix, self.dates, self.zones)
         means = [each.transform(values) for each in self.target_means]
         return self.keep(self.assemble(values, means))
 
@@ -111,10 +114,19 @@ def with_date_columns(columns: Sequence[Column]) -> list[Column]:
     return extended
 
 
-def with_date_parts(matrix: np.ndarray, dates: np.ndarray) -> np.ndarray:
+def with_date_parts(matrix: np.ndarray, dates: np.ndarray, zones: Mapping[int, str]) -> np.ndarray:
     """The matrix, and then the month, weekday and hour of each of its dates."""
-    parts = [part for j in dates for part in _date_parts(matrix[:, j])]
+    parts = [part for j in dates for part in _date_parts(_local(matrix[:, j], zones.get(j)))]
     return np.column_stack([matrix, *parts]) if parts else matrix
+
+
+def _local(days: np.ndarray, zone: str | None) -> np.ndarray:
+    """Days in UTC as days on the zone's clock. Rounding keeps local midnight on its own day."""
+    if zone is None:
+        return days
+    milliseconds = np.round(np.nan_to_num(days) * (MICROSECONDS_A_DAY / 1000)).astype(np.int64)
+    clocks = clocks_in((milliseconds * 1000).astype("datetime64[us]"), zone)
+    return np.where(np.isnan(days), np.nan, clocks.astype(np.int64) / MICROSECONDS_A_DAY)
 
 
 def _date_parts(days: np.ndarray) -> list[np.ndarray]:

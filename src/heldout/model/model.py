@@ -62,7 +62,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         return self.learned.predictor
 
     def predict(self, X: Features, target: Target) -> Predicted:
-        """The predictions for new rows, in the classes of ``target``."""
+        """The predictions for new rows that have been read, in the classes of ``target``."""
         if self.feature_set is not None:
             X = take_columns(X, self.feature_set)
         return self.predict_prepared(self.prepare(X), target)
@@ -75,7 +75,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         """Prepare such rows. They need no encoding, since the dataset has been encoded whole."""
         data = data.with_columns(self.feature_set)
         if self.schema is None:
-            return take_rows(data.X, rows)
+            return take_rows(data.as_given().X, rows)
         encoded = data.encoded()
         matrix = encoded.columns_of(self.schema, rows)
         if self.preparation is None:

@@ -28,7 +28,9 @@ def learn_cleaning(
     """Learn the cleaning of encoded rows. Only target means depend on the seed."""
     assert data.schema is not None
     dates = np.flatnonzero([column.kind == "date" for column in data.schema.columns])
-    columns, values = with_date_columns(data.schema.columns), with_date_parts(data.X, dates)
+    columns = with_date_columns(data.schema.columns)
+    zones = {j: column.zone for j, column in enumerate(columns) if column.zone is not None}
+    values = with_date_parts(data.X, dates, zones)
     categorical = is_category(columns)
     numbers = np.flatnonzero(~categorical)
     flagged = numbers[np.isnan(values[:, numbers]).any(axis=0)]
@@ -51,6 +53,7 @@ def learn_cleaning(
     all_names = number_names + flag_names
     step = Cleaning(
         dates=dates,
+        zones=zones,
         numbers=numbers,
         fills=_fills(values[:, numbers], impute),
         flagged=flagged,

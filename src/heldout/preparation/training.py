@@ -62,7 +62,7 @@ class Training:
 
     def as_given(self) -> Dataset:
         """A copy of the rows as the user gave them, which an estimator is free to write to."""
-        return self.table.with_columns(self.feature_set).take_copies(self.rows)
+        return self.table.with_columns(self.feature_set).as_given().take_copies(self.rows)
 
     @cached_property
     def encoded(self) -> Dataset:

@@ -52,7 +52,7 @@ class Sweep:
         return on_split
 
     def _open_group(self, group: _Group, sweep: LearnerSweep, data: Dataset) -> _GroupOnSplit:
-        rows = data.encoded() if group.takes_encoded_rows else data
+        rows = data.encoded() if group.takes_encoded_rows else data.as_given()
         steps = group.steps
         if steps is None:
             on_split = sweep.open(rows)

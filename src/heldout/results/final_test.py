@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from msgspec import structs
 from scipy import sparse
 
@@ -19,24 +18,33 @@ from heldout.analysis.constants import (
 from heldout.analysis.inference.promise import against_promise, expected_score
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.analysis.tables.subgroups import period_scores
+from heldout.checks.data import shuffled_index
 from heldout.checks.evidence import Evidence
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.checks.run import OF_SCORES, OF_TEST, most_serious_first, muted_codes, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.cells import column_kinds, row_hashes
+from heldout.dataset.columns import Schema
 from heldout.dataset.dataset import Dataset, Source, read_dataset
-from heldout.dataset.features import Features, as_column, as_features
+from heldout.dataset.features import Features, as_column, as_features, find_label
 from heldout.dataset.fingerprint import digest
+from heldout.dataset.new_rows import cautions_by_column
 from heldout.dataset.profile import Profile, labelled_hashes
 from heldout.dataset.subgroups import read_subgroups
 from heldout.dataset.target import Target, spelling
+from heldout.dataset.text_cells import typed_target
 from heldout.errors import InputError, quote, quoted
 from heldout.metrics.catalogue import MEASURES
 from heldout.metrics.custom import Metric
 from heldout.metrics.measure import Measure
 from heldout.predictions import BASELINE, Outcome, Predicted, Study
 from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
-from heldout.results.predict import predict_new_rows, training_columns
+from heldout.results.predict import (
+    of_used_columns,
+    predict_new_rows,
+    training_columns,
+    training_schema,
+)
 from heldout.results.run import FreshRun, Run, model_of, training_of
 from heldout.results.summarise import FinalTestFacts, RunFacts, role_columns
 from heldout.storage.held_out import row_names
@@ -44,6 +52,8 @@ from heldout.storage.ledger import enter_in_ledger
 from heldout.summary.findings import Finding
 from heldout.summary.result import EvaluationSummary
 from heldout.summary.scores import PeriodScore, Promise
+from heldout.summary.set_up import ReadingOptions
+from heldout.tables.options import ReadOptions
 
 
 def final_test(
@@ -62,7 +72,11 @@ def final_test(
     muted = muted_codes(mute)
     metric = _test_metric(metric, run)
     X = as_features(X)
-    data, source = _read_test_rows(trained, profile, X, y, roles)
+    data, source = _read_test_rows(trained, X, y, roles)
+    schema = training_schema(run)
+    features, notes = _test_features(run, data.X, schema)
+    data = replace(data, X=features, roles=data.roles.in_zone(run.study.roles.zone))
+    profile = of_used_columns(profile, schema)
     subgroups = read_subgroups(by, X, source)
     outcomes = {trained.best: Outcome(predict_new_rows(model_of(run), data.X, data.target))}
     measure = fixed_measure(metric, data.target, outcomes)
@@ -77,7 +91,7 @@ def final_test(
     periods = _judged_periods(board, promise)
     findings = [
         *run_checks(OF_TEST, NewRows(data, source, profile, uses, promise, periods), muted),
-        *run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted),
+        *run_checks((*OF_SCORES, shuffled_index), Evidence(Survey(data), source, board), muted),
         *_training_errors(trained, muted),
     ]
     facts = RunFacts(
@@ -86,7 +100,7 @@ def final_test(
         features=trained.features,
         roles=role_columns(source),
         assumed=[],
-        notes=source.notes,
+        notes=[*source.notes, *notes],
         muted=muted,
     )
     names = row_names(source, subgroups)
@@ -106,13 +120,20 @@ def _test_metric(given: str | Metric | None, run: Run) -> str | Metric:
 
 
 def _read_test_rows(
-    trained: EvaluationSummary, profile: Profile, X: Features, y: Any, given_roles: dict[str, Any]
+    trained: EvaluationSummary, X: Features, y: Any, given_roles: dict[str, Any]
 ) -> tuple[Dataset, Source]:
-    """Read the rows with the classes, the costs, the roles and the features of training."""
+    """Read the rows with the classes, the costs and the roles of training."""
     target = trained.empty_target()
     roles, notes = _test_roles(trained, X, given_roles)
+    reading = trained.reading or ReadingOptions([], [], None, {})
+    as_trained = ReadOptions(
+        dates=reading.dates,
+        missing=reading.missing,
+        not_missing=[*reading.not_missing, *target.class_names],
+        written=reading.written,
+    )
     classes = trained.classes
-    if classes is not None and (new_classes := _new_classes(target, X, y)):
+    if classes is not None and (new_classes := _new_classes(target, X, y, as_trained)):
         classes = [*classes, *new_classes]
         listed = quoted(map(spelling, new_classes))
         notes.append(f"The model never saw {listed}, and gets all such rows wrong.")
@@ -123,10 +144,27 @@ def _read_test_rows(
         pos_label=target.pos_label,
         costs=target.cost_table(),
         classes=classes,
+        as_trained=as_trained,
         **roles,
     )
-    features = training_columns(data.X, profile, trained.features)
-    return replace(data, X=features), replace(source, notes=(*source.notes, *notes))
+    return data, replace(source, notes=(*source.notes, *notes))
+
+
+def _test_features(run: Run, X: Features, schema: Schema) -> tuple[Features, list[str]]:
+    """Read the features, with notes. Unused ones only serve to recognise the training rows."""
+    model, notes = model_of(run), []
+    try:
+        X = training_columns(X, model, training_schema(run, with_unused=True))
+    except InputError:
+        X = training_columns(X, model, schema)
+        notes.append(
+            "Columns that the model does not use are absent or not as in training, so it is not "
+            "known whether any of these rows was trained on."
+        )
+    dates = {column.name for column in schema.listed if column.kind == "date"}
+    return X, notes + [
+        note for name, note in cautions_by_column(schema, X).items() if name in dates
+    ]
 
 
 def _test_roles(
@@ -151,11 +189,11 @@ def _test_roles(
     # Passed by value, so that a column may have a role here and still be the feature that it was.
     for role, values in roles.items():
         if _names_column(values, X):
-            roles[role] = X[values]
+            roles[role] = X[find_label(X, values)]
     return roles, notes
 
 
-def _new_classes(target: Target, X: Features, y: Any) -> list[Any]:
+def _new_classes(target: Target, X: Features, y: Any, as_trained: ReadOptions) -> list[Any]:
     """Return the labels that training never saw, where they can be scored as further classes.
 
     They cannot with two classes or with costs, nor if no label is known. ``read_dataset`` then
@@ -165,13 +203,14 @@ def _new_classes(target: Target, X: Features, y: Any) -> list[Any]:
         return []
     if isinstance(y, str) and not _names_column(y, X):
         return []
-    labels = (X[y] if isinstance(y, str) else as_column(y, "y")).dropna()
+    labels = X[find_label(X, y)] if _names_column(y, X) else as_column(y, "y")
+    labels = typed_target(labels, target.task, as_trained)[0].dropna()
     unknown = labels[target.encode(labels) < 0].unique().tolist()
     return unknown if len(unknown) < labels.nunique() else []
 
 
 def _names_column(value: Any, X: Features) -> bool:
-    return isinstance(value, str) and isinstance(X, pd.DataFrame) and value in X.columns
+    return find_label(X, value) is not None
 
 
 def _baseline_predictions(

@@ -1,18 +1,29 @@
-"""The predictions of a run's model for new rows."""
+"""The predictions of a run's model for new rows, the same for the command and for Python."""
 
+import copy
 import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import pandas as pd
+from msgspec import structs
 
-from heldout.checks.new_rows.shift import cautions
+from heldout.checks.new_rows import shift
 from heldout.dataset.columns import Column, Schema
-from heldout.dataset.features import Features
+from heldout.dataset.features import Features, numbered
+from heldout.dataset.new_rows import CAUTIONS, cautions_by_column, read_as_trained
 from heldout.dataset.profile import Profile
 from heldout.dataset.target import Target
 from heldout.errors import InputError, describe
+from heldout.estimators.convert import fitted_estimator
 from heldout.model.model import Model
+from heldout.model.predictors.single_tree import SingleTree, TreeValue
 from heldout.predictions import Predicted
 from heldout.results.run import Run, model_of, training_of
+from heldout.summary.set_up import ReadingOptions
+from heldout.tables.notation import NOTATION_OF_DATE_ORDER
 
 
 def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
@@ -24,9 +35,10 @@ def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
     model, target = model_of(run), summary.empty_target()
     if len(rows) == 0:
         raise InputError("The file has column names, but no rows to predict.")
-    X = training_columns(rows, profile, summary.features)
+    schema = training_schema(run)
+    X = training_columns(rows, model, schema)
     predictions = predict_new_rows(model, X, target)
-    for caution in cautions(X, profile):
+    for caution in _cautions(profile, schema, X):
         warnings.warn(caution, stacklevel=2)
     assert predictions.pred is not None
     frame = pd.DataFrame({"predicted": target.decode(predictions.pred)}, index=rows.index)
@@ -35,22 +47,58 @@ def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def training_columns(X: Features, profile: Profile, n_features: int) -> Features:
-    """Select the features of training, in their order.
+def estimator_of(run: Run) -> Any:
+    """Return a run's model as an estimator that reads new rows, and warns, as the command does."""
+    model = model_of(run)
+    if model.schema is None:
+        return fitted_estimator(model)
+    summary, profile = training_of(run)
+    schema = _with_reading(model.schema, summary.reading)
+    model = structs.replace(model, schema=schema)
+    if isinstance(model.predictor, SingleTree) and model.preparation is None:
+        tree = copy.copy(model.predictor.estimator)
+        tree.schema_ = schema
+        learned = structs.replace(model.learned, predictor=SingleTree(TreeValue(tree)))
+        model = structs.replace(model, learned=learned)
+    estimator = fitted_estimator(model)
+    if model.feature_set is None:
+        setattr(estimator, CAUTIONS, partial(_cautions, profile))
+    elif profile.features:  # the profile knows unnamed columns by their places in the whole table
+        setattr(estimator[-1], CAUTIONS, partial(_cautions, profile))
+    return estimator
 
-    The result is a frame exactly if the model was trained on named columns.
+
+def training_schema(run: Run, *, with_unused: bool = False) -> Schema:
+    """Return all features of training. Those that the model does not use count as empty.
+
+    ``with_unused`` asks for those too, as the run's profile knows them.
     """
-    names = profile.features
-    if names and isinstance(X, pd.DataFrame):
-        return Schema(tuple(Column(name, "number") for name in names), named=True).select(X)
-    if X.shape[1] != n_features:
-        raise InputError(
-            f"X has {X.shape[1]} features, but the model is expecting {n_features} features as "
-            "input."
-        )
-    if names:
-        return pd.DataFrame(X, columns=names).infer_objects()
-    return X.to_numpy() if isinstance(X, pd.DataFrame) else X
+    summary, profile = training_of(run)
+    model = model_of(run)
+    if not profile.features and not profile.kinds:
+        return Schema((), named=False, unlisted=summary.features)
+    labels = profile.features or [str(position) for position in range(summary.features)]
+    taken = [str(label) for label in model.feature_set or labels]
+    used: dict[str, Column | None] = dict.fromkeys(taken)
+    if model.schema is not None:
+        names = model.schema.names if model.schema.named else taken
+        used = dict(zip(names, model.schema.columns, strict=True))
+    columns = []
+    for label, name in zip(labels, profile.features or numbered(len(labels)), strict=True):
+        is_needed = label in used or with_unused
+        known = Column(name, profile.kinds.get(name, "category"), empty=not is_needed)
+        columns.append(replace(used.get(label) or known, name=name))
+    return _with_reading(Schema(tuple(columns), bool(profile.features)), summary.reading)
+
+
+def training_columns(X: Features, model: Model, schema: Schema) -> Features:
+    """Select the features of training in their order, and read them unless the model is foreign."""
+    if isinstance(X, pd.DataFrame) and not schema.named:
+        X = X.to_numpy()
+    X = schema.select(X)
+    if schema.named and not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame(X, columns=schema.names).infer_objects()
+    return X if model.schema is None else read_as_trained(schema, X)
 
 
 def predict_new_rows(model: Model, X: Features, target: Target) -> Predicted:
@@ -61,3 +109,33 @@ def predict_new_rows(model: Model, X: Features, target: Target) -> Predicted:
         raise
     except (ValueError, TypeError) as error:
         raise InputError(f"The model cannot predict these rows. {describe(error)}") from error
+
+
+def of_used_columns(profile: Profile, schema: Schema) -> Profile:
+    """Return the profile with histograms only of the columns that matter to the schema."""
+    used = {column.name for column in schema.columns if not column.empty}
+    histograms = {name: each for name, each in profile.histograms.items() if name in used}
+    return replace(profile, histograms=histograms)
+
+
+def _with_reading(schema: Schema, reading: ReadingOptions | None) -> Schema:
+    """Add how the command read the training file, which it did before the model saw the rows."""
+    if reading is None or not schema.listed:
+        return schema
+    of_dates = reading.dates and NOTATION_OF_DATE_ORDER[reading.dates].value
+    columns = []
+    for column in schema.listed:
+        written = reading.written.get(column.name, of_dates if column.kind == "date" else None)
+        columns.append(replace(column, written=column.written or written))
+    return replace(schema, listed=tuple(columns), missing=tuple(reading.missing))
+
+
+def _cautions(profile: Profile, schema: Schema, X: Features) -> Iterator[str]:
+    """Yield what is amiss with rows that have been read. Identifiers are expected to be new."""
+    by_column = cautions_by_column(schema, X)
+    yield from (caution for name, caution in by_column.items() if name in profile.compared)
+    profile = of_used_columns(profile, schema)
+    others = {name: each for name, each in profile.histograms.items() if name not in by_column}
+    if schema.named and not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame(X, columns=schema.names)
+    yield from shift.cautions(X, replace(profile, histograms=others))

@@ -15,7 +15,6 @@ from heldout.analysis.scoreboard import Judging, Scoreboard, check_margin
 from heldout.analysis.tables.catalogue import TABLES, why_no_table
 from heldout.analysis.tables.choices import Choice, tally_choices
 from heldout.errors import InputError, check_choice, quote, unknown
-from heldout.estimators.convert import fitted_estimator
 from heldout.metrics.catalogue import MEASURES, find_measure
 from heldout.metrics.confusion import confusion_matrix
 from heldout.metrics.custom import Metric
@@ -23,7 +22,8 @@ from heldout.results.diagnosis import Diagnosis
 from heldout.results.final_test import final_test
 from heldout.results.folder import load_folder, save_run
 from heldout.results.outputs import Outputs, frame_of
-from heldout.results.run import Run, model_of
+from heldout.results.predict import estimator_of
+from heldout.results.run import Run
 from heldout.storage.folder import Destination
 from heldout.storage.held_out import prediction_frame
 from heldout.summary.findings import Finding
@@ -54,7 +54,7 @@ class Result(Outputs):
     @cached_property
     def model(self) -> Any:
         """The chosen model, refitted on all rows and ready for raw columns."""
-        return fitted_estimator(model_of(self._run))
+        return estimator_of(self._run)
 
     @property
     def selected(self) -> Selected:

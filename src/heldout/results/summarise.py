@@ -35,7 +35,7 @@ from heldout.summary.result import (
     ResultSummary,
 )
 from heldout.summary.scores import PeriodScore, Promise
-from heldout.summary.set_up import RoleColumns, SetUp, SplitScheme, Verb
+from heldout.summary.set_up import ReadingOptions, RoleColumns, SetUp, SplitScheme, Verb
 from heldout.summary.tables import TreeOutline
 from heldout.summary.values import Setting, as_stored
 
@@ -54,6 +54,8 @@ class RunFacts:
     notes: Sequence[str]
     muted: Sequence[str]
     recipes: Recipes = field(default_factory=dict)
+    written: Mapping[str, str] = field(default_factory=dict)
+    """The notations of the columns that a frame held as text."""
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
         kind=facts.kind,
         id=facts.id,
         command=None,
-        reading=None,
+        reading=ReadingOptions([], [], None, dict(facts.written)) if facts.written else None,
         versions={library: version(library) for library in LIBRARIES},
         seed=board.judging.seed,
         task="regression" if target.classes is None else "classification",

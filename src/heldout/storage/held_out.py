@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from heldout.dataset.dataset import Source
-from heldout.dataset.roles import Roles
+from heldout.dataset.roles import Roles, read_times
 from heldout.dataset.subgroups import Subgroups
 from heldout.dataset.target import Target
 from heldout.errors import FILE_ROW, quote
@@ -19,6 +19,7 @@ from heldout.splits.splits import Splits
 from heldout.storage.folder import PREDICTIONS, RunFiles
 from heldout.summary.format import FORMAT, check_format
 from heldout.summary.result import ResultSummary
+from heldout.tables.zones import in_zone
 
 FORMAT_KEY = b"heldout_format"
 REQUIRED_COLUMNS = ("model", "row", "position", "repeat", "fold", "actual")
@@ -75,7 +76,7 @@ def predictions_file(study: Study, names: RowNames) -> bytes:
         **{_subgroup_column(number): each for number, each in enumerate(names.subgroups)},
         "weight": roles.weights,
         "group": roles.groups,
-        "time": roles.time,
+        "time": roles.time if roles.zone is None else in_zone(roles.time, roles.zone).array,
     }
     shared = {name: values[rows] for name, values in of_rows.items() if values is not None}
     index = _storable_index(names.index)
@@ -145,7 +146,10 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
             outcomes[model.name] = Outcome(predictions, fit_seconds=model.fit_seconds)
         else:
             outcomes[model.name] = Outcome(failure=model.failure)
-    roles = Roles(optional("weight"), optional("group"), optional("time"))
+    time, zone = optional("time"), None
+    if time is not None and isinstance(by_row["time"].dtype, pd.DatetimeTZDtype):
+        time, zone = read_times(by_row["time"])
+    roles = Roles(optional("weight"), optional("group"), time, zone=zone)
     subgroups: Subgroups = []
     while (column := _subgroup_column(len(subgroups))) in by_row:
         subgroups.append(pd.Categorical(by_row[column]))

@@ -39,7 +39,7 @@ class SplitScheme(Struct, frozen=True):
 
 
 class ReadingOptions(Struct, frozen=True):
-    """How the command read its file, so that ``predict`` and ``test`` read theirs alike."""
+    """How the training rows were read, so that new rows are read alike."""
 
     missing: list[str]
     not_missing: list[str]
@@ -56,8 +56,9 @@ class SetUp(Struct, frozen=True):
     id: str
     """Equal for two runs exactly if they give the same result."""
     command: str | None
-    """The command line. It and ``reading`` are None for a run from Python."""
+    """The command line. It is None for a run from Python."""
     reading: ReadingOptions | None
+    """None for a run from Python, unless its frame had text with a notation."""
     versions: dict[str, str]
     seed: Count
     task: Literal["classification", "regression"]

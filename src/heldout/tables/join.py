@@ -8,6 +8,7 @@ import pandas as pd
 
 from heldout.errors import InputError, count, quote, quoted
 from heldout.tables.names import find_column, matching
+from heldout.tables.sentences import DECLARED_TEXT
 from heldout.tables.table import TypedTable
 
 
@@ -35,6 +36,9 @@ def join(table: TypedTable, other: TypedTable, on: Sequence[str], file: str) -> 
     added = with_key.reset_index(drop=True).reindex(match).set_axis(table.frame.index)
     renamed = {name: f"{name} ({file})" for name in added if name in table.frame}
     frame = pd.concat([table.frame, added.rename(columns=renamed)], axis=1)
+    texts = [renamed.get(name, name) for name in other.frame.attrs.get(DECLARED_TEXT, ())]
+    if texts := [*table.frame.attrs.get(DECLARED_TEXT, ()), *texts]:
+        frame.attrs[DECLARED_TEXT] = texts
 
     notes = table.log.notes + [f"{file}: {note}" for note in other.log.notes]
     notes += _notes_on_unmatched(table, other, match, file)

@@ -7,7 +7,7 @@ from os import PathLike
 
 import pandas as pd
 
-from heldout.errors import DECLARED_TYPES, FILE_ROW, InputError, quote, quoted
+from heldout.errors import FILE_ROW, InputError, quote, quoted
 from heldout.tables.column_types import typed_columns, verbatim_columns
 from heldout.tables.content import ZIP_START, decode, find_file, read_content
 from heldout.tables.delimited import read_delimited
@@ -18,6 +18,7 @@ from heldout.tables.log import ReadLog
 from heldout.tables.names import column_names, find_column, matching, respell
 from heldout.tables.options import ReadOptions
 from heldout.tables.parquet import read_parquet
+from heldout.tables.sentences import DECLARED_TEXT, is_text
 from heldout.tables.table import TypedTable
 from heldout.tables.workbook import read_sheet
 
@@ -96,10 +97,7 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
     declared = {matching(name, names) or name: kind for name, kind in options.types.items()}
     kinds |= declared
     frame = pd.DataFrame(typed_columns(names, grid, kinds, options, log), copy=False)
-
-    # A column of strings may be either, so what was declared has to go along with the frame.
-    if strings := {name: kind for name, kind in declared.items() if kind in ("text", "category")}:
-        frame.attrs[DECLARED_TYPES] = strings
+    _mark_declared(frame, declared, options.not_missing)
 
     empty = [name for name, cells in frame.items() if name not in kinds and not cells.count()]
     if empty and len(frame):
@@ -107,6 +105,18 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
     index = pd.Index(grid.rows, name=FILE_ROW)
     verbatim = verbatim_columns(names, grid, options) if options.verbatim else {}
     return TypedTable(frame.set_axis(index), log, pd.DataFrame(verbatim, index))
+
+
+def _mark_declared(
+    frame: pd.DataFrame, declared: Mapping[str, str], not_missing: Collection[str]
+) -> None:
+    """Make what the user said of columns of strings go along with the frame."""
+    if texts := [name for name in frame if declared.get(name) == "text"]:
+        frame.attrs[DECLARED_TEXT] = texts
+    for name, cells in frame.items():
+        has_kept_value = not_missing and cells.dtype.kind == "O" and cells.isin(not_missing).any()
+        if declared.get(name) == "category" or (has_kept_value and not is_text(cells)):
+            frame[name] = cells.astype("category")
 
 
 def _as_list(spellings: str | Collection[str]) -> list[str]:

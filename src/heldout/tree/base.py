@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 from heldout.dataset.columns import Schema
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
-from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows
+from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows, warn_of_typing
+from heldout.dataset.new_rows import CAUTIONS, read_for
 from heldout.dataset.target import Target
 from heldout.errors import InputError, check_choice, check_share, check_whole, describe, quoted
 from heldout.predictions import Predicted, spread_columns
@@ -52,7 +53,9 @@ class TreeEstimator(BaseEstimator):
         """
         task = "classification" if is_classifier(self) else "regression"
         roles = {"sample_weight": sample_weight, "groups": groups, "time": time, "gap": gap}
-        return self._fit_dataset(read_fit_input(self, X, y, task, **roles))
+        data = read_fit_input(self, X, y, task, **roles)
+        warn_of_typing(data)
+        return self._fit_dataset(data)
 
     def predict(self, X: Any) -> np.ndarray:
         at = self.apply(X)
@@ -88,6 +91,7 @@ class TreeEstimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """Hold the tree in its stored form, so that it outlives changes to our classes."""
         state = dict(vars(self))
+        state.pop(CAUTIONS, None)
         if "tree_" in state:
             state["tree_"] = json.dumps(
                 stored.to_data(self.tree_, state.pop("schema_"), self.criterion)
@@ -151,7 +155,7 @@ class TreeEstimator(BaseEstimator):
 
     def _encode(self, X: Any) -> np.ndarray:
         rows = _dense(read_new_rows(self, X))
-        return self.schema_.encode(rows)
+        return self.schema_.encode(read_for(self, self.schema_, rows))
 
     def _predicted(self, X: Features, target: Target) -> Predicted:
         return predicted_at(self.tree_, self.apply(X), target)

@@ -7,6 +7,7 @@ import numpy as np
 
 from heldout.dataset.columns import MICROSECONDS_A_DAY, Column, Schema
 from heldout.errors import printable
+from heldout.tables.zones import in_zone
 from heldout.tree.structure import Tree
 
 
@@ -102,6 +103,8 @@ def value_text(value: float, column: Column) -> str:
     if column.kind != "date":
         return repr(float(value)).removesuffix(".0")
     instant = np.datetime64(round(value * MICROSECONDS_A_DAY), "us")
+    if column.zone is not None:
+        return str(in_zone(np.array([instant]), column.zone)[0])
     return str(instant).replace("T", " ").removesuffix(".000000")
 
 

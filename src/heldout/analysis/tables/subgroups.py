@@ -12,6 +12,7 @@ from heldout.analysis.scoreboard import Scoreboard
 from heldout.metrics.measure import Measure
 from heldout.predictions import Outcome, Study
 from heldout.summary.scores import PeriodScore, Score, SubgroupScore
+from heldout.tables.zones import in_zone, offset_names, times_of
 
 MOST_PERIODS = 8
 FEWEST_ROWS_PER_PERIOD = 30
@@ -33,7 +34,7 @@ def period_scores(board: Scoreboard) -> list[PeriodScore]:
     if time is None:
         return []
     tested_times = time[np.unique(study.splits.rows)]
-    period = _periods(time, tested_times)
+    period = _periods(time, tested_times, study.roles.zone)
     if len(np.unique(tested_times)) < FEWEST_TIMES * len(period.categories):
         study = replace(study, roles=replace(study.roles, time=None))
     if study.splits.kind == "forward":
@@ -71,23 +72,28 @@ def _scores_by_part(
             yield name, n_rows, score
 
 
-def _periods(time: np.ndarray, tested_times: np.ndarray) -> pd.Categorical:
+def _periods(time: np.ndarray, tested_times: np.ndarray, zone: str | None) -> pd.Categorical:
     """Return the period of each row, named by its first and last tested times."""
     ordered = np.sort(tested_times)
     n_periods = int(np.clip(len(ordered) // FEWEST_ROWS_PER_PERIOD, 1, MOST_PERIODS))
     firsts = np.unique(ordered[np.arange(n_periods) * len(ordered) // n_periods])
     lasts = np.append(ordered[np.searchsorted(ordered, firsts[1:]) - 1], ordered[-1])
-    names = [_period_name(first, last) for first, last in zip(firsts, lasts, strict=True)]
+    names = [_period_name(first, last, zone) for first, last in zip(firsts, lasts, strict=True)]
     return pd.Categorical.from_codes(np.searchsorted(firsts, time, side="right") - 1, names)
 
 
-def _period_name(first: np.generic, last: np.generic) -> str:
+def _period_name(first: np.generic, last: np.generic, zone: str | None) -> str:
     if first == last:
-        return _time_text(first)
-    return f"{_time_text(first)} to {_time_text(last)}"
+        return _time_text(first, zone)
+    return f"{_time_text(first, zone)} to {_time_text(last, zone)}"
 
 
-def _time_text(time: np.generic) -> str:
-    if isinstance(time, np.datetime64):
+def _time_text(time: np.generic, zone: str | None) -> str:
+    """Return a number, a local date, or a local time with its offset."""
+    if not isinstance(time, np.datetime64):
+        return str(time)
+    if zone is None:
         return np.datetime_as_string(time, "auto").replace("T", " ")
-    return str(time)
+    local = times_of(pd.Series(in_zone(np.array([time]), zone)))
+    text = _time_text(local["clock"][0], None)
+    return text + offset_names(local)[0] if ":" in text else text

@@ -12,8 +12,9 @@ from scipy.stats import chi2_contingency
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.dataset.cells import named_columns
 from heldout.dataset.features import Features
+from heldout.dataset.new_rows import unknown_categories
 from heldout.dataset.profile import Histogram, Profile
-from heldout.errors import count, quote, quoted, series
+from heldout.errors import quote, series
 from heldout.summary.findings import Finding
 
 CODE = "test-shift"
@@ -84,11 +85,7 @@ def _if_unknown_category(name: str, column: _NewColumn) -> str | None:
     unknown = column.bin_of_row == histogram.other_bin
     if not lists_all_categories or not unknown.any():
         return None
-    return (
-        f"In {count(unknown.sum(), 'row')}, {quote(name)} has a value that the model does not "
-        f"know: {quoted(column.cells[unknown].unique(), limit=3)}. "
-        f"It knows {quoted(histogram.bins, limit=4)}."
-    )
+    return unknown_categories(name, column.cells[unknown], histogram.bins)
 
 
 def _message(shifts: Mapping[str, float]) -> str:

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features, as_features
+from heldout.dataset.new_rows import read_as_trained
 from heldout.dataset.target import Target
 from heldout.errors import InputError, describe
 from heldout.foreign import private
@@ -150,9 +151,9 @@ class SharedPipeline:
                 test_rows = _as_table(test_rows)
                 if forms_of_rows == {True}:
                     # Each side may have levels of its own, so both take the codes of training.
-                    training = training.encoded()
+                    training = training.typed().encoded()
                     assert training.schema is not None
-                    test_rows = training.schema.encode(test_rows)
+                    test_rows = training.schema.encode(read_as_trained(training.schema, test_rows))
             except InputError as error:
                 raise CannotShare from error
             return sweep.open(training)(np.arange(len(training)), test_rows)

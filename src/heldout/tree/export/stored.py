@@ -85,10 +85,10 @@ def from_data(data: dict[str, Any]) -> tuple[Tree | RuleList, Schema]:
     """Read a stored form. Raises ``InputError`` if it is not a whole tree or rule list."""
     try:
         stored = msgspec.convert(data, _Model)
+        schema = Schema.from_dict(data["schema"])
     except msgspec.ValidationError as error:
         raise _damaged(str(error)) from error
     _check_estimator(stored)
-    schema = Schema.from_dict(data["schema"])
     target = _read_target(stored)
     if stored.nodes is not None and stored.rules is None:
         return _read_tree(stored.nodes, schema, target), schema
