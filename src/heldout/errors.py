@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import sys
+import warnings
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral
@@ -15,6 +17,14 @@ _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message says why, and what to do."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the user's program that called heldout."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("heldout."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def quote(value: object, limit: int = 60) -> str:

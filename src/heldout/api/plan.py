@@ -1,6 +1,5 @@
 """All that is decided, and checked, before anything is fitted."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,10 +20,10 @@ from heldout.dataset.dataset import (
     has_nearly_a_class_a_row,
     read_dataset,
 )
-from heldout.dataset.features import Features, as_features, column_names
+from heldout.dataset.features import Features, as_features, column_names, find_label
 from heldout.dataset.fingerprint import digest, fingerprint
 from heldout.dataset.subgroups import Subgroups, read_subgroups
-from heldout.errors import FILE_ROW, InputError, count, quote, quoted, shell_word, unknown
+from heldout.errors import FILE_ROW, InputError, count, quote, quoted, shell_word, unknown, warn
 from heldout.estimators.convert import unfitted_estimator
 from heldout.estimators.feature_sets import crossed, with_text_names
 from heldout.estimators.lineup import has_classifier, line_up
@@ -141,7 +140,7 @@ def make_plan(
         notes_on_models.append(f"The text goes to {quoted(bare)} as it is, untyped.")
     if len(bare) < len(procedures):
         for problem in data.typing.problems:
-            warnings.warn(problem, stacklevel=3)
+            warn(problem)
     return Plan(
         data=data,
         source=source,
@@ -169,15 +168,17 @@ def _without_columns(
     """Return the table without the columns that ``drop`` names, and those columns."""
     if drop is None:
         return X, None
-    names = list(dict.fromkeys(drop if pd.api.types.is_list_like(drop) else [drop]))
-    if not names:
+    given = list(dict.fromkeys(drop if pd.api.types.is_list_like(drop) else [drop]))
+    if not given:
         return X, None
     if not isinstance(X, pd.DataFrame):
         raise InputError(f"drop={drop!r} names columns, but X has no column names.")
-    for name in names:
+    names = [name if name in X.columns else find_label(X, name) for name in given]
+    with_roles = [find_label(X, role) for role in roles]
+    for name, as_given in zip(names, given, strict=True):
         if name not in X.columns:
-            raise unknown("column", name, X.columns)
-        if any(isinstance(role, str) and role == name for role in roles):
+            raise unknown("column", as_given, X.columns)
+        if name in with_roles:
             raise InputError(
                 f"Column {quote(name)} has a role, so it is no feature. Leave out --drop (drop=)."
             )

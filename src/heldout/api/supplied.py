@@ -147,10 +147,14 @@ def _kept_rows(given: Any, subject: str, source: Source, n_input: int) -> pd.Dat
 
 def _labels(column: pd.Series, subject: str, target: Target) -> np.ndarray:
     if target.classes is None:
-        return target_numbers(typed_column(column, "number", ReadOptions())[0], subject)
+        return target_numbers(_typed_as_numbers(column), subject)
     if column.dtype.kind == "f" and (target.encode(column) < 0).any():
         _refuse_fractions(column, subject)
     return known_labels(target, column, subject)
+
+
+def _typed_as_numbers(column: pd.Series) -> pd.Series:
+    return typed_column(column, "number", ReadOptions())[0]
 
 
 def _refuse_fractions(column: pd.Series, subject: str) -> None:
@@ -197,7 +201,9 @@ def _numbers(table: pd.DataFrame, subject: str, target: Target) -> np.ndarray:
         raise InputError(
             f"{subject} is for classes, but the task is regression. Use --pred (y_pred=)."
         )
-    return np.column_stack([finite_numbers(cells, subject) for _, cells in table.items()])
+    return np.column_stack(
+        [finite_numbers(_typed_as_numbers(cells), subject) for _, cells in table.items()]
+    )
 
 
 def _by_class(

@@ -14,6 +14,7 @@ from heldout.dataset.features import (
     as_column,
     as_features,
     find_label,
+    is_shuffled_range,
     take_columns,
     take_rows,
 )
@@ -233,9 +234,9 @@ def typed_roles(
 
 def unaligned_roles(given: Mapping[str, Any], index: pd.Index) -> tuple[str, ...]:
     """The roles that are series with the index 0, 1, 2, ..., where that of ``X`` is it shuffled."""
-    plain = pd.RangeIndex(len(index))
-    if not same_rows_in_another_order(index, plain) or index.dtype.kind not in "iu":
+    if not is_shuffled_range(index):
         return ()
+    plain = pd.RangeIndex(len(index))
     as_series = {role: value for role, value in given.items() if isinstance(value, pd.Series)}
     return tuple(role for role, values in as_series.items() if values.index.equals(plain))
 
@@ -245,6 +246,13 @@ def pairing_by_position(roles: Sequence[str], index: pd.Index) -> str:
         f"The index of X is shuffled ({', '.join(map(str, index[:3]))}, ...), but that of "
         f"{series(roles)} is 0, 1, 2, ... Rows are paired by position and not by index, so they "
         "may be paired wrongly."
+    )
+
+
+def in_another_order(role: str) -> str:
+    return (
+        f"{role} has the same index as the other data but in another order, so its rows would "
+        f"be paired wrongly. Align it with .loc, or pass {role}.to_numpy() to pair by position."
     )
 
 
@@ -314,10 +322,7 @@ def _role_column(X: Features, value: Any, role: str, index: pd.Index) -> pd.Seri
         raise unknown("column", value, X.columns)
     column = as_column(value, role, len(index))
     if isinstance(value, pd.Series) and same_rows_in_another_order(value.index, index):
-        raise InputError(
-            f"{role} has the same index as the other data but in another order, so its rows would "
-            f"be paired wrongly. Align it with .loc, or pass {role}.to_numpy() to pair by position."
-        )
+        raise InputError(in_another_order(role))
     return column.set_axis(index)
 
 
@@ -325,7 +330,7 @@ def same_rows_in_another_order(given: pd.Index, index: pd.Index) -> bool:
     # A plain 0, 1, 2, ... is what a series gets when nobody gave it an index.
     if given.equals(index) or given.equals(pd.RangeIndex(len(given))):
         return False
-    return bool(given.is_unique and given.isin(index).all())
+    return bool(given.is_unique and given.nlevels == index.nlevels and given.isin(index).all())
 
 
 def _usable_rows(

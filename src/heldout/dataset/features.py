@@ -64,6 +64,13 @@ def has_mixed_names(X: Features) -> bool:
     return len({isinstance(name, str) for name in X.columns}) > 1
 
 
+def is_shuffled_range(labels: pd.Index) -> bool:
+    """Whether the labels are 0, 1, 2, ... in another order."""
+    if labels.dtype.kind not in "iu" or labels.is_monotonic_increasing:
+        return False
+    return bool(labels.sort_values().equals(pd.RangeIndex(len(labels))))
+
+
 def column_names(X: Features) -> list[str]:
     """The names of the columns as text, or x0, x1 and so on where they have none."""
     return [str(name) for name in X.columns.tolist()] if has_names(X) else numbered(X.shape[1])

@@ -1,6 +1,5 @@
 """The data as our own estimators take it, which follows scikit-learn's conventions."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from heldout.dataset.dataset import (
     REALIGN,
     Dataset,
+    in_another_order,
     pairing_by_position,
+    same_rows_in_another_order,
     typed_roles,
     unaligned_roles,
 )
@@ -21,7 +22,7 @@ from heldout.dataset.magnitudes import check_not_huge, check_not_tiny
 from heldout.dataset.new_rows import CAUTIONS
 from heldout.dataset.roles import read_roles
 from heldout.dataset.target import Target, read_target
-from heldout.errors import InputError
+from heldout.errors import InputError, warn
 from heldout.tables.options import ReadOptions
 
 ROLE_REQUESTS = {"sample_weight": True, "groups": True, "time": True, "gap": True}
@@ -34,8 +35,8 @@ def read_fit_input(estimator: Any, X: Any, y: Any, task: str, **roles: Any) -> D
     named = X.rename(columns=str) if has_mixed_names(X) else X
     validate_data(estimator, named, y, skip_check_array=True)
     vars(estimator).pop(CAUTIONS, None)
-    if isinstance(X, pd.DataFrame) and (unaligned := unaligned_roles({"y": y, **roles}, X.index)):
-        warnings.warn(f"{pairing_by_position(unaligned, X.index)} {REALIGN}", stacklevel=3)
+    if isinstance(X, pd.DataFrame):
+        _warn_of_other_orders({"y": y, **roles}, X.index)
     if not isinstance(y, pd.Series):
         y = column_or_1d(y, warn=True)
     given = {"y": y, "time": roles.get("time"), "sample_weight": roles.get("sample_weight")}
@@ -46,7 +47,7 @@ def read_fit_input(estimator: Any, X: Any, y: Any, task: str, **roles: Any) -> D
     }
     columns, log = typed_roles(columns, None if task == "classification" else task, ReadOptions())
     for note in log.notes:
-        warnings.warn(note, stacklevel=3)
+        warn(note)
     column = columns.pop("y")
     if column.isna().any():
         raise InputError("y contains NaN. Leave out those rows, as heldout.evaluate does.")
@@ -67,7 +68,7 @@ def read_fit_input(estimator: Any, X: Any, y: Any, task: str, **roles: Any) -> D
 def warn_of_typing(data: Dataset) -> None:
     """Warn of what the command notes when it reads the same cells from a file."""
     for note in (*data.typing.notes, *data.typing.problems):
-        warnings.warn(note, stacklevel=3)
+        warn(note)
 
 
 def read_new_rows(estimator: Any, X: Any) -> Features:
@@ -80,6 +81,15 @@ def read_new_rows(estimator: Any, X: Any) -> Features:
             f"{estimator.n_features_in_} features as input."
         )
     return X
+
+
+def _warn_of_other_orders(given: dict[str, Any], index: pd.Index) -> None:
+    """Warn of series whose index is not in the order of ``X``. ``fit`` pairs rows by position."""
+    if unaligned := unaligned_roles(given, index):
+        warn(f"{pairing_by_position(unaligned, index)} {REALIGN}")
+    for role, values in given.items():
+        if isinstance(values, pd.Series) and same_rows_in_another_order(values.index, index):
+            warn(in_another_order(role))
 
 
 def _checked_features(X: Any) -> Features:

@@ -1,6 +1,5 @@
 """New rows, read as the training rows were, and what is amiss with them."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.columns import UNSEEN, Column, Schema, encode_column
-from heldout.dataset.features import Features
+from heldout.dataset.features import Features, is_shuffled_range
 from heldout.dataset.text_cells import may_hold_text, parse_text
-from heldout.errors import FILE_ROW, InputError, count, quote, quoted
+from heldout.errors import FILE_ROW, InputError, count, quote, quoted, warn
 from heldout.tables.options import ReadOptions
 from heldout.tables.zones import offset_names, times_of
 
@@ -23,10 +22,15 @@ Cautions = Callable[[Schema, Features], Iterable[str]]
 
 def read_for(estimator: Any, schema: Schema, X: Features) -> Features:
     """Read new rows for one of our estimators, and warn of what is amiss with them."""
+    if not schema.named and isinstance(X, pd.DataFrame) and is_shuffled_range(X.columns):
+        warn(
+            f"The columns are numbered {quoted(X.columns, limit=4)}, but are taken by position, "
+            "since those of training had no names. If they were reordered, sort them."
+        )
     X = read_as_trained(schema, X)
     of_run: Cautions | None = getattr(estimator, CAUTIONS, None)
     for caution in cautions_by_column(schema, X).values() if of_run is None else of_run(schema, X):
-        warnings.warn(caution, stacklevel=4)
+        warn(caution)
     return X
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.dataset import Source, role_column
-from heldout.dataset.features import Features
+from heldout.dataset.features import Features, find_label
 from heldout.dataset.target import spelling
 from heldout.errors import InputError
 
@@ -34,7 +34,7 @@ def _listed(by: Any, X: Features) -> list[Any]:
         return [column for _, column in by.items()]
     if not isinstance(by, list | tuple) or len(by) == X.shape[0]:
         return [by]
-    is_name = [isinstance(each, str) and each in getattr(X, "columns", ()) for each in by]
+    is_name = [find_label(X, each) is not None for each in by]
     return list(dict.fromkeys(by)) if any(is_name) or not by else [by]
 
 

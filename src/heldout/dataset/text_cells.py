@@ -93,7 +93,9 @@ def typed_target(cells: pd.Series, task: str, options: ReadOptions) -> tuple[pd.
         return cells, log
     if task == "regression" or is_quantity(typed.dropna()):
         return typed, log
-    return cells.mask(typed.isna().to_numpy()), ReadLog(problems=log.problems)
+    labels = cells.mask(typed.isna().to_numpy())
+    notes = _note_on_gaps({str(named.name): cells}, {str(named.name): labels})
+    return labels, ReadLog(notes=notes, problems=log.problems)
 
 
 def may_hold_text(X: Features) -> bool:
@@ -160,6 +162,9 @@ def _notes_on_types(given: Mapping[str, pd.Series], changed: Mapping[str, pd.Ser
     for words, kinds in _KINDS_IN_WORDS.items():
         if names := [name for name, cells in filled.items() if cells.dtype.kind in kinds]:
             notes.append(f"Read the text in {quoted(names)} as {words}.")
-    if names := [name for name, cells in changed.items() if cells.count() < given[name].count()]:
-        notes.append(f'Took blank cells, "NA" and the like in {quoted(names)} as missing.')
-    return notes
+    return notes + _note_on_gaps(given, changed)
+
+
+def _note_on_gaps(given: Mapping[str, pd.Series], changed: Mapping[str, pd.Series]) -> list[str]:
+    names = [name for name, cells in changed.items() if cells.count() < given[name].count()]
+    return [f'Took blank cells, "NA" and the like in {quoted(names)} as missing.'] if names else []

@@ -13,6 +13,7 @@ from heldout.dataset.features import Features, as_features
 from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows, warn_of_typing
 from heldout.dataset.new_rows import CAUTIONS, read_for
 from heldout.dataset.target import Target
+from heldout.estimators.feature_sets import with_text_names
 from heldout.foreign.estimators import is_ours
 from heldout.foreign.fit import as_given
 from heldout.foreign.wrapper import Wrapper
@@ -56,6 +57,7 @@ class ModelEstimator(Wrapper, BaseEstimator):
         roles = {"sample_weight": sample_weight, "groups": groups, "time": time, "gap": gap}
         data = read_fit_input(self, X, y, task, **roles)
         procedure = assemble(request, data) if request else self._procedure()
+        procedure = with_text_names(procedure, data.X)
         seed = draw_seed(getattr(self, "random_state", None))
         self._model = procedure.fit(Training.of_all(data), seed)
         if self._model.schema is not None:

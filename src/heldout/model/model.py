@@ -63,8 +63,6 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def predict(self, X: Features, target: Target) -> Predicted:
         """The predictions for new rows that have been read, in the classes of ``target``."""
-        if self.feature_set is not None:
-            X = take_columns(X, self.feature_set)
         return self.predict_prepared(self.prepare(X), target)
 
     def predict_rows(self, data: Dataset, rows: np.ndarray) -> Predicted:
@@ -84,6 +82,8 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def prepare(self, X: Features) -> Features:
         """The columns of the feature set, as the predictor takes them."""
+        if self.feature_set is not None:
+            X = take_columns(X, self.feature_set)
         if self.schema is None:
             return X
         matrix = self.schema.encode(X)

@@ -1,7 +1,6 @@
 """The predictions of a run's model for new rows, the same for the command and for Python."""
 
 import copy
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,11 +11,11 @@ from msgspec import structs
 
 from heldout.checks.new_rows import shift
 from heldout.dataset.columns import Column, Schema
-from heldout.dataset.features import Features, numbered
+from heldout.dataset.features import Features, as_frame, numbered
 from heldout.dataset.new_rows import CAUTIONS, cautions_by_column, read_as_trained
 from heldout.dataset.profile import Profile
 from heldout.dataset.target import Target
-from heldout.errors import InputError, describe
+from heldout.errors import InputError, describe, warn
 from heldout.estimators.convert import fitted_estimator
 from heldout.model.model import Model
 from heldout.model.predictors.single_tree import SingleTree, TreeValue
@@ -39,7 +38,7 @@ def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
     X = training_columns(rows, model, schema)
     predictions = predict_new_rows(model, X, target)
     for caution in _cautions(profile, schema, X):
-        warnings.warn(caution, stacklevel=2)
+        warn(caution)
     assert predictions.pred is not None
     frame = pd.DataFrame({"predicted": target.decode(predictions.pred)}, index=rows.index)
     if predictions.proba is not None:
@@ -136,6 +135,6 @@ def _cautions(profile: Profile, schema: Schema, X: Features) -> Iterator[str]:
     yield from (caution for name, caution in by_column.items() if name in profile.compared)
     profile = of_used_columns(profile, schema)
     others = {name: each for name, each in profile.histograms.items() if name not in by_column}
-    if schema.named and not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame(X, columns=schema.names)
-    yield from shift.cautions(X, replace(profile, histograms=others))
+    if others:
+        named = as_frame(X).set_axis(schema.names, axis=1)
+        yield from shift.cautions(named, replace(profile, histograms=others))
