@@ -1,7 +1,7 @@
 """What earlier releases stored still opens. The files under ``saved`` are never regenerated.
 
-Those that are tested here were made from ``table()``. Reports and checkpoints are left out,
-since no later version reads them.
+Those that are tested here were made from ``table()``, unless a test says otherwise. Reports and
+checkpoints are left out, since no later version reads them.
 """
 
 import json
@@ -64,6 +64,24 @@ def test_a_tree_opens(saved, name, right):
     model = getattr(heldout, name).from_json((saved / f"{name}.json").read_text())
     assert model.predict(NEW).tolist() == right
     assert "colour = red" in model.export_text()
+
+
+def test_what_was_trained_on_local_times_still_takes_them_in_utc(saved):
+    """Both were given these times in Australia/Brisbane.
+
+    The run's target was 100 on a Saturday or Sunday in UTC, and otherwise 10. The tree's was 1 from
+    the 101st row on.
+    """
+    utc = pd.Series(pd.date_range("2024-01-01", periods=200, freq="17h", tz="UTC"))
+    local = utc.dt.tz_convert("Australia/Brisbane")
+    run = heldout.load(saved / "zoned-run")
+    saved_again = heldout.load(run.save(saved / "again"))
+    tree = heldout.TreeRegressor.from_json((saved / "ZonedTree.json").read_text())
+    for times in (local, local.astype(str), utc, utc.dt.tz_localize(None)):
+        X, expected = times.to_frame("t"), np.where(utc.dt.day_of_week > 4, 100, 10)
+        assert run.model.predict(X) == pytest.approx(expected, abs=0.1)
+        assert saved_again.model.predict(X) == pytest.approx(expected, abs=0.1)
+        assert tree.predict(X).tolist() == [0] * 100 + [1] * 100
 
 
 def test_a_diagnosis_opens(saved):

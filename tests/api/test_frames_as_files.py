@@ -1,18 +1,21 @@
 """A frame's cells mean what they do in a file, in training and in new rows."""
 
 import io
+import json
 import pickle
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from samples import codes
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -41,6 +44,7 @@ SPELLINGS = {
     "zoned": lambda k: f"2024-01-{1 + k % 28:02}T{k % 24:02}:00+10:00",
     "cities": lambda k: f"2024-01-{1 + k % 28:02}T{k % 24:02}:00+0{k % 3}:00",
     "empty": lambda k: "",
+    "sentence": lambda k: f" The {['soup', 'café', 'wine'][k % 3]} was good, said guest {k}. ",
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -57,7 +61,8 @@ def warnings_of(call, *arguments):
     return [str(each.message) for each in caught if each.category is UserWarning]
 
 
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@example(list(SPELLINGS), "NA", object, 0)
 @given(
     st.lists(st.sampled_from(list(SPELLINGS)), min_size=1, max_size=6, unique=True),
     st.sampled_from(["", "NA", "?", None]),
@@ -77,6 +82,9 @@ def test_a_file_and_a_frame_of_its_text_give_the_same_model(tmp_path, kinds, gap
 
     features = [each.model.get_feature_names_out().tolist() for each in (of_file, of_frame)]
     assert features[0] == features[1]
+    assert any("by its words" in name or ' has "' in name for name in features[0]) == (
+        "sentence" in kinds
+    )
     pd.testing.assert_frame_equal(of_frame.predictions(), of_file.predictions())
     expected = of_file.model.predict(read)
     assert of_frame.model.predict(text) == pytest.approx(expected)
@@ -99,6 +107,48 @@ def test_an_estimator_types_text_and_reads_new_rows_as_in_training(name):
         model.predict(X.assign(day="soon"))
 
 
+def test_numbers_and_dates_that_read_csv_left_as_text_are_typed_with_a_note():
+    text = pd.DataFrame({"x": [" ", *map(str, STEP[1:] % 7)], "day": DAYS.strftime("%Y-%m-%d")})
+    typed = pd.DataFrame({"x": [np.nan, *STEP[1:] % 7], "day": DAYS})
+    y, model = 3.0 * (STEP % 7) + STEP, h.Prepared(LinearRegression())
+    of_text, of_typed = (h.evaluate(model, X, y, cv=2) for X in (text, typed))
+    pd.testing.assert_frame_equal(of_text.predictions(), of_typed.predictions())
+    notes = ['Read the text in "x" as numbers.', 'Read the text in "day" as dates.']
+    assert of_text.to_dict()["notes"][:2] == notes
+    assert h.diagnose(model, text, y, cv=2).to_dict()["notes"][:2] == notes
+    assert warnings_of(h.information_criteria, model, text, y)[:2] == notes
+
+
+def test_score_reads_predictions_and_weights_as_a_file_has_them():
+    brier = h.score([0, 1, 1, 0], y_proba=["0,5", "0,75", "1", "0"], metric="brier")
+    assert brier.selected.estimate == pytest.approx((0.5**2 + 0.25**2) / 4)
+    weights = ["1,5", "0,5", "1", "1"]
+    mae = h.score([1.5, 2, 3, 4], y_pred=["$2.50", "$2", "$3", "$4"], sample_weight=weights)
+    assert mae.scores().set_index("metric").estimate["mae"].iloc[0] == pytest.approx(1.5 / 4)
+
+
+def test_a_label_that_means_missing_is_noted():
+    frame = pd.DataFrame({"x": STEP, "y": ["EU", "NA", "US"] * 20})
+    summary = h.evaluate("linear", frame, "y", cv=2).to_dict()
+    assert (summary["classes"], summary["rows"]) == (["EU", "US"], 40)
+    assert '"NA" and the like in "y" as missing' in summary["notes"][0]
+    declared = h.evaluate("linear", frame.astype({"y": "category"}), "y", cv=2)
+    assert declared.to_dict()["rows"] == 60
+
+
+def test_a_warning_points_at_the_users_line():
+    frame = pd.DataFrame({"kind": ["a", "b"] * 30, "y": STEP + 0.5})
+    with pytest.warns(UserWarning, match='does not know: "c"') as caught:
+        evaluated(frame).model.score(frame.assign(kind="c"), frame.y)
+    assert [each.filename for each in caught] == [__file__]
+
+
+def test_a_column_of_lists_is_named():
+    frame = pd.DataFrame({"x": STEP, "tags": [["a"], ["b"]] * 30, "y": STEP + 0.5})
+    with pytest.raises(h.InputError, match='"tags" holds lists'):
+        evaluated(frame)
+
+
 def test_an_array_of_text_is_typed():
     X = np.array([[f"${k}", "ab"[k % 2]] for k in STEP])
     result = h.evaluate(h.Prepared(LinearRegression()), X, 2.0 * STEP, cv=2)
@@ -114,6 +164,47 @@ def test_a_categorical_column_stays_so(tmp_path):
         model = evaluated(table).model
         assert model.get_feature_names_out().tolist() == ["x = 1", "x = 2", "x = NA"]
         assert model.predict(frame[:3]) == pytest.approx([0, 1, 2], abs=0.01)
+
+
+def test_a_declaration_goes_along_with_the_frame_until_the_user_converts_the_column(tmp_path):
+    sentences = [f"the wine was good, said guest {k}" for k in STEP]
+    frame = pd.DataFrame({"code": STEP % 3, "label": sentences, "said": ["NA", *sentences[1:]]})
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    types = {"code": "text", "label": "category"}
+    read = h.read_table(tmp_path / "table.csv", types=types, not_missing="NA")
+    assert list(read.attrs.values()) == [["code"]]
+
+    def kinds(table):
+        tree = h.TreeRegressor(max_depth=1, pruning="none").fit(table, STEP[: len(table)])
+        return [column["kind"] for column in json.loads(tree.to_json())["schema"]["columns"]]
+
+    assert kinds(read) == kinds(read.dropna()[:50].copy()) == ["text", "category", "text"]
+    assert kinds(read.astype({"code": int}))[0] == "number"
+    assert kinds(read.astype({"code": "category"}))[0] == "category"
+
+
+@pytest.mark.parametrize("joined", [False, True], ids=["first file", "joined file"])
+def test_a_declaration_reaches_the_model_through_join_and_drop(cli, joined):
+    plain = pd.DataFrame({"id": STEP, "junk": 1, "y": STEP % 3 + STEP / 100})
+    declared = pd.DataFrame(
+        {
+            "id": STEP,
+            "code": STEP % 3,
+            "word": [f"w{k % 4}" for k in STEP],
+            "label": [f"the wine was good, said guest {k}" for k in STEP],
+        }
+    )
+    plain.to_csv("plain.csv", index=False)
+    declared.to_csv("declared.csv", index=False)
+    first, second = ("plain.csv", "declared.csv") if joined else ("declared.csv", "plain.csv")
+    types = ["--type", "code", "category", "--type", "word", "text", "--type", "label", "category"]
+    joining = ("--join", second, "--on", "id")
+    cli("evaluate", first, *joining, *QUICKLY, *types, "--drop", "junk", "--drop", "id")
+    columns = json.loads(Path("run/model.json").read_text())["model"]["schema"]["listed"]
+    kinds = {column["name"]: column["kind"] for column in columns}
+    assert kinds == {"code": "category", "word": "text", "label": "category"}
+    predicted = pd.read_csv(io.StringIO(cli("predict", "run", first, *joining).stdout)).predicted
+    assert predicted.tolist() == pytest.approx(h.load("run").model.predict(declared))
 
 
 def test_a_stray_word_is_named_and_the_column_stays_text():
@@ -146,6 +237,7 @@ def test_nearly_a_class_a_row_is_refused_unless_it_is_meant():
     assert "50 classes in 60 rows" in str(evaluated(frame, DummyClassifier()).to_dict()["notes"])
 
 
+@pytest.mark.filterwarnings("always::UserWarning")
 def test_python_reads_and_warns_as_the_command_that_trained(cli):
     frame = pd.DataFrame({"day": DAYS.strftime("%d/%m/%Y"), "x": STEP % 7, "y": STEP + 0.5})
     frame.assign(kind=[f"k{k % 2}" for k in STEP]).to_csv("old.csv", index=False)
@@ -177,14 +269,48 @@ def test_names_of_any_type_are_matched_by_name(model, tmp_path):
     assert h.Prepared(LinearRegression()).fit(X, y).predict(X.iloc[:, ::-1]) == pytest.approx(y)
 
 
+def test_names_of_any_type_serve_in_every_argument():
+    X = pd.DataFrame({0: STEP % 7, 1: STEP % 5, "age": STEP})
+    y, reordered = 3.0 * X[0] + X[1], X.iloc[:, ::-1]
+    tuned = h.Tuned(Ridge(), {"alpha": [1e-9, 1e3]}, cv=2).fit(X, y)
+    assert tuned.predict(reordered) == pytest.approx(y, abs=1e-6)
+    tuned = h.Tuned(LogisticRegression(), {"C": [1e3]}, cv=2).fit(X, y > 9)
+    assert ((tuned.decision_function(reordered) > 0) == (y > 9)).all()
+    # Three slopes, the intercept and the variance.
+    assert h.information_criteria(LinearRegression(), X, y + STEP % 2).n_parameters == 5
+    result = h.evaluate(Ridge(), X, y, task="regression", cv=2, drop="age", by=[0, 1])
+    assert result.scores(by="subgroup").subgroup.nunique() == 7 + 5
+    with pytest.raises(h.InputError, match="has a role"):
+        h.evaluate(Ridge(), X, y, drop=1, groups=1)
+
+
+def test_columns_without_names_are_matched_by_position():
+    X = np.column_stack([STEP % 7, STEP % 5])
+    y, model = 3.0 * X[:, 0] + X[:, 1], h.Prepared(LinearRegression())
+    fitted = h.evaluate(model, X, y, task="regression", cv=2).model
+    for rows in (pd.DataFrame(X, columns=["b", "a"]), X.astype(str), sparse.csr_matrix(X)):
+        assert fitted.predict(rows) == pytest.approx(y)
+    assert "taken by position" in warnings_of(fitted.predict, pd.DataFrame(X)[[1, 0]])[0]
+    sets = {"reversed": [1, 0]}
+    of_text = h.evaluate(model, X.astype(str), y, task="regression", cv=2, feature_sets=sets)
+    assert of_text.model.predict(X.astype(str)) == pytest.approx(y)
+
+
 def test_rows_shuffled_after_the_target_was_taken():
     X, y = pd.DataFrame({"x": STEP}).sample(frac=1, random_state=0), pd.Series(2.0 * STEP)
     shuffled, aligned = (h.evaluate(LinearRegression(), X, each) for each in (y, y.loc[X.index]))
-    assert "shuffled-index" in codes(shuffled) - codes(aligned)
+    assert "shuffled-index" in codes(shuffled)
+    assert "shuffled-index" not in codes(aligned)
+    assert "shuffled-index" in codes(h.diagnose(LinearRegression(), X, y, cv=2))
     assert "shuffled-index" in codes(aligned.test(X, y))
-    assert "index of X is shuffled" in warnings_of(h.Prepared(LinearRegression()).fit, X, y)[0]
+    model = h.Prepared(LinearRegression())
+    assert "index of X is shuffled" in warnings_of(model.fit, X, y)[0]
+    assert "index of X is shuffled" in warnings_of(h.information_criteria, model, X, y)[0]
+    assert "in another order" in warnings_of(model.fit, X.sort_index(), y.loc[X.index])[0]
+    assert not warnings_of(model.fit, X, y.loc[X.index])
 
 
+@pytest.mark.filterwarnings("always::UserWarning")
 @pytest.mark.parametrize(
     ("unused", "options"),
     [

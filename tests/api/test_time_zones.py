@@ -24,6 +24,7 @@ def evaluated(frame, **options):
     return h.evaluate(model, frame, "y", task="regression", **{"cv": 3} | options)
 
 
+@pytest.mark.filterwarnings("ignore:Took .* to be in the time zone")
 @pytest.mark.parametrize("form", ["datetimes", "text", "file"])
 @pytest.mark.parametrize("zone", ZONES)
 def test_the_weekday_is_local_whichever_zone_new_rows_are_in(zone, form, cli):

@@ -58,7 +58,7 @@ def test_dates_give_their_parts():
 
 def test_a_many_valued_column_does_not_carry_its_own_rows_target():
     y = np.random.default_rng(0).integers(2, size=2000)
-    seen = prepared(pd.DataFrame({"zip": (np.arange(2000) // 2).astype(str)}), y).model_.X_
+    seen = prepared(pd.DataFrame({"zip": pd.Categorical(np.arange(2000) // 2)}), y).model_.X_
     assert seen.columns.tolist() == ["zip (share of 1)"]
     assert abs(np.corrcoef(seen.iloc[:, 0], y)[0, 1]) < 0.1
 

@@ -1,6 +1,7 @@
 """Digests of values, equal for equal data however it is laid out in memory."""
 
 import hashlib
+import pickle
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,7 +36,7 @@ def _parts(value: Any) -> Iterator[bytes]:
             yield repr((name, cells.dtype.kind, order)).encode()
             if zone := getattr(cells.dtype, "tz", None):  # the hashes are of the times in UTC
                 yield str(zone).encode()
-            yield pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes()
+            yield _hashes(cells).tobytes()
     elif isinstance(value, pd.Categorical):
         yield from _parts(pd.DataFrame({0: value}))
     elif sparse.issparse(value):
@@ -46,3 +47,10 @@ def _parts(value: Any) -> Iterator[bytes]:
         yield (pd.util.hash_array(value.ravel()) if value.dtype == object else value).tobytes()
     else:
         yield repr(value).encode()
+
+
+def _hashes(cells: pd.Series) -> np.ndarray:
+    try:
+        return pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    except TypeError:  # lists or records, which a user's own pipeline may read
+        return _hashes(cells.map(pickle.dumps))

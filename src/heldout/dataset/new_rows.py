@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.columns import UNSEEN, Column, Schema, encode_column
-from heldout.dataset.features import Features, is_shuffled_range
+from heldout.dataset.features import Features, as_frame, is_shuffled_range
 from heldout.dataset.text_cells import may_hold_text, parse_text
 from heldout.errors import FILE_ROW, InputError, count, quote, quoted, warn
 from heldout.tables.options import ReadOptions
@@ -40,7 +40,9 @@ def read_as_trained(schema: Schema, X: Features) -> Features:
     is_plain = not schema.missing and not any(column.empty for column in schema.listed)
     if not may_hold_text(X) and (is_plain or not isinstance(X, pd.DataFrame)):
         return X
-    frame = pd.DataFrame(X).copy(deep=False)
+    frame = as_frame(X).copy(deep=False)
+    if schema.named:
+        frame.columns = schema.names
     given = dict(zip(schema.columns, (cells for _, cells in frame.items()), strict=True))
     changed = {} if frame.index.name == FILE_ROW else _typed(given, schema)
     for position, column in enumerate(given):

@@ -4,9 +4,11 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from heldout.dataset.dataset import read_dataset
-from heldout.errors import InputError
+from heldout.dataset.dataset import REALIGN, pairing_by_position, read_dataset
+from heldout.dataset.fit_input import warn_of_typing
+from heldout.errors import InputError, warn
 from heldout.estimators.base import procedure_of
+from heldout.estimators.feature_sets import with_text_names
 from heldout.procedure.information import InformationCriteria, check_scorable, criteria_of
 
 
@@ -28,5 +30,10 @@ def information_criteria(model: Any, X: Any, y: Any) -> InformationCriteria:
         raise InputError("Tuned has no likelihood that pays for its search. Pass the model inside.")
     check_scorable(procedure.candidate, "aic")
     task = "classification" if is_classifier(model) else "regression"
-    data, _ = read_dataset(X, y, task=task)
-    return criteria_of(procedure.candidate, data)
+    data, source = read_dataset(X, y, task=task, keep_labels=is_classifier(model))
+    if source.unaligned:
+        warn(f"{pairing_by_position(source.unaligned, source.index)} {REALIGN}")
+    if procedure.candidate.takes_encoded_rows:
+        warn_of_typing(data)
+    columns = with_text_names(procedure, data.X).feature_set
+    return criteria_of(procedure.candidate, data.with_columns(columns))

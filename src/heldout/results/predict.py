@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 from msgspec import structs
+from scipy import sparse
 
 from heldout.checks.new_rows import shift
 from heldout.dataset.columns import Column, Schema
@@ -135,6 +136,6 @@ def _cautions(profile: Profile, schema: Schema, X: Features) -> Iterator[str]:
     yield from (caution for name, caution in by_column.items() if name in profile.compared)
     profile = of_used_columns(profile, schema)
     others = {name: each for name, each in profile.histograms.items() if name not in by_column}
-    if others:
+    if others and not sparse.issparse(X):
         named = as_frame(X).set_axis(schema.names, axis=1)
         yield from shift.cautions(named, replace(profile, histograms=others))
