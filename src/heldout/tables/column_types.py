@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.errors import quote
+from heldout.tables.column_kind import parse_column
 from heldout.tables.grid import Grid, map_in_threads
 from heldout.tables.log import ReadLog
 from heldout.tables.missing import MISSING_AMONG_TEXT, na_may_be_a_code, with_nulls
@@ -75,7 +76,7 @@ def verbatim_columns(names: list[str], grid: Grid, options: ReadOptions) -> dict
         if _stored_kind(cells.type) is StoredKind.TEXT:
             text = with_nulls(cells, options)
             column = TextColumn(name, text, grid.rows, DecimalMark.POINT, options)
-            columns[name] = column.parse("category").array
+            columns[name] = column.as_text().array
     return columns
 
 
@@ -119,7 +120,7 @@ def _parse(
             column.log.notes.append(
                 f"Took NA in {quote(name)} as missing. If it is a code, {advice}."
             )
-        return column.parse(kinds.get(name)), column.log
+        return parse_column(column, kinds.get(name)), column.log
 
     columns = {}
     for name, (values, column_log) in zip(raw, map_in_threads(parse, raw), strict=True):
