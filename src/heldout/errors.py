@@ -12,6 +12,7 @@ from typing import Any
 FILE_ROW = "row in the file"
 """The name of the index of a table that was read: it numbers rows as a spreadsheet does."""
 
+_LONGEST_FLAG_VALUE = 1_000
 _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -36,6 +37,13 @@ def quote(value: object, limit: int = 60) -> str:
 def shell_word(name: str) -> str:
     """Return a column's name as it is typed after a flag."""
     return shlex.quote(name)
+
+
+def flag_value(text: str) -> str | None:
+    """Return a cell in full as it is typed after a flag, or None if it cannot be printed so."""
+    if len(text) > _LONGEST_FLAG_VALUE or printable(text) != text:
+        return None
+    return shell_word(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
 
 
 def series(items: Iterable[str], last: str = "and", limit: int = 8) -> str:

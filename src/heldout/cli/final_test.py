@@ -50,7 +50,7 @@ def final_test(**flags: Any) -> None:
     summary = trained.summary
     output.requirements(summary.empty_target())  # a mistake in one must not use up the test rows
 
-    source = given.source.as_in_training(summary.reading)
+    source = given.source.as_in_training(summary)
     table = source.read(labelled_columns(trained))
     columns = replace(given.columns, target=given.columns.target or summary.target)
     columns = columns.found_among(table.frame.columns)

@@ -44,7 +44,7 @@ def predict(**flags: Any) -> None:
     given = options.gather(PredictOptions, flags)
     trained = load_trained(given.run)
     features = feature_columns(trained)
-    source = given.source.as_in_training(trained.summary.reading)
+    source = given.source.as_in_training(trained.summary)
     table = source.read(features, verbatim=bool(given.keep))
     if given.out is not None:
         _check_nothing_is_lost(given.out, source)

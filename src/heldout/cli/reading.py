@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -13,7 +13,8 @@ from heldout.cli.printing import note
 from heldout.errors import InputError
 
 if TYPE_CHECKING:
-    from heldout.summary.set_up import ReadingOptions
+    from heldout.summary.set_up import ReadingOptions, SetUp
+    from heldout.tables.options import TrainingFile
     from heldout.tables.table import TypedTable
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
@@ -30,15 +31,16 @@ class FileOptions:
     sheet: str | None = None
     header: int | None = None
     rows: tuple[int | None, int | None] | None = None
-    decimal: str | None = None
+    decimal: Literal[".", ","] | None = None
     dates: Literal["dmy", "mdy", "ymd"] | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
     types: tuple[tuple[str, str], ...] = ()
     join: tuple[str, ...] = ()
     on: tuple[str, ...] = ()
-    written: Mapping[str, str] = field(default_factory=dict)
-    """How a model's training file wrote its columns. It has no flag."""
+    training: "ReadingOptions | None" = None
+    """How a model's training file was read. It has no flag, and nor has its target."""
+    training_target: str | None = None
 
     def stem(self) -> str:
         """Return the file's name without its suffixes, fit to name other files after."""
@@ -58,14 +60,19 @@ class FileOptions:
 
         if bool(self.join) != bool(self.on):
             raise InputError("--join FILE and --on COL go together.")
+        expected = dict(expected or {})
+        if self.training is not None:
+            expected = {
+                name: kind or self.training.types.get(name) for name, kind in expected.items()
+            }
         for_every_file = ReadOptions(
             decimal=self.decimal,
             dates=self.dates,
             missing=self.missing,
             not_missing=self.not_missing,
             types=dict(self.types),
-            expected=expected or {},
-            written=self.written,
+            expected=expected,
+            written=self.training.written if self.training else {},
             verbatim=verbatim,
         )
         for_the_first = replace(
@@ -75,10 +82,12 @@ class FileOptions:
             sheet=self.sheet,
             header=self.header,
             rows=self.rows,
+            training=self._training_file(),
         )
+        for_the_others = replace(for_every_file, join_keys=self.on)
         table = read(self.file, for_the_first)
         for other in self.join:
-            table = join(table, read(other, for_every_file), self.on, other)
+            table = join(table, read(other, for_the_others), self.on, other)
         for name, _ in self.types:
             find_column(name, table.frame.columns)
         for text in table.log.notes:
@@ -88,21 +97,49 @@ class FileOptions:
     def to_store(self, table: "TypedTable") -> "ReadingOptions":
         """Return what a run keeps of this reading, because it holds for new rows too."""
         from heldout.summary.set_up import ReadingOptions
+        from heldout.tables.names import find_column
 
         return ReadingOptions(
-            list(self.missing), list(self.not_missing), self.dates, dict(table.log.columns)
+            missing=list(self.missing),
+            not_missing=list(self.not_missing),
+            dates=self.dates,
+            written=dict(table.log.columns),
+            columns=table.log.header,
+            delimiter=table.log.delimiter,
+            encoding=self.encoding,
+            sheet=self.sheet,
+            header=self.header,
+            decimal=self.decimal,
+            types={find_column(name, table.frame.columns): kind for name, kind in self.types},
         )
 
-    def as_in_training(self, stored: "ReadingOptions | None") -> Self:
-        """Fill in the flags that were not given from what a run has kept."""
-        if stored is None:
+    def as_in_training(self, run: "SetUp") -> Self:
+        """Add what a run has kept of its reading. The flags that were given come first."""
+        if (stored := run.reading) is None:
             return self
+        still_missing = [text for text in stored.missing if text not in self.not_missing]
         return replace(
             self,
-            missing=self.missing or tuple(stored.missing),
-            not_missing=self.not_missing or tuple(stored.not_missing),
+            missing=(*self.missing, *still_missing),
+            not_missing=(*self.not_missing, *stored.not_missing),
             dates=self.dates or stored.dates,
-            written=stored.written,
+            training=stored,
+            training_target=run.target,
+        )
+
+    def _training_file(self) -> "TrainingFile":
+        from heldout.tables.options import TrainingFile
+
+        if (stored := self.training) is None:
+            return TrainingFile()
+        return TrainingFile(
+            columns=stored.columns,
+            target=self.training_target,
+            encoding=stored.encoding,
+            delimiter=stored.delimiter,
+            sheet=stored.sheet,
+            header=stored.header,
+            decimal=stored.decimal,
         )
 
 

@@ -46,6 +46,15 @@ class ReadingOptions(Struct, frozen=True):
     dates: Literal["dmy", "mdy", "ymd"] | None
     written: dict[str, str]
     """How the file wrote each column, where that is not plain."""
+    columns: list[str] = []
+    """The names in the file's order, for a new file that has no header."""
+    delimiter: str | None = None
+    """As it was given or found. The rest are flags, and None or empty if they were not given."""
+    encoding: str | None = None
+    sheet: str | None = None
+    header: Count | None = None
+    decimal: Literal[".", ","] | None = None
+    types: dict[str, str] = {}
 
 
 class SetUp(Struct, frozen=True):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from heldout.errors import quote, quoted, shell_word
+from heldout.errors import quote, quoted
 from heldout.tables.numbers import DecimalMark
 from heldout.tables.text_column import MAX_CODES, TextColumn
 
@@ -43,7 +43,7 @@ def are_dotted_codes(column: TextColumn, numbers: np.ndarray) -> bool:
             return False
     else:
         return False
-    advice = f"pass --type {shell_word(column.name)} number"
+    advice = f"pass {column.type_flag('number')}"
     if column.options.of_frame:
         advice = "convert it with pandas.to_numeric"
     column.log.notes.append(

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.errors import quote
+from heldout.errors import quote, shell_word
 from heldout.tables.column_kind import parse_column
 from heldout.tables.grid import Grid, map_in_threads
 from heldout.tables.log import ReadLog
@@ -47,7 +47,7 @@ def typed_columns(
         if stored is StoredKind.NESTED:
             log.problems[name] = (
                 f"Column {quote(name)} holds lists or bytes, and not single values. Leave it "
-                "out with --drop."
+                f"out with --drop {shell_word(name)}."
             )
             columns[name] = cells.to_pandas()
         elif stored is not StoredKind.TEXT and kinds.get(name, stored) == stored:

@@ -19,36 +19,40 @@ from heldout.tables.grid import Grid, map_in_threads
 from heldout.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS, check_width
 from heldout.tables.log import ReadLog
 from heldout.tables.numbers import DecimalMark
+from heldout.tables.options import ReadOptions, TrainingFile
+from heldout.tables.plain_csv import as_plain_csv
 from heldout.tables.raw_bytes import may_hold
+from heldout.tables.white_space import ANY_GAP, WIDE_GAP
 
 DELIMITER_NAMES = {
     ",": "comma",
     ";": "semicolon",
     "\t": "tab",
     "|": "bar",
-    " ": "space",
+    ANY_GAP: "space",
+    WIDE_GAP: "two or more spaces",
     NO_DELIMITER: "none",
 }
-EXCEL_SEP_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])')
+EXCEL_SEP_LINE = re.compile(r'(?i)"?sep=(?P<delimiter>\\t|[^"\r\n\0])"?[,;\t ]*(?=[\r\n])')
+"""A spreadsheet that saves the file again may quote this line, or pad it with empty cells."""
 SAMPLE_LINES = 60
-SAMPLE_CHARACTERS = 1 << 20
 # Arrow parses a block at a time. A block must hold a whole row, and a small one is quicker.
 BLOCK_BYTES = 1 << 22
 BLOCK_BYTES_PER_COLUMN = 200
 
 
-def read_delimited(text: str, delimiter: str | None, log: ReadLog) -> Grid:
+def read_delimited(text: str, options: ReadOptions, log: ReadLog) -> Grid:
     """Cut text into cells. Every row is kept, and one of another width is padded or cut to fit."""
+    given = options.delimiter
     if sep_line := EXCEL_SEP_LINE.match(text):
-        delimiter = delimiter or sep_line[1]
+        given = given or sep_line["delimiter"].replace("\\t", "\t")
         text = text[sep_line.end() :]
-    lines = [line[0] for line in itertools.islice(re.finditer(r"[^\r\n]+", text), SAMPLE_LINES)]
-    dialect = find_dialect(lines, delimiter)
+    found = find_dialect(_first_lines(text), given, options.training)
+    log.facts["Delimiter"] = DELIMITER_NAMES.get(found.delimiter, found.delimiter)
+    log.delimiter = None if found.delimiter == NO_DELIMITER else found.delimiter
+    text, dialect = as_plain_csv(text, found)
     delimiter, quote = dialect
-    log.facts["Delimiter"] = DELIMITER_NAMES.get(delimiter, delimiter)
-    if delimiter == " " or f"{delimiter} {quote}" in text[:SAMPLE_CHARACTERS]:
-        text = _without_padding(text, dialect)
-        lines = [_without_padding(line, dialect) for line in lines]
+    lines = _first_lines(text)
     width = _usual_width("\n".join(lines), dialect)
     check_width(width)
 
@@ -63,24 +67,20 @@ def read_delimited(text: str, delimiter: str | None, log: ReadLog) -> Grid:
         _check_cell_sizes(cells)
         if may_swallow_rows:
             _check_no_rows_swallowed(cells, width, delimiter)
-    # Semicolons are usual where the comma is the decimal mark.
-    default_mark = DecimalMark.UNCLEAR if delimiter == ";" else DecimalMark.POINT
+    default_mark = _default_mark(found.delimiter, options.training)
     return Grid(columns, np.arange(1, len(columns[0]) + 1), uneven, default_mark=default_mark)
 
 
-def _without_padding(text: str, dialect: Dialect) -> str:
-    """Remove spaces before quotes, since Arrow sees a quote only at the very start of a cell.
+def _first_lines(text: str) -> list[str]:
+    return [line[0] for line in itertools.islice(re.finditer(r"[^\r\n]+", text), SAMPLE_LINES)]
 
-    Where the delimiter is a space, a run of them becomes one.
-    """
-    separator, quote = re.escape(dialect.delimiter), dialect.quote
-    if dialect.delimiter == " ":
-        padding = r"(?<![^ \r\n]) +| +(?![^\r\n])"
-    else:
-        padding = rf"(?<={separator}) +(?={quote})"
-    cell_start = rf"(?<![^ {separator}\r\n])"
-    quoted_cell = rf"{cell_start}{quote}[^{quote}]*(?:{quote}{quote}[^{quote}]*)*{quote}"
-    return re.sub(rf"({quoted_cell})|{padding}", r"\1", text)
+
+def _default_mark(delimiter: str, training: TrainingFile) -> DecimalMark:
+    """Return how to read 1.234 where nothing else tells."""
+    if training.decimal is not None and delimiter == training.delimiter:
+        return DecimalMark(training.decimal)
+    # Semicolons are usual where the comma is the decimal mark.
+    return DecimalMark.UNCLEAR if delimiter == ";" else DecimalMark.POINT
 
 
 def _usual_width(sample: str, dialect: Dialect) -> int:

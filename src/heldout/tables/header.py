@@ -1,34 +1,116 @@
 """Finding the row that names the columns."""
 
+import re
+
 import numpy as np
 
 from heldout.errors import InputError, quote
 from heldout.tables.grid import Grid
-from heldout.tables.row_sample import RowSample
+from heldout.tables.names import simplified
+from heldout.tables.options import ReadOptions
+from heldout.tables.row_sample import RowSample, looks_missing
 
+NO_HEADER = -1
+"""The position of the header in a file that has none, which a user calls row 0."""
 MAX_CANDIDATES = 10
 
 
-def find_header(top: RowSample, grid: Grid) -> int:
+def find_header(top: RowSample, grid: Grid, options: ReadOptions) -> int:
     """Return the position of the header: of the wide rows above the data, that with most names.
 
-    Whatever stands above a blank line gives way to a candidate below it.
+    Whatever stands above a blank line gives way to a candidate below it. A row that names the
+    expected columns is the header whatever it looks like.
     """
+    if (header := _row_of_expected_names(top, grid, options)) is not None:
+        return header
+    if options.training.header == 0:
+        return NO_HEADER
     first, *later = _candidates(top, grid)
     after_blank = max((position for position in later if position - 1 not in top.rows), default=0)
     header = max(
         (position for position in (first, *later) if position >= after_blank),
         key=lambda position: len(set(top.filled(position).values())),
     )
-    names = list(top.filled(header).values())
-    is_like_data = all(top.like_data(header)) and not _are_evenly_numbered(names)
-    if is_like_data and len(top.rows) > 2 and any(top.numeric):
+    if len(top.rows) > 2 and _looks_like_data(top, header):
+        cells = quote(", ".join(top.filled(header).values()), 40)
         raise InputError(
-            f"Row {header + 1} looks like data, and not like column names "
-            f"({quote(', '.join(names), 40)}). "
-            f"Pass --header 0 (header=0) if there are none, or --header {header + 1} if these are."
+            f"Row {header + 1} looks like data, and not like column names ({cells}). "
+            f"{_advice(header + 1, options)}"
         )
     return header
+
+
+def _advice(row: int, options: ReadOptions) -> str:
+    """Return the ways out for a file that seems to have no header."""
+    if options.join_keys:
+        return "Add a row of names above it."
+    if not options.expected:
+        return f"Pass --header 0 (header=0) if there are none, or --header {row} if these are."
+    if options.training.columns or any(re.fullmatch(r"x\d+", name) for name in options.expected):
+        return "Pass --header 0 if the columns are in the order of the training file."
+    return "Add a row with the names of training above it."
+
+
+def _row_of_expected_names(top: RowSample, grid: Grid, options: ReadOptions) -> int | None:
+    """Return the row with most of the expected names, if they are most of it or of those."""
+    needed = options.join_keys or options.expected
+    if not needed:
+        return None
+    known = set(map(simplified, (*needed, *options.training.columns))) - {""}
+    rows = dict(top.rows)
+    if 0 < (in_training := options.training.header or 0) <= len(grid.rows):
+        rows |= RowSample(grid, np.array([in_training - 1])).rows
+    names = {position: set(map(simplified, cells)) - {""} for position, cells in rows.items()}
+    best = max(names, key=lambda position: (len(names[position] & known), -position))
+    is_most = len(names[best] & known) > min(len(names[best]), len(needed)) / 2
+    return best if is_most and len(names[best]) > top.n_used / 2 else None
+
+
+def _looks_like_data(top: RowSample, position: int) -> bool:
+    """Whether a row that could be the header is more like the rows below it."""
+    filled = top.filled(position)
+    like_data = dict(zip(filled, top.like_data(position), strict=True))
+    numeric = [j for j in filled if top.numeric[j]]
+    if not all(like_data[j] for j in numeric) or _are_evenly_numbered(list(filled.values())):
+        return False
+    if all(like_data.values()) and numeric:
+        return True
+    if top.n_used < 2:
+        return False
+    if list(top.rows.values()).count(top.rows[position]) > max(2, len(top.rows) / 5):
+        return True
+    votes = sum(_vote_of_word(top, j, cell) for j, cell in filled.items() if j not in numeric)
+    n_repeated = sum(top.counts[j][filled[j]] > 1 for j in numeric)
+    if n_repeated > len(numeric) / 2 or not _could_be_names([filled[j] for j in numeric]):
+        votes += len(numeric)
+    return votes > 0
+
+
+def _vote_of_word(top: RowSample, column: int, cell: str) -> int:
+    """Return 1 if a word is like a value of its column, -1 if it is not, and 0 if nothing tells."""
+    counts = top.counts[column]
+    if looks_missing(cell):
+        return 0
+    if counts[cell] > 1:
+        return 1
+    if len(counts) <= counts.total() / 2:
+        return -1
+    n_alike = sum(_shape(other) == _shape(cell) for other in counts) - 1
+    return 0 if n_alike > len(counts) / 10 else -1
+
+
+def _shape(cell: str) -> tuple[bool, bool]:
+    return " " in cell, any(map(str.isdigit, cell))
+
+
+def _could_be_names(numbers: list[str]) -> bool:
+    """Whether numbers could be years, IDs or wavelengths: distinct, and whole or in order."""
+    if len(set(numbers)) < len(numbers):
+        return False
+    if not all(re.fullmatch(r"-?\d*\.?\d+", number) for number in numbers):
+        return True
+    steps = np.diff([float(number) for number in numbers])
+    return all(map(str.isdecimal, numbers)) or bool((steps > 0).all() or (steps < 0).all())
 
 
 def _candidates(top: RowSample, grid: Grid) -> list[int]:

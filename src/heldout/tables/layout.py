@@ -7,15 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.errors import InputError, count
+from heldout.tables.as_in_training import names_by_place
 from heldout.tables.data_rows import data_rows
 from heldout.tables.grid import Grid
-from heldout.tables.header import find_header
+from heldout.tables.header import NO_HEADER, find_header
 from heldout.tables.log import ReadLog
 from heldout.tables.options import ReadOptions
+from heldout.tables.row_names import align_header
 from heldout.tables.row_sample import SAMPLE_ROWS, RowSample
-
-NO_HEADER = -1
-"""The position of the header in a file that has none, which a user calls row 0."""
 
 
 def find_table(grid: Grid, options: ReadOptions, log: ReadLog) -> tuple[list[str], Grid]:
@@ -23,6 +22,8 @@ def find_table(grid: Grid, options: ReadOptions, log: ReadLog) -> tuple[list[str
     filled = _filled_rows(grid)
     if not len(filled):
         raise InputError("It is empty.")
+    if options.header != 0:
+        grid = align_header(grid, filled, options.header, log)
     top = RowSample(grid, filled[:SAMPLE_ROWS])
     header = _header_position(grid, top, filled, options, log)
 
@@ -31,21 +32,24 @@ def find_table(grid: Grid, options: ReadOptions, log: ReadLog) -> tuple[list[str
         first, last = options.rows
         body = body[(body + 1 >= (first or 0)) & (body + 1 <= (last or len(grid.rows)))]
     elif len(body):
+        if header == NO_HEADER and options.header is None:
+            body = _without_other_names(top, body, log)
         body = data_rows(grid, top, header, body, log)
     if len(body):
         log.facts["Data"] = f"rows {body[0] + 1:,} to {body[-1] + 1:,}"
     columns = _take_rows(grid, body, log)
 
     if header == NO_HEADER:
-        names = [f"x{j + 1}" for j in range(len(columns))]
+        has_values = [bool(_is_filled(cells).any()) for cells in columns]
+        n_filled = max(np.flatnonzero(has_values), default=0) + 1
+        names = names_by_place(len(columns), int(n_filled), options, log)
+        kept = [j for j, name in enumerate(names) if has_values[j] or name in options.expected]
     else:
         names = [cells[header].as_py() for cells in grid.columns]
-    kept = [
-        j
-        for j, name in enumerate(names)
-        if (header != NO_HEADER and name.strip()) or _is_filled(columns[j]).any()
-    ]
-    _check_widths(grid, header, body, needed=max(kept, default=0) + 1)
+        kept = [j for j, name in enumerate(names) if name.strip() or _is_filled(columns[j]).any()]
+    needed = max(kept, default=0) + 1
+    _check_widths(grid, header, body, needed, options)
+    log.header = names[:needed] if header == NO_HEADER else [names[j] for j in kept]
     data = replace(
         grid,
         columns=[columns[j] for j in kept],
@@ -73,8 +77,9 @@ def _header_position(
     grid: Grid, top: RowSample, filled: np.ndarray, options: ReadOptions, log: ReadLog
 ) -> int:
     if options.header is None:
-        header = find_header(top, grid)
-        if n_above := int(np.count_nonzero(filled < header)):
+        header = find_header(top, grid, options)
+        n_above = int(np.count_nonzero(filled < header))
+        if n_above and header + 1 != options.training.header:
             log.notes.append(
                 f"Took row {header + 1} as the header, and left out the "
                 f"{count(n_above, 'row')} above it. If that is wrong, pass --header (header=)."
@@ -87,6 +92,17 @@ def _header_position(
     return header
 
 
+def _without_other_names(top: RowSample, body: np.ndarray, log: ReadLog) -> np.ndarray:
+    """Leave out a header of a new file, where training had none and so knows none of its names."""
+    if len(body) < 2 or not any(top.numeric) or any(top.like_data(body[0])):
+        return body
+    log.notes.append(
+        f"Left out the names in row {body[0] + 1}, and took the columns to be in the order of the "
+        "training file, which had no header."
+    )
+    return body[1:]
+
+
 def _take_rows(grid: Grid, body: np.ndarray, log: ReadLog) -> list[pa.Array]:
     """Return the cells at these positions, without copying them if they are consecutive."""
     if len(body) and body[-1] - body[0] + 1 == len(body):
@@ -96,15 +112,20 @@ def _take_rows(grid: Grid, body: np.ndarray, log: ReadLog) -> list[pa.Array]:
     return [cells.take(body) for cells in grid.columns]
 
 
-def _check_widths(grid: Grid, header: int, body: np.ndarray, needed: int) -> None:
+def _check_widths(
+    grid: Grid, header: int, body: np.ndarray, needed: int, options: ReadOptions
+) -> None:
     """Refuse a row with too many cells, or too few to reach the last column that is kept."""
     width = len(grid.columns)
     faulty = [row for row, n_cells in grid.uneven.items() if not needed <= n_cells <= width]
     if header + 1 in faulty and len(body):
-        raise InputError(
+        message = (
             f"The header has {count(grid.uneven[header + 1], 'name')}, but the rows have "
             f"{width:,} cells. Name every column, and quote the cells that hold the delimiter."
         )
+        if not (options.join_keys or options.expected):
+            message += f" To do without names, pass --header 0 --rows {body[0] + 1}:{body[-1] + 1}."
+        raise InputError(message)
     faulty_data = body[np.isin(body + 1, faulty)]
     if not len(faulty_data):
         return
@@ -113,6 +134,9 @@ def _check_widths(grid: Grid, header: int, body: np.ndarray, needed: int) -> Non
         advice = "Quote the cell that holds the delimiter."
     else:
         advice = "Complete it, or remove it."
+    sound = body[~np.isin(body, faulty_data)] + 1
+    if len(sound) and not options.join_keys and not any(sound[0] < r < sound[-1] for r in faulty):
+        advice += f" To read only the other rows, pass --rows {sound[0]}:{sound[-1]}."
     raise InputError(
         f"Row {row:,} has {count(grid.uneven[row], 'cell')}, but the others have {width:,}. "
         f"{advice}"

@@ -15,6 +15,10 @@ class ReadLog:
     """The notation of each column that has one, as it is stored."""
     problems: dict[str, str] = field(default_factory=dict)
     """A message for each column that stayed text because it is ambiguous or faulty."""
+    header: list[str] = field(default_factory=list)
+    """The names by their places, for a format in which they are a row that a file may lack."""
+    delimiter: str | None = None
+    """That of delimited text with more than one column."""
 
     def add(self, other: "ReadLog") -> None:
         """Append the entries of another log."""

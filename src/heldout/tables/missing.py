@@ -26,7 +26,7 @@ def with_nulls(cells: pa.Array, options: ReadOptions) -> pa.Array:
     cells = cells.cast(pa.large_string())
     if may_hold_space(cells):
         cells = pc.utf8_trim_whitespace(cells)
-    spellings = {*MISSING_AMONG_TEXT, *map(str.strip, options.missing)} - {*options.not_missing}
+    spellings = {*(MISSING_AMONG_TEXT - {*options.not_missing}), *map(str.strip, options.missing)}
     # Comparing lengths first is quicker than looking every cell up.
     longest = max((len(spelling.encode()) for spelling in spellings), default=0)
     is_short = pc.less_equal(pc.binary_length(cells), longest).fill_null(False)

@@ -47,7 +47,7 @@ def matching(name: str, names: Collection[str]) -> str | None:
     """Return the name itself, or the only one that differs from it just in case and spaces."""
     if name in names:
         return name
-    alike = [other for other in names if _simplified(other) == _simplified(name)]
+    alike = [other for other in names if simplified(other) == simplified(name)]
     if len(alike) > 1:
         raise InputError(f"{quote(name)} could mean {quoted(alike, 'or')}. Spell it exactly.")
     return alike[0] if alike else None
@@ -65,16 +65,17 @@ def respell(names: list[str], like: Collection[str]) -> list[str]:
     unmatched: dict[str, list[str]] = {}
     for name in names:
         if name not in like:
-            unmatched.setdefault(_simplified(name), []).append(name)
+            unmatched.setdefault(simplified(name), []).append(name)
     present = set(names)
     new_spelling = {}
     for wanted in like:
         if wanted not in present:
-            name_in_file = matching(wanted, unmatched.get(_simplified(wanted), ()))
+            name_in_file = matching(wanted, unmatched.get(simplified(wanted), ()))
             if name_in_file is not None:
                 new_spelling[name_in_file] = wanted
     return [new_spelling.get(name, name) for name in names]
 
 
-def _simplified(name: str) -> str:
+def simplified(name: str) -> str:
+    """Return what a name has in common with its other spellings in case and spaces."""
     return re.sub(r"[\s_]+", "", tidy(name)).casefold()

@@ -78,7 +78,7 @@ def _as_formatted_numbers(
     elif all_parsed and n_amounts > MAX_CODES and has_several_units:
         raise column.problem(
             f"Column {quote(column.name)} mixes the units {quoted(units)}.",
-            f"Use one, or pass {column.category_flag}.",
+            "Use one." if declared else f"Use one, or pass {column.type_flag('category')}.",
         )
     has_codes = not declared and column.matches(LEADING_ZERO).any()
     if not has_codes:

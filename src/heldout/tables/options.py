@@ -1,11 +1,25 @@
 """What a user may say about how to read a file."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from heldout.errors import InputError, check_choice, check_whole
 
 KINDS = ("number", "category", "date", "boolean", "text")
+
+
+@dataclass(frozen=True)
+class TrainingFile:
+    """How a model's training file was read. It holds for a new file that does not differ."""
+
+    columns: Sequence[str] = ()
+    """Its ``ReadLog.header``."""
+    target: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+    header: int | None = None
+    decimal: str | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +40,9 @@ class ReadOptions:
     """A model's columns, with their kinds where known. The file's columns take their spelling."""
     written: Mapping[str, str] = field(default_factory=dict)
     """The notation of each column in a model's training file, from its ``ReadLog.columns``."""
+    training: TrainingFile = TrainingFile()
+    join_keys: Collection[str] = ()
+    """The keys that join the file to another. Flags such as --header are then not for it."""
     verbatim: bool = False
     """Whether to keep the cells' text too, for copying."""
     of_frame: bool = False
@@ -43,4 +60,4 @@ class ReadOptions:
 
 
 def _is_plain_character(text: str) -> bool:
-    return len(text) == 1 and text.isascii() and text not in '"\r\n'
+    return len(text) == 1 and text not in '"\r\n\0'

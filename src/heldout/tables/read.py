@@ -8,14 +8,16 @@ from os import PathLike
 import pandas as pd
 
 from heldout.errors import FILE_ROW, InputError, quote, quoted
+from heldout.tables.as_in_training import decode_as_in_training
 from heldout.tables.column_types import typed_columns, verbatim_columns
-from heldout.tables.content import ZIP_START, decode, find_file, read_content
+from heldout.tables.content import ZIP_START, find_file, read_content
 from heldout.tables.delimited import read_delimited
 from heldout.tables.grid import Grid
 from heldout.tables.json_lines import read_json
 from heldout.tables.layout import find_table
 from heldout.tables.log import ReadLog
 from heldout.tables.names import column_names, find_column, matching, respell
+from heldout.tables.one_column import note_one_column
 from heldout.tables.options import ReadOptions
 from heldout.tables.parquet import read_parquet
 from heldout.tables.sentences import DECLARED_TEXT, is_text
@@ -93,6 +95,7 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
     except InputError as error:
         raise InputError(f"Cannot read {quote(path, 200)}. {error}") from error
     names = respell(column_names(header, log), like=options.expected)
+    note_one_column(names, grid, options, log)
     kinds = {name: kind for name, kind in options.expected.items() if kind is not None}
     declared = {matching(name, names) or name: kind for name, kind in options.types.items()}
     kinds |= declared
@@ -138,7 +141,7 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     if not content:
         raise InputError("It is empty.")
 
-    text, encoding = decode(content, options.encoding)
+    text, encoding = decode_as_in_training(content, options)
     is_ascii = content.isascii() and len(text) == len(content)
     del content  # frees its memory before the text is parsed
     is_json = JSON_START.match(text)
@@ -146,4 +149,4 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     log.facts["Encoding"] = "ASCII" if is_ascii else encoding.lower()
     if is_json:
         return read_json(text)
-    return find_table(read_delimited(text, options.delimiter, log), options, log)
+    return find_table(read_delimited(text, options, log), options, log)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.errors import InputError, count, quote, shell_word
+from heldout.errors import InputError, count, flag_value, quote, shell_word
 from heldout.tables.log import ReadLog
 from heldout.tables.missing import missing_among_numbers
 from heldout.tables.names import tidy
@@ -18,6 +18,8 @@ from heldout.tables.options import ReadOptions
 
 MAX_CODES = 12
 """More distinct numbers than this are a quantity, and not the codes of categories."""
+MAX_OFFERED = 10
+"""The most spellings of a missing cell that a message offers as flags."""
 KIND_IN_WORDS = {
     "number": "is numeric",
     "duration": "holds times",
@@ -78,9 +80,9 @@ class TextColumn:
         position = int(self.by_row(among, False).argmax())
         return self.rows[position], self.cells[position].as_py()
 
-    @property
-    def category_flag(self) -> str:
-        return f"--type {shell_word(self.name)} category"
+    def type_flag(self, kind: str) -> str:
+        """Return the flag that declares this column. A tab in its name is typed as a space."""
+        return f"--type {shell_word(' '.join(self.name.split()))} {kind}"
 
     def problem(self, fact: str, advice: str) -> InputError:
         """Return an error with advice on flags, which a frame does not have."""
@@ -105,14 +107,22 @@ class TextColumn:
             if bad_rows > 1:
                 others = count(bad_rows - 1, "more row holds", "more rows hold")
                 problem += f" (and {others} other text)"
-            flags = f"--missing {quote(text)}"
-            if not declared:
-                flags += f" or {self.category_flag}"
-            raise self.problem(
-                f"Column {quote(self.name)} {problem}.", f"Correct it, or pass {flags}."
-            )
+            flags = [
+                self._missing_flags(unparsed),
+                None if declared else self.type_flag("category"),
+            ]
+            offered = " or ".join(filter(None, flags))
+            advice = f"Correct it, or pass {offered}." if offered else "Correct it."
+            raise self.problem(f"Column {quote(self.name)} {problem}.", advice)
         if mostly_good and good_values > 1:
             self.log.notes.append(
                 f"Read {quote(self.name)} as categories, since beside numbers it has "
                 f"{quote(text)} (row {row})."
             )
+
+    def _missing_flags(self, among: np.ndarray) -> str | None:
+        """Return the flags that make all of these distinct values missing, if one can type them."""
+        if among.sum() > MAX_OFFERED:
+            return None
+        values = [flag_value(text) for text in self._encoded.dictionary.filter(among).to_pylist()]
+        return None if None in values else " ".join(f"--missing {value}" for value in values)
