@@ -82,6 +82,14 @@ def test_encoding_and_delimiter(cli):
         assert predicted(cli) == RIGHT
 
 
+def test_the_only_feature_may_have_spaces_and_commas(cli):
+    save(TABLE.assign(**{"size, in all": TABLE.y + ", or 2 more"}).iloc[:, [0, 3]], "old.csv")
+    train(cli, "y")
+    Path("new.csv").write_text("size, in all\nyes, or 2 more\nno, or 2 more\n")
+    assert predicted(cli) == ["yes", "no"]
+    assert "one column" not in cli("predict", "run", "new.csv").stderr
+
+
 def test_sheet(cli):
     with pd.ExcelWriter("old.xlsx") as book:
         TABLE[::-1].to_excel(book, sheet_name="Draft", index=False)

@@ -67,6 +67,7 @@ LINED_UP = {
     "no quotes": lines(CARS, "{:>8}{:>8}  {:16}{}\n", quote=""),
     "title and blank lines": "Cars of 1974\n\n" + lines(CARS, " {} {} {} {} \n") + "  \n\n",
     "decimal commas": lines(CARS, "{:8}{:8}{:16}{}\n").replace(".", ","),
+    "comments": "# From a magazine\n# of the year 1974\n" + lines(CARS, "{} {} {} {}\n"),
     "names in a comment": "# From a magazine\n# " + lines(CARS, "{} {} {} {}\n"),
 }
 
@@ -120,6 +121,7 @@ def test_a_short_row_among_lined_up_ones_is_named(read):
         "full name\nAda King\nAlan Turing\n",
         "weight\n5 kg\n6 kg\n7 kg\n8 kg\n9 kg\n10 kg\n",
         "what was said\nIt is good\nI did not like it\nFine\n",
+        "start time\n2024-01-01 10:00\n2024-01-02 11:30\n",
         "x\n1\n2\n",
     ],
 )

@@ -76,7 +76,7 @@ def test_a_message_and_its_way_out(read, text, message, options, first):
         ("", {}, "is empty"),
         (" \n\n", {}, "is empty"),
         ('x,y,z\n1,2,"a\n3,4,b\n5,6,a\n7,8,b\n', {}, "Row 2 opens a quote"),
-        ("x,y\nr1,1,a\nr2,2,b\nr3,3,a\n", {}, "The header has 2 names"),
+        ("x,y\nr1,1,a\nr2,2,b\nr1,3,a\n", {}, "The header has 2 names"),
         (gzip.compress(AGES.encode(), mtime=0)[:-20], {}, "damaged"),
         (b"PK\x03\x04 and no more", {}, "damaged"),
         (bytes(range(256)) * 9, {}, "not text"),

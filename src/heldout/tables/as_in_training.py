@@ -4,9 +4,19 @@ from contextlib import suppress
 
 from heldout.errors import InputError, count, quote
 from heldout.tables.content import decode
+from heldout.tables.grid import Grid
 from heldout.tables.log import ReadLog
 from heldout.tables.names import matching
 from heldout.tables.options import ReadOptions
+from heldout.tables.workbook import read_sheet
+
+
+def read_sheet_as_in_training(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
+    """Read the sheet that was given, or else training's if the workbook has it."""
+    if options.sheet is None and options.training.sheet is not None:
+        with suppress(InputError):
+            return read_sheet(content, options.training.sheet, log)
+    return read_sheet(content, options.sheet, log)
 
 
 def decode_as_in_training(content: bytes, options: ReadOptions) -> tuple[str, str]:

@@ -47,7 +47,7 @@ def read_delimited(text: str, options: ReadOptions, log: ReadLog) -> Grid:
     if sep_line := EXCEL_SEP_LINE.match(text):
         given = given or sep_line["delimiter"].replace("\\t", "\t")
         text = text[sep_line.end() :]
-    found = find_dialect(_first_lines(text), given, options.training)
+    found = find_dialect(_first_lines(text), given, options)
     log.facts["Delimiter"] = DELIMITER_NAMES.get(found.delimiter, found.delimiter)
     log.delimiter = None if found.delimiter == NO_DELIMITER else found.delimiter
     text, dialect = as_plain_csv(text, found)

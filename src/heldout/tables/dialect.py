@@ -6,7 +6,7 @@ from typing import NamedTuple
 import clevercsv
 import numpy as np
 
-from heldout.tables.options import TrainingFile
+from heldout.tables.options import ReadOptions
 from heldout.tables.white_space import (
     ANY_GAP,
     GAPS,
@@ -32,7 +32,7 @@ class Dialect(NamedTuple):
     quote: str
 
 
-def find_dialect(lines: list[str], delimiter: str | None, training: TrainingFile) -> Dialect:
+def find_dialect(lines: list[str], delimiter: str | None, options: ReadOptions) -> Dialect:
     """Find the dialect from a file's first lines. A delimiter that the user gave is kept."""
     sample = "\n".join(line[:MAX_LINE_CHARACTERS] for line in lines).replace("\0", "")
     candidates = [delimiter] if delimiter else [c for c in USUAL_DELIMITERS if c in sample]
@@ -42,7 +42,7 @@ def find_dialect(lines: list[str], delimiter: str | None, training: TrainingFile
             delimiter = detected.delimiter
         else:
             delimiter = _in_most_lines(lines, candidates)
-        delimiter = _unless_another_fits_better(delimiter, lines, training)
+        delimiter = _unless_another_fits_better(delimiter, lines, options)
     elif delimiter == ANY_GAP:
         delimiter = best_gap(lines)
     may_be_apostrophe = delimiter in GAPS or (detected and detected.quotechar == "'")
@@ -51,8 +51,11 @@ def find_dialect(lines: list[str], delimiter: str | None, training: TrainingFile
     return Dialect(delimiter, '"')
 
 
-def _unless_another_fits_better(delimiter: str, lines: list[str], training: TrainingFile) -> str:
-    """Return training's delimiter or white space where that makes the table, else ``delimiter``."""
+def _unless_another_fits_better(delimiter: str, lines: list[str], options: ReadOptions) -> str:
+    """Return the delimiter that the model's columns or the gaps suggest, or else this one."""
+    if lines and lines[0] in options.expected:
+        return NO_DELIMITER
+    training = options.training
     ends = np.cumsum([len(line) for line in lines])
     lines = lines[: max(3, int(np.searchsorted(ends, MAX_SAMPLE_CHARACTERS)))]
     if training.delimiter is not None and training.delimiter != delimiter:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 
 from heldout.tables.dialect import NO_DELIMITER, Dialect
-from heldout.tables.white_space import GAPS, split_lines, usual_width
+from heldout.tables.white_space import COMMENT, GAPS, n_numbers, split_lines, usual_width
 
 SAMPLE_CHARACTERS = 1 << 20
-LAST_COMMENT = re.compile(r"(?:#.*\n)*(?P<mark>#[ \t]+)(?P<words>.*)")
+COMMENTS = re.compile(rf"(?:{COMMENT.pattern}.*\n)+")
 
 
 def as_plain_csv(text: str, dialect: Dialect) -> tuple[str, Dialect]:
@@ -16,7 +16,7 @@ def as_plain_csv(text: str, dialect: Dialect) -> tuple[str, Dialect]:
     delimiter, quote = dialect
     text = _with_doubled_quotes(text, dialect)
     if delimiter in GAPS:
-        text = _with_names_out_of_comment(text.strip(" \t"), delimiter)
+        text = _without_comments(text.strip(" \t"), delimiter)
         text = _outside_quotes(text, " \t", quote, partial(_close_gaps, gap=GAPS[delimiter]))
         return text, Dialect(NO_DELIMITER, quote)
     if f"{delimiter} {quote}" in text[:SAMPLE_CHARACTERS]:
@@ -60,11 +60,17 @@ def _with_doubled_quotes(text: str, dialect: Dialect) -> str:
     )
 
 
-def _with_names_out_of_comment(text: str, gap: str) -> str:
-    """Take the # off a last comment that has a word for each column, as NumPy writes a header."""
-    if (comment := LAST_COMMENT.match(text)) is None:
+def _without_comments(text: str, gap: str) -> str:
+    """Empty the comments at the top, but for a last one that holds the names, as NumPy writes."""
+    if (found := COMMENTS.match(text)) is None:
         return text
-    below = text[comment.end() : comment.end() + SAMPLE_CHARACTERS].splitlines()
-    if usual_width(split_lines([comment["words"]], gap)) != usual_width(split_lines(below, gap)):
-        return text
-    return text[: comment.start("mark")] + text[comment.end("mark") :]
+    *others, last = found[0].removesuffix("\n").split("\n")
+    body = text[found.end() :]
+    rows = split_lines(body[:SAMPLE_CHARACTERS].splitlines(), gap)
+    words = last.lstrip("# \t")
+    header = ""
+    if rows and n_numbers(rows[0]) >= n_numbers(rows[len(rows) // 2]):  # no header follows
+        # The # may itself be the name of the first column.
+        by_shortfall = {0: words, 1: last}
+        header = by_shortfall.get(usual_width(rows) - usual_width(split_lines([words], gap)), "")
+    return "\n" * len(others) + f"{header}\n{body}"

@@ -8,7 +8,7 @@ from os import PathLike
 import pandas as pd
 
 from heldout.errors import FILE_ROW, InputError, quote, quoted
-from heldout.tables.as_in_training import decode_as_in_training
+from heldout.tables.as_in_training import decode_as_in_training, read_sheet_as_in_training
 from heldout.tables.column_types import typed_columns, verbatim_columns
 from heldout.tables.content import ZIP_START, find_file, read_content
 from heldout.tables.delimited import read_delimited
@@ -22,7 +22,6 @@ from heldout.tables.options import ReadOptions
 from heldout.tables.parquet import read_parquet
 from heldout.tables.sentences import DECLARED_TEXT, is_text
 from heldout.tables.table import TypedTable
-from heldout.tables.workbook import read_sheet
 
 XLS_START = b"\xd0\xcf\x11\xe0"
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|(.*\n){1,3}\{\s*"[^\t\n]*\}\r?\n')
@@ -132,7 +131,7 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     """Tell the format from the content, and return the header's cells and the data."""
     if content.startswith((ZIP_START, XLS_START)):
         log.facts["Format"] = "workbook"
-        return find_table(read_sheet(content, options.sheet, log), options, log)
+        return find_table(read_sheet_as_in_training(content, options, log), options, log)
     if options.sheet is not None:
         raise InputError("It is not a workbook, so it has no sheets.")
     if content.startswith(b"PAR1\x15") or content.endswith(b"\0PAR1"):

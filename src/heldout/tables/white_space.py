@@ -11,6 +11,7 @@ WIDE_GAP = "  "
 """The same, but a single space is a part of its cell, as in New York."""
 GAPS = {ANY_GAP: r"[ \t]+", WIDE_GAP: r"[ \t]{2,}|\t"}
 QUOTED_CELL = re.compile(r""""(?:[^"\\]|\\.|"")*"|(?<![^ \t])'[^']*'(?![^ \t])""")
+COMMENT = re.compile(r"#+(?!\S)")
 MOST_LINES = 0.8
 """The share of lines that must agree. The others may be titles, or faults to be named later."""
 
@@ -18,7 +19,7 @@ MOST_LINES = 0.8
 def split_lines(lines: list[str], delimiter: str) -> list[list[str]]:
     """Cut the lines that are no comments roughly into cells. A quoted cell becomes empty."""
     separator = GAPS.get(delimiter) or re.escape(delimiter)
-    bare = (QUOTED_CELL.sub('""', line).strip() for line in lines if not line.startswith("#"))
+    bare = (QUOTED_CELL.sub('""', line).strip() for line in lines if not COMMENT.match(line))
     return [re.split(separator, line) for line in bare if line]
 
 
@@ -57,12 +58,22 @@ def is_lined_up(lines: list[str], gap: str, rival: str | None) -> bool:
         return False
     if is_padded and usual_width(rows) > usual_width(rival_rows):
         return True
-    # Tabs may be doubled or mixed with spaces. A rival that the header lacks is a part of cells.
-    rival_fails = even_share(rival_rows) < 1 if rival == "\t" else len(rival_rows[0]) == 1
-    return even_share(rows) == 1 and rival_fails
+    if even_share(rows) < 1:
+        return False
+    if rival != "\t":
+        return len(rival_rows[0]) == 1  # what the header lacks is a part of cells, as in 1,5
+    joins_numbers = n_numbers(rows[-1]) >= n_numbers(rival_rows[-1]) + 2
+    return joins_numbers or even_share(rival_rows) < 1
+
+
+def n_numbers(cells: list[str]) -> int:
+    """Return how many cells look like numbers."""
+    return sum(map(looks_numeric, cells))
 
 
 def _are_cells(rows: list[list[str]]) -> bool:
     """Whether words with single spaces between them are a table, and not names or phrases."""
     last = rows[-1]
-    return len(last) > 2 or any(cell == '""' or looks_numeric(cell) for cell in last)
+    if ":" in last[-1] and n_numbers(last) == len(last) == 2:  # a date and its time
+        return False
+    return len(last) > 2 or '""' in last or n_numbers(last) > 0
