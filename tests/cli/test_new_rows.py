@@ -50,6 +50,34 @@ def test_the_order_of_dates_and_the_decimal_mark_are_those_of_training(cli):
     assert predicted(cli, "day;x\n02/03/2024;1.250\n")[0].equals(plain)
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"US${1000 * k + 370:,.2f}" for k in STEP],
+        [f"{k // 6}:{k % 6}0" for k in STEP],
+        pd.to_timedelta(STEP * 5, "h").astype(str),
+        pd.date_range("2010-01-01", periods=90, freq="MS").strftime("%b-%y"),
+    ],
+    ids=["money", "times of day", "durations", "months"],
+)
+def test_a_line_is_learned_from_cells_that_are_not_plain_numbers(cli, cells):
+    train(cli, {"x": cells, "y": STEP + 0.5})
+    said, _ = predicted(cli, f'x\n"{cells[10]}"\n"{cells[80]}"\n')
+    assert said.predicted.astype(float).tolist() == pytest.approx([10.5, 80.5], abs=0.5)
+
+
+def test_dotted_codes_stay_apart_in_new_rows(cli):
+    codes = np.array(["007.1", "250.0", "250.00"])[STEP % 3]
+    train(cli, {"x": codes, "y": 10 * (STEP % 3) + STEP / 1000})
+    said, _ = predicted(cli, "x\n250.00\n250.0\n")
+    assert said.predicted.astype(float).round().tolist() == [20, 10]
+
+
+def test_money_as_the_target_is_a_quantity(cli):
+    train(cli, {"x": STEP, "y": [f"US${1000 * k + 370:,.2f}" for k in STEP]})
+    assert float(predicted(cli, "x\n32\n")[0].predicted[0]) == pytest.approx(32_370, rel=0.01)
+
+
 def test_copied_cells_keep_their_text(cli):
     keys = {"sku": ["12E3", "7", "8"], "phone": ["+4915", "+331", "+12"], "v": ["1.10", "1.1", "2"]}
     columns = {name: values * 30 for name, values in keys.items()}

@@ -191,6 +191,7 @@ NO_HEADER = {
     "words": VOTES,
     "a missing cell": [["red", "?", "n", "y"], *VOTES],
     "a rare word": [["green", "y", "n", "y"], *VOTES],
+    "ranges": [["80-89" if k % 5 else "lt-80", *row] for k, row in enumerate(VOTES)],
     "two kinds of row": [["red", "y", "n"], ["blue", "n", "y"]] * 20,
     "an ID": [[f"P{k}", *row] for k, row in enumerate(VOTES)],
     "sentences": [[row[0], f"it was {k} of them"] for k, row in enumerate(VOTES)],

@@ -20,8 +20,16 @@ IN_WORDS = (
 ISO_8601_START = r"^p(\d+d)?(?:t|$)"
 LIKE_A_DURATION = (
     r"(?i)^-?(\d+ days?,? \+?)?\d+:\d\d|^p(\d+d)?t\d|^\d+ ?[dhm][a-z]*[, ]*\d+ ?[hms][a-z]*\b"
+    r"|^\d\d?h[0-5]\d$|^\d\d? ?a\.?m\.?$|^\d+\.\d\d:\d\d:\d\d"
 )
 """A single amount, such as ``5 m``, is not enough: it is a number with a unit."""
+AS_ON_A_CLOCK = {
+    r"^(\d\d?)h([0-5]\d)$": r"\1:\2:00",
+    r"^(\d\d?) ?([ap]\.?m\.?)$": r"\1:00 \2",
+    r"^(\d+)\.(\d\d:\d\d:\d\d)": r"\1 days \2",
+    r"(:\d\d(?:\.\d+)?)z$": r"\1",
+}
+"""How to rewrite ``20h24``, ``8 pm``, .NET's ``3.07:03:14`` and ``20:24:00Z``."""
 BEYOND_A_DAY_OR_WITH_FRACTION = r"^-?(2[5-9]|[3-9]\d|\d{3,}):\d\d$|^-?\d+:\d\d\.\d+$"
 SECONDS_IN = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 
@@ -40,7 +48,11 @@ def parse_durations(values: pa.Array, *, minutes_first: bool) -> np.ndarray:
     values = pc.utf8_lower(values)
     seconds = _on_a_clock(values, minutes_first)
     unparsed = np.flatnonzero(np.isnan(seconds))
-    seconds[unparsed] = _in_words(values.take(unparsed))
+    others = values.take(unparsed)
+    for pattern, replacement in AS_ON_A_CLOCK.items():
+        others = pc.replace_substring_regex(others, pattern, replacement)
+    on_a_clock = _on_a_clock(others, minutes_first)
+    seconds[unparsed] = np.where(np.isnan(on_a_clock), _in_words(others), on_a_clock)
     return seconds
 
 

@@ -71,7 +71,8 @@ def _looks_like_data(top: RowSample, position: int) -> bool:
     filled = top.filled(position)
     like_data = dict(zip(filled, top.like_data(position), strict=True))
     numeric = [j for j in filled if top.numeric[j]]
-    if not all(like_data[j] for j in numeric) or _are_evenly_numbered(list(filled.values())):
+    has_name_over_numbers = any(not like_data[j] and top.counts[j][filled[j]] == 1 for j in numeric)
+    if has_name_over_numbers or _are_evenly_numbered(list(filled.values())):
         return False
     if all(like_data.values()) and numeric:
         return True

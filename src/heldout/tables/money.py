@@ -7,19 +7,23 @@ import pyarrow.compute as pc
 CURRENCY_CODES = (
     "USD|EUR|GBP|JPY|CNY|RMB|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|RUB|UAH|TRY|"
     "BRL|MXN|ARS|CLP|COP|PEN|ZAR|NGN|KES|EGP|MAD|AED|SAR|QAR|ILS|PKR|BDT|LKR|HKD|SGD|TWD|KRW|THB|"
-    "MYR|IDR|PHP|VND"
+    "MYR|IDR|PHP|VND|KWD|BHD|OMR|JOD|IQD|IRR|TND|DZD|GHS|TZS|UGX|ETB|XOF|XAF|KZT|BYN|RSD|HRK|NPR|"
+    "UYU|DOP|GTQ|JMD|CNH"
 )
 CURRENCY = (
-    rf"(?:[A-Z]{{1,3}} ?)?\p{{Sc}}(?: ?(?:{CURRENCY_CODES}|US|CA))?|{CURRENCY_CODES}"
-    r"|(?:Rs|Rp|RM|[Kk]r|S?Fr)\.?|zł|Kč|Ft|lei|円|元"
+    rf"U\$S|(?:[A-Z]{{1,3}} ?)?\p{{Sc}}(?: ?(?:{CURRENCY_CODES}|US|CA))?|{CURRENCY_CODES}"
+    r"|(?:Rs|Rp|RM|[Kk]r|S?Fr|K[Ss]h|S/|руб|грн|лв)\.?|zł|Kč|Ft|lei|円|元|원"
 )
 SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
 MONEY = (
-    rf"^(?P<open>[-+(]? ?)(?P<before>{CURRENCY}|R |) *(?P<sign>[-+(]? ?)"
+    rf"^(?P<open>[-+(]? ?)(?P<before>{CURRENCY}|R|) *(?P<sign>[-+(]? ?)"
     r"(?P<number>[\d.,' ]*\d|-)(?:[.,]--?)? ?(?P<scale>(?i:k|m[mn]?|bn?)?)"
     rf"(?P<close>\)?) ?(?P<after>{CURRENCY}|)(?P<end>[-)]?)$"
 )
-LIKE_MONEY = rf"(?:{CURRENCY})[-+( ]*\d|\d[-,.) ]*(?:{CURRENCY})|^R \d|^\(\d.*\)$|\d[.,]\d\d-$"
+LIKE_MONEY = (
+    rf"(?:{CURRENCY})[-+( ]*\d|\d[-,.) ]*(?:{CURRENCY})|^R \d|^R\d+[, ]\d{{3}}\b"
+    r"|^\(\d.*\)$|\d[.,]\d\d-$"
+)
 _SPELLED_ALIKE = {"−": "-", "–": "-", "’": "'"}
 
 
