@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from heldout.tables.table import TypedTable
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+FORMATS = (
+    "FILE is delimited text such as CSV, a workbook, Parquet, JSON Lines, ARFF, or a file of "
+    "Stata, SAS or SPSS. It may be compressed."
+)
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -213,6 +217,9 @@ class Command(click.Command):
                 reading.append(record)
             else:
                 own.append(record)
-        for title, records in (("Options", own), ("Reading the file", reading)):
-            with formatter.section(title):
-                formatter.write_dl(records)
+        with formatter.section("Options"):
+            formatter.write_dl(own)
+        with formatter.section("Reading the file"):
+            formatter.write_text(FORMATS)
+            formatter.write_paragraph()
+            formatter.write_dl(reading)

@@ -41,7 +41,7 @@ class SplitOptions:
 def split(**flags: Any) -> None:
     """Set a test file aside, honouring groups and time."""
     from heldout.api.split import set_aside
-    from heldout.tables.write import as_csv, for_copying
+    from heldout.tables.write import as_csv, for_copying, notes_on_copying
 
     given = options.gather(SplitOptions, flags)
     table = given.source.read(verbatim=True)
@@ -57,7 +57,7 @@ def split(**flags: Any) -> None:
                 f"{quote(path, 200)} exists, and a new split would move rows that a model has "
                 "seen into the test file. Pass --force to replace it."
             )
-    for text in notes:
+    for text in notes + notes_on_copying(frame):
         note(text)
     cells = for_copying(table)
     write_texts({path: as_csv(cells.loc[rows.index]) for path, rows in parts.items()})

@@ -50,7 +50,11 @@ def typed_columns(
                 f"out with --drop {shell_word(name)}."
             )
             columns[name] = cells.to_pandas()
-        elif stored is not StoredKind.TEXT and kinds.get(name, stored) == stored:
+        elif (
+            stored is not StoredKind.TEXT
+            and kinds.get(name, stored) == stored
+            and (name in kinds or not _would_lose_digits(cells))
+        ):
             columns[name] = _as_stored(cells)
             if pa.types.is_duration(cells.type):
                 log.columns[name] = Notation.HOURS_FIRST.value
@@ -69,11 +73,16 @@ def typed_columns(
 
 
 def verbatim_columns(names: list[str], grid: Grid, options: ReadOptions) -> dict[str, Any]:
-    """Return the text columns untyped. Only empty cells and the user's spellings are missing."""
+    """Return the columns of text and of exact numbers, untyped.
+
+    Only empty cells and the user's spellings are missing.
+    """
     options = replace(options, not_missing=set(MISSING_AMONG_TEXT) - {"", *options.missing})
     columns = {}
     for name, cells in zip(names, grid.columns, strict=True):
-        if _stored_kind(cells.type) is StoredKind.TEXT:
+        if pa.types.is_integer(cells.type) or pa.types.is_decimal(cells.type):
+            columns[name] = cells.cast(pa.large_string()).to_pandas().array
+        elif _stored_kind(cells.type) is StoredKind.TEXT:
             text = with_nulls(cells, options)
             column = TextColumn(name, text, grid.rows, DecimalMark.POINT, options)
             columns[name] = column.as_text().array
@@ -151,6 +160,15 @@ def _stored_kind(stored: pa.DataType) -> StoredKind:
     if types.is_dictionary(stored):
         return StoredKind.CATEGORY
     return StoredKind.TEXT
+
+
+def _would_lose_digits(cells: pa.Array) -> bool:
+    """Whether these are whole numbers that pandas would hold as floats, but too long for that."""
+    if pa.types.is_decimal(cells.type):
+        held_as_floats = cells.type.scale == 0
+    else:
+        held_as_floats = pa.types.is_integer(cells.type) and cells.null_count > 0
+    return held_as_floats and (pc.max(cells).as_py() or 0) >= 2**53
 
 
 def _as_stored(cells: pa.Array) -> pd.Series:

@@ -14,7 +14,7 @@ from typing import Any
 import chardet
 
 from heldout.errors import InputError, closest, describe, quote, quoted
-from heldout.tables.limits import check_size, max_bytes
+from heldout.tables.limits import check_growth, check_size, max_bytes
 
 ZIP_START = b"PK\x03\x04"
 OPENER_BY_START: dict[bytes, Any] = {
@@ -27,6 +27,7 @@ UNREADABLE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfi
 WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 BLOCK_BYTES = 1 << 24
+UNPACK_FIRST = "If that is right, unpack it first."
 
 
 def find_file(path: str | PathLike[str]) -> Path:
@@ -57,7 +58,9 @@ def read_content(file: Path) -> bytes:
             content = file.read_bytes()
         for start, open_compressed in OPENER_BY_START.items():
             if content.startswith(start):
-                return _read_within_limit(open_compressed(io.BytesIO(content)))
+                packed = io.BytesIO(content)
+                content = _read_within_limit(open_compressed(packed), packed)
+                break
         return _unzip(content) if content.startswith(ZIP_START) else content
     except UNREADABLE as error:
         raise InputError(f"It is damaged or locked ({describe(error)}).") from error
@@ -70,7 +73,7 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
         encoding = detected["encoding"]
     if encoding is None:
         raise InputError(
-            "It is not text, a workbook or Parquet. If it is text, pass --encoding (encoding=)."
+            "It is not text, nor of a known format. If it is text, pass --encoding (encoding=)."
         )
     try:
         return content.decode(encoding).removeprefix("\ufeff"), encoding
@@ -85,12 +88,17 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
         ) from None
 
 
-def _read_within_limit(stream: Any) -> bytes:
-    """Read a stream to its end, but refuse it as soon as it passes the limit."""
+def _read_within_limit(stream: Any, packed: io.BytesIO | None = None) -> bytes:
+    """Read a stream to its end, but refuse it as soon as it passes a limit.
+
+    ``packed`` is the source that the stream decompresses, if it does.
+    """
     content = io.BytesIO()
     limit = max_bytes()
     while content.tell() <= limit and (block := stream.read(BLOCK_BYTES)):
         content.write(block)
+        if packed is not None:
+            check_growth(content.tell(), packed.tell(), UNPACK_FIRST)
     check_size(content.tell())
     return content.getvalue()
 
@@ -103,10 +111,13 @@ def _unzip(content: bytes) -> bytes:
         for member in archive.infolist()
         if not member.is_dir() and not member.filename.startswith("__MACOSX")
     ]
-    check_size(sum(file.file_size for file in files))
     names = [file.filename for file in files]
-    if WORKBOOK_MEMBERS.intersection(names):
+    is_workbook = not WORKBOOK_MEMBERS.isdisjoint(names)
+    advice = "If that is right, save the sheet as CSV." if is_workbook else UNPACK_FIRST
+    check_growth(sum(file.file_size for file in files), len(content), advice)
+    if is_workbook:
         return content
     if len(files) != 1:
         raise InputError(f"It holds {quoted(names) or 'no file'}. Unpack it, and name one file.")
-    return archive.read(files[0])
+    inner = archive.read(files[0])
+    return _unzip(inner) if inner.startswith(ZIP_START) else inner

@@ -14,7 +14,7 @@ from heldout.tables.numbers import DecimalMark
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Columns of cells. They are text, unless they come from Parquet."""
+    """Columns of cells. They are text, unless the file stores their types."""
 
     columns: list[pa.Array]
     rows: np.ndarray
@@ -25,6 +25,8 @@ class Grid:
     """The columns in which the file itself stored numbers, so that a point is a decimal point."""
     default_mark: DecimalMark = DecimalMark.POINT
     """How to read 1.234 and 1,234 if nothing else in the file tells."""
+    labels: Mapping[int, Mapping[Any, str]] = field(default_factory=dict)
+    """The value labels of the columns that have them, from each code to its label."""
 
 
 def map_in_threads(function: Callable[[Any], Any], columns: Iterable[Any]) -> list[Any]:

@@ -50,7 +50,10 @@ def join(table: TypedTable, other: TypedTable, on: Sequence[str], file: str) -> 
     for name, problem in other.log.problems.items():
         if name in added:
             problems[renamed.get(name, name)] = f"{file}: {problem}"
-    return TypedTable(frame, replace(table.log, notes=notes, problems=problems), table.verbatim)
+    texts = other.verbatim.filter(added.columns).loc[other_keys.index].rename(columns=renamed)
+    texts = texts.reset_index(drop=True).reindex(match).set_axis(table.frame.index)
+    verbatim = pd.concat([table.verbatim, texts], axis=1)
+    return TypedTable(frame, replace(table.log, notes=notes, problems=problems), verbatim)
 
 
 def _keys(columns: pd.DataFrame) -> pd.Series:

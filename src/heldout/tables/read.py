@@ -9,6 +9,7 @@ import pandas as pd
 
 from heldout.errors import FILE_ROW, InputError, quote, quoted
 from heldout.tables.as_in_training import decode_as_in_training, read_sheet_as_in_training
+from heldout.tables.arff import ARFF_START, read_arff
 from heldout.tables.column_types import typed_columns, verbatim_columns
 from heldout.tables.content import ZIP_START, find_file, read_content
 from heldout.tables.delimited import read_delimited
@@ -21,11 +22,20 @@ from heldout.tables.one_column import note_one_column
 from heldout.tables.options import ReadOptions
 from heldout.tables.parquet import read_parquet
 from heldout.tables.sentences import DECLARED_TEXT, is_text
+from heldout.tables.sas import SAS_START, read_sas
+from heldout.tables.spss import SPSS_START, read_spss
+from heldout.tables.stata import STATA_START, read_stata
 from heldout.tables.table import TypedTable
+from heldout.tables.value_labels import with_labels
 
 XLS_START = b"\xd0\xcf\x11\xe0"
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|(.*\n){1,3}\{\s*"[^\t\n]*\}\r?\n')
 """Records that follow a comment count as JSON too, so that the message names the comment's line."""
+STATISTICS_PACKAGES = {
+    "Stata": (STATA_START, read_stata),
+    "SAS": (SAS_START, read_sas),
+    "SPSS": (SPSS_START, read_spss),
+}
 
 
 def read_table(
@@ -42,7 +52,12 @@ def read_table(
     not_missing: str | Collection[str] = (),
     types: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, Excel, Parquet or JSON Lines, as people save them.
+    """Read a table from a file, as people save it.
+
+    The format is told from the content: delimited text such as CSV, an Excel or OpenDocument
+    workbook, Parquet, JSON Lines, ARFF, Stata (.dta), SAS (.sas7bdat, .xpt) or SPSS (.sav, .zsav,
+    .por; it needs ``pip install "heldout[spss]"``). Nominal attributes and value labels give
+    categorical columns in the file's order, and codes that the file declares missing are missing.
 
     What is ambiguous raises ``InputError``, and what is left out gives a warning. Rows are
     numbered as a spreadsheet shows them, from 1.
@@ -63,6 +78,7 @@ def read_table(
         Further spellings of a missing cell; and usual ones, such as ``NA``, that are real values.
     types : dict, optional
         From a column to ``"number"``, ``"category"``, ``"date"``, ``"boolean"`` or ``"text"``.
+        For a column with value labels, ``"number"`` gives the codes.
     """
     options = ReadOptions(
         encoding=encoding,
@@ -93,11 +109,16 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
         header, grid = _read_cells(read_content(file), options, log)
     except InputError as error:
         raise InputError(f"Cannot read {quote(path, 200)}. {error}") from error
+    except MemoryError:
+        raise InputError(
+            f"Cannot read {quote(path, 200)}. Memory ran out. Use a sample of its rows."
+        ) from None
     names = respell(column_names(header, log), like=options.expected)
     note_one_column(names, grid, options, log)
     kinds = {name: kind for name, kind in options.expected.items() if kind is not None}
     declared = {matching(name, names) or name: kind for name, kind in options.types.items()}
     kinds |= declared
+    grid = with_labels(names, grid, kinds, log)
     frame = pd.DataFrame(typed_columns(names, grid, kinds, options, log), copy=False)
     _mark_declared(frame, declared, options.not_missing)
 
@@ -137,15 +158,21 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     if content.startswith(b"PAR1\x15") or content.endswith(b"\0PAR1"):
         log.facts["Format"] = "Parquet"
         return read_parquet(content)
+    for package, (start, read_package) in STATISTICS_PACKAGES.items():
+        if start.match(content):
+            log.facts["Format"] = package
+            return read_package(content, options)
     if not content:
         raise InputError("It is empty.")
 
     text, encoding = decode_as_in_training(content, options)
     is_ascii = content.isascii() and len(text) == len(content)
     del content  # frees its memory before the text is parsed
-    is_json = JSON_START.match(text)
-    log.facts["Format"] = "JSON" if is_json else "delimited text"
+    is_arff, is_json = ARFF_START.match(text), JSON_START.match(text)
+    log.facts["Format"] = "ARFF" if is_arff else "JSON" if is_json else "delimited text"
     log.facts["Encoding"] = "ASCII" if is_ascii else encoding.lower()
+    if is_arff:
+        return read_arff(text, options.missing, log)
     if is_json:
-        return read_json(text)
+        return read_json(text, log)
     return find_table(read_delimited(text, options, log), options, log)

@@ -17,7 +17,7 @@ class TypedTable:
     """Its index numbers the rows as a spreadsheet does."""
     log: ReadLog
     verbatim: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """The columns that the file holds as text, untyped, if ``ReadOptions.verbatim`` was set."""
+    """The columns of text and of exact numbers, untyped, if ``ReadOptions.verbatim`` was set."""
 
     def as_written(self, name: str) -> pd.Series:
         """Return a column as the file has it, so that a key such as 12E3 can be copied."""

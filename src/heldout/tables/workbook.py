@@ -2,13 +2,26 @@
 
 import io
 import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import python_calamine as calamine
 
-from heldout.errors import InputError, quote, quoted, unknown
+from heldout.errors import InputError, count, quote, quoted, unknown
+from heldout.tables.content import UNREADABLE
 from heldout.tables.grid import Grid, grid_from_values
+from heldout.tables.limits import (
+    BYTES_PER_CELL,
+    SMALL_BYTES,
+    SMALL_CELLS,
+    check_growth,
+    check_size,
+    is_mostly_empty,
+)
 from heldout.tables.log import ReadLog
 from heldout.tables.names import matching
+from heldout.tables.sheet_outline import MergedRange, Outline, is_open_document, sheet_outlines
 
 MAX_COVER_ROWS = 10
 """A sheet with no more rows than this is taken for a cover page."""
@@ -17,28 +30,85 @@ MAX_COVER_ROWS = 10
 def read_sheet(content: bytes, sheet: str | int | None, log: ReadLog) -> Grid:
     """Read the sheet with this name or this number from 1, or else the first that holds a table."""
     try:
+        outlines = sheet_outlines(content)
+        if is_open_document(content):  # all of its sheets are loaded when it is opened
+            for name, outline in outlines.items():
+                _check_outline(name, outline, len(content))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is None:
-            name = _default_sheet(book, log)
+            name = _default_sheet(book, outlines, log)
         else:
             name = _find_sheet(str(sheet), book.sheet_names)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-    except calamine.CalamineError as error:
+        outline = outlines.get(name) or _loaded_outline(book, name, len(content))
+        _check_outline(name, outline, len(content))
+        cells = book.get_sheet_by_name(name)
+        rows = cells.to_python(skip_empty_area=False)
+    except (calamine.CalamineError, ParseError, KeyError, *UNREADABLE) as error:
         raise InputError(
             f"It is not a workbook, or it is damaged or has a password ({error})."
         ) from error
     log.facts["Sheet"] = quote(name)
+    _fill_merged(rows, cells.merged_cell_ranges or outline.merged, log)
     return grid_from_values(zip(*rows, strict=True), range(1, len(rows) + 1))
 
 
-def _default_sheet(book: calamine.CalamineWorkbook, log: ReadLog) -> str:
+def _loaded_outline(book: calamine.CalamineWorkbook, name: str, file_bytes: int) -> Outline:
+    """Return the outline of a sheet in a binary format, where a value takes at least a byte."""
+    last_row, last_column = book.get_sheet_by_name(name).end or (-1, -1)
+    return Outline(last_row + 1, last_column + 1, n_values=file_bytes)
+
+
+def _check_outline(name: str, outline: Outline, file_bytes: int) -> None:
+    n_cells = outline.height * outline.width
+    if is_mostly_empty(n_cells, outline.n_values):
+        raise InputError(
+            f"The sheet {quote(name)} reaches to row {outline.height:,} and column "
+            f"{_column_letters(outline.width)}, but is nearly all empty, and would take too much "
+            "memory. Delete the stray cells beyond its table."
+        )
+    check_size(n_cells * BYTES_PER_CELL)
+    check_growth(outline.text_bytes, file_bytes, "Save it without the column of long texts.")
+
+
+def _fill_merged(rows: list[list[Any]], merged: Iterable[MergedRange], log: ReadLog) -> None:
+    """Copy the value of each merged range to its other cells.
+
+    A row with no value outside the range is left alone. It is a title, a footnote, or the lower
+    part of one tall row.
+    """
+    to_fill = []
+    for (top, left), (bottom, right) in sorted(merged):
+        if top < len(rows) and left < len(rows[top]) and rows[top][left] != "":
+            for i, row in enumerate(rows[top : bottom + 1], top):
+                if any(value != "" for value in row[:left] + row[right + 1 :]):
+                    columns = range(left, min(right + 1, len(row)))
+                    to_fill += [(i, j, rows[top][left]) for j in columns if row[j] == ""]
+    for i, j, value in to_fill:
+        rows[i][j] = value
+    if to_fill:
+        i, j, value = to_fill[0]
+        log.notes.append(
+            f"Filled {count(len(to_fill), 'merged cell')} with the value shown there, such as "
+            f"{_column_letters(j + 1)}{i + 1} with {quote(value)}."
+        )
+
+
+def _column_letters(number: int) -> str:
+    """Return the name of the column with this number from 1: A to Z, then AA."""
+    before, last = divmod(number - 1, 26)
+    return (_column_letters(before) if before else "") + chr(ord("A") + last)
+
+
+def _default_sheet(
+    book: calamine.CalamineWorkbook, outlines: Mapping[str, Outline], log: ReadLog
+) -> str:
     """Return the first visible sheet that is not a cover page or, if all are, the largest."""
     sizes = {}
     for metadata in book.sheets_metadata:
         if metadata.visible == calamine.SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(metadata.name)
-            if sheet.height:
-                sizes[metadata.name] = (sheet.height, sheet.width)
+            height, width = _sheet_size(book, metadata.name, outlines.get(metadata.name, Outline()))
+            if height:
+                sizes[metadata.name] = (height, width)
     if not sizes:
         return book.sheet_names[0]
     tables = [name for name, (rows, width) in sizes.items() if rows > MAX_COVER_ROWS and width > 1]
@@ -48,6 +118,14 @@ def _default_sheet(book: calamine.CalamineWorkbook, log: ReadLog) -> str:
             f"Read the sheet {quote(chosen)}. For {quoted(others, 'or')}, pass --sheet (sheet=)."
         )
     return chosen
+
+
+def _sheet_size(book: calamine.CalamineWorkbook, name: str, outline: Outline) -> tuple[int, int]:
+    """Return a sheet's height and width; from its outline, if it is too large to load for that."""
+    if outline.height * outline.width > SMALL_CELLS or outline.text_bytes > SMALL_BYTES:
+        return outline.height, outline.width
+    sheet = book.get_sheet_by_name(name)
+    return sheet.height, sheet.width
 
 
 def _find_sheet(sheet: str, names: list[str]) -> str:

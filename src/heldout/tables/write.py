@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heldout.errors import quoted, shell_word
 from heldout.tables.table import TypedTable
 
 FORMULA = re.compile(r"'*[=+@-].|[\t\r]", re.DOTALL)
@@ -40,6 +41,21 @@ def for_copying(table: TypedTable) -> pd.DataFrame:
         elif cells.dtype.kind not in "bM":
             copy[name] = text
     return copy
+
+
+def notes_on_copying(frame: pd.DataFrame) -> list[str]:
+    """Return a note if some categories would be read back from CSV as numbers."""
+    numbered = [
+        name
+        for name, cells in frame.select_dtypes("category").items()
+        if cells.count() and pd.to_numeric(cells.cat.categories, errors="coerce").notna().all()
+    ]
+    if not numbered:
+        return []
+    return [
+        f"CSV cannot say that the numbers in {quoted(numbered)} are categories. When you read the "
+        f"new files, pass a flag for each, such as --type {shell_word(numbered[0])} category."
+    ]
 
 
 def _escape_formula(cell: Any) -> Any:
