@@ -7,7 +7,7 @@ from pathlib import Path
 NAMES = (
     *("tree_speed", "tree_accuracy", "tuning_speed", "scoring_speed", "diagnosis_speed"),
     *("reading_speed", "everyday_case", "check_rates", "large_tables", "coverage_of_intervals"),
-    *("comparisons", "one_repeat"),
+    *("comparisons", "one_repeat", "small_files"),
 )
 
 if __name__ == "__main__":

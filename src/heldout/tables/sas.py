@@ -72,11 +72,11 @@ def _read_data_set(content: bytes, encoding: str | None) -> pd.DataFrame:
 
 
 def _read_transport(content: bytes, encoding: str | None) -> pd.DataFrame:
+    if len(content) % CARD_BYTES:
+        raise InputError("It is a SAS transport file, but it is cut short.")
     with _open(content, "xport", None) as reader:
         # pandas takes any eight blanks in the last card for padding, and so can lose rows.
         records = content[reader.record_start :]
-        if len(records) % CARD_BYTES:
-            raise InputError("It is a SAS transport file, but it is cut short.")
         filled_bytes = max(len(records.rstrip(b" ")), len(records) - CARD_BYTES + 1)
         reader.nobs = math.ceil(filled_bytes / reader.record_length)
         frame = reader.read()

@@ -76,20 +76,19 @@ def _fill_merged(rows: list[list[Any]], merged: Iterable[MergedRange], log: Read
     A row with no value outside the range is left alone. It is a title, a footnote, or the lower
     part of one tall row.
     """
-    to_fill = []
+    filled = []
     for (top, left), (bottom, right) in sorted(merged):
         if top < len(rows) and left < len(rows[top]) and rows[top][left] != "":
             for i, row in enumerate(rows[top : bottom + 1], top):
                 if any(value != "" for value in row[:left] + row[right + 1 :]):
                     columns = range(left, min(right + 1, len(row)))
-                    to_fill += [(i, j, rows[top][left]) for j in columns if row[j] == ""]
-    for i, j, value in to_fill:
-        rows[i][j] = value
-    if to_fill:
-        i, j, value = to_fill[0]
+                    filled += [(i, j) for j in columns if row[j] == ""]
+                    row[left : columns.stop] = [rows[top][left]] * len(columns)
+    if filled:
+        i, j = filled[0]
         log.notes.append(
-            f"Filled {count(len(to_fill), 'merged cell')} with the value shown there, such as "
-            f"{_column_letters(j + 1)}{i + 1} with {quote(value)}."
+            f"Filled {count(len(filled), 'merged cell')} with the value shown there, such as "
+            f"{_column_letters(j + 1)}{i + 1} with {quote(rows[i][j])}."
         )
 
 
