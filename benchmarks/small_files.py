@@ -118,7 +118,7 @@ def main():
             seconds, peak = in_new_process("-c", READ, path, outcome_file)
             outcome = outcome_file.read_text()
             rows.append(
-                [name, f"{size / 1e3:,.0f} kB", outcome, f"{seconds:.1f} s", f"{peak:.2f} GB"]
+                [name, f"{size / 1e3:,.1f} kB", outcome, f"{seconds:.1f} s", f"{peak:.2f} GB"]
             )
     table(["File", "Size", "Outcome", "Time", "Peak memory"], rows)
 

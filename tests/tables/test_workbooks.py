@@ -95,7 +95,9 @@ def test_a_merged_title_and_footnote_do_not_become_rows(tmp_path):
 def test_a_name_that_spans_two_rows_of_header_is_kept(tmp_path):
     rows = [["site", "Counts"], [None, "x", "y"], *ROWS[1:]]
     merged = ["A1:A2", "B1:C1", "A3:A5", "A6:A7", "B4:C4"]
-    assert h.read_table(save_xlsx(tmp_path, rows, merged)).to_dict("list") == FILLED
+    for header in (None, 2):
+        table = h.read_table(save_xlsx(tmp_path, rows, merged), header=header)
+        assert table.to_dict("list") == FILLED
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

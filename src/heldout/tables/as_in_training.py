@@ -1,6 +1,7 @@
 """Reading a new file as a model's training file was read, where it does not show otherwise."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from heldout.errors import InputError, count, quote
 from heldout.tables.content import decode
@@ -15,8 +16,8 @@ def read_sheet_as_in_training(content: bytes, options: ReadOptions, log: ReadLog
     """Read the sheet that was given, or else training's if the workbook has it."""
     if options.sheet is None and options.training.sheet is not None:
         with suppress(InputError):
-            return read_sheet(content, options.training.sheet, log)
-    return read_sheet(content, options.sheet, log)
+            return read_sheet(content, replace(options, sheet=options.training.sheet), log)
+    return read_sheet(content, options, log)
 
 
 def decode_as_in_training(content: bytes, options: ReadOptions) -> tuple[str, str]:

@@ -56,6 +56,12 @@ def sheet_outlines(content: bytes) -> dict[str, Outline]:
     return _xlsx_outlines(archive) if "xl/workbook.xml" in archive.namelist() else {}
 
 
+def column_letters(number: int) -> str:
+    """Return the name of the column with this number from 1: A to Z, then AA."""
+    before, last = divmod(number - 1, 26)
+    return (column_letters(before) if before else "") + chr(ord("A") + last)
+
+
 def _xlsx_outlines(archive: zipfile.ZipFile) -> dict[str, Outline]:
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     path_of = {

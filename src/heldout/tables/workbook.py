@@ -2,13 +2,15 @@
 
 import io
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
+import numpy as np
 import python_calamine as calamine
 
-from heldout.errors import InputError, count, quote, quoted, unknown
+from heldout.errors import InputError, quote, quoted, unknown
 from heldout.tables.content import UNREADABLE
 from heldout.tables.grid import Grid, grid_from_values
 from heldout.tables.limits import (
@@ -20,36 +22,51 @@ from heldout.tables.limits import (
     is_mostly_empty,
 )
 from heldout.tables.log import ReadLog
+from heldout.tables.merged_cells import fill_merged, flatten_header
 from heldout.tables.names import matching
-from heldout.tables.sheet_outline import MergedRange, Outline, is_open_document, sheet_outlines
+from heldout.tables.options import ReadOptions
+from heldout.tables.sheet_outline import (
+    MergedRange,
+    Outline,
+    column_letters,
+    is_open_document,
+    sheet_outlines,
+)
 
 MAX_COVER_ROWS = 10
 """A sheet with no more rows than this is taken for a cover page."""
 
 
-def read_sheet(content: bytes, sheet: str | int | None, log: ReadLog) -> Grid:
-    """Read the sheet with this name or this number from 1, or else the first that holds a table."""
+def read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
+    """Read the sheet that the options name or number, or else the first that holds a table."""
     try:
         outlines = sheet_outlines(content)
         if is_open_document(content):  # all of its sheets are loaded when it is opened
             for name, outline in outlines.items():
                 _check_outline(name, outline, len(content))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        if sheet is None:
+        if options.sheet is None:
             name = _default_sheet(book, outlines, log)
         else:
-            name = _find_sheet(str(sheet), book.sheet_names)
+            name = _find_sheet(str(options.sheet), book.sheet_names)
         outline = outlines.get(name) or _loaded_outline(book, name, len(content))
         _check_outline(name, outline, len(content))
-        cells = book.get_sheet_by_name(name)
-        rows = cells.to_python(skip_empty_area=False)
+        rows, merged = _load(book, name, outline)
     except (calamine.CalamineError, ParseError, KeyError, *UNREADABLE) as error:
         raise InputError(
             f"It is not a workbook, or it is damaged or has a password ({error})."
         ) from error
     log.facts["Sheet"] = quote(name)
-    _fill_merged(rows, cells.merged_cell_ranges or outline.merged, log)
-    return grid_from_values(zip(*rows, strict=True), range(1, len(rows) + 1))
+    fill_merged(rows, flatten_header(rows, merged) if options.header is None else merged, log)
+    return _as_grid(rows)
+
+
+def _load(
+    book: calamine.CalamineWorkbook, name: str, outline: Outline
+) -> tuple[list[list[Any]], list[MergedRange]]:
+    """Return a sheet's rows from A1, and its merged ranges."""
+    sheet = book.get_sheet_by_name(name)
+    return sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or outline.merged
 
 
 def _loaded_outline(book: calamine.CalamineWorkbook, name: str, file_bytes: int) -> Outline:
@@ -63,39 +80,22 @@ def _check_outline(name: str, outline: Outline, file_bytes: int) -> None:
     if is_mostly_empty(n_cells, outline.n_values):
         raise InputError(
             f"The sheet {quote(name)} reaches to row {outline.height:,} and column "
-            f"{_column_letters(outline.width)}, but is nearly all empty, and would take too much "
+            f"{column_letters(outline.width)}, but is nearly all empty, and would take too much "
             "memory. Delete the stray cells beyond its table."
         )
     check_size(n_cells * BYTES_PER_CELL)
     check_growth(outline.text_bytes, file_bytes, "Save it without the column of long texts.")
 
 
-def _fill_merged(rows: list[list[Any]], merged: Iterable[MergedRange], log: ReadLog) -> None:
-    """Copy the value of each merged range to its other cells.
-
-    A row with no value outside the range is left alone. It is a title, a footnote, or the lower
-    part of one tall row.
-    """
-    filled = []
-    for (top, left), (bottom, right) in sorted(merged):
-        if top < len(rows) and left < len(rows[top]) and rows[top][left] != "":
-            for i, row in enumerate(rows[top : bottom + 1], top):
-                if any(value != "" for value in row[:left] + row[right + 1 :]):
-                    columns = range(left, min(right + 1, len(row)))
-                    filled += [(i, j) for j in columns if row[j] == ""]
-                    row[left : columns.stop] = [rows[top][left]] * len(columns)
-    if filled:
-        i, j = filled[0]
-        log.notes.append(
-            f"Filled {count(len(filled), 'merged cell')} with the value shown there, such as "
-            f"{_column_letters(j + 1)}{i + 1} with {quote(rows[i][j])}."
-        )
-
-
-def _column_letters(number: int) -> str:
-    """Return the name of the column with this number from 1: A to Z, then AA."""
-    before, last = divmod(number - 1, 26)
-    return (_column_letters(before) if before else "") + chr(ord("A") + last)
+def _as_grid(rows: list[list[Any]]) -> Grid:
+    """Return the grid of the rows. The blank ones, which may be a million, are converted once."""
+    filled = [i for i, row in enumerate(rows) if row.count("") < len(row)]
+    blank = [""] * max(map(len, rows), default=0)
+    distinct = grid_from_values(zip(blank, *(rows[i] for i in filled), strict=True), rows=())
+    choice = np.zeros(len(rows), int)
+    choice[filled] = np.arange(1, len(filled) + 1)
+    columns = [cells.take(choice) for cells in distinct.columns]
+    return replace(distinct, columns=columns, rows=np.arange(1, len(rows) + 1))
 
 
 def _default_sheet(
