@@ -2,14 +2,16 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 from heldout.dataset.dataset import Dataset
+from heldout.errors import InputError
 from heldout.learners.base import Design, Learner, Traits
 from heldout.model.model import Learned, Predictor
 from heldout.plain_data import AnyValue
 from heldout.predictions import Setting
-from heldout.tuning.grid import Settings
+from heldout.tuning.grid import Settings, no_such_parameter
 
 TAKES_NO_SPARSE = "it takes no sparse matrix"
 
@@ -45,8 +47,28 @@ class BuiltIn(Learner):
         return False
 
     def with_settings(self, settings: Settings) -> Self:
+        known = self.parameters()
+        for name in settings:
+            if name not in known:
+                raise no_such_parameter(name, known)
         return replace(self, settings=self.settings | settings)
 
     def learned(self, predictor: Predictor, **chosen: Setting) -> Learned:
         settings: dict[str, Any] = dict(self.settings)
         return Learned(predictor, self.name, AnyValue(settings), chosen)
+
+
+class OwnLearner(BuiltIn):
+    """A built-in that heldout fits itself, and so lists its own settings."""
+
+    defaults: ClassVar[dict[str, Any]]
+
+    def parameters(self) -> Settings:
+        return self.defaults | self.settings
+
+
+def check_positive(name: str, value: Any, most: float = float("inf")) -> None:
+    """Refuse a setting that is no finite number above 0, or is above ``most``."""
+    if not (isinstance(value, Real) and 0 < float(value) <= most and value != float("inf")):
+        limit = "" if most == float("inf") else f" and at most {most}"
+        raise InputError(f"{name} must be a number above 0{limit}, not {value!r}.")

@@ -3,11 +3,14 @@
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError, unknown
 from heldout.learners import tree
+from heldout.learners.additive import AdditiveLearner
 from heldout.learners.base import Design
 from heldout.learners.baseline import BaselineLearner
 from heldout.learners.boosting import BoostingLearner
 from heldout.learners.built_in import BuiltIn
+from heldout.learners.extra_boosting import ExtraBoostingLearner
 from heldout.learners.forest import BaggingLearner, ForestLearner
+from heldout.learners.kernel import KernelLearner
 from heldout.learners.knn import NeighboursLearner
 from heldout.learners.linear import LinearLearner
 from heldout.learners.mlp import NetworkLearner
@@ -17,10 +20,13 @@ from heldout.model.model import Model
 
 CATALOGUE: tuple[type[BuiltIn] | tree.BuiltInTree, ...] = (
     LinearLearner,
+    AdditiveLearner,
+    KernelLearner,
     NeighboursLearner,
     tree.TREE,
     ForestLearner,
     BoostingLearner,
+    ExtraBoostingLearner,
     tree.STUMP,
     tree.ID3,
     tree.C45,

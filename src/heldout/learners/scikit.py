@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 from sklearn.utils.validation import has_fit_parameter
 
@@ -14,7 +14,7 @@ from heldout.model.model import Learned, Predictor
 from heldout.model.predictors.foreign import Foreign
 from heldout.plain_data import AnyValue
 from heldout.preparation.scaling import mean_and_deviation
-from heldout.tuning.grid import Settings, no_such_parameter
+from heldout.tuning.grid import Settings
 
 
 class ScikitLearner(BuiltIn):
@@ -31,13 +31,6 @@ class ScikitLearner(BuiltIn):
         None where a setting has made it something that no predictor holds. No method of ``fitted``
         may be called, because format 1 passes the bare attributes of a stored estimator.
         """
-
-    def with_settings(self, settings: Settings) -> Self:
-        known = self.parameters()
-        for name in settings:
-            if name not in known:
-                raise no_such_parameter(name, known)
-        return super().with_settings(settings)
 
     def parameters(self) -> Settings:
         return self.default_estimator().get_params() | self.settings

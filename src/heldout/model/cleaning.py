@@ -46,8 +46,8 @@ class Cleaning(msgspec.Struct, frozen=True, eq=False, tag="cleaning", tag_field=
 
     dates: np.ndarray
     numbers: np.ndarray
-    fills: np.ndarray
-    """What a gap in each of ``numbers`` becomes."""
+    fills: np.ndarray | None
+    """What a gap in each of ``numbers`` becomes; None for a predictor that takes gaps."""
     flagged: np.ndarray
     """The numbers that had gaps in training."""
     target_means: list[TargetMeans]
@@ -65,7 +65,9 @@ class Cleaning(msgspec.Struct, frozen=True, eq=False, tag="cleaning", tag_field=
     def assemble(self, values: np.ndarray, target_means: list[np.ndarray]) -> np.ndarray:
         """All output columns. Training rows bring target means of their own, cross-fitted."""
         numbers = values[:, self.numbers]
-        blocks = [np.where(np.isnan(numbers), self.fills, numbers), *target_means]
+        if self.fills is not None:
+            numbers = np.where(np.isnan(numbers), self.fills, numbers)
+        blocks = [numbers, *target_means]
         if len(self.flagged):
             blocks.append(np.isnan(values[:, self.flagged]))
         blocks += [each.transform(values) for each in self.one_hot]
@@ -78,7 +80,8 @@ class Cleaning(msgspec.Struct, frozen=True, eq=False, tag="cleaning", tag_field=
         require_indices("dates", self.dates, (None,), width)
         width += PARTS_OF_A_DATE * len(self.dates)
         require_indices("numbers", self.numbers, (None,), width)
-        require_numbers("fills", self.fills, self.numbers.shape)
+        if self.fills is not None:
+            require_numbers("fills", self.fills, self.numbers.shape)
         require_indices("flagged", self.flagged, (None,), width)
         outputs = len(self.numbers) + len(self.flagged)
         for encoding in self.target_means:

@@ -12,6 +12,7 @@ from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.foreign.details import without_wrappers
 from heldout.model.decision import Decision
+from heldout.model.predictors.basis import Additive, Radial
 from heldout.model.predictors.ensemble import Ensemble
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.gaussian import Gaussian
@@ -20,6 +21,7 @@ from heldout.model.predictors.linear import Constant, Linear
 from heldout.model.predictors.neighbours import Neighbours
 from heldout.model.predictors.network import Network
 from heldout.model.predictors.single_tree import SingleTree
+from heldout.model.predictors.symmetric import SymmetricTrees
 from heldout.model.preparation import Preparation
 from heldout.model.search import Search
 from heldout.model.validation import require, require_numbers
@@ -27,7 +29,7 @@ from heldout.plain_data import AnyValue, Packed, unpack
 from heldout.predictions import FitDetails, Predicted, Setting, as_setting, in_classes_of
 
 Predictor = (
-    Constant | Linear | Gaussian | Neighbours | Kernel | Network | Ensemble | SingleTree | Foreign
+    Constant | Linear | Additive | Radial | Gaussian | Neighbours | Kernel | Network | Ensemble | SymmetricTrees | SingleTree | Foreign
 )
 
 

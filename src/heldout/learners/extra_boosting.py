@@ -1,0 +1,162 @@
+"""``extra_boosting``: gradient boosting of symmetric trees with random cuts."""
+
+from dataclasses import fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from heldout.dataset.columns import schema_of_numbers
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.target import Target
+from heldout.errors import InputError, check_whole
+from heldout.learners.base import SMALL_TABLE, Design, Traits
+from heldout.learners.built_in import TAKES_NO_SPARSE, OwnLearner, check_positive
+from heldout.learners.early_stopping import FEWEST_TO_VALIDATE, PLENTY_OF_ROWS, UNVALIDATED_ROUNDS
+from heldout.learners.scikit import with_standard_target
+from heldout.learners.symmetric import kernel
+from heldout.learners.symmetric.bins import Bins, find_bins
+from heldout.learners.symmetric.rounds import Boosting, Growth, Problem
+from heldout.model.cleaning import Cleaning
+from heldout.model.model import Learned
+from heldout.model.predictors.link import Link
+from heldout.model.predictors.symmetric import MOST_DEPTH, SymmetricTrees
+from heldout.preparation.cross_fitting import outcomes_of
+from heldout.preparation.derived import derive_columns
+from heldout.splits.choose import inner_splits
+from heldout.splits.schemes import Holdout
+from heldout.splits.splits import Pair, at_most
+
+MORE_ROUNDS = 1.15
+"""The refit has more rows than the inner fits, and can use more rounds."""
+MOST_VALIDATION_ROWS = 20_000
+MOST_BINS = 253
+LINKS = {
+    kernel.SQUARED_ERROR: Link.NUMBER,
+    kernel.LOGISTIC: Link.LOGIT,
+    kernel.SOFTMAX: Link.SOFTMAX,
+}
+
+
+class ExtraBoostingLearner(OwnLearner):
+    """With ``early_stopping``, ``max_iter`` is only the most rounds."""
+
+    name = "extra_boosting"
+    complexity = "max_iter"
+    defaults: ClassVar[dict[str, Any]] = {
+        "max_iter": 2_000,
+        "early_stopping": True,
+        "learning_rate": 0.08,
+        "max_depth": 6,
+        "max_features": 0.4,
+        "cuts": 2,
+        "max_bins": 32,
+        "l2_regularization": 1.0,
+    }
+
+    @classmethod
+    def design(cls, data: Dataset) -> Design:
+        # More rows bear deeper trees, finer bins, and more of a search among the cuts.
+        settings: dict[str, Any] = {
+            "max_depth": int(np.clip(round(np.log2(len(data)) / 2), 4, 7)),
+            "max_bins": int(np.clip(len(data) // 30, 32, MOST_BINS)),
+            "cuts": int(np.clip(len(data) // 1_000, 2, 16)),
+        }
+        return Design(
+            cls(data.target.classes is not None, settings),
+            needs_preparation=False,
+            needs_scaling=False,
+            unsuited=TAKES_NO_SPARSE if sparse.issparse(data.X) else None,
+        )
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(boosts=True, restrains_itself=bool(self.parameters()["early_stopping"]))
+
+    def unrestrained(self) -> Self:
+        return self.with_settings({"early_stopping": False})
+
+    def compile_kernels(self) -> None:
+        tiny = Dataset(np.eye(2), Target(np.arange(2.0)), schema=schema_of_numbers(2, None))
+        learned = ExtraBoostingLearner(False, {"max_iter": 1}).fit(tiny, 0)
+        learned.predictor.predict(tiny.X, tiny.target)
+
+    def fit(self, data: Dataset, seed: int) -> Learned:
+        settings = self._checked_parameters()
+        if sparse.issparse(data.X):
+            raise InputError(f"{self.name} takes no sparse matrix.")
+        mean, scale, loss = 0.0, 1.0, kernel.SOFTMAX
+        if not self.classifies:
+            (data, mean, scale), loss = with_standard_target(data), kernel.SQUARED_ERROR
+        elif data.target.n_classes == 2:
+            loss = kernel.LOGISTIC
+        derived = derive_columns(data, seed)
+        bins = find_bins(derived.matrix, derived.is_category, settings["max_bins"])
+        problem = Problem(bins, outcomes_of(data.target)[0], data.weights, loss)
+        boosting, rounds = _boost(problem, settings, data, seed)
+        predictor = _predictor(boosting, rounds, bins, derived.step, LINKS[loss], mean, scale)
+        if settings["early_stopping"]:
+            return self.learned(predictor, rounds=rounds)
+        return self.learned(predictor)
+
+    def _checked_parameters(self) -> dict[str, Any]:
+        settings = dict(self.parameters())
+        check_whole("max_iter", settings["max_iter"], 1)
+        check_whole("cuts", settings["cuts"], 1)
+        for name, least, most in (("max_depth", 1, MOST_DEPTH), ("max_bins", 2, MOST_BINS)):
+            check_whole(name, settings[name], least)
+            check_positive(name, settings[name], most)
+        check_positive("max_features", settings["max_features"], 1)
+        check_positive("learning_rate", settings["learning_rate"], 1)
+        check_positive("l2_regularization", settings["l2_regularization"])
+        return settings
+
+
+def _boost(
+    problem: Problem, settings: dict[str, Any], data: Dataset, seed: int
+) -> tuple[Boosting, int]:
+    """Return a run of boosting, and how many of its rounds to keep."""
+    growth = Growth(**{field.name: settings[field.name] for field in fields(Growth)})
+    rounds = most = settings["max_iter"]
+    if settings["early_stopping"]:
+        runs = [Boosting(problem, growth, *pair, seed) for pair in _validation_splits(data, seed)]
+        best = [run.run_until_no_gain(most) for run in runs]
+        if runs and len(data) >= PLENTY_OF_ROWS:  # with fewer, validation rows are worth a refit
+            return runs[0], best[0]
+        rounds = min(most, round(MORE_ROUNDS * np.mean(best)) if runs else UNVALIDATED_ROUNDS)
+    everything = np.arange(len(data))
+    boosting = Boosting(problem, growth, everything, everything[:0], seed)
+    boosting.run(rounds)
+    return boosting, rounds
+
+
+def _validation_splits(data: Dataset, seed: int) -> list[Pair]:
+    if len(data) < FEWEST_TO_VALIDATE:
+        return []
+    share = 0.2 if len(data) < PLENTY_OF_ROWS else min(0.1, MOST_VALIDATION_ROWS / len(data))
+    splits = inner_splits(3 if len(data) <= SMALL_TABLE else Holdout(share), data, seed)
+    return [(train, at_most(MOST_VALIDATION_ROWS, test)) for train, test in splits or ()]
+
+
+def _predictor(
+    boosting: Boosting,
+    rounds: int,
+    bins: Bins,
+    derived: Cleaning | None,
+    link: Link,
+    mean: float,
+    scale: float,
+) -> SymmetricTrees:
+    """Put the first trees in terms of the columns' values, and of the target's units."""
+    trees = boosting.trees
+    column, first_bin, last_bin, takes_gaps = np.moveaxis(trees.tests[:rounds], 2, 0).copy()
+    return SymmetricTrees(
+        derived=derived,
+        columns=column,
+        lowest=bins.lowest[column, first_bin],
+        highest=bins.highest[column, last_bin],
+        takes_gaps=takes_gaps,
+        leaves=trees.leaves[:rounds] * scale,
+        start=boosting.start * scale + mean,
+        link=link,
+    )

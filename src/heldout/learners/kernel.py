@@ -1,0 +1,122 @@
+"""``kernel``: ridge regression on how near a row lies to each of some training rows."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg, optimize
+
+from heldout.dataset.dataset import Dataset
+from heldout.errors import check_whole
+from heldout.learners.base import Traits
+from heldout.learners.built_in import check_positive
+from heldout.learners.penalised.basis_learner import BasisLearner, ScaledRows
+from heldout.learners.penalised.paths import Solution, least_squares_path, log_losses
+from heldout.learners.penalised.validation import (
+    Validated,
+    best_penalty,
+    squared_errors,
+    validation_splits,
+)
+from heldout.model.model import Learned
+from heldout.model.predictors.basis import Radial, nearness
+
+PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
+WIDTHS = (0.1, 0.4, 1.6)
+"""Of gamma times the columns' summed variance."""
+CENTRES_TO_CHOOSE_ON = 200
+JITTER = 1e-8
+
+
+@dataclass(frozen=True)
+class _Choice:
+    gamma: float
+    validated: Validated
+
+
+class KernelLearner(BasisLearner):
+    """Classes are fitted as 0 and 1, and those scores are calibrated on inner splits."""
+
+    name = "kernel"
+    defaults: ClassVar[dict[str, Any]] = {"alpha": None, "gamma": None, "n_centres": 600}
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(restrains_itself=self.parameters()["alpha"] is None)
+
+    def fit(self, data: Dataset, seed: int) -> Learned:
+        settings = self.parameters()
+        check_whole("n_centres", settings["n_centres"], 1)
+        rows = self.scaled_rows(data, seed)
+        order = np.random.default_rng(seed).permutation(len(rows.values))
+        centres = rows.values[order[: settings["n_centres"]]]
+        choice = self._choose(rows, centres[:CENTRES_TO_CHOOSE_ON], seed)
+        gamma, penalty = choice.gamma, choice.validated.penalty
+
+        basis, whitening = _basis(rows.values, centres, gamma)
+        [solution] = least_squares_path(basis, rows.outcomes, rows.data.weights, [penalty])
+        solution = Solution(whitening @ solution.coefficients, solution.intercepts)
+        if self.classifies:
+            slope, intercepts = _calibration(choice.validated, rows)
+            solution = Solution(
+                slope * solution.coefficients, slope * solution.intercepts + intercepts
+            )
+        chosen = {"alpha": penalty, "gamma": float(f"{gamma:.2g}")}
+        predictor = Radial(rows.scaling, centres, gamma, rows.linear(solution))
+        return self.learned(predictor, **{k: v for k, v in chosen.items() if settings[k] is None})
+
+    def _choose(self, rows: ScaledRows, centres: np.ndarray, seed: int) -> _Choice:
+        """Choose gamma and the penalty, of those that the settings leave open."""
+        settings, variance = self.parameters(), rows.values.var(axis=0).sum() or 1.0
+        gammas = [float(width / variance) for width in WIDTHS]
+        if settings["gamma"] is not None:
+            check_positive("gamma", settings["gamma"])
+            gammas = [float(settings["gamma"])]
+        penalties = PENALTIES if settings["alpha"] is None else [settings["alpha"]]
+        everything = np.arange(len(rows.values))
+        # Rows that cannot be split are scored on themselves, at a penalty that is safe.
+        splits = validation_splits(rows.data, seed)
+        if not splits:
+            splits, penalties = [(everything, everything)], penalties[:3]
+        choices = []
+        for gamma in gammas:
+            basis, _ = _basis(rows.values, centres, gamma)
+            problem = basis, rows.outcomes, rows.data.weights
+            found = best_penalty(least_squares_path, squared_errors, *problem, penalties, splits)
+            choices.append(_Choice(gamma, found))
+        return min(choices, key=lambda choice: choice.validated.loss)
+
+
+def _basis(values: np.ndarray, centres: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return Nyström's basis, and the matrix that makes it of the rows' nearness to the centres.
+
+    Ridge regression on it is kernel ridge regression, if all the rows are centres.
+    """
+    among_centres = nearness(centres, centres, gamma)
+    np.fill_diagonal(among_centres, 1 + JITTER)
+    factor = linalg.cholesky(among_centres, lower=True, check_finite=False)
+    inverse, _ = linalg.lapack.dtrtri(factor, lower=True)
+    near = nearness(values, centres, gamma)
+    return linalg.blas.dtrmm(1.0, inverse, near.T, lower=True, overwrite_b=True).T, inverse.T
+
+
+def _calibration(validated: Validated, rows: ScaledRows) -> tuple[float, np.ndarray]:
+    """Fit one slope, and an intercept for each output, that turn scores into log-odds.
+
+    As in Platt (1999), the outcomes are drawn toward even by one row, so that the slope stays
+    finite where the scores part the classes.
+    """
+    scores, weights = validated.raw, rows.data.weights[validated.rows]
+    outcomes = rows.outcomes[validated.rows]
+    n_classes = max(2, outcomes.shape[1])
+    outcomes = outcomes + (1 / n_classes - outcomes) * 2 / (len(outcomes) + 2)
+
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        losses, chances = log_losses(point[0] * scores + point[1:], outcomes)
+        residuals = weights[:, None] * (chances - outcomes)
+        return weights @ losses, np.append((residuals * scores).sum(), residuals.sum(axis=0))
+
+    start = np.append(4.0, np.full(scores.shape[1], -2.0))
+    bounds = [(0, None)] + [(None, None)] * scores.shape[1]
+    point, _, _ = optimize.fmin_l_bfgs_b(loss_and_gradient, start, bounds=bounds)
+    return float(point[0]), point[1:]

@@ -1,0 +1,1 @@
+"""Linear models with a ridge penalty, on the columns themselves or on a basis made of them."""

@@ -1,0 +1,129 @@
+"""Least squares and logistic regression at each of some ridge penalties.
+
+Both minimise the weighted sum of the rows' losses plus the penalty times the squared coefficients,
+where a loss is the squared error, or twice the log loss. The intercepts are not penalised.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize
+from scipy.special import expit
+
+ROWS_AT_ONCE = 20_000
+TOLERANCE = 1e-5
+"""Of the gradient in whitened terms, in which a unit is about one standard error."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    coefficients: np.ndarray
+    """Columns by outputs."""
+    intercepts: np.ndarray
+
+    def raw(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.coefficients + self.intercepts
+
+
+def least_squares_path(
+    X: np.ndarray, outcomes: np.ndarray, weights: np.ndarray, penalties: Iterable[float]
+) -> Iterator[Solution]:
+    """Yield the solution at each penalty, all from one matrix of cross-products."""
+    mean_outcome = weights @ outcomes / weights.sum()
+    centre, products = _cross_products(X, weights)
+    with_outcomes = X.T @ (weights[:, None] * (outcomes - mean_outcome))
+    for penalty in penalties:
+        factor = _cholesky(products, penalty)
+        coefficients = linalg.cho_solve((factor, True), with_outcomes, check_finite=False)
+        yield Solution(coefficients, mean_outcome - centre @ coefficients)
+
+
+def logistic_path(
+    X: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    penalties: Iterable[float],
+    tolerance: float = TOLERANCE,
+) -> Iterator[Solution]:
+    """Yield the solution at each penalty. Each starts from the last, so the largest comes first.
+
+    ``outcomes`` has 0 and 1 for each class or, of two classes, for the second.
+    """
+    counts = weights @ outcomes
+    start = np.log(counts + 0.5)
+    start -= np.log(weights.sum() - counts + 0.5) if len(start) == 1 else start.mean()
+    solution = Solution(np.zeros((X.shape[1], len(start))), start)
+    for penalty in penalties:
+        solution = _logistic(X, outcomes, weights, penalty, solution, tolerance)
+        yield solution
+
+
+def log_losses(raw: np.ndarray, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's log loss, and its probabilities."""
+    own = np.einsum("ij,ij->i", raw, outcomes)
+    if raw.shape[1] == 1:
+        log_total = np.maximum(raw[:, 0], 0) + np.log1p(np.exp(-np.abs(raw[:, 0])))
+        return log_total - own, expit(raw)
+    largest = raw.max(axis=1)
+    exponentials = np.exp(raw - largest[:, None])
+    total = exponentials.sum(axis=1)
+    return np.log(total) + largest - own, exponentials / total[:, None]
+
+
+def _logistic(
+    X: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
+    start: Solution,
+    tolerance: float,
+) -> Solution:
+    """Minimise by L-BFGS, in terms that make the curvature at the start about the identity.
+
+    Its first step is then Newton's, and how the columns are scaled or correlated does not matter.
+    """
+    _, chances = log_losses(start.raw(X), outcomes)
+    curvatures = weights * ((chances * (1 - chances)).mean(axis=1) + 1e-6)
+    centre, products = _cross_products(X, curvatures)
+    whitening, _ = linalg.lapack.dtrtri(_cholesky(products, penalty), lower=True)
+    of_intercept, shape = curvatures.sum() ** -0.5, (X.shape[1] + 1, outcomes.shape[1])
+
+    def solution_at(point: np.ndarray) -> Solution:
+        point = point.reshape(shape)
+        change = whitening.T @ point[1:]
+        intercepts = start.intercepts + of_intercept * point[0] - centre @ change
+        return Solution(start.coefficients + change, intercepts)
+
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        solution = solution_at(point)
+        losses, chances = log_losses(solution.raw(X), outcomes)
+        residuals = weights[:, None] * (chances - outcomes)
+        by_intercept = residuals.sum(axis=0)
+        by_coefficient = X.T @ residuals - centre[:, None] * by_intercept
+        by_coefficient += penalty * solution.coefficients
+        loss = weights @ losses + penalty / 2 * (solution.coefficients**2).sum()
+        return loss, np.append(of_intercept * by_intercept, whitening @ by_coefficient)
+
+    point, _, _ = optimize.fmin_l_bfgs_b(
+        loss_and_gradient, np.zeros(shape).ravel(), pgtol=tolerance, factr=10, maxiter=2_000
+    )
+    return solution_at(point)
+
+
+def _cross_products(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weighted means of the columns, and their cross-products around those."""
+    centre, products = weights @ X / weights.sum(), np.zeros((X.shape[1],) * 2)
+    for first in range(0, len(X), ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        centred = X[rows] - centre
+        centred *= np.sqrt(weights[rows, None])
+        products += centred.T @ centred
+    return centre, products
+
+
+def _cholesky(products: np.ndarray, penalty: float) -> np.ndarray:
+    """Factor the penalised cross-products. A penalty that rounding would lose is raised."""
+    penalised = products.copy()
+    np.fill_diagonal(penalised, products.diagonal() * (1 + 1e-12) + penalty)
+    return linalg.cholesky(penalised, lower=True, overwrite_a=True, check_finite=False)

@@ -1,0 +1,59 @@
+"""Choosing a penalty on inner splits, which honour groups and time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.dataset.dataset import Dataset
+from heldout.learners.base import SMALL_TABLE
+from heldout.learners.penalised.paths import Solution
+from heldout.splits.choose import inner_splits
+from heldout.splits.schemes import Holdout
+from heldout.splits.splits import Pair
+
+Path = Callable[[np.ndarray, np.ndarray, np.ndarray, Iterable[float]], Iterator[Solution]]
+Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From raw outputs and outcomes to each row's loss."""
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    """A penalty, with its loss and its raw outputs on the held-out rows."""
+
+    penalty: float
+    loss: float
+    rows: np.ndarray
+    raw: np.ndarray
+
+
+def validation_splits(data: Dataset, seed: int) -> list[Pair]:
+    """Return three folds, one split of many rows, or none where the rows cannot be split."""
+    return list(inner_splits(3 if len(data) <= SMALL_TABLE else Holdout(0.2), data, seed) or ())
+
+
+def best_penalty(
+    path: Path,
+    loss_of: Loss,
+    X: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    penalties: Sequence[float],
+    splits: Sequence[Pair],
+) -> Validated:
+    """Go from the largest penalty down, until the held-out loss is clearly past its least."""
+    rows = np.concatenate([test for _, test in splits])
+    paths = [path(X[train], outcomes[train], weights[train], penalties) for train, _ in splits]
+    held_out = [X[test] for _, test in splits]
+    tried: list[Validated] = []
+    for penalty, *solutions in zip(penalties, *paths, strict=True):
+        raw = np.vstack([each.raw(part) for each, part in zip(solutions, held_out, strict=True)])
+        loss = float(weights[rows] @ loss_of(raw, outcomes[rows]))
+        tried.append(Validated(penalty, loss, rows, raw))
+        if len(tried) > 2 and tried[-3].loss < tried[-2].loss < loss:
+            break
+    return min(tried, key=lambda each: each.loss)
+
+
+def squared_errors(raw: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    return ((raw - outcomes) ** 2).sum(axis=1)
