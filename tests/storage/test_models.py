@@ -127,7 +127,16 @@ def with_edited_array(content, data):
 
 @pytest.fixture(
     scope="module",
-    params=["boosting", "svm", "mlp", "naive_bayes", *WITH_OPTIONS[:4]],
+    params=[
+        "boosting",
+        "svm",
+        "mlp",
+        "naive_bayes",
+        "extra_boosting",
+        "additive",
+        "kernel",
+        *WITH_OPTIONS[:4],
+    ],
 )
 def run(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")

@@ -48,7 +48,9 @@ class AdditiveLearner(BasisLearner):
     def fit(self, data: Dataset, seed: int) -> Learned:
         rows, penalty = self.scaled_rows(data, seed), self.parameters()["alpha"]
         splines = _splines(rows.values, self.parameters()["n_knots"])
-        terms = [each.transform(rows.values, SPLINE_HEIGHT * np.eye(each.width)) for each in splines]
+        terms = [
+            each.transform(rows.values, SPLINE_HEIGHT * np.eye(each.width)) for each in splines
+        ]
         basis, chosen = np.hstack([rows.values, *terms]), {}
         if penalty is None:
             penalty = chosen["alpha"] = self._best_penalty(basis, rows, seed)

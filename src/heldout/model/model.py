@@ -29,7 +29,18 @@ from heldout.plain_data import AnyValue, Packed, unpack
 from heldout.predictions import FitDetails, Predicted, Setting, as_setting, in_classes_of
 
 Predictor = (
-    Constant | Linear | Additive | Radial | Gaussian | Neighbours | Kernel | Network | Ensemble | SymmetricTrees | SingleTree | Foreign
+    Constant
+    | Linear
+    | Additive
+    | Radial
+    | Gaussian
+    | Neighbours
+    | Kernel
+    | Network
+    | Ensemble
+    | SymmetricTrees
+    | SingleTree
+    | Foreign
 )
 
 

@@ -1,0 +1,117 @@
+"""``additive`` and ``kernel``, and the paths of penalties under them, against scikit-learn."""
+
+import numpy as np
+import pytest
+from samples import linear
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import KernelCenterer, SplineTransformer
+
+import heldout as h
+from heldout.dataset.dataset import read_dataset
+from heldout.learners import additive
+from heldout.learners.additive import AdditiveLearner
+from heldout.learners.kernel import KernelLearner
+from heldout.learners.penalised import basis_learner
+from heldout.learners.penalised.paths import least_squares_path, logistic_path
+
+PENALTIES = [100, 1, 0.01]
+WEIGHTS = np.random.default_rng(1).uniform(0.2, 3, 120)
+
+
+def fitted(learner, X, y, **roles):
+    data = read_dataset(X, y, **roles)[0].encoded()
+    return learner.fit(data, 0).predictor
+
+
+def softly_scaled(X, like):
+    standard = (X - like.mean(axis=0)) / like.std(axis=0)
+    return standard / np.sqrt(1 + standard**2 / 9)
+
+
+def test_least_squares():
+    X, y = linear()
+    X = X * [1, 10, 0.1, 1] + [0, 0, 0, 1_000]
+    for penalty, found in zip(
+        PENALTIES, least_squares_path(X, y[:, None], WEIGHTS, PENALTIES), strict=True
+    ):
+        expected = Ridge(penalty).fit(X, y, WEIGHTS)
+        np.testing.assert_allclose(found.raw(X)[:, 0], expected.predict(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_logistic_regression(classes):
+    X, y = linear(classes=classes)
+    X = X * [1, 10, 0.1, 1] + [0, 0, 0, 5]
+    outcomes = np.eye(classes)[y][:, classes == 2 :]
+    for penalty, found in zip(
+        PENALTIES, logistic_path(X, outcomes, WEIGHTS, PENALTIES), strict=True
+    ):
+        expected = LogisticRegression(C=1 / penalty, solver="newton-cg", tol=1e-10)
+        expected.fit(X, y, WEIGHTS)
+        np.testing.assert_allclose(found.coefficients.T, expected.coef_, atol=1e-4)
+        np.testing.assert_allclose(found.intercepts, expected.intercept_, atol=1e-3)
+
+
+def test_additive_is_ridge_on_splines_and_slopes():
+    X, y = linear(141)
+    y += np.sin(3 * X[:, 1])
+    training, new = softly_scaled(X[:101], X[:101]), softly_scaled(2 * X[101:], X[:101])
+    splines = SplineTransformer(5, knots="quantile", extrapolation="constant").fit(training)
+
+    def basis(values):
+        return np.hstack([values, additive.SPLINE_HEIGHT * splines.transform(values)])
+
+    predictor = fitted(AdditiveLearner(False, {"alpha": 2, "n_knots": 5}), X[:101], y[:101])
+    expected = Ridge(2).fit(basis(training), y[:101]).predict(basis(new))
+    np.testing.assert_allclose(predictor.predict(2 * X[101:], None).pred, expected, atol=1e-8)
+
+
+def test_kernel_is_kernel_ridge_with_an_intercept_where_all_rows_are_centres():
+    X, y = linear(140)
+    training, new = softly_scaled(X[:100], X[:100]), softly_scaled(X[100:], X[:100])
+    among, to_new = rbf_kernel(training, gamma=0.3), rbf_kernel(new, training, gamma=0.3)
+    centring, mean = KernelCenterer().fit(among), y[:100].mean()
+    peer = KernelRidge(0.5, kernel="precomputed").fit(centring.transform(among), y[:100] - mean)
+
+    predictor = fitted(KernelLearner(False, {"alpha": 0.5, "gamma": 0.3}), X[:100], y[:100])
+    expected = peer.predict(centring.transform(to_new)) + mean
+    np.testing.assert_allclose(predictor.predict(X[100:], None).pred, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "log_odds"),
+    [("additive", lambda a, b: a**2 - 1 - b), ("kernel", lambda a, b: 2 * a * b)],
+)
+def test_probabilities_come_near_the_true_ones(name, log_odds):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6_000, 3))
+    true = 1 / (1 + np.exp(-log_odds(X[:, 0], X[:, 1])))
+    y = rng.random(6_000) < true
+    model = h.Prepared(name, random_state=0).fit(X[:1_000], y[:1_000])
+    found = log_loss(y[1_000:], model.predict_proba(X[1_000:]))
+    assert found < log_loss(y[1_000:], true[1_000:]) + 0.03
+
+
+@pytest.mark.parametrize("learner", [AdditiveLearner, KernelLearner])
+def test_declared_groups_keep_the_penalty_from_learning_copies_by_heart(learner):
+    rng = np.random.default_rng(0)
+    group = np.arange(400) // 10
+    X, y = rng.normal(size=(40, 8))[group], rng.normal(size=40)[group]
+
+    def penalty(**roles):
+        return learner(False).fit(read_dataset(X, y, **roles)[0].encoded(), 0).chosen["alpha"]
+
+    assert penalty(groups=group) > 100 * penalty()
+
+
+@pytest.mark.parametrize("learner", [AdditiveLearner, KernelLearner])
+def test_a_sample_of_many_rows_keeps_a_rare_class_and_its_share(learner, monkeypatch):
+    monkeypatch.setattr(basis_learner, "MOST_ROWS", 600)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8_000, 2))
+    y = rng.random(8_000) < 0.04 / (1 + np.exp(-2 * X[:, 0]))
+    predictor = fitted(learner(True), X, y)
+    assert predictor.predict(X, None).proba[:, 1].mean() == pytest.approx(y.mean(), rel=0.2)
