@@ -122,7 +122,8 @@ def test_gaps_levels_and_weekdays_are_learned_as_they_are():
             "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(700, size=900), "D"),
         }
     )
-    y = 4.0 * frame["size"].isna() + 2 * (frame.town < "town 3") + 3 * (frame.day.dt.weekday == 6)
+    is_sunday = frame.day.dt.day_of_week == 6
+    y = 4.0 * frame["size"].isna() + 2 * (frame.town < "town 3") + 3 * is_sunday
     result = h.evaluate("extra_boosting", frame, y, task="regression", cv=h.Holdout(), mute="all")
     assert result.selected.estimate < 0.05 * y.std()
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from samples import linear
+from scipy.interpolate import BSpline
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.preprocessing import KernelCenterer, SplineTransformer
+from sklearn.preprocessing import KernelCenterer
 
 import heldout as h
 from heldout.dataset.dataset import read_dataset
@@ -59,10 +60,14 @@ def test_additive_is_ridge_on_splines_and_slopes():
     X, y = linear(141)
     y += np.sin(3 * X[:, 1])
     training, new = softly_scaled(X[:101], X[:101]), softly_scaled(2 * X[101:], X[:101])
-    splines = SplineTransformer(5, knots="quantile", extrapolation="constant").fit(training)
+    quartiles = np.quantile(training, [0, 0.25, 0.5, 0.75, 1], axis=0).T
 
     def basis(values):
-        return np.hstack([values, additive.SPLINE_HEIGHT * splines.transform(values)])
+        splines = [
+            BSpline.design_matrix(column.clip(knots[0], knots[-1]), np.pad(knots, 3, "edge"), 3)
+            for column, knots in zip(values.T, quartiles, strict=True)
+        ]
+        return np.hstack([values, *(additive.SPLINE_HEIGHT * each.toarray() for each in splines)])
 
     predictor = fitted(AdditiveLearner(False, {"alpha": 2, "n_knots": 5}), X[:101], y[:101])
     expected = Ridge(2).fit(basis(training), y[:101]).predict(basis(new))

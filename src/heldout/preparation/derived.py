@@ -26,7 +26,9 @@ def derive_columns(data: Dataset, seed: int) -> Derived:
     """Append to encoded rows the parts of each date, and target means."""
     assert data.schema is not None
     dates = np.flatnonzero([column.kind == "date" for column in data.schema.columns])
-    columns, values = with_date_columns(data.schema.columns), with_date_parts(data.X, dates)
+    columns = with_date_columns(data.schema.columns)
+    zones = {j: column.zone for j, column in enumerate(columns) if column.zone is not None}
+    values = with_date_parts(data.X, dates, zones)
     categorical = is_category(columns)
     many_valued = [
         j
@@ -39,6 +41,7 @@ def derive_columns(data: Dataset, seed: int) -> Derived:
     matrix = np.hstack([values, *(each.training_values for each in by_target)])
     step = Cleaning(
         dates=dates,
+        zones=zones,
         numbers=np.arange(len(columns)),
         fills=None,
         flagged=np.zeros(0, dtype=int),

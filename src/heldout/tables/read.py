@@ -8,8 +8,8 @@ from os import PathLike
 import pandas as pd
 
 from heldout.errors import FILE_ROW, InputError, quote, quoted
-from heldout.tables.as_in_training import decode_as_in_training, read_sheet_as_in_training
 from heldout.tables.arff import ARFF_START, read_arff
+from heldout.tables.as_in_training import decode_as_in_training, read_sheet_as_in_training
 from heldout.tables.column_types import typed_columns, verbatim_columns
 from heldout.tables.content import ZIP_START, find_file, read_content
 from heldout.tables.delimited import read_delimited
@@ -21,8 +21,8 @@ from heldout.tables.names import column_names, find_column, matching, respell
 from heldout.tables.one_column import note_one_column
 from heldout.tables.options import ReadOptions
 from heldout.tables.parquet import read_parquet
-from heldout.tables.sentences import DECLARED_TEXT, is_text
 from heldout.tables.sas import SAS_START, read_sas
+from heldout.tables.sentences import DECLARED_TEXT, is_text
 from heldout.tables.spss import SPSS_START, read_spss
 from heldout.tables.stata import STATA_START, read_stata
 from heldout.tables.table import TypedTable
