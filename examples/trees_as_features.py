@@ -18,7 +18,7 @@ class WithLeaf(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X):
-        return X.assign(leaf=self.tree_.apply(X).astype(str))
+        return X.assign(leaf=pd.Categorical(self.tree_.apply(X)))
 
 
 rng = np.random.default_rng(0)

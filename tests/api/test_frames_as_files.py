@@ -124,7 +124,7 @@ def test_score_reads_predictions_and_weights_as_a_file_has_them():
     assert brier.selected.estimate == pytest.approx((0.5**2 + 0.25**2) / 4)
     weights = ["1,5", "0,5", "1", "1"]
     mae = h.score([1.5, 2, 3, 4], y_pred=["$2.50", "$2", "$3", "$4"], sample_weight=weights)
-    assert mae.scores().set_index("metric").estimate["mae"].iloc[0] == pytest.approx(1.5 / 4)
+    assert mae.scores().set_index("metric").estimate["mae"] == pytest.approx(1.5 / 4)
 
 
 def test_a_label_that_means_missing_is_noted():
@@ -249,7 +249,8 @@ def test_python_reads_and_warns_as_the_command_that_trained(cli):
         assert model.predict(rows) == pytest.approx(pd.read_csv(io.StringIO(ran.stdout)).predicted)
         warned = warnings_of(model.predict, rows)
         assert len(warned) == 2
-        assert all(warning in " ".join(ran.stderr.split()) for warning in warned)
+        for warning in warned:
+            assert warning in " ".join(ran.stderr.split())
 
 
 def test_the_command_reads_as_the_frame_that_trained(cli):

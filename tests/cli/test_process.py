@@ -80,7 +80,8 @@ def test_ctrl_c_exits_130_at_any_moment(event, word, command):
 
 @pytest.mark.parametrize("moment", ["workers start", "fits finish"])
 def test_ctrl_c_in_a_terminal_ends_the_workers_quietly(moment):
-    with running(*HELDOUT, *EVALUATE, "--cv", 300, "--jobs", 2) as command:
+    long_run = ["evaluate", *TABLE, "--models", "naive_bayes", "--cv", 300, "--jobs", 2]
+    with running(*HELDOUT, *long_run, "--out", "run") as command:
         parent = psutil.Process(command.pid)
         wait_until(finished_fits if moment == "fits finish" else lambda: len(parent.children()) > 3)
         children = parent.children()

@@ -16,7 +16,7 @@ ONES = np.ones(60)
 VERBS = {
     "evaluate": lambda y, w: h.evaluate(Ridge(), X, y, sample_weight=w, cv=2),
     "diagnose": lambda y, w: h.diagnose(Ridge(), X, y, sample_weight=w, cv=2),
-    "score": lambda y, w: h.score(y, Y, sample_weight=w),
+    "score": lambda y, w: h.score(y, y_pred=Y, sample_weight=w),
     "test": lambda y, w: h.evaluate(Ridge(), X, Y, cv=2, mute="all").test(X, y, sample_weight=w),
     "fit": lambda y, w: h.TreeRegressor().fit(X, y, w),
 }
@@ -43,13 +43,13 @@ def test_a_message_names_the_row(verb, y, weights, message):
 
 def test_a_huge_prediction_is_named():
     with pytest.raises(h.InputError, match=r"1e\+200 in row 7"):
-        h.score(Y, with_row_7(Y, 1e200))
+        h.score(Y, y_pred=with_row_7(Y, 1e200))
 
 
 @pytest.mark.parametrize("size", [1e308, 1e-310])
 def test_the_size_of_all_weights_does_not_matter(size):
     weights = np.linspace(0.5, 1, 60)
-    found = h.score(Y, X[:, 0], sample_weight=weights * size).selected.estimate
+    found = h.score(Y, y_pred=X[:, 0], sample_weight=weights * size).selected.estimate
     assert found == pytest.approx(root_mean_squared_error(Y, X[:, 0], sample_weight=weights))
 
 

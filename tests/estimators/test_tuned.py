@@ -217,10 +217,8 @@ def test_feature_sets_compete_and_simple_is_preferred():
         "wide": LogisticRegression(),
         "narrow": h.Prepared(LogisticRegression(), columns=[0, 1]),
     }
-    assert [h.evaluate(twins, X, y, prefer=p).best for p in ("best", "simple")] == [
-        "wide",
-        "narrow",
-    ]
+    assert h.evaluate(twins, X, y, margin=0.1).best == "wide"
+    assert h.evaluate(twins, X, y, margin=0.1, prefer="simple").best == "narrow"
 
 
 def test_costs_beat_refusing_everyone(reference):

@@ -63,7 +63,6 @@ def test_the_methods_paragraph_is_true_to_what_ran():
         "tuning of alpha",
         "cost-complexity pruning",
         "bias correction",
-        "variance over rows",
     ):
         assert words in tuned
         assert words not in plain

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from samples import customers
 from scipy import sparse
+from sklearn.dummy import DummyClassifier
 
-from heldout import InputError
+from heldout import InputError, evaluate
 from heldout.dataset.dataset import read_dataset
 from heldout.dataset.profile import profile_of
-from heldout.results.predict import training_columns
+from heldout.results.predict import training_columns, training_schema
 from heldout.storage.folder import PROFILE, RunFiles
 from heldout.storage.training import profile_file, read_profile
 
@@ -63,10 +64,12 @@ def test_a_profile_costs_nothing_for_each_column_of_a_sparse_table(tmp_path):
     cells = (np.arange(n_rows), np.arange(n_rows) * 100)
     X = sparse.csr_matrix((np.ones(n_rows), cells), shape=(n_rows, n_columns))
     data, source = read_dataset(X, np.arange(n_rows) % 2)
+    run = evaluate(DummyClassifier(), X, data.target.values, cv=2, mute="all")._run
+    assert run.summary.features == n_columns
     tracemalloc.start()
     try:
-        profile = saved_and_read(profile_of(data, source, identifiers=[]), tmp_path)
-        training_columns(data.X, profile, n_columns)
+        saved_and_read(profile_of(data, source, identifiers=[]), tmp_path)
+        training_columns(data.X, run.model, training_schema(run))
         _, peak_bytes = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -91,6 +91,11 @@ def test_a_sas_data_set(tmp_path):
         h.read_table(tmp_path / "t")
 
 
+def test_a_sas_data_set_whose_columns_pandas_would_mix_up_is_refused():
+    with pytest.raises(h.InputError, match=r"no names .* \(\.xpt\)"):
+        h.read_table(DATA_SET.with_name("cut-names.sas7bdat.gz"))
+
+
 def test_sas_text_in_another_encoding_than_declared(tmp_path):
     content = gzip.decompress(DATA_SET.read_bytes()).replace("Zürich".encode(), b"Z\xfcrich ")
     (tmp_path / "t").write_bytes(content)

@@ -84,6 +84,8 @@ def run_checks(
     for module in modules:
         if module.CODE not in muted:
             findings.extend(module.check(subject))
+    if any(finding.severity == "error" for finding in findings):  # which explains such a score
+        findings = [each for each in findings if each.code != near_perfect_score.CODE]
     return most_serious_first(findings)
 
 

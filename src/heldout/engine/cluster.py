@@ -35,7 +35,8 @@ def connected(address: str | None) -> Iterator[Any]:
     except ImportError:
         raise InputError('A cluster needs dask: pip install "dask[distributed]".') from None
     # Dask logs a lost connection with a traceback. We report it in a sentence.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    for logger in ("distributed", "distributed.client"):
+        logging.getLogger(logger).setLevel(logging.CRITICAL + 1)
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

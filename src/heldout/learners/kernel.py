@@ -72,7 +72,7 @@ class KernelLearner(BasisLearner):
         if settings["gamma"] is not None:
             check_positive("gamma", settings["gamma"])
             gammas = [float(settings["gamma"])]
-        penalties = PENALTIES if settings["alpha"] is None else [settings["alpha"]]
+        penalties = list(PENALTIES) if settings["alpha"] is None else [settings["alpha"]]
         everything = np.arange(len(rows.values))
         # Rows that cannot be split are scored on themselves, at a penalty that is safe.
         splits = validation_splits(rows.data, seed)

@@ -42,6 +42,12 @@ def cross_fitted(
     return values
 
 
+def periods_of(roles: Roles) -> np.ndarray:
+    """Number each row's block of time. The blocks hold equally many distinct times."""
+    rank = time_ranks(roles)
+    return rank * BLOCKS_OF_TIME // (rank.max() + 1)
+
+
 def _blocks_with_their_past(roles: Roles) -> Iterator[Pair]:
     """Yield the rows that came over a gap before each block of time, and the block.
 

@@ -8,7 +8,7 @@ import numpy as np
 from heldout.dataset.columns import Column
 from heldout.dataset.dataset import Dataset
 from heldout.model.cleaning import TargetMeans, slots
-from heldout.preparation.cross_fitting import cross_fitted, folds_of, outcomes_of
+from heldout.preparation.cross_fitting import cross_fitted, folds_of, outcomes_of, periods_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +26,41 @@ def encode_by_target(
     """Encode the columns at ``sources``. Nothing comes of rows that cannot be split.
 
     A training row's value is a mean over the other folds, so that it does not hold the row's own
-    target. Under a time it is a mean over earlier rows, as a new row's will be.
+    target. Under a time it is a mean over earlier rows, as a new row's will be, and of how far
+    each target lies from those of its own period. Plain means would drift with the seasons, and a
+    model would read them as a clock.
     """
     folds = folds_of(data, seed) if sources else []
     if not folds:
         return []
     outcomes, descriptions = outcomes_of(data.target)
+    period = None if data.roles.order is None else periods_of(data.roles)
+    if period is not None:
+        descriptions = [f"{description}, above its period's" for description in descriptions]
+
+    def outcomes_in(rows: np.ndarray) -> np.ndarray:
+        return outcomes[rows] if period is None else _centred(outcomes[rows], period[rows])
+
+    of_all = outcomes_in(np.arange(len(data)))
 
     def encode(source: int) -> TargetEncoding:
         column = columns[source]
         slot, n_slots = slots(data.X[:, source], len(column.levels)), len(column.levels) + 2
 
         def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            return shrunk_means(slot[train], outcomes[train], n_slots)[slot[test]]
+            return shrunk_means(slot[train], outcomes_in(train), n_slots)[slot[test]]
 
-        means = TargetMeans(source, shrunk_means(slot, outcomes, n_slots))
+        means = TargetMeans(source, shrunk_means(slot, of_all, n_slots))
         names = [f"{column.name} ({description})" for description in descriptions]
-        return TargetEncoding(means, names, cross_fitted(predict, folds, outcomes))
+        return TargetEncoding(means, names, cross_fitted(predict, folds, of_all))
 
     return [encode(source) for source in sources]
+
+
+def _centred(outcomes: np.ndarray, period: np.ndarray) -> np.ndarray:
+    """Subtract from each row the mean of its period."""
+    sums = np.column_stack([np.bincount(period, outcome) for outcome in outcomes.T])
+    return outcomes - sums[period] / np.bincount(period)[period, None]
 
 
 def shrunk_means(slot: np.ndarray, outcomes: np.ndarray, n_slots: int) -> np.ndarray:

@@ -59,10 +59,7 @@ def qualifiers(summary: ResultSummary) -> list[str]:
         sentences.append(f"It {standing} {BASELINE_NAMES[row.model]}.")
     rivals = [row for row in summary.comparisons if row.model not in BASELINE_NAMES]
     if close := [row.model for row in rivals if row.verdict == "cannot tell"]:
-        verb = "is" if len(close) == 1 else "are"
-        sentences.append(
-            f"{series(close, limit=5)} {verb} about as good: the data cannot separate them."
-        )
+        sentences.append(f"The data cannot separate it from {series(close, 'or', limit=5)}.")
     if equivalent := [row.model for row in rivals if row.verdict == "equivalent"]:
         sentences.append(f"It is as good as {series(equivalent, 'or', limit=5)}.")
     return sentences

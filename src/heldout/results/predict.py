@@ -49,11 +49,10 @@ def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
 
 def estimator_of(run: Run) -> Any:
     """Return a run's model as an estimator that reads new rows, and warns, as the command does."""
-    model = model_of(run)
-    if model.schema is None:
+    model, profile = model_of(run), run.profile
+    if model.schema is None or profile is None:
         return fitted_estimator(model)
-    summary, profile = training_of(run)
-    schema = _with_reading(model.schema, summary.reading)
+    schema = _with_reading(model.schema, run.reading)
     model = structs.replace(model, schema=schema)
     if isinstance(model.predictor, SingleTree) and model.preparation is None:
         tree = copy.copy(model.predictor.estimator)
@@ -88,7 +87,7 @@ def training_schema(run: Run, *, with_unused: bool = False) -> Schema:
         is_needed = label in used or with_unused
         known = Column(name, profile.kinds.get(name, "category"), empty=not is_needed)
         columns.append(replace(used.get(label) or known, name=name))
-    return _with_reading(Schema(tuple(columns), bool(profile.features)), summary.reading)
+    return _with_reading(Schema(tuple(columns), bool(profile.features)), run.reading)
 
 
 def training_columns(X: Features, model: Model, schema: Schema) -> Features:

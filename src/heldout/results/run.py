@@ -64,18 +64,23 @@ class Run(ABC):
     def findings(self) -> list[Finding]:
         return self.summary.findings
 
+    @cached_property
+    def reading(self) -> ReadingOptions | None:
+        return self.summary.reading
+
     def with_command(self, command: str, reading: ReadingOptions) -> Self:
         """Return a copy whose summary names the command that made it."""
         run = copy.copy(self)
         run.summary = replace(self.summary, command=command, reading=reading)
+        run.reading = reading
         return run
 
 
 class FreshRun(Run):
     """A run that has just been made.
 
-    The summary takes every analysis, which can cost more than the fits did. ``best``, ``selected``
-    and ``findings`` are given without it.
+    The summary takes every analysis, which can cost more than the fits did. The answer and the
+    model are given without it.
     """
 
     def __init__(
@@ -132,6 +137,10 @@ class FreshRun(Run):
     @property
     def findings(self) -> list[Finding]:
         return [as_stored(finding) for finding in self._findings]
+
+    @cached_property
+    def reading(self) -> ReadingOptions | None:
+        return self._facts.reading
 
 
 def _no_model_error() -> InputError:

@@ -57,6 +57,10 @@ class RunFacts:
     written: Mapping[str, str] = field(default_factory=dict)
     """The notations of the columns that a frame held as text."""
 
+    @property
+    def reading(self) -> ReadingOptions | None:
+        return ReadingOptions([], [], None, dict(self.written)) if self.written else None
+
 
 @dataclass(frozen=True)
 class RefitFacts:
@@ -191,7 +195,7 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
         kind=facts.kind,
         id=facts.id,
         command=None,
-        reading=ReadingOptions([], [], None, dict(facts.written)) if facts.written else None,
+        reading=facts.reading,
         versions={library: version(library) for library in LIBRARIES},
         seed=board.judging.seed,
         task="regression" if target.classes is None else "classification",

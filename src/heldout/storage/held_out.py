@@ -70,13 +70,16 @@ def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
 
 def predictions_file(study: Study, names: RowNames) -> bytes:
     rows, roles = study.splits.rows, study.roles
+    time: Any = roles.time
+    if roles.zone is not None:
+        time = in_zone(time, roles.zone).array
     of_rows = {
         "position": np.arange(study.splits.n_rows),
         "file_row": names.file_row,
         **{_subgroup_column(number): each for number, each in enumerate(names.subgroups)},
         "weight": roles.weights,
         "group": roles.groups,
-        "time": roles.time if roles.zone is None else in_zone(roles.time, roles.zone).array,
+        "time": time,
     }
     shared = {name: values[rows] for name, values in of_rows.items() if values is not None}
     index = _storable_index(names.index)

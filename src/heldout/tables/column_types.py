@@ -112,10 +112,13 @@ def _parse(
         mark = mark_of_column(cells)
         if mark is DecimalMark.UNCLEAR and _has_comma_as_in_training(name, cells, options):
             mark = DecimalMark.COMMA
+        if mark is DecimalMark.UNCLEAR and options.written.get(name) == Notation.DECIMAL_POINT:
+            mark = DecimalMark.POINT
         return cells, mark
 
     cleaned = dict(zip(raw, map_in_threads(clean, raw), strict=True))
-    file_mark = mark_of_file([mark for _, mark in cleaned.values()], default_mark)
+    marks = {name: mark for name, (_, mark) in cleaned.items()}
+    file_mark = mark_of_file(marks.values(), default_mark)
 
     def parse(name: str) -> tuple[Any, ReadLog]:
         cells, mark = cleaned[name]
@@ -135,6 +138,9 @@ def _parse(
     for name, (values, column_log) in zip(raw, map_in_threads(parse, raw), strict=True):
         columns[name] = values
         log.add(column_log)
+        is_number = pd.api.types.is_float_dtype(values)
+        if is_number and marks[name] is DecimalMark.POINT and file_mark is DecimalMark.UNCLEAR:
+            log.columns.setdefault(name, Notation.DECIMAL_POINT.value)
     return columns
 
 

@@ -11,6 +11,8 @@ class Notation(StrEnum):
     """Every notation other than a unit."""
 
     DECIMAL_COMMA = "decimal comma"
+    DECIMAL_POINT = "decimal point"
+    """Only beside columns that have a decimal comma."""
     CODES = "codes"
     DAY_FIRST = "day first"
     MONTH_FIRST = "month first"

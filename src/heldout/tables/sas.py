@@ -66,6 +66,11 @@ def _read_data_set(content: bytes, encoding: str | None) -> pd.DataFrame:
     with _open(content, "sas7bdat", None) as header:
         check_size(header.row_count * header.column_count * BYTES_PER_CELL)
         declared = header.inferred_encoding
+        if not all(header.column_names):  # pandas would fill such columns from each other
+            raise InputError(
+                "It is a SAS file whose last columns have no names that can be read, as when "
+                "ReadStat or R's haven wrote it. Save it as a transport file of version 5 (.xpt)."
+            )
     encoding = encoding or ("latin-1" if declared.startswith("unknown") else declared)
     with _open(content, "sas7bdat", encoding) as reader:
         return reader.read()

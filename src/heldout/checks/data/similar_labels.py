@@ -50,7 +50,7 @@ def _tells_classes_apart(board: Scoreboard) -> bool:
     for similar in _similar_sets(names):
         classes = [names.index(name) for name in similar]
         among = np.isin(y, classes) & np.isin(pred, classes)
-        mistakes += np.count_nonzero(pred[among] != y[among])
+        mistakes += int((pred[among] != y[among]).sum())
         of_commonest += among.sum() - np.bincount(y[among], minlength=1).max()
     by_chance = 3 * np.sqrt(of_commonest * board.study.splits.times_held_out)
     return bool(of_commonest - mistakes > by_chance)

@@ -55,10 +55,12 @@ def _finding_on_times(evidence: Evidence, time_columns: list[ColumnSample]) -> F
     whole = sample_column(likeliest.name, likeliest.cells, all_rows, likeliest.is_feature)
     assert whole is not None
     tried = _try_forward(evidence, np.nan_to_num(whole.values, nan=np.nanmin(whole.values)))
+    severity: Severity
     if tried is None:
         predicts_target = evidence.survey.held_out_r2(likeliest) >= STRONG_DRIFT
-        tried = "warning" if predicts_target else "note", HARM
-    severity, measured = tried
+        severity, measured = "warning" if predicts_target else "note", HARM
+    else:
+        severity, measured = tried
     return Finding(
         CODE,
         severity,
