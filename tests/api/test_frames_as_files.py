@@ -237,8 +237,8 @@ def test_nearly_a_class_a_row_is_refused_unless_it_is_meant():
     assert "50 classes in 60 rows" in str(evaluated(frame, DummyClassifier()).to_dict()["notes"])
 
 
-@pytest.mark.filterwarnings("always::UserWarning")
 def test_python_reads_and_warns_as_the_command_that_trained(cli):
+    warnings.simplefilter("always", UserWarning)
     frame = pd.DataFrame({"day": DAYS.strftime("%d/%m/%Y"), "x": STEP % 7, "y": STEP + 0.5})
     frame.assign(kind=[f"k{k % 2}" for k in STEP]).to_csv("old.csv", index=False)
     cli("evaluate", "old.csv", *QUICKLY, "--missing", "-99")

@@ -122,9 +122,18 @@ def target_means(y, **roles):
 def test_target_means_know_nothing_of_the_gap_or_of_later_rows(day, shuffled):
     time = np.random.default_rng(1).permutation(DAY) if shuffled else DAY
     roles = {"time": time} if shuffled else {}
-    before, after = target_means(Y, **roles), target_means(Y + 100 * (time >= day), **roles)
+    change = 100 * rng.normal(size=ROWS) * (time >= day)
+    before, after = target_means(Y, **roles), target_means(Y + change, **roles)
     np.testing.assert_array_equal(before[time <= day + GAP], after[time <= day + GAP])
     assert (before != after)[time > day + GAP + 12].all()
+
+
+def test_target_means_do_not_drift_with_the_seasons():
+    of_shops = DAY % 4 + rng.normal(size=ROWS)
+    of_seasons = 100.0 * (DAY // 30)
+    np.testing.assert_allclose(
+        target_means(of_shops + of_seasons, time=DAY), target_means(of_shops, time=DAY), atol=1e-9
+    )
 
 
 def test_target_means_under_groups_and_time_know_nothing_of_their_own_group():

@@ -52,7 +52,8 @@ def encode_by_target(
 
         means = TargetMeans(source, shrunk_means(slot, of_all, n_slots))
         names = [f"{column.name} ({description})" for description in descriptions]
-        return TargetEncoding(means, names, cross_fitted(predict, folds, of_all))
+        # A row with no past lies at its period's mean, as far as is known.
+        return TargetEncoding(means, names, cross_fitted(predict, folds, np.zeros_like(outcomes)))
 
     return [encode(source) for source in sources]
 
