@@ -48,6 +48,8 @@ TRUE_WARNINGS = {
     ("linnerud", "no-better-than-baseline"): "20 rows",
     ("statecrime", "no-better-than-baseline"): "51 rows",
     ("ccard", "no-better-than-baseline"): "72 rows",
+    ("star98", "no-better-than-baseline"): "RMSE within 5% of the baseline's",
+    ("grunfeld", "no-better-than-baseline"): "last year's value has half the error",
     ("indomethacin", "no-better-than-baseline"): "AUC 0.5 on new sites",
     ("indomethacin", "few-groups"): "4 sites",
     ("grunfeld", "few-groups"): "11 firms",

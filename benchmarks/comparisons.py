@@ -21,15 +21,17 @@ CASES = {
     "200 rows, F1": {"rows": 200, "metric": "f1"},
     "200 rows, log loss": {"rows": 200, "metric": "log_loss"},
     "200 rows, RMSE": {"rows": 200, "metric": "rmse"},
+    "200 rows with heavy tails, RMSE": {"rows": 200, "metric": "rmse", "heavy_tails": True},
     "300 rows in time, RMSE": {"rows": 300, "metric": "rmse", "role": "time"},
     "300 rows in 15 groups, AUC": {"rows": 300, "metric": "roc_auc", "role": "groups"},
 }
 
 
-def told_apart(edge, number, *, rows, metric, cv="auto", n_models=2, role=None):
+def told_apart(edge, number, *, rows, metric, cv="auto", n_models=2, role=None, heavy_tails=False):
     """Whether any model is called worse, when the second's feature is ``edge`` times as strong."""
     rng = np.random.default_rng([rows, number])
-    X = rng.normal(size=(rows, 3 * n_models))
+    shape = rows, 3 * n_models
+    X = rng.standard_t(2.5, shape) if heavy_tails else rng.normal(size=shape)
     group = np.arange(rows) // 20
     if role == "groups":
         X = (X + rng.normal(size=X.shape)[group]) / np.sqrt(2)

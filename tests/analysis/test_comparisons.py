@@ -126,3 +126,35 @@ def test_prefer_gives_up_one_standard_error_or_the_margin(noise, margin, expecte
     models = {"large": EchoNumber(0), "small": Small(1)}
     y = signal + rng.normal(size=1000)
     assert h.evaluate(models, X, y, prefer="simple", margin=margin, cv=5).best == expected
+
+
+def against_the_better(worse_errors, better_errors, metric):
+    """Compare two models that make these errors, whatever they are trained on."""
+    y = np.random.default_rng(0).normal(0, 1000, len(worse_errors))
+    X = np.column_stack([y + worse_errors, y + better_errors])
+    models = {"worse": EchoNumber(0), "better": EchoNumber(1)}
+    result = h.evaluate(models, X, y, metric=metric, cv=h.CrossValidation(5, 3), mute="all")
+    return result.compare().set_index("model").loc["worse"]
+
+
+def test_a_few_huge_errors_do_not_hide_in_their_own_variance():
+    small = np.random.default_rng(1).normal(0, 0.1, 300)
+    huge = np.where(np.arange(300) % 100 == 0, 90, small)
+    assert stats.ttest_rel(huge**2, small**2).pvalue > 0.05
+    row = against_the_better(huge, small, "rmse")
+    assert row.verdict == "worse"
+    assert 0 < row.lower < row.difference < row.upper
+
+
+@pytest.mark.parametrize("share", [None, 0.5])
+def test_the_interval_of_a_ratio_of_losses_has_its_closed_forms(share):
+    """Errors of 1 and 3 have a mean of 2, whose logarithm has the variance c / (4 (n - 1)).
+
+    The other model's are all 0.5, which is then subtracted, or in each row a share of the first's.
+    """
+    n, errors = 100, np.tile([1.0, 3.0], 50)
+    reach = stats.t.ppf(0.975, n - 1) * np.sqrt(1.15 / (4 * (n - 1)))
+    ends = 2 * np.exp([-reach, reach])
+    row = against_the_better(errors, np.full(n, 0.5) if share is None else share * errors, "mae")
+    expected = ends - 0.5 if share is None else ends * (1 - share)
+    assert [row.lower, row.upper] == pytest.approx(expected, rel=1e-3)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from heldout.analysis.inference.intervals import effect_of_worst_row, method_of
+from heldout.analysis.inference.loss_ratio import LossRatio, loss_of
 from heldout.analysis.inference.matched_pairs import MatchedPairs
 from heldout.analysis.inference.ranges import reach_with_one_more
 from heldout.analysis.inference.statistic import Statistic
@@ -26,12 +27,14 @@ class Difference:
 
 @dataclass(frozen=True)
 class _Test:
-    """An interval of a difference before any root is taken, and the test that goes with it."""
+    """An interval of a difference, and the test that goes with it."""
 
     lower: float
     upper: float
     p_value: float
     method: Method
+    is_as_shown: bool = False
+    """Whether the ends are in the units that users see. Else no root has been taken yet."""
 
 
 def difference(first: Statistic, second: Statistic, level: float, plain: bool) -> Difference:
@@ -43,10 +46,12 @@ def difference(first: Statistic, second: Statistic, level: float, plain: bool) -
     low, high = first.measure.bounds(first.study.target)
     lower, upper = np.clip([test.lower, test.upper], low - high, high - low)
     divisor = _divisor_for_roots(first, second)
+    if not test.is_as_shown:
+        lower, upper = lower / divisor, upper / divisor
     return Difference(
         estimate=float((first.estimate - second.estimate) / divisor),
-        lower=float(lower / divisor),
-        upper=float(upper / divisor),
+        lower=float(lower),
+        upper=float(upper),
         p_value=test.p_value,
         method=test.method.text(first.dependence.description),
     )
@@ -77,7 +82,8 @@ def _test(first: Statistic, second: Statistic, level: float, plain: bool) -> _Te
         return _symmetric(gap, variance, level, Method.CORRECTED_T)
     if pairs := _matched_pairs(first, second):
         return _Test(*pairs.interval(level), pairs.p_value(), Method.MCNEMAR)
-    if first.dependence.in_time and _loss(first) and _loss(second):
+    takes_paired_t = first.study.splits.kind == "fixed" and not first.dependence.in_time
+    if loss_of(first) and loss_of(second) and not takes_paired_t:
         return _by_ratio(first, second, level)
 
     variance = paired_variance(first, second)
@@ -100,33 +106,8 @@ def _symmetric(gap: float, variance: Variance, level: float, method: Method) -> 
 
 
 def _by_ratio(first: Statistic, second: Statistic, level: float) -> _Test:
-    """Test two losses over time by their ratio, which a period that is hard for both leaves alone.
-
-    The difference is the ratio's distance from 1 times the level of the losses, so its interval
-    takes the outermost products of the two intervals' ends.
-    """
-    sign = -first.measure.sign
-    loss, other = _loss(first), _loss(second)
-    log_ratio = float(np.log(loss / other))
-    of_ratio = _variance_of_logs(first, second, 1, -1)
-    of_level = _variance_of_logs(first, second, 0.5, 0.5)
-    sides = np.array([-1, 1])
-    ratios = np.clip(log_ratio + sides * of_ratio.half_width(level), -100, 100)
-    levels = np.sqrt(loss) * np.sqrt(other) * np.exp(sides * min(50, of_level.half_width(level)))
-    gaps = sign * np.outer(levels, 2 * np.sinh(ratios / 2))
-    return _Test(gaps.min(), gaps.max(), of_ratio.p_value(log_ratio), Method.RATIO)
-
-
-def _variance_of_logs(first: Statistic, second: Statistic, a: float, b: float) -> Variance:
-    """Return the variance of a·log(first loss) + b·log(second loss)."""
-    return variance_of([(a / _loss(first), first), (b / _loss(second), second)])
-
-
-def _loss(statistic: Statistic) -> float:
-    """Return the distance from a perfect score, for a metric with no worst one. Else 0."""
-    low, high = statistic.measure.bounds(statistic.study.target)
-    perfect, worst = (high, low) if statistic.measure.greater_is_better else (low, high)
-    return abs(statistic.estimate - perfect) if np.isfinite(perfect) and np.isinf(worst) else 0.0
+    ratio = LossRatio(first, second)
+    return _Test(*ratio.interval(level), ratio.p_value(), Method.RATIO, is_as_shown=True)
 
 
 def _effect_of_one_trial(statistic: Statistic) -> float:
