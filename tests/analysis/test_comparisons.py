@@ -158,3 +158,10 @@ def test_the_interval_of_a_ratio_of_losses_has_its_closed_forms(share):
     row = against_the_better(errors, np.full(n, 0.5) if share is None else share * errors, "mae")
     expected = ends - 0.5 if share is None else ends * (1 - share)
     assert [row.lower, row.upper] == pytest.approx(expected, rel=1e-3)
+
+
+def test_no_model_can_be_more_than_a_half_ahead_of_the_baselines_auc():
+    y = np.arange(200) % 2
+    proba = stats.norm.cdf(4 * (y - 0.5) + np.random.default_rng(0).normal(size=200))
+    row = h.evaluate(Echo(0), proba[:, None], y, metric="roc_auc", mute="all").compare().iloc[0]
+    assert -0.5 == row.lower < row.difference < row.upper < 0

@@ -209,7 +209,7 @@ class Scoreboard:
         """Whether this is our baseline, and not predictions that a user has given that name."""
         return model == BASELINE and model not in self.study.candidates
 
-    def _is_exact(self, model: str, statistic: Statistic) -> bool:
+    def is_exact(self, model: str, statistic: Statistic) -> bool:
         """Whether the score would be the same on any other rows."""
         measure, labels = statistic.measure, statistic.outcome.held_out.pred
         if not (self._is_constant(model) and measure.is_known_for_a_constant):
@@ -220,7 +220,7 @@ class Scoreboard:
         measure, estimate = statistic.measure, statistic.estimate
         if statistic.undefined:
             lower, upper, method, note = np.nan, np.nan, "", statistic.undefined
-        elif self._is_exact(model, statistic):
+        elif self.is_exact(model, statistic):
             lower, upper, method, note = estimate, estimate, Method.EXACT.value, ""
         else:
             low, high = measure.bounds(self.study.target)

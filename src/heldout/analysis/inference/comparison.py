@@ -1,11 +1,13 @@
 """Whether one model is better than another."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from heldout.analysis.inference.differences import difference
+from heldout.analysis.inference.differences import Difference, difference
 from heldout.analysis.inference.multiplicity import AllPairs, EachAgainstOne
+from heldout.analysis.inference.statistic import Statistic
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.summary.scores import Comparison, ComparisonVerdict
@@ -26,9 +28,10 @@ def comparisons(board: Scoreboard) -> list[Comparison]:
             continue
         n_models = len(board.rivals)
         family = AllPairs(n_models) if name in board.rivals else EachAgainstOne(n_models)
-        gap = difference(
-            board.statistic(name), best, family.level_of_each(board.level), board.plain
-        )
+        statistic = board.statistic(name)
+        gap = difference(statistic, best, family.level_of_each(board.level), board.plain)
+        if board.is_exact(name, statistic):
+            gap = _within_reach(gap, statistic)
         p_value = family.adjusted(gap.p_value)
         ends = gap.estimate, gap.lower, gap.upper
         rows.append(Comparison(name, board.best, *ends, p_value, "cannot tell", gap.method))
@@ -51,6 +54,16 @@ def unbeaten_baselines(rows: Sequence[Comparison], sign: int, level: float) -> l
     """Return the comparisons in which the best model is not shown to beat a baseline."""
     baselines = [row for row in rows if row.model in (BASELINE, LAST_VALUE)]
     return [row for row in with_verdicts(baselines, sign, level, None) if row.verdict != "worse"]
+
+
+def _within_reach(gap: Difference, exact: Statistic) -> Difference:
+    """Cut the interval to what an exact score minus any possible score can be."""
+    low, high = exact.measure.bounds(exact.study.target)
+    return dataclasses.replace(
+        gap,
+        lower=max(gap.lower, exact.estimate - high),
+        upper=min(gap.upper, exact.estimate - low),
+    )
 
 
 def _direction(row: Comparison, sign: int, level: float) -> ComparisonVerdict:
