@@ -79,6 +79,8 @@ def replicate(setting, number):
     measures = [each for each in board.measures if each.name not in SAY_THE_SAME]
     if setting.learner in ("tree", "neighbours"):  # with probabilities of 0, it is only clipping
         measures = [each for each in measures if each.name != "log_loss"]
+    if setting.design in ("score", "test"):  # these compare all rows with all
+        extras = extras | {"period": None}
     fresh = fresh_cases(model, board.study.target, new_X, new_y, extras)
     if setting.design == "subgroup":
         inside = pd.Categorical.from_codes(np.where(X[:, -1] > 0, 0, -1), ["inside"])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from samples import score_of
 from scipy import stats
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import LeavePOut, cross_val_score
@@ -112,3 +113,31 @@ def test_the_result_says_where_the_refitted_model_may_leave_the_interval(rows, c
     X = np.random.default_rng(0).normal(size=(rows, columns))
     printed = str(h.evaluate(Ridge(), X, X[:, 0] + noise(rows, 1)[:, 0], cv=5, mute="all"))
     assert [s for s in ("With so few rows", "With so many features") if s in printed] == expected
+
+
+def of_counts(tp, fn, fp, tn, metric):
+    counts = [tp, fn, fp, tn]
+    actual, predicted = np.repeat([1, 1, 0, 0], counts), np.repeat([1, 0, 1, 0], counts)
+    return score_of(h.score(actual, y_pred=predicted), metric)
+
+
+@pytest.mark.parametrize(("hits", "tolerance"), [(0, 1e-9), (3, 0.02), (15, 0.02), (40, 1e-9)])
+def test_the_interval_of_f1_is_that_of_the_share_of_hits(hits, tolerance):
+    # F1 is 2J / (1 + J), and J is a binomial share of the rows that are or are predicted positive.
+    false_alarms = (40 - hits) // 2
+    score = of_counts(hits, 40 - hits - false_alarms, false_alarms, 360, "f1")
+    share = np.array(stats.binomtest(hits, 40).proportion_ci(method="wilson"))
+    assert [score.lower, score.upper] == pytest.approx(2 * share / (1 + share), abs=tolerance)
+
+
+@pytest.mark.parametrize("metric", ["mcc", "kappa"])
+def test_agreement_that_rests_on_few_hits_says_so(metric):
+    assert "too narrow" in of_counts(4, 36, 5, 355, metric).note
+    assert of_counts(25, 15, 5, 355, metric).note == ""
+
+
+@pytest.mark.parametrize(("model", "warns"), [("tree", True), ("forest", False), ("linear", False)])
+def test_the_interval_of_a_single_tree_carries_a_note(model, warns):
+    X = noise(300)
+    result = h.evaluate(model, X, X[:, 0] > 0, cv=3, mute="all")
+    assert ("A single tree" in " ".join(result.to_dict()["notes"])) == warns

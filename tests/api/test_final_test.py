@@ -61,6 +61,18 @@ def test_monitoring_finds_the_periods_that_broke_the_promise(trained):
     assert "below-promise" in codes(tested)
 
 
+def test_a_promise_within_periods_is_not_silently_set_beside_a_pooled_score(trained):
+    def says_so(result, metric):
+        return "within a period" in " ".join(
+            result.test(NEW, "churn", metric=metric).to_dict()["notes"]
+        )
+
+    in_time = h.evaluate("linear", OLD, "churn", time=np.arange(600))
+    assert says_so(in_time, "roc_auc")
+    assert not says_so(in_time, "accuracy")
+    assert not says_so(trained, "roc_auc")
+
+
 def test_missing_columns_are_named(trained):
     with pytest.raises(h.InputError, match='lack "age" and "plan"'):
         trained.test(NEW.drop(columns=["age", "plan"]), "churn")

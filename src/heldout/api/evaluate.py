@@ -35,6 +35,11 @@ from heldout.summary.values import as_json, from_json
 from heldout.tree.base import TreeEstimator
 from heldout.tree.export.text import outline
 
+A_TREE_VARIES = (
+    "A single tree can change much when it is refitted, so its interval may miss more often than "
+    "it says."
+)
+
 
 def evaluate(
     models: Any,
@@ -159,10 +164,13 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
         survey, plan.source, board, plan.procedures, replace(runner, progress=False), model
     )
     as_taken = plan.data.as_given() if model.schema is None else plan.data
+    facts = plan.facts()
+    if chosen.traits.is_single_tree:
+        facts = replace(facts, notes=[*facts.notes, A_TREE_VARIES])
     run = FreshRun(
         board,
         row_names(plan.source, plan.subgroups),
-        plan.facts(),
+        facts,
         run_checks(ALL, evidence, plan.muted),
         RefitFacts(plan.model_id(board.best), model.details().settings, _tree_of(model)),
         model=model,

@@ -80,8 +80,7 @@ def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> 
         advice.append("Bag it: averaging many such models, as a forest does, removes variance.")
     elif may_bag:
         advice.append("Or bag it, which lowers the variance.")
-    is_single_tree = traits.is_tree and not traits.is_ensemble
-    if averaging_helps or RICHER in explanation.better or (may_bag and is_single_tree):
+    if averaging_helps or RICHER in explanation.better or (may_bag and traits.is_single_tree):
         advice.append(TRY_A_FOREST)
     more_rows, on_more_rows = _more_rows(board, name)
     if more_rows == "yes":

@@ -32,6 +32,10 @@ class Traits:
     def is_ensemble(self) -> bool:
         return self.averages or self.boosts
 
+    @property
+    def is_single_tree(self) -> bool:
+        return self.is_tree and not self.is_ensemble
+
 
 class Learner(ABC):
     """A way to fit a predictor, with its settings. It is a value, which fitting does not change."""

@@ -119,6 +119,21 @@ class ClassRate(Measure):
         return np.array(cells)[factor_of_cell > 0].sum(axis=0)[:, 0]
 
 
+class FScore(ClassRate):
+    """F1, which counts each hit twice, and so does not vary as a proportion of its rows does."""
+
+    def trials(self, cases: Cases) -> float:
+        """Return the size of a proportion that varies as much.
+
+        F is 2J / (1 + J), where J is the share of hits among the m rows that are or are predicted
+        positive. By the delta method its variance is F(1 - F) (2 - F)² / 2m.
+        """
+        n_rows = super().trials(cases)
+        if self._positive(cases) is None or n_rows == 0:
+            return n_rows
+        return 2 * n_rows / (2 - self.value(cases)) ** 2
+
+
 @dataclass(frozen=True)
 class Agreement(Measure):
     """Agreement beyond chance: Cohen's (1960) kappa, or Gorodkin's (2004) form of the MCC."""
@@ -126,6 +141,7 @@ class Agreement(Measure):
     name: str
     denominator: Callable[[np.ndarray, np.ndarray], np.ndarray]
     """Takes the actual and the predicted shares of the classes, each as classes by draws."""
+    is_within_periods: bool = True
     is_known_for_a_constant: bool = True
 
     def applies(self, target: Target) -> bool:
@@ -175,6 +191,6 @@ SPECIFICITY = ClassRate(
 )
 PRECISION = ClassRate("precision", lambda c: (c.tp, c.tp + c.fp), "no row is predicted {}")
 NPV = ClassRate("npv", lambda c: (c.tn, c.tn + c.fn), "every row is predicted {}")
-F1 = ClassRate("f1", lambda c: (2 * c.tp, 2 * c.tp + c.fn + c.fp), "no row is or is predicted {}")
+F1 = FScore("f1", lambda c: (2 * c.tp, 2 * c.tp + c.fn + c.fp), "no row is or is predicted {}")
 MCC = Agreement("mcc", _mcc_denominator)
 KAPPA = Agreement("kappa", _chance_of_differing)

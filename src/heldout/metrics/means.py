@@ -60,6 +60,7 @@ class R2(Measure):
     """One minus the squared error over the variance, which is taken within any periods."""
 
     name = "r2"
+    is_within_periods = True
 
     def applies(self, target: Target) -> bool:
         return _has_numbers(target)

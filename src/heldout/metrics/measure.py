@@ -87,6 +87,8 @@ class Measure(ABC):
     """Whether it scores one class against the rest, and is averaged where there are many."""
     ranks: bool = False
     """Whether it compares the scores of different rows, as AUC does."""
+    is_within_periods: bool = False
+    """Whether it sets rows against each other, and so is taken within any periods."""
     is_known_for_a_constant: bool = False
     """Whether a constant prediction has the same score on any rows, as it has an AUC of 0.5."""
     max_draws: int | None = None

@@ -30,6 +30,7 @@ class Ranking(Measure):
     needs: Needs = "score"
     by_class: bool = True
     ranks: bool = True
+    is_within_periods: bool = True
     is_known_for_a_constant: bool = False
 
     def applies(self, target: Target) -> bool:

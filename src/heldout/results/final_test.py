@@ -100,7 +100,7 @@ def final_test(
         features=trained.features,
         roles=role_columns(source),
         assumed=[],
-        notes=[*source.notes, *notes],
+        notes=[*source.notes, *notes, *_on_pooled_periods(run.study, measure)],
         muted=muted,
     )
     names = row_names(source, subgroups)
@@ -237,6 +237,16 @@ def _promise(trained: EvaluationSummary, board: Scoreboard) -> Promise:
     return Promise(
         expected.estimate, expected.lower, expected.upper, verdict, trained.id, trained.level
     )
+
+
+def _on_pooled_periods(training: Study, measure: Measure) -> list[str]:
+    """Return a note if the promise compared rows within periods, as a test's score does not."""
+    if not measure.is_within_periods or training.splits.kind != "forward":
+        return []
+    return [
+        "The promise compares rows within a period, and this score compares all rows. Where the "
+        "periods differ much, go by their own scores."
+    ]
 
 
 def _judged_periods(board: Scoreboard, promise: Promise) -> list[PeriodScore]:

@@ -14,11 +14,12 @@ from heldout.analysis.inference.variance import (
     tail_degrees,
     variance_of,
 )
+from heldout.metrics.confusion import Agreement, confusion_matrix
 from heldout.metrics.measure import class_sizes, effective_size
 from heldout.summary.scores import Method
 
 FEW_DEGREES, ENOUGH_DEGREES = 8, 50
-FEWEST_MISTAKES = 5
+FEWEST_MISTAKES, FEWEST_HITS = 5, 10
 HEAVY_TAILS = 4
 """The mean square of the losses over their squared mean. Normal errors, squared, give 3."""
 SKEWNESS_FACTOR = 3
@@ -107,6 +108,8 @@ def cautions(statistic: Statistic) -> list[str]:
     found = []
     if study.roles.time is not None and not statistic.dependence.in_time:
         found.append("the interval is for these times, and others may differ")
+    if isinstance(statistic.measure, Agreement) and _has_few_hits(statistic):
+        found.append("few rows of one class are predicted right, so the interval may be too narrow")
     low, high = statistic.measure.bounds(study.target)
     if np.isfinite(high - low) or statistic.measure.fraction(statistic.repeats[0]) is None:
         return found
@@ -156,6 +159,15 @@ def _effective_rows(statistic: Statistic) -> float:
     """Kish's size of the rows that are ever held out."""
     tested, weights = statistic.units.of_row >= 0, statistic.study.roles.weights
     return float(tested.sum()) if weights is None else effective_size(weights[tested])
+
+
+def _has_few_hits(statistic: Statistic) -> bool:
+    """Whether one of two classes is predicted right for only a few rows."""
+    cases = statistic.repeats[0]
+    if cases.target.positive is None:
+        return False
+    counts = confusion_matrix(replace(cases, weights=np.ones(len(cases))))
+    return bool(counts.diagonal().min() < FEWEST_HITS)
 
 
 def _has_heavy_tails(statistic: Statistic) -> bool:
