@@ -1,5 +1,5 @@
-"""``read_table`` against ``pandas.read_csv``, which is told the dialect: a million rows, 20
-columns.
+"""A million rows of 20 columns: ``read_table`` beside the last release's, and beside
+``pandas.read_csv``, which is told the dialect.
 """
 
 import tempfile
@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import release
 from measuring import fastest, table
 
 import heldout
@@ -32,18 +33,25 @@ def tables():
     )
 
 
+def reading_time(path, threads):
+    pa.set_cpu_count(threads)
+    with pd.option_context("mode.max_threads", threads):
+        return fastest(partial(heldout.read_table, path))
+
+
 def main():
     cores, rows = pa.cpu_count(), []
     with tempfile.TemporaryDirectory() as folder:
         for name, frame, dialect in tables():
             frame.to_csv(path := f"{folder}/table.csv", index=False, **dialect)
             for threads in (1, cores):
-                pa.set_cpu_count(threads)
+                ours, released = reading_time(path, threads), "skipped"
+                if release.environment() is not None:
+                    released = f"{release.call(reading_time, path, threads):.2f} s"
                 with pd.option_context("mode.max_threads", threads):
-                    ours = fastest(partial(heldout.read_table, path))
                     peer = fastest(partial(pd.read_csv, path, **dialect))
-                rows.append([name, threads, f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.1f}"])
-    table(["1,000,000 x 20", "threads", "`read_table`", "`read_csv`", "ratio"], rows)
+                rows.append([name, threads, f"{ours:.2f} s", released, f"{peer:.2f} s"])
+    table(["1,000,000 x 20", "threads", "`read_table`", "the release", "`read_csv`"], rows)
 
 
 if __name__ == "__main__":
