@@ -28,8 +28,15 @@ def table(cli):
     customers(600).to_csv("c.csv", index=False)
 
 
-def file_size_limit(size):
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+def file_size_limit(size, **variables):
+    """The options of a process that can write no larger file.
+
+    It must write no bytecode, which Python would cut short and then fail to import.
+    """
+    return {
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        "env": os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | variables,
+    }
 
 
 def finish(*words, **options):
@@ -114,11 +121,9 @@ def test_ctrl_c_gives_the_terminal_its_cursor_back():
 )
 def test_a_short_write_to_standard_output_is_an_error(cli, command, unbuffered):
     cli(*EVALUATE)
-    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    limited = file_size_limit(200, PYTHONUNBUFFERED=unbuffered)
     with Path("out").open("w") as out:
-        code, errors = finish(
-            *HELDOUT, *command, stdout=out, env=environment, preexec_fn=file_size_limit(200)
-        )
+        code, errors = finish(*HELDOUT, *command, stdout=out, **limited)
     assert (code, errors) == (2, "Error: Cannot write to standard output: File too large.\n")
 
 
@@ -150,7 +155,7 @@ def test_a_full_disk_keeps_the_old_run_whole(cli, command):
     cli(*EVALUATE)
     cli("test", "run", "c.csv")
     before = {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
-    code, errors = finish(*HELDOUT, *command, "--force", preexec_fn=file_size_limit(5000))
+    code, errors = finish(*HELDOUT, *command, "--force", **file_size_limit(5000))
     assert (code, errors.splitlines()[-1]) == (2, 'Error: Cannot write "run": File too large.')
     assert {path: path.read_bytes() for path in before} == before
 
@@ -161,7 +166,7 @@ def test_a_full_disk_costs_only_the_cache_of_a_kernel():
         "@kernel\ndef twice(x):\n    return 2 * x\n"
         "assert twice(2) == 4\n"
     )
-    assert finish(sys.executable, "script.py", preexec_fn=file_size_limit(2000)) == (0, "")
+    assert finish(sys.executable, "script.py", **file_size_limit(2000)) == (0, "")
 
 
 def test_of_two_different_runs_on_one_folder_one_is_refused(cli):
@@ -179,7 +184,7 @@ def test_a_failed_split_replaces_neither_file(cli):
     cli("split", *TABLE)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     words = ["split", *TABLE, "--fraction", 0.9, "--force"]
-    code, errors = finish(*HELDOUT, *words, preexec_fn=file_size_limit(8000))
+    code, errors = finish(*HELDOUT, *words, **file_size_limit(8000))
     assert (code, 'Cannot write "c-test.csv"' in errors) == (2, True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
