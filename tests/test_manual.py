@@ -31,6 +31,7 @@ def example(name):
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
+@pytest.mark.slow
 def test_a_guide_prints_what_it_shows(page, cli):
     example("tables")
     for step in "".join(blocks(page, "console")).split("$ heldout ")[1:]:

@@ -44,6 +44,7 @@ def run_read_only(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_model_is_scored_and_its_figures_are_drawn(run_read_only):
     assert "ROC AUC" in run_read_only("evaluate", "--models", "linear").stdout
 

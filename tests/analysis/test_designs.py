@@ -39,6 +39,7 @@ def test_with_groups_the_auc_pairs_rows_of_all_groups():
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_the_interval_holds_where_rows_are_not_alike(setting):
     assert cells([setting], 40, n_jobs=1).heldout.min() >= 0.85
 
@@ -144,6 +145,7 @@ def test_the_threshold_table_and_the_confusion_matrix_count_the_same_rows():
     assert result.table("calibration").rows.sum() == pytest.approx(expected.sum())
 
 
+@pytest.mark.slow
 def test_whatever_is_promised_of_the_best_of_many_is_corrected():
     expected, naive, promised = [], [], []
     for seed in range(8):

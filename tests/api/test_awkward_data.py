@@ -37,6 +37,7 @@ def plain():
 
 
 @pytest.mark.parametrize("holder", HOLDERS)
+@pytest.mark.slow
 def test_the_holder_does_not_matter_and_is_not_changed(holder, plain, tmp_path):
     held = HOLDERS[holder](FRAME)
     result = evaluated(held)
@@ -86,6 +87,7 @@ TARGETS = {
     st.sampled_from([2, h.Holdout(), h.Bootstrap(3, ".632+")]),
     st.sampled_from([None, "groups", "time", "sample_weight"]),
 )
+@pytest.mark.slow
 def test_awkward_small_tables(rows, kinds, target, model, cv, role):
     rng = np.random.default_rng(rows)
     X = pd.DataFrame({f"{kind} {j}": COLUMNS[kind](rng, rows) for j, kind in enumerate(kinds)})

@@ -78,6 +78,7 @@ def test_missing_columns_are_named(trained):
         trained.test(NEW.drop(columns=["age", "plan"]), "churn")
 
 
+@pytest.mark.slow
 def test_the_ledger_counts_distinct_models_and_widens_the_interval(cli):
     OLD.to_csv("c.csv", index=False)
     assert (

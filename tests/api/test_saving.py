@@ -102,6 +102,7 @@ LOGISTIC = LogisticRegression()
         ensemble.BaggingClassifier(h.TreeClassifier(pruning="none"), 2),
     ],
 )
+@pytest.mark.slow
 def test_models_fitted_with_weights_and_costs_are_stored(model, tmp_path):
     X, y = linear(classes=2)
     options = {"sample_weight": 1 + np.arange(120) % 3, "costs": {("bad", "good"): 5}, "cv": 2}

@@ -196,6 +196,7 @@ def test_the_command_holds_the_cautious_end_to_the_requirement(cli):
     assert "--require takes" in cli(*words, "--require", "good", code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_slice_of_the_coverage_benchmark():
     found = cells(
         [Setting("linear", 60, scheme="5 folds"), Setting("regression, groups of 5", 200)],

@@ -56,6 +56,7 @@ def test_the_json_is_the_librarys(cli, table):
         assert printed[key] == own[key]
 
 
+@pytest.mark.slow
 def test_a_different_run_gets_its_own_folder_or_is_refused_before_fitting(cli, table):
     for seed in (0, 0, 1):
         cli("evaluate", table, "--target", "churn", *QUICK, "--seed", seed)

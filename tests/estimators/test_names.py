@@ -38,6 +38,7 @@ def held_out(model, **options):
         ("--models stump --drop-duplicates", "stump", {"drop_duplicates": True}),
     ],
 )
+@pytest.mark.slow
 def test_python_gives_what_the_command_gives(cli, flags, models, options):
     pd.concat([FRAME, FRAME[:5]]).to_csv("t.csv", index=False)
     ran = cli("evaluate", "t.csv", "--target", "churn", "--cv", 2, "--json", *flags.split())

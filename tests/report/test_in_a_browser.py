@@ -74,6 +74,7 @@ def show(browser):
 
 
 @pytest.mark.parametrize("name", RESULTS)
+@pytest.mark.slow
 def test_a_report_is_quiet_fits_a_phone_and_explains_its_figures(show, name):
     _, html = reported(name)
     page = show(html)

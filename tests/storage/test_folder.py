@@ -211,6 +211,7 @@ def test_a_save_does_not_wait_for_ever(originals, run, monkeypatch):
 
 
 @pytest.mark.parametrize("model", ["naive_bayes", "stump"])
+@pytest.mark.slow
 def test_a_file_of_another_run_is_noticed_and_the_advice_repairs_the_folder(cli, model):
     customers(seed=1).to_csv("other.csv", index=False)
     cli("evaluate", "other.csv", *QUICK[1:], "--models", model, "--out", "other")

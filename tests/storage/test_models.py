@@ -150,6 +150,7 @@ def run(request, tmp_path_factory):
 @settings(max_examples=60, suppress_health_check=[HealthCheck.too_slow])
 @given(data=st.data())
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.slow
 def test_an_edited_model_gives_predictions_or_a_message(run, name, edit, data):
     original = (run / name).read_bytes()
     overwrite(run, name, edit(original, data))

@@ -157,6 +157,7 @@ def test_the_flag_that_a_refusal_offers_works(read, cli, tmp_path, text):
     assert " holds " not in cli("inspect", tmp_path / "t", *shlex.split(flag)).output
 
 
+@pytest.mark.slow
 def test_the_commands_keep_nominal_digits_as_categories_in_their_order(cli, tmp_path):
     rows = [f"{k},{k % 3 + 1},{'yes' if k % 3 == 1 else 'no'}\n" for k in range(60)]
     header = "@relation r\n@attribute x real\n@attribute grade {3,1,2}\n@attribute y {yes,no}\n"

@@ -145,6 +145,7 @@ def written_ids(text):
 
 
 @pytest.mark.parametrize("kind", SAVE_IDS)
+@pytest.mark.slow
 def test_identifiers_are_copied_unchanged(cli, kind):
     expected = ["" if key is None else str(key) for key in SAVE_IDS[kind]()]
     cli("tree", "t", "--target", "y", "--drop", "id", "--cv", 2, "--out", "run")

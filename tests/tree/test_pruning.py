@@ -162,6 +162,7 @@ def test_the_first_bit_experiment(seed):
     assert (default.get_n_leaves(), default.score(X, test)) == (2, pytest.approx(0.75, abs=0.02))
 
 
+@pytest.mark.slow
 def test_the_default_tree_is_as_accurate_as_j48_and_smaller(reference):
     found = standings(reference, "classification", {"ours": h.TreeClassifier()})
     assert found.value["ours"] >= found.value.drop("ours").max()
