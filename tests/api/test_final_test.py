@@ -71,6 +71,10 @@ def test_a_promise_within_periods_is_not_silently_set_beside_a_pooled_score(trai
     assert says_so(in_time, "roc_auc")
     assert not says_so(in_time, "accuracy")
     assert not says_so(trained, "roc_auc")
+    one_period = h.evaluate("linear", OLD, "churn", time=np.arange(600), cv=h.Holdout())
+    assert not says_so(one_period, "roc_auc")
+    one_period = h.evaluate("linear", OLD, "churn", time=np.arange(600), cv=h.ForwardChaining(1))
+    assert not says_so(one_period, "roc_auc")
 
 
 def test_missing_columns_are_named(trained):

@@ -16,6 +16,7 @@ from heldout.analysis.constants import (
     is_best_at_the_mean,
 )
 from heldout.analysis.inference.promise import against_promise, expected_score
+from heldout.analysis.inference.units import find_dependence
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.analysis.tables.subgroups import period_scores
 from heldout.checks.data import shuffled_index
@@ -100,7 +101,7 @@ def final_test(
         features=trained.features,
         roles=role_columns(source),
         assumed=[],
-        notes=[*source.notes, *notes, *_on_pooled_periods(run.study, measure)],
+        notes=[*source.notes, *notes, *_on_pooled_periods(run.study, measure, trained.seed)],
         muted=muted,
     )
     names = row_names(source, subgroups)
@@ -239,9 +240,9 @@ def _promise(trained: EvaluationSummary, board: Scoreboard) -> Promise:
     )
 
 
-def _on_pooled_periods(training: Study, measure: Measure) -> list[str]:
+def _on_pooled_periods(training: Study, measure: Measure, seed: int) -> list[str]:
     """Return a note if the promise compared rows within periods, as a test's score does not."""
-    if not measure.is_within_periods or training.splits.kind != "forward":
+    if not measure.is_within_periods or find_dependence(training, seed).period_of_split is None:
         return []
     return [
         "The promise compares rows within a period, and this score compares all rows. Where the "
