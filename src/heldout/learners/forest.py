@@ -1,23 +1,38 @@
-"""``forest`` and ``bagging``: the mean of trees that are grown on bootstrap samples."""
+"""``forest`` and ``bagging``: the mean of trees that are grown on bootstrap samples.
 
+Our own kernel grows them. The settings are those of scikit-learn's estimators, which fit where a
+setting is one that the kernel lacks, or the rows are sparse.
+"""
+
+from abc import abstractmethod
 from functools import partial
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn import ensemble
 
 from heldout.dataset.dataset import Dataset
+from heldout.foreign import private
 from heldout.learners.base import HUGE_TABLE, Design, Traits
 from heldout.learners.tree_ensemble import TreeEnsembleLearner
 from heldout.model.model import Learned
 from heldout.model.predictors.ensemble import Ensemble, Member
 from heldout.model.predictors.link import Link
+from heldout.seeds import draw_seed
+from heldout.tree.bagging import BaggedTree, bagged_trees
+from heldout.tree.growing import Growth, compile_kernels
 
 MOST_ROWS_A_TREE = 50_000
+KERNEL_CRITERIA = ("gini", "entropy", "squared_error")
 
 
 class _AveragedTrees(TreeEnsembleLearner):
     trees: ClassVar[int]
+    kernel_settings: ClassVar[frozenset[str]] = frozenset(
+        {"n_estimators", "max_samples", "random_state", "n_jobs"}
+    )
     traits = Traits(averages=True, slow=True)
 
     @classmethod
@@ -31,14 +46,54 @@ class _AveragedTrees(TreeEnsembleLearner):
             adapted=f"grows each tree on a sample of at most {MOST_ROWS_A_TREE:,} rows",
         )
 
-    def fit(self, data: Dataset, seed: int) -> Learned:
-        return self.fit_in_workable_units(data, partial(super().fit, seed=seed))
+    def compile_kernels(self) -> None:
+        super().compile_kernels()
+        compile_kernels()
 
-    def _ensemble(self, members: list[Member], importances: np.ndarray | None) -> Ensemble:
+    def has_shared_form_on(self, data: Dataset) -> bool:
+        return self._growth_on(data) is None and super().has_shared_form_on(data)
+
+    def fit(self, data: Dataset, seed: int) -> Learned:
+        growth = self._growth_on(data)
+        if growth is None:
+            return self.fit_in_workable_units(data, partial(super().fit, seed=seed))
+        settings = self.parameters()
+        sample_size = _count(settings["max_samples"], len(data))
+        seed = draw_seed(settings["random_state"], seed)
+        trees = bagged_trees(data, growth, settings["n_estimators"], sample_size, seed)
+        importances = sum(
+            _as_shares(np.bincount(tree.column + 1, tree.decrease, data.X.shape[1] + 1)[1:])
+            for tree in trees
+        )
+        members = [_own_member(tree) for tree in trees]
+        return self.learned(self._ensemble(members, importances, single_precision=False))
+
+    @abstractmethod
+    def _growth(self, width: int) -> Growth | None:
+        """How the kernel grows each tree; None for values of the settings that it cannot follow."""
+
+    def _growth_on(self, data: Dataset) -> Growth | None:
+        """None where scikit-learn fits. It also has the message for a setting that is wrong."""
+        defaults = self.default_estimator().get_params()
+        changed = {name for name, value in self.settings.items() if value is not defaults[name]}
+        if sparse.issparse(data.X) or not changed <= self.kernel_settings:
+            return None
+        if not private.has_valid_settings(self.estimator(0)):
+            return None
+        return self._growth(data.X.shape[1])
+
+    def _ensemble(
+        self, members: list[Member], importances: Any, *, single_precision: bool = True
+    ) -> Ensemble:
         start = np.zeros(members[0].values.shape[1])
         link = Link.PROBABILITIES if self.classifies else Link.NUMBER
         return Ensemble.of(
-            members, start, link, averaged=True, single_precision=True, importances=importances
+            members,
+            start,
+            link,
+            averaged=True,
+            single_precision=single_precision,
+            importances=None if importances is None else _as_shares(importances),
         )
 
 
@@ -46,6 +101,12 @@ class ForestLearner(_AveragedTrees):
     name = "forest"
     trees = 100
     complexity = "max_depth"
+    kernel_settings = _AveragedTrees.kernel_settings | {
+        "criterion",
+        "max_depth",
+        "max_features",
+        "min_samples_leaf",
+    }
 
     def default_estimator(self) -> Any:
         if self.classifies:
@@ -56,7 +117,18 @@ class ForestLearner(_AveragedTrees):
         trees = [each.tree_ for each in fitted.estimators_]
         members = [_member(tree, tree.feature, tree.value[:, 0]) for tree in trees]
         importances = sum(_importances(tree, fitted.n_features_in_) for tree in trees)
-        return self._ensemble(members, _as_shares(importances))
+        return self._ensemble(members, importances)
+
+    def _growth(self, width: int) -> Growth | None:
+        settings = self.parameters()
+        criterion, least_leaf = settings["criterion"], settings["min_samples_leaf"]
+        if criterion not in KERNEL_CRITERIA or not isinstance(least_leaf, Integral):
+            return None
+        drawn = settings["max_features"]
+        if isinstance(drawn, str):
+            drawn = max(1, int(np.sqrt(width) if drawn == "sqrt" else np.log2(width)))
+        n_drawn = _count(drawn, width)
+        return Growth(criterion, "binary", settings["max_depth"], int(least_leaf), n_drawn)
 
 
 class BaggingLearner(_AveragedTrees):
@@ -79,6 +151,21 @@ class BaggingLearner(_AveragedTrees):
                 values[:, each.classes_] = tree.value[:, 0]
             members.append(_member(tree, columns[np.maximum(tree.feature, 0)], values))
         return self._ensemble(members, None)
+
+    def _growth(self, width: int) -> Growth:
+        return Growth("gini" if self.classifies else "squared_error")
+
+
+def _count(amount: float | None, total: int) -> int:
+    """Read a setting that is a count, a share of the total, or None for all."""
+    if amount is None:
+        return total
+    return int(amount) if isinstance(amount, Integral) else max(1, int(amount * total))
+
+
+def _own_member(tree: BaggedTree) -> Member:
+    left, right = tree.first_child, tree.first_child + 1
+    return Member(tree.column < 0, tree.column, tree.threshold, left, right, tree.values)
 
 
 def _member(tree: Any, columns: np.ndarray, values: np.ndarray) -> Member:

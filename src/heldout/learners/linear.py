@@ -1,4 +1,8 @@
-"""``linear``: ridge regression for numbers, and logistic regression for classes."""
+"""``linear``: ridge regression for numbers, and logistic regression for classes.
+
+Logistic regression with a ridge penalty is solved by our own path, which goes on to the exact
+optimum. scikit-learn fits any other settings, and rows that are sparse or very wide.
+"""
 
 from typing import Any
 
@@ -6,10 +10,16 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from heldout.dataset.dataset import Dataset
+from heldout.dataset.target import Target
+from heldout.foreign import private
 from heldout.learners.base import Design
+from heldout.learners.penalised.paths import logistic_path
 from heldout.learners.scikit import ScikitLearner
+from heldout.learners.shared.logistic import ExactLogistic, linear_predictor, suits_the_path
+from heldout.model.model import Learned
 from heldout.model.predictors.linear import Linear
 from heldout.model.predictors.link import Link
+from heldout.preparation.cross_fitting import outcomes_of
 
 
 class LinearLearner(ScikitLearner):
@@ -35,6 +45,24 @@ class LinearLearner(ScikitLearner):
 
     def default_estimator(self) -> Any:
         return LogisticRegression() if self.classifies else Ridge()
+
+    def shared_form(self, seed: int, target: Target | None) -> Any:
+        return ExactLogistic(**self.settings) if self._has_own_path else self.estimator(seed)
+
+    def fit(self, data: Dataset, seed: int) -> Learned:
+        if not (self._has_own_path and suits_the_path(data)):
+            return super().fit(data, seed)
+        outcomes, _ = outcomes_of(data.target)
+        penalty = 1 / self.parameters()["C"]
+        [solution] = logistic_path(data.X, outcomes, data.weights, [penalty])
+        return self.learned(linear_predictor(solution))
+
+    @property
+    def _has_own_path(self) -> bool:
+        if not self.classifies or not self.settings.keys() <= {"C", "max_iter"}:
+            return False
+        is_valid = private.has_valid_settings(self.estimator(0))
+        return is_valid and np.isfinite(self.settings.get("C", 1.0))
 
     def convert(self, fitted: Any) -> Linear:
         coefficients = np.atleast_2d(fitted.coef_).astype(float)

@@ -13,6 +13,7 @@ from heldout.dataset.target import Target
 from heldout.tree.columns import index_columns
 from heldout.tree.kernels import grow, layout
 from heldout.tree.kernels.choice import Scratch
+from heldout.tree.kernels.grow import GrownTree
 from heldout.tree.structure import Shape, Tree, cost_factors, tally
 
 CRITERIA = {
@@ -31,6 +32,8 @@ class Growth:
     splits: str = "binary"
     max_depth: int | None = None
     min_samples_leaf: int = 1
+    max_features: int | None = None
+    """How many columns each node draws, for a tree of a forest."""
 
 
 class Grower:
@@ -52,7 +55,8 @@ class Grower:
     def grow(self, growth: Growth, weights: np.ndarray) -> Tree:
         """Grow an unpruned tree on the rows that have a positive weight."""
         compile_kernels()
-        return self._grow(growth, weights)
+        grown = self.grow_nodes(growth, weights)
+        return tally(_shape(grown), grown.node_of_row, self.data.target, weights)
 
     def refill(self, tree: Tree, weights: np.ndarray) -> Tree:
         """Return a tree with the same splits, whose nodes describe the rows of these weights.
@@ -68,14 +72,14 @@ class Grower:
             nodes = node_of_row[stuck].astype(np.int64)
             tree = _with_new_categories(tree, nodes, X[stuck, tree.shape.column[nodes]])
 
-    def _grow(self, growth: Growth, weights: np.ndarray) -> Tree:
-        target = self.data.target
+    def grow_nodes(self, growth: Growth, weights: np.ndarray, seed: int = 0) -> GrownTree:
+        """Grow a tree as ``grow`` does, and return only the arrays that the kernel filled."""
         wanted = weights > 0
         n_rows = int(np.count_nonzero(wanted))
-        rows, options = _kernel_input(target, weights, growth)
+        rows, options = _kernel_input(self.data, weights, growth)
         keys = np.empty((len(self.columns.keys), n_rows), np.int64)
         columns = self.columns._replace(keys=keys)
-        scratch = self._scratch(options.n_classes)
+        scratch = self._scratch(options.n_classes, seed)
         most_values = len(scratch.ranks)
         partition_scratch = grow.PartitionScratch(
             stack=np.empty(2 * n_rows, np.int64),
@@ -87,9 +91,9 @@ class Grower:
         room_for_levels = 8 * n_rows
         while True:
             grow.select_keys(self.columns.keys, wanted, keys)
-            out = grow.GrownTree(
+            out = GrownTree(
                 integers=np.empty((2 * n_rows, 7), np.int32),
-                floats=np.empty((2 * n_rows, 3)),
+                floats=np.empty((2 * n_rows, 4)),
                 levels=np.empty((room_for_levels, 3), np.int32),
                 node_of_row=np.zeros(len(wanted), np.int32),
             )
@@ -97,10 +101,11 @@ class Grower:
                 columns, rows, options, scratch, out, partition_scratch
             )
             if n_nodes:
-                return tally(_shape(out, n_nodes, n_levels), out.node_of_row, target, weights)
+                nodes = out.integers[:n_nodes], out.floats[:n_nodes]
+                return GrownTree(*nodes, out.levels[:n_levels], out.node_of_row)
             room_for_levels *= 8
 
-    def _scratch(self, n_classes: int) -> Scratch:
+    def _scratch(self, n_classes: int, seed: int) -> Scratch:
         n_rows, n_columns = self.columns.X.shape
         n_fields = max(1, n_classes) + 2
         most_values = max(self._n_levels.max(), self.columns.values.shape[1]) + 1
@@ -121,6 +126,8 @@ class Grower:
             level_start=np.cumsum(self._n_levels) - self._n_levels,
             n_values=np.zeros(n_columns, np.int64),
             extent=np.empty(n_columns),
+            column_order=np.arange(n_columns),
+            random_state=np.array([seed], np.uint64),
         )
 
 
@@ -134,12 +141,13 @@ def _with_new_categories(tree: Tree, nodes: np.ndarray, categories: np.ndarray) 
 
 
 def _kernel_input(
-    target: Target, weights: np.ndarray, growth: Growth
+    data: Dataset, weights: np.ndarray, growth: Growth
 ) -> tuple[layout.Rows, layout.KernelOptions]:
     """Put the target, the weights and the parameters in the form that the kernels take.
 
     Whole weights count as repeated rows. Others cannot, so there each row counts as one.
     """
+    target = data.target
     whole_weights = bool((weights == np.floor(weights)).all())
     copies = weights.astype(float) if whole_weights else np.ones(len(weights))
     if target.costs is None:
@@ -164,17 +172,16 @@ def _kernel_input(
         multiway=growth.splits == "multiway",
         max_depth=len(weights) if growth.max_depth is None else int(growth.max_depth),
         min_leaf=float(growth.min_samples_leaf),
+        n_drawn=growth.max_features or data.X.shape[1],
         count_is_weight=count_is_weight,
         weights_are_repeats=whole_weights,
     )
     return rows, options
 
 
-def _shape(grown: grow.GrownTree, n_nodes: int, n_levels: int) -> Shape:
+def _shape(grown: GrownTree) -> Shape:
     """Read the splits out of the arrays that the kernel filled."""
-    integers = grown.integers[:n_nodes].astype(np.int64)
-    floats = grown.floats[:n_nodes]
-    levels = grown.levels[:n_levels]
+    integers, floats, levels = grown.integers.astype(np.int64), grown.floats, grown.levels
     by_first_child = np.argsort(integers[:, grow.FIRST_CHILD], kind="stable")
     by_node = np.argsort(levels[:, 2], kind="stable")
     return Shape(
@@ -231,4 +238,4 @@ def compile_kernels() -> None:
     data = Dataset(np.eye(2), Target(np.arange(2.0)))
     schema = Schema((Column("a", "number"), Column("b", "number")), named=False)
     with event.install_listener("numba:compile", _CompilingNotice()):
-        Grower(data, schema)._grow(Growth("squared_error"), np.ones(2)).descend(data.X)
+        Grower(data, schema).grow_nodes(Growth("squared_error"), np.ones(2))

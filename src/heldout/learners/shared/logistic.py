@@ -1,13 +1,10 @@
-"""The penalties of logistic regression, on rows that are taken and checked once.
-
-Each fit starts from zero. One that starts from the last penalty's solution stops elsewhere: on
-scikit-learn's digits, its held-out log loss at C=100 is 17% off that of a refit.
-"""
+"""The penalties of logistic regression, on rows that are taken and checked once."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -16,11 +13,74 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.foreign.fit import fit
 from heldout.foreign.predict import predict
-from heldout.learners.shared.family import OnSplit, library_call
-from heldout.predictions import Predicted
+from heldout.learners.penalised.paths import Solution, logistic_path
+from heldout.learners.shared.family import CannotShare, OnSplit, library_call
+from heldout.model.predictors.linear import Linear
+from heldout.model.predictors.link import Link
+from heldout.predictions import Predicted, in_classes_of
+from heldout.preparation.cross_fitting import outcomes_of
+
+MOST_COLUMNS = 500
+"""The path multiplies each pair of columns, which for more takes longer than it saves."""
+SEARCH_TOLERANCE = 1e-3
+"""In standard errors of the coefficients."""
+
+
+class ExactLogistic(LogisticRegression):
+    """Stands for the built-in ``linear``, whose answer is the optimum wherever its fit starts."""
+
+
+def suits_the_path(data: Dataset) -> bool:
+    is_dense_and_narrow = not sparse.issparse(data.X) and data.X.shape[1] <= MOST_COLUMNS
+    return is_dense_and_narrow and data.target.n_classes > 1
+
+
+def linear_predictor(solution: Solution) -> Linear:
+    link = Link.LOGIT if len(solution.intercepts) == 1 else Link.SOFTMAX
+    return Linear(np.ascontiguousarray(solution.coefficients.T), solution.intercepts, link)
+
+
+class LogisticPath:
+    """The built-in's penalties, each of which starts from the solution at the next larger."""
+
+    uses_names = False
+
+    @staticmethod
+    def shares(estimator: Any) -> Sequence[str]:
+        return ("C",) if type(estimator) is ExactLogistic else ()
+
+    def __init__(self, members: Sequence[Any]) -> None:
+        self.members = members
+
+    def open(self, data: Dataset) -> OnSplit:
+        if not suits_the_path(data):
+            plain = [LogisticRegression(**member.get_params()) for member in self.members]
+            return LogisticPenalties(plain).open(data)
+        penalties = sorted({1 / member.C for member in self.members}, reverse=True)
+
+        def on_split(train: np.ndarray, test_rows: Features) -> list[Predicted]:
+            rows = data.take(train).renumbered()
+            if not suits_the_path(rows):
+                raise CannotShare
+            outcomes, _ = outcomes_of(rows.target)
+            path = logistic_path(rows.X, outcomes, rows.weights, penalties, SEARCH_TOLERANCE)
+            by_penalty = {
+                penalty: linear_predictor(solution).predict(test_rows, rows.target)
+                for penalty, solution in zip(penalties, path, strict=True)
+            }
+            answers = [by_penalty[1 / member.C] for member in self.members]
+            return [in_classes_of(data.target, each, rows.target) for each in answers]
+
+        return on_split
 
 
 class LogisticPenalties:
+    """scikit-learn's, each from zero.
+
+    One that starts from the last penalty's solution stops elsewhere: on scikit-learn's digits, its
+    held-out log loss at C=100 is 17% off that of a refit.
+    """
+
     uses_names = False
 
     @staticmethod

@@ -23,7 +23,7 @@ from heldout.learners.base import Learner
 from heldout.learners.foreign import given_names, learner_of
 from heldout.learners.shared.ensembles import BoostingRounds, ForestSizes
 from heldout.learners.shared.family import CannotShare, Family, OnSplit, library_call
-from heldout.learners.shared.logistic import LogisticPenalties
+from heldout.learners.shared.logistic import LogisticPath, LogisticPenalties
 from heldout.learners.shared.neighbours import NeighbourCounts
 from heldout.learners.shared.ridge import RidgePath
 from heldout.learners.shared.trees import TreeCuts
@@ -174,6 +174,7 @@ FAMILIES: tuple[type[Family], ...] = (
     BoostingRounds,
     ForestSizes,
     RidgePath,
+    LogisticPath,
     LogisticPenalties,
     NeighbourCounts,
 )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heldout.compiled import merged_step, step
+from heldout.compiled import inlined_step, merged_step, step
 from heldout.tree.kernels.categories import (
     search_all_subsets,
     search_multiway,
@@ -47,6 +47,8 @@ MOST_TO_ENUMERATE = 10
 """Of this many categories or fewer, every subset can be tried."""
 MANY_VALUES = 12
 """A categorical column with more values than this must show that its gain is not chance."""
+MULTIPLIER, INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+"""Of Knuth's linear congruential generator for 64 bits."""
 
 
 class Scratch(NamedTuple):
@@ -78,6 +80,10 @@ class Scratch(NamedTuple):
     """How many values of each tallied column the node holds."""
     extent: np.ndarray
     """At the root: the range of each numeric column, or the number of categories."""
+    column_order: np.ndarray
+    """The order in which columns are searched. A node moves those that it draws to the front."""
+    random_state: np.ndarray
+    """One unsigned number."""
 
 
 @merged_step
@@ -123,7 +129,10 @@ def _search_columns(
     spread: float,
     size: float,
 ) -> float:
-    """Write the candidate of each column, and return the best gain."""
+    """Write the candidate of each column that is searched, and return the best gain.
+
+    Columns that are drawn go on being drawn until one of them has a split.
+    """
     X, categorical, counted, position, keys, codes, values, n_codes, flag_columns, flags = columns
     centred, histogram, sums = scratch.centred, scratch.histogram, scratch.sums
     by_value, ranks, candidates = scratch.by_value, scratch.ranks, scratch.candidates
@@ -134,20 +143,27 @@ def _search_columns(
         candidates[column, GAIN] = NONE
 
     best_gain = NONE
-    n_flags = len(flag_columns) if options.criterion == SQUARED_ERROR and min_leaf <= 1 else 0
+    draws = options.n_drawn < len(position)
+    takes_short_cut = options.criterion == SQUARED_ERROR and min_leaf <= 1 and not draws
+    n_flags = len(flag_columns) if takes_short_cut else 0
     if n_flags:
         words, amounts = scratch.words, scratch.amounts
         total = sums[NODE, WEIGHT]
         best_gain = search_flags(
             members, flags, flag_columns, values, centred, words, amounts, total, candidates
         )
-    if codes.shape[1] > n_flags:
-        count_values(members, codes, n_flags, rows, options, centred, histogram)
+    if codes.shape[1] > n_flags and not draws:
+        count_values(members, codes, n_flags, codes.shape[1] - 1, rows, options, centred, histogram)
 
-    for column in range(len(position)):
+    for place in range(len(position)):
+        if place >= options.n_drawn and best_gain >= 0:
+            break
+        column = _draw_column(place, scratch.column_order, scratch.random_state) if draws else place
         j = position[column]
         if counted[column] and j < n_flags:
             continue
+        if counted[column] and draws:
+            count_values(members, codes, j, j, rows, options, centred, histogram)
         if counted[column] or categorical[column]:
             if counted[column]:
                 n_values = read_histogram(histogram, j, n_codes[j], options, by_value, ranks)
@@ -193,6 +209,16 @@ def _search_columns(
                 candidates[column, TRIED] = thresholds_tried(own_keys, rows.copies, min_leaf)
         best_gain = max(best_gain, candidates[column, GAIN])
     return best_gain
+
+
+@inlined_step
+def _draw_column(place: int, order: np.ndarray, state: np.ndarray) -> int:
+    """Swap one of the columns from ``place`` on into that place, and return it."""
+    state[0] = state[0] * MULTIPLIER + INCREMENT
+    uniform = (state[0] >> np.uint64(32)) / 2.0**32
+    other = place + int(uniform * (len(order) - place))
+    order[place], order[other] = order[other], order[place]
+    return order[place]
 
 
 @merged_step

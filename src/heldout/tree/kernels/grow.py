@@ -12,6 +12,7 @@ from heldout.compiled import kernel, kernel_without_allocation, step
 from heldout.tree.kernels.choice import Scratch, best_column, measure_extents
 from heldout.tree.kernels.layout import (
     CUT,
+    GAIN,
     HIGH,
     LOW,
     MISSING,
@@ -26,7 +27,7 @@ from heldout.tree.kernels.layout import (
 
 # The columns of ``GrownTree.integers`` and of ``GrownTree.floats``.
 COLUMN, FIRST_CHILD, CHILDREN, MISSING_CHILD, DEPTH, START, END = range(7)
-BELOW, ABOVE, BITS = range(3)
+BELOW, ABOVE, BITS, DECREASE = range(4)
 
 
 class GrownTree(NamedTuple):
@@ -118,6 +119,7 @@ def grow_tree(
             floats[node, BELOW] = candidates[column, LOW]
             floats[node, ABOVE] = candidates[column, HIGH]
         floats[node, BITS] = candidates[column, TRIED] + np.log2(len(candidates))
+        floats[node, DECREASE] = candidates[column, GAIN]
         integers[node, FIRST_CHILD] = n_nodes
         integers[node, CHILDREN] = n_branches
         integers[node, MISSING_CHILD] = missing_branch

@@ -73,6 +73,8 @@ class KernelOptions(NamedTuple):
     multiway: bool
     max_depth: int
     min_leaf: float
+    n_drawn: int
+    """How many columns each node searches. With fewer than all, they are drawn at random."""
     count_is_weight: bool
     weights_are_repeats: bool
     """Whether the weights stand for repeated rows. If not, evidence goes by Kish's size."""

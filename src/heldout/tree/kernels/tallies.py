@@ -111,18 +111,19 @@ def count_values(
     members: np.ndarray,
     codes: np.ndarray,
     first: int,
+    last: int,
     rows: Rows,
     options: KernelOptions,
     centred: np.ndarray,
     histogram: np.ndarray,
 ) -> None:
-    """Add the rows to ``histogram[column, code, field]``, for the columns from ``first`` on.
+    """Add the rows to ``histogram[column, code, field]``, for the columns ``first`` to ``last``.
 
     ``read_histogram`` fills in the totals that follow from the other fields.
     """
     label, copies = rows.label, rows.copies
     count_field = histogram.shape[2] + COUNT
-    start, end = np.uint32(first), np.uint32(codes.shape[1])
+    start, end = np.uint32(first), np.uint32(last + 1)
     for key in members:
         row = row_of(key)
         centred_y, weight = centred[row, 0], centred[row, 1]

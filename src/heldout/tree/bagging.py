@@ -1,0 +1,72 @@
+"""Unpruned trees on bootstrap samples, each of whose nodes may search only some columns."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from heldout.dataset.columns import schema_of_numbers
+from heldout.dataset.dataset import Dataset
+from heldout.dataset.target import Target
+from heldout.tree.growing import Grower, Growth, compile_kernels
+from heldout.tree.kernels import grow
+
+SMALL_SAMPLE = 0.25
+"""Sorting a sample that is under this share of the rows is quicker than picking it from theirs."""
+
+
+@dataclass(frozen=True, eq=False)
+class BaggedTree:
+    """Arrays over the nodes. The second child of a split follows the first."""
+
+    column: np.ndarray
+    """-1 for a leaf."""
+    threshold: np.ndarray
+    first_child: np.ndarray
+    decrease: np.ndarray
+    """Of the impurity, by each split."""
+    values: np.ndarray
+    """Each leaf's mean, or its shares of the classes."""
+
+
+def bagged_trees(
+    data: Dataset, growth: Growth, n_trees: int, sample_size: int, seed: int
+) -> list[BaggedTree]:
+    """Grow trees on complete rows of numbers. A row's weight is its chance of being drawn."""
+    compile_kernels()
+    rng, schema = np.random.default_rng(seed), schema_of_numbers(data.X.shape[1], None)
+    cumulative = None if data.roles.weights is None else np.cumsum(data.weights)
+    plain = Dataset(data.X, replace(data.target, costs=None))
+    of_all = None if sample_size < SMALL_SAMPLE * len(data) else Grower(plain, schema)
+    trees = []
+    for _ in range(n_trees):
+        if cumulative is None:
+            drawn = rng.integers(len(data), size=sample_size)
+        else:
+            drawn = np.searchsorted(cumulative, rng.random(sample_size) * cumulative[-1])
+        if of_all is None:
+            rows, copies = np.unique(drawn, return_counts=True)
+            grower = Grower(plain.take(rows), schema)
+        else:
+            grower, copies = of_all, np.bincount(drawn, minlength=len(data))
+        grown = grower.grow_nodes(growth, copies, int(rng.integers(2**63)))
+        trees.append(_read(grown, grower.data.target, copies))
+    return trees
+
+
+def _read(grown: grow.GrownTree, target: Target, copies: np.ndarray) -> BaggedTree:
+    column, n_nodes = grown.integers[:, grow.COLUMN].copy(), len(grown.integers)
+    leaf = grown.node_of_row.astype(np.intp)
+    if target.classes is None:
+        sums = np.bincount(leaf, copies * target.values, n_nodes)[:, None]
+    else:
+        cell = leaf * target.n_classes + target.values
+        sums = np.bincount(cell, copies, n_nodes * target.n_classes).reshape(n_nodes, -1)
+    below, above = grown.floats[:, grow.BELOW], grown.floats[:, grow.ABOVE]
+    middle = below / 2 + above / 2
+    return BaggedTree(
+        column=column,
+        threshold=np.where(middle < above, middle, below),
+        first_child=grown.integers[:, grow.FIRST_CHILD].copy(),
+        decrease=np.where(column >= 0, grown.floats[:, grow.DECREASE], 0),
+        values=sums / np.maximum(1, np.bincount(leaf, copies, n_nodes))[:, None],
+    )
