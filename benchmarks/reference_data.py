@@ -33,6 +33,14 @@ class Reference:
     def folds(self, name):
         return pd.read_csv(self.folder / "reference" / "folds" / f"{name}.csv").fold.to_numpy()
 
+    def outer_names(self):
+        """The sets on which whole tools are compared."""
+        return sorted(path.stem for path in (self.folder / "reference" / "outer").glob("*.csv"))
+
+    def outer_folds(self, name):
+        """The split that tests each row, or -1 for a row that only trains."""
+        return pd.read_csv(self.folder / "reference" / "outer" / f"{name}.csv").fold.to_numpy()
+
 
 def find():
     folder = os.environ.get("HELDOUT_REFERENCE")

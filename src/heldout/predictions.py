@@ -1,7 +1,7 @@
 """Held-out predictions as plain values: what the engine makes and every analysis reads."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -123,6 +123,10 @@ class Outcome:
     """For each split, what the fit chose and how large the model came out."""
     notes: Sequence[str] = ()
     failure: str | None = None
+    n_splits: int | None = None
+    """For a model that was dropped, the number of first splits that it has predictions for."""
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """For a blend, those of its members once it has learned from all rows."""
 
     @property
     def size(self) -> float:
@@ -144,3 +148,21 @@ class Study:
         """The models that compete. Baselines are the yardstick."""
         models = [name for name in self.outcomes if name not in (BASELINE, LAST_VALUE)]
         return models or list(self.outcomes)
+
+    def as_far_as(self, model: str) -> "Study":
+        """Return the study on just the splits that this model was fitted on."""
+        n_splits = self.outcomes[model].n_splits
+        if n_splits is None:
+            return self
+        splits = self.splits.take(range(n_splits))
+        outcomes = {
+            name: replace(
+                outcome,
+                held_out=outcome.held_out.take(slice(len(splits.rows))),
+                training=outcome.training[:n_splits],
+                details=outcome.details[:n_splits],
+                n_splits=None,
+            )
+            for name, outcome in self.outcomes.items()
+        }
+        return replace(self, splits=splits, outcomes=outcomes)

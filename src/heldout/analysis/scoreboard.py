@@ -56,6 +56,17 @@ class Scoreboard:
         self.units = self.dependence.units
         self._cases: dict[str, Cases] = {}
         self._statistics: dict[str, Statistic] = {}
+        self._on_first_splits: dict[int, Scoreboard] = {}
+
+    def as_far_as(self, model: str) -> "Scoreboard":
+        """Return the scoreboard of just the splits that this model was fitted on."""
+        n_splits = self.study.outcomes[model].n_splits
+        if n_splits is None:
+            return self
+        if n_splits not in self._on_first_splits:
+            study = self.study.as_far_as(model)
+            self._on_first_splits[n_splits] = Scoreboard(study, self.measure, self.judging)
+        return self._on_first_splits[n_splits]
 
     @property
     def measures(self) -> list[Measure]:
@@ -84,6 +95,8 @@ class Scoreboard:
 
     def cases(self, model: str) -> Cases:
         """Return the model's held-out predictions, beside the truth and the weights."""
+        if self._was_dropped(model):
+            return self.as_far_as(model).cases(model)
         if model not in self._cases:
             outcome = self.study.outcomes[model]
             self._cases[model] = held_out_cases(self.study, outcome, self.dependence)
@@ -91,20 +104,32 @@ class Scoreboard:
 
     def statistic(self, model: str) -> Statistic:
         """Return the model's statistic for the metric that ranks."""
+        if self._was_dropped(model):
+            return self.as_far_as(model).statistic(model)
         if model not in self._statistics:
             self._statistics[model] = self._new_statistic(model, self.measure)
         return self._statistics[model]
 
     @cached_property
     def ranking(self) -> list[str]:
-        """All models, best first, and those with no score last."""
-        names = list(self.study.outcomes)
-        estimates = np.array([self.statistic(name).estimate for name in names])
-        return [names[i] for i in np.argsort(-self.measure.sign * estimates, kind="stable")]
+        """All models, best first, and those with no score last.
+
+        A dropped model never leads, though its few splits may have been easy ones.
+        """
+        names = sorted(self.study.outcomes, key=self._was_dropped)
+        merit = np.array([self.measure.sign * self.statistic(name).estimate for name in names])
+        if dropped := [i for i, name in enumerate(names) if self._was_dropped(name)]:
+            merit[dropped] = np.minimum(merit[dropped], np.fmax.reduce(merit[: dropped[0]]))
+        return [names[i] for i in np.argsort(-merit, kind="stable")]
+
+    @cached_property
+    def contenders(self) -> list[str]:
+        """The rivals, and the models that were dropped on the way."""
+        return [*self.rivals, *filter(self._was_dropped, self.study.candidates)]
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The models that the best is chosen from: the candidates that have a score.
+        """The models that the best is chosen from: the candidates with a score on all splits.
 
         If none has, the baseline is chosen; but never for fixed predictions, where nothing is left
         to choose. The last resort is the first model that did not fail.
@@ -144,7 +169,8 @@ class Scoreboard:
         return self._score_of(self.best, own, optimism)
 
     def score(self, model: str, measure: Measure) -> Score:
-        return self._score_of(model, self._statistic_of(model, measure))
+        board = self.as_far_as(model)
+        return board._score_of(model, board._statistic_of(model, measure))
 
     def scores(self) -> list[Score]:
         """Return every metric of every model."""
@@ -184,7 +210,12 @@ class Scoreboard:
         return selection.prefer_least(expense, statistics, self.level, self.judging.margin)
 
     def _has_score(self, model: str) -> bool:
-        return model in self.study.outcomes and not self.statistic(model).undefined
+        if model not in self.study.outcomes or self._was_dropped(model):
+            return False
+        return not self.statistic(model).undefined
+
+    def _was_dropped(self, model: str) -> bool:
+        return self.study.outcomes[model].n_splits is not None
 
     @cached_property
     def _winners_of_draws(self) -> np.ndarray:

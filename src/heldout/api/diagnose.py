@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from heldout.analysis.scoreboard import Judging, Scoreboard
-from heldout.api.evaluate import compete
+from heldout.api.compete import compete
 from heldout.api.plan import Plan, make_plan
 from heldout.api.running import CheckpointOption, make_runner
 from heldout.checks.evidence import Evidence

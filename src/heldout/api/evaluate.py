@@ -6,25 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from heldout.analysis.baseline import baseline_outcomes
-from heldout.analysis.scoreboard import Judging, Scoreboard
+from heldout.analysis.scoreboard import Judging
+from heldout.api.compete import compete
 from heldout.api.plan import Plan, make_plan
 from heldout.api.running import CheckpointOption, make_runner
+from heldout.api.time_limit import TimeLimit, compete_in_time
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import ALL, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.profile import profile_of
 from heldout.dataset.target import Costs
-from heldout.engine.crossfit import crossfit, refit
+from heldout.engine.blends import final_mixture
+from heldout.engine.crossfit import refit
 from heldout.engine.runner import Runner
-from heldout.errors import InputError
 from heldout.foreign.details import unwrap
 from heldout.metrics.custom import Metric
 from heldout.model.model import Model
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.single_tree import SingleTree
-from heldout.predictions import Study
 from heldout.procedure.assembly import baseline_procedure
+from heldout.procedure.blending import Method
 from heldout.results.result import Result
 from heldout.results.run import FreshRun
 from heldout.results.summarise import RefitFacts
@@ -63,6 +64,7 @@ def evaluate(
     interval: str = "auto",
     mute: str | Sequence[str] = (),
     level: float = 0.95,
+    time_limit: float | TimeLimit | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
     client: Any = None,
@@ -76,8 +78,8 @@ def evaluate(
     models : str, estimator, list or dict
         ``"auto"``, a built-in name, an estimator, a list of those, or a dict from name to those.
         ``Prepared`` and ``Tuned`` may stand around a name, or around ``"auto"``. A built-in that a
-        list has after ``"auto"`` takes the place of the one that it brings. A baseline is always
-        added.
+        list has after ``"auto"`` takes the place of the one that it brings. ``"blend"``, which
+        ``"auto"`` includes, mixes the other models. A baseline is always added.
     X : frame, Arrow table, array or sparse matrix
     y, groups, time, sample_weight : array or str
         A string names a column of ``X``, which is then no feature. Groups and time are honoured
@@ -96,6 +98,7 @@ def evaluate(
     costs : dict, optional
         ``{(actual, predicted): cost}``. A mistake that is not listed costs 1.
     cv : "auto", int, scheme, scikit-learn splitter or list of index pairs
+        Under ``"auto"``, a model that is clearly worse after the first round is fitted no more.
     feature_sets : dict, optional
         ``{name: columns}``. Each model competes on each set, as ``model[name]``.
     prefer : {"best", "simple", "fast"}
@@ -111,6 +114,9 @@ def evaluate(
         The codes of checks not to run, or ``"all"``.
     level : float
         The coverage of the intervals.
+    time_limit : float, optional
+        End in about so many seconds, with fewer models or splits if need be. The result then
+        depends on the machine.
     random_state : int
     n_jobs : int, optional
         Cores to use, -1 for all. The result does not depend on it.
@@ -129,6 +135,8 @@ def evaluate(
     >>> result.selected.lower > 0.9
     True
     """
+    if time_limit is not None and not isinstance(time_limit, TimeLimit):
+        time_limit = TimeLimit(time_limit)
     plan = make_plan(
         models,
         X,
@@ -148,21 +156,28 @@ def evaluate(
         feature_sets=feature_sets,
         mute=mute,
     )
+    plan = replace(plan, time_limit=None if time_limit is None else time_limit.seconds)
     runner = make_runner(
         plan, plan.run_id, n_jobs=n_jobs, client=client, checkpoint=checkpoint, progress=progress
     )
-    return carry_out(plan, runner)
+    return carry_out(plan, runner, time_limit)
 
 
-def carry_out(plan: Plan, runner: Runner) -> Result:
+def carry_out(plan: Plan, runner: Runner, time_limit: TimeLimit | None = None) -> Result:
     """Let the models compete, refit the best on all rows, and run the checks."""
-    board = compete(plan, runner)
-    chosen = plan.procedures.get(board.best) or baseline_procedure(plan.data)
-    model = refit(board.best, chosen, plan.data, plan.judging.seed, runner)
+    if time_limit is None:
+        board = compete(plan, runner)
+    else:
+        plan, board = compete_in_time(plan, runner, time_limit)
+    methods: dict[str, Method] = dict(plan.procedures)
+    mixture = None
+    if board.best in plan.blends:
+        mixture = final_mixture(plan.blends[board.best], board.study)
+        methods[board.best] = replace(plan.blends[board.best], mixture=mixture)
+    chosen = methods.get(board.best) or baseline_procedure(plan.data)
+    model = refit(board.best, chosen, plan.data, plan.seed, runner)
     survey = Survey(plan.data, plan.aside)
-    evidence = Evidence(
-        survey, plan.source, board, plan.procedures, replace(runner, progress=False), model
-    )
+    evidence = Evidence(survey, plan.source, board, methods, replace(runner, progress=False), model)
     as_taken = plan.data.as_given() if model.schema is None else plan.data
     facts = plan.facts()
     if chosen.traits.is_single_tree:
@@ -172,27 +187,12 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
         row_names(plan.source, plan.subgroups),
         facts,
         run_checks(ALL, evidence, plan.muted),
-        RefitFacts(plan.model_id(board.best), model.details().settings, _tree_of(model)),
+        RefitFacts(plan.model_id(board.best, mixture), model.details().settings, _tree_of(model)),
         model=model,
         profile=profile_of(as_taken, plan.source, [column.name for column in survey.identifiers]),
         metric=plan.metric,
     )
     return Result(run)
-
-
-def compete(plan: Plan, runner: Runner) -> Scoreboard:
-    """Fit every model on every split, and score them beside the baselines."""
-    data, splits = plan.data, plan.splits
-    outcomes = crossfit(plan.procedures, data, splits, plan.judging.seed, runner)
-    failures = {name: outcome.failure for name, outcome in outcomes.items() if outcome.failure}
-    if len(failures) == len(outcomes):
-        sentences = [f"{name}: {failure}" for name, failure in failures.items()][:3]
-        if any("could not convert" in failure for failure in failures.values()):
-            sentences.append("Wrap a model that takes no text in heldout.Prepared.")
-        raise InputError(f"No model could be fitted. {' '.join(sentences)}")
-    baselines = baseline_outcomes(data, splits, plan.measure)
-    study = Study(data.target, data.roles, splits, outcomes | baselines)
-    return Scoreboard(study, plan.measure, plan.judging)
 
 
 def _tree_of(model: Model) -> TreeOutline | None:

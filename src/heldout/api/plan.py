@@ -10,6 +10,7 @@ import pandas as pd
 
 from heldout.analysis.inference.variance import has_folds
 from heldout.analysis.scoreboard import Judging
+from heldout.api.blends import plan_blends
 from heldout.checks.run import muted_codes
 from heldout.checks.survey import Survey
 from heldout.dataset.columns import empty_columns
@@ -31,12 +32,14 @@ from heldout.foreign.recipe import recipe
 from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
 from heldout.metrics.measure import Measure
+from heldout.procedure.blending import Blending
 from heldout.procedure.procedure import Procedure
 from heldout.results.summarise import RunFacts, role_columns
 from heldout.splits.choose import FEW_ROWS, is_index_pairs, make_splits, with_order_of
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import renumber
 from heldout.summary.set_up import Verb
+from heldout.tuning.mixture import Mixture
 
 ROLES = ("groups", "time", "sample_weight")
 
@@ -50,6 +53,7 @@ class Plan:
     measure: Measure
     judging: Judging
     procedures: dict[str, Procedure]
+    blends: dict[str, Blending]
     assumed: list[str]
     notes: list[str]
     muted: tuple[str, ...]
@@ -58,6 +62,11 @@ class Plan:
     metric: Metric | None
     """The user's own, if it is what ranks."""
     kind: Verb = "evaluate"
+    time_limit: float | None = None
+
+    @property
+    def seed(self) -> int:
+        return self.judging.seed
 
     @cached_property
     def data_id(self) -> str:
@@ -65,7 +74,11 @@ class Plan:
 
     @cached_property
     def recipes(self) -> dict[str, Any]:
-        return {name: recipe(unfitted_estimator(each)) for name, each in self.procedures.items()}
+        recipes = {name: recipe(unfitted_estimator(each)) for name, each in self.procedures.items()}
+        for name, blend in self.blends.items():
+            members = [member for member in blend.members if member in self.procedures]
+            recipes[name] = recipe({"mixes": members, **blend.options()})
+        return recipes
 
     @cached_property
     def run_id(self) -> str:
@@ -73,12 +86,15 @@ class Plan:
         splits = self.splits
         split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
         metric = self.measure.name if self.metric is None else recipe(self.metric)
-        judged_by = self.kind, metric, self.judging, *self.subgroups, self.muted
+        judged_by = self.kind, metric, self.judging, *self.subgroups, self.muted, self.time_limit
         return digest(self.data_id, *split_by, self.recipes, *judged_by)[:32]
 
-    def model_id(self, name: str) -> str:
+    def model_id(self, name: str, mixture: Mixture | None) -> str:
         """Equal for two runs whose final models are the same, whatever they competed with."""
-        return digest(self.data_id, name, self.recipes.get(name), self.judging.seed)[:32]
+        made_by = self.recipes.get(name)
+        if mixture is not None:
+            made_by = recipe(mixture), [self.recipes[member] for member in mixture.weights]
+        return digest(self.data_id, name, made_by, self.seed)[:32]
 
     def facts(self) -> RunFacts:
         return RunFacts(
@@ -131,10 +147,12 @@ def make_plan(
         )
     measure = find_measure(metric, data.target, leave_one_out=splits.kind == "leave-one-out")
     own_metric = metric if isinstance(metric, Metric) else None
-    procedures, notes_on_models = line_up(models, data, own_metric or measure.name)
+    lined_up = line_up(models, data, own_metric or measure.name)
+    procedures, notes_on_models = lined_up.procedures, lined_up.notes
     if feature_sets is not None:
         procedures = crossed(procedures, feature_sets, data.X)
     procedures = {name: with_text_names(each, data.X) for name, each in procedures.items()}
+    blends, notes_on_blends = plan_blends(lined_up, procedures, feature_sets, data, splits)
     bare = [name for name, each in procedures.items() if not each.candidate.takes_encoded_rows]
     if bare and data.typing.given is not None:
         notes_on_models.append(f"The text goes to {quoted(bare)} as it is, untyped.")
@@ -149,10 +167,12 @@ def make_plan(
         measure=measure,
         judging=judging,
         procedures=procedures,
+        blends=blends,
         assumed=assumed,
         notes=[
             *source.notes,
             *notes_on_models,
+            *notes_on_blends,
             *_empty(data.X, splits),
             *_cautions(data, splits, assumed),
         ],

@@ -1,5 +1,6 @@
 """``heldout evaluate`` and ``heldout demo``."""
 
+import time
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -18,6 +19,7 @@ class EvaluateOptions:
     modelling: ModelOptions
     prefer: Literal["best", "simple", "fast"]
     margin: float | None
+    time_limit: float | None
 
 
 @click.command(cls=reading.Command)
@@ -27,8 +29,14 @@ class EvaluateOptions:
     "--models",
     metavar="A,B",
     default="auto",
-    help="From linear, knn, tree, forest, boosting (these five are auto), stump, id3, c45, "
-    "cart, rules, bagging, svm, naive_bayes and mlp.",
+    help="auto is linear, knn, tree, forest, boosting, additive, kernel, extra_boosting and their "
+    "blend. There are also stump, id3, c45, cart, rules, bagging, svm, naive_bayes and mlp.",
+)
+@click.option(
+    "--time-limit",
+    type=float,
+    metavar="SECONDS",
+    help="End in about this time, with fewer models or splits if need be.",
 )
 @options.rows_and_columns
 @options.together(
@@ -38,6 +46,10 @@ class EvaluateOptions:
 def evaluate(**flags: Any) -> None:
     """Choose a model, and say how good it will be on new data."""
     given = options.gather(EvaluateOptions, flags)
+    started = time.time()
+    from heldout.api.time_limit import TimeLimit
+
+    time_limit = None if given.time_limit is None else TimeLimit(given.time_limit, started)
     table = given.fit.source.read()
     verb = partial(
         heldout.evaluate,
@@ -45,6 +57,7 @@ def evaluate(**flags: Any) -> None:
         feature_sets=given.modelling.feature_sets(table.frame.columns),
         prefer=given.prefer,
         margin=given.margin,
+        time_limit=time_limit,
     )
     fit_and_save(verb, table, given.fit)
 

@@ -1,7 +1,8 @@
-"""The rounds of an evaluation: every procedure on every split, then the chosen one on all rows."""
+"""The fits of an evaluation: procedures on splits, round by round; then one on all rows."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,8 +13,11 @@ from heldout.engine.fits import Fit, FitOutput, Refit
 from heldout.engine.jobs import single_threaded
 from heldout.engine.runner import Finished, Runner
 from heldout.errors import InputError, quote
+from heldout.learners.foreign import ForeignLearner
 from heldout.model.model import Model
 from heldout.predictions import FitDetails, Outcome, Predicted, concatenate
+from heldout.preparation.training import Training
+from heldout.procedure.blending import Blending, Method
 from heldout.procedure.procedure import Procedure
 from heldout.procedure.tune import leave_each_row_out
 from heldout.seeds import seed_for
@@ -25,44 +29,103 @@ guide, and predicting all training rows can take longer than the fit."""
 MOST_NOTES = 3
 
 
+class Rounds:
+    """The fits that have been made so far. What they show can decide which are made next."""
+
+    def __init__(
+        self, procedures: Mapping[str, Method], data: Dataset, splits: Splits, seed: int
+    ) -> None:
+        self.procedures, self.data, self.splits, self.seed = procedures, data, splits, seed
+        self.samples = training_samples(splits)
+        self.fits: dict[str, dict[int, FitOutput]] = defaultdict(dict)
+        """By the number of the split. A fit on all rows has the number after the last."""
+        self.failures: dict[str, str] = {}
+        self._notes: dict[str, list[str]] = defaultdict(list)
+
+    def fit(self, names: Sequence[str], numbers: Sequence[int], runner: Runner) -> None:
+        """Fit these models on the splits of these numbers, but none that has failed."""
+        splits, names = self.splits, [name for name in names if name not in self.failures]
+        numbers = sorted(numbers)
+        if splits.estimate != "oob" and not any(name in self.fits for name in names):
+            numbers.append(len(splits))
+        for name in names:
+            get_ready(self.procedures[name], self.data)
+        jobs = self._jobs(names, numbers)
+        for name, finished in runner.run(jobs, len(names) * len(numbers), self.data).items():
+            if finished.failure is None:
+                self.fits[name].update(zip(numbers, finished.outputs, strict=True))
+                self._notes[name] += finished.notes
+            else:
+                self.failures[name] = finished.failure
+
+    def splits_fitted(self, name: str) -> list[int]:
+        return sorted(number for number in self.fits[name] if number < len(self.splits))
+
+    def outcome(self, name: str) -> Outcome:
+        """Gather a model's predictions for the splits that it has been fitted on."""
+        if name in self.failures:
+            return Outcome(failure=self.failures[name])
+        fits, numbers = self.fits[name], self.splits_fitted(name)
+        finished = Finished([fits[j] for j in sorted(fits)], list(dict.fromkeys(self._notes[name])))
+        samples = [self.samples[j] for j in numbers if j < len(self.samples)]
+        return outcome_of(finished, self.splits.take(numbers), samples)
+
+    def _jobs(self, names: Sequence[str], numbers: Sequence[int]) -> Iterator[Fit]:
+        for j in numbers:
+            if j < len(self.splits):
+                train, of_split = self.splits.train(j), [j]
+                rows = rows_to_predict(self.splits.test(j), self.samples, j)
+            else:
+                train = rows = np.arange(len(self.data))
+                of_split = []
+            for name in names:
+                seed = seed_for(self.seed, name, *of_split)
+                yield Fit(name, j, seed, self.procedures[name], train, rows)
+
+
 def crossfit(
-    procedures: Mapping[str, Procedure], data: Dataset, splits: Splits, seed: int, runner: Runner
+    procedures: Mapping[str, Method], data: Dataset, splits: Splits, seed: int, runner: Runner
 ) -> dict[str, Outcome]:
-    """Fit each procedure on each split, and gather its held-out predictions."""
-    samples = training_samples(splits)
-    outcomes = {}
+    """Fit each procedure on each split, in one round, and gather its held-out predictions."""
+    rounds, by_formula = Rounds(procedures, data, splits, seed), {}
     for name, procedure in procedures.items():
-        if outcome := _without_refitting(procedure, data, splits, samples[0]):
-            outcomes[name] = outcome
-    to_fit = {name: procedure for name, procedure in procedures.items() if name not in outcomes}
-    needs_apparent = splits.estimate != "oob"
-
-    def jobs() -> Iterator[Fit]:
-        for j, (train, test) in enumerate(splits):
-            rows = rows_to_predict(test, samples, j)
-            for name, procedure in to_fit.items():
-                yield Fit(name, j, seed_for(seed, name, j), procedure, train, rows)
-        if needs_apparent:
-            rows = np.arange(len(data))
-            for name, procedure in to_fit.items():
-                yield Fit(name, len(splits), seed_for(seed, name), procedure, rows, rows)
-
-    if to_fit:
-        for procedure in to_fit.values():
-            _do_common_work(procedure, data)
-        total = len(to_fit) * (len(splits) + needs_apparent)
-        for name, finished in runner.run(jobs(), total, data).items():
-            outcomes[name] = outcome_of(finished, splits, samples)
-    return {name: outcomes[name] for name in procedures}
+        if outcome := _without_refitting(procedure, data, splits, rounds.samples[0]):
+            by_formula[name] = outcome
+    if to_fit := [name for name in procedures if name not in by_formula]:
+        rounds.fit(to_fit, range(len(splits)), runner)
+    return {name: by_formula.get(name) or rounds.outcome(name) for name in procedures}
 
 
-def refit(name: str, procedure: Procedure, data: Dataset, seed: int, runner: Runner) -> Model:
-    """Fit on all rows, in this process, since a user's fitted estimator may not be picklable."""
-    here = replace(runner, n_jobs=None, client=None, progress=False)
-    finished = here.run([Refit(name, 0, seed_for(seed, name), procedure)], 1, data)[name]
-    if finished.failure is not None:
-        raise InputError(f"{quote(name)} failed when fitted on all rows: {finished.failure}")
-    return finished.outputs[0]
+def refit(name: str, procedure: Method, data: Dataset, seed: int, runner: Runner) -> Model:
+    """Fit on all rows. The members of a blend whose mixture is known are fitted side by side."""
+    if not isinstance(procedure, Blending) or procedure.mixture is None:
+        return _refit_each({name: procedure}, data, seed, runner)[name]
+    members = {member: procedure.members[member] for member in procedure.mixture.weights}
+    fitted = _refit_each(members, data, seed, runner)
+    return procedure.model_of(fitted, procedure.mixture, Training.of_all(data))
+
+
+def _refit_each(
+    procedures: Mapping[str, Method], data: Dataset, seed: int, runner: Runner
+) -> dict[str, Model]:
+    runner = replace(runner, progress=False)
+    # A user's fitted estimator may not be picklable, so it is fitted in this process.
+    if len(procedures) == 1 or any(map(_is_foreign, procedures.values())):
+        runner = replace(runner, n_jobs=None, client=None)
+    jobs = [Refit(name, 0, seed_for(seed, name), each) for name, each in procedures.items()]
+    finished = runner.run(jobs, len(jobs), data)
+    for name in procedures:
+        if (failure := finished[name].failure) is not None:
+            raise InputError(f"{quote(name)} failed when fitted on all rows: {failure}")
+    return {name: finished[name].outputs[0] for name in procedures}
+
+
+def _is_foreign(procedure: Method) -> bool:
+    return any(isinstance(each.learner, ForeignLearner) for each in _procedures_in(procedure))
+
+
+def _procedures_in(procedure: Method) -> list[Procedure]:
+    return list(procedure.members.values()) if isinstance(procedure, Blending) else [procedure]
 
 
 def training_samples(splits: Splits) -> list[np.ndarray]:
@@ -96,20 +159,22 @@ def outcome_of(finished: Finished[FitOutput], splits: Splits, samples: list[np.n
     )
 
 
-def _do_common_work(procedure: Procedure, data: Dataset) -> None:
+def get_ready(procedure: Method, data: Dataset) -> None:
     """Compile kernels and encode the table now, so that each worker does not."""
-    procedure.learner.compile_kernels()
-    if procedure.candidate.takes_encoded_rows:
-        with suppress(InputError):  # its jobs will fail with the same message
-            data.with_columns(procedure.feature_set).encoded()
+    for each in _procedures_in(procedure):
+        each.learner.compile_kernels()
+        if each.candidate.takes_encoded_rows:
+            with suppress(InputError):  # its jobs will fail with the same message
+                data.with_columns(each.feature_set).encoded()
 
 
 def _without_refitting(
-    procedure: Procedure, data: Dataset, splits: Splits, sample: np.ndarray
+    procedure: Method, data: Dataset, splits: Splits, sample: np.ndarray
 ) -> Outcome | None:
     """Leave each row out by a formula, for the splits and the procedures that allow it."""
     if not splits.leaves_each_row_out or procedure.tuning is not None:
         return None
+    assert isinstance(procedure, Procedure)
     started, data = time.perf_counter(), data.with_columns(procedure.feature_set)
     with single_threaded():
         exact = leave_each_row_out([procedure.candidate], data)

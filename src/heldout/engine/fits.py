@@ -10,7 +10,7 @@ from heldout.engine.jobs import Job, Workspace
 from heldout.model.model import Model
 from heldout.predictions import FitDetails, Predicted
 from heldout.preparation.training import Training
-from heldout.procedure.procedure import Procedure
+from heldout.procedure.blending import Method
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,7 @@ class FitOutput:
     predictions: list[Predicted]
     seconds: float = 0.0
     details: FitDetails | None = None
+    seconds_to_predict: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Fit(Job[FitOutput]):
 
     output_type = FitOutput
 
-    procedure: Procedure
+    procedure: Method
     train: np.ndarray
     test: np.ndarray
 
@@ -35,8 +36,10 @@ class Fit(Job[FitOutput]):
         started, saved_before = time.perf_counter(), training.seconds_saved
         model = self.procedure.fit(training, self.seed)
         # A shared preparation counts for each model, so that the first is not made to look slow.
-        seconds = time.perf_counter() - started + training.seconds_saved - saved_before
-        return FitOutput(self.predict(model, workspace.data), seconds, model.details())
+        fitted = time.perf_counter()
+        seconds = fitted - started + training.seconds_saved - saved_before
+        predictions = self.predict(model, workspace.data)
+        return FitOutput(predictions, seconds, model.details(), time.perf_counter() - fitted)
 
     def predict(self, model: Model, data: Dataset) -> list[Predicted]:
         return [model.predict_rows(data, self.test)]
@@ -51,7 +54,7 @@ class Refit(Job[Model]):
 
     output_type = Model
 
-    procedure: Procedure
+    procedure: Method
 
     def work(self, workspace: Workspace) -> Model:
         return self.procedure.fit(Training.of_all(workspace.data), self.seed)

@@ -9,7 +9,7 @@ import joblib
 
 from heldout.dataset.dataset import Dataset
 from heldout.engine.checkpoint import Checkpoint
-from heldout.engine.cluster import on_cluster
+from heldout.engine.cluster import count_threads, on_cluster
 from heldout.engine.executors import Done, in_process, in_workers
 from heldout.engine.jobs import Job, JobResult, Output
 from heldout.engine.progress import track
@@ -44,6 +44,12 @@ class Runner:
     def doing(self, activity: str) -> "Runner":
         """The same, with these words beside its progress."""
         return replace(self, activity=activity)
+
+    def count_workers(self) -> int:
+        """How many jobs run at once."""
+        if self.client is not None:
+            return count_threads(self.client)
+        return 1 if self.n_jobs is None else joblib.effective_n_jobs(self.n_jobs)
 
     def run(
         self, jobs: Iterable[Job[Output]], total: int, data: Dataset
@@ -81,7 +87,7 @@ class Runner:
     def _execute(self, jobs: Iterable[Job], total: int, data: Dataset) -> Done:
         if self.client is not None:
             return on_cluster(jobs, total, data, self.client)
-        workers = 1 if self.n_jobs is None else joblib.effective_n_jobs(self.n_jobs)
+        workers = self.count_workers()
         return in_process(jobs, data) if workers == 1 else in_workers(jobs, total, data, workers)
 
 

@@ -27,6 +27,7 @@ from heldout.plain_data import Packed, pack
 from heldout.predictions import FitDetails, Predicted
 from heldout.preparation.training import Training
 from heldout.procedure.assembly import Request, assemble
+from heldout.procedure.blending import Method
 from heldout.procedure.candidate import Candidate
 from heldout.procedure.procedure import Procedure
 from heldout.seeds import draw_seed
@@ -57,7 +58,8 @@ class ModelEstimator(Wrapper, BaseEstimator):
         roles = {"sample_weight": sample_weight, "groups": groups, "time": time, "gap": gap}
         data = read_fit_input(self, X, y, task, **roles)
         procedure = assemble(request, data) if request else self._procedure()
-        procedure = with_text_names(procedure, data.X)
+        if isinstance(procedure, Procedure):
+            procedure = with_text_names(procedure, data.X)
         seed = draw_seed(getattr(self, "random_state", None))
         self._model = procedure.fit(Training.of_all(data), seed)
         if self._model.schema is not None:
@@ -114,7 +116,7 @@ class ModelEstimator(Wrapper, BaseEstimator):
         """The built-in that it names, with the options around the name. None if it names none."""
         return None
 
-    def _procedure(self) -> Procedure:
+    def _procedure(self) -> Method:
         """The procedure that it stands for, where it names no built-in."""
         raise NotImplementedError
 
@@ -187,9 +189,11 @@ def request_of(model: Any) -> Request | None:
 
 
 def procedure_of(estimator: Any) -> Procedure:
-    """The procedure that an estimator stands for."""
+    """The procedure that an estimator stands for. A blend is fitted as a user's own would be."""
     if _is_own(estimator) and estimator._request() is None:
-        return estimator._procedure()
+        procedure = estimator._procedure()
+        if isinstance(procedure, Procedure):
+            return procedure
     return Procedure(Candidate(learner_of(estimator)))
 
 

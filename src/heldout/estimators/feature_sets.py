@@ -48,6 +48,10 @@ def with_text_names(procedure: Procedure, X: Features) -> Procedure:
     return replace(procedure, feature_set=tuple(map(str, procedure.feature_set or X.columns)))
 
 
+def name_on_set(model: str, label: str | None) -> str:
+    return model if label is None else f"{model}[{label}]"
+
+
 def crossed(
     procedures: dict[str, Procedure], sets: Mapping[str, Sequence[Any]], X: Features
 ) -> dict[str, Procedure]:
@@ -63,5 +67,5 @@ def crossed(
             labels = X.columns[columns].tolist()
             columns = [each if type(each) is int else str(each) for each in labels]
         for name, procedure in procedures.items():
-            on_sets[f"{name}[{label}]"] = replace(procedure, feature_set=tuple(columns))
+            on_sets[name_on_set(name, label)] = replace(procedure, feature_set=tuple(columns))
     return on_sets

@@ -1,7 +1,7 @@
 """From the ``models`` argument to named procedures."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
@@ -13,30 +13,47 @@ from heldout.estimators.base import procedure_of, request_of
 from heldout.estimators.convert import unfitted_estimator
 from heldout.learners.catalogue import automatic
 from heldout.metrics.custom import Metric
+from heldout.model.model import BLEND
 from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.procedure.assembly import Request, assemble, note_on_size
+from heldout.procedure.blending import OPTIONS
 from heldout.procedure.procedure import Procedure
+from heldout.tuning.options import Tuning
 
 AUTO = "auto"
 
 
-def line_up(
-    models: Any, data: Dataset, metric: str | Metric
-) -> tuple[dict[str, Procedure], list[str]]:
-    """Return the procedures, and notes on how built-in ones were adapted to the table."""
+@dataclass(frozen=True)
+class LineUp:
+    procedures: dict[str, Procedure]
+    blends: dict[str, Tuning]
+    """The options of each blend."""
+    from_auto: set[str]
+    """The names that only ``"auto"`` brought."""
+    notes: list[str]
+    """On how built-ins were adapted to the table."""
+
+
+def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
+    """Set up each model for the table, under its name."""
     notes: list[str] = []
+    from_auto: set[str] = set()
     if isinstance(models, Mapping):
         named = {str(name): request_of(model) or model for name, model in models.items()}
     else:
-        named, notes = _name_each(models if isinstance(models, list | tuple) else [models], data)
+        listed = models if isinstance(models, list | tuple) else [models]
+        named, from_auto, notes = _name_each(listed, data)
     if not named:
         raise InputError('There is no model to evaluate. Name one, or pass "auto".')
     for name in {BASELINE, LAST_VALUE} & set(named):
         raise InputError(f"The name {quote(name)} belongs to the baseline. Choose another.")
 
-    procedures = {}
+    procedures, blends = {}, {}
     for name, model in named.items():
-        if isinstance(model, Request):
+        if isinstance(model, Request) and model.name == BLEND:
+            others = [each for each in named.values() if isinstance(each, Request)]
+            blends[name] = _blend_options(model, others, data, metric)
+        elif isinstance(model, Request):
             procedures[name] = assemble(model, data, metric)
             if note := note_on_size(model, data):
                 notes.append(note)
@@ -44,7 +61,23 @@ def line_up(
             model = _with_names_resolved(model, data, metric)
             _check(name, model, data)
             procedures[name] = procedure_of(model)
-    return procedures, list(dict.fromkeys(notes))
+    return LineUp(procedures, blends, from_auto, list(dict.fromkeys(notes)))
+
+
+def _blend_options(
+    request: Request, requests: list[Request], data: Dataset, metric: str | Metric
+) -> Tuning:
+    """Take the options of the decision. Any others must be there for the other models too."""
+    steps_of_others = [each.steps for each in requests if each.name != BLEND]
+    if request.steps is not None and request.steps not in steps_of_others:
+        raise InputError("blend has no preparation of its own. Prepare the models that it mixes.")
+    options = dict(request.tuning or {})
+    if options.get("grid"):
+        raise InputError("blend has no settings to tune. Give the grid to a model that it mixes.")
+    options.setdefault("metric", metric)
+    tuning = Tuning(**{name: value for name, value in options.items() if name in OPTIONS})
+    tuning.decision.check(data.target, gives_probabilities=True)
+    return tuning
 
 
 def has_classifier(models: Any) -> bool:
@@ -55,8 +88,8 @@ def has_classifier(models: Any) -> bool:
     return any(isinstance(model, BaseEstimator) and is_classifier(model) for model in listed)
 
 
-def _name_each(models: list[Any] | tuple[Any, ...], data: Dataset) -> tuple[dict, list[str]]:
-    """Name the models of a list, and spell out ``"auto"``.
+def _name_each(models: Sequence[Any], data: Dataset) -> tuple[dict, set[str], list[str]]:
+    """Name the models of a list, and spell out ``"auto"``. Also return its names and its notes.
 
     A built-in that the list also has by itself, perhaps with other options, takes the place of the
     one that ``"auto"`` brings. A bare name that comes twice counts once.
@@ -70,7 +103,9 @@ def _name_each(models: list[Any] | tuple[Any, ...], data: Dataset) -> tuple[dict
             named[_unused(_name_of(model), named)] = model
         elif request.name == AUTO:
             names, notes = automatic(data)
-            new = {name: replace(request, name=name) for name in names if name not in named}
+            new = {
+                name: replace(request, name=name) for name in (*names, BLEND) if name not in named
+            }
             named |= new
             from_auto |= new.keys()
         elif request.name in from_auto and not isinstance(model, str):
@@ -78,7 +113,7 @@ def _name_each(models: list[Any] | tuple[Any, ...], data: Dataset) -> tuple[dict
             from_auto.remove(request.name)
         elif not isinstance(model, str) or (model not in named and model != BASELINE):
             named[_unused(request.name, named)] = request
-    return named, notes
+    return named, from_auto, notes
 
 
 def _name_of(model: Any) -> str:

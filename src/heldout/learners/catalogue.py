@@ -16,7 +16,7 @@ from heldout.learners.linear import LinearLearner
 from heldout.learners.mlp import NetworkLearner
 from heldout.learners.naive_bayes import NaiveBayesLearner
 from heldout.learners.svm import SupportVectorLearner
-from heldout.model.model import Model
+from heldout.model.model import BLEND, Model
 
 CATALOGUE: tuple[type[BuiltIn] | tree.BuiltInTree, ...] = (
     LinearLearner,
@@ -38,7 +38,13 @@ CATALOGUE: tuple[type[BuiltIn] | tree.BuiltInTree, ...] = (
     NetworkLearner,
 )
 BUILT_IN = {entry.name: entry for entry in CATALOGUE}
-AUTO = ("linear", "knn", "tree", "forest", "boosting")
+AUTO = ("linear", "knn", "tree", "forest", "boosting", "additive", "kernel", "extra_boosting")
+"""The models that ``"auto"`` fits. It adds their blend."""
+STRONGEST_FIRST = (
+    *("extra_boosting", "linear", "additive", "kernel", "boosting", "tree", "forest", "knn"),
+    *BUILT_IN,
+)
+"""By what each adds for the time that it takes."""
 
 LEARNER_TYPES: dict[str, type[BuiltIn]] = {
     entry.name: entry for entry in (*CATALOGUE, BaselineLearner) if isinstance(entry, type)
@@ -47,8 +53,13 @@ LEARNER_TYPES: dict[str, type[BuiltIn]] = {
 
 
 def design_of(name: str, data: Dataset) -> Design:
+    if name == BLEND:
+        raise InputError(
+            'blend mixes the other models of a run. Name it beside them: ["linear", "kernel", '
+            '"blend"], or --models linear,kernel,blend.'
+        )
     if name not in BUILT_IN:
-        raise unknown("built-in model", name, BUILT_IN)
+        raise unknown("built-in model", name, [*BUILT_IN, BLEND])
     if data.target.classes is None and not BUILT_IN[name].predicts_numbers:
         raise InputError(f"{name} predicts classes, and this task is regression.")
     return BUILT_IN[name].design(data)

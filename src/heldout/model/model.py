@@ -12,6 +12,8 @@ from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.foreign.details import without_wrappers
 from heldout.model.decision import Decision
+from heldout.model.mixing import mix
+from heldout.model.predictors.base import BasePredictor
 from heldout.model.predictors.basis import Additive, Radial
 from heldout.model.predictors.ensemble import Ensemble
 from heldout.model.predictors.foreign import Foreign
@@ -28,6 +30,35 @@ from heldout.model.validation import require, require_numbers
 from heldout.plain_data import AnyValue, Packed, unpack
 from heldout.predictions import FitDetails, Predicted, Setting, as_setting, in_classes_of
 
+BLEND = "blend"
+
+
+class Blend(BasePredictor, frozen=True):
+    """The weighted mean of whole models. Each prepares the rows in its own way."""
+
+    members: dict[str, "Model"]
+    weights: dict[str, float]
+
+    def predict(self, X: Features, target: Target) -> Predicted:
+        """``X`` is a list, with the prepared rows of each member."""
+        pairs = zip(self.members.values(), X, strict=True)
+        predictions = [member.predict_prepared(rows, target) for member, rows in pairs]
+        return mix(predictions, self.weights.values(), target)
+
+    def details(self) -> FitDetails:
+        sizes = [member.details().size or 0 for member in self.members.values()]
+        return FitDetails(size=sum(sizes) if all(sizes) else None)
+
+    def check(self, width: int, n_classes: int) -> None:
+        require(list(self.members) == list(self.weights), "each member must have a weight")
+        weights = np.array(list(self.weights.values()))
+        require((weights > 0).all() and abs(weights.sum() - 1) < 1e-9, "the weights must add to 1")
+        for member in self.members.values():
+            member.check()
+            is_of_the_task = (member.target.n_classes > 0) == (n_classes > 0)
+            require(is_of_the_task, "each member must be of the blend's task")
+
+
 Predictor = (
     Constant
     | Linear
@@ -41,6 +72,7 @@ Predictor = (
     | SymmetricTrees
     | SingleTree
     | Foreign
+    | Blend
 )
 
 
@@ -74,6 +106,13 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     def predictor(self) -> Predictor:
         return self.learned.predictor
 
+    @property
+    def parts(self) -> list["Model"]:
+        """The members of a blend; and of any other model, just itself."""
+        return (
+            list(self.predictor.members.values()) if isinstance(self.predictor, Blend) else [self]
+        )
+
     def predict(self, X: Features, target: Target) -> Predicted:
         """The predictions for new rows that have been read, in the classes of ``target``."""
         return self.predict_prepared(self.prepare(X), target)
@@ -85,6 +124,8 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     def prepare_rows(self, data: Dataset, rows: np.ndarray) -> Features:
         """Prepare such rows. They need no encoding, since the dataset has been encoded whole."""
         data = data.with_columns(self.feature_set)
+        if isinstance(self.predictor, Blend):
+            return [member.prepare_rows(data, rows) for member in self.parts]
         if self.schema is None:
             return take_rows(data.as_given().X, rows)
         encoded = data.encoded()
@@ -97,6 +138,8 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         """The columns of the feature set, as the predictor takes them."""
         if self.feature_set is not None:
             X = take_columns(X, self.feature_set)
+        if isinstance(self.predictor, Blend):
+            return [member.prepare(X) for member in self.parts]
         if self.schema is None:
             return X
         matrix = self.schema.encode(X)
@@ -139,7 +182,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             width = self.schema.width
             require(width > 0, "the schema must have a column")
         else:
-            takes_any_rows = isinstance(self.predictor, Foreign | Constant)
+            takes_any_rows = isinstance(self.predictor, Foreign | Constant | Blend)
             require(takes_any_rows and self.preparation is None, "the schema is missing")
         if self.schema is not None and self.preparation is not None:
             width = self.preparation.check(width)
@@ -150,7 +193,8 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             self.decision.check(self.target.n_classes)
         if self.search is not None:
             self.search.check()
-        require((self.decision is None) == (self.search is None), "a search must have a decision")
+        decides = self.search is not None or isinstance(self.predictor, Blend)
+        require((self.decision is not None) == decides, "a search must have a decision")
         if self.learned.learner is None:
             require(isinstance(self.predictor, Foreign | SingleTree), "the learner is missing")
         else:

@@ -6,6 +6,7 @@ from heldout.errors import quote
 from heldout.report.headline import headline, qualifiers
 from heldout.report.page import Page, Section
 from heldout.report.sections import breakdowns, diagnosis, mistakes, scores, two_classes
+from heldout.report.sections.blend import blend
 from heldout.report.sections.choices import choices
 from heldout.report.sections.methods import methods
 from heldout.report.sections.set_up import set_up
@@ -49,6 +50,7 @@ def _screen_sections(summary: ResultSummary) -> Iterable[Section | None]:
     else:
         yield scores.comparisons(summary)
     if summary.kind in ("evaluate", "tree"):
+        yield blend(summary)
         yield scores.key_metrics(summary)
         yield mistakes.confusion(summary)
         yield breakdowns.by_subgroup(summary)
@@ -68,6 +70,7 @@ def _all_sections(summary: ResultSummary) -> Iterable[Section | None]:
         yield tree(summary)
     yield scores.leaderboard(summary)
     yield scores.comparisons(summary)
+    yield blend(summary)
     yield breakdowns.by_period(summary)
     yield scores.all_metrics(summary)
     yield mistakes.confusion_figure(summary)

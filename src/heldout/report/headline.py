@@ -62,6 +62,8 @@ def qualifiers(summary: ResultSummary) -> list[str]:
         sentences.append(f"The data cannot separate it from {series(close, 'or', limit=5)}.")
     if equivalent := [row.model for row in rivals if row.verdict == "equivalent"]:
         sentences.append(f"It is as good as {series(equivalent, 'or', limit=5)}.")
+    if summary.simplest is not None:
+        sentences.append(f"The simplest model that is about as good is {summary.simplest}.")
     return sentences
 
 

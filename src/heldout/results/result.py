@@ -108,8 +108,9 @@ class Result(Outputs):
 
     def confusion_matrix(self, model: str | None = None) -> pd.DataFrame:
         """Count held-out rows by actual and predicted class, weighted and averaged over repeats."""
-        study = self._run.study
-        outcome, classes = study.outcomes[self._fitted_model(model)], study.target.classes
+        name = self._fitted_model(model)
+        study = self._run.study.as_far_as(name)
+        outcome, classes = study.outcomes[name], study.target.classes
         if classes is None or outcome.held_out.pred is None:
             raise InputError("A confusion matrix needs predicted classes, and there are none here.")
         return pd.DataFrame(
@@ -193,7 +194,7 @@ class Result(Outputs):
 
     def _new_table(self, kind: str, model: str) -> Any:
         """Make a table that the summary lacks, from the held-out predictions."""
-        summary, study = self._summary, self._run.study
+        summary, study = self._summary, self._run.study.as_far_as(model)
         # A user's own metric is not stored, so the default takes its place.
         metric = summary.metric if summary.metric in MEASURES else "auto"
         judging = Judging(summary.level, summary.seed)

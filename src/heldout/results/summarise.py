@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from msgspec.structs import asdict
 
+from heldout.analysis.inference.alternatives import blend_summary, simplest_as_good
 from heldout.analysis.inference.comparison import comparisons
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.tables.catalogue import all_tables
@@ -94,7 +95,7 @@ def summarise_result(
 ) -> ResultSummary:
     """Run every analysis of the held-out predictions. ``final`` is None for ``score``."""
     study, best = board.study, board.best
-    was_chosen = len(board.rivals) > 1
+    was_chosen = len(board.contenders) > 1
     confusion, by_subgroup = None, []
     if study.target.classes is not None and study.outcomes[best].held_out.pred is not None:
         confusion = board.confusion(best).tolist()
@@ -105,7 +106,7 @@ def summarise_result(
         margin=board.judging.margin,
         prefer=board.judging.prefer,
         best=best,
-        chosen_from=len(board.rivals),
+        chosen_from=len(board.contenders),
         selected=board.selected,
         models=[
             _model_summary(name, outcome, candidate=name in study.candidates)
@@ -114,6 +115,8 @@ def summarise_result(
         scores=board.scores(),
         expected=[board.expected(each) for each in board.measures] if was_chosen else [],
         comparisons=comparisons(board),
+        blend=blend_summary(board),
+        simplest=simplest_as_good(board),
         class_scores=board.class_scores(best),
         subgroup_scores=by_subgroup,
         period_scores=final.periods if isinstance(final, FinalTestFacts) else period_scores(board),
@@ -234,5 +237,11 @@ def _model_summary(name: str, outcome: Outcome, *, candidate: bool) -> ModelSumm
     if all(fit == FitSummary() for fit in fits):
         fits = []
     return ModelSummary(
-        name, candidate, outcome.fit_seconds, outcome.failure, list(outcome.notes), fits
+        name=name,
+        candidate=candidate,
+        fit_seconds=outcome.fit_seconds,
+        failure=outcome.failure,
+        notes=list(outcome.notes),
+        fits=fits,
+        dropped_after=outcome.n_splits,
     )

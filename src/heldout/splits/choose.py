@@ -21,7 +21,8 @@ from heldout.splits.supplied import from_index_pairs, from_splitter
 
 FEW_ROWS = 200
 """With fewer rows than this, the default has ten folds instead of five."""
-MAX_ROWS_TO_REPEAT = 20_000
+ROWS_FOR_THREE_REPEATS, ROWS_FOR_ONE_REPEAT = 500, 5_000
+"""The more rows there are, the less a refit changes the score, and the less repeats can add."""
 
 
 def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
@@ -105,8 +106,10 @@ def _default_scheme(data: Dataset) -> Scheme:
         return ForwardChaining()
     if len(data) < FEW_ROWS:
         folds, repeats = 10, 3
-    elif len(data) <= MAX_ROWS_TO_REPEAT:
+    elif len(data) <= ROWS_FOR_THREE_REPEATS:
         folds, repeats = 5, 5
+    elif len(data) <= ROWS_FOR_ONE_REPEAT:
+        folds, repeats = 5, 3
     else:
         folds, repeats = 5, 1
     if data.target.n_classes == 2:

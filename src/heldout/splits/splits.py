@@ -76,6 +76,21 @@ class Splits:
         """The place of each split within its repeat."""
         return np.arange(len(self)) - np.searchsorted(self.repeat, self.repeat)
 
+    def take(self, numbers: Sequence[int]) -> "Splits":
+        """Return some of the splits, by their numbers in ascending order."""
+        if len(numbers) == len(self):
+            return self
+        tests = [self.test(j) for j in numbers]
+        return replace(
+            self,
+            kind="holdout" if self.kind == "folds" and len(numbers) == 1 else self.kind,
+            description=f"{len(numbers):,} of the {len(self):,} splits of {self.description}",
+            rows=np.concatenate(tests),
+            starts=np.cumsum([0, *map(len, tests)]),
+            repeat=self.repeat[list(numbers)],
+            training=self.training and [self.training[j] for j in numbers],
+        )
+
     def only(self, predictions: np.ndarray) -> "Splits":
         """Return the splits with only the predictions in this mask, to score but not to fit."""
         sizes = np.bincount(self.split_of_prediction[predictions], minlength=len(self))

@@ -51,7 +51,7 @@ def row_names(source: Source, subgroups: Subgroups) -> RowNames:
 
 def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
     """Return one model's held-out predictions, with a row for each time that a row was held out."""
-    splits, target = study.splits, study.target
+    splits, target = study.as_far_as(model).splits, study.target
     predictions = study.outcomes[model].held_out
     split = splits.split_of_prediction
     columns = {
@@ -86,9 +86,10 @@ def predictions_file(study: Study, names: RowNames) -> bytes:
     tables = []
     for model, outcome in study.outcomes.items():
         if outcome.failure is None:
-            frame = prediction_frame(study, index, model).assign(**shared)
+            frame = prediction_frame(study, index, model)
+            frame = frame.assign(**{name: values[: len(frame)] for name, values in shared.items()})
             table = pa.Table.from_pandas(frame, preserve_index=False)
-            tables.append(table.add_column(0, "model", pa.repeat(model, len(rows))))
+            tables.append(table.add_column(0, "model", pa.repeat(model, len(frame))))
     table = pa.concat_tables(tables, promote_options="default")
     content = io.BytesIO()
     pq.write_table(table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)}), content)
@@ -116,8 +117,13 @@ def _fits_summary(frame: pd.DataFrame, summary: ResultSummary) -> bool:
         return False
     fitted = {model.name for model in summary.models if model.failure is None}
     rows_by_model = frame["model"].value_counts()
-    if set(rows_by_model.index) != fitted or rows_by_model.nunique() != 1:
+    if set(rows_by_model.index) != fitted:
         return False
+    starts = _splits_of(frame[frame["model"] == summary.best], summary).starts
+    for name in fitted:
+        n_splits = summary.model_named(name).dropped_after or len(starts) - 1
+        if n_splits >= len(starts) or rows_by_model[name] != starts[n_splits]:
+            return False
     position = frame["position"]
     if position.dtype.kind not in "iu" or not position.between(0, summary.rows - 1).all():
         return False
@@ -128,7 +134,7 @@ def _fits_summary(frame: pd.DataFrame, summary: ResultSummary) -> bool:
 
 def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNames]:
     by_model = dict(iter(frame.groupby("model", sort=False)))
-    # All models have the same rows, in the same order.
+    # All models have the same rows in the same order, and a dropped one the first of them.
     any_model = by_model[summary.best]
     splits = _splits_of(any_model, summary)
 
@@ -146,7 +152,9 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
     for model in summary.models:
         if model.failure is None:
             predictions = _predictions_of(by_model[model.name], target)
-            outcomes[model.name] = Outcome(predictions, fit_seconds=model.fit_seconds)
+            outcomes[model.name] = Outcome(
+                predictions, fit_seconds=model.fit_seconds, n_splits=model.dropped_after
+            )
         else:
             outcomes[model.name] = Outcome(failure=model.failure)
     time, zone = optional("time"), None

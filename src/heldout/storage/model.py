@@ -10,7 +10,7 @@ from msgspec import structs
 
 from heldout.errors import InputError, quote, quoted
 from heldout.learners.catalogue import BUILT_IN, LEARNER_TYPES
-from heldout.model.model import Learned, Model, read_model
+from heldout.model.model import Blend, Learned, Model, read_model
 from heldout.model.options import Options
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.single_tree import TREE_TYPES, SingleTree, TreeValue
@@ -26,6 +26,7 @@ from heldout.plain_data import (
 )
 from heldout.predictions import BASELINE
 from heldout.preparation.steps import Steps
+from heldout.procedure.blending import OPTIONS
 from heldout.storage import skops_file
 from heldout.storage.folder import RunFiles
 from heldout.storage.format_1.upgrade import built_in_of_format_1, own_model_of_format_1
@@ -51,7 +52,7 @@ def model_files(model: Model) -> tuple[StoredModel, dict[str, bytes]]:
         tree = model.predictor.estimator
         entry = StoredModel(JSON_FILE, estimator=type(tree).__name__)
         return entry, {JSON_FILE: tree.to_json().encode()}
-    if not isinstance(model.predictor, Foreign):
+    if not any(isinstance(part.predictor, Foreign) for part in model.parts):
         packed = pack(_with_plain_options(model))
         text = f'{{"format": {FORMAT}, "model": {packed.text}}}\n'
         files = {JSON_FILE: text.encode(), ARRAYS_FILE: arrays_as_bytes(packed.attachments)}
@@ -146,6 +147,12 @@ def _check_against(summary: ResultSummary, model: Model) -> None:
     target, classes = summary.empty_target(), model.target.classes
     require(model.target.task == target.task, "it is for another task")
     require(classes is None or (target.encode(classes) >= 0).all(), "it has other classes")
+    if isinstance(model.predictor, Blend):
+        assert model.learned.settings is not None
+        require(model.learned.settings.value.keys() <= set(OPTIONS), "it has an unknown option")
+        for member in model.parts:
+            _check_against(summary, member)
+        return
     require(model.learned.learner in (None, *LEARNER_TYPES), "its learner is unknown")
     for part, known in ((model.preparation, Steps()), (model.search, Tuning())):
         names = set() if part is None else part.options.value.keys()
@@ -157,6 +164,10 @@ def _with_plain_options(model: Model) -> Model:
 
     None of them bears on predictions. A refit of the loaded model takes the defaults.
     """
+    if isinstance(blend := model.predictor, Blend):
+        members = {name: _with_plain_options(member) for name, member in blend.members.items()}
+        learned = structs.replace(model.learned, predictor=Blend(members, blend.weights))
+        model = structs.replace(model, learned=learned)
     if model.learned.settings is not None:
         settings = AnyValue(_plain_items(model.learned.settings.value))
         model = structs.replace(model, learned=structs.replace(model.learned, settings=settings))

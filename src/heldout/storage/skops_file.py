@@ -17,6 +17,7 @@ from heldout.model.model import Model
 from heldout.plain_data import DamagedError, pack
 
 TRUSTED = (
+    "heldout.estimators.blend.BlendEstimator",
     "heldout.estimators.built_in.BuiltInEstimator",
     "heldout.estimators.feature_sets.OnlyColumns",
     "heldout.estimators.prepared.Prepared",

@@ -47,6 +47,8 @@ def _of_models(summary: ResultSummary) -> Iterator[str]:
             yield f"`scores` has {quote(score.model)}, which is not among `models`"
     if any(score.model != summary.best for score in summary.expected):
         yield "`expected` must be scores of `best`"
+    elif summary.best in models and models[summary.best].dropped_after is not None:
+        yield f"`best` is {quote(summary.best)}, which was dropped"
     ranked = summary.ranked_scores()
     for name in models:
         if name not in ranked:

@@ -33,6 +33,8 @@ class RecipePart(msgspec.Struct, frozen=True):
     sensitivity: Any = None
     # Built-ins
     settings: Any = None
+    # Blends
+    mixes: Any = None
     # Trees
     pruning: Any = "none"
     # scikit-learn's searches

@@ -41,6 +41,14 @@ class ModelSummary(Struct, frozen=True):
     notes: list[str]
     fits: list[FitSummary]
     """One for each split, or none where the fits tell nothing."""
+    dropped_after: PositiveCount | None = None
+    """The number of first splits that it was fitted on, if it was not fitted on all."""
+
+
+class BlendSummary(Struct, frozen=True):
+    weights: dict[str, Weight]
+    """Of its members, the heaviest first."""
+    against_best_single: Comparison
 
 
 class ResultSummary(SetUp, frozen=True, kw_only=True):
@@ -65,6 +73,10 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     tree: TreeOutline | None
     expected: list[Score] = field(default_factory=list)
     """Every score of the best model, corrected for its having been chosen from several."""
+    blend: BlendSummary | None = None
+    """The chosen blend, or else the best one."""
+    simplest: str | None = None
+    """The smallest model that is about as good as the chosen one, if that is another."""
 
     def ranked_scores(self) -> dict[str, Score]:
         """Return each model's score by the metric that ranks, the best first."""

@@ -22,20 +22,21 @@ def comparisons(board: Scoreboard) -> list[Comparison]:
     scored = [name for name in board.ranking if not board.statistic(name).undefined]
     if board.best not in scored:
         return []
-    rows, best = [], board.statistic(board.best)
-    for name in scored:
-        if name == board.best:
-            continue
-        n_models = len(board.rivals)
-        family = AllPairs(n_models) if name in board.rivals else EachAgainstOne(n_models)
-        statistic = board.statistic(name)
-        gap = difference(statistic, best, family.level_of_each(board.level), board.plain)
-        if board.is_exact(name, statistic):
-            gap = _within_reach(gap, statistic)
-        p_value = family.adjusted(gap.p_value)
-        ends = gap.estimate, gap.lower, gap.upper
-        rows.append(Comparison(name, board.best, *ends, p_value, "cannot tell", gap.method))
-    return with_verdicts(rows, board.measure.sign, board.level, board.judging.margin)
+    return [compare(board, name, board.best) for name in scored if name != board.best]
+
+
+def compare(board: Scoreboard, model: str, against: str) -> Comparison:
+    """Compare two models, on the splits that the first was fitted on."""
+    n_models = len(board.contenders)
+    family = AllPairs(n_models) if model in board.contenders else EachAgainstOne(n_models)
+    shared = board.as_far_as(model)
+    statistic, level = shared.statistic(model), family.level_of_each(board.level)
+    gap = difference(statistic, shared.statistic(against), level, board.plain)
+    if board.is_exact(model, statistic):
+        gap = _within_reach(gap, statistic)
+    ends, p_value = (gap.estimate, gap.lower, gap.upper), family.adjusted(gap.p_value)
+    row = Comparison(model, against, *ends, p_value, "cannot tell", gap.method)
+    return with_verdicts([row], board.measure.sign, board.level, board.judging.margin)[0]
 
 
 def with_verdicts(

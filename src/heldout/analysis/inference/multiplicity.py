@@ -1,6 +1,7 @@
 """Allowing for the best model having been picked from several, in a test and in its interval."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import optimize, special
@@ -19,6 +20,7 @@ class AllPairs:
             return p_value
         return _range_exceeds(-np.sqrt(2) * special.ndtri(p_value / 2), self.n_models)
 
+    @cache  # noqa: B019 (there are few such values, and they hold nothing)
     def level_of_each(self, level: float) -> float:
         """Return the level at which one interval leaves out zero just if the adjusted test does."""
         alpha = 1 - level

@@ -24,21 +24,21 @@ class Preference:
 def prefer_least(
     expense: list[float], rivals: list[Statistic], level: float, margin: float | None
 ) -> Preference:
+    allowances = [[allowance(other, best, level, margin) for best in rivals] for other in rivals]
+    return Preference(np.array(expense), np.array(allowances))
+
+
+def allowance(other: Statistic, best: Statistic, level: float, margin: float | None) -> float:
     """Allow a model to lie behind the best by the margin, or else by one standard error.
 
     That is the standard error of the best's score, as in Breiman and others (1984), so that a model
     gains nothing by being erratic. Nor may it be shown to be worse.
     """
-    allowances = np.zeros((len(rivals), len(rivals)))
-    for j, best in enumerate(rivals):
-        if margin is not None:
-            shown = best.measure.shown(best.estimate)
-            allowances[:, j] = (shown + margin) ** 2 - shown**2 if best.measure.root else margin
-            continue
-        standard_error = np.sqrt(variance_of([(1, best)]).value)
-        for i, other in enumerate(rivals):
-            allowances[i, j] = min(standard_error, paired_variance(other, best).half_width(level))
-    return Preference(np.array(expense), allowances)
+    if margin is not None:
+        shown = best.measure.shown(best.estimate)
+        return (shown + margin) ** 2 - shown**2 if best.measure.root else margin
+    standard_error = float(np.sqrt(variance_of([(1, best)]).value))
+    return min(standard_error, paired_variance(other, best).half_width(level))
 
 
 def winners(values: np.ndarray, sign: int, preference: Preference | None) -> np.ndarray:

@@ -26,7 +26,9 @@ def memorises(training_skill: float, held_out_skill: float) -> bool:
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     board, chosen = evidence.board, evidence.chosen
-    if board is None or chosen is None or chosen.traits.averages or chosen.traits.restrains_itself:
+    if board is None or not isinstance(chosen, Procedure):
+        return
+    if chosen.traits.averages or chosen.traits.restrains_itself:
         return
     training_skill, held_out_skill = skills(board, board.best)
     has_wide_gap = training_skill - held_out_skill >= WIDE_GAP

@@ -88,6 +88,9 @@ def _steps_of(part: RecipePart) -> Iterator[str]:
         yield from _preparation_steps(part)
     elif part.own_class == "Tuned":
         yield from _tuning_steps(part)
+    elif part.mixes is not None:
+        yield "the choice of weights"
+        yield from _tuning_steps(part)
     elif part.stops_early:
         yield "early stopping"
     elif part.own_class is not None and part.pruning != "none":
@@ -131,6 +134,18 @@ def _tuning_steps(part: RecipePart) -> Iterator[str]:
 def _inference(summary: ResultSummary) -> Iterator[str]:
     if failed := [model.name for model in summary.models if model.failure]:
         yield f"Fitting failed for {series(failed)}."
+    if summary.blend is not None:
+        yield (
+            "A blend is a weighted mean of the other models' predictions. Its weights came from "
+            "greedy ensemble selection (Caruana and others, 2004) on their held-out predictions "
+            "for other rows."
+        )
+    if dropped := [model for model in summary.models if model.dropped_after is not None]:
+        yield (
+            f"After {count(dropped[0].dropped_after or 0, 'split')}, we stopped fitting "
+            f"{series((model.name for model in dropped), limit=30)}, as clearly worse than the "
+            "leading model."
+        )
     if method := summary.ranked_scores()[summary.best].method:
         source = f"the {method}"
         if method in INTERVAL_SOURCES:

@@ -1,6 +1,7 @@
 """The sections that give the models' scores."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from math import isnan
 from statistics import fmean
 
@@ -40,7 +41,8 @@ def leaderboard(summary: ResultSummary) -> Section:
         align="l" + "r" * (len(columns) - 2) + "l",
         marked=list(ranked).index(summary.best),
     )
-    return Section("Held-out scores", table, _remarks(scores, models), figures=["leaderboard"])
+    text = [*_on_dropped(summary, models), *_remarks(scores, models)]
+    return Section("Held-out scores", table, text, figures=["leaderboard"])
 
 
 def comparisons(summary: ResultSummary) -> Section | None:
@@ -114,6 +116,15 @@ def _verdict(summary: ResultSummary, score: Score) -> str:
     if isnan(score.estimate):
         return "undefined"
     return next((row.verdict for row in summary.comparisons if row.model == score.model), "")
+
+
+def _on_dropped(summary: ResultSummary, models: list[ModelSummary]) -> Iterator[str]:
+    if dropped := [model for model in models if model.dropped_after is not None]:
+        yield (
+            f"{series((model.name for model in dropped), limit=30)}: clearly worse after "
+            f"{dropped[0].dropped_after} of the {summary.splits.count} splits, and so scored on "
+            "just those."
+        )
 
 
 def _remarks(scores: list[Score], models: list[ModelSummary]) -> list[str]:

@@ -1,0 +1,100 @@
+"""The error of the model that "auto" hands over, beside CatBoost's defaults and the last release.
+
+The error is 1 - ROC AUC for two classes, log loss for more, and RMSE for numbers. Each tool sees
+only the training rows of each fixed split.
+"""
+
+import sys
+import time
+import warnings
+
+import numpy as np
+import pandas as pd
+import reference_data
+import release
+from measuring import table
+from scipy.stats import gmean
+from sklearn.metrics import roc_auc_score
+
+import heldout
+
+LEAST_PROBABILITY = 1e-6
+
+
+def is_regression(y):
+    return y.dtype.kind in "if" and y.nunique() > 20
+
+
+def error_of(model, X, y):
+    if is_regression(y):
+        return float(np.sqrt(np.mean((model.predict(X) - y) ** 2)))
+    proba = model.predict_proba(X)
+    is_own_class = y.to_numpy()[:, None] == np.asarray(model.classes_)
+    if y.nunique() == 2:
+        return 1 - float(roc_auc_score(is_own_class[:, 1], proba[:, 1]))
+    return -float(np.log(np.maximum((proba * is_own_class).sum(axis=1), LEAST_PROBABILITY)).mean())
+
+
+def mean_error(fit, X, y, folds):
+    errors = []
+    for fold in range(folds.max() + 1):
+        test = folds == fold
+        errors.append(error_of(fit(X[~test], y[~test]), X[test], y[test]))
+    return float(np.mean(errors))
+
+
+def for_catboost(X):
+    """CatBoost takes no gap in a category, so a gap becomes one more level."""
+    categories = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
+    return X.assign(**{name: X[name].astype(object).fillna("?") for name in categories}), categories
+
+
+def fit_catboost(X, y, categories, threads=-1):
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    make = CatBoostRegressor if is_regression(y) else CatBoostClassifier
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": threads}
+    return make(random_seed=0, cat_features=categories, **quiet).fit(X, y)
+
+
+def catboost_error(X, y, folds):
+    X, categories = for_catboost(X)
+    return mean_error(lambda X, y: fit_catboost(X, y, categories), X, y, folds)
+
+
+def auto_error(X, y, folds):
+    task = "regression" if is_regression(y) else "classification"
+    metric = "log_loss" if task == "classification" and y.nunique() > 2 else "auto"
+
+    def fit(X, y):
+        return heldout.evaluate("auto", X, y, task=task, metric=metric, mute="all", n_jobs=-1).model
+
+    with warnings.catch_warnings(action="ignore"):
+        return mean_error(fit, X, y, folds)
+
+
+def auto_error_on(name):
+    reference = reference_data.required()
+    return auto_error(*reference.xy(name), reference.outer_folds(name))
+
+
+def main(*names):
+    reference = reference_data.required()
+    has_release = release.environment() is not None
+    rows, ratios = [], []
+    for name in names or reference.outer_names():
+        peer = catboost_error(*reference.xy(name), reference.outer_folds(name))
+        started = time.perf_counter()
+        ours = auto_error_on(name)
+        seconds = time.perf_counter() - started
+        before = release.call(auto_error_on, name) if has_release else np.nan
+        ratios.append([ours / peer, before / peer])
+        rows.append([name, f"{peer:.4g}", *(f"{r:.3f}" for r in ratios[-1]), f"{seconds:.0f} s"])
+    rows.append(["geometric mean", "", *(f"{ratio:.3f}" for ratio in gmean(ratios)), ""])
+    table(["data", "CatBoost's error", "auto over it", "the release over it", "auto's time"], rows)
+    if not has_release:
+        print(f"\nThe release is skipped: {release.ABSENT}.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

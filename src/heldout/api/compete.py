@@ -1,0 +1,89 @@
+"""The models compete, in rounds, so that fits are spent where they decide something."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from heldout.analysis.baseline import baseline_outcomes
+from heldout.analysis.inference.comparison import comparisons
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.api.plan import Plan
+from heldout.engine.blends import blend_outcome
+from heldout.engine.crossfit import Rounds, crossfit
+from heldout.engine.runner import Runner
+from heldout.errors import InputError
+from heldout.predictions import Outcome, Study
+from heldout.splits.splits import Splits
+
+ROWS_TO_TELL_APART = 4_000
+"""Without repeats, the first round ends with the fold that brings so many held-out rows."""
+
+
+def compete(plan: Plan, runner: Runner) -> Scoreboard:
+    """Fit the models on the splits, and score them beside their blends and the baselines."""
+    data, splits, names = plan.data, plan.splits, list(plan.procedures)
+    if not may_drop(plan):
+        return _scoreboard(plan, splits, crossfit(plan.procedures, data, splits, plan.seed, runner))
+    rounds, first = Rounds(plan.procedures, data, splits, plan.seed), first_round(splits)
+    rounds.fit(names, range(first), runner)
+    survivors = still_in_the_running(plan, rounds, names)
+    rounds.fit(survivors, range(first, len(splits)), runner.doing("Fitting the other splits"))
+    return scoreboard_of(plan, rounds, names)
+
+
+def may_drop(plan: Plan) -> bool:
+    """Whether a model may go without its later fits.
+
+    Splits that the user names are run in full. So are those in time, since one period says little
+    of the next.
+    """
+    is_default = "cv" in plan.assumed and plan.kind == "evaluate" and plan.splits.kind == "folds"
+    return is_default and len(plan.procedures) > 1 and first_round(plan.splits) < len(plan.splits)
+
+
+def first_round(splits: Splits) -> int:
+    """Return the number of splits in the first round."""
+    if splits.repeat[-1] > 0:
+        return int(np.count_nonzero(splits.repeat == 0))
+    return min(len(splits), int(np.searchsorted(splits.starts, ROWS_TO_TELL_APART)))
+
+
+def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[str]:
+    """Leave out each model that is clearly worse than the leader, and has no weight in a blend.
+
+    With a margin, it must be clearly worse by more than that.
+    """
+    board = scoreboard_of(plan, rounds, names)
+    board = Scoreboard(board.study, board.measure, replace(board.judging, prefer="best"))
+    blended = {name for outcome in board.study.outcomes.values() for name in outcome.weights}
+    margin, worse = board.judging.margin or 0, set()
+    for row in comparisons(board):
+        if row.verdict == "worse" and min(abs(row.lower), abs(row.upper)) > margin:
+            worse.add(row.model)
+    return [name for name in names if name in blended or name not in worse]
+
+
+def scoreboard_of(plan: Plan, rounds: Rounds, names: Iterable[str]) -> Scoreboard:
+    """Score these models on the splits that they have been fitted on so far."""
+    outcomes = {name: rounds.outcome(name) for name in names}
+    fitted = {name: rounds.splits_fitted(name) for name in outcomes if name not in rounds.failures}
+    most: list[int] = max(fitted.values(), key=len, default=list(range(len(plan.splits))))
+    for name, numbers in fitted.items():
+        if len(numbers) < len(most):
+            outcomes[name] = replace(outcomes[name], n_splits=len(numbers))
+    return _scoreboard(plan, plan.splits.take(most), outcomes)
+
+
+def _scoreboard(plan: Plan, splits: Splits, outcomes: Mapping[str, Outcome]) -> Scoreboard:
+    failures = {name: outcome.failure for name, outcome in outcomes.items() if outcome.failure}
+    if len(failures) == len(outcomes):
+        sentences = [f"{name}: {failure}" for name, failure in failures.items()][:3]
+        if any("could not convert" in failure for failure in failures.values()):
+            sentences.append("Wrap a model that takes no text in heldout.Prepared.")
+        raise InputError(f"No model could be fitted. {' '.join(sentences)}")
+    study = Study(plan.data.target, plan.data.roles, splits, dict(outcomes))
+    blends = {name: blend_outcome(blending, study) for name, blending in plan.blends.items()}
+    baselines = baseline_outcomes(plan.data, splits, plan.measure)
+    study = replace(study, outcomes=study.outcomes | blends | baselines)
+    return Scoreboard(study, plan.measure, plan.judging)

@@ -1,0 +1,200 @@
+"""Planning the rounds so that a run ends in about the time that it was given.
+
+No fit is ever cut short. Models join one by one, the likeliest to win first, while there is time to
+score them. The rest of the time goes to further splits.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from numbers import Real
+
+import numpy as np
+
+from heldout.analysis.scoreboard import Scoreboard
+from heldout.api.compete import first_round, may_drop, scoreboard_of, still_in_the_running
+from heldout.api.plan import Plan
+from heldout.engine.blends import can_learn_weights
+from heldout.engine.crossfit import Rounds, get_ready
+from heldout.engine.fits import Fit
+from heldout.engine.jobs import Workspace
+from heldout.engine.runner import Runner
+from heldout.errors import InputError, count, series
+from heldout.learners.catalogue import STRONGEST_FIRST
+from heldout.splits.splits import Splits, at_most
+
+SHARE_TO_FINISH = 0.2
+"""Of the limit, this is kept for the checks, the intervals and the report."""
+REFIT = 1.3
+"""A fit on all rows takes about so many times as long as one on a split."""
+FEWEST_ROWS_TO_GUESS = 16_000
+"""With fewer training rows, a guess at a fit's time would cost nearly as much as the fit."""
+
+
+@dataclass(frozen=True)
+class TimeLimit:
+    seconds: float
+    started: float = field(default_factory=time.time)
+    """The command starts the clock before it imports or reads anything."""
+
+    def __post_init__(self) -> None:
+        is_number = isinstance(self.seconds, Real) and not isinstance(self.seconds, bool)
+        if not (is_number and 0 < self.seconds < math.inf):
+            raise InputError(
+                f"time_limit must be a number of seconds above 0, not {self.seconds!r}."
+            )
+
+    def left_for_fits(self) -> float:
+        return self.started + self.seconds * (1 - SHARE_TO_FINISH) - time.time()
+
+
+def compete_in_time(plan: Plan, runner: Runner, limit: TimeLimit) -> tuple[Plan, Scoreboard]:
+    """Return the plan as far as it was carried out, and the scores."""
+    schedule = _Schedule(plan, runner, limit)
+    schedule.admit_models()
+    names = [name for name in plan.procedures if name in schedule.admitted]
+    blends = {
+        name: blend
+        for name, blend in plan.blends.items()
+        if len(blend.members.keys() & schedule.seconds.keys()) > 1
+    }
+    plan = replace(plan, blends=blends)
+    schedule.fit_more_splits(plan, names)
+    fitted = plan.splits.take(sorted(schedule.order[: schedule.done]))
+    if not can_learn_weights(fitted, plan.data.roles):
+        plan = replace(plan, blends={})
+    board = scoreboard_of(plan, schedule.rounds, names)
+    carried_out = replace(
+        plan,
+        procedures={name: plan.procedures[name] for name in names},
+        splits=board.study.splits,
+        notes=[*plan.notes, *_notes(plan, names, board.study.splits, limit)],
+    )
+    return carried_out, board
+
+
+class _Schedule:
+    def __init__(self, plan: Plan, runner: Runner, limit: TimeLimit) -> None:
+        self.plan, self.runner, self.limit = plan, runner, limit
+        self.rounds = Rounds(plan.procedures, plan.data, plan.splits, plan.seed)
+        self.order = _order_of(plan.splits, plan.seed)
+        self.workers = runner.count_workers()
+        self.done = min(self.workers, first_round(plan.splits))
+        """How many splits each model has been fitted on."""
+        self.admitted: list[str] = []
+        self.seconds: dict[str, float] = {}
+        """What one split takes, for each admitted model that is still being fitted."""
+
+    def admit_models(self) -> None:
+        """Fit each model that there is time for on the first splits. At least one is fitted."""
+        too_slow = {}
+        for name in sorted(self.plan.procedures, key=_place_in_line):
+            if self.seconds and not self._has_time_for(0):
+                break
+            guess = self._guess_seconds(name)
+            if guess and not self._has_time_for(guess, is_fitted=False):
+                too_slow[name] = guess
+            else:
+                self._admit(name)
+        for name in sorted(too_slow, key=too_slow.__getitem__):
+            if not self.seconds:
+                self._admit(name)
+
+    def fit_more_splits(self, plan: Plan, names: list[str]) -> None:
+        first = first_round(plan.splits) if may_drop(plan) else 0
+        runner = self.runner.doing("Fitting the other splits")
+        while self.seconds:
+            if self.done == first:
+                survivors = still_in_the_running(plan, self.rounds, names)
+                self.seconds = {name: t for name, t in self.seconds.items() if name in survivors}
+            end = self._last_affordable_split()
+            if self.done < first:
+                end = min(end, first)
+            if end <= self.done:
+                return
+            self.rounds.fit(list(self.seconds), self.order[self.done : end], runner)
+            self.done = end
+            for name in self.rounds.failures:
+                self.seconds.pop(name, None)
+
+    def _admit(self, name: str) -> None:
+        self.rounds.fit([name], self.order[: self.done], self.runner.doing(f"Fitting {name}"))
+        if name in self.rounds.failures:
+            self.admitted.append(name)
+            return
+        fits = self.rounds.fits[name].values()
+        seconds = float(np.mean([fit.seconds + fit.seconds_to_predict for fit in fits]))
+        if not self.seconds or self._has_time_for(seconds):
+            self.admitted.append(name)
+            self.seconds[name] = seconds
+
+    def _has_time_for(self, seconds: float, *, is_fitted: bool = True) -> bool:
+        """Whether one more model, that takes so long on a split, leaves time for a first round.
+
+        Splits that the user has named all count as the first round.
+        """
+        splits = self.plan.splits
+        wanted = first_round(splits) if "cv" in self.plan.assumed else len(splits)
+        all_seconds = [*self.seconds.values(), seconds]
+        needed = sum(all_seconds) * (wanted - self.done) / self.workers
+        if not is_fitted:
+            needed += seconds
+        return needed + self._seconds_to_refit(all_seconds) < self.limit.left_for_fits()
+
+    def _seconds_to_refit(self, seconds: list[float]) -> float:
+        of_blend = sum(seconds) / self.workers if self.plan.blends else 0
+        return REFIT * max(*seconds, of_blend)
+
+    def _last_affordable_split(self) -> int:
+        """Return how many splits there is time for in all. Beyond one repeat, only whole ones."""
+        seconds, repeat = list(self.seconds.values()), self.plan.splits.repeat
+        left = self.limit.left_for_fits() - self._seconds_to_refit(seconds)
+        end = self.done + int(max(0.0, left) * self.workers / max(sum(seconds), 1e-6))
+        if end >= len(repeat):
+            return len(repeat)
+        return end if repeat[end] == 0 else int(np.searchsorted(repeat, repeat[end]))
+
+    def _guess_seconds(self, name: str) -> float:
+        """Extrapolate from fits on 1/64 and 1/16 of a large split. For a small one, return 0."""
+        plan, split = self.plan, self.order[0]
+        train, test = plan.splits.train(split), plan.splits.test(split)
+        if len(train) < FEWEST_ROWS_TO_GUESS:
+            return 0.0
+        get_ready(plan.procedures[name], plan.data)
+        times = []
+        for part in (64, 16):
+            rows = at_most(len(train) // part, train), at_most(len(test) // part + 1, test)
+            started = time.perf_counter()
+            Fit(name, 0, plan.seed, plan.procedures[name], *rows).run(Workspace(plan.data))
+            times.append(time.perf_counter() - started)
+        growth = float(np.clip(times[1] / times[0], 2, 16))  # for four times the rows
+        return times[1] * growth**2
+
+
+def _place_in_line(name: str) -> int:
+    """A user's own models come first, in their order."""
+    built_in = name.partition("[")[0]
+    return STRONGEST_FIRST.index(built_in) if built_in in STRONGEST_FIRST else -1
+
+
+def _order_of(splits: Splits, seed: int) -> list[int]:
+    """Order the splits so that any first few give an honest score."""
+    if splits.kind == "forward":  # the latest periods say most about the next
+        return list(reversed(range(len(splits))))
+    if splits.kind == "leave-one-out":  # the rows may be sorted
+        return np.random.default_rng(seed).permutation(len(splits)).tolist()
+    return list(range(len(splits)))
+
+
+def _notes(plan: Plan, names: list[str], fitted: Splits, limit: TimeLimit) -> Iterator[str]:
+    within = f"To end in about {limit.seconds:g} s"
+    if left_out := [name for name in plan.procedures if name not in names]:
+        yield f"{within}, the run leaves out {series(left_out, limit=30)}."
+    if len(fitted) < len(plan.splits):
+        yield (
+            f"{within}, it fits {len(fitted):,} of {count(len(plan.splits), 'split')}. The "
+            "intervals allow for that."
+        )
+    if limit.left_for_fits() < -SHARE_TO_FINISH * limit.seconds:
+        yield f"A score took longer than the limit of {limit.seconds:g} s."
