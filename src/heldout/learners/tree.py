@@ -87,7 +87,8 @@ class BuiltInTree:
         )
 
 
-TREE = BuiltInTree("tree")
+# One row's worth gives most of the gain in log loss, and costs nothing in accuracy or in RMSE.
+TREE = BuiltInTree("tree", {"shrinkage": 1.0})
 STUMP = BuiltInTree("stump", {"pruning": "none", "max_depth": 1})
 ID3 = BuiltInTree(
     "id3",

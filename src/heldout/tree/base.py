@@ -34,6 +34,7 @@ class TreeEstimator(BaseEstimator):
 
     criterion: str
     pruning: str
+    shrinkage: float = 0.0
     tree_: Any
     """A ``Tree``, or a ``RuleList``."""
 
@@ -104,7 +105,7 @@ class TreeEstimator(BaseEstimator):
         if "tree_" in state:
             tree, self.schema_ = stored.from_data(json.loads(state["tree_"]))
             target = replace(tree.target, classes=state.get("classes_"))
-            self.tree_ = replace(tree, target=target)
+            self.tree_ = self._with_shrinkage(replace(tree, target=target))
             self.pruning_table_ = pd.DataFrame(state["pruning_table_"])
 
     def _fit_dataset(self, data: Dataset) -> Self:
@@ -129,7 +130,14 @@ class TreeEstimator(BaseEstimator):
             self.classes_ = self.tree_.target.classes
 
     def _keep(self, pruned: Pruned, context: Context) -> None:
-        self.tree_, self.pruning_table_ = pruned.tree, pd.DataFrame(pruned.table)
+        self.tree_ = self._with_shrinkage(pruned.tree)
+        self.pruning_table_ = pd.DataFrame(pruned.table)
+
+    def _with_shrinkage(self, tree: Any) -> Any:
+        """Growing and pruning go by the rows as they are. Only then are predictions shrunk."""
+        if not isinstance(self.shrinkage, Real) or not 0 <= self.shrinkage < np.inf:
+            raise InputError(f"shrinkage must be a number of at least 0, not {self.shrinkage!r}.")
+        return replace(tree, shrinkage=float(self.shrinkage)) if self.shrinkage else tree
 
     def _context(self, grower: Grower, weights: np.ndarray) -> Context:
         given, classifier = self.get_params(deep=False), is_classifier(self)
@@ -179,7 +187,8 @@ class TreeEstimator(BaseEstimator):
         model = cls(
             **{name: _read_setting(name, value) for name, value in data["settings"].items()}
         )
-        model.tree_, model.schema_ = stored.from_data(data)
+        tree, model.schema_ = stored.from_data(data)
+        model.tree_ = model._with_shrinkage(tree)
         model.pruning_table_ = pd.DataFrame(data["pruning_table"])
         model._describe_input()
         return model

@@ -110,6 +110,9 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         For ``"pessimistic"``; smaller prunes more.
     significance : float
         For ``"chi_square"``; smaller prunes more.
+    shrinkage : float
+        Move each node's prediction toward its parent's, as so many more rows like those would.
+        A leaf of one row then claims no certainty. The splits stay as they are.
     costs : dict, optional
         ``{(actual, predicted): cost}``, which growing, pruning and the leaves' labels follow.
     random_state : int, optional
@@ -144,6 +147,7 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         rule: str = "best",
         confidence: float = 0.25,
         significance: float = 0.05,
+        shrinkage: float = 0.0,
         costs: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -158,11 +162,12 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         self.rule = rule
         self.confidence = confidence
         self.significance = significance
+        self.shrinkage = shrinkage
         self.costs = costs
         self.random_state = random_state
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the class shares among the training rows of each row's leaf."""
+        """Return the class shares among the training rows of each row's leaf, after shrinkage."""
         leaves = self.apply(X)
         return self.tree_.proba[leaves]
 
@@ -192,6 +197,7 @@ class TreeRegressor(RegressorMixin, DecisionTree):
         cv: Any = "auto",
         rule: str = "best",
         significance: float = 0.05,
+        shrinkage: float = 0.0,
         random_state: Any = None,
     ) -> None:
         self.criterion = criterion
@@ -204,4 +210,5 @@ class TreeRegressor(RegressorMixin, DecisionTree):
         self.cv = cv
         self.rule = rule
         self.significance = significance
+        self.shrinkage = shrinkage
         self.random_state = random_state

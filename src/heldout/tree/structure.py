@@ -107,6 +107,8 @@ class Tree:
     """A row for each node: the weight of each class, or else the mean and the squared error."""
     target: Target
     """The classes and the costs. It has no rows."""
+    shrinkage: float = 0.0
+    """Each node predicts as if it had so many more rows, that are like its parent's prediction."""
 
     def __len__(self) -> int:
         return len(self.shape)
@@ -117,14 +119,25 @@ class Tree:
 
     @cached_property
     def proba(self) -> np.ndarray:
-        return self.value / self.weight[:, None]
+        return self._shrunk(self.value / self.weight[:, None])
 
     @cached_property
     def predictions(self) -> np.ndarray:
         """What each node would predict as a leaf."""
         if self.target.classes is None:
-            return self.value[:, 0].copy()
+            return self._shrunk(self.value[:, :1])[:, 0].copy()
         return self.target.decide(self.proba.round(12))
+
+    def _shrunk(self, means: np.ndarray) -> np.ndarray:
+        """Take the m-estimate (Cestnik, 1990) at each node, with its parent's as the prior."""
+        if self.shrinkage == 0:
+            return means
+        shrunk, depth = means.copy(), self.shape.depth
+        pull = (self.shrinkage / (self.weight + self.shrinkage))[:, None]
+        by_depth = np.argsort(depth, kind="stable")
+        for nodes in np.split(by_depth, np.cumsum(np.bincount(depth))[:-1])[1:]:
+            shrunk[nodes] += pull[nodes] * (shrunk[self.shape.parent[nodes]] - means[nodes])
+        return shrunk
 
     @cached_property
     def costs(self) -> np.ndarray:

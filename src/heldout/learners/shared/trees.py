@@ -63,7 +63,8 @@ class TreeCuts:
                 else:
                     tree, strength, leaves = pruning_path(member.max_depth, member.cp is not None)
                     closed = does_not_pay(strength, member.ccp_alpha or member.cp)
-                return predicted_at(tree, tree.stops(closed)[leaves], data.target)
+                nodes = tree.stops(closed)[leaves]
+                return predicted_at(member._with_shrinkage(tree), nodes, data.target)
 
             return [predict(member) for member in self.members]
 
