@@ -38,7 +38,6 @@ def cold(*command):
 
 def commands(path):
     evaluate = "-m", "heldout", "evaluate", path, "--target", "class"
-    yield "`heldout evaluate`: five tuned models, 25 splits", *cold(*evaluate)
     four = "--models", "linear,tree,forest,boosting", "--cv", 5
     yield "`heldout evaluate`: four tuned models, 5 folds", *cold(*evaluate, *four)
     yield "skore: four untuned models, 5 folds", *cold("-c", SKORE, path)

@@ -24,13 +24,13 @@ def race(name, ours, peer, peer_runs=1):
     return [name, f"{a:.3g} s", f"{b:.3g} s", f"{b / a:.3g}"]
 
 
-def in_new_process(*command, cwd=None):
+def in_new_process(*command, cwd=None, env=None):
     """Wall seconds, and the peak of the summed memory of the process and its children in GB."""
     import psutil
 
     started, peak = time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = psutil.Popen([sys.executable, *map(str, command)], cwd=cwd, **quiet)
+    process = psutil.Popen([sys.executable, *map(str, command)], cwd=cwd, env=env, **quiet)
     while process.poll() is None:
         try:
             family = [process, *process.children(recursive=True)]

@@ -6,8 +6,9 @@ from pathlib import Path
 
 NAMES = (
     *("tree_speed", "tree_accuracy", "tuning_speed", "scoring_speed", "diagnosis_speed"),
-    *("reading_speed", "everyday_case", "check_rates", "large_tables", "coverage_of_intervals"),
-    *("comparisons", "one_repeat", "small_files"),
+    *("reading_speed", "everyday_case", "check_rates", "whole_command", "coverage_of_intervals"),
+    *("comparisons", "one_repeat", "small_files", "model_accuracy", "learner_speed"),
+    *("coverage_of_auto",),
 )
 
 if __name__ == "__main__":
