@@ -11,6 +11,7 @@ from heldout.checks.run import CODES
 from heldout.cli import main
 from heldout.learners.catalogue import BUILT_IN
 from heldout.metrics.catalogue import MEASURES
+from heldout.model.model import BLEND
 from heldout.report.figures.catalogue import FIGURES
 from heldout.summary.findings import Finding
 from heldout.tree.pruning.methods import METHODS
@@ -57,7 +58,7 @@ def commands():
 def names():
     kinds = {
         "metric": MEASURES,
-        "model": BUILT_IN,
+        "model": [*BUILT_IN, BLEND],
         "pruning": METHODS,
         "plot": FIGURES,
         "code": CODES,

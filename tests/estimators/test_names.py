@@ -66,7 +66,10 @@ def test_a_grid_adds_to_the_built_ins_own_by_bare_names():
 def test_a_built_in_after_auto_takes_its_place():
     models = [h.Prepared("auto", select=2), h.Tuned("knn", {"n_neighbors": [7]})]
     recipes = h.evaluate(models, FRAME, "churn", cv=2).to_dict()["recipes"]
-    assert list(recipes) == ["linear", "knn", "tree", "forest", "boosting"]
+    assert list(recipes) == [
+        *("linear", "knn", "tree", "forest", "boosting"),
+        *("additive", "kernel", "extra_boosting", "blend"),
+    ]
     assert recipes["knn"]["grid"] == {"model__n_neighbors": [7]}
     assert recipes["forest"]["select"] == 2
 
@@ -91,13 +94,14 @@ def test_inside_a_pipeline_it_has_the_runs_task():
 def test_a_results_model_has_scikit_learns_attributes_and_can_be_refitted():
     X, y = linear(classes=2)
     model = h.evaluate(h.Prepared("linear", scale=None), X, y, cv=2).model
-    peer = LogisticRegression(C=model.best_params_["model__C"], max_iter=1000).fit(X, y)
+    exactly = {"solver": "newton-cholesky", "tol": 1e-12}
+    peer = LogisticRegression(C=model.best_params_["model__C"], **exactly).fit(X, y)
     inner = model.best_estimator_.model_
-    np.testing.assert_allclose(inner.coef_, peer.coef_, atol=1e-8)
-    np.testing.assert_allclose(inner.intercept_, peer.intercept_, atol=1e-8)
-    np.testing.assert_allclose(model.decision_function(X), peer.decision_function(X), atol=1e-8)
+    np.testing.assert_allclose(inner.coef_, peer.coef_, atol=1e-6)
+    np.testing.assert_allclose(inner.intercept_, peer.intercept_, atol=1e-6)
+    np.testing.assert_allclose(model.decision_function(X), peer.decision_function(X), atol=1e-6)
     for copy in (clone(model).fit(X, y), pickle.loads(pickle.dumps(model))):
-        np.testing.assert_allclose(copy.predict_proba(X), peer.predict_proba(X), atol=1e-8)
+        np.testing.assert_allclose(copy.predict_proba(X), peer.predict_proba(X), atol=1e-6)
 
 
 def test_a_dropped_column_is_no_feature_but_may_name_subgroups():

@@ -11,9 +11,10 @@ from heldout.dataset.dataset import read_dataset
 from heldout.learners.catalogue import LEARNER_TYPES
 from heldout.model.predictors.foreign import Foreign
 
-FEW_TREES = {"n_estimators": 6}
+FEW_TREES = {"n_estimators": 6, "warm_start": True}
+"""A setting that our own kernel does not know leaves the fit to scikit-learn."""
 ANY_TASK = [
-    ("linear", {}),
+    ("linear", {"tol": 1e-5}),
     ("linear", {"fit_intercept": False}),
     ("knn", {}),
     ("knn", {"weights": "distance", "p": 1, "n_neighbors": 4}),

@@ -63,5 +63,5 @@ def test_auto_runs_on_a_table_that_really_is_huge():
     result = h.evaluate("auto", X, y, cv=h.Holdout())
     assert "auto leaves out knn" in repr(result)
     scores = result.scores().query("metric == 'rmse' and model != 'baseline'")
-    assert len(scores) == 4
+    assert len(scores) == 8
     np.testing.assert_allclose(scores.estimate, 0.5, rtol=0.1)  # the noise

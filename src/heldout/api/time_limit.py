@@ -26,6 +26,7 @@ from heldout.splits.splits import Splits, at_most
 
 SHARE_TO_FINISH = 0.2
 """Of the limit, this is kept for the checks, the intervals and the report."""
+FEWEST_HELD_OUT = 20
 REFIT = 1.3
 """A fit on all rows takes about so many times as long as one on a split."""
 FEWEST_ROWS_TO_GUESS = 16_000
@@ -80,7 +81,9 @@ class _Schedule:
         self.rounds = Rounds(plan.procedures, plan.data, plan.splits, plan.seed)
         self.order = _order_of(plan.splits, plan.seed)
         self.workers = runner.count_workers()
-        self.done = min(self.workers, first_round(plan.splits))
+        self.done = max(
+            min(self.workers, first_round(plan.splits)), _fewest_splits(plan, self.order)
+        )
         """How many splits each model has been fitted on."""
         self.admitted: list[str] = []
         self.seconds: dict[str, float] = {}
@@ -136,6 +139,7 @@ class _Schedule:
         """
         splits = self.plan.splits
         wanted = first_round(splits) if "cv" in self.plan.assumed else len(splits)
+        wanted = max(wanted, self.done)
         all_seconds = [*self.seconds.values(), seconds]
         needed = sum(all_seconds) * (wanted - self.done) / self.workers
         if not is_fitted:
@@ -176,6 +180,16 @@ def _place_in_line(name: str) -> int:
     """A user's own models come first, in their order."""
     built_in = name.partition("[")[0]
     return STRONGEST_FIRST.index(built_in) if built_in in STRONGEST_FIRST else -1
+
+
+def _fewest_splits(plan: Plan, order: list[int]) -> int:
+    """Count the splits that it takes to hold out some rows, and not all of one class."""
+    targets = np.empty(0)
+    for number, split in enumerate(order, 1):
+        targets = np.append(targets, plan.data.target.values[plan.splits.test(split)])
+        if len(targets) >= FEWEST_HELD_OUT and np.ptp(targets) > 0:
+            return number
+    return len(order)
 
 
 def _order_of(splits: Splits, seed: int) -> list[int]:

@@ -32,7 +32,7 @@ class FitSummary(Struct, frozen=True, omit_defaults=True):
     """The number of nodes, coefficients or stored cells."""
 
 
-class ModelSummary(Struct, frozen=True):
+class ModelSummary(Struct, frozen=True, omit_defaults=True):
     name: str
     candidate: bool
     """False for a baseline."""

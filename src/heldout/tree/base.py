@@ -34,7 +34,6 @@ class TreeEstimator(BaseEstimator):
 
     criterion: str
     pruning: str
-    shrinkage: float = 0.0
     tree_: Any
     """A ``Tree``, or a ``RuleList``."""
 
@@ -135,9 +134,10 @@ class TreeEstimator(BaseEstimator):
 
     def _with_shrinkage(self, tree: Any) -> Any:
         """Growing and pruning go by the rows as they are. Only then are predictions shrunk."""
-        if not isinstance(self.shrinkage, Real) or not 0 <= self.shrinkage < np.inf:
-            raise InputError(f"shrinkage must be a number of at least 0, not {self.shrinkage!r}.")
-        return replace(tree, shrinkage=float(self.shrinkage)) if self.shrinkage else tree
+        shrinkage = getattr(self, "shrinkage", 0)  # rules have none
+        if not isinstance(shrinkage, Real) or not 0 <= float(shrinkage) < np.inf:
+            raise InputError(f"shrinkage must be a number of at least 0, not {shrinkage!r}.")
+        return replace(tree, shrinkage=float(shrinkage)) if shrinkage else tree
 
     def _context(self, grower: Grower, weights: np.ndarray) -> Context:
         given, classifier = self.get_params(deep=False), is_classifier(self)

@@ -73,6 +73,9 @@ class DecisionTree(TreeEstimator):
         top, leaves_under = top_of(tree, max_leaves)
         return with_fonts(draw_tree(top, leaves_under, schema, ax))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"shrinkage": 0.0} | state)  # trees of format 1 lack it
+
     def _fitted(self) -> tuple[Tree, Schema]:
         check_is_fitted(self)
         return self.tree_, self.schema_
