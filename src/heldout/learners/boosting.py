@@ -1,6 +1,8 @@
 """``boosting``: histogram gradient boosting, stopped early."""
 
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from heldout.dataset.dataset import Dataset
 from heldout.foreign import private
 from heldout.learners.base import SMALL_TABLE, Design, Traits
 from heldout.learners.built_in import TAKES_NO_SPARSE
+from heldout.learners.bundles import Bundles
 from heldout.learners.early_stopping import (
     PATIENCE,
     PLENTY_OF_ROWS,
@@ -25,6 +28,8 @@ from heldout.model.predictors.link import Link
 
 LEAST_GAIN = 1e-7
 """The share of a target's variance that a round must gain, if it is to count."""
+FEWEST_FOR_CATEGORIES = 1_500
+"""With fewer rows, splits on sets of levels fit noise, and one level at a time does better."""
 
 
 class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
@@ -65,15 +70,12 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
         fit = self._fit_best_rounds if self.stops_early else super().fit
         return self.fit_in_workable_units(data, partial(fit, seed=seed))
 
-    def convert(self, fitted: Any, rounds: int | None = None) -> Ensemble | None:
-        """Read all its rounds, or only so many of the first."""
+    def convert(self, fitted: Any) -> Ensemble | None:
         if fitted.is_categorical_ is not None or not isinstance(fitted.loss, str):
             return None
-        members = [
-            _member(nodes, output)
-            for trees in private.boosted_trees(fitted)[:rounds]
-            for output, nodes in enumerate(trees)
-        ]
+        return self._ensemble(fitted, _members(fitted))
+
+    def _ensemble(self, fitted: Any, members: list[Member]) -> Ensemble:
         start = private.boosting_start(fitted)
         if self.classifies:
             link = Link.LOGIT if len(start) == 1 else Link.SOFTMAX
@@ -82,15 +84,41 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
         return Ensemble.of(members, start, link, averaged=False, single_precision=False)
 
     def _fit_best_rounds(self, data: Dataset, seed: int) -> Learned:
-        predictor, rounds = None, UNVALIDATED_ROUNDS
+        bundles, learner = self._bundles_in(data), self
+        if bundles is not None:
+            data = replace(data, X=bundles.join(data.X))
+            learner = self.with_settings({"categorical_features": np.arange(len(bundles.runs))})
+        fitted, training, rounds = None, data, UNVALIDATED_ROUNDS
         if (split := validation_split(data, seed)) is not None:
-            fitted = self._fit_until_no_gain(*split, seed)
-            rounds = max(1, int(np.argmax(fitted.validation_score_)))
-            if len(data) >= PLENTY_OF_ROWS:  # with fewer, the validation rows are worth having back
-                predictor = self.convert(fitted, rounds)
-        return self.learned(
-            predictor or self.predictor_of(self.fit_rounds(rounds, data, seed)), rounds=rounds
-        )
+            validated = learner._fit_until_no_gain(*split, seed)
+            rounds = max(1, int(np.argmax(validated.validation_score_)))
+            # With fewer rows, those that validated are worth having back.
+            if len(data) >= PLENTY_OF_ROWS and self._is_plain:
+                fitted, training = validated, split[0]
+        if fitted is None:
+            fitted = learner.fit_rounds(rounds, data, seed)
+        if not self._is_plain:
+            return self.learned(self.predictor_of(fitted), rounds=rounds)
+        members = _members(fitted)
+        if bundles is not None:
+            members = _on_one_hot_columns(members, fitted, bundles, training.X)
+        kept = members[: rounds * fitted.n_trees_per_iteration_]
+        return self.learned(self._ensemble(fitted, kept), rounds=rounds)
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the settings leave the fit something that an ``Ensemble`` can hold."""
+        has_own_loss = not isinstance(self.settings.get("loss", ""), str)
+        return not has_own_loss and "categorical_features" not in self.settings
+
+    def _bundles_in(self, data: Dataset) -> Bundles | None:
+        """Find the categories, unless the rows are few or a setting speaks of single columns."""
+        if len(data) < FEWEST_FOR_CATEGORIES or not self._is_plain or sparse.issparse(data.X):
+            return None
+        if self.settings.keys() & {"monotonic_cst", "interaction_cst", "max_bins"}:
+            return None
+        bundles = Bundles.of(data.X)
+        return bundles if bundles.runs else None
 
     def _fit_until_no_gain(self, training: Dataset, validation: Dataset, seed: int) -> Any:
         estimator = self.estimator(seed).set_params(early_stopping=True, n_iter_no_change=PATIENCE)
@@ -106,13 +134,36 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
         )
 
 
-def _member(nodes: np.ndarray, output: int) -> Member:
-    return Member(
-        is_leaf=nodes["is_leaf"].astype(bool),
-        column=nodes["feature_idx"],
-        threshold=nodes["num_threshold"],
-        left=nodes["left"].astype(int),
-        right=nodes["right"].astype(int),
-        values=nodes["value"][:, None],
-        first_output=output,
-    )
+def _members(fitted: Any) -> list[Member]:
+    return [
+        Member(
+            is_leaf=nodes["is_leaf"].astype(bool),
+            column=nodes["feature_idx"],
+            threshold=nodes["num_threshold"],
+            left=nodes["left"].astype(int),
+            right=nodes["right"].astype(int),
+            values=nodes["value"][:, None],
+            first_output=output,
+        )
+        for trees in private.boosted_trees(fitted)
+        for output, nodes in enumerate(trees)
+    ]
+
+
+def _on_one_hot_columns(
+    members: list[Member], fitted: Any, bundles: Bundles, training: np.ndarray
+) -> list[Member]:
+    """Rewrite trees that were fitted on joined columns. An unseen code goes where gaps would."""
+    seen = [np.unique(training[:, j]).astype(int) for j in range(len(bundles.runs))]
+    all_nodes = chain.from_iterable(private.boosted_trees(fitted))
+    all_sets = chain.from_iterable(private.boosted_level_sets(fitted))
+    rewritten = []
+    for member, nodes, level_sets in zip(members, all_nodes, all_sets, strict=True):
+        goes_left = {}
+        for number in np.flatnonzero(nodes["is_categorical"].astype(bool) & ~member.is_leaf):
+            node, j = nodes[number], member.column[number]
+            sides = np.full(len(bundles.runs[j]) + 1, node["missing_go_to_left"])
+            sides[seen[j]] = level_sets[node["bitset_idx"], : len(seen[j])]
+            goes_left[int(number)] = sides
+        rewritten.append(bundles.unjoin(member, goes_left))
+    return rewritten
