@@ -1,10 +1,13 @@
 """Timing, memory and tables for all benchmarks."""
 
+import os
 import subprocess
 import sys
 import time
 
 from threadpoolctl import threadpool_limits
+
+NO_BYTECODE = "PYTHONDONTWRITEBYTECODE"
 
 
 def fastest(work, runs=3):
@@ -30,6 +33,8 @@ def in_new_process(*command, cwd=None, env=None):
 
     started, peak = time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    # As after a usual install, Python may keep the bytecode that it compiles.
+    env = {name: value for name, value in (env or os.environ).items() if name != NO_BYTECODE}
     process = psutil.Popen([sys.executable, *map(str, command)], cwd=cwd, env=env, **quiet)
     while process.poll() is None:
         try:

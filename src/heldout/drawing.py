@@ -1,11 +1,10 @@
-"""What all figures share: colours, and text that stays as the user wrote it."""
+"""What all figures share: colours, and text that stays as the user wrote it.
+
+matplotlib is imported only where it is used, so that a process whose workers draw need not wait.
+"""
 
 import unicodedata
 from typing import Any
-
-from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
-from matplotlib.text import Text
 
 INK = "#1f2933"
 MUTED = "#5f6b7a"
@@ -41,11 +40,16 @@ def axes(ax: Any, width: float, height: float) -> Any:
     """Return the user's axes, or new ones on a figure outside pyplot, which needs no closing."""
     if ax is not None:
         return ax
+    from matplotlib.figure import Figure
+
     return Figure(figsize=(width, height), layout="constrained").subplots()
 
 
 def with_fonts(ax: Any) -> Any:
     """Give East Asian text the installed fonts that can show it, and return the axes' figure."""
+    from matplotlib.font_manager import fontManager
+    from matplotlib.text import Text
+
     installed = {font.name for font in fontManager.ttflist}
     fallbacks = [name for name in EAST_ASIAN_FONTS if name in installed]
     for artist in ax.findobj(Text):

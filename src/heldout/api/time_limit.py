@@ -165,7 +165,7 @@ class _Schedule:
         train, test = plan.splits.train(split), plan.splits.test(split)
         if len(train) < FEWEST_ROWS_TO_GUESS:
             return 0.0
-        get_ready(plan.procedures[name], plan.data)
+        get_ready([plan.procedures[name]], plan.data, Runner())
         times = []
         for part in (64, 16):
             rows = at_most(len(train) // part, train), at_most(len(test) // part + 1, test)

@@ -28,7 +28,7 @@ def is_nearly_perfect(evidence: Evidence) -> bool:
     board = evidence.board
     if board is None:
         return False
-    tested = board.study.target.values[np.unique(board.study.splits.rows)]
+    tested = board.study.target.values[board.study.splits.tested]
     if len(tested) < FEWEST_ROWS:
         return False
     cases = board.cases(board.best)

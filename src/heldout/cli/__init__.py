@@ -12,6 +12,7 @@ import click
 
 from heldout import __version__
 from heldout.cli import diagnose, evaluate, final_test, inspect, predict, score, split, tree
+from heldout.cli.options import WHOLE_PROCESS
 from heldout.cli.printing import note
 from heldout.errors import InputError
 from heldout.files import failure_reason
@@ -29,7 +30,7 @@ class _Commands(click.Group):
         silence_resource_trackers()
         output = guard_streams()
         try:
-            return self.main(*args, **kwargs)
+            return self.main(*args, obj=WHOLE_PROCESS, **kwargs)
         except SystemExit as end:
             sys.stdout.flush()
             if output.error is None:

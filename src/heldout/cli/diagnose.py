@@ -61,6 +61,7 @@ def _values(_: click.Context, __: click.Parameter, text: str | None) -> list[Any
 def diagnose(**flags: Any) -> None:
     """Say why a model is not better, and what to try next."""
     given = options.gather(DiagnoseOptions, flags)
+    given.fit.running.start_workers()
     verb = partial(
         heldout.diagnose,
         given.model,

@@ -47,6 +47,7 @@ def evaluate(**flags: Any) -> None:
     """Choose a model, and say how good it will be on new data."""
     given = options.gather(EvaluateOptions, flags)
     started = time.time()
+    given.fit.running.start_workers()
     from heldout.api.time_limit import TimeLimit
 
     time_limit = None if given.time_limit is None else TimeLimit(given.time_limit, started)
@@ -66,12 +67,13 @@ def evaluate(**flags: Any) -> None:
 @options.output
 def demo(**flags: Any) -> None:
     """Run evaluate on the Wisconsin breast cancer data."""
+    given = options.gather(FitOptions, {"file": "demo", "target": "diagnosis", **flags})
+    given.running.start_workers()
     from sklearn.datasets import load_breast_cancer
 
     from heldout.tables.log import ReadLog
     from heldout.tables.table import TypedTable
 
-    given = options.gather(FitOptions, {"file": "demo", "target": "diagnosis", **flags})
     cancer = load_breast_cancer(as_frame=True)
     frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])
     fit_and_save(partial(heldout.evaluate, "auto"), TypedTable(frame, ReadLog()), given)

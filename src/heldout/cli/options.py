@@ -10,6 +10,9 @@ import click
 
 from heldout.errors import InputError, quote
 
+WHOLE_PROCESS = "whole process"
+"""The object of click's context when the command is all that its process does."""
+
 Decorator = Callable[[Any], Any]
 Options = TypeVar("Options")
 
@@ -123,6 +126,13 @@ class RunningOptions:
     seed: int = 0
     jobs: int = -1
     scheduler: str | None = None
+
+    def start_workers(self) -> None:
+        """Call this before any slow import, so that the workers' imports run beside it."""
+        if click.get_current_context().obj == WHOLE_PROCESS and self.scheduler is None:
+            from heldout.forking import start_fork_server
+
+            start_fork_server(self.jobs)
 
     def keywords(self) -> dict[str, Any]:
         """Return these options as the verbs take them, but for the scheduler."""

@@ -66,8 +66,9 @@ class TreeOptions:
 @reading.flags
 def tree(**flags: Any) -> None:
     """Grow, prune, print and draw a tree, with its honest score."""
+    given = options.gather(TreeOptions, flags)
+    given.fit.running.start_workers()
     from heldout.api.tree import evaluate_tree
 
-    given = options.gather(TreeOptions, flags)
     verb = partial(evaluate_tree, given.settings(), rules=given.rules, margin=given.margin)
     fit_and_save(verb, given.fit.source.read(), given.fit)

@@ -45,11 +45,14 @@ class Checkpoint:
                 self.places.append(place if place.is_dir() else zipfile.Path(place))
         self.used: set[str] = set()
         self.reused, self.warned = 0, False
+        self._cache: tuple[Dataset, JobCache] | None = None
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{quote(folder, 200)} is a file. A checkpoint is a folder.")
 
     def open(self, data: Dataset) -> "JobCache":
-        return JobCache(self, digest(_code(), fingerprint(data)))
+        if self._cache is None or self._cache[0] is not data:
+            self._cache = data, JobCache(self, digest(_code(), fingerprint(data)))
+        return self._cache[1]
 
     def read(self, name: str) -> tuple[Packed, bytes] | None:
         """None for a job that is absent or damaged. Zip files carry their own checksums."""

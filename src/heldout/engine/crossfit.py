@@ -2,14 +2,14 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from heldout.dataset.dataset import Dataset
-from heldout.engine.fits import Fit, FitOutput, Refit
+from heldout.engine.fits import Compile, Fit, FitOutput, Refit
 from heldout.engine.jobs import single_threaded
 from heldout.engine.runner import Finished, Runner
 from heldout.errors import InputError, quote
@@ -48,8 +48,9 @@ class Rounds:
         numbers = sorted(numbers)
         if splits.estimate != "oob" and not any(name in self.fits for name in names):
             numbers.append(len(splits))
-        for name in names:
-            get_ready(self.procedures[name], self.data)
+        get_ready(
+            [self.procedures[name] for name in names if name not in self.fits], self.data, runner
+        )
         jobs = self._jobs(names, numbers)
         for name, finished in runner.run(jobs, len(names) * len(numbers), self.data).items():
             if finished.failure is None:
@@ -159,13 +160,20 @@ def outcome_of(finished: Finished[FitOutput], splits: Splits, samples: list[np.n
     )
 
 
-def get_ready(procedure: Method, data: Dataset) -> None:
-    """Compile kernels and encode the table now, so that each worker does not."""
-    for each in _procedures_in(procedure):
-        each.learner.compile_kernels()
-        if each.candidate.takes_encoded_rows:
+def get_ready(methods: Iterable[Method], data: Dataset, runner: Runner) -> None:
+    """Encode the table and compile each kernel once now, so that not every worker does."""
+    procedures = [each for method in methods for each in _procedures_in(method)]
+    for procedure in procedures:
+        if procedure.candidate.takes_encoded_rows:
             with suppress(InputError):  # its jobs will fail with the same message
-                data.with_columns(each.feature_set).encoded()
+                data.with_columns(procedure.feature_set).encoded()
+    compilers = dict.fromkeys(each for one in procedures for each in one.learner.compilers)
+    if runner.client is None and runner.count_workers() > 1 and len(compilers) > 1:
+        jobs = [Compile(each.__name__, 0, 0, each) for each in compilers]
+        Runner(runner.n_jobs).run(jobs, len(jobs), data.take(np.arange(0)))
+    else:
+        for compiler in compilers:
+            compiler()
 
 
 def _without_refitting(

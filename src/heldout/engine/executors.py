@@ -1,18 +1,15 @@
 """Where jobs run. Every executor gives the same results, in any order."""
 
 import os
-import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
 from functools import partial
-from multiprocessing import resource_tracker
 
 import joblib
-from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 
 from heldout.dataset.dataset import Dataset
 from heldout.engine.jobs import Job, JobResult, Workspace, run_batch
+from heldout.forking import children_deaf_to_ctrl_c
 from heldout.process import start_worker
 
 DIED = "its worker process died, as happens when memory runs out or compiled code crashes"
@@ -82,31 +79,11 @@ def _parallel(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int,
     workers = joblib.parallel_config(
         backend="loky", inner_max_num_threads=1, initializer=start_worker, initargs=(os.getpid(),)
     )
-    with workers, _children_deaf_to_ctrl_c():
+    with workers, children_deaf_to_ctrl_c():
         parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
         finished = parallel(calls())
     for ticket, results in finished:
         yield from zip(in_flight.pop(ticket), results, strict=True)
-
-
-@contextmanager
-def _children_deaf_to_ctrl_c() -> Iterator[None]:
-    """Block SIGINT, so that the processes started meanwhile inherit the block.
-
-    A terminal sends Ctrl-C to the workers too, and each would print a traceback. Their initializer
-    comes too late to prevent that. The parent ends them instead.
-    """
-    if not hasattr(signal, "pthread_sigmask"):  # Windows
-        yield
-        return
-    # Starting either of these lifts the block, so they go first.
-    resource_tracker.ensure_running()
-    loky_resource_tracker.ensure_running()
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _run(ticket: int, batch: Batch, data: Dataset) -> tuple[int, list[JobResult]]:

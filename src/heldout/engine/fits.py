@@ -7,6 +7,7 @@ import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.engine.jobs import Job, Workspace
+from heldout.learners.base import Compiler
 from heldout.model.model import Model
 from heldout.predictions import FitDetails, Predicted
 from heldout.preparation.training import Training
@@ -58,3 +59,15 @@ class Refit(Job[Model]):
 
     def work(self, workspace: Workspace) -> Model:
         return self.procedure.fit(Training.of_all(workspace.data), self.seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Compile(Job[None]):
+    """Fills the cache of compiled kernels, from which all other processes then load them."""
+
+    output_type = type(None)
+
+    compiler: Compiler
+
+    def work(self, workspace: Workspace) -> None:
+        self.compiler()

@@ -1,6 +1,7 @@
 """What every learner does, and what a built-in one says about how to use it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -9,8 +10,10 @@ from heldout.dataset.target import Target
 from heldout.model.model import Learned
 from heldout.tuning.grid import Settings
 
-SMALL_TABLE, LARGE_TABLE, HUGE_TABLE = 5_000, 20_000, 100_000
+TINY_TABLE, SMALL_TABLE, LARGE_TABLE, HUGE_TABLE = 500, 5_000, 20_000, 100_000
 """Rows. Above ``LARGE_TABLE`` one inner split is enough to tune on."""
+
+Compiler = Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,10 @@ class Learner(ABC):
         """A copy without the pruning or early stopping that would undo a change of complexity."""
         return self
 
-    def compile_kernels(self) -> None:  # noqa: B027 (most learners have none)
-        """Compile what it needs now, so that workers find it cached and do not each compile it."""
+    @property
+    def compilers(self) -> tuple[Compiler, ...]:
+        """The functions that compile the kernels which it needs, or load them from the cache."""
+        return ()
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,8 @@ class Design:
     """The first values are taken where nothing can be scored."""
     tuning: dict[str, Any] = field(default_factory=dict)
     """The options of ``Tuned`` that are not at their defaults."""
+    share_to_tune_on: float = 0.2
+    """Of a large table, this much is held out for its own grid."""
     needs_preparation: bool = True
     """False for a learner that takes categories and gaps as they are."""
     needs_scaling: bool = True

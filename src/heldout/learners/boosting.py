@@ -28,6 +28,8 @@ from heldout.model.predictors.link import Link
 
 LEAST_GAIN = 1e-7
 """The share of a target's variance that a round must gain, if it is to count."""
+ROWS_FOR_LONG_STEPS = 400_000
+"""So many rows bear larger trees and longer steps, which take a third of the time."""
 FEWEST_FOR_CATEGORIES = 1_500
 """With fewer rows, splits on sets of levels fit noise, and one level at a time does better."""
 
@@ -48,6 +50,10 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
             "min_samples_leaf": int(np.clip(len(data) // 100, 2, 20)),
             "l2_regularization": 1.0,
         }
+        if len(data) <= SMALL_TABLE:
+            settings["max_bins"] = 127
+        elif len(data) > ROWS_FOR_LONG_STEPS and not many_classes:
+            settings |= {"max_iter": 60, "learning_rate": 0.3, "max_leaf_nodes": 127}
         return Design(
             cls(data.target.classes is not None, settings),
             needs_scaling=False,
@@ -115,10 +121,11 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
         """Find the categories, unless the rows are few or a setting speaks of single columns."""
         if len(data) < FEWEST_FOR_CATEGORIES or not self._is_plain or sparse.issparse(data.X):
             return None
-        if self.settings.keys() & {"monotonic_cst", "interaction_cst", "max_bins"}:
+        if self.settings.keys() & {"monotonic_cst", "interaction_cst"}:
             return None
         bundles = Bundles.of(data.X)
-        return bundles if bundles.runs else None
+        has_room = all(len(run) < self.parameters()["max_bins"] for run in bundles.runs)
+        return bundles if bundles.runs and has_room else None
 
     def _fit_until_no_gain(self, training: Dataset, validation: Dataset, seed: int) -> Any:
         estimator = self.estimator(seed).set_params(early_stopping=True, n_iter_no_change=PATIENCE)

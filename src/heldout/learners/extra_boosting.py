@@ -1,6 +1,7 @@
 """``extra_boosting``: gradient boosting of symmetric trees with random cuts."""
 
 from dataclasses import fields
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from heldout.dataset.columns import schema_of_numbers
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
 from heldout.errors import InputError, check_whole
-from heldout.learners.base import SMALL_TABLE, Design, Traits
+from heldout.learners.base import SMALL_TABLE, Compiler, Design, Traits
 from heldout.learners.built_in import TAKES_NO_SPARSE, OwnLearner, check_positive
 from heldout.learners.early_stopping import FEWEST_TO_VALIDATE, PLENTY_OF_ROWS, UNVALIDATED_ROUNDS
 from heldout.learners.scikit import with_standard_target
@@ -76,10 +77,9 @@ class ExtraBoostingLearner(OwnLearner):
     def unrestrained(self) -> Self:
         return self.with_settings({"early_stopping": False})
 
-    def compile_kernels(self) -> None:
-        tiny = Dataset(np.eye(2), Target(np.arange(2.0)), schema=schema_of_numbers(2, None))
-        learned = ExtraBoostingLearner(False, {"max_iter": 1}).fit(tiny, 0)
-        learned.predictor.predict(tiny.X, tiny.target)
+    @property
+    def compilers(self) -> tuple[Compiler, ...]:
+        return (_compile_kernels,)
 
     def fit(self, data: Dataset, seed: int) -> Learned:
         settings = self._checked_parameters()
@@ -110,6 +110,13 @@ class ExtraBoostingLearner(OwnLearner):
         check_positive("learning_rate", settings["learning_rate"], 1)
         check_positive("l2_regularization", settings["l2_regularization"])
         return settings
+
+
+@cache
+def _compile_kernels() -> None:
+    tiny = Dataset(np.eye(2), Target(np.arange(2.0)), schema=schema_of_numbers(2, None))
+    learned = ExtraBoostingLearner(False, {"max_iter": 1}).fit(tiny, 0)
+    learned.predictor.predict(tiny.X, tiny.target)
 
 
 def _boost(

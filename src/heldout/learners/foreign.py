@@ -12,7 +12,7 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
 from heldout.foreign.estimators import fresh, nested
 from heldout.foreign.fit import as_given, fit
-from heldout.learners.base import Learner, Traits
+from heldout.learners.base import Compiler, Learner, Traits
 from heldout.learners.tree import TreeLearner
 from heldout.model.model import Learned
 from heldout.model.predictors.foreign import Foreign
@@ -84,10 +84,10 @@ class ForeignLearner(Learner):
         changed = clone(self.estimator).set_params(**clone(settings, safe=False))
         return replace(self, estimator=changed)
 
-    def compile_kernels(self) -> None:
-        for part in nested(self.estimator):
-            if isinstance(part, TreeEstimator):
-                TreeLearner(part).compile_kernels()
+    @property
+    def compilers(self) -> tuple[Compiler, ...]:
+        trees = [part for part in nested(self.estimator) if isinstance(part, TreeEstimator)]
+        return TreeLearner(trees[0]).compilers if trees else ()
 
     def shared_form(self, seed: int, target: Target | None) -> Any:
         return fresh(self.estimator, seed, target)

@@ -15,7 +15,7 @@ from sklearn import ensemble
 
 from heldout.dataset.dataset import Dataset
 from heldout.foreign import private
-from heldout.learners.base import HUGE_TABLE, Design, Traits
+from heldout.learners.base import HUGE_TABLE, Compiler, Design, Traits
 from heldout.learners.tree_ensemble import TreeEnsembleLearner
 from heldout.model.model import Learned
 from heldout.model.predictors.ensemble import Ensemble, Member
@@ -46,9 +46,9 @@ class _AveragedTrees(TreeEnsembleLearner):
             adapted=f"grows each tree on a sample of at most {MOST_ROWS_A_TREE:,} rows",
         )
 
-    def compile_kernels(self) -> None:
-        super().compile_kernels()
-        compile_kernels()
+    @property
+    def compilers(self) -> tuple[Compiler, ...]:
+        return compile_kernels, *super().compilers
 
     def has_shared_form_on(self, data: Dataset) -> bool:
         return self._growth_on(data) is None and super().has_shared_form_on(data)

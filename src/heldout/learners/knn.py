@@ -14,6 +14,8 @@ from heldout.model.predictors.neighbours import Neighbours
 from heldout.model.predictors.stored_rows import StoredRows
 
 SIZES = (5, 1, 3, 7, 11, 15, 21, 31, 45, 65)
+ROWS_TO_TUNE_ON = 5_000
+"""Each held-out row is compared with all training rows, so more would cost much time."""
 
 
 class NeighboursLearner(ScikitLearner):
@@ -25,7 +27,8 @@ class NeighboursLearner(ScikitLearner):
         learner = cls(data.target.classes is not None, {"algorithm": "brute"})
         sizes = [k for k in SIZES if k <= max(1, len(data) // 4)]
         too_slow = f"it is too slow above {HUGE_TABLE:,} rows" if len(data) > HUGE_TABLE else None
-        return Design(learner, {"n_neighbors": sizes}, unsuited=too_slow)
+        share = min(0.2, ROWS_TO_TUNE_ON / len(data))
+        return Design(learner, {"n_neighbors": sizes}, share_to_tune_on=share, unsuited=too_slow)
 
     def default_estimator(self) -> Any:
         return KNeighborsClassifier() if self.classifies else KNeighborsRegressor()

@@ -9,7 +9,15 @@ from sklearn.base import clone, is_classifier
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
 from heldout.foreign.estimators import fresh
-from heldout.learners.base import HUGE_TABLE, Design, Learner, Traits
+from heldout.learners.base import (
+    HUGE_TABLE,
+    SMALL_TABLE,
+    TINY_TABLE,
+    Compiler,
+    Design,
+    Learner,
+    Traits,
+)
 from heldout.learners.built_in import TAKES_NO_SPARSE
 from heldout.model.model import Learned
 from heldout.model.predictors.single_tree import SingleTree, TreeValue
@@ -47,8 +55,9 @@ class TreeLearner(Learner):
             return self
         return self.with_settings({"pruning": "none", "max_depth": None})
 
-    def compile_kernels(self) -> None:
-        compile_kernels()
+    @property
+    def compilers(self) -> tuple[Compiler, ...]:
+        return (compile_kernels,)
 
     def shared_form(self, seed: int, target: Target | None) -> Any:
         return fresh(self.estimator, seed, target)
@@ -78,6 +87,8 @@ class BuiltInTree:
         if len(data) > HUGE_TABLE and tree.pruning == "cost_complexity":
             tree.set_params(cv=Holdout(0.2), min_samples_leaf=20)
             adapted = "prunes on one inner split, with leaves of at least 20 rows"
+        elif len(data) > TINY_TABLE and self.name == "tree":
+            tree.set_params(cv=10 if len(data) <= SMALL_TABLE else 5)
         return Design(
             TreeLearner(tree),
             needs_preparation=False,

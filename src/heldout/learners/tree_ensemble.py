@@ -6,6 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from heldout.dataset.dataset import Dataset
+from heldout.learners.base import Compiler
 from heldout.learners.scikit import ScikitLearner
 from heldout.learners.units import Units, units_as_given, workable_units
 from heldout.model.model import Learned
@@ -16,8 +17,9 @@ IN_TARGET_UNITS = ("ccp_alpha", "min_impurity_decrease", "tol")
 
 
 class TreeEnsembleLearner(ScikitLearner):
-    def compile_kernels(self) -> None:
-        compile_ensemble_kernel()
+    @property
+    def compilers(self) -> tuple[Compiler, ...]:
+        return (compile_ensemble_kernel,)
 
     def has_shared_form_on(self, data: Dataset) -> bool:
         return all(units.are_as_given for units in self._units(data))

@@ -30,6 +30,11 @@ class Cases:
         assert self.predicted.pred is not None
         return self.predicted.pred
 
+    @cached_property
+    def orders(self) -> dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]]:
+        """Where the metrics of ranking keep the order of these cases, so as to sort them once."""
+        return {}
+
     def take(self, rows: np.ndarray | slice) -> "Cases":
         target = replace(self.target, values=self.target.values[rows])
         fold = None if self.fold is None else self.fold[rows]

@@ -76,6 +76,18 @@ class Ranking(Measure):
         """Return the value in each draw, for one class against the rest."""
         from heldout.metrics import sweeps  # Numba takes a third of a second to import
 
+        key = label, self.counts_pairs
+        if key not in cases.orders:
+            cases.orders[key] = self._order(cases, label)
+        order, ends = cases.orders[key]
+        sweep = sweeps.ordered_pairs if self.counts_pairs else sweeps.summed_precision
+        is_positive = cases.target.values[order] == label
+        return ratio(*sweep(is_positive, cases.weights[order], unit[order], ends, draws.counts))
+
+    def _order(self, cases: Cases, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """Sort the cases by fold and by falling score. Also return what ends at each of them."""
+        from heldout.metrics import sweeps
+
         assert cases.predicted.ranking is not None
         score = np.ascontiguousarray(cases.predicted.ranking[:, label])
         fold = cases.fold if self.counts_pairs else cases.period
@@ -89,9 +101,7 @@ class Ranking(Measure):
         ends[:-1] = np.where(ranked[1:] == ranked[:-1], sweeps.TIE_GOES_ON, sweeps.TIE_ENDS)
         if fold is not None:
             ends[np.flatnonzero(np.diff(fold[order]))] = sweeps.FOLD_ENDS
-        sweep = sweeps.ordered_pairs if self.counts_pairs else sweeps.summed_precision
-        is_positive = cases.target.values[order] == label
-        return ratio(*sweep(is_positive, cases.weights[order], unit[order], ends, draws.counts))
+        return order.astype(np.min_scalar_type(len(order))), ends
 
 
 def delong_influence(cases: Cases) -> np.ndarray:
@@ -119,7 +129,7 @@ def folds_with_pairs(cases: Cases) -> tuple[int, int]:
     """Return how many folds there are, and how many of them hold more than one class."""
     assert cases.fold is not None
     n_classes = cases.target.n_classes
-    folds_and_classes = np.unique(cases.fold * n_classes + cases.target.values)
+    folds_and_classes = np.flatnonzero(np.bincount(cases.fold * n_classes + cases.target.values))
     classes_in_fold = np.bincount(folds_and_classes // n_classes)
     return int((classes_in_fold > 0).sum()), int((classes_in_fold > 1).sum())
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError, unknown
-from heldout.learners.base import LARGE_TABLE, Design
+from heldout.learners.base import LARGE_TABLE, TINY_TABLE, Design
 from heldout.learners.baseline import BaselineLearner
 from heldout.learners.catalogue import design_of
 from heldout.metrics.custom import Metric
@@ -75,7 +75,9 @@ def _assemble(request: Request, design: Design, data: Dataset, metric: str | Met
     if "threshold" in options:  # the best threshold is the best for the run's metric
         defaults["metric"] = metric
     if _is_large(data):
-        defaults["cv"] = Holdout(0.2)
+        defaults["cv"] = Holdout(design.share_to_tune_on if request.tuning is None else 0.2)
+    elif request.tuning is None and len(data) > TINY_TABLE:
+        defaults["cv"] = 3  # enough for a built-in's own few settings
     grids = [
         _by_paths(design.grid, candidate, request.name) | _by_paths(grid, candidate, request.name)
         for grid in own_grids

@@ -4,13 +4,14 @@ import io
 import re
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 
 import jinja2
-import matplotlib
 from markupsafe import Markup
 
 from heldout.errors import printable
+from heldout.forking import map_in_forks
 from heldout.report.content import page_of
 from heldout.report.figures.catalogue import FIGURES, draw
 from heldout.report.slider import slider_of
@@ -40,11 +41,14 @@ def as_html(summary: Summary) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     page = page_of(summary, whole=True)
+    wanted = [kind for section in page.sections for kind in section.figures]
+    kinds = [kind for kind in wanted if FIGURES[kind].applies(summary)]
+    drawn = dict(zip(kinds, map_in_forks(partial(_inline_figure, summary), kinds), strict=True))
     sections = []
     for section in page.sections:
-        kinds = [kind for kind in section.figures if FIGURES[kind].applies(summary)]
-        if kinds or section.table or section.facts or section.text:
-            sections.append((section, [_inline_figure(kind, summary) for kind in kinds]))
+        figures = [drawn[kind] for kind in section.figures if kind in drawn]
+        if figures or section.table or section.facts or section.text:
+            sections.append((section, figures))
     return environment.get_template("report.html").render(
         page=page,
         sections=sections,
@@ -62,7 +66,9 @@ def as_iframe(summary: Summary) -> str:
     )
 
 
-def _inline_figure(kind: str, summary: Summary) -> InlineFigure:
+def _inline_figure(summary: Summary, kind: str) -> InlineFigure:
+    import matplotlib
+
     buffer = io.StringIO()
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -61,12 +62,17 @@ class Splits:
         """Whether this is leave-one-out by single rows, and not by groups."""
         return self.kind == "leave-one-out" and len(self) == self.n_rows
 
+    @cached_property
+    def tested(self) -> np.ndarray:
+        """The rows that are ever held out, each once and in order."""
+        return np.flatnonzero(np.bincount(self.rows))
+
     @property
     def times_held_out(self) -> float:
         """How often a row is held out, on average over the rows that ever are."""
-        return len(self.rows) / int(np.count_nonzero(np.bincount(self.rows)))
+        return len(self.rows) / len(self.tested)
 
-    @property
+    @cached_property
     def split_of_prediction(self) -> np.ndarray:
         """The split that each entry of ``rows`` belongs to."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))

@@ -17,6 +17,8 @@ from heldout.tuning.options import Tuning
 STEPS = 25
 MOST_ROWS = 50_000
 """That the weights are learned from. More would not change a step of 4%."""
+PRICE_OF_A_MEMBER = 5e-4
+"""A model joins only if it lowers the loss by this share more than any member would."""
 LEAST_PROBABILITY = 1e-6
 
 
@@ -65,10 +67,10 @@ def greedy_weights(predictions: list[Predicted], truth: Cases) -> np.ndarray:
         values = np.array([mixed_part(each, target)[own_class] for each in predictions])
         values = np.maximum(values, LEAST_PROBABILITY)
     counts, total = np.zeros(len(values)), np.zeros(len(target))
-    for _ in range(STEPS):
-        sums = total + values
-        losses = sums**2 if target.classes is None else -np.log(sums)
-        best = int(np.argmin(losses @ truth.weights))
+    for size in range(1, STEPS + 1):
+        means = (total + values) / size
+        losses = (means**2 if target.classes is None else -np.log(means)) @ truth.weights
+        best = int(np.argmin(losses * (1 + PRICE_OF_A_MEMBER * (counts == 0))))
         counts[best] += 1
-        total = sums[best]
+        total += values[best]
     return counts / STEPS

@@ -99,7 +99,7 @@ class Dependence:
 
 def find_dependence(study: Study, seed: int) -> Dependence:
     splits, roles = study.splits, study.roles
-    tested = np.flatnonzero(np.bincount(splits.rows, minlength=splits.n_rows))
+    tested = splits.tested
     n_scores = len(splits.rows) * max(1, study.target.n_classes - 1)
     n_draws = int(np.clip(SCORES_TO_SWEEP / n_scores, FEWEST_DRAWS, MOST_DRAWS))
 

@@ -33,7 +33,7 @@ def period_scores(board: Scoreboard) -> list[PeriodScore]:
     study, time = board.study, board.study.roles.time
     if time is None:
         return []
-    tested_times = time[np.unique(study.splits.rows)]
+    tested_times = time[study.splits.tested]
     period = _periods(time, tested_times, study.roles.zone)
     if len(np.unique(tested_times)) < FEWEST_TIMES * len(period.categories):
         study = replace(study, roles=replace(study.roles, time=None))
@@ -62,7 +62,7 @@ def _scores_by_part(
         if is_one_group:  # which says nothing of other groups, so the interval is for this one
             part = replace(part, roles=replace(part.roles, groups=None))
         part_board = Scoreboard(part, board.measure, board.judging)
-        n_rows = len(np.unique(part.splits.rows))
+        n_rows = len(part.splits.tested)
         for measure in measures:
             score = part_board.score(best, measure)
             if is_one_group and not score.note:

@@ -41,7 +41,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     if board is None or board.study.outcomes[board.best].held_out.proba is None:
         return
     target, cases = board.study.target, board.cases(board.best)
-    sizes = np.bincount(target.values[np.unique(board.study.splits.rows)], None, target.n_classes)
+    sizes = np.bincount(target.values[board.study.splits.tested], None, target.n_classes)
     is_common = np.minimum(sizes, sizes.sum() - sizes) >= FEWEST_ROWS
     if not is_common.any():
         return

@@ -22,7 +22,7 @@ from heldout.preparation.cross_fitting import outcomes_of
 
 MOST_COLUMNS = 500
 """The path multiplies each pair of columns, which for more takes longer than it saves."""
-SEARCH_TOLERANCE = 1e-3
+SEARCH_TOLERANCE = 1e-2
 """In standard errors of the coefficients."""
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 
 from heldout.drawing import INK, label, text_width
 from heldout.report.figures.canvas import FONT, canvas
@@ -28,6 +27,8 @@ def confusion_matrix(summary: ResultSummary, ax: Any) -> Any:
     # The root makes rare confusions visible beside a full diagonal.
     darkness = np.sqrt(shares)
     rows, columns = np.nonzero(counts > 0)
+    from matplotlib import colormaps
+
     colours = colormaps["Blues"](0.05 + 0.85 * darkness[rows, columns])
     ax.bar(columns, height=0.96, width=0.96, bottom=rows - 0.48, color=colours)
     in_detail = len(kept) <= MOST_CLASSES_IN_DETAIL

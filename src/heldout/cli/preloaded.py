@@ -1,0 +1,18 @@
+"""Importing this does all that the command's workers would each do first. See ``forking``."""
+
+import gc
+from importlib import import_module
+
+from heldout.process import tune_gc
+
+tune_gc()
+for name in (
+    "heldout.engine.executors",
+    "heldout.engine.fits",
+    "heldout.learners.catalogue",
+    "heldout.report.html",
+    "matplotlib.figure",
+    "matplotlib.backends.backend_svg",
+):
+    import_module(name)
+gc.freeze()  # a collection would make each worker copy the memory that they share
