@@ -48,7 +48,7 @@ def one_run(name, rows, seed):
         "optimism": summary.sign * (selected.estimate - truth),
         "half width": (selected.upper - selected.lower) / 2,
         "blend": result.best == "blend",
-        "dropped": any(model.dropped_after for model in summary.models),
+        "dropped": bool(summary.dropped()),
     }
 
 

@@ -164,5 +164,6 @@ class Study:
                 n_splits=None,
             )
             for name, outcome in self.outcomes.items()
+            if (outcome.n_splits or n_splits) >= n_splits
         }
         return replace(self, splits=splits, outcomes=outcomes)

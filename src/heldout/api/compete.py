@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,23 +24,29 @@ ROWS_TO_TELL_APART = 4_000
 def compete(plan: Plan, runner: Runner) -> Scoreboard:
     """Fit the models on the splits, and score them beside their blends and the baselines."""
     data, splits, names = plan.data, plan.splits, list(plan.procedures)
-    if not may_drop(plan):
+    looks = times_to_drop(plan)
+    if not looks:
         return _scoreboard(plan, splits, crossfit(plan.procedures, data, splits, plan.seed, runner))
-    rounds, first = Rounds(plan.procedures, data, splits, plan.seed), first_round(splits)
-    rounds.fit(names, range(first), runner)
-    survivors = still_in_the_running(plan, rounds, names)
-    rounds.fit(survivors, range(first, len(splits)), runner.doing("Fitting the other splits"))
+    rounds = Rounds(plan.procedures, data, splits, plan.seed)
+    rounds.fit(names, range(looks[0]), runner)
+    for start, end in pairwise([*looks, len(splits)]):
+        survivors = still_in_the_running(plan, rounds, names)
+        rounds.fit(survivors, range(start, end), runner.doing("Fitting more splits"))
     return scoreboard_of(plan, rounds, names)
 
 
-def may_drop(plan: Plan) -> bool:
-    """Whether a model may go without its later fits.
+def times_to_drop(plan: Plan) -> list[int]:
+    """Return the numbers of splits after which a model may go without its later fits.
 
     Splits that the user names are run in full. So are those in time, since one period says little
     of the next.
     """
-    is_default = "cv" in plan.assumed and plan.kind == "evaluate" and plan.splits.kind == "folds"
-    return is_default and len(plan.procedures) > 1 and first_round(plan.splits) < len(plan.splits)
+    splits, first = plan.splits, first_round(plan.splits)
+    is_default = "cv" in plan.assumed and plan.kind == "evaluate" and splits.kind == "folds"
+    if not is_default or len(plan.procedures) < 2:
+        return []
+    looks = [1, 2] if first == 1 else [first]  # such large fits are worth a second look
+    return [look for look in looks if look < len(splits)]
 
 
 def first_round(splits: Splits) -> int:
@@ -61,7 +68,8 @@ def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[s
     for row in comparisons(board):
         if row.verdict == "worse" and min(abs(row.lower), abs(row.upper)) > margin:
             worse.add(row.model)
-    return [name for name in names if name in blended or name not in worse]
+    running = [name for name in names if board.study.outcomes[name].n_splits is None]
+    return [name for name in running if name in blended or name not in worse]
 
 
 def scoreboard_of(plan: Plan, rounds: Rounds, names: Iterable[str]) -> Scoreboard:

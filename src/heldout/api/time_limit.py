@@ -13,7 +13,7 @@ from numbers import Real
 import numpy as np
 
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.api.compete import first_round, may_drop, scoreboard_of, still_in_the_running
+from heldout.api.compete import first_round, scoreboard_of, still_in_the_running, times_to_drop
 from heldout.api.plan import Plan
 from heldout.engine.blends import can_learn_weights
 from heldout.engine.crossfit import Rounds, get_ready
@@ -105,15 +105,13 @@ class _Schedule:
                 self._admit(name)
 
     def fit_more_splits(self, plan: Plan, names: list[str]) -> None:
-        first = first_round(plan.splits) if may_drop(plan) else 0
-        runner = self.runner.doing("Fitting the other splits")
+        looks, runner = times_to_drop(plan), self.runner.doing("Fitting more splits")
         while self.seconds:
-            if self.done == first:
+            if self.done in looks:
                 survivors = still_in_the_running(plan, self.rounds, names)
                 self.seconds = {name: t for name, t in self.seconds.items() if name in survivors}
-            end = self._last_affordable_split()
-            if self.done < first:
-                end = min(end, first)
+            later_looks = [look for look in looks if look > self.done]
+            end = min([self._last_affordable_split(), *later_looks])
             if end <= self.done:
                 return
             self.rounds.fit(list(self.seconds), self.order[self.done : end], runner)

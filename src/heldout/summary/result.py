@@ -86,6 +86,14 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
         """Return the scores to expect of the best model. Format 1 has them uncorrected."""
         return self.expected or [score for score in self.scores if score.model == self.best]
 
+    def dropped(self) -> dict[int, list[str]]:
+        """Return the models that were dropped, by the number of splits that they were fitted on."""
+        by_splits: dict[int, list[str]] = {}
+        for model in self.models:
+            if model.dropped_after is not None:
+                by_splits.setdefault(model.dropped_after, []).append(model.name)
+        return dict(sorted(by_splits.items()))
+
     def model_named(self, name: str) -> ModelSummary:
         return next(model for model in self.models if model.name == name)
 

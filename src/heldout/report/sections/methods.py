@@ -140,11 +140,10 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
             "greedy ensemble selection (Caruana and others, 2004) on their held-out predictions "
             "for other rows."
         )
-    if dropped := [model for model in summary.models if model.dropped_after is not None]:
+    for n_splits, names in summary.dropped().items():
         yield (
-            f"After {count(dropped[0].dropped_after or 0, 'split')}, we stopped fitting "
-            f"{series((model.name for model in dropped), limit=30)}, as clearly worse than the "
-            "leading model."
+            f"After {count(n_splits, 'split')}, we stopped fitting {series(names, limit=30)}, as "
+            "clearly worse than the leading model."
         )
     if method := summary.ranked_scores()[summary.best].method:
         source = f"the {method}"

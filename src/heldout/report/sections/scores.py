@@ -41,7 +41,7 @@ def leaderboard(summary: ResultSummary) -> Section:
         align="l" + "r" * (len(columns) - 2) + "l",
         marked=list(ranked).index(summary.best),
     )
-    text = [*_on_dropped(summary, models), *_remarks(scores, models)]
+    text = [*_on_dropped(summary), *_remarks(scores, models)]
     return Section("Held-out scores", table, text, figures=["leaderboard"])
 
 
@@ -118,12 +118,11 @@ def _verdict(summary: ResultSummary, score: Score) -> str:
     return next((row.verdict for row in summary.comparisons if row.model == score.model), "")
 
 
-def _on_dropped(summary: ResultSummary, models: list[ModelSummary]) -> Iterator[str]:
-    if dropped := [model for model in models if model.dropped_after is not None]:
+def _on_dropped(summary: ResultSummary) -> Iterator[str]:
+    for n_splits, names in summary.dropped().items():
         yield (
-            f"{series((model.name for model in dropped), limit=30)}: clearly worse after "
-            f"{dropped[0].dropped_after} of the {summary.splits.count} splits, and so scored on "
-            "just those."
+            f"{series(names, limit=30)}: clearly worse after {n_splits} of the "
+            f"{summary.splits.count} splits, so fitted and scored on no more."
         )
 
 
