@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
-from multiprocessing import forkserver, resource_tracker
-from typing import TypeVar
+from dataclasses import dataclass
+from multiprocessing import forkserver, reduction, resource_tracker
+from typing import Any, TypeVar
 
 from heldout.process import start_worker
 
@@ -35,10 +36,39 @@ def start_fork_server(n_jobs: int) -> None:
 
     if joblib.effective_n_jobs(n_jobs) > 1:
         multiprocessing.set_forkserver_preload([PRELOADED])
+        os.environ["PYTHONSAFEPATH"] = "1"  # or it would import from the current folder
         with suppress(OSError), children_deaf_to_ctrl_c():  # it needs a folder for its socket
             forkserver.ensure_running()
             set_start_method("forkserver")
             _workers = joblib.effective_n_jobs(n_jobs)
+
+
+def start_joblib_worker(parent_id: int, tracker: int | None) -> None:
+    """Set up a worker. If it was forked, give it the descriptor of its parent's resource tracker.
+
+    joblib passes that on only to the workers that it starts afresh, and has no public way to set
+    it. Without it, a worker could not say that it is done with the arrays that they share.
+    """
+    from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
+
+    start_worker(parent_id)
+    if tracker is not None:
+        loky_resource_tracker._resource_tracker._fd = tracker
+
+
+@dataclass(frozen=True)
+class TrackerOfParent:
+    """Arrives in a forked worker as the descriptor of joblib's resource tracker; else as None."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
+
+        descriptor = reduction.DupFd(loky_resource_tracker.getfd()) if _workers else None
+        return _received, (descriptor,)
+
+
+def _received(descriptor: Any) -> int | None:
+    return None if descriptor is None else descriptor.detach()
 
 
 def map_in_forks(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:

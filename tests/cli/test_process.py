@@ -2,17 +2,20 @@
 
 import os
 import pty
+import re
 import resource
 import shlex
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import pytest
 from processes import HELDOUT, finished_fits, has_ended, running, wait_until
-from samples import customers
+from samples import customers, linear
 
 import heldout as h
 
@@ -89,9 +92,10 @@ def test_ctrl_c_exits_130_at_any_moment(event, word, command):
 def test_ctrl_c_in_a_terminal_ends_the_workers_quietly(moment):
     long_run = ["evaluate", *TABLE, "--models", "naive_bayes", "--cv", 300, "--jobs", 2]
     with running(*HELDOUT, *long_run, "--out", "run") as command:
-        parent = psutil.Process(command.pid)
-        wait_until(finished_fits if moment == "fits finish" else lambda: len(parent.children()) > 3)
-        children = parent.children()
+        family = partial(psutil.Process(command.pid).children, recursive=True)
+        # There are two resource trackers, and the process that the workers are forked from.
+        wait_until(finished_fits if moment == "fits finish" else lambda: len(family()) > 4)
+        children = family()
         os.killpg(command.pid, signal.SIGINT)
         errors = command.communicate()[1]
     assert command.returncode == 130
@@ -196,3 +200,23 @@ def test_predictions_go_through_a_named_pipe_without_replacing_it(cli):
         cli("predict", "run", "c.csv", "--out", "pipe")
         assert Path("pipe").is_fifo()
         assert reader.communicate()[0] == cli("predict", "run", "c.csv").stdout
+
+
+def test_forked_workers_share_large_arrays_quietly_and_give_the_same_report():
+    """Above a megabyte, joblib maps an array into its workers."""
+    X, y = linear(30_000, 8)
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("large.csv", index=False)
+    Path("numbers.py").write_text("raise SystemExit('imported from the current folder')")
+    words = sys.executable, "-P", "-m", "heldout", "evaluate", "large.csv", "--target", "y"
+    runs = []
+    for jobs in (1, 2):
+        options = "--models", "linear,extra_boosting,blend", "--jobs", jobs, "--out", jobs
+        code, errors = finish(*words, *options)
+        assert code == 0
+        assert all(line.startswith(("Fitting", "Saved")) for line in errors.split("\n") if line)
+        runs.append(h.load(str(jobs)))
+    pd.testing.assert_frame_equal(runs[0].scores(), runs[1].scores(), check_exact=True)
+    figures = [
+        re.findall("<svg.*?</svg>", Path(name, "report.html").read_text(), re.S) for name in "12"
+    ]
+    assert figures[0] == figures[1] != []

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -109,7 +110,8 @@ def test_a_stopped_command_goes_on_to_the_same_numbers(cli, stop):
         json.loads(resumed.stdout)["scores"]
         == h.evaluate("tree", customers(), "churn", cv=12).to_dict()["scores"]
     )
-    assert "Reused 12 finished fits" in cli(*COMMAND, "--jobs", 1, "--models", "tree,stump").stderr
+    with_stump = cli(*COMMAND, "--jobs", 1, "--models", "tree,stump").stderr
+    assert re.search(r"Reused 1[2-4] finished", with_stump)  # 12 splits, a refit and a trial
 
 
 @pytest.mark.slow

@@ -9,8 +9,7 @@ import joblib
 
 from heldout.dataset.dataset import Dataset
 from heldout.engine.jobs import Job, JobResult, Workspace, run_batch
-from heldout.forking import children_deaf_to_ctrl_c
-from heldout.process import start_worker
+from heldout.forking import TrackerOfParent, children_deaf_to_ctrl_c, start_joblib_worker
 
 DIED = "its worker process died, as happens when memory runs out or compiled code crashes"
 
@@ -77,7 +76,10 @@ def _parallel(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int,
             yield joblib.delayed(_run)(ticket, batch, data)
 
     workers = joblib.parallel_config(
-        backend="loky", inner_max_num_threads=1, initializer=start_worker, initargs=(os.getpid(),)
+        backend="loky",
+        inner_max_num_threads=1,
+        initializer=start_joblib_worker,
+        initargs=(os.getpid(), TrackerOfParent()),
     )
     with workers, children_deaf_to_ctrl_c():
         parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)

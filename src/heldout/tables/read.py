@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from os import PathLike
 
 import pandas as pd
+import pyarrow as pa
 
 from heldout.errors import FILE_ROW, InputError, quote, quoted
 from heldout.tables.arff import ARFF_START, read_arff
@@ -127,6 +128,8 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
         log.notes.append(f"There is no value in {quoted(empty)}.")
     index = pd.Index(grid.rows, name=FILE_ROW)
     verbatim = verbatim_columns(names, grid, options) if options.verbatim else {}
+    del grid
+    pa.default_memory_pool().release_unused()  # it would keep several times the table's size
     return TypedTable(frame.set_axis(index), log, pd.DataFrame(verbatim, index))
 
 
