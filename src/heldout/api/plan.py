@@ -56,6 +56,8 @@ class Plan:
     blends: dict[str, Blending]
     assumed: list[str]
     notes: list[str]
+    adaptations: dict[str, str]
+    """Those of the notes that are on one model, by its name."""
     muted: tuple[str, ...]
     aside: pd.DataFrame | None
     """Columns that were left out, and the index, for the checks to look at."""
@@ -176,6 +178,7 @@ def make_plan(
             *_empty(data.X, splits),
             *_cautions(data, splits, assumed),
         ],
+        adaptations=lined_up.adaptations,
         muted=muted_codes(mute),
         aside=aside_of(dropped, source),
         metric=own_metric,

@@ -29,6 +29,8 @@ SHARE_TO_FINISH = 0.2
 FEWEST_HELD_OUT = 20
 REFIT = 1.3
 """A fit on all rows takes about so many times as long as one on a split."""
+CAUTION = 1.5
+"""Large fits are slower than small ones suggest, as they outgrow the processor's caches."""
 FEWEST_ROWS_TO_GUESS = 16_000
 """With fewer training rows, a guess at a fit's time would cost nearly as much as the fit."""
 
@@ -70,7 +72,7 @@ def compete_in_time(plan: Plan, runner: Runner, limit: TimeLimit) -> tuple[Plan,
         plan,
         procedures={name: plan.procedures[name] for name in names},
         splits=board.study.splits,
-        notes=[*plan.notes, *_notes(plan, names, board.study.splits, limit)],
+        notes=[*_notes_that_hold(plan, names), *_notes(plan, names, board.study.splits, limit)],
     )
     return carried_out, board
 
@@ -81,9 +83,8 @@ class _Schedule:
         self.rounds = Rounds(plan.procedures, plan.data, plan.splits, plan.seed)
         self.order = _order_of(plan.splits, plan.seed)
         self.workers = runner.count_workers()
-        self.done = max(
-            min(self.workers, first_round(plan.splits)), _fewest_splits(plan, self.order)
-        )
+        at_once = min(self.workers, np.count_nonzero(plan.splits.repeat == 0))
+        self.done = max(int(at_once), _fewest_splits(plan, self.order))
         """How many splits each model has been fitted on."""
         self.admitted: list[str] = []
         self.seconds: dict[str, float] = {}
@@ -158,20 +159,20 @@ class _Schedule:
         return end if repeat[end] == 0 else int(np.searchsorted(repeat, repeat[end]))
 
     def _guess_seconds(self, name: str) -> float:
-        """Extrapolate from fits on 1/64 and 1/16 of a large split. For a small one, return 0."""
+        """Extrapolate from fits on 1/32 and 1/8 of a large split. For a small one, return 0."""
         plan, split = self.plan, self.order[0]
         train, test = plan.splits.train(split), plan.splits.test(split)
         if len(train) < FEWEST_ROWS_TO_GUESS:
             return 0.0
         get_ready([plan.procedures[name]], plan.data, Runner())
         times = []
-        for part in (64, 16):
+        for part in (32, 8):
             rows = at_most(len(train) // part, train), at_most(len(test) // part + 1, test)
             started = time.perf_counter()
             Fit(name, 0, plan.seed, plan.procedures[name], *rows).run(Workspace(plan.data))
             times.append(time.perf_counter() - started)
         growth = float(np.clip(times[1] / times[0], 2, 16))  # for four times the rows
-        return times[1] * growth**2
+        return CAUTION * times[1] * growth**1.5
 
 
 def _place_in_line(name: str) -> int:
@@ -197,6 +198,13 @@ def _order_of(splits: Splits, seed: int) -> list[int]:
     if splits.kind == "leave-one-out":  # the rows may be sorted
         return np.random.default_rng(seed).permutation(len(splits)).tolist()
     return list(range(len(splits)))
+
+
+def _notes_that_hold(plan: Plan, names: list[str]) -> list[str]:
+    """Leave out the notes on how models were adapted, where those models did not run."""
+    ran = {name.partition("[")[0] for name in names}
+    stale = {note for name, note in plan.adaptations.items() if name not in ran}
+    return [note for note in plan.notes if note not in stale]
 
 
 def _notes(plan: Plan, names: list[str], fitted: Splits, limit: TimeLimit) -> Iterator[str]:

@@ -31,7 +31,8 @@ class LineUp:
     from_auto: set[str]
     """The names that only ``"auto"`` brought."""
     notes: list[str]
-    """On how built-ins were adapted to the table."""
+    adaptations: dict[str, str]
+    """Of the notes, those on how a built-in was adapted to the table, by its name."""
 
 
 def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
@@ -48,7 +49,7 @@ def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
     for name in {BASELINE, LAST_VALUE} & set(named):
         raise InputError(f"The name {quote(name)} belongs to the baseline. Choose another.")
 
-    procedures, blends = {}, {}
+    procedures, blends, adaptations = {}, {}, {}
     for name, model in named.items():
         if isinstance(model, Request) and model.name == BLEND:
             others = [each for each in named.values() if isinstance(each, Request)]
@@ -56,12 +57,13 @@ def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
         elif isinstance(model, Request):
             procedures[name] = assemble(model, data, metric)
             if note := note_on_size(model, data):
-                notes.append(note)
+                adaptations[name] = note
         else:
             model = _with_names_resolved(model, data, metric)
             _check(name, model, data)
             procedures[name] = procedure_of(model)
-    return LineUp(procedures, blends, from_auto, list(dict.fromkeys(notes)))
+    notes = list(dict.fromkeys([*notes, *adaptations.values()]))
+    return LineUp(procedures, blends, from_auto, notes, adaptations)
 
 
 def _blend_options(

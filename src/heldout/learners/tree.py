@@ -22,6 +22,7 @@ from heldout.learners.built_in import TAKES_NO_SPARSE
 from heldout.model.model import Learned
 from heldout.model.predictors.single_tree import SingleTree, TreeValue
 from heldout.splits.schemes import Holdout
+from heldout.tree.compiling import compile_walks
 from heldout.tree.estimators import DecisionTree, TreeClassifier, TreeRegressor
 from heldout.tree.growing import compile_kernels
 from heldout.tree.rule_classifier import RuleClassifier
@@ -57,7 +58,7 @@ class TreeLearner(Learner):
 
     @property
     def compilers(self) -> tuple[Compiler, ...]:
-        return (compile_kernels,)
+        return compile_kernels, compile_walks
 
     def shared_form(self, seed: int, target: Target | None) -> Any:
         return fresh(self.estimator, seed, target)
