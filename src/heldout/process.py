@@ -29,6 +29,18 @@ def tune_gc() -> None:
     atexit.register(gc.freeze)
 
 
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Keep the garbage collector from searching, which takes a tenth of a long compilation."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def exit_on_interrupt() -> None:
     """Make Ctrl-C end the process on the spot, after the actions given to ``on_interrupt``.
 

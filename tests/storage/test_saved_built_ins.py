@@ -111,3 +111,10 @@ def test_an_edited_forest_of_format_1_gives_a_message(unpacked, tmp_path):
                 archive.writestr(name, content)
     with pytest.raises(heldout.InputError, match="is damaged"):
         _ = heldout.load(folder).model
+
+
+def test_a_stored_run_with_a_blend_and_a_dropped_model_opens_whole(unpacked):
+    result = heldout.load(folder_of(unpacked, "format-2/blend-dropped"))
+    assert [len(result.predictions(name)) for name in ("blend", "b")] == [3 * 70, 70]
+    assert result.model.weights_ == result.to_dict()["blend"]["weights"]
+    assert "b: clearly worse after 10 of the 30 splits" in result.to_html()

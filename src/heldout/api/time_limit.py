@@ -83,8 +83,8 @@ class _Schedule:
         self.rounds = Rounds(plan.procedures, plan.data, plan.splits, plan.seed)
         self.order = _order_of(plan.splits, plan.seed)
         self.workers = runner.count_workers()
-        at_once = min(self.workers, np.count_nonzero(plan.splits.repeat == 0))
-        self.done = max(int(at_once), _fewest_splits(plan, self.order))
+        at_once = min(self.workers, int(np.count_nonzero(plan.splits.repeat == 0)))
+        self.done = max(at_once, _fewest_splits(plan, self.order))
         """How many splits each model has been fitted on."""
         self.admitted: list[str] = []
         self.seconds: dict[str, float] = {}

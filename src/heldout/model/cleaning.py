@@ -105,6 +105,12 @@ def slots(codes: np.ndarray, levels: int) -> np.ndarray:
     return np.where((codes >= 0) & (codes < levels), codes, otherwise).astype(int)
 
 
+def dates_among(columns: Sequence[Column]) -> tuple[np.ndarray, dict[int, str]]:
+    """The positions of the dates, and the zone of each that has one."""
+    dates = np.flatnonzero([column.kind == "date" for column in columns])
+    return dates, {j: column.zone for j, column in enumerate(columns) if column.zone is not None}
+
+
 def with_date_columns(columns: Sequence[Column]) -> list[Column]:
     """The columns, and then those that ``with_date_parts`` appends."""
     extended = list(columns)

@@ -7,7 +7,14 @@ from msgspec import structs
 
 from heldout.dataset.columns import Column, is_category
 from heldout.dataset.dataset import Dataset
-from heldout.model.cleaning import Cleaning, OneHot, slots, with_date_columns, with_date_parts
+from heldout.model.cleaning import (
+    Cleaning,
+    OneHot,
+    dates_among,
+    slots,
+    with_date_columns,
+    with_date_parts,
+)
 from heldout.preparation.target_means import encode_by_target
 
 
@@ -27,9 +34,8 @@ def learn_cleaning(
 ) -> Cleaned:
     """Learn the cleaning of encoded rows. Only target means depend on the seed."""
     assert data.schema is not None
-    dates = np.flatnonzero([column.kind == "date" for column in data.schema.columns])
+    dates, zones = dates_among(data.schema.columns)
     columns = with_date_columns(data.schema.columns)
-    zones = {j: column.zone for j, column in enumerate(columns) if column.zone is not None}
     values = with_date_parts(data.X, dates, zones)
     categorical = is_category(columns)
     numbers = np.flatnonzero(~categorical)

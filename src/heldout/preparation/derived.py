@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.dataset.columns import is_category
 from heldout.dataset.dataset import Dataset
-from heldout.model.cleaning import Cleaning, with_date_columns, with_date_parts
+from heldout.model.cleaning import Cleaning, dates_among, with_date_columns, with_date_parts
 from heldout.preparation.target_means import encode_by_target
 
 FEW_LEVELS = 8
@@ -25,9 +25,8 @@ class Derived:
 def derive_columns(data: Dataset, seed: int) -> Derived:
     """Append to encoded rows the parts of each date, and target means."""
     assert data.schema is not None
-    dates = np.flatnonzero([column.kind == "date" for column in data.schema.columns])
+    dates, zones = dates_among(data.schema.columns)
     columns = with_date_columns(data.schema.columns)
-    zones = {j: column.zone for j, column in enumerate(columns) if column.zone is not None}
     values = with_date_parts(data.X, dates, zones)
     categorical = is_category(columns)
     many_valued = [

@@ -10,6 +10,7 @@ from numba.core import event
 from heldout.dataset.columns import Column, Schema, is_category
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
+from heldout.process import gc_paused
 from heldout.tree.columns import index_columns
 from heldout.tree.kernels import grow, layout
 from heldout.tree.kernels.choice import Scratch
@@ -237,5 +238,5 @@ def compile_kernels() -> None:
     """Load the kernels from Numba's cache, or compile them and tell the user why they wait."""
     data = Dataset(np.eye(2), Target(np.arange(2.0)))
     schema = Schema((Column("a", "number"), Column("b", "number")), named=False)
-    with event.install_listener("numba:compile", _CompilingNotice()):
+    with event.install_listener("numba:compile", _CompilingNotice()), gc_paused():
         Grower(data, schema).grow_nodes(Growth("squared_error"), np.ones(2))

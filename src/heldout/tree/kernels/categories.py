@@ -21,9 +21,9 @@ def share_beyond_chance(
     With L values on n rows, chance alone explains (L-1)/(n-1) of the variance. This is the
     adjusted R² of the values, less two standard errors of chance, over their plain R².
     """
-    explained = -purity(sums, NODE, False)
+    explained = -purity(sums, NODE, np.False_)
     for i in range(n_values):
-        explained += purity(by_value, i, False)
+        explained += purity(by_value, i, np.False_)
     r2 = min(explained / spread, 1.0)
     if size < n_values + 0.5 or r2 <= 0:
         return 0.0
@@ -143,7 +143,7 @@ def search_multiway(
     Missing cells, and a category too small for a leaf, join the branch that they suit best.
     Missing cells get their own only where there would be no split without it.
     """
-    n_branches = 0
+    n_branches = np.int64(0)  # a plain 0 would compile what it is passed to once more
     for i in range(n_values):
         if by_value[i, COUNT] >= min_leaf and (ranks[i] != MISSING or n_branches < 2):
             branch[i] = n_branches

@@ -99,8 +99,8 @@ def tally_node(
     tallies[at, WEIGHT] = total_weight
     tallies[at, COUNT] = n_rows
     if options.criterion != SQUARED_ERROR:
-        spread = total_weight - purity(tallies, at, False)
-    impurity = -purity(tallies, at, True) if uses_entropy(options.criterion) else spread
+        spread = total_weight - purity(tallies, at, np.False_)
+    impurity = -purity(tallies, at, np.True_) if uses_entropy(options.criterion) else spread
     if options.weights_are_repeats:
         return spread, impurity, n_rows
     return spread, impurity, total_weight * total_weight / squared_weights
