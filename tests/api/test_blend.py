@@ -159,6 +159,7 @@ def test_a_blend_of_one_model_is_not_chosen_over_it():
     )
     assert result.best == "a"
     assert "Only a" in str(result)
+    assert "cannot separate it from blend" not in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize("own", [False, True], ids=["built-ins", "with a user's estimator"])

@@ -58,6 +58,8 @@ def qualifiers(summary: ResultSummary) -> list[str]:
         standing = "is worse than" if row.verdict == "better" else "is not clearly better than"
         sentences.append(f"It {standing} {BASELINE_NAMES[row.model]}.")
     rivals = [row for row in summary.comparisons if row.model not in BASELINE_NAMES]
+    if summary.blend is not None and list(summary.blend.weights) == [summary.best]:
+        rivals = [row for row in rivals if row.model != summary.blend.against_best_single.model]
     if close := [row.model for row in rivals if row.verdict == "cannot tell"]:
         sentences.append(f"The data cannot separate it from {series(close, 'or', limit=5)}.")
     if equivalent := [row.model for row in rivals if row.verdict == "equivalent"]:
