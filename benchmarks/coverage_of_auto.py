@@ -61,7 +61,7 @@ def row_of(label, runs, optimism):
     return label, len(runs), f"{covered:.3f}", shown, f"{blend:.0%}", f"{dropped:.0%}"
 
 
-def main(replications=50):
+def main(replications=40):
     rows, all_runs, all_optimism = [], [], []
     for name, size in SAMPLES:
         jobs = (joblib.delayed(one_run)(name, size, seed) for seed in range(replications))
