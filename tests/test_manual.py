@@ -58,7 +58,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / link if link else page
         assert target.exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text(encoding="utf-8").lower()
+            text = target.read_text(encoding="utf-8").lower().replace("-", " ")
+            assert f"# {anchor.replace('-', ' ')}\n" in text
 
 
 def test_the_reference_leaves_nothing_out():

@@ -132,7 +132,7 @@ def test_no_flag_is_lost_on_its_way_into_the_options(command, options):
 
 
 @pytest.mark.slow
-def test_the_demo_evaluates_five_models_and_saves_a_run_that_predicts(cli):
+def test_the_demo_evaluates_auto_and_saves_a_run_that_predicts(cli):
     from sklearn.datasets import load_breast_cancer
 
     ran = cli("demo")
@@ -140,7 +140,10 @@ def test_the_demo_evaluates_five_models_and_saves_a_run_that_predicts(cli):
     [folder] = Path("heldout-runs").glob("demo-*")
     result = h.load(folder)
     assert ran.stdout.startswith(f"Use {result.best}: expect ROC AUC 0.99")
-    assert set(result.scores().model) == {"linear", "knn", "tree", "forest", "boosting", "baseline"}
+    assert set(result.scores().model) == {
+        *("linear", "knn", "tree", "forest", "boosting"),
+        *("additive", "kernel", "extra_boosting", "blend", "baseline"),
+    }
     assert result.to_dict()["command"] == "heldout demo"
     assert "<svg" in (folder / "report.html").read_text(encoding="utf-8")
     cancer = load_breast_cancer(as_frame=True)
