@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import heldout
 from heldout import InputError, evaluate
-from heldout.api import time_limit
-from heldout.engine import fits
+from heldout.api import schedule
+from heldout.engine import fits, time_limit
 
 
 class Clock:
@@ -39,7 +41,7 @@ class Column(RegressorMixin, BaseEstimator):
 
 @pytest.fixture
 def limit(monkeypatch):
-    for module in (time_limit, fits):
+    for module in (time_limit, schedule, fits):
         monkeypatch.setattr(module, "time", Clock())
     Clock.now = 0.0
     return lambda seconds: time_limit.TimeLimit(seconds, started=0.0)
@@ -188,3 +190,11 @@ def test_the_command_takes_a_limit(cli):
     X.assign(y=y).to_csv("t.csv", index=False)
     ran = cli("evaluate", "t.csv", "--target", "y", "--time-limit", 0.001, "--jobs", 1)
     assert "Expect extra_boosting to score" in ran.stdout
+
+
+def test_with_a_time_limit_ridge_still_leaves_rows_out_by_its_formula(monkeypatch):
+    X, y = table()
+    expected = cross_val_predict(Ridge(), X[:60], y[:60], cv=LeaveOneOut())
+    monkeypatch.setattr(fits.Fit, "work", lambda *_: pytest.fail("a split was fitted"))
+    result = evaluate(Ridge(), X[:60], y[:60], cv=heldout.LeaveOneOut(), time_limit=600, mute="all")
+    assert result.predictions()["predicted"].to_numpy() == pytest.approx(expected)

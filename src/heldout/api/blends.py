@@ -9,7 +9,7 @@ from heldout.errors import InputError, quote, quoted
 from heldout.estimators.feature_sets import name_on_set
 from heldout.estimators.lineup import LineUp
 from heldout.procedure.blending import Blending
-from heldout.procedure.procedure import Procedure
+from heldout.procedure.procedure import Procedure, bare_models
 from heldout.splits.splits import Splits
 
 
@@ -54,7 +54,7 @@ def plan_blends(
 
 def _members(procedures: Mapping[str, Procedure], data: Dataset) -> tuple[list[str], list[str]]:
     """A blend reads new rows once, so all its members must want them read alike."""
-    bare = [name for name, each in procedures.items() if not each.candidate.takes_encoded_rows]
+    bare = bare_models(procedures)
     if data.typing.given is None or len(bare) in (0, len(procedures)):
         return list(procedures), []
     note = f"blend leaves out {quoted(bare)}, since the other models take the text typed."

@@ -11,7 +11,7 @@ from heldout.analysis.inference.comparison import comparisons
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.api.plan import Plan
 from heldout.engine.blends import blend_outcome
-from heldout.engine.crossfit import Rounds, crossfit
+from heldout.engine.crossfit import Rounds
 from heldout.engine.runner import Runner
 from heldout.errors import InputError
 from heldout.predictions import Outcome, Study
@@ -23,13 +23,10 @@ ROWS_TO_TELL_APART = 4_000
 
 def compete(plan: Plan, runner: Runner) -> Scoreboard:
     """Fit the models on the splits, and score them beside their blends and the baselines."""
-    data, splits, names = plan.data, plan.splits, list(plan.procedures)
-    looks = times_to_drop(plan)
-    if not looks:
-        return _scoreboard(plan, splits, crossfit(plan.procedures, data, splits, plan.seed, runner))
-    rounds = Rounds(plan.procedures, data, splits, plan.seed)
-    rounds.fit(names, range(looks[0]), runner)
-    for start, end in pairwise([*looks, len(splits)]):
+    names, ends = list(plan.procedures), [*times_to_drop(plan), len(plan.splits)]
+    rounds = Rounds(plan.procedures, plan.data, plan.splits, plan.seed)
+    rounds.fit(names, range(ends[0]), runner)
+    for start, end in pairwise(ends):
         survivors = still_in_the_running(plan, rounds, names)
         rounds.fit(survivors, range(start, end), runner.doing("Fitting more splits"))
     return scoreboard_of(plan, rounds, names)

@@ -164,7 +164,7 @@ def diagnosis_plan(plan: Plan) -> Plan:
         )
     [procedure], splits = plan.procedures.values(), plan.splits
     if "cv" in plan.assumed and splits.repeat[-1] > 0 and procedure.traits.slow:
-        splits = make_splits(int(splits.fold.max()) + 1, plan.data, plan.judging.seed)
+        splits = make_splits(int(splits.fold.max()) + 1, plan.data, plan.seed)
     return replace(plan, splits=splits, kind="diagnose")
 
 
@@ -175,7 +175,7 @@ def diagnosis_id(plan: Plan, questions: Questions) -> str:
 def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
     """Carry out a diagnosis. Each round of fits depends on what the ones before it showed."""
     [(name, procedure)] = plan.procedures.items()
-    data, splits, seed = plan.data, plan.splits, plan.judging.seed
+    data, splits, seed = plan.data, plan.splits, plan.seed
     truth = true_values(questions.true_function, data)
     grid = _complexity_grid(plan, questions, runner)
     if questions.importance:
@@ -233,9 +233,7 @@ def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
 def _complexity_grid(plan: Plan, questions: Questions, runner: Runner) -> ComplexityGrid | None:
     [(name, procedure)] = plan.procedures.items()
     if procedure.searches:
-        procedure = procedure.settled_as(
-            refit(name, procedure, plan.data, plan.judging.seed, runner)
-        )
+        procedure = procedure.settled_as(refit(name, procedure, plan.data, plan.seed, runner))
     natural = procedure.complexity
     if questions.param is None and natural is None and questions.values is not None:
         raise InputError("Say which setting these values are for: --param (param=).")
@@ -252,7 +250,7 @@ def _learning_curve(
     """Return the mean number of training rows at each size, and the outcome, by its name."""
     [procedure] = plan.procedures.values()
     shares, runner = sorted(set(sizes) - {1}), runner.doing("On fewer rows")
-    found = on_fewer_rows(procedure, plan.data, plan.splits, shares, plan.judging.seed, runner)
+    found = on_fewer_rows(procedure, plan.data, plan.splits, shares, plan.seed, runner)
     training_rows, outcomes = {}, {}
     for share, (rows, outcome) in found.items():
         name = HALF if share == 0.5 else f"{share:g} of the rows"
@@ -262,7 +260,7 @@ def _learning_curve(
 
 def _complexity_curve(plan: Plan, grid: ComplexityGrid, runner: Runner) -> list[Outcome]:
     runner = runner.doing(f"Varying {grid.name}")
-    outcomes = at_each_value(grid.procedures, plan.data, plan.splits, plan.judging.seed, runner)
+    outcomes = at_each_value(grid.procedures, plan.data, plan.splits, plan.seed, runner)
     if all(outcome.failure for outcome in outcomes):
         raise InputError(f"The model failed at every value of {grid.name}: {outcomes[0].failure}")
     return outcomes

@@ -10,7 +10,7 @@ from heldout.analysis.scoreboard import Judging
 from heldout.api.compete import compete
 from heldout.api.plan import Plan, make_plan
 from heldout.api.running import CheckpointOption, make_runner
-from heldout.api.time_limit import TimeLimit, compete_in_time
+from heldout.api.schedule import compete_in_time
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import ALL, run_checks
 from heldout.checks.survey import Survey
@@ -19,13 +19,14 @@ from heldout.dataset.target import Costs
 from heldout.engine.blends import final_mixture
 from heldout.engine.crossfit import refit
 from heldout.engine.runner import Runner
+from heldout.engine.time_limit import TimeLimit
 from heldout.foreign.details import unwrap
 from heldout.metrics.custom import Metric
 from heldout.model.model import Model
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.single_tree import SingleTree
 from heldout.procedure.assembly import baseline_procedure
-from heldout.procedure.blending import Method
+from heldout.procedure.blending import AnyProcedure
 from heldout.results.result import Result
 from heldout.results.run import FreshRun
 from heldout.results.summarise import RefitFacts
@@ -156,28 +157,30 @@ def evaluate(
         feature_sets=feature_sets,
         mute=mute,
     )
-    plan = replace(plan, time_limit=None if time_limit is None else time_limit.seconds)
+    plan = replace(plan, time_limit=time_limit)
     runner = make_runner(
         plan, plan.run_id, n_jobs=n_jobs, client=client, checkpoint=checkpoint, progress=progress
     )
-    return carry_out(plan, runner, time_limit)
+    return carry_out(plan, runner)
 
 
-def carry_out(plan: Plan, runner: Runner, time_limit: TimeLimit | None = None) -> Result:
+def carry_out(plan: Plan, runner: Runner) -> Result:
     """Let the models compete, refit the best on all rows, and run the checks."""
-    if time_limit is None:
+    if plan.time_limit is None:
         board = compete(plan, runner)
     else:
-        plan, board = compete_in_time(plan, runner, time_limit)
-    methods: dict[str, Method] = dict(plan.procedures)
+        plan, board = compete_in_time(plan, runner, plan.time_limit)
+    procedures: dict[str, AnyProcedure] = dict(plan.procedures)
     mixture = None
     if board.best in plan.blends:
         mixture = final_mixture(plan.blends[board.best], board.study)
-        methods[board.best] = replace(plan.blends[board.best], mixture=mixture)
-    chosen = methods.get(board.best) or baseline_procedure(plan.data)
+        procedures[board.best] = replace(plan.blends[board.best], mixture=mixture)
+    chosen = procedures.get(board.best) or baseline_procedure(plan.data)
     model = refit(board.best, chosen, plan.data, plan.seed, runner)
     survey = Survey(plan.data, plan.aside)
-    evidence = Evidence(survey, plan.source, board, methods, replace(runner, progress=False), model)
+    evidence = Evidence(
+        survey, plan.source, board, procedures, replace(runner, progress=False), model
+    )
     as_taken = plan.data.as_given() if model.schema is None else plan.data
     facts = plan.facts()
     if chosen.traits.is_single_tree:

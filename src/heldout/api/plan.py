@@ -24,6 +24,7 @@ from heldout.dataset.dataset import (
 from heldout.dataset.features import Features, as_features, column_names, find_label
 from heldout.dataset.fingerprint import digest, fingerprint
 from heldout.dataset.subgroups import Subgroups, read_subgroups
+from heldout.engine.time_limit import TimeLimit
 from heldout.errors import FILE_ROW, InputError, count, quote, quoted, shell_word, unknown, warn
 from heldout.estimators.convert import unfitted_estimator
 from heldout.estimators.feature_sets import crossed, with_text_names
@@ -33,7 +34,7 @@ from heldout.metrics.catalogue import find_measure
 from heldout.metrics.custom import Metric
 from heldout.metrics.measure import Measure
 from heldout.procedure.blending import Blending
-from heldout.procedure.procedure import Procedure
+from heldout.procedure.procedure import Procedure, bare_models
 from heldout.results.summarise import RunFacts, role_columns
 from heldout.splits.choose import FEW_ROWS, is_index_pairs, make_splits, with_order_of
 from heldout.splits.splits import Splits
@@ -64,7 +65,7 @@ class Plan:
     metric: Metric | None
     """The user's own, if it is what ranks."""
     kind: Verb = "evaluate"
-    time_limit: float | None = None
+    time_limit: TimeLimit | None = None
 
     @property
     def seed(self) -> int:
@@ -88,7 +89,8 @@ class Plan:
         splits = self.splits
         split_by = splits.description, splits.rows, splits.starts, *(splits.training or ())
         metric = self.measure.name if self.metric is None else recipe(self.metric)
-        judged_by = self.kind, metric, self.judging, *self.subgroups, self.muted, self.time_limit
+        seconds = self.time_limit and self.time_limit.seconds
+        judged_by = self.kind, metric, self.judging, *self.subgroups, self.muted, seconds
         return digest(self.data_id, *split_by, self.recipes, *judged_by)[:32]
 
     def model_id(self, name: str, mixture: Mixture | None) -> str:
@@ -155,7 +157,7 @@ def make_plan(
         procedures = crossed(procedures, feature_sets, data.X)
     procedures = {name: with_text_names(each, data.X) for name, each in procedures.items()}
     blends, notes_on_blends = plan_blends(lined_up, procedures, feature_sets, data, splits)
-    bare = [name for name, each in procedures.items() if not each.candidate.takes_encoded_rows]
+    bare = bare_models(procedures)
     if bare and data.typing.given is not None:
         notes_on_models.append(f"The text goes to {quoted(bare)} as it is, untyped.")
     if len(bare) < len(procedures):

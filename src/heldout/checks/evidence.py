@@ -18,7 +18,7 @@ from heldout.engine.runner import Runner
 from heldout.learners.base import LARGE_TABLE
 from heldout.model.model import Model
 from heldout.predictions import Outcome, Study
-from heldout.procedure.blending import Method
+from heldout.procedure.blending import AnyProcedure
 from heldout.splits.choose import inner_splits
 from heldout.splits.schemes import Holdout
 from heldout.splits.splits import Pair, Splits, from_pairs
@@ -35,7 +35,7 @@ class Evidence:
     source: Source
     board: Scoreboard | None = None
     """None where only the data is checked."""
-    procedures: Mapping[str, Method] = field(default_factory=dict)
+    procedures: Mapping[str, AnyProcedure] = field(default_factory=dict)
     runner: Runner = field(default_factory=Runner)
     model: Model | None = None
     """The chosen model, fitted on all rows, where the verb has fitted it."""
@@ -45,12 +45,12 @@ class Evidence:
         return self.survey.data
 
     @property
-    def chosen(self) -> Method | None:
+    def chosen(self) -> AnyProcedure | None:
         """The procedure of the chosen model; None if there is none to refit."""
         return None if self.board is None else self.procedures.get(self.board.best)
 
     @cached_property
-    def settled(self) -> Method | None:
+    def settled(self) -> AnyProcedure | None:
         """The same with the settings that its search chose, which is much quicker to refit."""
         chosen = self.chosen
         if chosen is None or self.model is None or not chosen.searches:
@@ -76,7 +76,9 @@ class Evidence:
     def row_names(self, rows: np.ndarray) -> tuple[Any, ...]:
         return tuple(self.source.index[rows[:MOST_ROWS]].tolist())
 
-    def trial(self, procedures: Mapping[str, Method], pairs: Sequence[Pair]) -> Scoreboard | None:
+    def trial(
+        self, procedures: Mapping[str, AnyProcedure], pairs: Sequence[Pair]
+    ) -> Scoreboard | None:
         """Fit procedures on some splits, and set them beside the chosen model on the same rows.
 
         That is not fitted again: it has the first prediction that the run made for each row.
@@ -107,7 +109,7 @@ class Evidence:
 
     def _scoreboard(
         self,
-        procedures: Mapping[str, Method],
+        procedures: Mapping[str, AnyProcedure],
         data: Dataset,
         splits: Splits,
         known: dict[str, Outcome],

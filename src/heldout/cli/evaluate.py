@@ -48,7 +48,7 @@ def evaluate(**flags: Any) -> None:
     given = options.gather(EvaluateOptions, flags)
     started = time.time()
     given.fit.running.start_workers()
-    from heldout.api.time_limit import TimeLimit
+    from heldout.engine.time_limit import TimeLimit
 
     time_limit = None if given.time_limit is None else TimeLimit(given.time_limit, started)
     table = given.fit.source.read()

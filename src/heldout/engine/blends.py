@@ -11,7 +11,7 @@ import numpy as np
 from heldout.analysis.inference.statistic import cases_of
 from heldout.dataset.roles import Roles
 from heldout.model.mixing import can_be_mixed
-from heldout.predictions import FitDetails, Outcome, Predicted, Setting, Study, concatenate
+from heldout.predictions import FitDetails, Outcome, Predicted, Study, concatenate
 from heldout.procedure.blending import Blending
 from heldout.splits.splits import Splits
 from heldout.tuning.mixture import Mixture, equal_mixture, learn_mixture
@@ -127,10 +127,4 @@ def _majority(predictions: Mapping[str, Predicted], n_classes: int) -> np.ndarra
 
 def _details(mixture: Mixture, members: Mapping[str, Outcome]) -> FitDetails:
     size = sum(members[name].size for name in mixture.weights)
-    return FitDetails(_settings(mixture), size=round(size) if np.isfinite(size) else None)
-
-
-def _settings(mixture: Mixture) -> dict[str, Setting]:
-    """The threshold, if there is one. The weights are reported by themselves."""
-    threshold = mixture.decision.threshold
-    return {} if threshold is None else {"threshold": threshold}
+    return FitDetails(mixture.decision.settings(), size=round(size) if np.isfinite(size) else None)

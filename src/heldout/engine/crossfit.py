@@ -17,7 +17,7 @@ from heldout.learners.foreign import ForeignLearner
 from heldout.model.model import Model
 from heldout.predictions import FitDetails, Outcome, Predicted, concatenate
 from heldout.preparation.training import Training
-from heldout.procedure.blending import Blending, Method
+from heldout.procedure.blending import AnyProcedure, Blending
 from heldout.procedure.procedure import Procedure
 from heldout.procedure.tune import leave_each_row_out
 from heldout.seeds import seed_for
@@ -33,40 +33,58 @@ class Rounds:
     """The fits that have been made so far. What they show can decide which are made next."""
 
     def __init__(
-        self, procedures: Mapping[str, Method], data: Dataset, splits: Splits, seed: int
+        self, procedures: Mapping[str, AnyProcedure], data: Dataset, splits: Splits, seed: int
     ) -> None:
         self.procedures, self.data, self.splits, self.seed = procedures, data, splits, seed
         self.samples = training_samples(splits)
-        self.fits: dict[str, dict[int, FitOutput]] = defaultdict(dict)
-        """By the number of the split. A fit on all rows has the number after the last."""
         self.failures: dict[str, str] = {}
+        self._fits: dict[str, dict[int, FitOutput]] = defaultdict(dict)
+        """By the number of the split. A fit on all rows has the number after the last."""
+        self._by_formula: dict[str, Outcome] = {}
+        """The outcome on all splits, of each model that needs no fit for each."""
+        self._splits_fitted: dict[str, set[int]] = {}
         self._notes: dict[str, list[str]] = defaultdict(list)
 
     def fit(self, names: Sequence[str], numbers: Sequence[int], runner: Runner) -> None:
         """Fit these models on the splits of these numbers, but none that has failed."""
         splits, names = self.splits, [name for name in names if name not in self.failures]
+        new = [name for name in names if name not in self._splits_fitted]
+        for name in new:
+            procedure = self.procedures[name]
+            if outcome := _without_refitting(procedure, self.data, splits, self.samples[0]):
+                self._by_formula[name] = outcome
+        for name in names:
+            self._splits_fitted.setdefault(name, set()).update(numbers)
         numbers = sorted(numbers)
-        if splits.estimate != "oob" and not any(name in self.fits for name in names):
+        if splits.estimate != "oob" and new == names:
             numbers.append(len(splits))
-        get_ready(
-            [self.procedures[name] for name in names if name not in self.fits], self.data, runner
-        )
+        names = [name for name in names if name not in self._by_formula]
+        if not names:
+            return
+        get_ready([self.procedures[name] for name in names if name in new], self.data, runner)
         jobs = self._jobs(names, numbers)
         for name, finished in runner.run(jobs, len(names) * len(numbers), self.data).items():
             if finished.failure is None:
-                self.fits[name].update(zip(numbers, finished.outputs, strict=True))
+                self._fits[name].update(zip(numbers, finished.outputs, strict=True))
                 self._notes[name] += finished.notes
             else:
                 self.failures[name] = finished.failure
 
     def splits_fitted(self, name: str) -> list[int]:
-        return sorted(number for number in self.fits[name] if number < len(self.splits))
+        return sorted(self._splits_fitted[name])
+
+    def seconds_a_split(self, name: str) -> float:
+        """Return what one more split of this model would take."""
+        seconds = [fit.seconds + fit.seconds_to_predict for fit in self._fits[name].values()]
+        return float(np.mean(seconds or 0))
 
     def outcome(self, name: str) -> Outcome:
         """Gather a model's predictions for the splits that it has been fitted on."""
         if name in self.failures:
             return Outcome(failure=self.failures[name])
-        fits, numbers = self.fits[name], self.splits_fitted(name)
+        fits, numbers = self._fits[name], self.splits_fitted(name)
+        if outcome := self._by_formula.get(name):  # each of its splits holds one row out
+            return replace(outcome, held_out=outcome.held_out.take(np.array(numbers)))
         finished = Finished([fits[j] for j in sorted(fits)], list(dict.fromkeys(self._notes[name])))
         samples = [self.samples[j] for j in numbers if j < len(self.samples)]
         return outcome_of(finished, self.splits.take(numbers), samples)
@@ -85,19 +103,15 @@ class Rounds:
 
 
 def crossfit(
-    procedures: Mapping[str, Method], data: Dataset, splits: Splits, seed: int, runner: Runner
+    procedures: Mapping[str, AnyProcedure], data: Dataset, splits: Splits, seed: int, runner: Runner
 ) -> dict[str, Outcome]:
     """Fit each procedure on each split, in one round, and gather its held-out predictions."""
-    rounds, by_formula = Rounds(procedures, data, splits, seed), {}
-    for name, procedure in procedures.items():
-        if outcome := _without_refitting(procedure, data, splits, rounds.samples[0]):
-            by_formula[name] = outcome
-    if to_fit := [name for name in procedures if name not in by_formula]:
-        rounds.fit(to_fit, range(len(splits)), runner)
-    return {name: by_formula.get(name) or rounds.outcome(name) for name in procedures}
+    rounds = Rounds(procedures, data, splits, seed)
+    rounds.fit(list(procedures), range(len(splits)), runner)
+    return {name: rounds.outcome(name) for name in procedures}
 
 
-def refit(name: str, procedure: Method, data: Dataset, seed: int, runner: Runner) -> Model:
+def refit(name: str, procedure: AnyProcedure, data: Dataset, seed: int, runner: Runner) -> Model:
     """Fit on all rows. The members of a blend whose mixture is known are fitted side by side."""
     if not isinstance(procedure, Blending) or procedure.mixture is None:
         return _refit_each({name: procedure}, data, seed, runner)[name]
@@ -107,7 +121,7 @@ def refit(name: str, procedure: Method, data: Dataset, seed: int, runner: Runner
 
 
 def _refit_each(
-    procedures: Mapping[str, Method], data: Dataset, seed: int, runner: Runner
+    procedures: Mapping[str, AnyProcedure], data: Dataset, seed: int, runner: Runner
 ) -> dict[str, Model]:
     runner = replace(runner, progress=False)
     # A user's fitted estimator may not be picklable, so it is fitted in this process.
@@ -121,11 +135,11 @@ def _refit_each(
     return {name: finished[name].outputs[0] for name in procedures}
 
 
-def _is_foreign(procedure: Method) -> bool:
+def _is_foreign(procedure: AnyProcedure) -> bool:
     return any(isinstance(each.learner, ForeignLearner) for each in _procedures_in(procedure))
 
 
-def _procedures_in(procedure: Method) -> list[Procedure]:
+def _procedures_in(procedure: AnyProcedure) -> list[Procedure]:
     return list(procedure.members.values()) if isinstance(procedure, Blending) else [procedure]
 
 
@@ -160,9 +174,9 @@ def outcome_of(finished: Finished[FitOutput], splits: Splits, samples: list[np.n
     )
 
 
-def get_ready(methods: Iterable[Method], data: Dataset, runner: Runner) -> None:
+def get_ready(to_fit: Iterable[AnyProcedure], data: Dataset, runner: Runner) -> None:
     """Encode the table and compile each kernel once now, so that not every worker does."""
-    procedures = [each for method in methods for each in _procedures_in(method)]
+    procedures = [each for procedure in to_fit for each in _procedures_in(procedure)]
     for procedure in procedures:
         if procedure.candidate.takes_encoded_rows:
             with suppress(InputError):  # its jobs will fail with the same message
@@ -177,7 +191,7 @@ def get_ready(methods: Iterable[Method], data: Dataset, runner: Runner) -> None:
 
 
 def _without_refitting(
-    procedure: Method, data: Dataset, splits: Splits, sample: np.ndarray
+    procedure: AnyProcedure, data: Dataset, splits: Splits, sample: np.ndarray
 ) -> Outcome | None:
     """Leave each row out by a formula, for the splits and the procedures that allow it."""
     if not splits.leaves_each_row_out or procedure.tuning is not None:

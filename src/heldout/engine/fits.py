@@ -11,7 +11,7 @@ from heldout.learners.base import Compiler
 from heldout.model.model import Model
 from heldout.predictions import FitDetails, Predicted
 from heldout.preparation.training import Training
-from heldout.procedure.blending import Method
+from heldout.procedure.blending import AnyProcedure
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Fit(Job[FitOutput]):
 
     output_type = FitOutput
 
-    procedure: Method
+    procedure: AnyProcedure
     train: np.ndarray
     test: np.ndarray
 
@@ -55,7 +55,7 @@ class Refit(Job[Model]):
 
     output_type = Model
 
-    procedure: Method
+    procedure: AnyProcedure
 
     def work(self, workspace: Workspace) -> Model:
         return self.procedure.fit(Training.of_all(workspace.data), self.seed)

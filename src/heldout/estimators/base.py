@@ -27,7 +27,7 @@ from heldout.plain_data import Packed, pack
 from heldout.predictions import FitDetails, Predicted
 from heldout.preparation.training import Training
 from heldout.procedure.assembly import Request, assemble
-from heldout.procedure.blending import Method
+from heldout.procedure.blending import AnyProcedure
 from heldout.procedure.candidate import Candidate
 from heldout.procedure.procedure import Procedure
 from heldout.seeds import draw_seed
@@ -116,7 +116,7 @@ class ModelEstimator(Wrapper, BaseEstimator):
         """The built-in that it names, with the options around the name. None if it names none."""
         return None
 
-    def _procedure(self) -> Method:
+    def _procedure(self) -> AnyProcedure:
         """The procedure that it stands for, where it names no built-in."""
         raise NotImplementedError
 

@@ -47,8 +47,7 @@ class BlendEstimator(ModelEstimator):
 
     @property
     def threshold_(self) -> float | None:
-        decision = self._fitted().decision
-        return None if decision is None else decision.threshold
+        return self._fitted().threshold
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -120,8 +120,7 @@ class Tuned(AroundModel):
 
     @property
     def threshold_(self) -> float | None:
-        decision = self._fitted().decision
-        return None if decision is None else decision.threshold
+        return self._fitted().threshold
 
     @property
     def cv_results_(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from heldout.dataset.target import Target
 from heldout.metrics.thresholds import labels_at
 from heldout.model.validation import require, require_numbers
-from heldout.predictions import Predicted
+from heldout.predictions import Predicted, Setting, as_setting
 
 CalibrationMethod = Literal["sigmoid", "isotonic"]
 
@@ -58,6 +58,10 @@ class Decision(msgspec.Struct, frozen=True, eq=False):
         if predicted.proba is not None and (predicted.pred is None or target.costs is not None):
             return replace(predicted, pred=target.decide(predicted.proba))
         return predicted
+
+    def settings(self) -> dict[str, Setting]:
+        """What a report lists of it."""
+        return {} if self.threshold is None else {"threshold": as_setting(self.threshold)}
 
     def check(self, n_classes: int) -> None:
         if self.calibration is not None:

@@ -113,6 +113,10 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             list(self.predictor.members.values()) if isinstance(self.predictor, Blend) else [self]
         )
 
+    @property
+    def threshold(self) -> float | None:
+        return None if self.decision is None else self.decision.threshold
+
     def predict(self, X: Features, target: Target) -> Predicted:
         """The predictions for new rows that have been read, in the classes of ``target``."""
         return self.predict_prepared(self.prepare(X), target)
@@ -165,8 +169,8 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         if self.search is not None:
             for path, value in self.search.best_settings.items():
                 settings[without_wrappers(path)] = as_setting(value)
-        if self.decision is not None and self.decision.threshold is not None:
-            settings["threshold"] = as_setting(self.decision.threshold)
+        if self.decision is not None:
+            settings |= self.decision.settings()
         selected = None if self.preparation is None else self.preparation.selected
         return replace(
             of_predictor,

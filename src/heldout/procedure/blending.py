@@ -103,5 +103,5 @@ class Blending:
         return learn_mixture(joined, truth, self.tuning)
 
 
-Method = Procedure | Blending
+AnyProcedure = Procedure | Blending
 """Whatever can be fitted on training rows to give a model."""

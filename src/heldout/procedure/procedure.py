@@ -1,5 +1,6 @@
 """All that is done to get a model from training rows. It is what gets evaluated."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -86,3 +87,8 @@ class Procedure:
         choice = tune(self.candidate, self.tuning, training, seed)
         model = choice.candidate.fit(training, seed, self.tuning.pos_label, self.tuning.costs)
         return structs.replace(model, decision=choice.decision, search=choice.search)
+
+
+def bare_models(procedures: Mapping[str, Procedure]) -> list[str]:
+    """Name the models that take the table as the user gave it, with no preparation of ours."""
+    return [name for name, each in procedures.items() if not each.candidate.takes_encoded_rows]

@@ -14,7 +14,7 @@ from heldout.engine.jobs import single_threaded
 from heldout.errors import quote
 from heldout.metrics.measure import Cases
 from heldout.metrics.thresholds import positive_scores
-from heldout.procedure.blending import Method
+from heldout.procedure.blending import AnyProcedure
 from heldout.splits.splits import at_most
 from heldout.summary.findings import Finding, Severity
 
@@ -62,7 +62,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     yield Finding(CODE, severity, message, _advice(evidence.chosen))
 
 
-def _advice(chosen: Method | None) -> str:
+def _advice(chosen: AnyProcedure | None) -> str:
     """Advise only what the run has not done already."""
     if chosen is None:
         return "Before you read them as risks, calibrate them on other rows than these."

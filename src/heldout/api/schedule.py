@@ -4,11 +4,9 @@ No fit is ever cut short. Models join one by one, the likeliest to win first, wh
 score them. The rest of the time goes to further splits.
 """
 
-import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from numbers import Real
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,12 +18,11 @@ from heldout.engine.crossfit import Rounds, get_ready
 from heldout.engine.fits import Fit
 from heldout.engine.jobs import Workspace
 from heldout.engine.runner import Runner
-from heldout.errors import InputError, count, series
+from heldout.engine.time_limit import TimeLimit
+from heldout.errors import count, series
 from heldout.learners.catalogue import STRONGEST_FIRST
 from heldout.splits.splits import Splits, at_most
 
-SHARE_TO_FINISH = 0.2
-"""Of the limit, this is kept for the checks, the intervals and the report."""
 FEWEST_HELD_OUT = 20
 REFIT = 1.3
 """A fit on all rows takes about so many times as long as one on a split."""
@@ -33,23 +30,6 @@ CAUTION = 1.5
 """Large fits are slower than small ones suggest, as they outgrow the processor's caches."""
 FEWEST_ROWS_TO_GUESS = 16_000
 """With fewer training rows, a guess at a fit's time would cost nearly as much as the fit."""
-
-
-@dataclass(frozen=True)
-class TimeLimit:
-    seconds: float
-    started: float = field(default_factory=time.time)
-    """The command starts the clock before it imports or reads anything."""
-
-    def __post_init__(self) -> None:
-        is_number = isinstance(self.seconds, Real) and not isinstance(self.seconds, bool)
-        if not (is_number and 0 < self.seconds < math.inf):
-            raise InputError(
-                f"time_limit must be a number of seconds above 0, not {self.seconds!r}."
-            )
-
-    def left_for_fits(self) -> float:
-        return self.started + self.seconds * (1 - SHARE_TO_FINISH) - time.time()
 
 
 def compete_in_time(plan: Plan, runner: Runner, limit: TimeLimit) -> tuple[Plan, Scoreboard]:
@@ -125,8 +105,7 @@ class _Schedule:
         if name in self.rounds.failures:
             self.admitted.append(name)
             return
-        fits = self.rounds.fits[name].values()
-        seconds = float(np.mean([fit.seconds + fit.seconds_to_predict for fit in fits]))
+        seconds = self.rounds.seconds_a_split(name)
         if not self.seconds or self._has_time_for(seconds):
             self.admitted.append(name)
             self.seconds[name] = seconds
@@ -216,5 +195,5 @@ def _notes(plan: Plan, names: list[str], fitted: Splits, limit: TimeLimit) -> It
             f"{within}, it fits {len(fitted):,} of {count(len(plan.splits), 'split')}. The "
             "intervals allow for that."
         )
-    if limit.left_for_fits() < -SHARE_TO_FINISH * limit.seconds:
+    if limit.has_passed():
         yield f"A score took longer than the limit of {limit.seconds:g} s."
