@@ -110,6 +110,12 @@ class Scoreboard:
             self._statistics[model] = self._new_statistic(model, self.measure)
         return self._statistics[model]
 
+    def statistic_of(self, model: str, measure: Measure) -> Statistic:
+        """Return it for any metric. No other is kept, since each holds arrays over all units."""
+        if measure is self.measure:
+            return self.statistic(model)
+        return self._new_statistic(model, measure)
+
     @cached_property
     def ranking(self) -> list[str]:
         """All models, best first, and those with no score last.
@@ -160,9 +166,9 @@ class Scoreboard:
         """Return any score of the best model, corrected for its having been chosen."""
 
         def statistic_of(number: int) -> Statistic:
-            return self._statistic_of(self.rivals[number], measure)
+            return self.statistic_of(self.rivals[number], measure)
 
-        own, optimism = self._statistic_of(self.best, measure), 0.0
+        own, optimism = self.statistic_of(self.best, measure), 0.0
         if len(self.rivals) > 1 and not own.undefined:
             picked = self._winners_of_draws[: measure.max_draws]
             optimism = selection.optimism(statistic_of, self.rivals.index(self.best), picked)
@@ -170,7 +176,7 @@ class Scoreboard:
 
     def score(self, model: str, measure: Measure) -> Score:
         board = self.as_far_as(model)
-        return board._score_of(model, board._statistic_of(model, measure))
+        return board._score_of(model, board.statistic_of(model, measure))
 
     def scores(self) -> list[Score]:
         """Return every metric of every model."""
@@ -222,12 +228,6 @@ class Scoreboard:
         """Which of the rivals would have been chosen, on each bootstrap draw of the units."""
         drawn = np.array([self.statistic(name).drawn for name in self.rivals])
         return selection.winners(drawn, self.measure.sign, self._preference)
-
-    def _statistic_of(self, model: str, measure: Measure) -> Statistic:
-        """Only those of the metric that ranks are kept, since each holds arrays over all units."""
-        if measure is self.measure:
-            return self.statistic(model)
-        return self._new_statistic(model, measure)
 
     def _new_statistic(self, model: str, measure: Measure) -> Statistic:
         outcome, cases = self.study.outcomes[model], self.cases(model)

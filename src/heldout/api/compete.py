@@ -1,7 +1,7 @@
 """The models compete, in rounds, so that fits are spent where they decide something."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,24 +12,61 @@ from heldout.analysis.scoreboard import Scoreboard
 from heldout.api.plan import Plan
 from heldout.engine.blends import blend_outcome
 from heldout.engine.crossfit import Rounds
+from heldout.engine.kept import Kept, SplitModel
 from heldout.engine.runner import Runner
 from heldout.errors import InputError
+from heldout.explain.shuffled_rows import merged_into_folds, splits_to_shuffle
 from heldout.predictions import Outcome, Study
+from heldout.procedure.blending import AnyProcedure, Blending
+from heldout.seeds import seed_for
 from heldout.splits.splits import Splits
 
 ROWS_TO_TELL_APART = 4_000
 """Without repeats, the first round ends with the fold that brings so many held-out rows."""
 
 
-def compete(plan: Plan, runner: Runner) -> Scoreboard:
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """A competition that has ended."""
+
+    plan: Plan
+    """As far as it was carried out."""
+    board: Scoreboard
+    rounds: Rounds
+
+    def split_models(self, chosen: AnyProcedure) -> tuple[Splits, list[SplitModel]]:
+        """Return the splits to measure importance on, and the best's model of each."""
+        rounds, names = self.rounds, [self.board.best]
+        if isinstance(chosen, Blending) and chosen.mixture is not None:
+            names = list(chosen.mixture.weights)
+        numbers = [j for j in rounds.splits_fitted(names[0]) if j in rounds.keep]
+        splits = rounds.splits.take(numbers) if numbers else merged_into_folds(self.plan.splits)
+        models = [
+            SplitModel(
+                chosen,
+                splits.train(place),
+                [seed_for(rounds.seed, name, j) for name in names],
+                [rounds.kept(name, j) if numbers else Kept(None) for name in names],
+            )
+            for place, j in enumerate(numbers or range(len(splits)))
+        ]
+        return splits, models
+
+
+def rounds_of(plan: Plan) -> Rounds:
+    keep = splits_to_shuffle(plan.splits, plan.data.roles)
+    return Rounds(plan.procedures, plan.data, plan.splits, plan.seed, keep)
+
+
+def compete(plan: Plan, runner: Runner) -> Contest:
     """Fit the models on the splits, and score them beside their blends and the baselines."""
     names, ends = list(plan.procedures), [*times_to_drop(plan), len(plan.splits)]
-    rounds = Rounds(plan.procedures, plan.data, plan.splits, plan.seed)
+    rounds = rounds_of(plan)
     rounds.fit(names, range(ends[0]), runner)
     for start, end in pairwise(ends):
         survivors = still_in_the_running(plan, rounds, names)
         rounds.fit(survivors, range(start, end), runner.doing("Fitting more splits"))
-    return scoreboard_of(plan, rounds, names)
+    return Contest(plan, scoreboard_of(plan, rounds, names), rounds)
 
 
 def times_to_drop(plan: Plan) -> list[int]:

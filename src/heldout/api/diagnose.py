@@ -17,13 +17,13 @@ from heldout.dataset.fingerprint import digest
 from heldout.dataset.target import Costs
 from heldout.diagnosis.bias_variance import decompose, true_values
 from heldout.diagnosis.curves import SHARES, at_each_value, on_fewer_rows
-from heldout.diagnosis.importance import check_shuffleable, importances
 from heldout.diagnosis.permutation import permutation_test
 from heldout.diagnosis.verdict import HALF, RICHER, judge, simpler_and_better
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, check_share, check_whole, quote
 from heldout.estimators.base import request_of
+from heldout.explain.importance import find_drivers
 from heldout.foreign.recipe import recipe
 from heldout.learners.base import LARGE_TABLE
 from heldout.metrics.custom import Metric
@@ -34,6 +34,8 @@ from heldout.results.diagnosis import Diagnosis
 from heldout.results.summarise import summarise_diagnosis
 from heldout.splits.choose import make_splits
 from heldout.summary.diagnosis import BiasVariance
+
+MOST_COLUMNS_SHUFFLED = 500
 
 
 @dataclass(frozen=True)
@@ -178,9 +180,8 @@ def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
     data, splits, seed = plan.data, plan.splits, plan.seed
     truth = true_values(questions.true_function, data)
     grid = _complexity_grid(plan, questions, runner)
-    if questions.importance:
-        check_shuffleable(data)
-    alone = compete(plan, runner.doing("Fitting"))
+    contest = compete(plan, runner.doing("Fitting"))
+    alone = contest.board
     if why := alone.statistic(name).undefined:
         raise InputError(
             f"The {plan.measure.name} of {quote(name)} is {why}. Choose another metric."
@@ -202,14 +203,17 @@ def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
     rounds = questions.rounds or (30 if is_slow else 100)
     procedures = grid.procedures if grid else [procedure]
     parts = decompose(procedures, data, truth, rounds, seed, runner.doing("Bias and variance"))
-    against_chance, importance = None, None
+    against_chance, drivers = None, None
     if questions.permutations:
         shuffling = runner.doing("Shuffling the target")
         against_chance = permutation_test(
             procedure, plan.measure, data, questions.permutations, seed, shuffling
         )
     if questions.importance:
-        importance = importances(procedure, alone, data, runner.doing("Shuffling columns"))
+        shuffling = runner.doing("Shuffling columns")
+        drivers = find_drivers(
+            alone, data, *contest.split_models(procedure), MOST_COLUMNS_SHUFFLED, shuffling
+        )
 
     survey, quiet = Survey(data, plan.aside), replace(runner, progress=False)
     evidence = Evidence(survey, plan.source, alone, plan.procedures, quiet)
@@ -225,7 +229,7 @@ def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
         rounds=rounds,
         bias_variance=[BiasVariance(v, **each) for v, each in zip(values, parts, strict=True)],
         permutation_test=against_chance,
-        importance=importance,
+        drivers=drivers,
     )
     return Diagnosis(summary)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from heldout.analysis.scoreboard import Judging
 from heldout.api.compete import compete
+from heldout.api.explaining import explain_run
 from heldout.api.plan import Plan, make_plan
 from heldout.api.running import CheckpointOption, make_runner
 from heldout.api.schedule import compete_in_time
@@ -167,9 +168,10 @@ def evaluate(
 def carry_out(plan: Plan, runner: Runner) -> Result:
     """Let the models compete, refit the best on all rows, and run the checks."""
     if plan.time_limit is None:
-        board = compete(plan, runner)
+        contest = compete(plan, runner)
     else:
-        plan, board = compete_in_time(plan, runner, plan.time_limit)
+        contest = compete_in_time(plan, runner, plan.time_limit)
+    plan, board = contest.plan, contest.board
     procedures: dict[str, AnyProcedure] = dict(plan.procedures)
     mixture = None
     if board.best in plan.blends:
@@ -194,6 +196,7 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
         model=model,
         profile=profile_of(as_taken, plan.source, [column.name for column in survey.identifiers]),
         metric=plan.metric,
+        explained=explain_run(contest, chosen, model, runner),
     )
     return Result(run)
 

@@ -10,11 +10,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.analysis.scoreboard import Scoreboard
-from heldout.api.compete import first_round, scoreboard_of, still_in_the_running, times_to_drop
+from heldout.api.compete import (
+    Contest,
+    first_round,
+    rounds_of,
+    scoreboard_of,
+    still_in_the_running,
+    times_to_drop,
+)
 from heldout.api.plan import Plan
 from heldout.engine.blends import can_learn_weights
-from heldout.engine.crossfit import Rounds, get_ready
+from heldout.engine.crossfit import get_ready
 from heldout.engine.fits import Fit
 from heldout.engine.jobs import Workspace
 from heldout.engine.runner import Runner
@@ -32,8 +38,8 @@ FEWEST_ROWS_TO_GUESS = 16_000
 """With fewer training rows, a guess at a fit's time would cost nearly as much as the fit."""
 
 
-def compete_in_time(plan: Plan, runner: Runner, limit: TimeLimit) -> tuple[Plan, Scoreboard]:
-    """Return the plan as far as it was carried out, and the scores."""
+def compete_in_time(plan: Plan, runner: Runner, limit: TimeLimit) -> Contest:
+    """Do as ``compete`` does, with the models and the splits that there is time for."""
     schedule = _Schedule(plan, runner, limit)
     schedule.admit_models()
     names = [name for name in plan.procedures if name in schedule.admitted]
@@ -54,13 +60,13 @@ def compete_in_time(plan: Plan, runner: Runner, limit: TimeLimit) -> tuple[Plan,
         splits=board.study.splits,
         notes=[*_notes_that_hold(plan, names), *_notes(plan, names, board.study.splits, limit)],
     )
-    return carried_out, board
+    return Contest(carried_out, board, schedule.rounds)
 
 
 class _Schedule:
     def __init__(self, plan: Plan, runner: Runner, limit: TimeLimit) -> None:
         self.plan, self.runner, self.limit = plan, runner, limit
-        self.rounds = Rounds(plan.procedures, plan.data, plan.splits, plan.seed)
+        self.rounds = rounds_of(plan)
         self.order = _order_of(plan.splits, plan.seed)
         self.workers = runner.count_workers()
         at_once = min(self.workers, int(np.count_nonzero(plan.splits.repeat == 0)))

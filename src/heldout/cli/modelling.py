@@ -188,7 +188,7 @@ flags = together(
     click.option(
         "--select", metavar="N", callback=_amount, help="Keep this number, or share, of features."
     ),
-    click.option("--select-by", type=click.Choice(["filter", "model", "recursive"])),
+    click.option("--select-by", type=click.Choice(["filter", "model", "recursive", "forward"])),
     click.option(
         "--reduce", metavar="N", callback=_amount, help="Components, or a share of the variance."
     ),

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from heldout.cli import options, reading
+from heldout.cli.printing import note
 from heldout.errors import InputError, printable
 from heldout.files import write_text
 
@@ -17,6 +18,8 @@ class PredictOptions:
     run: Path
     source: reading.FileOptions
     keep: tuple[str, ...]
+    level: float | None
+    reasons: int
     out: Path | None
 
 
@@ -25,6 +28,19 @@ class PredictOptions:
 @click.argument("file")
 @click.option(
     "--keep", metavar="COL", multiple=True, help="Copy a column, such as an ID. Repeatable."
+)
+@click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="Add the range, or the possible classes, that hold this share of rows, such as 0.9.",
+)
+@click.option(
+    "--reasons",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Add the N columns that move each prediction most.",
 )
 @click.option(
     "--out",
@@ -51,7 +67,9 @@ def predict(**flags: Any) -> None:
     rows = table.usable(features or table.frame.columns)
     keep = [find_column(name, rows.columns) for name in given.keep]
 
-    predictions = predict_rows(trained, rows)
+    predictions = predict_rows(trained, rows, given.level, given.reasons)
+    if given.level is not None:
+        note(predictions.attrs["promise"])
     kept = {
         f"{name}_input" if name in predictions else name: table.as_written(name) for name in keep
     }

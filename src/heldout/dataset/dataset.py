@@ -86,7 +86,7 @@ class Dataset:
             self._feature_sets[columns] = replace(self, X=take_columns(self.X, columns))
         return self._feature_sets[columns]
 
-    def columns_of(self, schema: Schema, rows: np.ndarray) -> Features:
+    def columns_of(self, schema: Schema, rows: np.ndarray | slice) -> Features:
         """Some encoded rows, with just the columns of a schema that is this one or a part of it."""
         assert self.schema is not None
         if schema is self.schema or not schema.named:

@@ -61,7 +61,7 @@ def at_each_value(
         if isinstance(by_split, str):
             outcomes.append(Outcome(failure=by_split))
         else:
-            fits = [FitOutput([predictions]) for predictions in by_split]
+            fits = [FitOutput(predictions) for predictions in by_split]
             outcomes.append(outcome_of(Finished(fits), splits, samples))
     return outcomes
 

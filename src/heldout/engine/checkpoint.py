@@ -7,6 +7,7 @@ import contextlib
 import warnings
 import zipfile
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
 from os import PathLike
@@ -18,6 +19,7 @@ import numpy as np
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.fingerprint import digest, fingerprint
 from heldout.engine.jobs import Job, JobResult
+from heldout.engine.kept import SplitModel
 from heldout.errors import InputError, quote
 from heldout.files import atomically
 from heldout.foreign.recipe import recipe
@@ -118,10 +120,11 @@ class JobCache:
             self.checkpoint.write(self._name(job), packed)
 
     def _name(self, job: Job) -> str:
-        fields = map(self._digest_of, vars(job).values())
-        return digest(self.data_id, type(job).__name__, *fields)[:32] + ".npz"
+        return digest(self.data_id, type(job).__name__, self._digest_of(job))[:32] + ".npz"
 
     def _digest_of(self, value: Any) -> str:
+        if isinstance(value, Job | SplitModel):  # a field that is not compared changes no result
+            value = [getattr(value, field.name) for field in fields(value) if field.compare]
         if isinstance(value, list):
             return digest(*map(self._digest_of, value))
         if value is None or isinstance(value, np.ndarray | int | str):

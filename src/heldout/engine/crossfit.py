@@ -11,6 +11,7 @@ import numpy as np
 from heldout.dataset.dataset import Dataset
 from heldout.engine.fits import Compile, Fit, FitOutput, Refit
 from heldout.engine.jobs import single_threaded
+from heldout.engine.kept import Kept
 from heldout.engine.runner import Finished, Runner
 from heldout.errors import InputError, quote
 from heldout.learners.foreign import ForeignLearner
@@ -33,8 +34,15 @@ class Rounds:
     """The fits that have been made so far. What they show can decide which are made next."""
 
     def __init__(
-        self, procedures: Mapping[str, AnyProcedure], data: Dataset, splits: Splits, seed: int
+        self,
+        procedures: Mapping[str, AnyProcedure],
+        data: Dataset,
+        splits: Splits,
+        seed: int,
+        keep: Sequence[int] = (),
     ) -> None:
+        """The models of the splits whose numbers are in ``keep`` are kept."""
+        self.keep = keep
         self.procedures, self.data, self.splits, self.seed = procedures, data, splits, seed
         self.samples = training_samples(splits)
         self.failures: dict[str, str] = {}
@@ -71,12 +79,16 @@ class Rounds:
                 self.failures[name] = finished.failure
 
     def splits_fitted(self, name: str) -> list[int]:
-        return sorted(self._splits_fitted[name])
+        return sorted(self._splits_fitted.get(name, ()))
 
     def seconds_a_split(self, name: str) -> float:
         """Return what one more split of this model would take."""
         seconds = [fit.seconds + fit.seconds_to_predict for fit in self._fits[name].values()]
         return float(np.mean(seconds or 0))
+
+    def kept(self, name: str, number: int) -> Kept:
+        fit = self._fits[name].get(number)
+        return (fit and fit.model) or Kept(None)
 
     def outcome(self, name: str) -> Outcome:
         """Gather a model's predictions for the splits that it has been fitted on."""
@@ -99,7 +111,7 @@ class Rounds:
                 of_split = []
             for name in names:
                 seed = seed_for(self.seed, name, *of_split)
-                yield Fit(name, j, seed, self.procedures[name], train, rows)
+                yield Fit(name, j, seed, self.procedures[name], train, rows, j in self.keep)
 
 
 def crossfit(
@@ -160,14 +172,13 @@ def outcome_of(finished: Finished[FitOutput], splits: Splits, samples: list[np.n
     fits, on_all_rows = finished.outputs[: len(splits)], finished.outputs[len(splits) :]
     held_out, training = [], []
     for j, (fit, n_test) in enumerate(zip(fits, np.diff(splits.starts), strict=True)):
-        [predictions] = fit.predictions
-        held_out.append(predictions.take(slice(n_test)))
+        held_out.append(fit.predicted.take(slice(n_test)))
         if j < len(samples):
-            training.append((samples[j], predictions.take(slice(n_test, None))))
+            training.append((samples[j], fit.predicted.take(slice(n_test, None))))
     return Outcome(
         held_out=concatenate(held_out),
         training=training,
-        apparent=on_all_rows[0].predictions[0] if on_all_rows else None,
+        apparent=on_all_rows[0].predicted if on_all_rows else None,
         fit_seconds=float(np.mean([fit.seconds for fit in fits])),
         details=[fit.details or FitDetails() for fit in fits],
         notes=finished.notes[:MOST_NOTES],

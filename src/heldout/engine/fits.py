@@ -1,12 +1,12 @@
 """The jobs that fit a procedure: on one split, and on all rows."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from heldout.dataset.dataset import Dataset
 from heldout.engine.jobs import Job, Workspace
+from heldout.engine.kept import Kept
 from heldout.learners.base import Compiler
 from heldout.model.model import Model
 from heldout.predictions import FitDetails, Predicted
@@ -16,10 +16,11 @@ from heldout.procedure.blending import AnyProcedure
 
 @dataclass(frozen=True, eq=False)
 class FitOutput:
-    predictions: list[Predicted]
+    predicted: Predicted
     seconds: float = 0.0
     details: FitDetails | None = None
     seconds_to_predict: float = 0.0
+    model: Kept | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Fit(Job[FitOutput]):
     procedure: AnyProcedure
     train: np.ndarray
     test: np.ndarray
+    keeps_model: bool = field(default=False, compare=False)
 
     def work(self, workspace: Workspace) -> FitOutput:
         training = workspace.training(self.train)
@@ -39,11 +41,9 @@ class Fit(Job[FitOutput]):
         # A shared preparation counts for each model, so that the first is not made to look slow.
         fitted = time.perf_counter()
         seconds = fitted - started + training.seconds_saved - saved_before
-        predictions = self.predict(model, workspace.data)
-        return FitOutput(predictions, seconds, model.details(), time.perf_counter() - fitted)
-
-    def predict(self, model: Model, data: Dataset) -> list[Predicted]:
-        return [model.predict_rows(data, self.test)]
+        predicted = model.predict_rows(workspace.data, self.test)
+        kept = Kept(model) if self.keeps_model else None
+        return FitOutput(predicted, seconds, model.details(), time.perf_counter() - fitted, kept)
 
     def shares_work_with(self, other: Job) -> bool:
         return isinstance(other, Fit) and other.train is self.train

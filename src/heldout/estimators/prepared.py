@@ -45,8 +45,9 @@ class Prepared(AroundModel):
         a later step, depends on the scales.
     select : int or float, optional
         Keep this number, or this share, of the features.
-    select_by : {"filter", "model", "recursive"}
-        The F test, the importances of extra trees, or recursive elimination with ridge.
+    select_by : {"filter", "model", "recursive", "forward"}
+        The F test, the importances of extra trees, recursive elimination with ridge, or forward
+        selection by least squares. The last finds its own number, if ``select`` gives none.
     reduce : int or float, optional
         This number of components or clusters; a share is of the variance for PCA, and of the
         features for clusters.

@@ -57,6 +57,12 @@ class Cleaning(msgspec.Struct, frozen=True, eq=False, tag="cleaning", tag_field=
     zones: dict[int, str] = {}
     """The time zone of each of ``dates`` that has one. Its parts follow that zone's clock."""
 
+    @property
+    def assembled_width(self) -> int:
+        of_means = sum(encoding.means.shape[1] for encoding in self.target_means)
+        of_levels = sum(one_hot.width for one_hot in self.one_hot)
+        return len(self.numbers) + of_means + len(self.flagged) + of_levels
+
     def transform(self, matrix: np.ndarray) -> np.ndarray:
         values = with_date_parts(matrix, self.dates, self.zones)
         means = [each.transform(values) for each in self.target_means]
@@ -83,19 +89,16 @@ class Cleaning(msgspec.Struct, frozen=True, eq=False, tag="cleaning", tag_field=
         if self.fills is not None:
             require_numbers("fills", self.fills, self.numbers.shape)
         require_indices("flagged", self.flagged, (None,), width)
-        outputs = len(self.numbers) + len(self.flagged)
         for encoding in self.target_means:
             require(0 <= encoding.source < width, "target means must be of a column")
             require_numbers("target means", encoding.means, (None, None))
             require(len(encoding.means) >= 2, "target means must allow for gaps and new levels")
-            outputs += encoding.means.shape[1]
         for one_hot in self.one_hot:
             require(0 <= one_hot.source < width, "one-hot columns must be of a column")
             require_indices("one-hot outputs", one_hot.output_of_slot, (None,), one_hot.width, -1)
             n_slots = len(one_hot.output_of_slot)
             require(n_slots >= max(2, one_hot.width), "one-hot columns must each have a level")
-            outputs += one_hot.width
-        require_indices("kept", self.kept, (None,), outputs)
+        require_indices("kept", self.kept, (None,), self.assembled_width)
         return len(self.kept)
 
 

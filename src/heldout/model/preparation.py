@@ -80,6 +80,10 @@ class Projection(_Step, frozen=True):
     loadings: np.ndarray
     """Input columns by output columns."""
     offset: np.ndarray
+    shares: np.ndarray | None = None
+    """Of principal components, each one's share of the variance."""
+    inputs: list[str] | None = None
+    """With those, the names of the input columns."""
 
     def transform(self, matrix: Features) -> np.ndarray:
         return matrix @ self.loadings - self.offset
@@ -87,6 +91,9 @@ class Projection(_Step, frozen=True):
     def check(self, width: int) -> int:
         require_numbers("loadings", self.loadings, (width, None))
         require_numbers("offsets", self.offset, self.loadings.shape[1:])
+        if self.shares is not None:
+            require_numbers("shares of variance", self.shares, self.offset.shape)
+            require(len(self.inputs or ()) == width, "each input of a PCA must have a name")
         return len(self.offset)
 
 

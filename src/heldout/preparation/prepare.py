@@ -69,7 +69,7 @@ def prepare(
             _append_terms(learned)
 
     selected = None
-    if steps.select is not None:
+    if steps.select is not None or steps.select_by == "forward":
         subset = select_features(learned.data, steps.select, steps.select_by, seed)
         names = learned.names or schema.names
         selected = [names[j] for j in subset.columns]

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from msgspec import structs
 from scipy import sparse
 from sklearn.cluster import FeatureAgglomeration
 from sklearn.decomposition import PCA
@@ -14,16 +15,24 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.errors import InputError, series
 from heldout.model.preparation import Projection, Subset
+from heldout.preparation.cross_fitting import outcomes_of
+from heldout.preparation.forward import forward_order
 from heldout.preparation.scaling import learn_sparse_scaling, mean_and_deviation
 
-SELECTORS = ("filter", "model", "recursive")
+SELECTORS = ("filter", "model", "recursive", "forward")
 REDUCERS = ("pca", "cluster")
 
 
-def select_features(data: Dataset, amount: int | float, method: str, seed: int) -> Subset:
-    """Keep this number, or share, of the features, in their order."""
+def select_features(data: Dataset, amount: int | float | None, method: str, seed: int) -> Subset:
+    """Keep this number, or share, of the features, in their order.
+
+    Forward selection keeps them in the order in which it adds them, and needs no number.
+    """
     width = data.X.shape[1]
-    n_kept = _how_many(amount, width)
+    n_kept = None if amount is None else _how_many(amount, width)
+    if method == "forward" or n_kept is None:
+        outcomes = _standardised(outcomes_of(data.target)[0])
+        return Subset(forward_order(_standardised(data.X), outcomes, data.weights, n_kept))
     if n_kept == width:
         return Subset(np.arange(width))
     best_first = np.argsort(-_merits(data, n_kept, method, seed), kind="stable")
@@ -46,8 +55,10 @@ def reduce_features(
             amount, min(matrix.shape) - 1 if sparse.issparse(matrix) else min(matrix.shape)
         )
     pca = PCA(amount, random_state=seed).fit(matrix)
-    names = [f"component {k + 1}" for k in range(pca.n_components_)]
-    return principal_components(pca.components_, pca.mean_), names
+    projection = principal_components(pca.components_, pca.mean_)
+    shares = np.nan_to_num(pca.explained_variance_ratio_)
+    projection = structs.replace(projection, shares=shares, inputs=names)
+    return projection, [f"component {k + 1}" for k in range(pca.n_components_)]
 
 
 def means_of_clusters(labels: np.ndarray) -> Projection:

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from heldout.errors import quote
 from heldout.report.headline import headline, qualifiers
 from heldout.report.page import Page, Section
-from heldout.report.sections import breakdowns, diagnosis, mistakes, scores, two_classes
+from heldout.report.sections import breakdowns, diagnosis, features, mistakes, scores, two_classes
 from heldout.report.sections.blend import blend
 from heldout.report.sections.choices import choices
+from heldout.report.sections.coefficients import coefficients
+from heldout.report.sections.drivers import drivers, telling_words
 from heldout.report.sections.methods import methods
+from heldout.report.sections.ranges import ranges
 from heldout.report.sections.set_up import set_up
 from heldout.report.sections.tree import tree
 from heldout.summary.diagnosis import DiagnosisSummary
@@ -54,12 +57,14 @@ def _screen_sections(summary: ResultSummary) -> Iterable[Section | None]:
         yield scores.key_metrics(summary)
         yield mistakes.confusion(summary)
         yield breakdowns.by_subgroup(summary)
+        yield from _what_it_learned(summary, whole=False)
         yield choices(summary)
     else:
         yield scores.all_metrics(summary)
         yield mistakes.confusion(summary)
         yield breakdowns.by_class(summary)
         yield breakdowns.by_subgroup(summary)
+        yield ranges(summary)
     if summary.kind == "score":
         yield two_classes.diagnostics(summary)
         yield two_classes.thresholds(summary)
@@ -76,6 +81,9 @@ def _all_sections(summary: ResultSummary) -> Iterable[Section | None]:
     yield mistakes.confusion_figure(summary)
     yield breakdowns.by_class(summary)
     yield breakdowns.by_subgroup(summary)
+    yield breakdowns.by_fold(summary)
+    yield ranges(summary)
+    yield from _what_it_learned(summary, whole=True)
     yield Section("Ranking and probabilities", figures=["roc", "precision_recall", "calibration"])
     yield two_classes.diagnostics(summary)
     yield Section("Where to draw the line", figures=["net_benefit", "cost", "threshold"])
@@ -86,10 +94,18 @@ def _all_sections(summary: ResultSummary) -> Iterable[Section | None]:
         yield tree(summary)
 
 
+def _what_it_learned(summary: ResultSummary, *, whole: bool) -> Iterable[Section | None]:
+    yield drivers(summary, whole=whole)
+    yield from telling_words(summary)
+    yield from coefficients(summary, whole=whole)
+    yield features.components(summary, whole=whole)
+    yield features.selection(summary)
+
+
 def _diagnosis_sections(summary: DiagnosisSummary) -> Iterable[Section | None]:
     yield diagnosis.advice(summary)
     yield diagnosis.learning_curve(summary)
     yield diagnosis.complexity_curve(summary)
     yield diagnosis.bias_variance(summary)
     yield diagnosis.permutation_test(summary)
-    yield diagnosis.importance(summary)
+    yield drivers(summary, whole=True)

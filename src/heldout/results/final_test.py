@@ -35,6 +35,7 @@ from heldout.dataset.subgroups import read_subgroups
 from heldout.dataset.target import Target, spelling
 from heldout.dataset.text_cells import typed_target
 from heldout.errors import InputError, quote, quoted
+from heldout.explain.range_checks import range_checks
 from heldout.metrics.catalogue import MEASURES
 from heldout.metrics.custom import Metric
 from heldout.metrics.measure import Measure
@@ -105,7 +106,7 @@ def final_test(
         muted=muted,
     )
     names = row_names(source, subgroups)
-    final = FinalTestFacts(promise, periods, uses)
+    final = FinalTestFacts(promise, periods, uses, range_checks(run.conformal, board))
     return FreshRun(board, names, facts, most_serious_first(findings), final)
 
 

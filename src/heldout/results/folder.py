@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
 from msgspec.structs import replace
 
 from heldout.dataset.profile import Profile
 from heldout.model.model import Model
 from heldout.predictions import Study
 from heldout.results.run import Run
+from heldout.storage.background import background_file, read_background
 from heldout.storage.folder import (
+    BACKGROUND,
     PREDICTIONS,
     PROFILE,
     REPORT,
@@ -67,6 +70,16 @@ class StoredRun(Run):
         return None if self._manifest.stored_model is None else read_profile(self._files)
 
     @cached_property
+    def background(self) -> pd.DataFrame | None:
+        if BACKGROUND not in self._manifest.files:
+            return None
+        return read_background(self._files, self.summary.features)
+
+    @property
+    def how_to_refit(self) -> str:
+        return self._files.repair
+
+    @cached_property
     def _predictions(self) -> tuple[Study, RowNames]:
         return read_predictions(self._files, self.summary)
 
@@ -83,6 +96,8 @@ def save_run(run: Run, destination: Destination) -> None:
     files = {PREDICTIONS: predictions_file(run.study, run.row_names)}
     if run.profile is not None:
         files[PROFILE] = profile_file(run.profile)
+    if run.background is not None and (content := background_file(run.background)):
+        files[BACKGROUND] = content
     stored_model = None
     if run.model is not None:
         stored_model, files_of_model = model_files(run.model)

@@ -6,45 +6,79 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from msgspec import structs
 from scipy import sparse
 
 from heldout.checks.new_rows import shift
 from heldout.dataset.columns import Column, Schema
-from heldout.dataset.features import Features, as_frame, numbered
+from heldout.dataset.features import Features, as_features, as_frame, numbered
 from heldout.dataset.new_rows import CAUTIONS, cautions_by_column, read_as_trained
 from heldout.dataset.profile import Profile
 from heldout.dataset.target import Target
-from heldout.errors import InputError, describe, warn
+from heldout.errors import InputError, check_share, check_whole, describe, warn
 from heldout.estimators.convert import fitted_estimator
+from heldout.explain.promise import promise
+from heldout.explain.reasons import reasons_in_words
 from heldout.model.model import Model
 from heldout.model.predictors.single_tree import SingleTree, TreeValue
 from heldout.predictions import Predicted
+from heldout.results.contributions import contributions_frame
 from heldout.results.run import Run, model_of, training_of
 from heldout.summary.set_up import ReadingOptions
 from heldout.tables.notation import NOTATION_OF_DATE_ORDER
 
 
-def predict_rows(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
-    """Return the column ``predicted``, and ``proba_<class>`` if the model gives probabilities.
-
-    Warns of columns that are not like those of training.
-    """
+def predict_rows(run: Run, rows: Any, level: float | None, reasons: int) -> pd.DataFrame:
+    """Return the frame that ``Result.predict`` describes."""
+    check_whole("reasons", reasons, 0)
+    if level is not None:
+        check_share("level", level)
     summary, profile = training_of(run)
-    model, target = model_of(run), summary.empty_target()
-    if len(rows) == 0:
-        raise InputError("The file has column names, but no rows to predict.")
-    schema = training_schema(run)
+    target = summary.empty_target()
+    X, predicted, index = _read_and_predict(run, rows)
+    assert predicted.pred is not None
+    columns: dict[str, Any] = {"predicted": target.decode(predicted.pred)}
+    if predicted.proba is not None:
+        columns |= _by_class("proba", predicted.proba, target)
+    if level is not None and target.classes is None:
+        columns["lower"], columns["upper"] = run.conformal.ranges(predicted.pred, level)
+    elif level is not None:
+        columns |= _by_class("possible", run.conformal.possible(predicted, level), target)
+    if reasons:
+        columns |= reasons_in_words(
+            contributions_frame(run, X, predicted), as_frame(X), profile.kinds, reasons
+        )
+    frame = pd.DataFrame(columns, index=index)
+    if level is not None:
+        frame.attrs["promise"] = promise(run.conformal, level, summary.roles)
+    return frame
+
+
+def explain_rows(run: Run, rows: Any) -> pd.DataFrame:
+    """Return the frame that ``Result.explain`` describes."""
+    X, predicted, index = _read_and_predict(run, rows)
+    return contributions_frame(run, X, predicted).set_axis(index)
+
+
+def _read_and_predict(run: Run, rows: Any) -> tuple[Features, Predicted, pd.Index]:
+    """Return the training columns, their predictions and their index. Warns of what is amiss."""
+    summary, profile = training_of(run)
+    rows, model, schema = as_features(rows), model_of(run), training_schema(run)
+    if rows.shape[0] == 0:
+        raise InputError("The table has column names, but no rows to predict.")
     X = training_columns(rows, model, schema)
-    predictions = predict_new_rows(model, X, target)
+    predicted = predict_new_rows(model, X, summary.empty_target())
     for caution in _cautions(profile, schema, X):
         warn(caution)
-    assert predictions.pred is not None
-    frame = pd.DataFrame({"predicted": target.decode(predictions.pred)}, index=rows.index)
-    if predictions.proba is not None:
-        frame[[f"proba_{name}" for name in target.class_names]] = predictions.proba
-    return frame
+    return X, predicted, rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(X.shape[0])
+
+
+def _by_class(prefix: str, values: np.ndarray, target: Target) -> dict[str, np.ndarray]:
+    return {
+        f"{prefix}_{name}": each for name, each in zip(target.class_names, values.T, strict=True)
+    }
 
 
 def estimator_of(run: Run) -> Any:

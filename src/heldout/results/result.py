@@ -1,6 +1,7 @@
 """What ``evaluate`` and ``score`` return, and ``load`` reads back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -14,16 +15,20 @@ from heldout.analysis.inference.statistic import cases_of
 from heldout.analysis.scoreboard import Judging, Scoreboard, check_margin
 from heldout.analysis.tables.catalogue import TABLES, why_no_table
 from heldout.analysis.tables.choices import Choice, tally_choices
+from heldout.analysis.tables.folds import fold_scores
 from heldout.errors import InputError, check_choice, quote, unknown
 from heldout.metrics.catalogue import MEASURES, find_measure
 from heldout.metrics.confusion import confusion_matrix
 from heldout.metrics.custom import Metric
+from heldout.predictions import Study
 from heldout.results.diagnosis import Diagnosis
+from heldout.results.explanation import EXPLANATION_TABLES, OF_AN_EXPLANATION, explanation_table
 from heldout.results.final_test import final_test
 from heldout.results.folder import load_folder, save_run
 from heldout.results.outputs import Outputs, frame_of
-from heldout.results.predict import estimator_of
+from heldout.results.predict import estimator_of, explain_rows, predict_rows
 from heldout.results.run import Run
+from heldout.results.summarise import as_if_chosen
 from heldout.storage.folder import Destination
 from heldout.storage.held_out import prediction_frame
 from heldout.summary.findings import Finding
@@ -33,6 +38,7 @@ from heldout.summary.set_up import ReadingOptions
 
 SCORE_NUMBERS = ["estimate", "lower", "upper", "train"]
 SCORE_COLUMNS = ["model", "metric", *SCORE_NUMBERS, "method", "note"]
+FOLD_COLUMNS = ["repeat", "fold", "rows", "model", "metric", "estimate"]
 COMPARISON_NUMBERS = ["difference", "lower", "upper", "p_value"]
 COMPARISON_COLUMNS = ["model", "against", *COMPARISON_NUMBERS, "verdict"]
 
@@ -75,8 +81,13 @@ class Result(Outputs):
 
         ``by`` gives the chosen model's scores for each ``"class"`` against the rest, in each
         ``"subgroup"`` where some were given, or in each ``"period"`` where a time was declared.
+        ``"fold"`` gives every model's scores in each split, with no interval.
         """
-        check_choice("by", by, (None, "class", "subgroup", "period"))
+        check_choice("by", by, (None, "class", "subgroup", "period", "fold"))
+        if by == "fold":
+            board = self._board(self._run.study)
+            by_fold = fold_scores(board, board.study.outcomes, board.measures)
+            return frame_of(by_fold, FOLD_COLUMNS, ["estimate"])
         summary = self._summary
         if by is None:
             return frame_of(summary.scores, SCORE_COLUMNS, SCORE_NUMBERS)
@@ -126,15 +137,59 @@ class Result(Outputs):
         ``"choices"`` has each setting and selected feature, with the share of the splits that chose
         it. For two classes there are also ``"roc"``, ``"precision_recall"``, ``"threshold"``,
         ``"calibration"``, ``"calibration_line"`` and ``"likelihood_ratios"``.
+
+        The chosen model has ``"importance"`` and ``"effects"``; with PCA ``"components"``, and with
+        forward selection ``"selection"``. A linear model has ``"coefficients"``.
         """
-        check_choice("kind", kind, ("choices", *TABLES))
+        check_choice("kind", kind, ("choices", *TABLES, *EXPLANATION_TABLES))
         name, summary = self._fitted_model(model), self._summary
+        if kind in EXPLANATION_TABLES:
+            return explanation_table(self._run, kind, name)
         if kind == "choices":
             return pd.DataFrame(tally_choices(summary.model_named(name)), columns=Choice._fields)
         table = getattr(summary.tables, kind) if name == summary.best else None
         if table is None:
             table = self._new_table(kind, name)
         return pd.DataFrame(msgspec.to_builtins(table))
+
+    def plot(self, kind: str, model: str | None = None, *, ax: Any = None) -> Any:
+        """Return one figure of the report as a matplotlib figure, drawn on ``ax`` if given.
+
+        Figures of held-out predictions can be of any ``model``, by default the chosen one.
+        """
+        from heldout.report.figures.catalogue import draw
+
+        name = self._fitted_model(model)
+        if kind in OF_AN_EXPLANATION:
+            explanation_table(self._run, OF_AN_EXPLANATION[kind], name)  # says why there is none
+        if name == self.best:
+            return draw(kind, self._summary, ax)
+        study = self._run.study.as_far_as(name)
+        board = self._board(replace(study, outcomes={name: study.outcomes[name]}))
+        return draw(kind, as_if_chosen(self._summary, board), ax)
+
+    def predict(self, X: Any, *, level: float | None = None, reasons: int = 0) -> pd.DataFrame:
+        """Predict new rows with the chosen model: ``predicted``, and any ``proba_<class>``.
+
+        Parameters
+        ----------
+        X : frame, Arrow table, array or sparse matrix
+        level : float, optional
+            Add ``lower`` and ``upper``, or ``possible_<class>``, which hold this share of new rows
+            on average. The frame's ``attrs["promise"]`` says for which rows that is so.
+        reasons : int
+            Add so many of each row's largest contributions in words, as ``reason_1`` and so on.
+        """
+        return predict_rows(self._run, X, level, reasons)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return each feature's Shapley contribution to each row's prediction, and ``(base)``.
+
+        A row adds up to the prediction, or to the probability of the positive class; of more than
+        two classes, to that of the predicted one. A model with no probabilities has its score
+        explained. Beyond a few columns the contributions are estimates, which still add up.
+        """
+        return explain_rows(self._run, X)
 
     def test(
         self,
@@ -192,13 +247,17 @@ class Result(Outputs):
             raise InputError(f"The model {quote(name)} failed: {outcomes[name].failure}")
         return name
 
+    def _board(self, study: Study) -> Scoreboard:
+        """Judge held-out predictions as the run did."""
+        summary = self._summary
+        # A user's own metric is not stored, so after loading the default takes its place.
+        metric = self._run.metric or (summary.metric if summary.metric in MEASURES else "auto")
+        judging = Judging(summary.level, summary.seed)
+        return Scoreboard(study, find_measure(metric, study.target), judging)
+
     def _new_table(self, kind: str, model: str) -> Any:
         """Make a table that the summary lacks, from the held-out predictions."""
-        summary, study = self._summary, self._run.study.as_far_as(model)
-        # A user's own metric is not stored, so the default takes its place.
-        metric = summary.metric if summary.metric in MEASURES else "auto"
-        judging = Judging(summary.level, summary.seed)
-        board = Scoreboard(study, find_measure(metric, study.target), judging)
+        board = self._board(self._run.study.as_far_as(model))
         if reason := why_no_table(board, model, kind):
             raise InputError(f"There is no table {quote(kind)} for {quote(model)}: {reason}.")
         return TABLES[kind].make(board, model)

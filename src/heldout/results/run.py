@@ -2,25 +2,35 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import pandas as pd
 from msgspec.structs import replace
 
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.dataset.profile import Profile
 from heldout.errors import InputError
+from heldout.explain.conformal import Conformal
 from heldout.metrics.custom import Metric
 from heldout.model.model import Model
 from heldout.predictions import Study
 from heldout.results.summarise import FinalTestFacts, RefitFacts, RunFacts, summarise_result
 from heldout.storage.held_out import RowNames
+from heldout.summary.explanation import Explanation
 from heldout.summary.findings import Finding
 from heldout.summary.result import EvaluationSummary, ResultSummary
 from heldout.summary.scores import Selected
 from heldout.summary.set_up import ReadingOptions
 from heldout.summary.values import as_stored
+
+
+@dataclass(frozen=True, eq=False)
+class Explained:
+    explanation: Explanation
+    background: pd.DataFrame | None
 
 
 class Run(ABC):
@@ -51,6 +61,19 @@ class Run(ABC):
     @abstractmethod
     def profile(self) -> Profile | None:
         """The profile of the model's training rows. None where ``model`` is."""
+
+    @property
+    @abstractmethod
+    def background(self) -> pd.DataFrame | None:
+        """The training rows that contributions are measured against, if the run keeps any."""
+
+    @property
+    def conformal(self) -> Conformal:
+        return Conformal.of(self.study, self.best)
+
+    @property
+    def how_to_refit(self) -> str:
+        return "refit it with evaluate."
 
     @property
     def best(self) -> str:
@@ -94,6 +117,7 @@ class FreshRun(Run):
         model: Model | None = None,
         profile: Profile | None = None,
         metric: Metric | None = None,
+        explained: Explained | Callable[[], Explained] | None = None,
     ) -> None:
         self._board = board
         self._row_names = row_names
@@ -102,13 +126,25 @@ class FreshRun(Run):
         self._final = final
         self._model = model
         self._profile = profile
+        self._explained = explained
         self.metric = metric
 
     @cached_property
     def summary(self) -> ResultSummary:
+        explained = self._explain()
         return summarise_result(
-            self._board, self._row_names, self._facts, self._findings, self._final
+            self._board,
+            self._row_names,
+            self._facts,
+            self._findings,
+            self._final,
+            explained.explanation if explained else None,
         )
+
+    @property
+    def background(self) -> pd.DataFrame | None:
+        explained = self._explain()
+        return explained.background if explained else None
 
     @property
     def study(self) -> Study:
@@ -142,6 +178,11 @@ class FreshRun(Run):
     def reading(self) -> ReadingOptions | None:
         return self._facts.reading
 
+    def _explain(self) -> Explained | None:
+        if callable(self._explained):
+            self._explained = self._explained()  # which lets go of the table
+        return self._explained
+
 
 def _no_model_error() -> InputError:
     return InputError("This result judges predictions made elsewhere, and holds no model.")
@@ -159,3 +200,14 @@ def training_of(run: Run) -> tuple[EvaluationSummary, Profile]:
     if not isinstance(run.summary, EvaluationSummary) or run.profile is None:
         raise _no_model_error()
     return run.summary, run.profile
+
+
+def explanation_of(run: Run, wanted: str) -> Explanation:
+    """Return what a run found out about its model, or raise if it is too old to have that."""
+    summary, _ = training_of(run)
+    if summary.explanation is None:
+        raise InputError(
+            f"This run was made by an earlier version, which did not keep what {wanted} needs; "
+            f"{run.how_to_refit}"
+        )
+    return summary.explanation

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from heldout.analysis.inference.alternatives import blend_summary, simplest_as_good
 from heldout.analysis.inference.comparison import comparisons
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.tables.catalogue import all_tables
+from heldout.analysis.tables.folds import fold_scores
 from heldout.analysis.tables.mistakes import residuals, worst_rows
 from heldout.analysis.tables.subgroups import period_scores, subgroup_scores
 from heldout.dataset.dataset import Source
@@ -21,10 +22,10 @@ from heldout.summary.diagnosis import (
     ComplexityPoint,
     CurvePoint,
     DiagnosisSummary,
-    Importance,
     LearningPoint,
     PermutationTest,
 )
+from heldout.summary.explanation import Drivers, Explanation, RangeCheck
 from heldout.summary.findings import Finding
 from heldout.summary.format import FORMAT
 from heldout.summary.recipes import Recipes
@@ -35,12 +36,13 @@ from heldout.summary.result import (
     ModelSummary,
     ResultSummary,
 )
-from heldout.summary.scores import PeriodScore, Promise
+from heldout.summary.scores import FoldScore, PeriodScore, Promise
 from heldout.summary.set_up import ReadingOptions, RoleColumns, SetUp, SplitScheme, Verb
 from heldout.summary.tables import TreeOutline
 from heldout.summary.values import Setting, as_stored
 
 LIBRARIES = ("heldout", "scikit-learn", "numpy", "scipy", "pandas")
+MOST_SPLITS_LISTED = 50
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class FinalTestFacts:
     promised: Promise
     periods: list[PeriodScore]
     uses: int
+    ranges: list[RangeCheck]
 
 
 def role_columns(source: Source) -> RoleColumns:
@@ -92,13 +95,12 @@ def summarise_result(
     facts: RunFacts,
     findings: Sequence[Finding],
     final: RefitFacts | FinalTestFacts | None,
+    explanation: Explanation | None,
 ) -> ResultSummary:
     """Run every analysis of the held-out predictions. ``final`` is None for ``score``."""
     study, best = board.study, board.best
     was_chosen = len(board.contenders) > 1
-    confusion, by_subgroup = None, []
-    if study.target.classes is not None and study.outcomes[best].held_out.pred is not None:
-        confusion = board.confusion(best).tolist()
+    by_subgroup = []
     for subgroup in row_names.subgroups:
         by_subgroup += subgroup_scores(board, subgroup, board.measures)
     summary = ResultSummary(
@@ -120,7 +122,8 @@ def summarise_result(
         class_scores=board.class_scores(best),
         subgroup_scores=by_subgroup,
         period_scores=final.periods if isinstance(final, FinalTestFacts) else period_scores(board),
-        confusion=confusion,
+        fold_scores=_some_fold_scores(board),
+        confusion=_confusion(board),
         tables=all_tables(board),
         residuals=residuals(board),
         worst_rows=worst_rows(board, row_names.in_messages),
@@ -132,10 +135,26 @@ def summarise_result(
             recipes=facts.recipes,
             model_id=final.model_id,
             final_settings=final.settings,
+            explanation=explanation,
         )
     elif isinstance(final, FinalTestFacts):
-        summary = FinalTestSummary(**asdict(summary), promised=final.promised, uses=final.uses)
+        summary = FinalTestSummary(
+            **asdict(summary), promised=final.promised, uses=final.uses, ranges=final.ranges
+        )
     return as_stored(summary)
+
+
+def as_if_chosen(summary: ResultSummary, board: Scoreboard) -> ResultSummary:
+    """Put the data behind the figures of the board's best model in place of the chosen one's."""
+    return replace(
+        summary,
+        best=board.best,
+        period_scores=period_scores(board),
+        confusion=_confusion(board),
+        tables=all_tables(board),
+        residuals=residuals(board),
+        tree=None,
+    )
 
 
 def summarise_diagnosis(
@@ -151,7 +170,7 @@ def summarise_diagnosis(
     rounds: int,
     bias_variance: list[BiasVariance],
     permutation_test: PermutationTest | None,
-    importance: list[Importance] | None,
+    drivers: Drivers | None,
 ) -> DiagnosisSummary:
     """Gather the parts of a diagnosis of ``model``.
 
@@ -186,7 +205,8 @@ def summarise_diagnosis(
         rounds=rounds,
         bias_variance=bias_variance,
         permutation_test=permutation_test,
-        importance=importance,
+        importance=drivers.importance if drivers else None,
+        importance_together=drivers.together if drivers else [],
     )
     return as_stored(summary)
 
@@ -227,6 +247,21 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
         # One by one, so that a row's name, which may be of any type, is stored as it prints.
         findings=[as_stored(finding) for finding in findings],
     )
+
+
+def _confusion(board: Scoreboard) -> list[list[float]] | None:
+    study = board.study
+    if study.target.classes is None or study.outcomes[board.best].held_out.pred is None:
+        return None
+    return board.confusion(board.best).tolist()
+
+
+def _some_fold_scores(board: Scoreboard) -> list[FoldScore]:
+    study = board.study
+    if not 1 < len(study.splits) <= MOST_SPLITS_LISTED or study.splits.kind == "bootstrap":
+        return []
+    baselines = [name for name in study.outcomes if name not in study.candidates]
+    return fold_scores(board, dict.fromkeys([board.best, *baselines]), [board.measure])
 
 
 def _model_summary(name: str, outcome: Outcome, *, candidate: bool) -> ModelSummary:

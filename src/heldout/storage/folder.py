@@ -29,8 +29,9 @@ RESULT = "result.json"
 REPORT = "report.html"
 PREDICTIONS = "predictions.parquet"
 PROFILE = "training.npz"
+BACKGROUND = "background.parquet"
 MODEL_FILES = ("model.json", "model.npz", "model.skops")
-RUN_FILES = (REPORT, PREDICTIONS, PROFILE, *MODEL_FILES, RESULT)
+RUN_FILES = (REPORT, PREDICTIONS, PROFILE, BACKGROUND, *MODEL_FILES, RESULT)
 """Every file that a run may consist of. ``result.json`` names the others, so it is moved last."""
 
 CHECKPOINT = "checkpoint"

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
+from heldout.summary.explanation import Importance, JointImportance
 from heldout.summary.recipes import Recipes
 from heldout.summary.set_up import SetUp
 from heldout.summary.values import Count, Number, Setting
@@ -50,15 +51,6 @@ class PermutationTest(Struct, frozen=True):
     p_value: Annotated[float, Meta(ge=0, le=1)]
 
 
-class Importance(Struct, frozen=True):
-    """How much worse the held-out score is with one column shuffled."""
-
-    column: str
-    estimate: Number
-    lower: Number
-    upper: Number
-
-
 class DiagnosisSummary(SetUp, frozen=True):
     recipes: Recipes
     model: str
@@ -77,3 +69,4 @@ class DiagnosisSummary(SetUp, frozen=True):
     bias_variance: Annotated[list[BiasVariance], Meta(min_length=1)]
     permutation_test: PermutationTest | None
     importance: list[Importance] | None
+    importance_together: list[JointImportance] = field(default_factory=list)

@@ -22,6 +22,7 @@ class RecipePart(msgspec.Struct, frozen=True):
     outliers: Any = None
     scale: Any = None
     select: Any = None
+    select_by: str | None = None
     reduce: Any = None
     resample: Any = None
     # Tuned

@@ -4,10 +4,12 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from heldout.summary.explanation import Explanation, RangeCheck
 from heldout.summary.recipes import Recipes
 from heldout.summary.scores import (
     ClassScore,
     Comparison,
+    FoldScore,
     PeriodScore,
     Promise,
     Score,
@@ -77,6 +79,8 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     """The chosen blend, or else the best one."""
     simplest: str | None = None
     """The smallest model that is about as good as the chosen one, if that is another."""
+    fold_scores: list[FoldScore] = field(default_factory=list)
+    """Of the chosen model and the baselines, by the metric that ranks, unless splits are many."""
 
     def ranked_scores(self) -> dict[str, Score]:
         """Return each model's score by the metric that ranks, the best first."""
@@ -106,6 +110,8 @@ class EvaluationSummary(ResultSummary, frozen=True):
     """Equal for two runs whose final models are the same."""
     final_settings: dict[str, Setting] = field(default_factory=dict)
     """What the refit chose. Some runs of format 1 lack the key."""
+    explanation: Explanation | None = None
+    """None for format 1."""
 
 
 class FinalTestSummary(ResultSummary, frozen=True):
@@ -114,3 +120,4 @@ class FinalTestSummary(ResultSummary, frozen=True):
     promised: Promise
     uses: PositiveCount
     """The distinct models that have been scored on these rows, this one included."""
+    ranges: list[RangeCheck] = field(default_factory=list)

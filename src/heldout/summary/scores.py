@@ -64,6 +64,17 @@ class PeriodScore(Score, frozen=True):
     """In a test, how the period's score stands to the promised one."""
 
 
+class FoldScore(Struct, frozen=True):
+    """One metric of one model on the held-out rows of one split."""
+
+    repeat: Count
+    fold: Count
+    rows: Count
+    model: str
+    metric: str
+    estimate: Number
+
+
 @dataclass(frozen=True)
 class Selected:
     """The chosen model's score, corrected for the choice, and ``naive`` before that."""

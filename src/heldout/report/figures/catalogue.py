@@ -7,12 +7,22 @@ from typing import Any, Generic, TypeVar
 
 from heldout.drawing import with_fonts
 from heldout.errors import InputError, quote, quoted, unknown
-from heldout.report.figures import confusion, diagnosis, intervals, regression, trees, two_classes
+from heldout.report.drivers import effects_in, importances_in
+from heldout.report.figures import (
+    confusion,
+    diagnosis,
+    explanation,
+    intervals,
+    regression,
+    trees,
+    two_classes,
+)
 from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.format import Summary
-from heldout.summary.result import ResultSummary
+from heldout.summary.result import EvaluationSummary, ResultSummary
+from heldout.summary.set_up import SetUp
 
-S = TypeVar("S", ResultSummary, DiagnosisSummary)
+S = TypeVar("S", bound=SetUp)
 
 
 @dataclass(frozen=True)
@@ -175,12 +185,41 @@ FIGURES: dict[str, FigureKind[Any]] = {
         "The further the line is from the scores on a shuffled target, the less it can be luck.",
     ),
     "importance": FigureKind(
-        DiagnosisSummary,
-        lambda summary: bool(summary.importance),
+        SetUp,
+        lambda summary: bool(importances_in(summary)[0]),
         intervals.importance,
         "Importance",
         "The model relies on columns far to the right; columns that carry the same "
         "information hide each other.",
+    ),
+    "effects": FigureKind(
+        EvaluationSummary,
+        lambda summary: bool(effects_in(summary, of_text=False)),
+        explanation.effects,
+        "Effects",
+        "The mean prediction when one column is set to each value and the others are left as they "
+        "are; a dashed line is for a missing value.",
+    ),
+    "words": FigureKind(
+        EvaluationSummary,
+        lambda summary: bool(effects_in(summary, of_text=True)),
+        explanation.words,
+        "Telling words",
+        "How far the prediction moves, on average, when the word is added to a text.",
+    ),
+    "scree": FigureKind(
+        EvaluationSummary,
+        lambda summary: bool(summary.explanation and summary.explanation.components),
+        explanation.scree,
+        "Scree plot",
+        "Where the bars level off, further components add little of the features' variance.",
+    ),
+    "selection": FigureKind(
+        EvaluationSummary,
+        lambda summary: bool(summary.explanation and summary.explanation.selection),
+        explanation.selection,
+        "Forward selection",
+        "Where the line levels off, further features do not improve the held-out score.",
     ),
 }
 

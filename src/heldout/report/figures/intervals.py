@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from heldout.digits import Estimate, metric_name
+from heldout.digits import Estimate
 from heldout.drawing import MUTED, label
 from heldout.predictions import BASELINE, LAST_VALUE
+from heldout.report.drivers import importances_in, score_lost
 from heldout.report.figures.canvas import (
     BLUE,
     ORANGE,
@@ -18,10 +19,10 @@ from heldout.report.figures.canvas import (
     metric_title,
     plain_numbers,
 )
-from heldout.summary.diagnosis import DiagnosisSummary
+from heldout.summary.format import Summary
 from heldout.summary.result import FinalTestSummary, ResultSummary
 
-MOST_COLUMNS = 20
+MOST_COLUMNS = 15
 
 
 def leaderboard(summary: ResultSummary, ax: Any) -> Any:
@@ -44,10 +45,9 @@ def periods(summary: ResultSummary, ax: Any) -> Any:
     return ax
 
 
-def importance(summary: DiagnosisSummary, ax: Any) -> Any:
-    assert summary.importance is not None
-    rows = summary.importance[:MOST_COLUMNS]
-    title = f"{label(metric_name(summary.metric))} lost when shuffled"
+def importance(summary: Summary, ax: Any) -> Any:
+    rows = importances_in(summary)[0][:MOST_COLUMNS]
+    title = f"{label(score_lost(summary))} when shuffled"
     ax = _dots(ax, title, [row.column for row in rows], rows, [BLUE] * len(rows))
     ax.axvline(0, color=MUTED, ls="--", lw=1, zorder=0)
     return ax

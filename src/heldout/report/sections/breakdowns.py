@@ -1,11 +1,11 @@
-"""The chosen model's scores by class, by subgroup and by period."""
+"""The chosen model's scores by class, by subgroup, by period and by split."""
 
 from collections.abc import Iterable, Sequence
 from math import isnan
 from statistics import median
 
 from heldout.dataset.target import spelling
-from heldout.digits import decimals, metric_name, with_interval
+from heldout.digits import decimals, metric_name, number, with_interval
 from heldout.report.page import Section, TextTable, table_of_numbers
 from heldout.summary.result import ResultSummary
 from heldout.summary.scores import Score
@@ -49,6 +49,24 @@ def by_period(summary: ResultSummary) -> Section | None:
     if verdicts:
         columns.append(("promise", verdicts))
     return Section("By period", _table("period", columns), figures=["periods"])
+
+
+def by_fold(summary: ResultSummary) -> Section | None:
+    """Give each split's own score. Those of forward splits stand under their periods."""
+    if not summary.fold_scores or summary.period_scores:
+        return None
+    places, columns = decimals(summary.selected), dict[str, Column]()
+    for score in summary.fold_scores:
+        name = (
+            f"{score.repeat + 1}.{score.fold + 1}"
+            if summary.splits.repeats > 1
+            else f"{score.fold + 1}"
+        )
+        columns.setdefault(score.model, {})[name] = number(score.estimate, places)
+    title = "repeat.fold" if summary.splits.repeats > 1 else "fold"
+    text = "Splits share their training rows, so the spread of these scores is no interval."
+    table = _table(title, list(columns.items()))
+    return Section(f"{metric_name(summary.metric)} in each split", table, [text])
 
 
 def _score_columns(

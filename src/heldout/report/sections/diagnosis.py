@@ -10,7 +10,6 @@ from heldout.report.page import Section, table_of_numbers
 from heldout.report.wording import interval_heading, loss_name, setting_text
 from heldout.summary.diagnosis import TRY_A_FOREST, CurvePoint, DiagnosisSummary
 
-MOST_COLUMNS = 15
 MOST_NOTES = 3
 FLAGS_OF_DIAGNOSE = {
     "--model": 1,
@@ -72,19 +71,6 @@ def permutation_test(summary: DiagnosisSummary) -> Section | None:
         f"p = {test.p_value:.2g}."
     )
     return Section("Against chance", text=[text], figures=["permutation_test"])
-
-
-def importance(summary: DiagnosisSummary) -> Section | None:
-    if not summary.importance:
-        return None
-    places = decimals(summary.importance[0])
-    header = ["column", f"{metric_name(summary.metric)} lost", interval_heading(summary)]
-    rows = [
-        [row.column, number(row.estimate, places), span(row, places)]
-        for row in summary.importance[:MOST_COLUMNS]
-    ]
-    table = table_of_numbers(header, rows)
-    return Section("What shuffling each column costs", table, figures=["importance"])
 
 
 def _forest_command(command: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from heldout.dataset.target import spelling
 from heldout.digits import metric_name, percent
 from heldout.errors import count, quote, series
+from heldout.report.drivers import importances_in
 from heldout.report.page import Section
 from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.format import Summary
@@ -36,6 +37,11 @@ def methods(summary: Summary) -> Section:
         )
     else:
         sentences += _inference(summary)
+    if importances_in(summary)[0]:
+        sentences.append(
+            "A column's importance is the change in the held-out score when it is shuffled "
+            "(Breiman, 2001), with a paired interval."
+        )
     sentences.append(_software(summary))
     paragraph = " ".join(sentences)
     if summary.command is None:
@@ -107,7 +113,9 @@ def _preparation_steps(part: RecipePart) -> Iterator[str]:
         yield f"outliers ({part.outliers})"
     if part.scale is not None:
         yield f"{part.scale} scaling"
-    if part.select is not None:
+    if part.select_by == "forward":
+        yield f"forward selection (keeping {part.select or 'the number with the lowest BIC'})"
+    elif part.select is not None:
         yield f"feature selection (keeping {part.select})"
     if part.reduce is not None:
         yield f"reduction (to {part.reduce})"

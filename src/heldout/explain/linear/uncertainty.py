@@ -1,0 +1,119 @@
+"""The intervals of linear functions of a ridge or logistic regression's coefficients.
+
+With the information H and the penalty P, the covariance is φ·(H + P)⁻¹: the usual one without a
+penalty, and with one the Bayesian covariance of Wahba (1983), which allows for shrinkage. The
+sandwich of Liang and Zeger (1986) takes its place where it is larger.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from heldout.analysis.inference.units import Units, find_dependence
+from heldout.analysis.inference.variance import Variance
+from heldout.dataset.dataset import Dataset
+from heldout.model.predictors.linear import Linear
+from heldout.predictions import Study
+from heldout.preparation.cross_fitting import outcomes_of
+from heldout.splits.splits import unsplit
+
+BEYOND_CHANCE = 1.15
+"""For independent rows of equal weight, a sandwich error counts from so many times the usual."""
+SINGULAR = 1e-11
+NOTICEABLE_SHRINKAGE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    half_widths: np.ndarray
+    """NaN for a function that the rows cannot determine."""
+    is_shrunk: bool
+    """Whether the penalty makes a noticeable difference to any of them."""
+    units: Units
+
+
+def uncertainty_of(
+    functions: np.ndarray,
+    linear: Linear,
+    rows: Dataset,
+    penalty: float,
+    level: float,
+    *,
+    has_intercept: bool,
+) -> Uncertainty:
+    """``functions`` is functions by outputs by the intercept and the features."""
+    centre = rows.X.mean(axis=0) * has_intercept  # which keeps the information well conditioned
+    Z = np.column_stack([np.full(len(rows), float(has_intercept)), rows.X - centre])
+    functions = functions * np.append(has_intercept, np.ones(len(centre)))
+    functions = (functions - functions[..., :1] * np.append(0, centre)).reshape(len(functions), -1)
+
+    predicted, outcomes = linear.link.predicted(linear.raw(rows.X)), outcomes_of(rows.target)[0]
+    n_outputs = outcomes.shape[1]
+    fitted = None if predicted.proba is None else predicted.proba[:, -n_outputs:]
+    residuals = outcomes - (linear.raw(rows.X) if fitted is None else fitted)
+    information = _information(Z, rows.weights, fitted)
+    penalties = np.tile(np.append(0, np.full(len(centre), penalty)), n_outputs)
+    inverse, null_space = _inverse(information + np.diag(penalties))
+    degrees = len(rows) - float((inverse * information).sum()) / n_outputs
+    dispersion = 1.0
+    if fitted is None:
+        dispersion = float(rows.weights @ residuals[:, 0] ** 2) / max(degrees, SINGULAR)
+
+    sensitivity = functions @ inverse
+    usual = dispersion * (sensitivity * functions).sum(axis=1)
+    from_penalty = dispersion * sensitivity**2 @ penalties
+    scores = ((rows.weights[:, None] * residuals)[:, :, None] * Z[:, None]).reshape(len(Z), -1)
+    dependence = find_dependence(Study(rows.target, rows.roles, unsplit(len(rows), ""), {}), 0)
+    [sources] = dependence.sources
+    products = sum(_products_of_scores(scores, units) for units in sources)
+    small_sample = (len(rows) - 1) / max(degrees, 1)
+    sandwich = small_sample * (sensitivity @ products * sensitivity).sum(axis=1) + from_penalty
+
+    is_plain = not dependence.units.clustered and rows.roles.weights is None
+    variance = np.where(sandwich > usual * (BEYOND_CHANCE**2 if is_plain else 1), sandwich, usual)
+    t_degrees = degrees if fitted is None else np.inf
+    if dependence.units.clustered:
+        t_degrees = min(t_degrees, *(units.count - 1 for units in sources))
+    quantile = Variance(0, t_degrees).quantile(level) if t_degrees >= 1 else np.nan
+    is_determined = _lies_outside(null_space, functions, information + np.diag(penalties))
+    is_shrunk = (from_penalty > NOTICEABLE_SHRINKAGE * usual)[is_determined].any()
+    half_widths = np.where(is_determined, quantile * np.sqrt(np.maximum(variance, 0)), np.nan)
+    return Uncertainty(half_widths, bool(is_shrunk), dependence.units)
+
+
+def _information(Z: np.ndarray, weights: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
+    """Return Z'WZ; with probabilities, a block for each pair of outputs."""
+    if proba is None:
+        return Z.T @ (weights[:, None] * Z)
+    each = range(proba.shape[1])
+
+    def block(a: int, b: int) -> np.ndarray:
+        return Z.T @ ((weights * proba[:, a] * ((a == b) - proba[:, b]))[:, None] * Z)
+
+    return np.block([[block(a, b) for b in each] for a in each])
+
+
+def _scales(matrix: np.ndarray) -> np.ndarray:
+    diagonal = matrix.diagonal()
+    return 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
+
+
+def _inverse(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a generalised inverse, and the null space once the diagonal is scaled to 1."""
+    scales = _scales(matrix)
+    values, vectors = linalg.eigh(scales[:, None] * matrix * scales)
+    is_null = values < SINGULAR * values.max()
+    kept = scales[:, None] * vectors[:, ~is_null]
+    return kept / values[~is_null] @ kept.T, vectors[:, is_null]
+
+
+def _lies_outside(null_space: np.ndarray, functions: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    scaled = functions * _scales(matrix)
+    return np.linalg.norm(scaled @ null_space, axis=1) <= 1e-4 * np.linalg.norm(scaled, axis=1)
+
+
+def _products_of_scores(scores: np.ndarray, units: Units) -> np.ndarray:
+    if units.clustered:
+        scores = np.column_stack([np.bincount(units.of_row, score) for score in scores.T])
+    return scores.T @ scores * units.count / max(1, units.count - 1)

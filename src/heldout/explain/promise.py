@@ -1,0 +1,42 @@
+"""What ranges and sets of classes promise, and what they do not."""
+
+from collections.abc import Iterator
+
+from heldout.dataset.target import spelling
+from heldout.digits import percent
+from heldout.explain.conformal import Conformal
+from heldout.explain.range_checks import weakest_share
+from heldout.summary.set_up import RoleColumns
+
+SHORTFALL = 0.05
+"""A class is named if its own rows are held so much less often than the level."""
+
+
+def promise(conformal: Conformal, level: float, roles: RoleColumns) -> str:
+    return " ".join(_sentences(conformal, level, roles))
+
+
+def _sentences(conformal: Conformal, level: float, roles: RoleColumns) -> Iterator[str]:
+    cases = conformal.cases
+    if cases.target.classes is None:
+        yield f"The ranges hold about {percent(level)} of rows like those of training, on average."
+    else:
+        yield (
+            f"The possible classes hold about {percent(level)} or more of rows like those of "
+            "training, on average."
+        )
+        share, label = weakest_share(conformal.holds(cases, level)[0], cases)
+        if share < level - SHORTFALL:
+            yield f"Of the held-out rows of class {spelling(label)}, they held only {share:.0%}."
+    if roles.groups is not None:
+        yield (
+            "That is over the rows of many new groups: those of one group may miss together, and "
+            "far more often."
+        )
+    if roles.time is not None:
+        yield (
+            "They come from the errors of past periods, and hold only while later ones are like "
+            "those. Check them with heldout test."
+        )
+    if roles.sample_weight is not None:
+        yield "Rows count by their weights."

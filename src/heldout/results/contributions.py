@@ -1,0 +1,43 @@
+"""Why a run's model predicts what it does for each of some rows."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from heldout.dataset.features import Features, as_frame, column_names, has_names
+from heldout.errors import InputError, describe
+from heldout.explain.shapley import contributions
+from heldout.model.recombination import used_columns
+from heldout.predictions import Predicted
+from heldout.results.run import Run, explanation_of, model_of, training_of
+
+BASE = "(base)"
+
+
+def contributions_frame(run: Run, X: Features, predicted: Predicted) -> pd.DataFrame:
+    """Return a column for each feature and then ``(base)``, for rows that have been read."""
+    summary, profile = training_of(run)
+    explanation_of(run, "the explanation of a row")
+    if sparse.issparse(X):
+        raise InputError("Contributions take a dense table, and these rows are a sparse matrix.")
+    if run.background is None:
+        raise InputError(
+            "This run keeps no training rows to measure contributions against, since its table "
+            "was sparse or had cells that cannot be stored."
+        )
+    model, target = model_of(run), summary.empty_target()
+    background: Features = run.background.to_numpy()
+    if isinstance(X, pd.DataFrame):
+        background = run.background.set_axis(X.columns, axis=1)
+    try:
+        found = contributions(model, X, background, used_columns(model, background), target)
+    except InputError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"The model cannot predict rows that mix new and training cells. {describe(error)}"
+        ) from error
+    output = predicted.pred if target.n_classes > 2 else np.zeros(X.shape[0], dtype=int)
+    values = np.column_stack([found.values[np.arange(X.shape[0]), :, output], found.base[output]])
+    names = list(X.columns) if has_names(X) else profile.features or column_names(as_frame(X))
+    return pd.DataFrame(values, columns=[*names, BASE])
