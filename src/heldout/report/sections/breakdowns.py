@@ -57,11 +57,9 @@ def by_fold(summary: ResultSummary) -> Section | None:
         return None
     places, columns = decimals(summary.selected), dict[str, Column]()
     for score in summary.fold_scores:
-        name = (
-            f"{score.repeat + 1}.{score.fold + 1}"
-            if summary.splits.repeats > 1
-            else f"{score.fold + 1}"
-        )
+        name = str(score.fold + 1)
+        if summary.splits.repeats > 1:
+            name = f"{score.repeat + 1}.{name}"
         columns.setdefault(score.model, {})[name] = number(score.estimate, places)
     title = "repeat.fold" if summary.splits.repeats > 1 else "fold"
     text = "Splits share their training rows, so the spread of these scores is no interval."
