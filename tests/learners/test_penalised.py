@@ -81,9 +81,28 @@ def test_kernel_is_kernel_ridge_with_an_intercept_where_all_rows_are_centres():
     centring, mean = KernelCenterer().fit(among), y[:100].mean()
     peer = KernelRidge(0.5, kernel="precomputed").fit(centring.transform(among), y[:100] - mean)
 
-    predictor = fitted(KernelLearner(False, {"alpha": 0.5, "gamma": 0.3}), X[:100], y[:100])
+    settings = {"alpha": 0.5, "gamma": 0.3, "weigh_columns": False}
+    predictor = fitted(KernelLearner(False, settings), X[:100], y[:100])
     expected = peer.predict(centring.transform(to_new)) + mean
     np.testing.assert_allclose(predictor.predict(X[100:], None).pred, expected, atol=1e-5)
+
+
+def test_kernel_weighs_the_columns_that_matter_above_those_of_noise():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2_400, 15))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
+    weighed = fitted(KernelLearner(False), X[:400], y[:400])
+    plain = fitted(KernelLearner(False, {"weigh_columns": False}), X[:400], y[:400])
+    assert weighed.stretch[:3].min() > weighed.stretch[3:].max()
+    errors = [np.std(each.predict(X[400:], None).pred - y[400:]) for each in (weighed, plain)]
+    assert errors[0] < 0.9 * errors[1]
+
+
+def test_kernel_claims_no_skill_on_wide_noise():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2_100, 200)), rng.integers(2, size=2_100)
+    proba = h.Prepared("kernel").fit(X[:100], y[:100]).predict_proba(X[100:])
+    assert log_loss(y[100:], proba) < 1.1 * np.log(2)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """``kernel``: ridge regression on how near a row lies to each of some training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,6 +26,9 @@ WIDTHS = (0.1, 0.4, 1.6)
 """Of gamma times the columns' summed variance."""
 CENTRES_TO_CHOOSE_ON = 200
 JITTER = 1e-8
+PILOT_PENALTY, PILOT_ROWS = 0.3, 5_000
+ROWS_TO_WEIGH_A_COLUMN = 5
+"""With fewer, the pilot follows noise, and the inner splits take that noise for skill."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,12 @@ class KernelLearner(BasisLearner):
     """Classes are fitted as 0 and 1, and those scores are calibrated on inner splits."""
 
     name = "kernel"
-    defaults: ClassVar[dict[str, Any]] = {"alpha": None, "gamma": None, "n_centres": 600}
+    defaults: ClassVar[dict[str, Any]] = {
+        "alpha": None,
+        "gamma": None,
+        "n_centres": 600,
+        "weigh_columns": True,
+    }
 
     @property
     def traits(self) -> Traits:
@@ -49,6 +57,10 @@ class KernelLearner(BasisLearner):
         check_whole("n_centres", settings["n_centres"], 1)
         rows = self.scaled_rows(data, seed)
         order = np.random.default_rng(seed).permutation(len(rows.values))
+        stretch = np.ones(rows.values.shape[1])
+        if settings["weigh_columns"] and len(order) >= ROWS_TO_WEIGH_A_COLUMN * len(stretch):
+            stretch = _stretch_by_relevance(rows, order[:PILOT_ROWS])
+        rows = replace(rows, values=rows.values * stretch)
         centres = rows.values[order[: settings["n_centres"]]]
         choice = self._choose(rows, centres[:CENTRES_TO_CHOOSE_ON], seed)
         gamma, penalty = choice.gamma, choice.validated.penalty
@@ -62,7 +74,7 @@ class KernelLearner(BasisLearner):
                 slope * solution.coefficients, slope * solution.intercepts + intercepts
             )
         chosen = {"alpha": penalty, "gamma": float(f"{gamma:.2g}")}
-        predictor = Radial(rows.scaling, centres, gamma, rows.linear(solution))
+        predictor = Radial(rows.scaling, stretch, centres, gamma, rows.linear(solution))
         return self.learned(predictor, **{k: v for k, v in chosen.items() if settings[k] is None})
 
     def _choose(self, rows: ScaledRows, centres: np.ndarray, seed: int) -> _Choice:
@@ -85,6 +97,27 @@ class KernelLearner(BasisLearner):
             found = best_penalty(least_squares_path, squared_errors, *problem, penalties, splits)
             choices.append(_Choice(gamma, found))
         return min(choices, key=lambda choice: choice.validated.loss)
+
+
+def _stretch_by_relevance(rows: ScaledRows, sample: np.ndarray) -> np.ndarray:
+    """Return a factor for each column, so that distances count most in those that matter.
+
+    A pilot fit gives each column's mean squared slope, as in one diagonal step of a recursive
+    feature machine (Radhakrishnan and others, 2024). Its fourth root did better than its square
+    root, which trusts the pilot more.
+    """
+    values = rows.values[sample]
+    centres, gamma = values[:CENTRES_TO_CHOOSE_ON], WIDTHS[1] / (values.var(axis=0).sum() or 1.0)
+    basis, whitening = _basis(values, centres, gamma)
+    problem = basis, rows.outcomes[sample], rows.data.weights[sample]
+    [pilot] = least_squares_path(*problem, [PILOT_PENALTY])
+    near, squared_slopes = nearness(values, centres, gamma), np.zeros(values.shape[1])
+    for of_centres in (whitening @ pilot.coefficients).T:
+        slopes = near @ (of_centres[:, None] * centres) - (near @ of_centres)[:, None] * values
+        squared_slopes += rows.data.weights[sample] @ slopes**2
+    if not squared_slopes.any():
+        return np.ones(values.shape[1])
+    return (squared_slopes / squared_slopes.mean()) ** 0.25
 
 
 def _basis(values: np.ndarray, centres: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:

@@ -197,7 +197,8 @@ def _unlisted_files(stored: Mapping[str, Any]) -> list[str]:
         return [REPORT, PREDICTIONS]
     model_file = _section(stored, "stored_model").get("file")
     models = [name for name in MODEL_FILES if name == model_file or stored.get("format") != 1]
-    return [REPORT, PREDICTIONS, PROFILE, *models]
+    background = [] if stored.get("format") == 1 else [BACKGROUND]
+    return [REPORT, PREDICTIONS, PROFILE, *background, *models]
 
 
 def _foreign_files(folder: Path, occupant: _Occupant | None) -> list[str]:

@@ -121,6 +121,9 @@ def parse_money(
 
 def parse_with_units(values: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, list[str]]:
     """Return the numbers in values such as ``$12`` or ``5 kg``, and the distinct units."""
+    # The pattern takes milliseconds to compile, which most columns of categories can be spared.
+    if not pc.match_substring_regex(values, r"\d").true_count:
+        return np.full(len(values), np.nan), []
     parts = pc.extract_regex(values, NUMBER_WITH_UNIT)
 
     def joined(first: str, second: str) -> pa.Array:

@@ -88,6 +88,8 @@ class Radial(BasePredictor, frozen=True):
     """A linear model of how near a softly scaled row lies to each centre."""
 
     scaling: SoftScaling
+    stretch: np.ndarray
+    """A factor for each scaled column. The centres already have it."""
     centres: np.ndarray
     gamma: float
     linear: Linear
@@ -96,7 +98,7 @@ class Radial(BasePredictor, frozen=True):
         raw = np.empty((len(X), len(self.linear.intercepts)))
         for first in range(0, len(X), ROWS_AT_ONCE):
             rows = slice(first, first + ROWS_AT_ONCE)
-            values = self.scaling.transform(X[rows])
+            values = self.scaling.transform(X[rows]) * self.stretch
             raw[rows] = self.linear.raw(nearness(values, self.centres, self.gamma))
         return self.linear.link.predicted(raw)
 
@@ -105,6 +107,7 @@ class Radial(BasePredictor, frozen=True):
 
     def check(self, width: int, n_classes: int) -> None:
         self.scaling.check(width)
+        require_numbers("the stretch", self.stretch, (width,))
         require_numbers("centres", self.centres, (None, width))
         require(self.gamma > 0, "gamma must be positive")
         self.linear.check(len(self.centres), n_classes)
