@@ -224,7 +224,7 @@ def test_a_file_of_another_run_is_noticed_and_the_advice_repairs_the_folder(cli,
         if contents("other")[name] == contents("my run")[name]:
             continue
         shutil.copy(Path("other", name), "my run")
-        message = cli("predict", "my run", "c.csv", code=2).stderr
+        message = cli("predict", "my run", "c.csv", "--reasons", 1, code=2).stderr
         assert f'{name}" is damaged, or belongs to another run' in message
         cli(*shlex.split(message.partition("refit it with: heldout")[2]))
         assert cli("predict", "my run", "c.csv").stdout == right

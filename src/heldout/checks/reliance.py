@@ -1,15 +1,14 @@
 """Whether the held-out predictions are nearly perfect, and which columns they then rest on."""
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from heldout.checks.evidence import Evidence
 from heldout.dataset.cells import named_columns
-from heldout.dataset.features import take_rows
 from heldout.engine.crossfit import refit
 from heldout.engine.jobs import single_threaded
 from heldout.metrics.ranking import ROC_AUC
+from heldout.model.recombination import Recombiner, features_for, one_each
 from heldout.splits.splits import at_most
 
 FEWEST_ROWS = 100
@@ -50,25 +49,24 @@ def needed_columns(evidence: Evidence) -> list[str]:
         return []
     model = evidence.model or refit(board.best, chosen, data, board.judging.seed, evidence.runner)
     rows = at_most(ROWS_TO_SHUFFLE, np.arange(len(data)))
-    donors = np.random.default_rng(0).permutation(rows)
-    sample, positions = take_rows(data.X, rows), list(named_columns(data.X))
-    has_classes = data.target.classes is not None
-    moved = {}
+    names, has_classes = list(named_columns(data.X)), data.target.classes is not None
+    features = [column.name for column in evidence.survey.features]
+    sets = one_each([names.index(name) for name in features], len(names))
+    places = np.arange(len(rows))
+    donors = np.random.default_rng(0).permutation(places)
     with single_threaded():
-        before = model.predict(sample, data.target).pred
-        for column in evidence.survey.features:
-            j, changed = positions.index(column.name), sample.copy()
-            if isinstance(changed, pd.DataFrame):
-                changed.isetitem(j, data.X.iloc[donors, j].array)
-            else:
-                changed[:, j] = data.X[donors, j]
-            try:
-                after = model.predict(changed, data.target).pred
-            except Exception:  # a user's model may refuse a row that cannot occur, in any way
-                return []
-            assert before is not None
-            assert after is not None
-            moved[column.name] = _distance(before, after, has_classes)
+        try:
+            recombiner = Recombiner(model, [features_for(model, data.take(rows))], data.target)
+            before = recombiner.as_they_are(places).pred
+            after = recombiner.predict(places, donors, sets).pred
+        except Exception:  # a user's model may refuse a row that cannot occur, in any way
+            return []
+    assert before is not None
+    assert after is not None
+    moved = {
+        name: _distance(before, shuffled, has_classes)
+        for name, shuffled in zip(features, after.reshape(len(features), -1), strict=True)
+    }
     least = NEEDED_FROM * _variation(data.target.values[rows], has_classes)
     return sorted((name for name in moved if moved[name] > least), key=lambda name: -moved[name])
 

@@ -24,7 +24,13 @@ def range_checks(conformal: Conformal, board: Scoreboard) -> list[RangeCheck]:
     for level in (level for level in LEVELS if conformal.why_not(level) is None):
         held, sizes = conformal.holds(cases, level)
         size = float(np.average(sizes, weights=cases.weights))
-        checks.append(RangeCheck(level, *_share(held, board), size, *weakest_share(held, cases)))
+        share, lower, upper = _share(held, board)
+        # The run's own held-out rows fixed the level only so closely.
+        of_run = board.quantile * np.sqrt(level * (1 - level) / conformal.n_rows)
+        falls_short = bool(level - share > np.hypot(upper - share, of_run))
+        checks.append(
+            RangeCheck(level, share, lower, upper, falls_short, size, *weakest_share(held, cases))
+        )
     return checks
 
 

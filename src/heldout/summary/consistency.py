@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from heldout.errors import quote
 from heldout.summary.diagnosis import DiagnosisSummary
-from heldout.summary.result import ResultSummary
+from heldout.summary.explanation import Explanation
+from heldout.summary.result import EvaluationSummary, ResultSummary
 from heldout.summary.set_up import SetUp
 
 
@@ -18,6 +19,8 @@ def inconsistencies(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
         yield from _of_models(summary)
         yield from _of_tables(summary)
         yield from _of_tree(summary)
+    if isinstance(summary, EvaluationSummary) and summary.explanation is not None:
+        yield from _of_explanation(summary.explanation, len(summary.classes or []))
 
 
 def _of_target(summary: SetUp) -> Iterator[str]:
@@ -86,6 +89,23 @@ def _of_tree(summary: ResultSummary) -> Iterator[str]:
         yield "`tree.path` lacks a column"
     if path.chosen is not None and not any(path.chosen):
         yield "no row of `tree.path` is chosen"
+
+
+def _of_explanation(explanation: Explanation, n_classes: int) -> Iterator[str]:
+    predictions = [each for effect in explanation.effects for each in effect.predictions]
+    if predictions or explanation.typical:
+        n_outputs = n_classes if n_classes > 2 else 1
+        if any(len(each) != n_outputs for each in [*predictions, explanation.typical]):
+            yield "the predictions of `explanation` must have one number, or one for each class"
+    if any(effect.values[0] is None for effect in explanation.effects):
+        yield "a gap must be the last value of an effect"
+    if any(not equation.terms for equation in explanation.equations.values()):
+        yield "an equation has no terms"
+    if explanation.components is not None and not explanation.components.shares:
+        yield "`components` has no shares"
+    selection = explanation.selection
+    if selection and len(selection.order) not in [point.features for point in selection.curve]:
+        yield "`selection` has no score for the number of features that it keeps"
 
 
 def _is_square(matrix: Sequence[Sequence[float]], size: int) -> bool:

@@ -129,6 +129,8 @@ class RangeCheck(Struct, frozen=True):
     estimate: Number
     lower: Number
     upper: Number
+    falls_short: bool
+    """Whether that is below the level by more than the chance in the test and in the run."""
     size: float
     """The mean width of a range, or the mean number of classes in a set."""
     weakest: Number

@@ -26,6 +26,6 @@ def ranges(summary: ResultSummary) -> Section | None:
     header += ["mean size", "least held"] if has_classes else ["mean width", "of the highest fifth"]
     noun = "sets of possible classes" if has_classes else "ranges"
     text = []
-    if short := [percent(check.level) for check in summary.ranges if check.upper < check.level]:
+    if short := [percent(check.level) for check in summary.ranges if check.falls_short]:
         text.append(f"At {series(short)}, the {noun} hold less often than they should.")
     return Section(f"How often the {noun} held", TextTable(header, rows, "lrrrr"), text)
