@@ -180,4 +180,5 @@ def test_the_telling_words_of_a_text_are_found_with_their_direction():
     by_effect = result.table("effects").sort_values("prediction").value.tolist()
     assert (by_effect[0], by_effect[-1]) == ("dreadful", "superb")
     assert "raise it superb" in words_of(result)
+    assert "odds ratio" not in words_of(result)  # which would be for a whole unit of TF-IDF
     assert "superb" in [each.get_text() for each in result.plot("words").axes[0].get_yticklabels()]

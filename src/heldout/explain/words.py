@@ -1,4 +1,4 @@
-"""The telling words of a text: those that move the prediction most when they are added to it."""
+"""The telling words of a text: they go with the prediction, and move it when they are added."""
 
 import numpy as np
 
@@ -30,7 +30,8 @@ def word_effects(
     n_texts = np.asarray(present.sum(axis=0)).ravel()
     spread = np.sqrt(n_texts * (1 - n_texts / (len(cells) + 1)))
     association = present.T @ (as_they_are - as_they_are.mean(axis=0)) / spread[:, None]
-    words = _candidates(texts.terms.spellings, association)
+    tried = _candidates(texts.terms.spellings, association)
+    words = texts.terms.spellings[tried].tolist()
 
     rows = background[:TEXTS_TO_ADD_TO]
     longer = take_rows(table, np.tile(rows, len(words)))
@@ -38,19 +39,19 @@ def word_effects(
     _set_column(longer, position, [f"{text} {word}" for word in words for text in own])
     with_words = outputs(recombiner.model.predict(longer, target), target)
     added = (with_words.reshape(len(words), len(rows), -1) - as_they_are[rows]).mean(axis=1)
-    telling = _strongest(added, TELLING)
+    telling = _strongest(added * np.abs(association[tried]), TELLING)
     telling = sorted(telling, key=lambda k: -added[k].max())
     predictions = as_they_are[background].mean(axis=0) + added[telling]
     return [Effect(name, "text", [words[k] for k in telling], predictions.tolist())]
 
 
-def _candidates(terms: np.ndarray, association: np.ndarray) -> list[str]:
+def _candidates(terms: np.ndarray, association: np.ndarray) -> list[int]:
     """Return the strongest terms, but no pair that one of its own words would stand for."""
     strongest = _strongest(association, 3 * CANDIDATES)
     side = {terms[k]: (association[k].argmax(), association[k].max() > 0) for k in strongest}
     distinct = [
-        term
-        for term in side
+        k
+        for k, term in zip(strongest, side, strict=True)
         if " " not in term or all(side.get(word) != side[term] for word in term.split())
     ]
     return distinct[:CANDIDATES]

@@ -52,16 +52,11 @@ def value_text(value: float | str | None) -> str:
     return value if isinstance(value, str) else significant(value, 4)
 
 
-def classes_that_move(effect: Effect) -> list[int]:
-    """Order the outputs by how far the effect moves each."""
-    return np.argsort(-np.ptp(effect.predictions, axis=0), kind="stable").tolist()
-
-
 def direction(effect: Effect, summary: Summary) -> str:
     """Say in a few words which way a column moves the prediction, or the class that moves most."""
     if effect.kind == "text":
         return "by its words"
-    output = classes_that_move(effect)[0]
+    output = np.ptp(effect.predictions, axis=0).argmax()
     curve, names = np.array(effect.predictions)[:, output], list(map(value_text, effect.values))
     subject = f"{class_names(summary)[output]}: " if len(effect.predictions[0]) > 1 else ""
     if effect.kind not in ("number", "date"):

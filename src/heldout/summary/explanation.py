@@ -10,8 +10,9 @@ from heldout.summary.values import Count, Label, Level, Number, PositiveCount
 Output = Literal["value", "probability", "score", "decision"]
 """What is explained: the predicted number; or of a class, the first that the model gives of its
 probability, its score, and 1 where it is predicted and else 0."""
-TermForm = Literal["intercept", "slope", "condition", "reference"]
-"""A slope is multiplied by a number, and a condition's coefficient is added where it holds."""
+TermForm = Literal["intercept", "slope", "word", "condition", "reference"]
+"""A slope is multiplied by a number, and a word's coefficient by its weight in a text. That of a
+condition is added where it holds."""
 
 
 class Importance(Struct, frozen=True):

@@ -117,7 +117,7 @@ def _after(step: Step, design: Design) -> Design:
 
 def _with_words(step: TermWeights | TextScores, design: Design) -> Design:
     vocabulary, (n_assembled, _) = step.vocabulary, design.features.shape
-    names = [f'{vocabulary.column} has "{term}"' for term in vocabulary.terms]
+    names = [f'TF-IDF of "{term}" in {vocabulary.column}' for term in vocabulary.terms]
     of_constant = None
     if isinstance(step, TermWeights):
         of_words = sparse.identity(len(names))
@@ -125,7 +125,7 @@ def _with_words(step: TermWeights | TextScores, design: Design) -> Design:
         of_words = sparse.csr_matrix(step.coefficients)
         of_constant = sparse.eye(n_assembled, 1) @ sparse.csr_matrix(step.intercepts)
     features = sparse.bmat([[design.features, of_constant], [None, of_words]], "csr")
-    words = [replace(term, note="for its TF-IDF weight") for term in slopes(names, n_assembled)]
+    words = [replace(term, form="word") for term in slopes(names, n_assembled)]
     return Design([*design.terms, *words], features, design.words + len(words))
 
 

@@ -76,7 +76,8 @@ def cleaning_terms(
         reference, by_column[j] = _one_hot_terms(one_hot, columns[j], values[:, j], place)
         intercept |= reference
         place += one_hot.width
-    terms = [term for j in sorted(by_column) if not columns[j].empty for term in by_column[j]]
+    listed = [j for j in sorted(by_column) if not columns[j].empty and columns[j].kind != "text"]
+    terms = [term for j in listed for term in by_column[j]]
     return [Contrast(INTERCEPT, "intercept", intercept), *terms]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from heldout.drawing import COLOURS, MUTED, label
 from heldout.report.drivers import (
-    classes_that_move,
     effects_in,
     explanation_in,
     output_name,
@@ -27,8 +26,9 @@ from heldout.report.wording import class_names
 from heldout.summary.explanation import Effect
 from heldout.summary.result import EvaluationSummary
 
-MOST_PANELS, PANELS_A_ROW, MOST_CLASSES = 6, 3, 3
+MOST_PANELS, PANELS_A_ROW, MOST_CLASSES = 6, 3, 5
 PANEL_WIDTH, PANEL_HEIGHT = 3.4, 2.7
+ROOM_FOR_A_LEGEND = 0.5
 ROOM_AT_THE_LEFT, ROOM_ABOVE, ROOM_BELOW, ROOM_BETWEEN = 1.0, 0.45, 0.75, 0.25
 """Inches. Fixed margins draw twice as fast as a layout that measures every label."""
 
@@ -36,9 +36,12 @@ ROOM_AT_THE_LEFT, ROOM_ABOVE, ROOM_BELOW, ROOM_BETWEEN = 1.0, 0.45, 0.75, 0.25
 def effects(summary: EvaluationSummary, ax: Any) -> Any:
     """Draw a panel for each of the most important columns; on given axes, only the first."""
     shown = effects_in(summary, of_text=False)[: MOST_PANELS if ax is None else 1]
-    panels = _panels(len(shown)) if ax is None else [ax]
+    has_classes = len(shown[0].predictions[0]) > 1
+    panels = _panels(len(shown), ROOM_FOR_A_LEGEND * has_classes) if ax is None else [ax]
     heights = np.concatenate([np.ravel(effect.predictions) for effect in shown])
     margin = 0.08 * np.ptp(heights)
+    movement = sum(np.ptp(effect.predictions, axis=0) for effect in shown)
+    drawn = sorted(np.argsort(-movement, kind="stable")[:MOST_CLASSES].tolist())
     for place, (panel, effect) in enumerate(zip(panels, shown, strict=True)):
         is_first_in_row = place % PANELS_A_ROW == 0
         canvas(panel, "", label(output_name(summary), 30) if is_first_in_row else "")
@@ -47,7 +50,12 @@ def effects(summary: EvaluationSummary, ax: Any) -> Any:
         panel.locator_params("y", nbins=4)
         plain_numbers(panel.yaxis)
         panel.tick_params(labelleft=is_first_in_row)
-        _draw_effect(panel, effect, class_names(summary))
+        lines = _draw_effect(panel, effect, drawn)
+    if has_classes:
+        names = [label(class_names(summary)[k], 20) for k in drawn]
+        above = {"loc": "upper center", "ncols": max(2, min(len(shown), PANELS_A_ROW) * 2 - 1)}
+        style = {"frameon": False, "fontsize": FONT, "handlelength": 1}
+        (ax or panels[0].figure).legend(lines, names, **above, **style)
     return panels[0]
 
 
@@ -96,11 +104,11 @@ def selection(summary: EvaluationSummary, ax: Any) -> Any:
     return ax
 
 
-def _panels(n_panels: int) -> list[Any]:
+def _panels(n_panels: int, room_on_top: float) -> list[Any]:
     from matplotlib.figure import Figure
 
     n_columns, n_rows = min(n_panels, PANELS_A_ROW), -(-n_panels // PANELS_A_ROW)
-    width, height = ROOM_AT_THE_LEFT + n_columns * PANEL_WIDTH, n_rows * PANEL_HEIGHT
+    width, height = ROOM_AT_THE_LEFT + n_columns * PANEL_WIDTH, n_rows * PANEL_HEIGHT + room_on_top
     figure, panels = Figure(figsize=(width, height)), []
     for row, column in (divmod(place, PANELS_A_ROW) for place in range(n_panels)):
         left, bottom = ROOM_AT_THE_LEFT + column * PANEL_WIDTH, (n_rows - row - 1) * PANEL_HEIGHT
@@ -110,16 +118,15 @@ def _panels(n_panels: int) -> list[Any]:
     return panels
 
 
-def _draw_effect(ax: Any, effect: Effect, classes: list[str]) -> None:
+def _draw_effect(ax: Any, effect: Effect, outputs: list[int]) -> list[Any]:
     """Draw a curve over numbers or dates, with a dashed line for a gap; or a dot for each level."""
     predictions, values = np.array(effect.predictions), effect.values
     is_ordered = effect.kind in ("number", "date")
     n_known = len(values) - (is_ordered and values[-1] is None)
     is_numeric = all(isinstance(value, float) for value in values[:n_known])
     x = values[:n_known] if is_numeric else np.arange(n_known)
-    drawn, lines = sorted(classes_that_move(effect)[:MOST_CLASSES]), []
-    for place, k in enumerate(drawn):
-        colour = COLOURS[place]
+    lines = []
+    for k, colour in zip(outputs, COLOURS, strict=False):
         lines += ax.plot(x, predictions[:n_known, k], "o-" if is_ordered else "o", ms=4, c=colour)
         if n_known < len(values):
             ax.axhline(predictions[-1, k], color=colour, ls="--", lw=1)
@@ -132,6 +139,4 @@ def _draw_effect(ax: Any, effect: Effect, classes: list[str]) -> None:
         slanted = {"rotation": 35, "ha": "right"} if len(names) * max(map(len, names)) > 36 else {}
         ax.set_xticks(x[::step], names, **slanted)
         ax.set_xlim(-0.5, n_known - 0.5)
-    if predictions.shape[1] > 1:
-        names = [label(classes[k], 20) for k in drawn]
-        ax.legend(lines, names, frameon=False, fontsize=FONT - 1, handlelength=1, labelspacing=0.2)
+    return lines

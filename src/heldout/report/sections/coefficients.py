@@ -27,15 +27,20 @@ class _Estimate:
 
 
 def coefficients(summary: ResultSummary, *, whole: bool) -> Iterator[Section]:
-    """Yield those of the chosen model; and for a report, of any other linear one."""
+    """Yield those of the chosen model; and for a report, of any other linear one.
+
+    Words are left to their own section, since one unit of their weight is nothing to picture.
+    """
     explanation = explanation_in(summary)
     for name, equation in explanation.equations.items() if explanation else ():
-        if whole or name == summary.best:
+        has_columns = any(term.form in ("slope", "condition") for term in equation.terms)
+        if has_columns and (whole or name == summary.best):
             yield _section(summary, name, equation, whole=whole)
 
 
 def _section(summary: ResultSummary, name: str, equation: Equation, *, whole: bool) -> Section:
-    terms = _clearest(equation.terms, IN_A_REPORT if whole else ON_A_SCREEN)
+    of_columns = [term for term in equation.terms if term.form != "word"]
+    terms = _clearest(of_columns, IN_A_REPORT if whole else ON_A_SCREEN)
     has_odds, has_classes = summary.pos_label is not None, terms[0].label is not None
     header = [
         "term",
@@ -56,7 +61,7 @@ def _section(summary: ResultSummary, name: str, equation: Equation, *, whole: bo
     text = [_how_to_read(summary), *equation.remarks]
     if len(terms) < (n_terms := len(equation.terms) + equation.omitted):
         text.append(
-            f"These are the clearest {len(terms):,} of {count(n_terms, 'term')}; "
+            f"These are {len(terms):,} of {count(n_terms, 'term')}; "
             f'table("coefficients") has {"the largest" if equation.omitted else "all"}.'
         )
     title = f"Coefficients of {name}" + ("" if name == summary.best else ", which was not chosen")
@@ -94,13 +99,13 @@ def _row(term: Term, has_odds: bool) -> list[str]:
     if term.form == "reference":
         return [term.term, "0", *(["1"] if has_odds else []), "reference"]
     own = _Estimate(term.coefficient, term.lower, term.upper)
-    cells = [term.term, number(own.estimate, decimals(own) + 1)]
+    cells = [term.term, number(own.estimate, decimals(own))]
     if not has_odds:
-        return [*cells, span(own, decimals(own) + 1)]
+        return [*cells, span(own, decimals(own))]
     if term.form == "intercept":
         return [*cells, "", ""]
     odds = _Estimate(*(math.exp(min(each, LARGEST_LOG)) for each in vars(own).values()))
-    places = max(2, decimals(own)) if odds.estimate > 0.1 else decimals(odds) + 1
+    places = max(2, decimals(odds))
     return [*cells, number(odds.estimate, places), span(odds, places)]
 
 
@@ -127,7 +132,7 @@ def _equation_lines(summary: ResultSummary, equation: Equation) -> Iterator[str]
             if term.form == "intercept":
                 yield f"{subject} = {significant(term.coefficient, DIGITS)}"
             elif term.coefficient:
-                yield f"  {size} {'×' if term.form == 'slope' else 'if'} {term.term}"
+                yield f"  {size} {'if' if term.form == 'condition' else '×'} {term.term}"
     if summary.pos_label is not None:
         yield "probability = 1 / (1 + exp(-log odds))"
     elif summary.classes is not None:
