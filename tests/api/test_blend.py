@@ -152,6 +152,23 @@ def test_it_costs_no_fits():
     assert Counted.fits == 2 * (5 + 1)
 
 
+@pytest.mark.parametrize(("wild_rows", "chosen"), [(0, "blend"), (1, "a")])
+def test_a_single_model_must_lead_the_blend_by_a_standard_error(wild_rows, chosen):
+    """The weights go by squared errors, so under MAE a model with rare huge errors can lead."""
+    leads = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        y = rng.normal(size=400)
+        X = pd.DataFrame({"a": y + rng.normal(size=400), "b": y + 7 * rng.normal(size=400)})
+        X.loc[: 10 * wild_rows - 1, "a"] += 30
+        result = evaluate(COLUMNS, X.assign(c=50), y, metric="mae", **QUICK)
+        scores = result.scores().query("metric == 'mae'").set_index("model").estimate
+        if scores["a"] < scores["blend"]:
+            leads.append(result)
+    assert {result.best for result in leads} == {chosen}
+    assert ("The lead of a is under one" in " ".join(str(leads[0]).split())) == (chosen == "blend")
+
+
 def test_a_blend_of_one_model_is_not_chosen_over_it():
     X, y = two_witnesses()
     result = evaluate(

@@ -118,3 +118,11 @@ def test_a_stored_run_with_a_blend_and_a_dropped_model_opens_whole(unpacked):
     assert [len(result.predictions(name)) for name in ("blend", "b")] == [3 * 70, 70]
     assert result.model.weights_ == result.to_dict()["blend"]["weights"]
     assert "b: clearly worse after 10 of the 30 splits" in result.to_html()
+
+
+def test_a_stored_explanation_opens_whole(unpacked):
+    folder = folder_of(unpacked, "format-2/linear-explained")
+    result, expected = heldout.load(folder), pd.read_csv(folder / "contributions.csv")
+    np.testing.assert_allclose(result.explain(new_rows(folder)), expected, atol=1e-9)
+    for kind in ("importance", "effects", "coefficients", "components", "selection"):
+        assert len(result.table(kind)) > 1

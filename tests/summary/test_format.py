@@ -113,3 +113,22 @@ def test_the_answer_is_given_without_making_the_summary(monkeypatch):
         answer = (result.best, result.selected, result.findings)
         assert len(result.model.predict(customers())) == 160
     assert answer == (result._summary.best, result._summary.selected, result._summary.findings)
+
+
+@pytest.mark.slow
+def test_any_edit_of_an_explanation_gives_a_report_or_a_message(tmp_path):
+    model = h.Prepared("linear", select=4, select_by="forward", reduce=3)
+    data = stored(h.evaluate(model, customers(), "churn", cv=2).save(tmp_path))
+    failures = {}
+    for path in paths_in(data["explanation"], ("explanation",)):
+        for value in (MISSING, None, "other", [], 0):
+            try:
+                result = load_edited(tmp_path, data, path, value)
+                page_of(result._summary, whole=True)
+                for kind in ("importance", "effects", "coefficients", "components", "selection"):
+                    result.table(kind)
+            except h.InputError:
+                pass
+            except Exception as error:
+                failures[path, str(value)] = repr(error)
+    assert failures == {}

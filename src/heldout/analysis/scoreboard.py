@@ -205,14 +205,15 @@ class Scoreboard:
 
     @cached_property
     def _preference(self) -> selection.Preference | None:
-        if self.judging.prefer == "best":
-            return None
         outcomes = [self.study.outcomes[name] for name in self.rivals]
+        statistics = [self.statistic(name) for name in self.rivals]
+        if self.judging.prefer == "best":
+            is_blend = [len(outcome.weights) > 1 for outcome in outcomes]
+            return selection.prefer_blends(is_blend, statistics) if any(is_blend) else None
         if self.judging.prefer == "simple":
             expense = [outcome.size for outcome in outcomes]
         else:
             expense = [outcome.fit_seconds or 0 for outcome in outcomes]
-        statistics = [self.statistic(name) for name in self.rivals]
         return selection.prefer_least(expense, statistics, self.level, self.judging.margin)
 
     def _has_score(self, model: str) -> bool:

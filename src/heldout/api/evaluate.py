@@ -104,7 +104,8 @@ def evaluate(
     feature_sets : dict, optional
         ``{name: columns}``. Each model competes on each set, as ``model[name]``.
     prefer : {"best", "simple", "fast"}
-        Take the best score, or the smallest or quickest model that is about as good.
+        Take the best score, or the smallest or quickest model that is about as good. Under
+        ``"best"``, a model must lead a blend by one standard error to be taken before it.
     by : array, str or list of str, optional
         Also score the chosen model within each of these subgroups. Several columns, or a frame
         of them, are taken one by one.

@@ -48,6 +48,11 @@ def qualifiers(summary: ResultSummary) -> list[str]:
     if summary.prefer != "best":
         least = "smallest" if summary.prefer == "simple" else "quickest"
         sentences.append(f"It is the {least} model that is about as good as the best.")
+    if leader := summary.leader_over_blend():
+        sentences.append(
+            f"The lead of {leader} is under one standard error, and a blend then tends to do "
+            "better on new data."
+        )
     if summary.chosen_from > 1:
         naive = number(summary.selected.naive, decimals(summary.selected))
         sentences.append(

@@ -86,6 +86,13 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
         """Return each model's score by the metric that ranks, the best first."""
         return {score.model: score for score in self.scores if score.metric == self.metric}
 
+    def leader_over_blend(self) -> str | None:
+        """Return the single model that scores better than the blend, if that was chosen anyway."""
+        if self.blend is None or self.prefer != "best":
+            return None
+        gain = self.blend.against_best_single
+        return gain.against if gain.model == self.best and self.sign * gain.difference < 0 else None
+
     def scores_of_best(self) -> list[Score]:
         """Return the scores to expect of the best model. Format 1 has them uncorrected."""
         return self.expected or [score for score in self.scores if score.model == self.best]

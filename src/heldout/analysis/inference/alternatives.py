@@ -24,7 +24,8 @@ def simplest_as_good(board: Scoreboard) -> str | None:
     """Return what ``prefer="simple"`` would choose, unless that is the chosen model."""
     if len(board.rivals) < 2 or board.judging.prefer != "best":
         return None
-    best, outcomes = board.statistic(board.best), board.study.outcomes
+    leader = next(name for name in board.ranking if name in board.rivals)
+    best, outcomes = board.statistic(leader), board.study.outcomes
     for name in sorted(board.rivals, key=lambda name: outcomes[name].size):
         size = outcomes[name].size
         if not (np.isfinite(size) and size < outcomes[board.best].size):

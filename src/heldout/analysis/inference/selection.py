@@ -13,10 +13,10 @@ from heldout.metrics.measure import Draws
 
 @dataclass(frozen=True)
 class Preference:
-    """Take the smallest or quickest of the models that are little worse than the best."""
+    """Take the least expensive of the models that are little worse than the best."""
 
     expense: np.ndarray
-    """Each model's size, or its time to fit."""
+    """Each model's size, its time to fit, or 0 for a blend and 1 for any other."""
     allowances: np.ndarray
     """How far each model (down) may lie behind each other one (across), if that is the best."""
 
@@ -26,6 +26,21 @@ def prefer_least(
 ) -> Preference:
     allowances = [[allowance(other, best, level, margin) for best in rivals] for other in rivals]
     return Preference(np.array(expense), np.array(allowances))
+
+
+def prefer_blends(is_blend: list[bool], rivals: list[Statistic]) -> Preference:
+    """Keep to a blend, unless another model leads it by a standard error of their difference.
+
+    The highest of many single scores is partly luck, while a blend's own already pays for the
+    choice of its weights. So a small lead over it is seldom kept on new rows.
+    """
+    allowances = np.zeros((len(rivals), len(rivals)))
+    for blend in np.flatnonzero(is_blend):
+        for single in np.flatnonzero(np.logical_not(is_blend)):
+            allowances[blend, single] = np.sqrt(
+                paired_variance(rivals[blend], rivals[single]).value
+            )
+    return Preference(np.logical_not(is_blend), allowances)
 
 
 def allowance(other: Statistic, best: Statistic, level: float, margin: float | None) -> float:

@@ -55,7 +55,8 @@ def cleaning_terms(
     assert cleaning.fills is not None
     for j, fill in zip(cleaning.numbers, cleaning.fills, strict=True):
         note = _number_note(columns[j], fill if j in cleaning.flagged else None, *limits[:, place])
-        by_column[j] = [Contrast(columns[j].name, "slope", {place: 1.0}, note)]
+        is_text = columns[j].kind == "text"  # whose number is a constant, and its words come later
+        by_column[j] = [] if is_text else [Contrast(columns[j].name, "slope", {place: 1.0}, note)]
         place += 1
     for encoding in cleaning.target_means:
         j, places = encoding.source, place + np.arange(encoding.means.shape[1])
@@ -76,8 +77,7 @@ def cleaning_terms(
         reference, by_column[j] = _one_hot_terms(one_hot, columns[j], values[:, j], place)
         intercept |= reference
         place += one_hot.width
-    listed = [j for j in sorted(by_column) if not columns[j].empty and columns[j].kind != "text"]
-    terms = [term for j in listed for term in by_column[j]]
+    terms = [term for j in sorted(by_column) if not columns[j].empty for term in by_column[j]]
     return [Contrast(INTERCEPT, "intercept", intercept), *terms]
 
 

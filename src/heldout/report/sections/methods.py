@@ -165,6 +165,8 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
             f"That level is Bonferroni's for the {summary.uses} models that have been scored "
             "on these rows."
         )
+    if summary.leader_over_blend():
+        yield "The blend was preferred, since no single model led it by one standard error."
     if summary.chosen_from > 1:
         yield (
             f"The score of {summary.best} was corrected for its being chosen from "
