@@ -36,7 +36,7 @@ def beside_shap(name, model, X, y):
     predict = predictor_of(result, X.columns)
     if X.shape[1] <= 10:
         theirs = shap.ExactExplainer(predict, masker)(rows.to_numpy(float), silent=True).values
-    else:  # 4,000 orders of the columns, against our 18
+    else:  # 40 orders of the columns, each against all background rows
         explainer = shap.PermutationExplainer(predict, masker, seed=0)
         theirs = explainer(rows.to_numpy(float), max_evals=820, silent=True).values
     error = np.sqrt(((ours - theirs) ** 2).mean() / (theirs**2).mean())
@@ -72,6 +72,7 @@ def main():
     table(header, (beside_shap(*case) for case in cases))
     cases = [
         ("credit-g", *reference.xy("credit-g")),
+        ("segment", *reference.xy("segment")),
         ("concrete", *narrow),
         ("simulated", *simulated(1_000)),
         ("simulated", *simulated(10_000)),

@@ -23,8 +23,8 @@ from heldout.model.predictors.linear import Linear
 from heldout.model.predictors.single_tree import SingleTree
 from heldout.model.recombination import Recombiner
 
-CELLS_A_ROW, FEWEST_PREDICTIONS_A_ROW = 7_000, 350
-"""What explaining one row may take, in cells of rows that are predicted."""
+CELLS_A_ROW, FEWEST_PREDICTIONS_A_ROW, MOST_PREDICTIONS_A_ROW = 14_000, 700, 1_600
+"""What explaining one row may take. Many classes cost more, and get half of the first two."""
 QUICK, MORE_FOR_THE_QUICK = (Linear, Additive, Gaussian, SingleTree), 4
 FEWEST_DRAWS = 2
 ROWS_AT_ONCE = 2_000
@@ -79,6 +79,7 @@ def contributions(
 
 def _predictions_a_row(model: Model, n_columns: int) -> int:
     budget = max(FEWEST_PREDICTIONS_A_ROW, CELLS_A_ROW // n_columns)
+    budget = min(MOST_PREDICTIONS_A_ROW, budget // 2 if model.target.n_classes > 2 else budget)
     is_quick = isinstance(model.predictor, QUICK) and not (model.schema and model.schema.text_names)
     return budget * MORE_FOR_THE_QUICK if is_quick else budget
 

@@ -15,6 +15,7 @@ from heldout.model.predictors.link import Link
 from heldout.model.validation import require, require_indices, require_numbers
 from heldout.predictions import FitDetails, Predicted
 
+ROWS_IN_STEP = 128
 CELLS_AT_ONCE = 4_000_000
 """Of the rows that are copied to a dense matrix."""
 
@@ -93,9 +94,10 @@ class Ensemble(BasePredictor, frozen=True):
         raw = np.tile(self.start, (X.shape[0], 1))
         trees = self.roots, self.first_outputs, self.columns, self.thresholds, self.children
         step = max(1, CELLS_AT_ONCE // X.shape[1])
+        scratch = np.empty(ROWS_IN_STEP, dtype=np.uint32), np.empty(ROWS_IN_STEP, dtype=np.int64)
         for first in range(0, X.shape[0], step):
             rows = slice(first, first + step)
-            _add_leaves(self._compared(X[rows]), *trees, self.leaves, raw[rows])
+            _add_leaves(self._compared(X[rows]), *trees, self.leaves, *scratch, raw[rows])
         return self.link.predicted(raw / len(self.roots) if self.averaged else raw)
 
     def details(self) -> FitDetails:
@@ -143,14 +145,32 @@ def _add_leaves(
     thresholds: np.ndarray,
     children: np.ndarray,
     leaves: np.ndarray,
+    walking: np.ndarray,
+    node_of_row: np.ndarray,
     raw: np.ndarray,
 ) -> None:
-    """Add to each row of ``raw`` the leaf that the row reaches in each tree."""
+    """Add to each row of ``raw`` the leaf that the row reaches in each tree.
+
+    Some rows take each step together, so that the processor need not wait for one row's look-ups.
+    Positions are unsigned, which spares each look-up the check for one that counts from the end.
+    """
     for tree in range(len(roots)):
-        for row in range(len(X)):
-            node = roots[tree]
-            while node >= 0:
-                side = 0 if X[row, columns[node]] <= thresholds[node] else 1
-                node = children[node, side]
+        for first in range(0, len(X), len(walking)):
+            n_rows = min(len(walking), len(X) - first)
+            for place in range(n_rows):
+                walking[place], node_of_row[place] = place, roots[tree]
+            block, n_walking = X[first:], n_rows if roots[tree] >= 0 else 0
+            while n_walking:
+                n_going_on = 0
+                for place in range(n_walking):
+                    row = walking[place]
+                    node = np.uint64(node_of_row[row])
+                    is_left = block[row, np.uint64(columns[node])] <= thresholds[node]
+                    child = children[node, np.uint64(not is_left)]
+                    node_of_row[row], walking[np.uint64(n_going_on)] = child, row
+                    n_going_on += child >= 0
+                n_walking = n_going_on
             for output in range(leaves.shape[1]):
-                raw[row, first_outputs[tree] + output] += leaves[-1 - node, output]
+                sums = raw[first:, first_outputs[tree] + output]
+                for place in range(n_rows):
+                    sums[place] += leaves[np.uint64(-1 - node_of_row[place]), output]
