@@ -51,7 +51,7 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
             "l2_regularization": 1.0,
         }
         if len(data) <= SMALL_TABLE:
-            settings["max_bins"] = 127
+            settings["max_bins"] = 63 if len(data) < FEWEST_FOR_CATEGORIES else 127
         elif len(data) > ROWS_FOR_LONG_STEPS and not many_classes:
             settings |= {"max_iter": 60, "learning_rate": 0.3, "max_leaf_nodes": 127}
         return Design(

@@ -46,6 +46,8 @@ def _holds_sentences(cells: pd.Series) -> bool:
     distinct = pd.unique(sample.to_numpy(dtype=object))
     if len(distinct) < FEWEST_DISTINCT:
         return False
+    if all(cell.isascii() and len(cell.split()) < FEWEST_WORDS for cell in distinct):
+        return False  # which spares most categories the patterns below, that are slow to compile
     texts = folded(distinct)
     # Where there are no spaces, a word has about two characters.
     words = np.asarray(pc.count_substring_regex(texts, r"\S*\p{L}\S*")).mean()
