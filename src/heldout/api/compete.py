@@ -16,6 +16,7 @@ from heldout.engine.kept import Kept, SplitModel
 from heldout.engine.runner import Runner
 from heldout.errors import InputError
 from heldout.explain.shuffled_rows import merged_into_folds, splits_to_shuffle
+from heldout.metrics import ranking
 from heldout.predictions import Outcome, Study
 from heldout.procedure.blending import AnyProcedure, Blending
 from heldout.seeds import seed_for
@@ -62,6 +63,8 @@ def compete(plan: Plan, runner: Runner) -> Contest:
     """Fit the models on the splits, and score them beside their blends and the baselines."""
     names, ends = list(plan.procedures), [*times_to_drop(plan), len(plan.splits)]
     rounds = rounds_of(plan)
+    if plan.measure is ranking.ROC_AUC:
+        ranking.load_kernel()  # while the command's workers are still starting
     rounds.fit(names, range(ends[0]), runner)
     for start, end in pairwise(ends):
         survivors = still_in_the_running(plan, rounds, names)

@@ -17,7 +17,7 @@ from heldout.metrics.measure import (
     mean_of_defined,
     ratio,
 )
-from heldout.predictions import Needs
+from heldout.predictions import Needs, Predicted
 
 
 @dataclass(frozen=True)
@@ -140,3 +140,9 @@ def _scored_classes(target: Target) -> Sequence[int]:
 
 ROC_AUC = Ranking("roc_auc", counts_pairs=True, is_known_for_a_constant=True)
 AVERAGE_PRECISION = Ranking("average_precision", counts_pairs=False)
+
+
+def load_kernel() -> None:
+    """Load or compile the kernel of ROC AUC now, where the wait costs less than it would later."""
+    two_rows = Target(np.arange(2), np.arange(2), positive=1)
+    ROC_AUC.value(Cases(two_rows, Predicted(proba=np.eye(2)), np.ones(2)))
