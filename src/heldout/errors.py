@@ -35,8 +35,16 @@ def quote(value: object, limit: int = 60) -> str:
 
 
 def shell_word(name: str) -> str:
-    """Return a column's name as it is typed after a flag."""
-    return shlex.quote(name)
+    """Return a name as it is typed after a flag, in this system's shell."""
+    if sys.platform != "win32":
+        return shlex.quote(name)
+    is_plain = re.fullmatch(r"[\w.:/\\+-]+", name)
+    return name if is_plain else '"' + re.sub(r'(\\*)("|$)', r"\1\1\2\2", name) + '"'
+
+
+def shell_words(command: str) -> list[str]:
+    """Split a command that ``shell_word`` has spelled, and keep each word as it is spelled."""
+    return re.findall(r"""(?:"[^"]*"|'[^']*'|[^\s"'])+""", command)
 
 
 def flag_value(text: str) -> str | None:

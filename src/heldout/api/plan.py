@@ -31,7 +31,7 @@ from heldout.estimators.feature_sets import crossed, with_text_names
 from heldout.estimators.lineup import has_classifier, line_up
 from heldout.foreign.recipe import recipe
 from heldout.metrics.catalogue import find_measure
-from heldout.metrics.custom import Metric
+from heldout.metrics.custom import Metric, UserMeasure
 from heldout.metrics.measure import Measure
 from heldout.procedure.blending import Blending
 from heldout.procedure.procedure import Procedure, bare_models
@@ -150,7 +150,7 @@ def make_plan(
             f"The corrected t needs several folds of several rows, not {splits.description}."
         )
     measure = find_measure(metric, data.target, leave_one_out=splits.kind == "leave-one-out")
-    own_metric = metric if isinstance(metric, Metric) else None
+    own_metric = measure.metric if isinstance(measure, UserMeasure) else None
     lined_up = line_up(models, data, own_metric or measure.name)
     procedures, notes_on_models = lined_up.procedures, lined_up.notes
     if feature_sets is not None:

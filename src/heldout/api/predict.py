@@ -1,5 +1,6 @@
 """Opening a run for the commands that give its model new rows."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from heldout.dataset.columns import ColumnKind
@@ -10,9 +11,9 @@ from heldout.results.run import Run, training_of
 from heldout.summary.result import EvaluationSummary
 
 
-def load_trained(folder: Path) -> Run:
+def load_trained(folder: Path, trust: Sequence[str] = ()) -> Run:
     """Open a run folder that must hold a model."""
-    stored = load_folder(folder)
+    stored = load_folder(folder, trust)
     if isinstance(stored, Run) and isinstance(stored.summary, EvaluationSummary):
         return stored
     summary = stored.summary if isinstance(stored, Run) else stored

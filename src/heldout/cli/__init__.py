@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from heldout import __version__
-from heldout.cli import diagnose, evaluate, final_test, inspect, predict, score, split, tree
+from heldout.cli import diagnose, evaluate, export, final_test, inspect, predict, score, split, tree
 from heldout.cli.options import WHOLE_PROCESS
 from heldout.cli.printing import note
 from heldout.errors import InputError
@@ -20,6 +20,10 @@ from heldout.process import exit_on_interrupt, guard_streams, silence_resource_t
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """Run a command. On Windows, click would take ``--missing ?`` for a pattern of files."""
+        return super().main(*args, **kwargs, windows_expand_args=False)
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as the whole of a process.
 
@@ -67,6 +71,7 @@ class _Commands(click.Group):
         split.split,
         final_test.final_test,
         predict.predict,
+        export.export,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

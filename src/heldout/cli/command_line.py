@@ -1,12 +1,13 @@
 """The running command as a line that can be typed again."""
 
-import shlex
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-WITHOUT_EFFECT_ON_THE_RESULT = ("out", "force", "as_json", "jobs", "scheduler")
+from heldout.errors import shell_word
+
+WITHOUT_EFFECT_ON_THE_RESULT = ("out", "force", "as_json", "strict", "jobs", "scheduler")
 
 
 def command_line() -> str:
@@ -23,7 +24,7 @@ def command_line() -> str:
             if isinstance(parameter, click.Option):
                 words.append(parameter.opts[0])
             words += _as_typed(name, value)
-    return shlex.join(words)
+    return " ".join(map(shell_word, words))
 
 
 def _as_typed(name: str, value: Any) -> list[str]:

@@ -18,6 +18,7 @@ class FinalTestOptions:
     metric: str | None
     mute: tuple[str, ...]
     ledger: Path | None
+    trust: tuple[str, ...]
 
 
 @click.command("test", cls=reading.Command)
@@ -35,7 +36,7 @@ class FinalTestOptions:
     metavar="DIR",
     help="Where uses of test data are counted.  [default: heldout-ledger, beside RUN]",
 )
-@options.together(options.output, reading.flags)
+@options.together(options.trust, options.output, reading.flags)
 def final_test(**flags: Any) -> None:
     """Score the model of a run on a test file, or on next month's data."""
     from heldout.api.predict import labelled_columns, load_trained
@@ -46,7 +47,7 @@ def final_test(**flags: Any) -> None:
 
     given = options.gather(FinalTestOptions, flags)
     output = Output(given.output)
-    trained = load_trained(given.run)
+    trained = load_trained(given.run, given.trust)
     summary = trained.summary
     output.requirements(summary.empty_target())  # a mistake in one must not use up the test rows
 

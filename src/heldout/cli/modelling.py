@@ -1,6 +1,5 @@
 """The flags of ``heldout evaluate`` that shape the models, and its configuration file."""
 
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import click
 
 import heldout
+from heldout.cli.config import Config, NamedEstimator, read_config
 from heldout.cli.options import comma_list, together
 from heldout.errors import InputError, quote, unknown
 
@@ -47,18 +47,6 @@ class TuningOptions:
 
 
 @dataclass(frozen=True)
-class Config:
-    """What a configuration file holds besides the values of flags."""
-
-    path: Path
-    grids: Mapping[str, Mapping[str, list[Any]]]
-    features: Mapping[str, list[str]]
-
-    def __str__(self) -> str:
-        return str(self.path)
-
-
-@dataclass(frozen=True)
 class ModelOptions:
     models: str
     features: tuple[str, ...]
@@ -67,12 +55,16 @@ class ModelOptions:
     config: Config | None
 
     def build(self) -> list[Any]:
-        """Return the named built-ins, inside ``Prepared`` and ``Tuned`` where an option asks."""
+        """Return the named models, inside ``Prepared`` and ``Tuned`` where an option asks."""
+        from heldout.estimators.lineup import Named
         from heldout.learners.catalogue import AUTO
         from heldout.predictions import BASELINE
 
         names = [name for name in comma_list(self.models) if name not in ("", BASELINE)]
         grids = self.config.grids if self.config else {}
+        estimators = self.config.estimators if self.config else {}
+        if "auto" in names:
+            names += estimators
         in_run = [each for name in names for each in (AUTO if name == "auto" else [name])]
         for name in grids:
             if name not in in_run:
@@ -82,10 +74,14 @@ class ModelOptions:
         models = []
         # One of auto's models that has a grid is listed after it, and so takes its place.
         for name in dict.fromkeys([*names, *grids]):
-            model = heldout.Prepared(name, **preparation) if preparation else name
-            if name in grids or tuning:
-                model = heldout.Tuned(model, grids.get(name) or None, **tuning)
-            models.append(model)
+            grid = grids.get(name)
+            if name in estimators:
+                model, grid = _own_model(estimators[name], preparation, grid)
+            else:
+                model = heldout.Prepared(name, **preparation) if preparation else name
+            if grid is not None or tuning:
+                model = heldout.Tuned(model, grid or None, **tuning)
+            models.append(Named(name, model) if name in estimators else model)
         return models
 
     def feature_sets(self, columns: Collection[str]) -> dict[str, list[str]] | None:
@@ -103,62 +99,25 @@ class ModelOptions:
         return {name: [find_column(str(each), columns) for each in sets[name]] for name in sets}
 
 
+def _own_model(
+    named: NamedEstimator, preparation: dict[str, Any], grid: Mapping[str, Any] | None
+) -> tuple[Any, Mapping[str, Any] | None]:
+    """Return an estimator of the file, and its grid. Unless it is a booster, it is prepared."""
+    from heldout.foreign.boosters import library_of
+    from heldout.tuning.grid import behind_wrapper
+
+    estimator, is_prepared = named.build(), named.prepared
+    if is_prepared is None:
+        is_prepared = bool(preparation) or library_of(estimator) is None
+    if not is_prepared:
+        return estimator, grid
+    if preparation.get("scale") == "auto":  # only a built-in says whether it needs scaling
+        preparation = preparation | {"scale": "standard"}
+    return heldout.Prepared(estimator, **preparation), grid and behind_wrapper(dict(grid))
+
+
 def _given(options: PreparationOptions | TuningOptions) -> dict[str, Any]:
     return {name: value for name, value in asdict(options).items() if value is not None}
-
-
-def _read_config(context: click.Context, _: click.Parameter, path: Path | None) -> Config | None:
-    """Read a configuration file. Its values become the defaults, so a flag that is typed wins."""
-    if path is None:
-        return None
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, OSError) as error:
-        raise InputError(f"Cannot read {quote(path)} as TOML: {error}") from error
-    grids, features = settings.pop("grids", {}), settings.pop("features", {})
-    if not _is_table_of(dict, grids):
-        raise InputError(
-            f"In {quote(path)}, write grids like this: [grids.linear] and then C = [0.1, 1]."
-        )
-    if not _is_table_of(list, features):
-        raise InputError(
-            f'In {quote(path)}, write features like this: [features] and then basic = ["age"].'
-        )
-    context.default_map = _as_defaults(settings, context.command, path)
-    return Config(path, {model: _as_grid(grid) for model, grid in grids.items()}, features)
-
-
-def _is_table_of(kind: type, table: Any) -> bool:
-    return isinstance(table, dict) and all(isinstance(value, kind) for value in table.values())
-
-
-def _as_defaults(settings: Mapping[str, Any], command: click.Command, path: Path) -> dict[str, Any]:
-    """Return the value of each flag that the file names, in the form that the flag takes."""
-    known = {
-        flag.opts[0].removeprefix("--"): flag
-        for flag in command.params
-        if isinstance(flag, click.Option)
-    }
-    defaults = {}
-    for key, value in settings.items():
-        flag = known.get(key.replace("_", "-"))
-        if flag is None:
-            raise unknown(f"option in {path} called", key, known)
-        if flag.multiple and not isinstance(value, list):
-            value = [value]
-        elif isinstance(value, list) and not flag.multiple:
-            value = ",".join(map(str, value))
-        defaults[str(flag.name)] = value
-    return defaults
-
-
-def _as_grid(table: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """Make a grid of a TOML table, in which one value needs no list, and "none" means None."""
-    grid = {}
-    for parameter, values in table.items():
-        listed = values if isinstance(values, list) else [values]
-        grid[parameter] = [None if value == "none" else value for value in listed]
-    return grid
 
 
 def _amount(_: click.Context, parameter: click.Parameter, text: str | None) -> Any:
@@ -213,7 +172,7 @@ flags = together(
         "--config",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         is_eager=True,
-        callback=_read_config,
-        help="A TOML file of options, grids and feature sets.",
+        callback=read_config,
+        help="A TOML file of options, grids, feature sets and estimators, whose code it runs.",
     ),
 )

@@ -149,6 +149,7 @@ class OutputOptions:
     out: Path | None = None
     force: bool = False
     as_json: bool = False
+    strict: bool = False
     require: tuple[str, ...] = ()
 
 
@@ -175,6 +176,13 @@ task = click.option(
 seed = click.option(
     "--seed", type=click.IntRange(0), default=RunningOptions.seed, show_default=True, metavar="N"
 )
+trust = click.option(
+    "--trust",
+    metavar="TYPE",
+    multiple=True,
+    help="Let the stored model hold this type, such as a class of your own. Repeatable.",
+)
+strict = click.option("--strict", is_flag=True, help="Exit with 3 if a check finds an error.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 judging = together(
@@ -246,6 +254,7 @@ output = together(
     ),
     click.option("--force", is_flag=True, help="Replace a different finished run in that folder."),
     as_json,
+    strict,
 )
 
 

@@ -21,6 +21,7 @@ class PredictOptions:
     level: float | None
     reasons: int
     out: Path | None
+    trust: tuple[str, ...]
 
 
 @click.command(cls=reading.Command)
@@ -47,6 +48,7 @@ class PredictOptions:
     type=click.Path(path_type=Path, dir_okay=False),
     help="Write to this file, not to standard output.",
 )
+@options.trust
 @reading.flags
 def predict(**flags: Any) -> None:
     """Predict new rows with the model of a run, as CSV."""
@@ -58,7 +60,7 @@ def predict(**flags: Any) -> None:
     from heldout.tables.write import as_csv
 
     given = options.gather(PredictOptions, flags)
-    trained = load_trained(given.run)
+    trained = load_trained(given.run, given.trust)
     features = feature_columns(trained)
     source = given.source.as_in_training(trained.summary)
     table = source.read(features, verbatim=bool(given.keep))

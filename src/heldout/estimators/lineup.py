@@ -11,6 +11,7 @@ from heldout.errors import InputError, quote
 from heldout.estimators.around import AroundModel
 from heldout.estimators.base import procedure_of, request_of
 from heldout.estimators.convert import unfitted_estimator
+from heldout.foreign.adapted_booster import AdaptedBooster
 from heldout.learners.catalogue import automatic
 from heldout.metrics.custom import Metric
 from heldout.model.model import BLEND
@@ -33,6 +34,14 @@ class LineUp:
     notes: list[str]
     adaptations: dict[str, str]
     """Of the notes, those on how a built-in was adapted to the table, by its name."""
+
+
+@dataclass(frozen=True)
+class Named:
+    """An estimator in a list of models, under a name that a configuration file gave it."""
+
+    name: str
+    model: Any
 
 
 def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
@@ -87,7 +96,12 @@ def has_classifier(models: Any) -> bool:
     if isinstance(models, Mapping):
         models = list(models.values())
     listed = models if isinstance(models, list | tuple) else [models]
-    return any(isinstance(model, BaseEstimator) and is_classifier(model) for model in listed)
+    listed = [model.model if isinstance(model, Named) else model for model in listed]
+    return any(_has_tags(model) and is_classifier(model) for model in listed)
+
+
+def _has_tags(model: Any) -> bool:
+    return hasattr(type(model), "__sklearn_tags__")
 
 
 def _name_each(models: Sequence[Any], data: Dataset) -> tuple[dict, set[str], list[str]]:
@@ -101,7 +115,9 @@ def _name_each(models: Sequence[Any], data: Dataset) -> tuple[dict, set[str], li
     notes: list[str] = []
     for model in models:
         request = request_of(model)
-        if request is None:
+        if isinstance(model, Named):
+            named[_unused(model.name, named)] = model.model
+        elif request is None:
             named[_unused(_name_of(model), named)] = model
         elif request.name == AUTO:
             names, notes = automatic(data)
@@ -124,6 +140,8 @@ def _name_of(model: Any) -> str:
         return model
     if isinstance(model, AroundModel):
         return _name_of(model.model)
+    if isinstance(model, AdaptedBooster):
+        return _name_of(model.booster)
     if not isinstance(model, type) and hasattr(model, "steps"):
         return _name_of(model.steps[-1][1])
     return type(model).__name__
@@ -157,7 +175,7 @@ def _check(name: str, model: Any, data: Dataset) -> None:
     other, is_for_other = "regression", is_regressor
     if data.target.classes is None:
         other, is_for_other = "classification", is_classifier
-    if isinstance(model, BaseEstimator) and is_for_other(model):
+    if _has_tags(model) and is_for_other(model):
         raise InputError(
             f"{quote(name)} is a model for {other}, but the task for {quote(data.target.name)} is "
             f'{data.target.task}. Use another model, or pass task="{other}".'

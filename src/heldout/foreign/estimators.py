@@ -1,11 +1,14 @@
 """Getting a user's estimator ready to be fitted, without touching the original."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sklearn.base import clone
 
 from heldout.dataset.target import Target
+from heldout.foreign.adapted_booster import AdaptedBooster
+from heldout.foreign.boosters import fill_in_defaults, library_of
 from heldout.splits.choose import seeded
 
 RECODE_LABELS = ("sklearn.ensemble", "sklearn.multiclass")
@@ -21,6 +24,17 @@ def nested(estimator: Any) -> Iterator[Any]:
                 yield part
 
 
+def in_grids(parts: list[Any]) -> Iterator[Any]:
+    """Yield the estimators that a search will swap in."""
+    for part in parts:
+        grids = getattr(part, "param_grid", None) or getattr(part, "param_distributions", [])
+        for grid in [grids] if isinstance(grids, Mapping) else grids:
+            listed = [values for values in grid.values() if isinstance(values, list | tuple)]
+            for value in itertools.chain.from_iterable(listed):
+                if hasattr(value, "fit"):
+                    yield from nested(value)
+
+
 def is_ours(estimator: Any) -> bool:
     """Whether heldout defines the estimator's class."""
     return type(estimator).__module__.startswith("heldout.")
@@ -31,6 +45,11 @@ def fresh(estimator: Any, seed: int, target: Target | None = None) -> Any:
     estimator = clone(estimator, safe=False)
     if not hasattr(estimator, "get_params"):
         return estimator
+    parts = list(nested(estimator))
+    for part in (*parts, *in_grids(parts)):
+        booster = part.booster if isinstance(part, AdaptedBooster) else part
+        if library_of(booster) is not None:
+            fill_in_defaults(booster, seed)
     parameters = estimator.get_params(deep=True)
     filled: dict[str, Any] = {}
     for path, value in parameters.items():

@@ -1,8 +1,8 @@
 """Fitting, with the declared roles handed to every part of the estimator that can use them."""
 
-import itertools
 import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -16,7 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.foreign import private
-from heldout.foreign.estimators import nested
+from heldout.foreign.estimators import in_grids, nested
 
 
 class RoleWarning(UserWarning):
@@ -36,11 +36,17 @@ def warn_of_lost_weights() -> None:
 
 def fit(estimator: Any, data: Dataset) -> Any:
     """Fit in place, and return the estimator."""
+    if data.roles.weights is not None and _resamples(estimator):
+        message = "Its pipeline resamples the rows, so the weights count only in scoring."
+        warnings.warn(message, RoleWarning, 3)
+        data = replace(data, roles=replace(data.roles, weights=None))
     roles, y = data.roles.fit_parameters(), data.target.labels
     direct = {name: role for name, role in roles.items() if has_fit_parameter(estimator, name)}
     if len(direct) < len(roles):
         parts = list(nested(estimator))
         taken = _fit_by_routing(estimator, parts, data, set(roles) - set(direct))
+        if taken is None and "groups" in roles and _splits_by_groups(estimator):
+            direct["groups"] = roles["groups"]
         _warn_of_losses(parts, roles, set(direct) if taken is None else taken)
         if taken is not None:
             return estimator
@@ -48,11 +54,21 @@ def fit(estimator: Any, data: Dataset) -> Any:
     return estimator
 
 
+def _resamples(estimator: Any) -> bool:
+    """Whether a step of a pipeline changes the rows, which weights then no longer fit."""
+    pipelines = [part for part in nested(estimator) if hasattr(part, "steps")]
+    return any(hasattr(step, "fit_resample") for each in pipelines for _, step in each.steps)
+
+
+def _splits_by_groups(estimator: Any) -> bool:
+    return "Group" in type(getattr(estimator, "cv", None)).__name__
+
+
 def _fit_by_routing(
     estimator: Any, parts: list[Any], data: Dataset, left: set[str]
 ) -> set[str] | None:
     """The roles that metadata routing delivered; None, with nothing fitted, if it is of no use."""
-    inside = [*parts[1:], *_in_grids(parts)]
+    inside = [*parts[1:], *in_grids(parts)]
     splits_rows = any(hasattr(part, "cv") for part in parts)
     wants_a_role = any(has_fit_parameter(part, name) for part in inside for name in left)
     if not splits_rows and not wants_a_role:
@@ -69,26 +85,27 @@ def _fit_by_routing(
     return taken
 
 
-def _in_grids(parts: list[Any]) -> Iterator[Any]:
-    """Yield the estimators that a search will swap in."""
-    for part in parts:
-        grids = getattr(part, "param_grid", None) or getattr(part, "param_distributions", [])
-        for grid in [grids] if isinstance(grids, Mapping) else grids:
-            listed = [values for values in grid.values() if isinstance(values, list | tuple)]
-            for value in itertools.chain.from_iterable(listed):
-                if hasattr(value, "fit"):
-                    yield from nested(value)
-
-
 def _request_weights(parts: list[Any]) -> None:
     """Where the user has not said: predictors and their scores take weights, transformers not."""
     for part in parts:
-        if isinstance(getattr(part, "scoring", None), str) and hasattr(part, "cv"):
-            part.scoring = get_scorer(part.scoring).set_score_request(sample_weight=True)
+        if getattr(part, "scoring", None) is not None and hasattr(part, "cv"):
+            part.scoring = _with_weights(part.scoring)
         for method in ("fit", "score"):
             request = getattr(part, f"set_{method}_request", None)
             if request is not None and private.leaves_weights_open(part, method):
                 request(sample_weight=hasattr(part, "predict"))
+
+
+def _with_weights(scoring: Any) -> Any:
+    """Return a search's ``scoring`` as scorers that ask for the weights."""
+    if isinstance(scoring, list | tuple | set):
+        scoring = {name: name for name in scoring}
+    if isinstance(scoring, Mapping):
+        return {name: _with_weights(each) for name, each in scoring.items()}
+    scorer = get_scorer(scoring)
+    if hasattr(scorer, "set_score_request") and private.leaves_weights_open(scorer, "score"):
+        scorer.set_score_request(sample_weight=True)
+    return scorer
 
 
 def may_take_roles(estimator: Any, roles: list[str]) -> bool:
@@ -122,7 +139,7 @@ def _ignored_by_splits(part: Any, declared: dict[str, Any], taken: set[str]) -> 
     if (isinstance(splitter, str) and splitter == "prefit") or has_fit_parameter(part, "time"):
         return
     kind = type(splitter).__name__
-    if "groups" in declared and not ("groups" in taken and "Group" in kind):
+    if "groups" in declared and not ("groups" in taken and _splits_by_groups(part)):
         yield "groups"
     if "time" in declared and kind != "TimeSeriesSplit":
         yield "time"

@@ -15,12 +15,15 @@ import pandas as pd
 
 from heldout.dataset.fingerprint import digest
 from heldout.foreign import private
+from heldout.foreign.adapted_booster import AdaptedBooster
 
 UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError)
 
 
 def recipe(value: Any, within: tuple[int, ...] = ()) -> Any:
     """Plain data, fit for JSON. Library code is named with its version, other code by digest."""
+    if isinstance(value, AdaptedBooster):
+        value = value.booster
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, bool | int | str):

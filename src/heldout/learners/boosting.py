@@ -16,7 +16,6 @@ from heldout.learners.built_in import TAKES_NO_SPARSE
 from heldout.learners.bundles import Bundles
 from heldout.learners.early_stopping import (
     PATIENCE,
-    PLENTY_OF_ROWS,
     UNVALIDATED_ROUNDS,
     EarlyStoppingLearner,
     validation_split,
@@ -25,6 +24,7 @@ from heldout.learners.tree_ensemble import TreeEnsembleLearner
 from heldout.model.model import Learned
 from heldout.model.predictors.ensemble import Ensemble, Member
 from heldout.model.predictors.link import Link
+from heldout.splits.validation import PLENTY_OF_ROWS
 
 LEAST_GAIN = 1e-7
 """The share of a target's variance that a round must gain, if it is to count."""

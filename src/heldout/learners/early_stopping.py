@@ -2,17 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
 from heldout.learners.scikit import ScikitLearner, fit_estimator
-from heldout.splits.choose import inner_splits
-from heldout.splits.schemes import Holdout
+from heldout.splits.validation import validation_rows
 
 PATIENCE = 15
 """Rounds without a gain, after which training stops."""
-FEWEST_TO_VALIDATE, PLENTY_OF_ROWS = 40, 50_000
 UNVALIDATED_ROUNDS = 100
 
 
@@ -34,14 +30,5 @@ class EarlyStoppingLearner(ScikitLearner):
 
 def validation_split(data: Dataset, seed: int) -> tuple[Dataset, Dataset] | None:
     """Part the rows into training and validation rows, unless they are too few."""
-    if len(data) < FEWEST_TO_VALIDATE:
-        return None
-    splits = inner_splits(Holdout(0.2 if len(data) < PLENTY_OF_ROWS else 0.1), data, seed)
-    if splits is None:
-        return None
-    train, test, values = splits.train(0), splits.test(0), data.target.values
-    if data.target.classes is not None:
-        # Rows of a class that training lacks move over to it.
-        unseen = ~np.isin(values[test], values[train])
-        train, test = np.append(train, test[unseen]), test[~unseen]
-    return (data.take(train), data.take(test)) if len(test) else None
+    split = validation_rows(data, seed)
+    return None if split is None else (data.take(split[0]), data.take(split[1]))

@@ -13,7 +13,7 @@ from heldout.dataset.target import Target
 from heldout.errors import InputError, check_whole
 from heldout.learners.base import SMALL_TABLE, Compiler, Design, Traits
 from heldout.learners.built_in import TAKES_NO_SPARSE, OwnLearner, check_positive
-from heldout.learners.early_stopping import FEWEST_TO_VALIDATE, PLENTY_OF_ROWS, UNVALIDATED_ROUNDS
+from heldout.learners.early_stopping import UNVALIDATED_ROUNDS
 from heldout.learners.scikit import with_standard_target
 from heldout.learners.symmetric import kernel
 from heldout.learners.symmetric.bins import Bins, find_bins
@@ -27,6 +27,7 @@ from heldout.preparation.derived import derive_columns
 from heldout.splits.choose import inner_splits
 from heldout.splits.schemes import Holdout
 from heldout.splits.splits import Pair, at_most
+from heldout.splits.validation import FEWEST_TO_VALIDATE, PLENTY_OF_ROWS
 
 MORE_ROUNDS = 1.15
 """The refit has more rows than the inner fits, and can use more rounds."""

@@ -10,6 +10,8 @@ from sklearn.utils import get_tags
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
+from heldout.foreign.adapted_booster import adapted, cannot_be_cloned, fails_on
+from heldout.foreign.categories import categories_in
 from heldout.foreign.estimators import fresh, nested
 from heldout.foreign.fit import as_given, fit
 from heldout.learners.base import Compiler, Learner, Traits
@@ -38,7 +40,7 @@ def learner_of(estimator: Any) -> Learner:
     if type(estimator) in TREE_TYPES.values():
         return TreeLearner(estimator)
     own = getattr(estimator, "_learner", None)
-    return own if isinstance(own, Learner) else ForeignLearner(estimator)
+    return own if isinstance(own, Learner) else ForeignLearner(adapted(estimator, cannot_be_cloned))
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class ForeignLearner(Learner):
     def complexity(self) -> str | None:
         names: tuple[str, ...] = COMPLEXITIES
         if self.traits.boosts:
-            names = ("n_estimators", "max_iter")
+            names = ("n_estimators", "max_iter", "iterations")
         elif any(_is_named(part, "PolynomialFeatures") for part in nested(self.estimator)):
             names = ("degree",)
         # Of equal names, the last belongs to the step that predicts.
@@ -98,8 +100,9 @@ class ForeignLearner(Learner):
             # A copy, since other models share the prepared rows and this one may write to them.
             names = given_names(data)
             data = replace(data, X=as_given(data.X.copy(), names), schema=None)
-        fitted = fit(fresh(self.estimator, seed, data.target), data)
-        return Learned(Foreign(AnyValue(fitted), names))
+        estimator = adapted(self.estimator, fails_on(data, list(nested(self.estimator))))
+        fitted = fit(fresh(estimator, seed, data.target), data)
+        return Learned(Foreign(AnyValue(fitted), names, categories_in(data.X)))
 
 
 def given_names(data: Dataset) -> list[str] | None:

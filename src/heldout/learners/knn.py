@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from msgspec import structs
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from heldout.dataset.dataset import Dataset
@@ -39,7 +40,7 @@ class NeighboursLearner(ScikitLearner):
     def convert(self, fitted: Any) -> Neighbours | None:
         if callable(fitted.weights) or callable(fitted.metric) or fitted.metric_params:
             return None
-        return Neighbours(
+        neighbours = Neighbours(
             rows=StoredRows.of(private.neighbour_rows(fitted)),
             targets=private.neighbour_targets(fitted).astype(int if self.classifies else float),
             k=int(fitted.n_neighbors),
@@ -48,3 +49,5 @@ class NeighboursLearner(ScikitLearner):
             power=float(fitted.p or 2),
             algorithm=fitted.algorithm,
         )
+        is_dense = neighbours.rows.starts is None
+        return structs.replace(neighbours, ties_in_order=is_dense and neighbours.is_euclidean)

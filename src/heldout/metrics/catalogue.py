@@ -1,10 +1,19 @@
 """The built-in metrics by name, and what ``metric="auto"`` becomes."""
 
+from typing import Any
+
 from heldout.dataset.target import Target
 from heldout.errors import InputError, quote, quoted, unknown
 from heldout.metrics import confusion, means, ranking
 from heldout.metrics.custom import Metric, UserMeasure
 from heldout.metrics.measure import Measure
+from heldout.metrics.scorers import (
+    BUILT_IN_OF_NAME,
+    ScorerMeasure,
+    ScorerMetric,
+    is_scorer,
+    metric_of_scorer,
+)
 
 MEASURES: dict[str, Measure] = {
     measure.name: measure
@@ -39,20 +48,7 @@ def applicable(target: Target) -> list[Measure]:
 
 def find_measure(metric: str | Metric, target: Target, *, leave_one_out: bool = False) -> Measure:
     """Return what a ``metric`` argument stands for, or raise ``InputError`` if it does not fit."""
-    if isinstance(metric, Metric):
-        if metric.name in MEASURES:
-            raise InputError(f"{quote(metric.name)} is a built-in metric. Give yours another name.")
-        measure: Measure = UserMeasure(metric)
-    elif not isinstance(metric, str):
-        raise InputError(f"metric must be a name or a heldout.Metric, not {metric!r}.")
-    elif metric == "auto":
-        measure = _default(target, leave_one_out)
-    elif metric in MEASURES:
-        measure = MEASURES[metric]
-    elif metric == "recall":
-        raise InputError('Recall goes by its other name here: use "sensitivity".')
-    else:
-        raise unknown("metric", metric, MEASURES)
+    measure = _default(target, leave_one_out) if metric == "auto" else _named(metric)
     if measure.applies(target):
         return measure
     if measure is means.COST and target.classes is not None:
@@ -64,6 +60,22 @@ def find_measure(metric: str | Metric, target: Target, *, leave_one_out: bool = 
         f"The metric {quote(measure.name)} does not apply to {target.task}, which is the task for "
         f"{quote(target.name)}. Choose {others}, or set --task (task=)."
     )
+
+
+def _named(metric: Any) -> Measure:
+    if isinstance(metric, str) and (name := BUILT_IN_OF_NAME.get(metric, metric)) in MEASURES:
+        return MEASURES[name]
+    if is_scorer(metric):
+        metric = metric_of_scorer(metric, list(MEASURES))
+    if isinstance(metric, str):
+        raise unknown("metric", metric, MEASURES)
+    if not isinstance(metric, Metric):
+        raise InputError(
+            f"metric must be a name, a heldout.Metric or what make_scorer returns, not {metric!r}."
+        )
+    if metric.name in MEASURES:
+        raise InputError(f"{quote(metric.name)} is a built-in metric. Give yours another name.")
+    return ScorerMeasure(metric) if isinstance(metric, ScorerMetric) else UserMeasure(metric)
 
 
 def _default(target: Target, leave_one_out: bool) -> Measure:

@@ -90,14 +90,9 @@ class UserMeasure(Measure):
 
     def _call(self, cases: Cases) -> tuple[float, str]:
         """Return the function's value, or else NaN and the reason."""
-        arguments = cases.target.labels, self._prediction(cases)
-        function = self.metric.function
         try:
             with warnings.catch_warnings(action="ignore"):
-                if self._by_keyword:
-                    value = float(function(*arguments, sample_weight=cases.weights))
-                else:
-                    value = float(function(*arguments, cases.weights))
+                value = float(self._value(cases))
         except Exception as error:  # the user's code may raise anything, and the report says what
             return np.nan, f"the function raised {describe(error)}"
         if not np.isfinite(value):
@@ -106,6 +101,12 @@ class UserMeasure(Measure):
         if not low - 1e-9 <= value <= high + 1e-9:
             return np.nan, f"the function returned {value}, outside its bounds ({low}, {high})"
         return value, ""
+
+    def _value(self, cases: Cases) -> float:
+        arguments = cases.target.labels, self._prediction(cases)
+        if self._by_keyword:
+            return self.metric.function(*arguments, sample_weight=cases.weights)
+        return self.metric.function(*arguments, cases.weights)
 
     def _prediction(self, cases: Cases) -> Any:
         if self.needs == "pred":

@@ -13,6 +13,8 @@ from heldout.model.validation import require, require_numbers
 from heldout.predictions import Predicted, Setting, as_setting
 
 CalibrationMethod = Literal["sigmoid", "isotonic"]
+SURE = 0.9999
+"""A sigmoid takes no probability as nearer to 0 or 1 than this is to 1."""
 
 
 class Calibration(msgspec.Struct, frozen=True, eq=False):
@@ -75,5 +77,5 @@ def calibration_inputs(predicted: Predicted, method: CalibrationMethod) -> np.nd
     assert predicted.ranking is not None
     columns = np.clip(predicted.ranking, -1e6, 1e6)
     if predicted.proba is not None and method == "sigmoid":
-        columns = logit(np.clip(columns, 1e-4, 1 - 1e-4))
+        columns = logit(np.clip(columns, 1 - SURE, SURE))
     return columns.T[1:] if columns.shape[1] == 2 else columns.T

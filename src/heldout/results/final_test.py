@@ -39,6 +39,7 @@ from heldout.explain.range_checks import range_checks
 from heldout.metrics.catalogue import MEASURES
 from heldout.metrics.custom import Metric
 from heldout.metrics.measure import Measure
+from heldout.metrics.scorers import is_scorer
 from heldout.predictions import BASELINE, Outcome, Predicted, Study
 from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
 from heldout.results.predict import (
@@ -113,7 +114,7 @@ def final_test(
 def _test_metric(given: str | Metric | None, run: Run) -> str | Metric:
     """Return the metric that was given, or else the one that ranked in training."""
     metric = given or run.metric or run.summary.metric
-    if metric == run.summary.metric and metric not in MEASURES:
+    if metric == run.summary.metric and not (metric in MEASURES or is_scorer(metric)):
         raise InputError(
             f"This run ranks by your own metric {quote(metric)}, which is not stored. Pass it, or "
             "a built-in one, as --metric (metric=)."

@@ -1,6 +1,5 @@
 """Saving a run or a diagnosis in a folder, and loading it again."""
 
-import shlex
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -10,6 +9,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from heldout.dataset.profile import Profile
+from heldout.errors import shell_word
 from heldout.model.model import Model
 from heldout.predictions import Study
 from heldout.results.run import Run
@@ -133,4 +133,4 @@ def _repair_advice(folder: Path, summary: Summary) -> str:
     """Say how to make a run again in the folder that holds it."""
     if summary.command is None:
         return f"refit it in Python, and call save({str(folder)!r}, force=True) on the result."
-    return f"refit it with: {summary.command} --out {shlex.quote(str(folder))} --force"
+    return f"refit it with: {summary.command} --out {shell_word(str(folder))} --force"

@@ -23,6 +23,7 @@ from heldout.metrics.custom import Metric
 from heldout.predictions import Study
 from heldout.results.diagnosis import Diagnosis
 from heldout.results.explanation import EXPLANATION_TABLES, OF_AN_EXPLANATION, explanation_table
+from heldout.results.export import export_run
 from heldout.results.final_test import final_test
 from heldout.results.folder import load_folder, save_run
 from heldout.results.outputs import Outputs, frame_of
@@ -190,6 +191,16 @@ class Result(Outputs):
         explained. Beyond a few columns the contributions are estimates, which still add up.
         """
         return explain_rows(self._run, X)
+
+    def export(self, path: str | PathLike[str], *, dialect: str | None = None) -> Path:
+        """Write the chosen model to an ``.onnx`` or an ``.sql`` file, to predict without Python.
+
+        Raw columns go in. SQL is for trees, rules, ``linear`` and ``additive``, and is a list of
+        expressions to put after ``SELECT``. Its ``dialect`` is ``"sqlite"``, ``"duckdb"``,
+        ``"postgres"``, ``"mysql"`` or ``"tsql"``.
+        """
+        export_run(self._run, Path(path), dialect)
+        return Path(path)
 
     def test(
         self,

@@ -86,8 +86,11 @@ def load_model(
     except skops_file.UntrustedError as error:
         raise InputError(
             f"{subject} holds {quoted(error.types)}, and loading such types could run their code. "
-            f"If you trust the folder, use heldout.load(path, trust={error.types!r})."
+            f"If you trust the folder, pass --trust {' --trust '.join(error.types)}, or use "
+            f"heldout.load(path, trust={error.types!r})."
         ) from None
+    except ModuleNotFoundError as error:
+        raise InputError(f"{subject} needs {error.name}, which is not installed.") from error
     return model
 
 

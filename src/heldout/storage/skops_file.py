@@ -9,60 +9,16 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from heldout.errors import describe
 from heldout.foreign import private
 from heldout.foreign.estimators import is_ours
 from heldout.model.model import Model
 from heldout.plain_data import DamagedError, pack
+from heldout.storage.trusted import trusted_types
 
-TRUSTED = (
-    "heldout.estimators.blend.BlendEstimator",
-    "heldout.estimators.built_in.BuiltInEstimator",
-    "heldout.estimators.feature_sets.OnlyColumns",
-    "heldout.estimators.prepared.Prepared",
-    "heldout.estimators.tuned.Tuned",
-    "heldout.splits.schemes.Bootstrap",
-    "heldout.splits.schemes.CrossValidation",
-    "heldout.splits.schemes.ForwardChaining",
-    "heldout.splits.schemes.Holdout",
-    "heldout.splits.schemes.LeaveOneOut",
-    "heldout.tree.estimators.TreeClassifier",
-    "heldout.tree.estimators.TreeRegressor",
-    "heldout.tree.rule_classifier.RuleClassifier",
-    "numpy.dtype",
-    "numpy.mean",
-    "sklearn._loss.link.Interval",
-    "sklearn.calibration._CalibratedClassifier",
-    "sklearn.calibration._SigmoidCalibration",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.feature_selection._univariate_selection.f_classif",
-    "sklearn.feature_selection._univariate_selection.f_regression",
-    "sklearn.metrics._dist_metrics.EuclideanDistance64",
-    "sklearn.metrics._dist_metrics.ManhattanDistance64",
-    "sklearn.metrics._classification.accuracy_score",
-    "sklearn.metrics._classification.balanced_accuracy_score",
-    "sklearn.metrics._classification.f1_score",
-    "sklearn.metrics._classification.log_loss",
-    "sklearn.metrics._ranking.average_precision_score",
-    "sklearn.metrics._ranking.roc_auc_score",
-    "sklearn.metrics._regression.mean_absolute_error",
-    "sklearn.metrics._regression.mean_squared_error",
-    "sklearn.metrics._regression.r2_score",
-    "sklearn.metrics._regression.root_mean_squared_error",
-    "sklearn.metrics._scorer._Scorer",
-    "sklearn.metrics._scorer._PassthroughScorer",
-    "sklearn.model_selection._split.KFold",
-    "sklearn.model_selection._split.StratifiedKFold",
-    "sklearn.neighbors._ball_tree.BallTree",
-    "sklearn.neighbors._kd_tree.KDTree",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-    "sklearn.tree._tree.Tree",
-    "sklearn.utils._bunch.Bunch",
-)
-"""Types that may be loaded beyond those that skops itself trusts."""
+QUANTILES_OF_A_DISTRIBUTION = np.linspace(0.005, 0.995, 100)
 
 
 class UnstorableError(Exception):
@@ -98,8 +54,10 @@ def loads(content: bytes, trust: Collection[str]) -> Any:
 
     try:
         needed = skops.io.get_untrusted_types(data=content)
-        untrusted = sorted(set(needed) - {*TRUSTED, *trust})
+        untrusted = sorted(set(needed) - trusted_types() - set(trust))
         value = None if untrusted else skops.io.loads(content, trusted=needed)
+    except ModuleNotFoundError:
+        raise
     except Exception as error:  # skops has no error of its own for a damaged file
         raise DamagedError(describe(error)) from error
     if untrusted:
@@ -118,11 +76,26 @@ def restore_costs(estimator: Any) -> None:
 
 def _storable(value: Any) -> Any:
     """A copy without what skops cannot write: routing requests, and dicts whose keys are pairs."""
-    value = copy.deepcopy(value)
+    value = _in_plain_types(copy.deepcopy(value))
     for estimator in _estimators_in(value, set()):
         private.forget_routing(estimator)
+        vars(estimator).update(_in_plain_types(vars(estimator)))
         if is_ours(estimator) and isinstance(vars(estimator).get("costs"), dict):
             estimator.costs = [[*pair, cost] for pair, cost in estimator.costs.items()]
+    return value
+
+
+def _in_plain_types(value: Any) -> Any:
+    """Make lists of pandas' indexes and of SciPy's distributions, wherever containers hold them."""
+    if isinstance(value, pd.Index):
+        return value.tolist()
+    if hasattr(value, "rvs") and hasattr(value, "ppf"):
+        quantiles = value.ppf(QUANTILES_OF_A_DISTRIBUTION)
+        return quantiles.astype(int if hasattr(value, "pmf") else float).tolist()
+    if type(value) is dict:
+        return {key: _in_plain_types(each) for key, each in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_in_plain_types, value))
     return value
 
 

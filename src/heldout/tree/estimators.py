@@ -44,10 +44,13 @@ class DecisionTree(TreeEstimator):
         """Return the tree in Graphviz's DOT language."""
         return dot.tree_dot(*self._fitted())
 
-    def export_sql(self) -> str:
-        """Return a ``CASE`` that predicts the same, for missing cells and new categories too."""
-        tree, schema = self._fitted()
-        return sql.case_expression(tree, sql.tree_rules(tree), schema)
+    def export_sql(self, *, dialect: str | None = None) -> str:
+        """Return a ``CASE`` that predicts the same, for missing cells and new categories too.
+
+        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``. Without
+        one it is standard SQL, which MySQL misreads.
+        """
+        return sql.prediction_sql(*self._fitted(), dialect)
 
     def rules(self) -> pd.DataFrame:
         """Return a rule for each leaf.

@@ -68,10 +68,14 @@ class RuleClassifier(ClassifierMixin, TreeEstimator):
         check_is_fitted(self)
         return text.rules_text(self.tree_, self.schema_)
 
-    def export_sql(self) -> str:
-        """Return a ``CASE`` expression that predicts the same."""
-        rules = self._rules()
-        return sql.case_expression(self.tree_, rules, self.schema_)
+    def export_sql(self, *, dialect: str | None = None) -> str:
+        """Return a ``CASE`` expression that predicts the same.
+
+        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``. Without
+        one it is standard SQL, which MySQL misreads.
+        """
+        check_is_fitted(self)
+        return sql.prediction_sql(self.tree_, self.schema_, dialect)
 
     def rules(self) -> pd.DataFrame:
         """Return the rules in order, with the ``rows``, ``coverage`` and ``accuracy`` of each."""

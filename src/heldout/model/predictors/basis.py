@@ -42,12 +42,13 @@ class Spline(msgspec.Struct, frozen=True, eq=False):
     def width(self) -> int:
         return len(self.knots) + DEGREE - 1
 
+    def curve(self, mixing: np.ndarray) -> BSpline:
+        """Return the B-splines times ``mixing``, which has a row for each."""
+        padded = np.concatenate([[self.knots[0]] * DEGREE, self.knots, [self.knots[-1]] * DEGREE])
+        return BSpline.construct_fast(padded, np.ascontiguousarray(mixing), DEGREE)
+
     def transform(self, values: np.ndarray, mixing: np.ndarray) -> np.ndarray:
-        """Return the B-splines' values times ``mixing``, which has a row for each."""
-        first, last = self.knots[0], self.knots[-1]
-        padded = np.concatenate([[first] * DEGREE, self.knots, [last] * DEGREE])
-        curves = BSpline.construct_fast(padded, np.ascontiguousarray(mixing), DEGREE)
-        return curves(np.clip(values[:, self.column], first, last))
+        return self.curve(mixing)(np.clip(values[:, self.column], self.knots[0], self.knots[-1]))
 
     def check(self, width: int) -> None:
         require(0 <= self.column < width, "a spline must be of a column")

@@ -2,9 +2,14 @@
 
 from typing import Any
 
+from msgspec import field
+
 from heldout.dataset.features import Features
 from heldout.dataset.target import Target
+from heldout.foreign.boosters import library_of
+from heldout.foreign.categories import Categories, with_categories
 from heldout.foreign.details import details
+from heldout.foreign.estimators import nested
 from heldout.foreign.fit import as_given
 from heldout.foreign.predict import predict
 from heldout.model.predictors.base import BasePredictor
@@ -19,12 +24,17 @@ class Foreign(BasePredictor, frozen=True):
     fitted: AnyValue
     names: list[str] | None = None
     """Of the prepared columns, where the estimator was given them as a frame."""
+    categories: list[Categories] = field(default_factory=list)
+    """Those of the user's own frame, where it was given that."""
 
     @property
     def estimator(self) -> Any:
         return self.fitted.value
 
     def predict(self, X: Features, target: Target) -> Predicted:
+        if self.categories:
+            has_booster = any(library_of(part) for part in nested(self.estimator))
+            X = with_categories(X, self.categories, keeps_new=not has_booster)
         return predict(self.estimator, as_given(X, self.names), target)
 
     def details(self) -> FitDetails:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from scipy import linalg, sparse
 from sklearn.neighbors import VALID_METRICS, NearestNeighbors
 
 from heldout.dataset.features import Features
@@ -14,6 +15,7 @@ from heldout.model.validation import require, require_indices, require_numbers
 from heldout.predictions import FitDetails, Predicted
 
 Weighting = Literal["uniform", "distance"]
+HANDICAP = 1e-12
 
 
 class Neighbours(BasePredictor, frozen=True):
@@ -27,13 +29,36 @@ class Neighbours(BasePredictor, frozen=True):
     power: float
     """Of the Minkowski metric."""
     algorithm: Literal["auto", "brute", "kd_tree", "ball_tree"]
-    """It decides which of equally distant rows are found."""
+    ties_in_order: bool = False
+    """Whether the earlier of equally distant rows is taken. If not, the algorithm decides."""
+
+    @property
+    def is_euclidean(self) -> bool:
+        return self.metric in ("euclidean", "l2") or (self.metric, self.power) == ("minkowski", 2)
+
+    def handicaps(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the centre of the rows, and what is added to each one's squared distances.
+
+        That grows with a row's number, in steps that are tiny but well above any rounding. So every
+        machine, and an exported model, finds the same neighbours.
+        """
+        rows = self.rows.values
+        step = HANDICAP * (rows.var(axis=0).sum() or 1.0)
+        return rows.mean(axis=0), step * np.arange(len(rows))
 
     def predict(self, X: Features, target: Target) -> Predicted:
         search = NearestNeighbors(
             n_neighbors=self.k, algorithm=self.algorithm, metric=self.metric, p=self.power
         )
-        distances, nearest = search.fit(self.rows.matrix(X.shape[1])).kneighbors(X)
+        rows = self.rows.matrix(X.shape[1])
+        if not self.ties_in_order or sparse.issparse(X):
+            distances, nearest = search.fit(rows).kneighbors(X)
+        else:
+            centre, handicaps = self.handicaps()
+            search.fit(np.column_stack([rows - centre, np.sqrt(handicaps)]))
+            distances, nearest = search.kneighbors(np.column_stack([X - centre, np.zeros(len(X))]))
+            if self.weighting == "distance":
+                distances = np.column_stack([linalg.norm(rows[j] - X, axis=1) for j in nearest.T])
         return vote(self.targets[nearest], distances, self.weighting, target.n_classes)
 
     def details(self) -> FitDetails:
@@ -48,6 +73,8 @@ class Neighbours(BasePredictor, frozen=True):
         require(1 <= self.k <= len(self.rows), "there must be as many rows as neighbours")
         known = any(self.metric in names for names in VALID_METRICS.values())
         require(known or self.metric == "minkowski", "the distance must be a known one")
+        can_order_ties = self.is_euclidean and self.rows.starts is None
+        require(can_order_ties or not self.ties_in_order, "ties in order take Euclid's distance")
         require(self.power > 0, "the power of the distance must be positive")
 
 

@@ -1,10 +1,10 @@
 """The sections of a diagnosis."""
 
 import math
-import shlex
 from collections.abc import Sequence
 
 from heldout.digits import decimals, metric_name, number, span
+from heldout.errors import shell_words
 from heldout.report.losses import loss_parts, value_names
 from heldout.report.page import Section, table_of_numbers
 from heldout.report.wording import interval_heading, loss_name, setting_text
@@ -75,12 +75,12 @@ def permutation_test(summary: DiagnosisSummary) -> Section | None:
 
 def _forest_command(command: str) -> str:
     """Turn a diagnosis's command into one that evaluates a forest on the same rows."""
-    words = shlex.split(command)[2:]
+    words = shell_words(command)[2:]
     for flag, n_values in FLAGS_OF_DIAGNOSE.items():
         if flag in words:
             place = words.index(flag)
             del words[place : place + 1 + n_values]
-    return shlex.join(["heldout", "evaluate", *words, "--models", "forest"])
+    return " ".join(["heldout", "evaluate", *words, "--models", "forest"])
 
 
 def _curve(

@@ -1,15 +1,19 @@
 """A tree or a rule list as one SQL expression. It is flat, since databases limit nesting."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from heldout.dataset.columns import Column, Schema
+from heldout.sql.cells import Cells
+from heldout.sql.dialects import STANDARD, find_dialect
 from heldout.tree.conditions import Condition, Rule, merge_by_column, paths, value_text
 from heldout.tree.rule_list import RuleList
 from heldout.tree.structure import Tree
 
 
-def tree_rules(tree: Tree) -> list[Rule]:
-    """Return rules of which the first that holds predicts as the tree does.
+def _tree_rules(tree: Tree) -> list[Rule]:
+    """Return a tree's rules.
 
     The leaves come first. The categorical splits follow from the bottom up, since a row with an
     unseen category stops at one. The root comes last.
@@ -25,47 +29,53 @@ def tree_rules(tree: Tree) -> list[Rule]:
     return [*leaves, *reversed(categorical_splits), (0, ())]
 
 
-def case_expression(model: Tree | RuleList, rules: list[Rule], schema: Schema) -> str:
-    """Return a ``CASE`` that tries the rules in order. The last rule must have no conditions."""
+def rules_of(model: Tree | RuleList) -> list[Rule]:
+    """Return rules of which the first that holds decides. The last has no conditions."""
+    return _tree_rules(model) if isinstance(model, Tree) else list(enumerate(model.conditions))
+
+
+def prediction_sql(model: Tree | RuleList, schema: Schema, dialect_name: str | None) -> str:
+    """Return the expression that predicts as the model does, with a comment that names its dialect."""
+    dialect = find_dialect(dialect_name)
+    cells = Cells(dialect, schema)
     labels = model.target.decode(model.predictions).tolist()
-    lines = []
-    for node, conditions in rules[:-1]:
-        tests = [_test(condition, schema.columns[condition.column]) for condition in conditions]
-        lines.append(f"  WHEN {' AND '.join(tests)} THEN {_literal(labels[node])}")
-    default_node, _ = rules[-1]
-    default = _literal(labels[default_node])
-    if not lines:
-        return default
-    return "\n".join(["CASE", *lines, f"  ELSE {default}", "END"])
+
+    def test(condition: Condition) -> str:
+        return test_of_column(condition, schema.columns[condition.column], cells)
+
+    outcomes = [dialect.literal(label) for label in labels]
+    return case_expression(rules_of(model), test, outcomes, f" /* {dialect.title} */")
 
 
-def _test(condition: Condition, column: Column) -> str:
-    name = '"' + column.name.replace('"', '""') + '"'
+def case_expression(
+    rules: list[Rule], test: Callable[[Condition], str], outcomes: Sequence[str], comment: str = ""
+) -> str:
+    """Return a ``CASE`` that tries the rules in order. ``outcomes`` is by node, or by rule."""
+    lines = [
+        f"  WHEN {' AND '.join(map(test, conditions))} THEN {outcomes[node]}"
+        for node, conditions in rules[:-1]
+    ]
+    default = outcomes[rules[-1][0]]
+    return "\n".join([f"CASE{comment}", *lines, f"  ELSE {default}", "END"]) if lines else default
+
+
+def test_of_column(condition: Condition, column: Column, cells: Cells) -> str:
+    """Return the test of a condition on a column of the user's table."""
+    is_gap = cells.is_gap(column)
     if condition.takes_no_value:
-        return f"{name} IS NULL" if condition.missing else "1 = 0"
+        return is_gap if condition.missing else "1 = 0"
     if condition.takes_any_value:
-        text = f"{name} IS NOT NULL"
+        text = f"NOT ({is_gap})"
     elif condition.levels is not None:
-        levels = [_level(level, column) for level in condition.level_names(column)]
-        text = f"{name} IN ({', '.join(levels)})"
+        text = cells.is_among(column, condition.levels)
     else:
-        text = " AND ".join(
-            f"{name} {operator} {_threshold(bound, column)}"
-            for operator, bound in condition.comparisons()
-        )
-    return f"({text} OR {name} IS NULL)" if condition.missing else text
+        text = " AND ".join(_comparison(column, *each, cells) for each in condition.comparisons())
+    return f"({text} OR {is_gap})" if condition.missing else text
 
 
-def _level(level: str, column: Column) -> str:
-    return level.upper() if column.kind == "boolean" else _literal(level)
-
-
-def _threshold(value: float, column: Column) -> str:
-    text = value_text(value, column)
-    return _literal(text) if column.kind == "date" else text
-
-
-def _literal(value: object) -> str:
-    if isinstance(value, str):
-        return "'" + value.replace("'", "''") + "'"
-    return str(value).upper() if isinstance(value, bool) else repr(value)
+def _comparison(column: Column, operator: str, bound: float, cells: Cells) -> str:
+    dialect = cells.dialect
+    if column.kind == "date" and dialect is STANDARD:  # which has no way to count days
+        written = dialect.literal(value_text(bound, column))
+        return f"{dialect.identifier(column.name)} {operator} {written}"
+    return f"{cells.number(column)} {operator} {dialect.literal(float(bound))}"

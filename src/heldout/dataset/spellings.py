@@ -1,0 +1,26 @@
+"""The cells that stand for each level, and for a gap, where a model is used without our reader."""
+
+import numpy as np
+import pandas as pd
+
+from heldout.dataset.columns import Column, Schema
+from heldout.dataset.target import other_spelling
+from heldout.tables.column_kind import DECLARED_BOOLEANS
+
+
+def codes_by_spelling(column: Column, schema: Schema) -> dict[str, float]:
+    """Return the code of each text that is known, which is NaN for a gap.
+
+    The spellings of a boolean are in lower case.
+    """
+    gaps = dict.fromkeys(["", *schema.missing], np.nan)
+    if column.kind == "boolean":
+        return gaps | {text: float(value) for text, value in DECLARED_BOOLEANS.items()}
+    others = {other_spelling(level): code for level, code in column.codes.items()}
+    return gaps | others | column.codes
+
+
+def numbers_for_gaps(schema: Schema) -> list[float]:
+    """Return the numbers, such as -999, that the training file had for a gap."""
+    numbers = pd.to_numeric(pd.Series(schema.missing, dtype=object), errors="coerce")
+    return [float(number) for number in numbers if np.isfinite(number)]

@@ -1,0 +1,152 @@
+"""A model as a list of SQL expressions: the prediction, and then any probabilities."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from heldout.dataset.columns import Schema
+from heldout.dataset.target import Target
+from heldout.errors import InputError
+from heldout.export.parts import Part, parts_of
+from heldout.export.sql_features import features_of
+from heldout.export.sql_scores import Scores, scores_of
+from heldout.export.sql_sums import added, within_limit
+from heldout.model.decision import SURE, Calibration, Decision
+from heldout.model.model import Blend, Model
+from heldout.model.predictors.basis import Additive
+from heldout.model.predictors.linear import Linear
+from heldout.model.predictors.link import Link
+from heldout.model.predictors.single_tree import SingleTree
+from heldout.sql.cells import Cells
+from heldout.sql.dialects import Dialect, find_dialect
+from heldout.tree.base import predicted_at
+from heldout.tree.conditions import Condition
+from heldout.tree.export.sql import case_expression, rules_of, test_of_column
+
+LARGEST_EXPONENT = 100
+"""PostgreSQL raises an error where a power of e is too large or too small for a double."""
+
+Outputs = tuple[str, list[str]]
+"""The prediction, and the probability of each of the model's own classes."""
+
+
+def as_sql(model: Model, training: Schema, target: Target, dialect_name: str | None) -> str:
+    dialect, parts = find_dialect(dialect_name), parts_of(model, training)
+    cells, predictor = Cells(dialect, training), model.predictor
+    if isinstance(predictor, SingleTree):
+        predicted, proba = _of_tree(parts[0], predictor, cells)
+    elif isinstance(predictor, Linear | Additive):
+        predicted, proba = _of_sum(parts[0], predictor, cells)
+    else:
+        name = "a blend" if isinstance(predictor, Blend) else model.learned.learner
+        raise InputError(
+            f"SQL is for trees, rules, linear and additive, and this model is {name}. Export it "
+            "as ONNX, or refit with --models linear,additive,tree."
+        )
+    outputs = {"predicted": predicted}
+    if target.classes is not None:
+        for name, k in zip(target.class_names, model.target.encode(target.classes), strict=True):
+            outputs[f"proba_{name}"] = proba[k] if k >= 0 else "0"
+    lines = within_limit(f"{text} AS {dialect.identifier(name)}" for name, text in outputs.items())
+    return f"/* {dialect.title}. Put it between SELECT and FROM. */\n" + ",\n".join(lines) + "\n"
+
+
+def _of_tree(part: Part, predictor: SingleTree, cells: Cells) -> Outputs:
+    """The decision is applied here, to what each node predicts."""
+    model, tree, dialect = part.model, predictor.estimator.tree_, cells.dialect
+    features = [each.sql(dialect) for each in features_of(part, cells)] if model.preparation else []
+
+    def test(condition: Condition) -> str:
+        if not features:
+            return test_of_column(condition, part.columns[condition.column], cells)
+        value = features[condition.column]  # which has no gaps
+        tests = [f"{value} {sign} {dialect.literal(at)}" for sign, at in condition.comparisons()]
+        return "1 = 0" if condition.takes_no_value else " AND ".join(tests) or "1 = 1"
+
+    def looked_up(values: np.ndarray) -> str:
+        text = case_expression(rules, test, [dialect.literal(each) for each in values.tolist()])
+        return dialect.double.format(text) if values.dtype.kind == "f" else text
+
+    rules = rules_of(tree)
+    of_nodes = predicted_at(tree, np.arange(len(tree.predictions)), model.target)
+    if model.decision is not None:
+        of_nodes = model.decision.apply(of_nodes, model.target)
+    assert of_nodes.pred is not None
+    proba = [] if of_nodes.proba is None else within_limit(map(looked_up, of_nodes.proba.T))
+    return looked_up(model.target.decode(of_nodes.pred)), proba
+
+
+def _of_sum(part: Part, predictor: Linear | Additive, cells: Cells) -> Outputs:
+    model, dialect = part.model, cells.dialect
+    scores = scores_of(predictor, features_of(part, cells), dialect)
+    link = (predictor if isinstance(predictor, Linear) else predictor.linear).link
+    if link is Link.NUMBER:
+        return scores(np.ones(1)), []
+    if link not in (Link.LOGIT, Link.SOFTMAX):
+        raise InputError("This model sets each class against the rest. Export it as ONNX.")
+    target, decision = model.target, model.decision or Decision()
+    of_class = np.array([[0.0], [1.0]]) if link is Link.LOGIT else np.eye(target.n_classes)
+    proba = within_limit(_probability(k, of_class, scores, dialect) for k in range(len(of_class)))
+    if decision.calibration is not None:
+        proba = _calibrated(proba, decision.calibration, dialect)
+
+    def is_no_worse(own: int, other: int) -> str:
+        if decision.threshold is not None and target.positive is not None:
+            sign = ">=" if own == target.positive else "<"
+            return f"{proba[target.positive]} {sign} {dialect.literal(decision.threshold)}"
+        if decision.calibration is None and (target.costs is None or model.decision is None):
+            return f"{scores(of_class[own] - of_class[other])} >= 0"
+        costs = 1 - np.eye(target.n_classes) if target.costs is None else target.costs
+        savings = zip(costs[:, other] - costs[:, own], proba, strict=True)
+        return f"{added(f'{dialect.literal(by)} * {p}' for by, p in savings if by)} >= 0"
+
+    return _first_best(target, is_no_worse, dialect), proba
+
+
+def _probability(k: int, of_class: np.ndarray, scores: Scores, dialect: Dialect) -> str:
+    gaps = (scores(other - of_class[k]) for other in np.delete(of_class, k, axis=0))
+    powers = (f"EXP({dialect.clipped(gap, -LARGEST_EXPONENT, LARGEST_EXPONENT)})" for gap in gaps)
+    return f"(1 / (1 + {added(powers)}))"
+
+
+def _first_best(target: Target, is_no_worse: Callable[[int, int], str], dialect: Dialect) -> str:
+    """Return the first class that is no worse than any later one."""
+    assert target.classes is not None
+    *labels, last = map(dialect.literal, target.classes.tolist())
+
+    def branches() -> Iterator[str]:
+        for own, label in enumerate(labels):
+            tests = within_limit(is_no_worse(own, k) for k in range(own + 1, target.n_classes))
+            yield f"WHEN {' AND '.join(tests)} THEN {label}"
+
+    return f"CASE {' '.join(within_limit(branches()))} ELSE {last} END"
+
+
+def _calibrated(proba: list[str], calibration: Calibration, dialect: Dialect) -> list[str]:
+    through = _sigmoid if calibration.method == "sigmoid" else _isotonic
+    if len(proba) == 2:
+        second = through(proba[1], calibration.curves[0], dialect)
+        return [f"(1 - {second})", second]
+    pairs = zip(proba, calibration.curves, strict=True)
+    each = within_limit(f"({through(p, curve, dialect)} + 1e-300)" for p, curve in pairs)
+    return within_limit(f"({own} / {added(each)})" for own in each)
+
+
+def _sigmoid(p: str, curve: np.ndarray, dialect: Dialect) -> str:
+    against = f"{dialect.logarithm}(1 / {dialect.clipped(p, 1 - SURE, SURE)} - 1)"
+    exponent = f"({dialect.literal(curve[0])} * {against} + {dialect.literal(-curve[1])})"
+    return f"(1 / (1 + EXP({dialect.clipped(exponent, -LARGEST_EXPONENT, LARGEST_EXPONENT)})))"
+
+
+def _isotonic(p: str, curve: np.ndarray, dialect: Dialect) -> str:
+    """Add up a ramp for each rise."""
+
+    def terms() -> Iterator[str]:
+        yield dialect.double.format(dialect.literal(curve[1, 0]))
+        for (start, low), (end, high) in pairwise(curve.T):
+            if high != low:
+                share = f"(({p} + {dialect.literal(-start)}) / {dialect.literal(end - start)})"
+                yield f"{dialect.literal(high - low)} * {dialect.clipped(share, 0, 1)}"
+
+    return added(terms())

@@ -1,0 +1,42 @@
+"""Writing a run's model in a format that needs no Python."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from heldout.errors import InputError, quote, quoted, warn
+from heldout.export.sql import as_sql
+from heldout.files import write_bytes, write_text
+from heldout.results.predict import training_schema
+from heldout.results.run import Run, model_of, training_of
+
+
+def export_run(run: Run, path: Path, dialect: str | None) -> None:
+    """``Result.export`` describes the arguments."""
+    suffix = path.suffix.lower()
+    if suffix not in (".onnx", ".sql"):
+        raise InputError(f"The name {quote(path, 200)} must end in .onnx or .sql.")
+    if suffix == ".onnx" and dialect is not None:
+        raise InputError("A dialect is for SQL, and this file is ONNX. Leave it out.")
+    summary, _ = training_of(run)
+    model, schema, target = model_of(run), training_schema(run), summary.empty_target()
+    if suffix == ".sql":
+        write_text(path, as_sql(model, schema, target, dialect))
+        if dialect is None:
+            warn(
+                "This is standard SQL, which MySQL misreads. Name yours with --dialect (dialect=)."
+            )
+    elif find_spec("onnx") is None:
+        raise InputError(
+            'ONNX takes the package onnx. Install it with: pip install "heldout[onnx]"'
+        )
+    else:
+        from heldout.export.onnx.model import as_onnx
+
+        write_bytes(path, as_onnx(model, schema, target))
+    if written := [column.name for column in schema.listed if column.written and not column.empty]:
+        warn(
+            f"The training file had its own way to write {quoted(written)}. The exported model takes "
+            "plain numbers, durations in seconds, and dates as in 2024-12-31."
+        )
+    for finding in summary.errors:
+        warn(f"Do not trust this model until the error {finding.code} of its run is fixed.")

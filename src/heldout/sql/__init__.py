@@ -1,0 +1,1 @@
+"""The dialects of SQL, and how each reads a column as heldout does."""

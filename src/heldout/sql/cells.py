@@ -1,0 +1,93 @@
+"""Expressions that read the columns of a table as a schema encodes them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from math import isnan
+
+import numpy as np
+
+from heldout.dataset.columns import Column, Schema
+from heldout.dataset.spellings import codes_by_spelling, numbers_for_gaps
+from heldout.errors import InputError, quote, quoted
+from heldout.sql.dialects import DIALECTS, STANDARD, Dialect
+from heldout.tables.zone_changes import zone_changes
+
+
+@dataclass(frozen=True)
+class Cells:
+    dialect: Dialect
+    schema: Schema
+
+    def number(self, column: Column) -> str:
+        """Return a number, or a date's days since 1970. It is NULL for a gap."""
+        if column.empty:
+            return "NULL"
+        if column.kind == "date":
+            return f"({self._seconds(column, in_utc=True)} / 86400e0)"
+        number = self.dialect.number.format(self.dialect.identifier(column.name))
+        for gap in numbers_for_gaps(self.schema):
+            number = f"NULLIF({number}, {self.dialect.literal(gap)})"
+        return number
+
+    def local_days(self, column: Column) -> str:
+        """Return a date's days since 1970 on the clock of its zone."""
+        return f"({self._seconds(column, in_utc=False)} / 86400e0)"
+
+    def text(self, column: Column) -> str:
+        """Return a category in the form that ``known_texts`` has."""
+        text = self.dialect.text.format(self.dialect.identifier(column.name))
+        if self.dialect is STANDARD:
+            return text
+        if column.kind == "boolean":
+            return f"LOWER({text})"
+        has_no_spaces = all(level == level.strip() for level in column.levels)
+        return f"TRIM({text})" if has_no_spaces else text
+
+    def known_texts(self, column: Column) -> dict[str, float]:
+        """Return the code of each known cell, or NaN for a gap, by its literal."""
+        if self.dialect is STANDARD:  # which compares a column in its own type
+            levels = [False, True] if column.kind == "boolean" else column.levels
+            return {self.dialect.literal(level): code for code, level in enumerate(levels)}
+        codes = codes_by_spelling(column, self.schema)
+        return {self.dialect.literal(text): code for text, code in codes.items()}
+
+    def is_among(self, column: Column, codes: Collection[int]) -> str:
+        texts = [text for text, code in self.known_texts(column).items() if code in codes]
+        return f"{self.text(column)} IN ({', '.join(texts)})"
+
+    def is_gap(self, column: Column) -> str:
+        is_null = f"{self.dialect.identifier(column.name)} IS NULL"
+        if column.categorical:
+            texts = [text for text, code in self.known_texts(column).items() if isnan(code)]
+            return (
+                f"({is_null} OR {self.text(column)} IN ({', '.join(texts)}))" if texts else is_null
+            )
+        if column.kind == "text" or (column.kind == "date" and self.dialect is STANDARD):
+            return is_null
+        return f"{self.number(column)} IS NULL"
+
+    def _seconds(self, column: Column, *, in_utc: bool) -> str:
+        """Return seconds since 1970, in UTC or on the clock. With no zone, those are the same."""
+        if self.dialect.seconds is None:
+            raise InputError(
+                f"Databases differ in how they take a date such as {quote(column.name)} apart. "
+                f"Pass --dialect (dialect=) with {quoted(DIALECTS, 'or')}."
+            )
+        seconds = self.dialect.seconds.format(self.dialect.identifier(column.name))
+        if column.zones is not None and len(column.zones) > 1 and self.dialect.has_offsets:
+            raise InputError(
+                f"The times in {quote(column.name)} have offsets of no one zone, so the model takes "
+                "each as its own clock shows it, which a database does not keep. Convert them to "
+                "one zone, and refit."
+            )
+        if column.zone is None or in_utc == self.dialect.has_offsets:
+            return seconds
+        changes = zone_changes(column.zone)
+        if in_utc:
+            return f"({seconds} - {_offset(seconds, changes.clocks, changes.offsets)})"
+        return f"({seconds} + {_offset(seconds, changes.instants, changes.offsets)})"
+
+
+def _offset(seconds: str, changes: np.ndarray, offsets: np.ndarray) -> str:
+    tests = [f"WHEN {seconds} < {at} THEN {by}" for at, by in zip(changes, offsets, strict=False)]
+    return f"CASE {' '.join(tests)} ELSE {offsets[-1]} END" if tests else f"({offsets[0]})"
