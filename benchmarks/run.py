@@ -8,7 +8,7 @@ NAMES = (
     *("tree_speed", "tree_accuracy", "tuning_speed", "scoring_speed", "diagnosis_speed"),
     *("reading_speed", "everyday_case", "check_rates", "whole_command", "coverage_of_intervals"),
     *("comparisons", "one_repeat", "small_files", "model_accuracy", "learner_speed"),
-    *("coverage_of_auto", "ranges", "drivers", "contributions", "explaining_time"),
+    *("coverage_of_auto", "ranges", "drivers", "contributions", "explaining_time", "monitoring"),
 )
 
 if __name__ == "__main__":

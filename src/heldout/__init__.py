@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from heldout.estimators.tuned import Tuned
     from heldout.metrics.custom import Metric
     from heldout.results.diagnosis import Diagnosis
+    from heldout.results.monitoring import Monitoring
     from heldout.results.result import Result, load
     from heldout.splits.schemes import (
         Bootstrap,
@@ -36,6 +37,7 @@ __all__ = [
     "InputError",
     "LeaveOneOut",
     "Metric",
+    "Monitoring",
     "Prepared",
     "Result",
     "RuleClassifier",
@@ -63,6 +65,7 @@ _MODULES = {
     "tree.rule_classifier": ["RuleClassifier"],
     "api.diagnose": ["diagnose"],
     "results.diagnosis": ["Diagnosis"],
+    "results.monitoring": ["Monitoring"],
     "api.evaluate": ["evaluate"],
     "api.score": ["score"],
     "results.result": ["Result", "load"],

@@ -1,4 +1,4 @@
-"""Opening a run for the commands that give its model new rows."""
+"""Opening a run for the commands that use it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +23,16 @@ def load_trained(folder: Path, trust: Sequence[str] = ()) -> Run:
     )
 
 
+def load_scored(folder: Path) -> Run:
+    """Open a run folder that must hold predictions."""
+    stored = load_folder(folder)
+    if not isinstance(stored, Run):
+        raise InputError(
+            f"{quote(folder, 200)} is a run of heldout {stored.kind}, which holds no predictions."
+        )
+    return stored
+
+
 def feature_columns(run: Run) -> dict[str, str | None]:
     """Return the features that the model needs, each with its kind where that is known."""
     _, profile = training_of(run)
@@ -30,11 +40,17 @@ def feature_columns(run: Run) -> dict[str, str | None]:
     return {name: profile.kinds.get(name) for name in profile.features if name in needed}
 
 
-def labelled_columns(run: Run) -> dict[str, str | None]:
-    """Return the same as ``feature_columns``, with the target and the columns that had a role."""
+def unlabelled_columns(run: Run) -> dict[str, str | None]:
+    """Return the same as ``feature_columns``, with the columns that had a role."""
     summary, _ = training_of(run)
     roles = [column for column in summary.roles.declared().values() if isinstance(column, str)]
-    return {**dict.fromkeys(roles), **feature_columns(run), summary.target: _target_kind(summary)}
+    return {**dict.fromkeys(roles), **feature_columns(run)}
+
+
+def labelled_columns(run: Run) -> dict[str, str | None]:
+    """Return the same as ``unlabelled_columns``, with the target."""
+    summary, _ = training_of(run)
+    return {**unlabelled_columns(run), summary.target: _target_kind(summary)}
 
 
 def _target_kind(summary: EvaluationSummary) -> ColumnKind:

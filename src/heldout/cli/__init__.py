@@ -11,7 +11,19 @@ from typing import Any
 import click
 
 from heldout import __version__
-from heldout.cli import diagnose, evaluate, export, final_test, inspect, predict, score, split, tree
+from heldout.cli import (
+    compare,
+    diagnose,
+    evaluate,
+    export,
+    final_test,
+    inspect,
+    monitor,
+    predict,
+    score,
+    split,
+    tree,
+)
 from heldout.cli.options import WHOLE_PROCESS
 from heldout.cli.printing import note
 from heldout.errors import InputError
@@ -71,6 +83,8 @@ class _Commands(click.Group):
         split.split,
         final_test.final_test,
         predict.predict,
+        compare.compare,
+        monitor.monitor,
         export.export,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

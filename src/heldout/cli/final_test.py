@@ -42,7 +42,7 @@ def final_test(**flags: Any) -> None:
     from heldout.api.predict import labelled_columns, load_trained
     from heldout.cli.output import Output
     from heldout.results.result import Result
-    from heldout.storage.folder import folder_of_test
+    from heldout.storage.folder import folder_within
     from heldout.storage.ledger import FOLDER
 
     given = options.gather(FinalTestOptions, flags)
@@ -65,5 +65,5 @@ def final_test(**flags: Any) -> None:
         ledger=given.ledger or given.run.absolute().parent / FOLDER,
     )
     output.finish(
-        result, given.source.to_store(table), folder_of_test(given.run, result._summary.id)
+        result, given.source.to_store(table), folder_within(given.run, "test", result._summary.id)
     )

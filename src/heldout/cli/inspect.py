@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from heldout.cli import options, reading
+from heldout.cli.gate import end_by, strict_verdicts
 from heldout.cli.printing import print_summary
 
 
@@ -16,13 +17,20 @@ class InspectOptions:
     task: str
     mute: tuple[str, ...]
     as_json: bool
+    strict: bool
 
 
 @click.command(cls=reading.Command)
 @click.argument("file")
 @click.option("--target", metavar="COL", help="Also check the columns against this one.")
 @options.together(
-    options.group, options.time, options.drop, options.task, options.mute, options.as_json
+    options.group,
+    options.time,
+    options.drop,
+    options.task,
+    options.mute,
+    options.as_json,
+    options.strict,
 )
 @reading.flags
 def inspect(**flags: Any) -> None:
@@ -37,3 +45,5 @@ def inspect(**flags: Any) -> None:
     print_summary(summary, inspection_page(summary), as_json=given.as_json)
     # A column that cannot be read is an error here too, once it has been shown.
     table.usable(columns.needing_a_type(table.frame.columns))
+    if given.strict:
+        end_by(strict_verdicts(summary.findings))

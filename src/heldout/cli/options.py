@@ -182,7 +182,9 @@ trust = click.option(
     multiple=True,
     help="Let the stored model hold this type, such as a class of your own. Repeatable.",
 )
-strict = click.option("--strict", is_flag=True, help="Exit with 3 if a check finds an error.")
+strict = click.option(
+    "--strict", is_flag=True, help="Exit with 3 if a check finds an error, or monitor a shift."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 judging = together(

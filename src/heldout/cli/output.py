@@ -8,11 +8,11 @@ import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-
-import click
+from typing import Any
 
 from heldout.api.requirement import Requirement
 from heldout.cli.command_line import command_line
+from heldout.cli.gate import end_by, strict_verdicts
 from heldout.cli.options import OutputOptions
 from heldout.cli.printing import note, print_summary
 from heldout.cli.reading import FileOptions
@@ -20,14 +20,13 @@ from heldout.dataset.target import Target
 from heldout.engine.checkpoint import Checkpoint
 from heldout.errors import InputError
 from heldout.report.content import page_of
-from heldout.results.diagnosis import Diagnosis
+from heldout.results.of_summary import OfSummary
 from heldout.results.result import Result
 from heldout.storage.folder import CHECKPOINT, FITS, REPORT, Destination, FolderTaken
 from heldout.summary.result import ResultSummary
 from heldout.summary.set_up import ReadingOptions
 
 RUNS = Path("heldout-runs")
-REQUIREMENT_NOT_MET = 3
 
 
 def usual_folder(source: FileOptions, data_id: str) -> Path:
@@ -64,7 +63,7 @@ class Output:
 
     def finish(
         self,
-        result: Result | Diagnosis,
+        result: Result | OfSummary[Any],
         reading: ReadingOptions,
         usual: Path,
         checkpoint: Checkpoint | None = None,
@@ -78,6 +77,8 @@ class Output:
         verdicts = []
         if isinstance(summary, ResultSummary):
             verdicts = [each.judge(summary) for each in self.requirements(summary.empty_target())]
+        if self._options.strict:
+            verdicts += strict_verdicts(summary.findings)
         try:
             print_summary(summary, page_of(summary), as_json=self._options.as_json)
         finally:
@@ -86,12 +87,9 @@ class Output:
             _pack(checkpoint, folder)
         note("")
         note(f"Saved in {folder}. The report is {REPORT} there.")
-        for _, sentence in verdicts:
-            note(sentence)
-        if not all(is_met for is_met, _ in verdicts):
-            click.get_current_context().exit(REQUIREMENT_NOT_MET)
+        end_by(verdicts)
 
-    def _save(self, result: Result | Diagnosis, usual: Path) -> Path:
+    def _save(self, result: Result | OfSummary[Any], usual: Path) -> Path:
         if self._named is not None:
             result._save(self._named)
             return self._named.folder

@@ -20,7 +20,8 @@ from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.features import Features, column_names, has_names, take_rows
 
 BINS = 10
-MOST_CATEGORIES = 30
+MOST_CATEGORIES = 100
+ONLY_GAPS_COUNT = ("date", "text")
 MOST_ROWS = 20_000
 MOST_COLUMNS = 500
 """Histograms are made of at most so many rows, and for at most so many columns."""
@@ -50,7 +51,7 @@ class Histogram:
 
     def bin_of(self, cells: pd.Series) -> np.ndarray:
         """Return the position in ``counts`` at which each cell would count."""
-        return _bin_of(comparable(cells, self.kind), self.bins)
+        return _bin_of(_values(cells, self.kind), self.bins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +111,8 @@ def group_hashes(source: Source) -> np.ndarray:
 def _feature_histograms(
     X: Features, rows: np.ndarray, kinds: dict[str, ColumnKind]
 ) -> dict[str, Histogram]:
-    """Make a histogram of each feature but dates and texts, which change anyway."""
-    names = [name for name in list(kinds)[:MOST_COLUMNS] if kinds[name] not in ("date", "text")]
+    """Make a histogram of each feature. Dates and texts change anyway, so only their gaps count."""
+    names = list(kinds)[:MOST_COLUMNS]
     if not names:
         return {}
     columns = named_columns(take_rows(X, rows))
@@ -135,8 +136,10 @@ def _target_kind(data: Dataset) -> ColumnKind:
 
 
 def _histogram(cells: pd.Series, kind: ColumnKind) -> Histogram:
-    values = comparable(cells, kind)
-    if isinstance(values, pd.Categorical):
+    values = _values(cells, kind)
+    if kind in ONLY_GAPS_COUNT:
+        bins = []
+    elif isinstance(values, pd.Categorical):
         bins = values.value_counts().nlargest(MOST_CATEGORIES).index.tolist()
     else:
         bins = _quantile_edges(values)
@@ -144,11 +147,25 @@ def _histogram(cells: pd.Series, kind: ColumnKind) -> Histogram:
     return Histogram(kind, bins, counts.tolist())
 
 
+def _values(cells: pd.Series, kind: ColumnKind) -> np.ndarray | pd.Categorical:
+    return np.where(cells.isna(), np.nan, 0) if kind in ONLY_GAPS_COUNT else comparable(cells, kind)
+
+
 def _quantile_edges(values: np.ndarray) -> list[float]:
+    """Cut at the deciles, and at the ends of the range.
+
+    Where one value, such as 0, fills several deciles, the others get their own quartiles too.
+    """
     known = np.sort(values[~np.isnan(values)])
     if len(known) == 0:
         return []
-    return np.unique(known[np.arange(1, BINS) * len(known) // BINS]).tolist()
+    deciles = known[np.arange(1, BINS) * len(known) // BINS]
+    edges = [np.nextafter(known[0], -np.inf), *deciles, known[-1]]
+    is_repeated = np.diff(deciles) == 0
+    others = known[~np.isin(known, deciles[1:][is_repeated])]
+    if is_repeated.any() and len(others):
+        edges += others[np.arange(1, 4) * len(others) // 4].tolist()
+    return np.unique(np.maximum(edges, -np.finfo(float).max)).tolist()
 
 
 def _bin_of(values: np.ndarray | pd.Categorical, bins: list[Any]) -> np.ndarray:

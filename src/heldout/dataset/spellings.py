@@ -6,6 +6,7 @@ import pandas as pd
 from heldout.dataset.columns import Column, Schema
 from heldout.dataset.target import other_spelling
 from heldout.tables.column_kind import DECLARED_BOOLEANS
+from heldout.tables.missing import MISSING_AMONG_TEXT
 
 
 def codes_by_spelling(column: Column, schema: Schema) -> dict[str, float]:
@@ -13,8 +14,9 @@ def codes_by_spelling(column: Column, schema: Schema) -> dict[str, float]:
 
     The spellings of a boolean are in lower case.
     """
-    gaps = dict.fromkeys(["", *schema.missing], np.nan)
+    gaps = dict.fromkeys([*sorted(MISSING_AMONG_TEXT), *schema.missing], np.nan)
     if column.kind == "boolean":
+        gaps = {text.lower(): gap for text, gap in gaps.items()}
         return gaps | {text: float(value) for text, value in DECLARED_BOOLEANS.items()}
     others = {other_spelling(level): code for level, code in column.codes.items()}
     return gaps | others | column.codes

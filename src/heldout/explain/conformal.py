@@ -57,9 +57,9 @@ class Conformal:
         """Return the lower and the upper ends. The truth lies beyond either equally often."""
         self._check(level)
         actual = self.cases.target.values
-        errors = (actual - self.cases.pred) / self._scale(self.cases.pred)
+        errors = (actual - self.cases.pred) / self.scale(self.cases.pred)
         below, above = (max(0, self._quantile(side * errors, (1 + level) / 2)) for side in (-1, 1))
-        scale = self._scale(pred)
+        scale = self.scale(pred)
         lower = pred - below * scale
         if actual.min() >= 0:
             lower = np.minimum(np.maximum(lower, 0), pred)
@@ -94,7 +94,7 @@ class Conformal:
         return float(np.quantile(values, share, weights=self.cases.weights, method="inverted_cdf"))
 
     @cached_property
-    def _scale(self) -> Callable[[np.ndarray], np.ndarray]:
+    def scale(self) -> Callable[[np.ndarray], np.ndarray]:
         """The typical size of an error as a function of the prediction: a gamma regression."""
         cases = self.cases.take(at_most(ROWS_FOR_THE_SCALE, np.arange(len(self.cases))))
         sizes = np.abs(cases.target.values - cases.pred)

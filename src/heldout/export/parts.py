@@ -43,8 +43,8 @@ def _columns(model: Model, names: list[str]) -> list[Column]:
         )
     if texts := model.schema.text_names:
         raise InputError(
-            f"The model reads the text in {quoted(texts)}, which cannot be exported: other programs "
-            "would split it into other words. Refit without it, with --drop (drop=)."
+            f"The model reads the text in {quoted(texts)}, which cannot be exported: other "
+            "programs would split it into other words. Refit with --drop (drop=)."
         )
     if model.schema.named:
         return list(model.schema.columns)

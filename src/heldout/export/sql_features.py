@@ -73,7 +73,7 @@ def _cleaned(cleaning: Cleaning, columns: list[Column], cells: Cells) -> list[Su
         for column in columns
     ]
     for j in cleaning.dates:
-        sources += _date_parts(cells.local_days(columns[j]), cells.dialect)
+        sources += _date_parts(columns[j], cells)
 
     def looked_up(source: int, table: np.ndarray) -> Iterator[Sum]:
         category = sources[source]
@@ -95,15 +95,16 @@ def _cleaned(cleaning: Cleaning, columns: list[Column], cells: Cells) -> list[Su
 
 
 def _category(column: Column, cells: Cells) -> Category:
-    texts, gap = cells.known_texts(column), len(column.levels)
-    slots = tuple((text, gap if isnan(code) else int(code)) for text, code in texts.items())
-    return Category(f"{cells.dialect.identifier(column.name)} IS NULL", cells.text(column), slots)
+    texts = cells.known_texts(column).items()
+    slots = tuple((text, int(code)) for text, code in texts if not isnan(code))
+    return Category(cells.is_gap(column), cells.text(column), slots)
 
 
-def _date_parts(days: str, dialect: Dialect) -> list[str | Category]:
+def _date_parts(column: Column, cells: Cells) -> list[str | Category]:
     """Return the month, the weekday and the hour."""
+    days, is_gap, dialect = cells.local_days(column), cells.is_gap(column), cells.dialect
     assert dialect.month is not None
-    whole, is_gap = f"FLOOR({days})", f"{days} IS NULL"
+    whole = f"FLOOR({days})"
     weekday = f"({whole} + 3 - 7 * FLOOR(({whole} + 3) / 7e0))"  # 1970 began on a Thursday
     return [
         Category(is_gap, dialect.month.format(whole), tuple((str(k + 1), k) for k in range(12))),

@@ -53,7 +53,8 @@ def _curve(spline: Spline, coefficients: np.ndarray, unbent: Sum, dialect: Diale
 
     def branches(value: str) -> Iterator[str]:
         ends = np.tan(np.arcsin(np.clip(knots / SOFT_LIMIT, -1, 1)))
-        yield f"WHEN {value} <= {dialect.literal(ends[0])} THEN {dialect.literal(float(curve(knots[0])))}"
+        first, last = map(dialect.literal, curve(knots[[0, -1]]))
+        yield f"WHEN {value} <= {dialect.literal(ends[0])} THEN {first}"
         for knot, end in zip(knots, ends[1:], strict=False):
             beyond = f"({_bend_in_sql(value)} + {dialect.literal(-knot)})"
             cubic = ""
@@ -61,7 +62,7 @@ def _curve(spline: Spline, coefficients: np.ndarray, unbent: Sum, dialect: Diale
                 coefficient = dialect.literal(float(curve(knot, power)) / factorial(power))
                 cubic = f"({coefficient} + {beyond} * {cubic})" if cubic else coefficient
             yield f"WHEN {value} <= {dialect.literal(end)} THEN {cubic}"
-        yield f"ELSE {dialect.literal(float(curve(knots[-1])))}"
+        yield f"ELSE {last}"
 
     return unbent.through(
         lambda values: curve(np.clip(_bend(values), knots[0], knots[-1])),

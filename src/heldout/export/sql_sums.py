@@ -49,7 +49,7 @@ class Sum:
         write: Callable[[str], str],
         dialect: Dialect,
     ) -> "Sum":
-        """Apply a function: to the values themselves if only one category counts, and else in SQL."""
+        """Apply a function: to the values themselves if only one category counts, or in SQL."""
         if self.multiples or len(self.tables) != 1:
             return expression(write(self.sql(dialect)))
         [(category, values)] = self.tables.items()

@@ -5,7 +5,15 @@ from collections.abc import Iterable
 from heldout.errors import quote
 from heldout.report.headline import headline, qualifiers
 from heldout.report.page import Page, Section
-from heldout.report.sections import breakdowns, diagnosis, features, mistakes, scores, two_classes
+from heldout.report.sections import (
+    breakdowns,
+    diagnosis,
+    features,
+    mistakes,
+    monitoring,
+    scores,
+    two_classes,
+)
 from heldout.report.sections.blend import blend
 from heldout.report.sections.choices import choices
 from heldout.report.sections.coefficients import coefficients
@@ -16,6 +24,7 @@ from heldout.report.sections.set_up import set_up
 from heldout.report.sections.tree import tree
 from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.format import Summary
+from heldout.summary.monitoring import MonitoringSummary
 from heldout.summary.result import ResultSummary
 from heldout.summary.set_up import Verb
 
@@ -25,6 +34,7 @@ TITLES: dict[Verb, str] = {
     "score": "Scores",
     "test": "Test of a model",
     "diagnose": "Diagnosis of a model",
+    "monitor": "New rows of a model",
 }
 
 
@@ -33,12 +43,15 @@ def page_of(summary: Summary, *, whole: bool = False) -> Page:
     if isinstance(summary, DiagnosisSummary):
         answer, details = summary.verdict, summary.evidence
         body = _diagnosis_sections(summary)
+    elif isinstance(summary, MonitoringSummary):
+        answer, details = monitoring.headline(summary), monitoring.qualifiers(summary)
+        body = monitoring.sections(summary, whole=whole)
     else:
         answer, details = headline(summary), qualifiers(summary)
         body = _all_sections(summary) if whole else _screen_sections(summary)
     sections = [section for section in body if section is not None]
     sections.append(set_up(summary))
-    if whole:
+    if whole and not isinstance(summary, MonitoringSummary):
         sections.append(methods(summary))
     title = f"{TITLES[summary.kind]} for {quote(summary.target)}"
     return Page(title, answer, details, summary.findings, sections)

@@ -14,21 +14,28 @@ from heldout.results.run import Run, explanation_of, model_of, training_of
 BASE = "(base)"
 
 
+def background_like(run: Run, X: Features) -> Features | None:
+    """Return the run's sample of training rows in the form of rows that have been read."""
+    if run.background is None or sparse.issparse(X):
+        return None
+    if isinstance(X, pd.DataFrame):
+        return run.background.set_axis(X.columns, axis=1)
+    return run.background.to_numpy()
+
+
 def contributions_frame(run: Run, X: Features, predicted: Predicted) -> pd.DataFrame:
     """Return a column for each feature and then ``(base)``, for rows that have been read."""
     summary, profile = training_of(run)
     explanation_of(run, "the explanation of a row")
     if sparse.issparse(X):
         raise InputError("Contributions take a dense table, and these rows are a sparse matrix.")
-    if run.background is None:
+    background = background_like(run, X)
+    if background is None:
         raise InputError(
             "This run keeps no training rows to measure contributions against, since its table "
             "was sparse or had cells that cannot be stored."
         )
     model, target = model_of(run), summary.empty_target()
-    background: Features = run.background.to_numpy()
-    if isinstance(X, pd.DataFrame):
-        background = run.background.set_axis(X.columns, axis=1)
     try:
         found = contributions(model, X, background, used_columns(model, background), target)
     except InputError:

@@ -1,29 +1,19 @@
 """What ``diagnose`` returns."""
 
-from os import PathLike
-from pathlib import Path
-
 import pandas as pd
-from msgspec.structs import replace
 
 from heldout.errors import InputError
-from heldout.results.folder import save_diagnosis
-from heldout.results.outputs import Outputs, frame_of
-from heldout.storage.folder import Destination
+from heldout.results.of_summary import OfSummary
+from heldout.results.outputs import frame_of
 from heldout.summary.diagnosis import DiagnosisSummary
-from heldout.summary.findings import Finding
-from heldout.summary.set_up import ReadingOptions
 
 ESTIMATE = ["estimate", "lower", "upper"]
 CURVE_POINT = ["train", *ESTIMATE]
 LOSS_PARTS = ["loss", "variance", "bias_and_noise", "bias", "noise"]
 
 
-class Diagnosis(Outputs):
+class Diagnosis(OfSummary[DiagnosisSummary]):
     """Curves, bias and variance, and what they mean. Printing it gives what the command prints."""
-
-    def __init__(self, summary: DiagnosisSummary) -> None:
-        self._own_summary = summary
 
     @property
     def verdict(self) -> str:
@@ -32,11 +22,6 @@ class Diagnosis(Outputs):
         It starts with ``Overfitting``, ``Underfitting``, ``Neither`` or ``Cannot tell``.
         """
         return " ".join([self._summary.verdict, *self._summary.evidence, *self._summary.advice])
-
-    @property
-    def findings(self) -> list[Finding]:
-        """What the checks found, the most serious first."""
-        return list(self._summary.findings)
 
     @property
     def p_value(self) -> float:
@@ -71,21 +56,6 @@ class Diagnosis(Outputs):
         if self._summary.importance is None:
             raise _not_asked_for("importance=True")
         return frame_of(self._summary.importance, ["column", *ESTIMATE], ESTIMATE)
-
-    def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
-        """Write a run folder. ``force`` lets it replace a different finished run."""
-        self._save(Destination(Path(path), force=force))
-        return Path(path)
-
-    @property
-    def _summary(self) -> DiagnosisSummary:
-        return self._own_summary
-
-    def _save(self, destination: Destination) -> None:
-        save_diagnosis(self._summary, destination)
-
-    def _with_command(self, command: str, reading: ReadingOptions) -> "Diagnosis":
-        return Diagnosis(replace(self._summary, command=command, reading=reading))
 
 
 def _not_asked_for(option: str) -> InputError:

@@ -35,8 +35,8 @@ def export_run(run: Run, path: Path, dialect: str | None) -> None:
         write_bytes(path, as_onnx(model, schema, target))
     if written := [column.name for column in schema.listed if column.written and not column.empty]:
         warn(
-            f"The training file had its own way to write {quoted(written)}. The exported model takes "
-            "plain numbers, durations in seconds, and dates as in 2024-12-31."
+            f"The training file had its own way to write {quoted(written)}. The exported model "
+            "takes plain numbers, durations in seconds, and dates as in 2024-12-31."
         )
     for finding in summary.errors:
         warn(f"Do not trust this model until the error {finding.code} of its run is fixed.")

@@ -1,6 +1,6 @@
 """A run's model on labelled rows that played no part in choosing it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -48,11 +48,11 @@ from heldout.results.predict import (
     training_columns,
     training_schema,
 )
-from heldout.results.run import FreshRun, Run, model_of, training_of
+from heldout.results.roles import names_column, roles_of_new_rows
+from heldout.results.run import FreshRun, Run, model_of, training_errors, training_of
 from heldout.results.summarise import FinalTestFacts, RunFacts, role_columns
 from heldout.storage.held_out import row_names
 from heldout.storage.ledger import enter_in_ledger
-from heldout.summary.findings import Finding
 from heldout.summary.result import EvaluationSummary
 from heldout.summary.scores import PeriodScore, Promise
 from heldout.summary.set_up import ReadingOptions
@@ -95,7 +95,7 @@ def final_test(
     findings = [
         *run_checks(OF_TEST, NewRows(data, source, profile, uses, promise, periods), muted),
         *run_checks((*OF_SCORES, shuffled_index), Evidence(Survey(data), source, board), muted),
-        *_training_errors(trained, muted),
+        *(finding for finding in training_errors(trained) if finding.code not in muted),
     ]
     facts = RunFacts(
         kind="test",
@@ -127,7 +127,7 @@ def _read_test_rows(
 ) -> tuple[Dataset, Source]:
     """Read the rows with the classes, the costs and the roles of training."""
     target = trained.empty_target()
-    roles, notes = _test_roles(trained, X, given_roles)
+    roles, notes = roles_of_new_rows(trained, X, given_roles)
     reading = trained.reading or ReadingOptions([], [], None, {})
     as_trained = ReadOptions(
         dates=reading.dates,
@@ -170,32 +170,6 @@ def _test_features(run: Run, X: Features, schema: Schema) -> tuple[Features, lis
     ]
 
 
-def _test_roles(
-    trained: EvaluationSummary, X: Features, given: dict[str, Any]
-) -> tuple[dict[str, Any], list[str]]:
-    """Return the roles, and a note on each that training had and these rows lack.
-
-    A role that is not given is taken from the column that had it in training.
-    """
-    roles = {role: values for role, values in given.items() if values is not None}
-    notes = []
-    for role, column in trained.roles.declared().items():
-        if role in roles:
-            continue
-        if _names_column(column, X):
-            roles[role] = column
-        else:
-            notes.append(
-                f"Training had {role}, and these rows have none, so they count as equal and "
-                "independent."
-            )
-    # Passed by value, so that a column may have a role here and still be the feature that it was.
-    for role, values in roles.items():
-        if _names_column(values, X):
-            roles[role] = X[find_label(X, values)]
-    return roles, notes
-
-
 def _new_classes(target: Target, X: Features, y: Any, as_trained: ReadOptions) -> list[Any]:
     """Return the labels that training never saw, where they can be scored as further classes.
 
@@ -204,16 +178,12 @@ def _new_classes(target: Target, X: Features, y: Any, as_trained: ReadOptions) -
     """
     if target.n_classes <= 2 or target.costs is not None:
         return []
-    if isinstance(y, str) and not _names_column(y, X):
+    if isinstance(y, str) and not names_column(y, X):
         return []
-    labels = X[find_label(X, y)] if _names_column(y, X) else as_column(y, "y")
+    labels = X[find_label(X, y)] if names_column(y, X) else as_column(y, "y")
     labels = typed_target(labels, target.task, as_trained)[0].dropna()
     unknown = labels[target.encode(labels) < 0].unique().tolist()
     return unknown if len(unknown) < labels.nunique() else []
-
-
-def _names_column(value: Any, X: Features) -> bool:
-    return find_label(X, value) is not None
 
 
 def _baseline_predictions(
@@ -271,15 +241,6 @@ def _judged_periods(board: Scoreboard, promise: Promise) -> list[PeriodScore]:
 def _bonferroni(level: float, n_intervals: int) -> float:
     """Return the level that each interval needs, for all to hold together at ``level``."""
     return 1 - (1 - level) / n_intervals
-
-
-def _training_errors(trained: EvaluationSummary, muted: Collection[str]) -> list[Finding]:
-    """Repeat the errors of training, since a leak in its data is likely to be in the test's too."""
-    return [
-        replace(finding, message=f"In training: {finding.message}", rows=())
-        for finding in trained.errors
-        if finding.code not in muted
-    ]
 
 
 def _test_rows_id(X: Features, data: Dataset) -> str:

@@ -30,6 +30,7 @@ from heldout.storage.summary import read_summary, summary_file
 from heldout.storage.training import profile_file, read_profile
 from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.format import FORMAT, Manifest, StoredModel, Summary
+from heldout.summary.monitoring import MonitoringSummary
 from heldout.summary.result import ResultSummary
 
 
@@ -84,9 +85,11 @@ class StoredRun(Run):
         return read_predictions(self._files, self.summary)
 
 
-def load_folder(folder: Path, trust: Sequence[str] = ()) -> Run | DiagnosisSummary:
+def load_folder(
+    folder: Path, trust: Sequence[str] = ()
+) -> Run | DiagnosisSummary | MonitoringSummary:
     summary, manifest = read_summary(folder)
-    if isinstance(summary, DiagnosisSummary):
+    if not isinstance(summary, ResultSummary):
         return summary
     return StoredRun(folder, summary, manifest, trust)
 
@@ -108,7 +111,8 @@ def save_run(run: Run, destination: Destination) -> None:
         warnings.warn(message, stacklevel=4)
 
 
-def save_diagnosis(summary: DiagnosisSummary, destination: Destination) -> None:
+def save_summary(summary: DiagnosisSummary | MonitoringSummary, destination: Destination) -> None:
+    """Save what has no predictions and no model."""
     destination.check(summary.id)
     _save(summary, {}, None, destination)
 

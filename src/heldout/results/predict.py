@@ -37,7 +37,7 @@ def predict_rows(run: Run, rows: Any, level: float | None, reasons: int) -> pd.D
         check_share("level", level)
     summary, profile = training_of(run)
     target = summary.empty_target()
-    X, predicted, index = _read_and_predict(run, rows)
+    X, predicted, index = _with_cautions(run, rows)
     assert predicted.pred is not None
     columns: dict[str, Any] = {"predicted": target.decode(predicted.pred)}
     if predicted.proba is not None:
@@ -58,19 +58,24 @@ def predict_rows(run: Run, rows: Any, level: float | None, reasons: int) -> pd.D
 
 def explain_rows(run: Run, rows: Any) -> pd.DataFrame:
     """Return the frame that ``Result.explain`` describes."""
-    X, predicted, index = _read_and_predict(run, rows)
+    X, predicted, index = _with_cautions(run, rows)
     return contributions_frame(run, X, predicted).set_axis(index)
 
 
-def _read_and_predict(run: Run, rows: Any) -> tuple[Features, Predicted, pd.Index]:
-    """Return the training columns, their predictions and their index. Warns of what is amiss."""
-    summary, profile = training_of(run)
-    rows, model, schema = as_features(rows), model_of(run), training_schema(run)
+def read_and_predict(run: Run, rows: Features) -> tuple[Features, Predicted]:
+    """Return the training columns of new rows, and their predictions."""
+    summary, _ = training_of(run)
     if rows.shape[0] == 0:
         raise InputError("The table has column names, but no rows to predict.")
-    X = training_columns(rows, model, schema)
-    predicted = predict_new_rows(model, X, summary.empty_target())
-    for caution in _cautions(profile, schema, X):
+    X = training_columns(rows, model_of(run), training_schema(run))
+    return X, predict_new_rows(model_of(run), X, summary.empty_target())
+
+
+def _with_cautions(run: Run, rows: Any) -> tuple[Features, Predicted, pd.Index]:
+    """Read and predict, and warn of what is amiss. Also return the index of the rows."""
+    rows = as_features(rows)
+    X, predicted = read_and_predict(run, rows)
+    for caution in _cautions(training_of(run)[1], training_schema(run), X):
         warn(caution)
     return X, predicted, rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(X.shape[0])
 

@@ -17,15 +17,17 @@ from heldout.analysis.tables.catalogue import TABLES, why_no_table
 from heldout.analysis.tables.choices import Choice, tally_choices
 from heldout.analysis.tables.folds import fold_scores
 from heldout.errors import InputError, check_choice, quote, unknown
-from heldout.metrics.catalogue import MEASURES, find_measure
 from heldout.metrics.confusion import confusion_matrix
 from heldout.metrics.custom import Metric
 from heldout.predictions import Study
+from heldout.results.compare import compare_runs
 from heldout.results.diagnosis import Diagnosis
 from heldout.results.explanation import EXPLANATION_TABLES, OF_AN_EXPLANATION, explanation_table
 from heldout.results.export import export_run
 from heldout.results.final_test import final_test
 from heldout.results.folder import load_folder, save_run
+from heldout.results.monitor import monitor_rows
+from heldout.results.monitoring import Monitoring
 from heldout.results.outputs import Outputs, frame_of
 from heldout.results.predict import estimator_of, explain_rows, predict_rows
 from heldout.results.run import Run
@@ -33,6 +35,7 @@ from heldout.results.summarise import as_if_chosen
 from heldout.storage.folder import Destination
 from heldout.storage.held_out import prediction_frame
 from heldout.summary.findings import Finding
+from heldout.summary.monitoring import MonitoringSummary
 from heldout.summary.result import FinalTestSummary, ResultSummary
 from heldout.summary.scores import Selected
 from heldout.summary.set_up import ReadingOptions
@@ -101,8 +104,13 @@ class Result(Outputs):
             columns.append("verdict")
         return frame_of(summary.period_scores, columns, SCORE_NUMBERS)
 
-    def compare(self, *, margin: float | None = None) -> pd.DataFrame:
+    def compare(
+        self, other: "Result | None" = None, *, margin: float | None = None
+    ) -> pd.DataFrame:
         """Return each model's score minus the chosen one's, with a verdict on the former.
+
+        With ``other``, a run on the same rows and splits, return this run's chosen model minus that
+        one's. Each is corrected for having been chosen. ``attrs["changes"]`` says what differs.
 
         A difference whose whole interval lies within ``margin`` is called equivalent. By default
         that is the run's own margin, if it has one.
@@ -110,6 +118,13 @@ class Result(Outputs):
         check_margin(margin)
         summary = self._summary
         margin = summary.margin if margin is None else margin
+        if other is not None:
+            if not isinstance(other, Result):
+                raise InputError(f"other must be a Result, such as load(folder), not {other!r}.")
+            compared = compare_runs([(self.best, self._run), (other.best, other._run)], margin)
+            frame = frame_of(compared.comparisons, COMPARISON_COLUMNS, COMPARISON_NUMBERS)
+            frame.attrs["changes"] = compared.runs[1].changes
+            return frame
         rows = with_verdicts(summary.comparisons, summary.sign, summary.level, margin)
         return frame_of(rows, COMPARISON_COLUMNS, COMPARISON_NUMBERS)
 
@@ -192,6 +207,17 @@ class Result(Outputs):
         """
         return explain_rows(self._run, X)
 
+    def monitor(
+        self, X: Any, *, groups: Any = None, time: Any = None, sample_weight: Any = None
+    ) -> Monitoring:
+        """Hold new rows, which need no labels, against those of training.
+
+        It finds the columns that have shifted, and estimates the score to expect on these rows.
+        Roles default to the columns that had them in training. With a time, it goes by period too.
+        """
+        roles = {"groups": groups, "time": time, "sample_weight": sample_weight}
+        return Monitoring(monitor_rows(self._run, X, roles))
+
     def export(self, path: str | PathLike[str], *, dialect: str | None = None) -> Path:
         """Write the chosen model to an ``.onnx`` or an ``.sql`` file, to predict without Python.
 
@@ -260,11 +286,8 @@ class Result(Outputs):
 
     def _board(self, study: Study) -> Scoreboard:
         """Judge held-out predictions as the run did."""
-        summary = self._summary
-        # A user's own metric is not stored, so after loading the default takes its place.
-        metric = self._run.metric or (summary.metric if summary.metric in MEASURES else "auto")
-        judging = Judging(summary.level, summary.seed)
-        return Scoreboard(study, find_measure(metric, study.target), judging)
+        judging = Judging(self._summary.level, self._summary.seed)
+        return Scoreboard(study, self._run.measure, judging)
 
     def _new_table(self, kind: str, model: str) -> Any:
         """Make a table that the summary lacks, from the held-out predictions."""
@@ -275,7 +298,7 @@ class Result(Outputs):
 
 
 def load(path: str | PathLike[str], *, trust: Sequence[str] = ()) -> Result:
-    """Open a run folder. No pickle is run. The folder of a diagnosis gives its ``Diagnosis``.
+    """Open a run folder. No pickle is run. Others give a ``Diagnosis`` or a ``Monitoring``.
 
     Parameters
     ----------
@@ -286,4 +309,6 @@ def load(path: str | PathLike[str], *, trust: Sequence[str] = ()) -> Result:
     stored = load_folder(Path(path), trust)
     if isinstance(stored, Run):
         return Result(stored)
+    if isinstance(stored, MonitoringSummary):
+        return cast(Result, Monitoring(stored))
     return cast(Result, Diagnosis(stored))

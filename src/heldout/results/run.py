@@ -1,6 +1,7 @@
 """A run: a summary, the held-out predictions, the model and the profile of its training rows."""
 
 import copy
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,10 @@ from heldout.analysis.scoreboard import Scoreboard
 from heldout.dataset.profile import Profile
 from heldout.errors import InputError
 from heldout.explain.conformal import Conformal
+from heldout.metrics.catalogue import MEASURES, find_measure
 from heldout.metrics.custom import Metric
+from heldout.metrics.measure import Measure
+from heldout.metrics.scorers import is_scorer
 from heldout.model.model import Model
 from heldout.predictions import Study
 from heldout.results.summarise import FinalTestFacts, RefitFacts, RunFacts, summarise_result
@@ -70,6 +74,13 @@ class Run(ABC):
     @property
     def conformal(self) -> Conformal:
         return Conformal.of(self.study, self.best)
+
+    @property
+    def measure(self) -> Measure:
+        """The metric that ranks. A user's own is not stored, so after loading it is the default."""
+        name = self.summary.metric
+        stored = name if name in MEASURES or is_scorer(name) else "auto"
+        return find_measure(self.metric or stored, self.summary.empty_target())
 
     @property
     def how_to_refit(self) -> str:
@@ -200,6 +211,14 @@ def training_of(run: Run) -> tuple[EvaluationSummary, Profile]:
     if not isinstance(run.summary, EvaluationSummary) or run.profile is None:
         raise _no_model_error()
     return run.summary, run.profile
+
+
+def training_errors(trained: EvaluationSummary) -> list[Finding]:
+    """Repeat the errors of training, since a leak in its data is likely to be in new rows too."""
+    return [
+        dataclasses.replace(finding, message=f"In training: {finding.message}", rows=())
+        for finding in trained.errors
+    ]
 
 
 def explanation_of(run: Run, wanted: str) -> Explanation:

@@ -84,6 +84,10 @@ class FinalTestFacts:
     ranges: list[RangeCheck]
 
 
+def versions() -> dict[str, str]:
+    return {library: version(library) for library in LIBRARIES}
+
+
 def role_columns(source: Source) -> RoleColumns:
     roles = {role: column or True for role, column in source.columns.items() if role != "y"}
     return RoleColumns(**roles)
@@ -219,7 +223,7 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
         id=facts.id,
         command=None,
         reading=facts.reading,
-        versions={library: version(library) for library in LIBRARIES},
+        versions=versions(),
         seed=board.judging.seed,
         task="regression" if target.classes is None else "classification",
         target=target.name,

@@ -1,16 +1,17 @@
 """Expressions that read the columns of a table as a schema encodes them."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from math import isnan
-
-import numpy as np
 
 from heldout.dataset.columns import Column, Schema
 from heldout.dataset.spellings import codes_by_spelling, numbers_for_gaps
 from heldout.errors import InputError, quote, quoted
 from heldout.sql.dialects import DIALECTS, STANDARD, Dialect
 from heldout.tables.zone_changes import zone_changes
+
+FAR = 10**12
+"""Seconds, beyond any date."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class Cells:
     def known_texts(self, column: Column) -> dict[str, float]:
         """Return the code of each known cell, or NaN for a gap, by its literal."""
         if self.dialect is STANDARD:  # which compares a column in its own type
-            levels = [False, True] if column.kind == "boolean" else column.levels
+            levels: Sequence[bool | str] = (
+                [False, True] if column.kind == "boolean" else column.levels
+            )
             return {self.dialect.literal(level): code for code, level in enumerate(levels)}
         codes = codes_by_spelling(column, self.schema)
         return {self.dialect.literal(text): code for text, code in codes.items()}
@@ -64,6 +67,8 @@ class Cells:
             )
         if column.kind == "text" or (column.kind == "date" and self.dialect is STANDARD):
             return is_null
+        if column.kind == "date":
+            return f"{self._seconds(replace(column, zones=()), in_utc=True)} IS NULL"
         return f"{self.number(column)} IS NULL"
 
     def _seconds(self, column: Column, *, in_utc: bool) -> str:
@@ -76,18 +81,23 @@ class Cells:
         seconds = self.dialect.seconds.format(self.dialect.identifier(column.name))
         if column.zones is not None and len(column.zones) > 1 and self.dialect.has_offsets:
             raise InputError(
-                f"The times in {quote(column.name)} have offsets of no one zone, so the model takes "
-                "each as its own clock shows it, which a database does not keep. Convert them to "
-                "one zone, and refit."
+                f"The times in {quote(column.name)} have offsets of no one zone, so the model "
+                "takes each as its own clock shows it, which a database does not keep. Convert "
+                "them to one zone, and refit."
             )
         if column.zone is None or in_utc == self.dialect.has_offsets:
             return seconds
-        changes = zone_changes(column.zone)
-        if in_utc:
-            return f"({seconds} - {_offset(seconds, changes.clocks, changes.offsets)})"
-        return f"({seconds} + {_offset(seconds, changes.instants, changes.offsets)})"
-
-
-def _offset(seconds: str, changes: np.ndarray, offsets: np.ndarray) -> str:
-    tests = [f"WHEN {seconds} < {at} THEN {by}" for at, by in zip(changes, offsets, strict=False)]
-    return f"CASE {' '.join(tests)} ELSE {offsets[-1]} END" if tests else f"({offsets[0]})"
+        changes, sign = zone_changes(column.zone), "-" if in_utc else "+"
+        if not len(changes.instants):
+            return f"({seconds} {sign} ({changes.offsets[0]}))"
+        starts = changes.clocks if in_utc else changes.instants
+        pairs = zip([-FAR, *starts], changes.offsets, strict=True)
+        offset = self.dialect.offset.format(
+            seconds=seconds,
+            column=self.dialect.identifier(column.name),
+            zone=self.dialect.literal(column.zone),
+            starts=",".join(map(str, starts)),
+            offsets=",".join(map(str, changes.offsets)),
+            pairs=",".join(f"({start},{offset})" for start, offset in pairs),
+        )
+        return f"({seconds} {sign} {offset})"

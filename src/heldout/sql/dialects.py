@@ -24,6 +24,8 @@ class Dialect:
     """Reads a column of times as seconds since 1970. They are in UTC if it has offsets."""
     month: str | None
     """From whole days since 1970 to the month, from 1."""
+    offset: str = ""
+    """The offset of a zone at a time, in seconds: by its name, or from a list of its changes."""
     has_offsets: bool = True
     """False where a column of times holds only what the clock showed."""
     between: str | None = "LEAST(GREATEST({}, {}), {})"
@@ -40,8 +42,8 @@ class Dialect:
         from sqlglot import exp
 
         if isinstance(value, str):
-            text = exp.National(this=value) if self.name == "tsql" else exp.Literal.string(value)
-            return text.sql(self.name)
+            prefix = "N" if self.name == "tsql" else ""
+            return prefix + exp.Literal.string(value).sql(self.name)
         if isinstance(value, bool):
             return self.booleans[value]
         text = repr(float(value)) if isinstance(value, float) else repr(value)
@@ -53,7 +55,8 @@ class Dialect:
         low, high = self.literal(float(lower)), self.literal(float(upper))
         if self.between is not None:
             return self.between.format(value, low, high)
-        return f"CASE WHEN {value} < {low} THEN {low} WHEN {value} > {high} THEN {high} ELSE {value} END"
+        beyond = f"WHEN {value} < {low} THEN {low} WHEN {value} > {high} THEN {high}"
+        return f"CASE {beyond} ELSE {value} END"
 
 
 STANDARD = Dialect(
@@ -75,6 +78,9 @@ DIALECTS = {
         text="CAST({} AS TEXT) COLLATE BINARY",
         seconds="(ROUND((JULIANDAY({}) - 2440587.5) * 86400000) / 1000)",
         month="CAST(STRFTIME('%m', {} + 2440588) AS INTEGER)",
+        offset="(WITH heldout_zone(heldout_start, heldout_offset) AS (VALUES {pairs}) "
+        "SELECT heldout_offset FROM heldout_zone WHERE heldout_start <= {seconds} "
+        "ORDER BY heldout_start DESC LIMIT 1)",
         between="MIN(MAX({}, {}), {})",
     ),
     "duckdb": Dialect(
@@ -85,6 +91,7 @@ DIALECTS = {
         text="CAST({} AS TEXT)",
         seconds="EPOCH({})",
         month="MONTH(DATE '1970-01-01' + CAST({} AS INTEGER))",
+        offset="ROUND(EPOCH({column} AT TIME ZONE {zone}) - {seconds})",
     ),
     "postgres": Dialect(
         name="postgres",
@@ -94,6 +101,7 @@ DIALECTS = {
         text="CAST({} AS TEXT)",
         seconds="CAST(EXTRACT(EPOCH FROM {}) AS DOUBLE PRECISION)",
         month="EXTRACT(MONTH FROM DATE '1970-01-01' + CAST({} AS INTEGER))",
+        offset="ROUND(EXTRACT(EPOCH FROM {column} AT TIME ZONE {zone}) - {seconds})",
     ),
     "mysql": Dialect(
         name="mysql",
@@ -103,6 +111,7 @@ DIALECTS = {
         text="CONVERT({} USING utf8mb4) COLLATE utf8mb4_bin",
         seconds="(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {}) / 1e6)",
         month="MONTH(DATE '1970-01-01' + INTERVAL {} DAY)",
+        offset="ELT(1 + INTERVAL({seconds}, {starts}), {offsets})",
         has_offsets=False,
     ),
     "tsql": Dialect(
@@ -113,6 +122,9 @@ DIALECTS = {
         text="CAST({} AS NVARCHAR(4000)) COLLATE Latin1_General_BIN2",
         seconds="(DATEDIFF_BIG(MILLISECOND, '19700101', {}) / 1e3)",
         month="MONTH(DATEADD(DAY, {}, '19700101'))",
+        offset="(SELECT TOP 1 heldout_offset FROM (VALUES {pairs}) "
+        "AS heldout_zone(heldout_start, heldout_offset) WHERE heldout_start <= {seconds} "
+        "ORDER BY heldout_start DESC)",
         between=None,
         logarithm="LOG",
         booleans=("0", "1"),

@@ -149,9 +149,9 @@ class Destination:
                     _settle(self.folder)
 
 
-def folder_of_test(run: Path, test_id: str) -> Path:
-    """Where ``heldout test`` saves its result, unless it is told otherwise."""
-    return run / f"test-{test_id[:8]}"
+def folder_within(run: Path, kind: str, result_id: str) -> Path:
+    """Where ``heldout test`` and ``heldout monitor`` save, unless they are told otherwise."""
+    return run / f"{kind}-{result_id[:8]}"
 
 
 def is_part_of_run(path: Path) -> bool:
@@ -191,7 +191,7 @@ def _section(stored: Mapping[str, Any], key: str) -> Mapping[str, Any]:
 
 def _unlisted_files(stored: Mapping[str, Any]) -> list[str]:
     """The files of a run that does not list them, as none of format 1 does."""
-    if stored.get("kind") == "diagnose":
+    if stored.get("kind") in ("diagnose", "monitor"):
         return [REPORT]
     if stored.get("kind") in ("score", "test"):
         return [REPORT, PREDICTIONS]
@@ -278,9 +278,9 @@ def _settle(folder: Path) -> None:
 
 
 def _remove_tests(folder: Path, except_of: str) -> None:
-    """Remove what ``heldout test`` saved here for other runs, but no file of the user's."""
-    for test in folder.glob("test-*"):
-        if test.is_symlink() or not re.fullmatch(r"test-[0-9a-f]{8}(-\d+)?", test.name):
+    """Remove the tests and monitorings of other runs, but no file of the user's."""
+    for test in folder.glob("*-*"):
+        if test.is_symlink() or not re.fullmatch(r"(test|monitor)-[0-9a-f]{8}(-\d+)?", test.name):
             continue
         occupant = _occupant(test)
         if occupant is None or occupant.tested_run in (None, except_of):

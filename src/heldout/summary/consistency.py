@@ -9,13 +9,13 @@ from heldout.summary.result import EvaluationSummary, ResultSummary
 from heldout.summary.set_up import SetUp
 
 
-def inconsistencies(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
+def inconsistencies(summary: SetUp) -> Iterator[str]:
     """Yield each way in which the summary contradicts itself, as a clause."""
     yield from _of_target(summary)
     if isinstance(summary, DiagnosisSummary):
         if summary.complexity_curve and summary.param is None:
             yield "it has a `complexity_curve`, but no `param`"
-    else:
+    elif isinstance(summary, ResultSummary):
         yield from _of_models(summary)
         yield from _of_tables(summary)
         yield from _of_tree(summary)

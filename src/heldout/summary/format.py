@@ -11,13 +11,14 @@ from msgspec import Struct, ValidationError, field
 from heldout.errors import InputError
 from heldout.summary.consistency import inconsistencies
 from heldout.summary.diagnosis import DiagnosisSummary
+from heldout.summary.monitoring import MonitoringSummary
 from heldout.summary.result import EvaluationSummary, FinalTestSummary, ResultSummary
 from heldout.summary.set_up import SetUp, Verb
 from heldout.summary.values import PositiveCount, as_json, from_json
 
 FORMAT = 2
 
-Summary = ResultSummary | DiagnosisSummary
+Summary = ResultSummary | DiagnosisSummary | MonitoringSummary
 
 SUMMARY_OF_VERB: dict[Verb, type[Summary]] = {
     "evaluate": EvaluationSummary,
@@ -25,6 +26,7 @@ SUMMARY_OF_VERB: dict[Verb, type[Summary]] = {
     "score": ResultSummary,
     "test": FinalTestSummary,
     "diagnose": DiagnosisSummary,
+    "monitor": MonitoringSummary,
 }
 
 

@@ -10,7 +10,7 @@ from heldout.splits.splits import SplitKind
 from heldout.summary.findings import Finding
 from heldout.summary.values import Count, Label, Level, PositiveCount
 
-Verb = Literal["evaluate", "tree", "score", "test", "diagnose"]
+Verb = Literal["evaluate", "tree", "score", "test", "diagnose", "monitor"]
 Unit = Literal["rows", "groups", "blocks of time"]
 
 

@@ -27,6 +27,9 @@ def with_nulls(cells: pa.Array, options: ReadOptions) -> pa.Array:
     if may_hold_space(cells):
         cells = pc.utf8_trim_whitespace(cells)
     spellings = {*(MISSING_AMONG_TEXT - {*options.not_missing}), *map(str.strip, options.missing)}
+    # A column with fractions writes the code -999 as -999.0.
+    codes = [each for each in spellings if each.removeprefix("-").isdecimal()]
+    spellings |= {f"{code}.{'0' * places}" for code in codes for places in (1, 2, 3)}
     # Comparing lengths first is quicker than looking every cell up.
     longest = max((len(spelling.encode()) for spelling in spellings), default=0)
     is_short = pc.less_equal(pc.binary_length(cells), longest).fill_null(False)

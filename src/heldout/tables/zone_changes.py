@@ -22,7 +22,7 @@ class ZoneChanges:
 
     @property
     def clocks(self) -> np.ndarray:
-        """What the clock shows as it reaches each change. An hour that repeats is thus the first."""
+        """What the clock shows as it reaches each change. Of a repeated hour, the first counts."""
         return self.instants + self.offsets[:-1]
 
 

@@ -47,8 +47,8 @@ class DecisionTree(TreeEstimator):
     def export_sql(self, *, dialect: str | None = None) -> str:
         """Return a ``CASE`` that predicts the same, for missing cells and new categories too.
 
-        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``. Without
-        one it is standard SQL, which MySQL misreads.
+        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``.
+        Without one it is standard SQL, which MySQL misreads.
         """
         return sql.prediction_sql(*self._fitted(), dialect)
 

@@ -71,8 +71,8 @@ class RuleClassifier(ClassifierMixin, TreeEstimator):
     def export_sql(self, *, dialect: str | None = None) -> str:
         """Return a ``CASE`` expression that predicts the same.
 
-        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``. Without
-        one it is standard SQL, which MySQL misreads.
+        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``.
+        Without one it is standard SQL, which MySQL misreads.
         """
         check_is_fitted(self)
         return sql.prediction_sql(self.tree_, self.schema_, dialect)

@@ -56,3 +56,10 @@ def expected_score(summary: ResultSummary, metric: str) -> Score:
         map(convert, (selected.lower, selected.estimate, selected.upper))
     )
     return replace(score, estimate=estimate, lower=lower, upper=upper)
+
+
+def optimism_in(summary: ResultSummary, metric: str) -> float:
+    """Return the chosen model's score on the leaderboard, less the score to expect of it."""
+    own = (each for each in summary.scores if (each.model, each.metric) == (summary.best, metric))
+    naive = next((each.estimate for each in own), np.nan)
+    return float(np.nan_to_num(naive - expected_score(summary, metric).estimate))

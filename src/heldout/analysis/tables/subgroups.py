@@ -34,7 +34,7 @@ def period_scores(board: Scoreboard) -> list[PeriodScore]:
     if time is None:
         return []
     tested_times = time[study.splits.tested]
-    period = _periods(time, tested_times, study.roles.zone)
+    period = period_of_row(time, tested_times, study.roles.zone)
     if len(np.unique(tested_times)) < FEWEST_TIMES * len(period.categories):
         study = replace(study, roles=replace(study.roles, time=None))
     if study.splits.kind == "forward":
@@ -72,7 +72,7 @@ def _scores_by_part(
             yield name, n_rows, score
 
 
-def _periods(time: np.ndarray, tested_times: np.ndarray, zone: str | None) -> pd.Categorical:
+def period_of_row(time: np.ndarray, tested_times: np.ndarray, zone: str | None) -> pd.Categorical:
     """Return the period of each row, named by its first and last tested times."""
     ordered = np.sort(tested_times)
     n_periods = int(np.clip(len(ordered) // FEWEST_ROWS_PER_PERIOD, 1, MOST_PERIODS))

@@ -43,7 +43,7 @@ def as_onnx(model: Model, training: Schema, target: Target) -> bytes:
         label = output.label or output.values.then("ArgMax", axis=1, keepdims=0)
         labels = target.classes[target.encode(model.target.classes)]
         proba = _in_classes_of(target, output.values, model.target)
-        declared = {
+        declared: dict[str, tuple[Value, int, list[str | int]]] = {
             "predicted": (label.picks(labels), TYPE_OF_LABELS[labels.dtype.kind], ["rows"]),
             "proba": (proba, DOUBLE, ["rows", target.n_classes]),
         }

@@ -13,12 +13,14 @@ from heldout.report.figures import (
     diagnosis,
     explanation,
     intervals,
+    monitoring,
     regression,
     trees,
     two_classes,
 )
 from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.format import Summary
+from heldout.summary.monitoring import MonitoringSummary
 from heldout.summary.result import EvaluationSummary, ResultSummary
 from heldout.summary.set_up import SetUp
 
@@ -220,6 +222,28 @@ FIGURES: dict[str, FigureKind[Any]] = {
         explanation.selection,
         "Forward selection",
         "Where the line levels off, further features do not improve the held-out score.",
+    ),
+    "shifts": FigureKind(
+        MonitoringSummary,
+        lambda summary: bool(summary.shifts),
+        monitoring.shifts,
+        "Shifts",
+        "Orange bars are shifts that chance does not explain; few rows make all bars longer.",
+    ),
+    "predictions": FigureKind(
+        MonitoringSummary,
+        lambda summary: True,
+        monitoring.predictions,
+        "Predictions",
+        "How the predictions for these rows are spread, beside those for the held-out rows.",
+    ),
+    "expected": FigureKind(
+        MonitoringSummary,
+        lambda summary: any(not isnan(each.expected.estimate) for each in summary.periods),
+        monitoring.expected,
+        "Expected by period",
+        "The score to expect if the target depends on the features as it did; the band is the "
+        "promise.",
     ),
 }
 

@@ -20,6 +20,7 @@ from heldout.report.figures.canvas import (
     plain_numbers,
 )
 from heldout.summary.format import Summary
+from heldout.summary.monitoring import MonitoringSummary
 from heldout.summary.result import FinalTestSummary, ResultSummary
 
 MOST_COLUMNS = 15
@@ -30,32 +31,33 @@ def leaderboard(summary: ResultSummary, ax: Any) -> Any:
     names = [score.model for score in scores]
     special_colours = {BASELINE: MUTED, LAST_VALUE: MUTED, summary.best: BLUE}
     colours = [special_colours.get(name, SKY) for name in names]
-    ax = _dots(ax, metric_title(summary), names, scores, colours)
+    ax = dots(ax, metric_title(summary), names, scores, colours)
     if BASELINE in names:
         ax.axvline(scores[names.index(BASELINE)].estimate, color=MUTED, ls="--", lw=1, zorder=0)
-    _shade_promise(summary, ax)
+    shade_promise(summary, ax)
     return ax
 
 
 def periods(summary: ResultSummary, ax: Any) -> Any:
     scores = summary.period_scores
     names = [score.period for score in scores]
-    ax = _dots(ax, metric_title(summary), names, scores, [BLUE] * len(scores))
-    _shade_promise(summary, ax)
+    ax = dots(ax, metric_title(summary), names, scores, [BLUE] * len(scores))
+    shade_promise(summary, ax)
     return ax
 
 
 def importance(summary: Summary, ax: Any) -> Any:
     rows = importances_in(summary)[0][:MOST_COLUMNS]
     title = f"{label(score_lost(summary))} when shuffled"
-    ax = _dots(ax, title, [row.column for row in rows], rows, [BLUE] * len(rows))
+    ax = dots(ax, title, [row.column for row in rows], rows, [BLUE] * len(rows))
     ax.axvline(0, color=MUTED, ls="--", lw=1, zorder=0)
     return ax
 
 
-def _dots(
+def dots(
     ax: Any, title: str, names: list[str], rows: Sequence[Estimate], colours: list[str]
 ) -> Any:
+    """Draw each estimate on its interval, in a row of its own."""
     ax = canvas(ax, title, height=0.9 + 0.3 * len(rows))
     y = np.arange(len(rows))
     ax.hlines(y, [row.lower for row in rows], [row.upper for row in rows], colours, lw=2)
@@ -67,8 +69,8 @@ def _dots(
     return ax
 
 
-def _shade_promise(summary: ResultSummary, ax: Any) -> None:
-    if not isinstance(summary, FinalTestSummary):
+def shade_promise(summary: Summary, ax: Any) -> None:
+    if not isinstance(summary, FinalTestSummary | MonitoringSummary):
         return
     lower, upper = summary.promised.lower, summary.promised.upper
     if not (isnan(lower) or isnan(upper)):

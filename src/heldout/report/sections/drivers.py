@@ -17,13 +17,14 @@ from heldout.report.page import Section, TextTable
 from heldout.report.wording import class_names, interval_heading
 from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.format import Summary
+from heldout.summary.result import ResultSummary
 
 ON_A_SCREEN, IN_A_REPORT = 5, 15
 CLUSTERS_ON_A_SCREEN, MOST_WORDS, MOST_CLASSES = 2, 8, 8
 NOT_CAUSES = "This describes the model, not causes."
 
 
-def drivers(summary: Summary, *, whole: bool) -> Section | None:
+def drivers(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> Section | None:
     """List the columns by the score that is lost when each is shuffled."""
     alone, together = importances_in(summary)
     explanation = explanation_in(summary)

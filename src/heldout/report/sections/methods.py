@@ -26,7 +26,7 @@ INTERVAL_SOURCES: dict[str, str] = {
 }
 
 
-def methods(summary: Summary) -> Section:
+def methods(summary: ResultSummary | DiagnosisSummary) -> Section:
     sentences = [_design(summary), *_declared(summary)]
     if isinstance(summary, EvaluationSummary | DiagnosisSummary):
         sentences += _fitted_steps(summary.recipes)

@@ -35,7 +35,8 @@ def _facts(summary: SetUp) -> Iterator[tuple[str, str]]:
         yield "Costs", _costs_text(np.array(summary.costs), class_names(summary))
     roles = summary.roles
     if roles.groups is not None:
-        yield "Groups", f"{_column_text(roles.groups)}, {summary.splits.units:,} tested"
+        tested = "" if summary.kind == "monitor" else " tested"
+        yield "Groups", f"{_column_text(roles.groups)}, {summary.splits.units:,}{tested}"
     if roles.time is not None:
         yield "Time", _column_text(roles.time)
     if roles.sample_weight is not None:

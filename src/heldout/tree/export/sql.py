@@ -35,7 +35,7 @@ def rules_of(model: Tree | RuleList) -> list[Rule]:
 
 
 def prediction_sql(model: Tree | RuleList, schema: Schema, dialect_name: str | None) -> str:
-    """Return the expression that predicts as the model does, with a comment that names its dialect."""
+    """Return the expression that predicts as the model does. A comment names its dialect."""
     dialect = find_dialect(dialect_name)
     cells = Cells(dialect, schema)
     labels = model.target.decode(model.predictions).tolist()

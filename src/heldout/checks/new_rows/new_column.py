@@ -1,0 +1,164 @@
+"""One column of new rows, beside its histogram in training: whether it has shifted, and how.
+
+Each bin, and for numbers each run of bins from the lowest, gets Fisher's exact test. That holds for
+any number of rows, and sees one vanished category as well as a drift of the whole.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.stats import hypergeom
+
+from heldout.dataset.cells import comparable
+from heldout.dataset.profile import Histogram
+from heldout.digits import significant
+from heldout.errors import quote, quoted
+
+LEAST_SHIFT = 0.1
+"""The share of the rows that must have changed their bin."""
+DRASTIC = 4
+"""A smaller shift counts if one bin's share has grown, or shrunk, by this factor."""
+WORTH_A_TEST = 2
+"""Standard errors."""
+
+
+@dataclass(frozen=True, eq=False)
+class NewColumn:
+    histogram: Histogram
+    cells: pd.Series
+    groups: np.ndarray | None = None
+    rows_a_unit: float = 1.0
+    """Where the rows have groups that are not known, how many rows count as one."""
+
+    @cached_property
+    def bin_of_row(self) -> np.ndarray:
+        return self.histogram.bin_of(self.cells)
+
+    @cached_property
+    def before(self) -> np.ndarray:
+        """Each bin's share of the training rows."""
+        return np.array(self.histogram.counts) / sum(self.histogram.counts)
+
+    @cached_property
+    def now(self) -> np.ndarray:
+        return np.bincount(self.bin_of_row, minlength=len(self.before)) / len(self.cells)
+
+    @property
+    def size(self) -> float:
+        """The share of the rows that would have to change their bin: the total variation."""
+        return float(np.abs(self.now - self.before).sum() / 2)
+
+    @property
+    def unfamiliar(self) -> float:
+        """The share of the rows with a new category, or beyond the range of training."""
+        return float(self.now[:-1][self.before[:-1] == 0].sum())
+
+    def has_shifted(self, false_alarms: float) -> bool:
+        """Whether it has shifted by more than a trifle, and by more than chance would so often."""
+        before, now = self._compared_shares()
+        n_events = len(before) + (self.histogram.counts[-2] if self._is_category else 0)
+        is_clear = self._p_values(before, now) < false_alarms / n_events
+        is_drastic = np.maximum(before, now) >= DRASTIC * np.minimum(before, now)
+        return bool((is_clear & (is_drastic | (self.size >= LEAST_SHIFT))).any())
+
+    def how(self) -> str:
+        """Say in a few words what has changed most."""
+        phrases = self._of_categories() if self._is_category else self._of_numbers()
+        before, now = self.before[-1], self.now[-1]
+        gaps = [f"missing in {_change(before, now)}"] if abs(now - before) > self.size / 4 else []
+        return "; ".join([*gaps, *(phrases if now < 1 else ())])
+
+    @property
+    def _is_category(self) -> bool:
+        return self.histogram.kind == "category"
+
+    def _compared_shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the share of each event that is tested, in training and now."""
+        before, now = self.before.copy(), self.now
+        if not self._is_category:
+            return np.append(before, before[:-1].cumsum()[1:]), np.append(
+                now, now[:-1].cumsum()[1:]
+            )
+        # The listed categories were picked for being common in training, so new rows have more of
+        # the others: as many as occurred once (Good, 1953), or as chance has added to the listed.
+        *listed, other, _ = self.histogram.counts
+        by_chance = 2 * len(listed) * np.sqrt(min(listed)) if other else listed.count(1)
+        allowed = before[-2] + by_chance / sum(self.histogram.counts)
+        before[-2] = np.clip(now[-2], before[-2], allowed)
+        return before, now
+
+    def _p_values(self, before: np.ndarray, now: np.ndarray) -> np.ndarray:
+        """Test each event. Training's count gives way by one row, since it also set the bins."""
+        rows_a_unit = max(self.rows_a_unit, _design_effect(self.bin_of_row, self.groups))
+        n_old, n_new = (max(1, round(n / rows_a_unit)) for n in self._row_counts)
+        old = np.round(before * n_old + np.sign(now - before) * (before > 0)).clip(0, n_old)
+        new, pooled = np.round(now * n_new), (before * n_old + now * n_new) / (n_old + n_new)
+        error = np.sqrt(np.maximum(pooled * (1 - pooled), 0) * (1 / n_old + 1 / n_new))
+        tested, p_values = np.abs(now - before) > WORTH_A_TEST * error, np.ones(len(before))
+        if tested.any():
+            old, table = old[tested], (n_old + n_new, (old + new)[tested], n_old)
+            p_values[tested] = 2 * np.minimum(
+                hypergeom.cdf(old, *table), hypergeom.sf(old - 1, *table)
+            )
+        return p_values
+
+    @property
+    def _row_counts(self) -> tuple[int, int]:
+        return sum(self.histogram.counts), len(self.cells)
+
+    def _of_categories(self) -> Iterator[str]:
+        levels, before, now = self.histogram.bins, self.before[:-2], self.now[:-2]
+        if self.unfamiliar:
+            new = self.cells[self.bin_of_row == self.histogram.other_bin].value_counts()
+            yield f"new: {quoted(new.index[new > 0], limit=3)} in {_share(self.unfamiliar)}"
+        elif self.now[-2] - self.before[-2] > self.size / 2:
+            yield f"rare or new in {_change(self.before[-2], self.now[-2])}"
+        is_gone = (now == 0) & (before * len(self.cells) >= 5)
+        if is_gone.any():
+            gone = [level for level, each in zip(levels, is_gone, strict=True) if each]
+            yield f"gone: {quoted(gone, limit=3)}, from {_share(before[is_gone].sum())}"
+        elif levels and not self.unfamiliar:
+            k = int(np.abs(now - before).argmax())
+            yield f"{quote(levels[k], 30)} in {_change(before[k], now[k])}"
+
+    def _of_numbers(self) -> Iterator[str]:
+        edges, kind = self.histogram.bins, self.histogram.kind
+        if not edges:
+            return
+        values = np.asarray(comparable(self.cells, kind))
+        shares = self.before[:-1].cumsum() / self.before[:-1].sum()
+        if kind == "boolean":
+            true_before = 1 - np.append(0, shares)[np.searchsorted(edges, 0.5)]
+            yield f"true in {_change(true_before, np.nanmean(values))}"
+            return
+        median = edges[min(len(edges) - 1, int(np.searchsorted(shares, 0.5)))]
+        yield f"median {significant(np.nanmedian(values), 3)}, was {significant(median, 3)}"
+        if self.unfamiliar > self.size / 4:
+            yield f"{_share(self.unfamiliar)} beyond the range of training"
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 or share == 0 else f"{significant(100 * share, 2)}%"
+
+
+def _change(before: float, now: float) -> str:
+    return f"{_share(now)}, was {_share(before)}"
+
+
+def _design_effect(bin_of_row: np.ndarray, groups: np.ndarray | None) -> float:
+    """Estimate how many times more the bins' shares vary than they would for independent rows.
+
+    This is the first-order correction of Rao and Scott (1981).
+    """
+    if groups is None:
+        return 1.0
+    counts = pd.crosstab(groups, bin_of_row).to_numpy()
+    n_groups, n_bins = counts.shape
+    sizes, shares = counts.sum(axis=1), counts.sum(axis=0) / counts.sum()
+    if n_groups < 2 or n_bins < 2:
+        return float(sizes @ sizes / sizes.sum())
+    between_groups = ((counts - np.outer(sizes, shares)) ** 2 / shares).sum() / sizes.sum()
+    return max(1.0, between_groups * n_groups / (n_groups - 1) / (n_bins - 1))

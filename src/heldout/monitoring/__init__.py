@@ -1,0 +1,1 @@
+"""What new rows without labels can tell: what has shifted, and which score to expect."""

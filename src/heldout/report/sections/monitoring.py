@@ -1,0 +1,123 @@
+"""The headline and the sections of a monitoring."""
+
+from collections.abc import Iterator
+from math import isnan
+
+from heldout.dataset.target import spelling
+from heldout.digits import decimals, metric_name, number, significant, span, with_interval
+from heldout.errors import count, series
+from heldout.report.page import Section, TextTable
+from heldout.report.wording import interval_heading
+from heldout.summary.monitoring import ColumnShift, MonitoringSummary
+
+ON_A_SCREEN, IN_A_REPORT, UNSHIFTED_ON_A_SCREEN = 12, 100, 3
+MUCH_UNFAMILIAR = 0.05
+BLIND_SPOT = (
+    "The estimate comes from the model's own calibrated uncertainty. It cannot see a change in how "
+    "the target depends on the features: only labels show that, with heldout test."
+)
+
+
+def headline(summary: MonitoringSummary) -> str:
+    n_shifted = sum(row.shifted for row in summary.shifts)
+    if n_shifted:
+        state = f"{n_shifted:,} of {count(len(summary.shifts), 'column')} "
+        state += "has shifted." if n_shifted == 1 else "have shifted."
+    else:
+        state = (
+            "The predictions have shifted." if summary.predictions.shifted else "No shift is found."
+        )
+    expected, metric = summary.expected, metric_name(summary.metric)
+    if isnan(expected.estimate):
+        return f"{state} The {metric} of these rows cannot be estimated."
+    places = decimals(expected)
+    score = f"{metric} {number(expected.estimate, places)}"
+    interval = f"{interval_heading(summary)} {span(expected, places)}"
+    if _unfamiliar(summary) or summary.errors:
+        return f"{state} Do not trust the score that {summary.model} expects: {score} ({interval})."
+    return f"{state} Expect {summary.model} to score {score} on these rows ({interval})."
+
+
+def qualifiers(summary: MonitoringSummary) -> list[str]:
+    sentences = []
+    if unfamiliar := _unfamiliar(summary):
+        sentences.append(
+            f"It has never seen such values of {series(unfamiliar, limit=4)}, and so cannot know "
+            "how wrong it is."
+        )
+    if not isnan(summary.promised.estimate):
+        sentences.append(f"Training promised {with_interval(summary.promised)}.")
+    return [*sentences, BLIND_SPOT]
+
+
+def sections(summary: MonitoringSummary, *, whole: bool) -> Iterator[Section]:
+    if summary.shifts:
+        yield _columns(summary, whole=whole)
+    predictions = summary.predictions
+    text = (
+        f"The mean {output_name(summary)} is {significant(predictions.mean, 3)}. For the held-out "
+        f"rows of training it was {significant(predictions.mean_in_training, 3)}."
+    )
+    yield Section("Predictions", text=[text], figures=["predictions"])
+    if summary.periods:
+        yield _periods(summary)
+
+
+def output_name(summary: MonitoringSummary) -> str:
+    output, label = summary.predictions.output, spelling(summary.predictions.label)
+    if output == "value":
+        return f"predicted {summary.target}"
+    return f"share predicted as {label}" if output == "decision" else f"{output} of {label}"
+
+
+def _unfamiliar(summary: MonitoringSummary) -> list[str]:
+    """Name the columns that the model leans on, and whose values it often does not know."""
+
+    def is_unknown(row: ColumnShift) -> bool:
+        return row.unfamiliar + row.gaps * (row.gaps_in_training == 0) > MUCH_UNFAMILIAR
+
+    return [
+        row.column for row in summary.shifts if row.shifted and row.sensitive and is_unknown(row)
+    ]
+
+
+def _columns(summary: MonitoringSummary, *, whole: bool) -> Section:
+    n_shifted = sum(row.shifted for row in summary.shifts)
+    shown = summary.shifts[
+        : IN_A_REPORT if whole else min(ON_A_SCREEN, n_shifted or UNSHIFTED_ON_A_SCREEN)
+    ]
+    rows = [
+        [row.column, f"{row.size:.0%}", "yes" if row.shifted else "no", _matters(row), row.how]
+        for row in shown
+    ]
+    text = "The size is the share of the rows that would have to change to be like training's."
+    if any(not isnan(row.effect) for row in shown):
+        text += " In brackets is how far the shift moves the mean prediction."
+    if len(shown) < len(summary.shifts):
+        text += f" These are the first {len(shown):,} of {count(len(summary.shifts), 'column')}."
+    table = TextTable(["column", "size", "shifted", "sensitive", "how"], rows, "lrlll")
+    return Section("Columns", table, [text], figures=["shifts"])
+
+
+def _matters(row: ColumnShift) -> str:
+    answer = "yes" if row.sensitive else "no"
+    if isnan(row.effect):
+        return answer
+    return f"{answer} ({'+' if row.effect > 0 else ''}{significant(row.effect, 2)})"
+
+
+def _periods(summary: MonitoringSummary) -> Section:
+    places = min(decimals(each.expected) for each in summary.periods)
+    rows = [
+        [
+            each.period,
+            f"{each.rows:,}",
+            significant(each.mean_prediction, 3),
+            f"{number(each.expected.estimate, places)} ({span(each.expected, places)})",
+            series(each.shifted, limit=3),
+        ]
+        for each in summary.periods
+    ]
+    header = ["period", "rows", "mean", f"expected {metric_name(summary.metric)}", "shifted"]
+    text = "Each period is held against all training rows, so a season alone can be a shift."
+    return Section("By period", TextTable(header, rows, "lrrrl"), [text], figures=["expected"])

@@ -1,0 +1,211 @@
+"""A run's model on new rows that have no labels."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from heldout.analysis.inference.promise import against_promise, expected_score, optimism_in
+from heldout.analysis.tables.subgroups import period_of_row
+from heldout.checks.new_rows.new_column import NewColumn
+from heldout.checks.new_rows.shift import new_columns, shifts_among
+from heldout.dataset.features import Features, as_features, as_frame, take_rows
+from heldout.dataset.fingerprint import digest
+from heldout.dataset.roles import Roles, read_roles
+from heldout.errors import InputError, count
+from heldout.explain.output import outputs
+from heldout.monitoring.expected import Forecast
+from heldout.monitoring.findings import shift_findings
+from heldout.monitoring.predictions import LEAST_MOVE, effects_of_shifts, prediction_shift
+from heldout.predictions import Predicted
+from heldout.results.contributions import background_like
+from heldout.results.predict import of_used_columns, read_and_predict, training_schema
+from heldout.results.roles import roles_of_new_rows
+from heldout.results.run import Run, model_of, training_errors, training_of
+from heldout.results.summarise import versions
+from heldout.summary.format import FORMAT
+from heldout.summary.monitoring import ColumnShift, Expected, MonitoredPeriod, MonitoringSummary
+from heldout.summary.result import EvaluationSummary
+from heldout.summary.scores import Promise
+from heldout.summary.set_up import RoleColumns, SetUp, SplitScheme
+from heldout.summary.values import as_stored
+
+FALSE_ALARMS = 0.02
+"""The most that the chance of any column's being called shifted can be, where none is."""
+MOST_EFFECTS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class _NewRows:
+    run: Run
+    X: Features
+    predicted: Predicted
+    roles: Roles
+
+    def take(self, rows: np.ndarray) -> "_NewRows":
+        return _NewRows(
+            self.run, take_rows(self.X, rows), self.predicted.take(rows), self.roles.take(rows)
+        )
+
+    @property
+    def n_groups(self) -> int | None:
+        """Where training had groups and these rows name none, they are taken to be as large."""
+        trained, profile = training_of(self.run)
+        if self.roles.groups is not None:
+            return len(np.unique(self.roles.groups))
+        return (
+            max(1, self.X.shape[0] * len(profile.groups) // trained.rows)
+            if len(profile.groups)
+            else None
+        )
+
+    @property
+    def rows_a_unit(self) -> float:
+        return self.X.shape[0] / (self.n_groups or self.X.shape[0])
+
+    @cached_property
+    def columns(self) -> dict[str, NewColumn]:
+        schema = training_schema(self.run)
+        profile = of_used_columns(training_of(self.run)[1], schema)
+        if not profile.histograms:
+            return {}
+        named, groups = as_frame(self.X).set_axis(schema.names, axis=1), self.roles.groups
+        size = self.rows_a_unit if groups is None else 1.0
+        columns = new_columns(named, profile, groups)
+        return {name: replace(column, rows_a_unit=size) for name, column in columns.items()}
+
+    def expected(self, forecast: Forecast) -> Expected:
+        weights = np.ones(self.X.shape[0]) if self.roles.weights is None else self.roles.weights
+        return forecast.expected(self.predicted, weights, self.n_groups)
+
+
+def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> MonitoringSummary:
+    """``Result.monitor`` describes the arguments."""
+    trained, _ = training_of(run)
+    rows = as_features(rows)
+    X, predicted = read_and_predict(run, rows)
+    by_role, _ = roles_of_new_rows(trained, rows, given_roles)
+    for role, values in by_role.items():
+        if isinstance(values, str):
+            raise InputError(f"The rows have no column {values!r} to take as {role}.")
+    roles = read_roles(X.shape[0], **by_role).in_zone(run.study.roles.zone)
+    new, measure, conformal = _NewRows(run, X, predicted, roles), run.measure, run.conformal
+
+    promise = expected_score(trained, measure.name)
+    optimism = optimism_in(trained, measure.name)
+    forecast = Forecast(conformal, measure, promise, optimism, trained.level, trained.splits.units)
+    expected = new.expected(forecast)
+    verdict = against_promise(expected, promise, measure.sign)
+    shifts = _column_shifts(new, outputs(conformal.cases.predicted, conformal.cases.target))
+    predictions = prediction_shift(conformal, predicted, new.rows_a_unit)
+    of_training = {name: getattr(trained, name) for name in SetUp.__struct_fields__}
+    set_up = structs.replace(
+        SetUp(**of_training),
+        format=FORMAT,
+        kind="monitor",
+        id=digest(trained.id, X, *vars(roles).values())[:32],
+        command=None,
+        reading=None,
+        versions=versions(),
+        rows=X.shape[0],
+        roles=RoleColumns(**{role: _name_of(values) for role, values in by_role.items()}),
+        splits=SplitScheme("fixed", "none", 1, 1, 0.0, new.n_groups or X.shape[0], "rows"),
+        metric=measure.name,
+        greater_is_better=measure.greater_is_better,
+        assumed=[],
+        notes=list(_notes(new, trained)),
+        muted=[],
+        findings=[*training_errors(trained), *shift_findings(shifts, predictions)],
+    )
+    summary = MonitoringSummary(
+        **structs.asdict(set_up),
+        model=trained.best,
+        expected=expected,
+        promised=Promise(
+            promise.estimate, promise.lower, promise.upper, verdict, trained.id, trained.level
+        ),
+        shifts=shifts,
+        predictions=predictions,
+        periods=list(_periods(new, forecast, predictions.label)),
+    )
+    return as_stored(summary)
+
+
+def _name_of(values: Any) -> str | bool:
+    return str(values.name) if isinstance(values, pd.Series) and values.name is not None else True
+
+
+def _column_shifts(new: _NewRows, held_out: np.ndarray) -> list[ColumnShift]:
+    shifted = shifts_among(new.columns, FALSE_ALARMS)
+    effects = _effects(new, list(shifted)[:MOST_EFFECTS])
+    explanation = training_of(new.run)[0].explanation
+    drivers = explanation.drivers if explanation else None
+    importance = {row.column: row for row in drivers.importance} if drivers else {}
+    needed = {name for name, row in importance.items() if row.lower > 0}
+    for cluster in drivers.together if drivers else ():
+        needed |= set(cluster.columns if cluster.lower > 0 else ())
+
+    rows = []
+    for name, column in new.columns.items():
+        effect = effects.get(name, np.full(held_out.shape[1], np.nan))
+        moves = bool((np.abs(effect) > LEAST_MOVE * held_out.std(axis=0)).any())
+        rows.append(
+            ColumnShift(
+                column=name,
+                size=column.size,
+                shifted=name in shifted,
+                how=column.how(),
+                unfamiliar=column.unfamiliar,
+                gaps=float(column.now[-1]),
+                gaps_in_training=float(column.before[-1]),
+                importance=importance[name].estimate if name in importance else np.nan,
+                effect=float(effect[0] if len(effect) == 1 else np.abs(effect).max()),
+                sensitive=moves or name in needed or (drivers is None and name not in effects),
+            )
+        )
+    return sorted(rows, key=lambda row: (not row.shifted, -row.size))
+
+
+def _effects(new: _NewRows, names: list[str]) -> Mapping[str, np.ndarray]:
+    background = background_like(new.run, new.X)
+    if names and background is not None:
+        positions = [training_schema(new.run).names.index(name) for name in names]
+        model, target = model_of(new.run), new.run.summary.empty_target()
+        with suppress(ValueError, TypeError):  # a user's model may refuse made-up rows
+            effects = effects_of_shifts(model, new.X, background, positions, target)
+            return dict(zip(names, effects, strict=True))
+    return {}
+
+
+def _periods(new: _NewRows, forecast: Forecast, label: Any) -> Iterator[MonitoredPeriod]:
+    time, target = new.roles.time, forecast.conformal.cases.target
+    periods = None if time is None else period_of_row(time, time, new.roles.zone)
+    if periods is None or len(periods.categories) < 2:
+        return
+    output = target.find(label) if target.n_classes > 2 else 0
+    for code, name in enumerate(periods.categories):
+        part = new.take(np.flatnonzero(periods.codes == code))
+        yield MonitoredPeriod(
+            period=name,
+            rows=part.X.shape[0],
+            sizes={name: column.size for name, column in part.columns.items()},
+            shifted=list(shifts_among(part.columns, FALSE_ALARMS / len(periods.categories))),
+            mean_prediction=float(outputs(part.predicted, target)[:, output].mean()),
+            expected=part.expected(forecast),
+        )
+
+
+def _notes(new: _NewRows, trained: EvaluationSummary) -> Iterator[str]:
+    if new.n_groups is not None and new.roles.groups is None:
+        yield "Training had groups, and these rows name none, so they count as groups of that size."
+    used = [column for column in training_schema(new.run).listed if not column.empty]
+    if left_out := (len(used) or trained.features) - len(new.columns):
+        yield (
+            f"The run keeps no histogram of {count(left_out, 'column')}, such as an identifier, so "
+            "a shift there shows only in the predictions."
+        )
