@@ -1,6 +1,7 @@
 """Two runs on the same rows: their paired difference, what changed, and the gate."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -142,6 +143,6 @@ def test_strict_fails_on_an_error_in_every_command(cli):
         ("monitor", "leak", "leak.csv"),
         ("compare", "leak", "clean", "--margin", 0.01),
     ):
-        assert "--strict fails on target-leak" in cli(*command, "--strict", code=3).stderr.replace(
-            "test-overlap and ", ""
+        assert re.search(
+            "--strict fails on .*target-leak", cli(*command, "--strict", code=3).stderr
         )

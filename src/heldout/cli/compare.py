@@ -54,7 +54,7 @@ def _within_margin(summary: "ComparisonSummary") -> list[Verdict]:
     for row in summary.comparisons:
         worst = summary.worst_case(row)
         is_met = worst < summary.margin
-        how = f"at most {significant(worst, 3)} worse" if worst > 0 else "no worse"
-        outcome = f"{'within' if is_met else 'beyond'} the margin of {significant(summary.margin)}"
-        verdicts.append((is_met, f"{row.model} is {how} than {row.against}, which is {outcome}."))
+        how = f"may be {significant(worst, 3)} worse" if worst > 0 else "is no worse"
+        outcome = f"The margin of {significant(summary.margin)} is {'met' if is_met else 'not met'}"
+        verdicts.append((is_met, f"{outcome}: {row.model} {how} than {row.against}."))
     return verdicts

@@ -49,20 +49,22 @@ class Forecast:
         values = self._drawn_scores(predicted, weights)
         if not len(values):
             return UNKNOWN
+        promise, (low, high) = self.promise, self.measure.bounds(self.conformal.cases.target)
         shown = np.array([self.measure.shown(value) for value in values])
         middle = self.measure.shown(float(values.mean()))
-        by_luck = np.abs(np.quantile(shown, [(1 - self.level) / 2, (1 + self.level) / 2]) - middle)
+        of_draws = np.quantile(shown, [(1 - self.level) / 2, (1 + self.level) / 2])
+        estimate = float(np.clip(middle - self.optimism, low, high))
 
-        promise, (low, high) = self.promise, self.measure.bounds(self.conformal.cases.target)
-        of_training = np.array([promise.estimate - promise.lower, promise.upper - promise.estimate])
-        if np.isinf(high) and promise.estimate > 0:  # the uncertainty of a loss grows with it
-            of_training *= middle / promise.estimate
+        # The uncertainty of a loss grows with it, so that is carried over as a ratio.
+        is_ratio = np.isinf(high) and min(promise.lower, estimate, of_draws[0]) > 0
+        to_scale, from_scale = (np.log, np.exp) if is_ratio else (np.positive, np.positive)
+        by_luck = np.abs(to_scale(of_draws) - to_scale(middle))
+        of_training = np.abs(to_scale([promise.lower, promise.upper]) - to_scale(promise.estimate))
         if n_groups is not None:  # whose rows miss together
             by_luck = np.maximum(by_luck, of_training * np.sqrt(self.training_units / n_groups))
-        below, above = np.hypot(by_luck, of_training * np.sqrt(self._thinness(predicted)))
-        estimate = middle - self.optimism
-        ends = np.clip([estimate, estimate - below, estimate + above], low, high)
-        return Expected(*ends.tolist())
+        reach = np.hypot(by_luck, of_training * np.sqrt(self._thinness(predicted)))
+        lower, upper = np.clip(from_scale(to_scale(estimate) + reach * [-1, 1]), low, high)
+        return Expected(estimate, float(lower), float(upper))
 
     def _drawn_scores(self, predicted: Predicted, weights: np.ndarray) -> np.ndarray:
         draw, rng = self._outcomes(predicted), np.random.default_rng(0)

@@ -59,7 +59,7 @@ def _of_numbers(cases: Cases, scale: Callable[[np.ndarray], np.ndarray]) -> Outc
 
 
 def _of_classes(cases: Cases, n_rows: float) -> Outcomes:
-    """Recalibrate by a logistic model: a broken line of the log odds, and a shift for each class."""
+    """Recalibrate by a logistic model: a broken line of the log odds, and a shift a class."""
     scores = cases.predicted.score
     finite = np.zeros(1) if scores is None else scores[np.isfinite(scores)]
     centre, spread = finite.mean(), finite.std() or 1.0

@@ -134,8 +134,14 @@ class NewColumn:
             true_before = 1 - np.append(0, shares)[np.searchsorted(edges, 0.5)]
             yield f"true in {_change(true_before, np.nanmean(values))}"
             return
-        median = edges[min(len(edges) - 1, int(np.searchsorted(shares, 0.5)))]
-        yield f"median {significant(np.nanmedian(values), 3)}, was {significant(median, 3)}"
+        moved = np.abs(self.now[:-1].cumsum() / self.now[:-1].sum() - shares)[:-1]
+        middle, cut = min(len(edges) - 1, int(np.searchsorted(shares, 0.5))), int(moved.argmax())
+        median = np.nanmedian(values)
+        if median != edges[middle] and moved[middle] >= moved[cut] / 2:
+            yield f"median {significant(median, 3)}, was {significant(edges[middle], 3)}"
+        elif moved[cut] > 0 and cut > 0:
+            above = np.mean(values[~np.isnan(values)] > edges[cut])
+            yield f"above {significant(edges[cut], 3)} in {_change(1 - shares[cut], above)}"
         if self.unfamiliar > self.size / 4:
             yield f"{_share(self.unfamiliar)} beyond the range of training"
 

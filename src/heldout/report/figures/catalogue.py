@@ -228,7 +228,8 @@ FIGURES: dict[str, FigureKind[Any]] = {
         lambda summary: bool(summary.shifts),
         monitoring.shifts,
         "Shifts",
-        "Orange bars are shifts that chance does not explain; few rows make all bars longer.",
+        "The share of the rows that would have to change. Orange bars count as shifts: they are "
+        "beyond chance, and large or drastic. Few rows make all bars longer.",
     ),
     "predictions": FigureKind(
         MonitoringSummary,

@@ -21,7 +21,7 @@ from heldout.summary.monitoring import MonitoringSummary
 
 def shifts(summary: MonitoringSummary, ax: Any) -> Any:
     rows = summary.shifts[:MOST_COLUMNS]
-    ax = canvas(ax, "share of the rows that would have to change", height=0.9 + 0.3 * len(rows))
+    ax = canvas(ax, "size of the shift", height=0.9 + 0.3 * len(rows))
     colours = [ORANGE if row.shifted else SKY for row in rows]
     ax.barh(np.arange(len(rows)), [row.size for row in rows], color=colours)
     ax.set_yticks(np.arange(len(rows)), [label(row.column) for row in rows])

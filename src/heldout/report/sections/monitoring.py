@@ -11,7 +11,7 @@ from heldout.report.wording import interval_heading
 from heldout.summary.monitoring import ColumnShift, MonitoringSummary
 
 ON_A_SCREEN, IN_A_REPORT, UNSHIFTED_ON_A_SCREEN = 12, 100, 3
-MUCH_UNFAMILIAR = 0.05
+MUCH_UNFAMILIAR = 0.1
 BLIND_SPOT = (
     "The estimate comes from the model's own calibrated uncertainty. It cannot see a change in how "
     "the target depends on the features: only labels show that, with heldout test."
