@@ -74,7 +74,7 @@ def row_of(case, replications):
     return *case[:3], f"{case[3]:,}", *(f"{each:.3f}" for each in np.mean(runs, axis=0))
 
 
-def main(replications=40):
+def main(replications=16):
     header = ["model", "target", "independent", "rows", "in order", "noise holds 0", "is above 0"]
     table(header, (row_of(case, replications) for case in CASES))
 

@@ -84,7 +84,7 @@ def rows_of_table(n_splits):
     yield "mean", *(f"{each:.3f}" for each in np.nanmean(found, axis=0))
 
 
-def main(n_splits=12):
+def main(n_splits=6):
     header = ["data", "false shifts", "unit found", "category found"]
     table([*header, "error over training's", "interval holds"], rows_of_table(n_splits))
 

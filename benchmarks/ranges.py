@@ -82,7 +82,7 @@ def rows_of_numbers(n_splits):
     yield "mean", *(f"{each:.3f}" for each in means)
 
 
-def main(n_splits=5):
+def main(n_splits=3):
     header = ["data", "held", "of the highest fifth", "MAPIE: held", "of the highest fifth"]
     table([*header, "interval score over MAPIE's"], rows_of_numbers(n_splits))
     rows = (

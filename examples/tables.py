@@ -59,3 +59,5 @@ if __name__ == "__main__":
     predictions(500).to_csv("predictions.csv", index=False)
     visits(80, 5).to_csv("visits.csv", index=False)
     sales(500).to_csv("sales.csv", index=False)
+    june = loans(300)[0].drop(columns="outcome")
+    june.assign(income=1_000 * june.income).to_csv("june.csv", index=False)

@@ -2,9 +2,11 @@
 
 import doctest
 import importlib
+import json
 import re
 import runpy
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -40,7 +42,11 @@ def test_a_guide_prints_what_it_shows(page, cli):
         assert doctest.OutputChecker().check_output(shown or "...", printed, LOOSELY), printed
     for config in blocks(page, "toml"):
         Path("run.toml").write_text(config)
-        assert "tree[money]" in cli("evaluate", "loans.csv", "--config", "run.toml").stdout
+        summary = json.loads(cli("evaluate", "loans.csv", "--config", "run.toml", "--json").stdout)
+        fitted = {
+            each["name"].partition("[")[0] for each in summary["models"] if not each["failure"]
+        }
+        assert fitted == {*tomllib.loads(config)["models"], "baseline"}
     code = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, "", "", 0)
     assert not doctest.DocTestRunner(optionflags=LOOSELY).run(code).failed
 
