@@ -203,3 +203,10 @@ def test_the_command_saves_a_report_and_is_strict_on_request(cli, result):
     assert len(list(Path("run").glob("monitor-*"))) == 2
     fitted("stump", customers(), "churn").save("run", force=True)
     assert not list(Path("run").glob("monitor-*"))
+
+
+@pytest.mark.parametrize(
+    "rows", [NEW[:1], NEW[:40].assign(age=np.nan, plan=None), NEW[:1].iloc[[0] * 50]]
+)
+def test_one_row_an_empty_column_and_equal_rows_give_a_whole_report(result, rows):
+    assert "<svg" in result.monitor(rows).to_html()

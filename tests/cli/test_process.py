@@ -213,7 +213,11 @@ def test_forked_workers_share_large_arrays_quietly_and_give_the_same_report():
         options = "--models", "linear,extra_boosting,blend", "--jobs", jobs, "--out", jobs
         code, errors = finish(*words, *options)
         assert code == 0
-        assert all(line.startswith(("Fitting", "Saved")) for line in errors.split("\n") if line)
+        assert all(
+            line.startswith(("Fitting", "Shuffling", "Saved"))
+            for line in errors.split("\n")
+            if line
+        )
         runs.append(h.load(str(jobs)))
     pd.testing.assert_frame_equal(runs[0].scores(), runs[1].scores(), check_exact=True)
     figures = [

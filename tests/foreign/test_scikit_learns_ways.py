@@ -179,3 +179,8 @@ def test_a_wrong_estimator_in_a_config_file_is_named(cli, table, message):
     customers().to_csv("c.csv", index=False)
     Path("run.toml").write_text(f'target = "churn"\n[estimators.mine]\n{table}\n')
     assert message in cli("evaluate", "c.csv", "--config", "run.toml", code=2).stderr
+
+
+def test_exporting_a_model_of_your_own_is_refused_without_asking_for_trust(cli):
+    fitted(Echo(), np.linspace(0.1, 0.9, 120)[:, None]).save("run")
+    assert "not one of heldout's own" in cli("export", "run", "--out", "m.onnx", code=2).stderr

@@ -109,7 +109,7 @@ class JobCache:
                 result.output.check()
         except DamagedError:
             return None
-        if is_new_here:
+        if is_new_here and job.is_a_fit:
             self.checkpoint.reused += 1
         return result
 

@@ -47,6 +47,7 @@ class Job(ABC, Generic[Output]):
     """A subclass adds the fields that its work depends on, and the type of its output."""
 
     output_type: ClassVar[type]
+    is_a_fit: ClassVar[bool] = True
 
     model: str
     number: int

@@ -34,6 +34,7 @@ class Shuffle(Job[Predicted]):
     """Predicts the rows once for each set of columns, with their donors' cells in those."""
 
     output_type = Predicted
+    is_a_fit = False
 
     fitted: SplitModel
     rows: np.ndarray

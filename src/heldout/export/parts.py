@@ -7,6 +7,11 @@ from heldout.errors import InputError, quoted
 from heldout.model.model import Blend, Model
 from heldout.model.predictors.foreign import Foreign
 
+NOT_OUR_OWN = (
+    "The model is, or holds, an estimator that is not one of heldout's own, and so cannot be "
+    "exported. Use its library's tools on result.model, or choose among the built-ins."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -37,10 +42,7 @@ def _in_feature_set(model: Model, names: list[str], named: bool) -> list[str]:
 
 def _columns(model: Model, names: list[str]) -> list[Column]:
     if isinstance(model.predictor, Foreign) or model.schema is None:
-        raise InputError(
-            "The model is, or holds, an estimator that is not one of heldout's own, and so cannot "
-            "be exported. Use its library's tools on result.model, or choose among the built-ins."
-        )
+        raise InputError(NOT_OUR_OWN)
     if texts := model.schema.text_names:
         raise InputError(
             f"The model reads the text in {quoted(texts)}, which cannot be exported: other "

@@ -4,10 +4,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from heldout.errors import InputError, quote, quoted, warn
+from heldout.export.parts import NOT_OUR_OWN
 from heldout.export.sql import as_sql
 from heldout.files import write_bytes, write_text
 from heldout.results.predict import training_schema
 from heldout.results.run import Run, model_of, training_of
+from heldout.storage.model import UntrustedModelError
 
 
 def export_run(run: Run, path: Path, dialect: str | None) -> None:
@@ -18,7 +20,10 @@ def export_run(run: Run, path: Path, dialect: str | None) -> None:
     if suffix == ".onnx" and dialect is not None:
         raise InputError("A dialect is for SQL, and this file is ONNX. Leave it out.")
     summary, _ = training_of(run)
-    model, schema, target = model_of(run), training_schema(run), summary.empty_target()
+    try:
+        model, schema, target = model_of(run), training_schema(run), summary.empty_target()
+    except UntrustedModelError:  # trusting it would not help
+        raise InputError(NOT_OUR_OWN) from None
     if suffix == ".sql":
         write_text(path, as_sql(model, schema, target, dialect))
         if dialect is None:

@@ -37,6 +37,10 @@ from heldout.tuning.options import Tuning
 JSON_FILE, ARRAYS_FILE, SKOPS_FILE = "model.json", "model.npz", "model.skops"
 
 
+class UntrustedModelError(InputError):
+    """The stored model holds a type that the user has not said that they trust."""
+
+
 class _Envelope(msgspec.Struct):
     """What ``model.json`` holds, and with the attachments what ``model.skops`` holds."""
 
@@ -84,7 +88,7 @@ def load_model(
     except DamagedError as error:
         raise InputError(f"{subject} is damaged ({error}); {files.repair}") from error
     except skops_file.UntrustedError as error:
-        raise InputError(
+        raise UntrustedModelError(
             f"{subject} holds {quoted(error.types)}, and loading such types could run their code. "
             f"If you trust the folder, pass --trust {' --trust '.join(error.types)}, or use "
             f"heldout.load(path, trust={error.types!r})."

@@ -22,7 +22,7 @@ class RecipePart(msgspec.Struct, frozen=True):
     outliers: Any = None
     scale: Any = None
     select: Any = None
-    select_by: str | None = None
+    select_by: Any = None
     reduce: Any = None
     resample: Any = None
     # Tuned
