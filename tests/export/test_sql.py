@@ -107,7 +107,9 @@ def test_sql_server_gets_what_it_can_parse_and_no_true(case, tmp_path):
     text = result.export(tmp_path / "m.sql", dialect="tsql").read_text(encoding="utf-8")
     parsed = sqlglot.parse_one(f"SELECT {text} FROM t", "tsql")
     assert not parsed.find(sqlglot.exp.Boolean)
-    assert {each.name for each in parsed.find_all(sqlglot.exp.Column)} <= set(X.columns)
+    # sqlglot 26 takes the unit of a difference of dates for a column.
+    columns = {each.name for each in parsed.find_all(sqlglot.exp.Column)} - {"MILLISECOND"}
+    assert columns <= set(X.columns)
 
 
 def test_with_no_dialect_it_is_standard_and_says_so_but_refuses_dates(tmp_path):

@@ -103,7 +103,7 @@ def _with_weights(scoring: Any) -> Any:
     if isinstance(scoring, Mapping):
         return {name: _with_weights(each) for name, each in scoring.items()}
     scorer = get_scorer(scoring)
-    if hasattr(scorer, "set_score_request") and private.leaves_weights_open(scorer, "score"):
+    if hasattr(scorer, "set_score_request") and private.scorer_leaves_weights_open(scorer):
         scorer.set_score_request(sample_weight=True)
     return scorer
 

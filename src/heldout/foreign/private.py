@@ -71,6 +71,15 @@ def leaves_weights_open(estimator: Any, method: str) -> bool:
     return own is not None and getattr(own, method).requests.get("sample_weight", False) is None
 
 
+def scorer_leaves_weights_open(scorer: Any) -> bool:
+    """Whether a scorer takes weights, and nobody has said if routing should bring them.
+
+    In scikit-learn 1.7, a scorer's routing does not list the parameters that it could take.
+    """
+    requests = get_routing_for_object(scorer).score.requests
+    return bool(scorer._accept_sample_weight()) and requests.get("sample_weight") is None
+
+
 def configuration(estimator: Any) -> dict[str, Any]:
     """What ``set_fit_request`` and ``set_output`` have changed, which is in no parameter."""
     found = {}
