@@ -99,3 +99,11 @@ def test_a_ledger_goes_on_counting(saved):
     assert not reused(heldout.load(saved / "tree-run"))
     [message] = reused(heldout.evaluate("stump", table(), "y", cv=3))
     assert message.startswith("2 distinct models")
+
+
+def test_a_stored_monitoring_opens_whole():
+    """A tree of ``table()`` was given the same rows, with their sizes times 1,000."""
+    monitoring = heldout.load(Path(__file__).with_name("saved") / "format-2" / "monitoring")
+    shifted = monitoring.shifts().set_index("column").shifted
+    assert shifted.to_dict() == {"size": True, "colour": False}
+    assert all("size" in text for text in (str(monitoring), monitoring.to_html()))
