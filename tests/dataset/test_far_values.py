@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import heldout as h
 from heldout.dataset.extent import learn_extent
@@ -74,3 +75,16 @@ def test_an_ordinary_tail_is_seldom_far(draw, n):
         extent = learn_extent(draw(rng, n))
         shares.append(extent.is_gap(draw(rng, 5_000)).mean())
     assert np.mean(shares) < 1 / (2 * n) + 1e-4
+
+
+def test_an_array_with_a_far_value_goes_whole_to_a_users_model_and_with_a_gap_to_ours():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    y = X[:, 0] + rng.normal(size=200)
+    X[7, 1] = 999_999
+    sets = {"two": [0, 1], "all": [0, 1, 2]}
+    for name, columns in sets.items():
+        result = h.evaluate(LinearRegression(), X, y, cv=3, feature_sets={name: columns})
+        expected = LinearRegression().fit(X[:, columns], y).predict(X[:5, columns])
+        assert result.predict(X[:5]).predicted.to_numpy() == pytest.approx(expected)
+    assert "far-values" in [finding.code for finding in h.evaluate("linear", X, y).findings]

@@ -98,7 +98,11 @@ class Dataset:
         if columns is None:
             return self
         if columns not in self._feature_sets:
-            self._feature_sets[columns] = replace(self, X=take_columns(self.X, columns))
+            typing = self.typing
+            if isinstance(self.X, np.ndarray) and typing.given is not None:  # it has no labels
+                typing = replace(typing, given=take_columns(typing.given, columns))
+            X = take_columns(self.X, columns)
+            self._feature_sets[columns] = replace(self, X=X, typing=typing)
         return self._feature_sets[columns]
 
     def columns_of(self, schema: InputSpec, rows: np.ndarray | slice) -> Features:

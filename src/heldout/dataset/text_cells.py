@@ -50,7 +50,9 @@ class Typing:
         """The columns of the typed table ``X``, as the user gave them."""
         if self.given is None:
             return X
-        if X.columns.equals(pd.DataFrame(self.given[:0]).columns):
+        if not isinstance(X, pd.DataFrame) or X.columns.equals(
+            pd.DataFrame(self.given[:0]).columns
+        ):
             return self.given
         return take_columns(self.given, X.columns.tolist())
 
