@@ -39,6 +39,7 @@ from heldout.summary.tables import TreeOutline
 from heldout.summary.values import as_json, from_json
 from heldout.tree.base import TreeEstimator
 from heldout.tree.export.text import outline
+from heldout.tree.pruning.methods import BY_HELD_OUT_LOSS
 
 A_TREE_VARIES = (
     "A single tree can change a lot when it is refitted, so its interval may miss more often than "
@@ -237,6 +238,7 @@ def _tree_of(model: Model) -> TreeOutline | None:
         path = path[path.index.isin(spaced) | path["chosen"]]
     parts = outline(final.tree_, final.schema_, final.criterion) | {
         "pruning": final.pruning,
+        "by_brier": getattr(final, "loss", None) == "brier" and final.pruning in BY_HELD_OUT_LOSS,
         "leaves_grown": final._leaves_grown,
         "path": path.to_dict("list"),
     }

@@ -9,6 +9,7 @@ from heldout.api.plan import make_plan
 from heldout.api.running import CheckpointOption, make_runner
 from heldout.errors import InputError
 from heldout.estimators.base import procedure_of
+from heldout.metrics.catalogue import counts_errors
 from heldout.results.result import Result
 from heldout.tree.estimators import TreeClassifier, TreeRegressor
 from heldout.tree.pruning.methods import methods_for
@@ -36,7 +37,14 @@ def evaluate_tree(
     """Do as ``evaluate`` does, for the kind of tree that the task turns out to need."""
     judging = Judging(level, random_state, interval, margin=margin)
     plan = make_plan("stump", X, y, judging, **planned)  # a stand-in until the task is known
-    trees = _trees(settings, rules=rules, classification=plan.data.target.classes is not None)
+    target = plan.data.target
+    if (
+        target.n_classes
+        and not rules
+        and not counts_errors(plan.metric or plan.measure.name, target)
+    ):
+        settings = settings | {"loss": "brier"}
+    trees = _trees(settings, rules=rules, classification=target.classes is not None)
     procedures = {name: procedure_of(tree) for name, tree in trees.items()}
     plan = replace(plan, procedures=procedures, kind="tree")
     runner = make_runner(

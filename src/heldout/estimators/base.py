@@ -78,7 +78,7 @@ class ModelEstimator(Wrapper, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        if self._only_prepares_for_foreign():
+        if self._fitted().only_prepares_for_foreign:
             return self._innermost().predict(self._prepare(X))
         labels = self._own_predictions(X).pred
         assert labels is not None
@@ -86,7 +86,7 @@ class ModelEstimator(Wrapper, BaseEstimator):
 
     @available_if(lambda self: self._offers("predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        if self._only_prepares_for_foreign():
+        if self._fitted().only_prepares_for_foreign:
             return self._innermost().predict_proba(self._prepare(X))
         return np.asarray(self._own_predictions(X).proba)
 
@@ -164,11 +164,6 @@ class ModelEstimator(Wrapper, BaseEstimator):
     def _fitted(self) -> Model:
         check_is_fitted(self)
         return self._model
-
-    def _only_prepares_for_foreign(self) -> bool:
-        """Whether the answers are a user's estimator's own, to be passed on as they are."""
-        model = self._fitted()
-        return isinstance(model.predictor, Foreign) and model.decision is None
 
     def _checked_rows(self, X: Any) -> Features:
         schema = self._fitted().schema

@@ -16,6 +16,7 @@ from heldout.analysis.inference.statistic import cases_of
 from heldout.digits import percent
 from heldout.errors import InputError, count
 from heldout.metrics.measure import Cases, effective_size
+from heldout.model.limits import Limits, limits_of
 from heldout.predictions import Predicted, Study
 from heldout.splits.splits import at_most
 
@@ -34,21 +35,30 @@ class Conformal:
     cases: Cases
     n_rows: float
     """The effective number of distinct rows among them."""
+    limits: Limits | None
+    """What a number to predict can be."""
+    rows_of_class: np.ndarray
+    """The effective number of distinct rows of each class."""
 
     @classmethod
     def of(cls, study: Study, model: str) -> "Conformal":
         cases = cases_of(study, study.splits.rows, study.outcomes[model].held_out)
-        return cls(cases, effective_size(cases_of(study, study.splits.tested, Predicted()).weights))
+        once, limits = cases_of(study, study.splits.tested, Predicted()), None
+        if study.target.classes is None:
+            limits = limits_of(once.target.values, in_time=study.roles.order is not None)
+        of_class = [once.weights[once.target.values == k] for k in range(study.target.n_classes)]
+        sizes = np.array([effective_size(each) if each.any() else 0.0 for each in of_class])
+        return cls(cases, effective_size(once.weights), limits, sizes)
 
     def why_not(self, level: float) -> str | None:
         """Return why there are no ranges or sets of this level, or None if there are."""
         has_classes = self.cases.target.classes is not None
         if has_classes and self.cases.predicted.ranking is None:
             return "the model gives no probabilities or scores"
-        needed = math.ceil(round((1 if has_classes else 2) / (1 - level), 6)) - 1
-        if self.n_rows < needed - 1e-6:
+        needed = _rows_needed(level if has_classes else (1 + level) / 2)
+        if self.n_rows < needed:
             return (
-                f"it takes {count(needed, 'held-out row')}, and the run has "
+                f"it takes {count(round(needed), 'held-out row')}, and the run has "
                 f"{math.floor(self.n_rows + 1e-6):,}"
             )
         return None
@@ -58,21 +68,35 @@ class Conformal:
         self._check(level)
         actual = self.cases.target.values
         errors = (actual - self.cases.pred) / self.scale(self.cases.pred)
-        below, above = (max(0, self._quantile(side * errors, (1 + level) / 2)) for side in (-1, 1))
-        scale = self.scale(pred)
-        lower = pred - below * scale
-        if actual.min() >= 0:
-            lower = np.minimum(np.maximum(lower, 0), pred)
-        return lower, pred + above * scale
+        below, above = (
+            max(0, _quantile(side * errors, self.cases.weights, self.n_rows, (1 + level) / 2))
+            for side in (-1, 1)
+        )
+        scale, (least, most) = self.scale(pred), (self.limits or Limits()).ends
+        # A user's own model may predict what cannot occur. Its range still holds its prediction.
+        lower = np.minimum(np.maximum(pred - below * scale, least), pred)
+        upper = np.maximum(np.minimum(pred + above * scale, most), pred)
+        return lower, upper
 
     def possible(self, predicted: Predicted, level: float) -> np.ndarray:
-        """Return rows by classes, true where a class is likely enough (Sadinle et al., 2019).
+        """Return rows by classes, true where a class is likely enough.
 
-        The predicted class and the likeliest one are always possible.
+        Each class has its own cut, which holds that class's rows as often as the level says
+        (Sadinle, Lei and Wasserman, 2019). The classes with too few rows for that share one. The
+        predicted class and the likeliest one are always possible.
         """
         self._check(level)
-        own_class = np.arange(len(self.cases)), self.cases.target.values
-        return _doubts(predicted) <= self._quantile(_doubts(self.cases.predicted)[own_class], level)
+        actual, weights = self.cases.target.values, self.cases.weights
+        doubts = _doubts(self.cases.predicted)[np.arange(len(actual)), actual]
+        is_small = self.rows_of_class < _rows_needed(level)
+        sets = [np.flatnonzero(is_small), *np.flatnonzero(~is_small)[:, None]]
+        new_doubts = _doubts(predicted)
+        cuts = np.full(new_doubts.shape[1], np.inf)
+        for classes in sets:
+            rows, n_rows = np.isin(actual, classes), self.rows_of_class[classes].sum()
+            if n_rows >= _rows_needed(level):
+                cuts[classes] = _quantile(doubts[rows], weights[rows], n_rows, level)
+        return new_doubts <= cuts
 
     def holds(self, cases: Cases, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Return for each case whether its range or set holds its target, and how large that is."""
@@ -87,11 +111,6 @@ class Conformal:
     def _check(self, level: float) -> None:
         if reason := self.why_not(level):
             raise InputError(f"A level of {percent(level)} cannot be promised: {reason}.")
-
-    def _quantile(self, values: np.ndarray, level: float) -> float:
-        """Return the quantile that one more row stays within, with at least this probability."""
-        share = min(1.0, level * (self.n_rows + 1) / self.n_rows - 1e-12)
-        return float(np.quantile(values, share, weights=self.cases.weights, method="inverted_cdf"))
 
     @cached_property
     def scale(self) -> Callable[[np.ndarray], np.ndarray]:
@@ -109,6 +128,17 @@ class Conformal:
             spline.transform(places), sizes / sizes.mean() + SMALLEST_ERROR, cases.weights
         )
         return lambda pred: regression.predict(spline.transform((pred[:, None] - least) / extent))
+
+
+def _rows_needed(level: float) -> float:
+    """Return the fewest rows that have a quantile of this level, less what rounding may take."""
+    return math.ceil(round(1 / (1 - level), 6)) - 1 - 1e-6
+
+
+def _quantile(values: np.ndarray, weights: np.ndarray, n_rows: float, level: float) -> float:
+    """Return the quantile that one more row stays within, with at least this probability."""
+    share = min(1.0, level * (n_rows + 1) / n_rows - 1e-12)
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
 
 
 def _doubts(predicted: Predicted) -> np.ndarray:

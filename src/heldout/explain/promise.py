@@ -2,14 +2,9 @@
 
 from collections.abc import Iterator
 
-from heldout.dataset.target import spelling
 from heldout.digits import percent
 from heldout.explain.conformal import Conformal
-from heldout.explain.range_checks import weakest_share
 from heldout.summary.set_up import RoleColumns
-
-SHORTFALL = 0.05
-"""A class is named if its own rows are held so much less often than the level."""
 
 
 def promise(conformal: Conformal, level: float, roles: RoleColumns) -> str:
@@ -22,12 +17,9 @@ def _sentences(conformal: Conformal, level: float, roles: RoleColumns) -> Iterat
         yield f"The ranges hold about {percent(level)} of rows like those of training, on average."
     else:
         yield (
-            f"The possible classes hold about {percent(level)} or more of rows like those of "
-            "training, on average."
+            f"The possible classes hold about {percent(level)} or more of each class's rows, if "
+            "they are like those of training."
         )
-        share, label = weakest_share(conformal.holds(cases, level)[0], cases)
-        if share < level - SHORTFALL:
-            yield f"Of the held-out rows of class {spelling(label)}, they held only {share:.0%}."
     if roles.groups is not None:
         yield (
             "That is over the rows of many new groups: those of one group may miss together, and "

@@ -86,7 +86,8 @@ def _of_sum(part: Part, predictor: Linear | Additive, cells: Cells) -> Outputs:
     scores = scores_of(predictor, features_of(part, cells), dialect)
     link = (predictor if isinstance(predictor, Linear) else predictor.linear).link
     if link is Link.NUMBER:
-        return scores(np.ones(1)), []
+        number, limits = scores(np.ones(1)), model.learned.limits
+        return number if limits is None else dialect.clipped(number, *limits.ends), []
     if link not in (Link.LOGIT, Link.SOFTMAX):
         raise InputError("This model sets each class against the rest. Export it as ONNX.")
     target, decision = model.target, model.decision or Decision()

@@ -53,7 +53,7 @@ class AdditiveLearner(BasisLearner):
         ]
         basis, chosen = np.hstack([rows.values, *terms]), {}
         if penalty is None:
-            penalty = chosen["alpha"] = self._best_penalty(basis, rows, seed)
+            penalty = chosen["alpha"] = self._best_penalty(basis, rows)
         path = logistic_path if self.classifies else least_squares_path
         [solution] = path(basis, rows.outcomes, rows.data.weights, [penalty])
 
@@ -63,8 +63,8 @@ class AdditiveLearner(BasisLearner):
         linear = rows.linear(Solution(slopes, solution.intercepts))
         return self.learned(Additive(rows.scaling, linear, splines, curves), **chosen)
 
-    def _best_penalty(self, basis: np.ndarray, rows: ScaledRows, seed: int) -> float:
-        splits = validation_splits(rows.data, seed)
+    def _best_penalty(self, basis: np.ndarray, rows: ScaledRows) -> float:
+        splits = validation_splits(rows.data)
         if not splits:
             return UNVALIDATED_PENALTY
         path: Path = least_squares_path

@@ -6,7 +6,9 @@ from dataclasses import astuple, dataclass, field
 from typing import Any, ClassVar, Self
 
 from heldout.dataset.dataset import Dataset
+from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
+from heldout.model.limits import Limits, limits_of
 from heldout.model.model import Learned
 from heldout.tuning.grid import Settings
 
@@ -45,6 +47,10 @@ class Learner(ABC):
 
     takes_encoded_rows: ClassVar[bool] = True
     """False where, with no preparation, it takes the rows as the user gave them."""
+    extrapolates: ClassVar[bool] = False
+    """True for a built-in whose predictions may lie beyond all targets that it was shown."""
+    is_penalised: ClassVar[bool] = False
+    """True for a built-in whose one setting to tune is a penalty on its coefficients."""
 
     @abstractmethod
     def fit(self, data: Dataset, seed: int) -> Learned:
@@ -76,6 +82,12 @@ class Learner(ABC):
         """Whether it takes a text as a sparse column for each term, and not as a few scores."""
         return False
 
+    def limits_on(self, target: Target, roles: Roles) -> Limits | None:
+        """What its predictions are to be held within, once it is fitted on these targets."""
+        if not self.extrapolates or target.classes is not None:
+            return None
+        return limits_of(target.values, in_time=roles.order is not None)
+
     def shared_form(self, seed: int, target: Target | None) -> Any:
         """An unfitted estimator that predicts the same, for ``learners/shared``; or None."""
         return None
@@ -103,6 +115,8 @@ class Design:
     """The first values are taken where nothing can be scored."""
     tuning: dict[str, Any] = field(default_factory=dict)
     """The options of ``Tuned`` that are not at their defaults."""
+    beyond_errors: Settings = field(default_factory=dict)
+    """The settings that it takes where the metric is no count of errors or of their costs."""
     share_to_tune_on: float = 0.2
     """Of a large table, this much is held out for its own grid."""
     needs_preparation: bool = True

@@ -16,6 +16,7 @@ class BaselineLearner(BuiltIn):
     name = BASELINE
     complexity = None
     takes_encoded_rows = False
+    extrapolates = False
 
     @classmethod
     def design(cls, data: Dataset) -> Design:

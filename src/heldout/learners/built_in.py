@@ -23,6 +23,7 @@ class BuiltIn(Learner):
     name: ClassVar[str]
     """What users call it. Stored models hold it, so it never changes."""
     predicts_numbers: ClassVar[bool] = True
+    extrapolates: ClassVar[bool] = True
 
     classifies: bool
     settings: Settings = field(default_factory=dict)

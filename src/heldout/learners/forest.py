@@ -30,6 +30,7 @@ KERNEL_CRITERIA = ("gini", "entropy", "squared_error")
 
 
 class _AveragedTrees(TreeEnsembleLearner):
+    extrapolates = False
     trees: ClassVar[int]
     kernel_settings: ClassVar[frozenset[str]] = frozenset(
         {"n_estimators", "max_samples", "random_state", "n_jobs"}

@@ -66,7 +66,7 @@ class KernelLearner(BasisLearner):
             stretch = _stretch_by_relevance(rows, order[:PILOT_ROWS])
         rows = replace(rows, values=rows.values * stretch)
         centres = _centres(rows, order, settings["n_centres"], seed)
-        choice = self._choose(rows, centres[:CENTRES_TO_CHOOSE_ON], seed)
+        choice = self._choose(rows, centres[:CENTRES_TO_CHOOSE_ON])
         gamma, penalty = choice.gamma, choice.validated.penalty
 
         basis, whitening = _basis(rows.values, centres, gamma)
@@ -82,7 +82,7 @@ class KernelLearner(BasisLearner):
         predictor = Radial(rows.scaling, stretch, centres, gamma, linear, centres_are_rows=False)
         return self.learned(predictor, **{k: v for k, v in chosen.items() if settings[k] is None})
 
-    def _choose(self, rows: ScaledRows, centres: np.ndarray, seed: int) -> _Choice:
+    def _choose(self, rows: ScaledRows, centres: np.ndarray) -> _Choice:
         """Choose gamma and the penalty, of those that the settings leave open."""
         settings, variance = self.parameters(), rows.values.var(axis=0).sum() or 1.0
         gammas = [float(width / variance) for width in WIDTHS]
@@ -92,7 +92,7 @@ class KernelLearner(BasisLearner):
         penalties = list(PENALTIES) if settings["alpha"] is None else [settings["alpha"]]
         everything = np.arange(len(rows.values))
         # Rows that cannot be split are scored on themselves, at a penalty that is safe.
-        splits = validation_splits(rows.data, seed)
+        splits = validation_splits(rows.data)
         if not splits:
             splits, penalties = [(everything, everything)], penalties[:3]
         choices = []

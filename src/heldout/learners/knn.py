@@ -24,6 +24,7 @@ ROWS_TO_TUNE_ON = 5_000
 
 class NeighboursLearner(ScikitLearner):
     name = "knn"
+    extrapolates = False
     complexity = "n_neighbors"
 
     @classmethod

@@ -25,13 +25,18 @@ from heldout.preparation.cross_fitting import outcomes_of
 class LinearLearner(ScikitLearner):
     name = "linear"
     takes_terms = True
+    is_penalised = True
 
     @classmethod
     def design(cls, data: Dataset) -> Design:
+        # The inner splits do not follow the run's seed, so that the coefficients do not either.
+        tuning: dict[str, Any] = {"random_state": 0}
         if data.target.classes is None:
-            return Design(cls(False), {"alpha": [1, 0.01, 0.1, 3, 10, 30, 100, 300, 1e3, 1e4]})
-        # A ranking metric would accept any shrinkage, and leave the probabilities useless.
-        tuning = {"metric": "log_loss"} if data.target.costs is None else {}
+            alphas = [1, 0.01, 0.1, 3, 10, 30, 100, 300, 1e3, 1e4]
+            return Design(cls(False), {"alpha": alphas}, tuning)
+        if data.target.costs is None:
+            # A ranking metric would accept any shrinkage, and leave the probabilities useless.
+            tuning["metric"] = "log_loss"
         grid: dict[str, list[Any]] = {"C": [1, 0.001, 0.01, 0.03, 0.1, 0.3, 10, 100]}
         return Design(cls(True, {"max_iter": 1000}), grid, tuning)
 

@@ -92,6 +92,9 @@ class BuiltInTree:
             tree.set_params(cv=10 if len(data) <= SMALL_TABLE else 5)
         return Design(
             TreeLearner(tree),
+            beyond_errors={"loss": "brier"}
+            if self.name == "tree" and data.target.n_classes
+            else {},
             needs_preparation=False,
             needs_scaling=False,
             adapted=adapted,

@@ -62,6 +62,11 @@ def find_measure(metric: str | Metric, target: Target, *, leave_one_out: bool = 
     )
 
 
+def counts_errors(metric: str | Metric, target: Target) -> bool:
+    """Whether the metric counts the errors or their costs, so that only the labels matter."""
+    return find_measure(metric, target) in (means.ACCURACY, means.ERROR, means.COST)
+
+
 def _named(metric: Any) -> Measure:
     if isinstance(metric, str) and (name := BUILT_IN_OF_NAME.get(metric, metric)) in MEASURES:
         return MEASURES[name]

@@ -17,6 +17,7 @@ from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.foreign.details import without_wrappers
 from heldout.model.decision import Decision
+from heldout.model.limits import Limits
 from heldout.model.mixing import mix
 from heldout.model.predictors.base import BasePredictor
 from heldout.model.predictors.basis import Additive, Radial
@@ -91,6 +92,8 @@ class Learned(msgspec.Struct, frozen=True, eq=False):
     """Those that the built-in was fitted with."""
     chosen: dict[str, Setting] = {}
     """What the fit itself chose, such as its number of rounds."""
+    limits: Limits | None = None
+    """What its predictions of a number are held within."""
 
 
 class Model(msgspec.Struct, frozen=True, eq=False):
@@ -127,6 +130,12 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     @property
     def threshold(self) -> float | None:
         return None if self.decision is None else self.decision.threshold
+
+    @property
+    def only_prepares_for_foreign(self) -> bool:
+        """Whether the answers are a user's estimator's own, to be passed on as they are."""
+        is_changed = self.decision is not None or self.learned.limits is not None
+        return isinstance(self.predictor, Foreign) and not is_changed
 
     def with_inputs(self, table: InputSpec) -> "Model":
         """Return it as a run's model. ``table`` needs only the kinds and extents of the columns."""
@@ -202,12 +211,14 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def predict_prepared(self, X: Features, target: Target) -> Predicted:
         """The predictions for rows that have been prepared, in the classes of ``target``."""
-        if isinstance(self.predictor, Foreign) and self.decision is None:
+        if self.only_prepares_for_foreign:
             return self.predictor.predict(X, target)  # it may know classes that it was not shown
         predicted = self.predictor.predict(X, self.target)
         numbers = predicted.pred if predicted.proba is None else predicted.proba
         if numbers is not None and not np.isfinite(numbers).all():
             raise InputError("Its predictions hold NaN or infinity.")
+        if self.learned.limits is not None:
+            predicted = self.learned.limits.hold(predicted)
         if self.decision is not None:
             predicted = self.decision.apply(predicted, self.target)
         return in_classes_of(target, predicted, self.target)
@@ -246,6 +257,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             self.decision.check(self.target.n_classes)
         if self.search is not None:
             self.search.check()
+        require(self.learned.limits is None or not self.target.n_classes, "classes have no limits")
         decides = self.search is not None or isinstance(self.predictor, Blend)
         require((self.decision is not None) == decides, "a search must have a decision")
         if self.learned.learner is None:

@@ -9,6 +9,7 @@ from heldout.errors import InputError, unknown
 from heldout.learners.base import LARGE_TABLE, TINY_TABLE, Design
 from heldout.learners.baseline import BaselineLearner
 from heldout.learners.catalogue import design_of
+from heldout.metrics.catalogue import counts_errors
 from heldout.metrics.custom import Metric
 from heldout.preparation.steps import MAY_MEASURE_DISTANCES, Steps
 from heldout.procedure.candidate import Candidate
@@ -66,7 +67,10 @@ def _assemble(request: Request, design: Design, data: Dataset, metric: str | Met
     steps = None
     if design.needs_preparation or request.steps is not None or varies_steps or data.text_columns:
         steps = _steps(request, design, own_grids)
-    candidate = Candidate(design.learner, steps)
+    learner = design.learner
+    if design.beyond_errors and not counts_errors(options.get("metric", metric), data.target):
+        learner = learner.with_settings(design.beyond_errors)
+    candidate = Candidate(learner, steps)
 
     decides_by_cost = data.target.costs is not None and "costs" not in of_learner
     if not (design.grid or request.tuning is not None or decides_by_cost):

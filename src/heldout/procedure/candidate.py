@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec import structs
+
 from heldout.dataset.dataset import Dataset
 from heldout.learners.base import Learner
 from heldout.learners.foreign import learner_of
@@ -67,6 +69,7 @@ class Candidate:
         else:
             rows = training.as_given().renumbered()
         rows = replace(rows, target=rows.target.with_options(pos_label, costs))
-        learned = self.learner.fit(rows, seed)
+        limits = self.learner.limits_on(rows.target, rows.roles)
+        learned = structs.replace(self.learner.fit(rows, seed), limits=limits)
         target = rows.target.without_rows()
         return Model(training.feature_set, schema, preparation, learned, None, target)

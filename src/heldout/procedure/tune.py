@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from heldout.procedure.candidate import Candidate
 from heldout.procedure.information import CRITERIA, check_scorable, criterion_of
 from heldout.procedure.sweep import Sweep
 from heldout.seeds import draw_seed
-from heldout.splits.choose import inner_splits
+from heldout.splits.choose import inner_splits, without_few_groups
+from heldout.splits.schemes import Holdout
 from heldout.splits.splits import Splits
 from heldout.tuning.choice import choose
 from heldout.tuning.grid import list_settings
@@ -49,7 +51,7 @@ def tune(base: Candidate, tuning: Tuning, training: Training, seed: int) -> Choi
         scores = _by_criterion(candidates, data, tuning)
         search = choose(scores, settings, tuning, sign=-1, shown=float)
     else:
-        splits = _inner_splits(tuning, data, own_seed)
+        splits = _inner_splits(tuning, data, own_seed, is_penalty=base.learner.is_penalised)
         single_rows = splits is not None and splits.kind == "leave-one-out"
         measure = find_measure(tuning.metric, data.target, leave_one_out=single_rows)
         scores = [CandidateScore(tuning.decision.fixed()) for _ in candidates]
@@ -62,16 +64,19 @@ def tune(base: Candidate, tuning: Tuning, training: Training, seed: int) -> Choi
 
 def leave_each_row_out(candidates: Sequence[Candidate], data: Dataset) -> LeaveOneOutFit | None:
     """Predict each row from all others with no refitting, if all the candidates allow that."""
-    if any(candidate.steps is not None for candidate in candidates):
-        return None
+    for candidate in candidates:
+        if candidate.steps is not None or candidate.learner.limits_on(data.target, data.roles):
+            return None
     forms = [candidate.learner.shared_form(0, data.target) for candidate in candidates]
     return exact_leave_one_out(forms, data)
 
 
-def _inner_splits(tuning: Tuning, data: Dataset, seed: int) -> Splits | None:
+def _inner_splits(tuning: Tuning, data: Dataset, seed: int, *, is_penalty: bool) -> Splits | None:
     """None where there is nothing to choose or to learn, or the rows cannot be split."""
     if not tuning.grid and not tuning.decision.need_predictions:
         return None
+    if is_penalty and isinstance(tuning.cv, Integral | Holdout):
+        data = data if tuning.decision.need_predictions else without_few_groups(data)
     splits = inner_splits(tuning.cv, data, seed)
     if splits is not None and splits.estimate != "oob":
         raise InputError("Tuned scores held-out rows alone. Use Bootstrap(estimate='oob').")

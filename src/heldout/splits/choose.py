@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 
 from heldout.dataset.dataset import Dataset
@@ -23,6 +24,7 @@ FEW_ROWS = 200
 """With fewer rows than this, the default has ten folds instead of five."""
 ROWS_FOR_THREE_REPEATS, ROWS_FOR_ONE_REPEAT = 500, 5_000
 """The more rows there are, the less a refit changes the score, and the less repeats can add."""
+GROUPS_TO_TUNE_ACROSS = 10
 
 
 def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
@@ -65,6 +67,25 @@ def inner_splits(cv: Any, data: Dataset, seed: int) -> Splits | None:
     if isinstance(cv, Integral) and data.roles.order is None:
         cv = min(int(cv), n_units)
     return make_splits(cv, data, seed)
+
+
+def without_few_groups(data: Dataset) -> Dataset:
+    """Return the rows to choose a penalty on: without their groups, if those are a few sites.
+
+    A held-out site is missed mostly by its own level, which is a single draw. The penalty that does
+    best on two or three such draws is set by chance, and often flattens the model. Where the target
+    goes mostly with the group, as with a few people's many records, the groups stay.
+    """
+    target, roles = data.target, data.roles
+    if roles.groups is None or _count_units(data) >= GROUPS_TO_TUNE_ACROSS:
+        return data
+    outcomes = pd.DataFrame(
+        pd.get_dummies(target.values, dtype=float) if target.n_classes else target.values
+    )
+    between = outcomes.groupby(roles.groups).transform("mean").var().sum()
+    if between > outcomes.var().sum() / 2:
+        return data
+    return replace(data, roles=replace(roles, groups=None))
 
 
 def goes_forward(cv: Any) -> bool:

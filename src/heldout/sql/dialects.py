@@ -1,5 +1,6 @@
 """What differs between databases. sqlglot quotes the names and the texts."""
 
+import math
 import re
 import string
 from collections.abc import Callable
@@ -51,7 +52,7 @@ class Dialect:
     offset: str = ""
     """The offset of a zone at a time, in seconds: by its name, or from a list of its changes."""
     ignores_last_spaces: bool = False
-    between: str | None = "LEAST(GREATEST({}, {}), {})"
+    larger_and_smaller: tuple[str, str] | None = ("GREATEST", "LEAST")
     logarithm: str = "LN"
     booleans: tuple[str, str] = ("FALSE", "TRUE")
 
@@ -96,12 +97,18 @@ class Dialect:
         return f"{text}e0" if is_decimal else text
 
     def clipped(self, value: str, lower: float, upper: float) -> str:
-        """Hold a value that is never NULL between two numbers."""
-        low, high = self.literal(float(lower)), self.literal(float(upper))
-        if self.between is not None:
-            return self.between.format(value, low, high)
-        beyond = f"WHEN {value} < {low} THEN {low} WHEN {value} > {high} THEN {high}"
-        return f"CASE {beyond} ELSE {value} END"
+        """Hold a value that is never NULL between two numbers, of which one may be infinite."""
+        ends = {
+            side: self.literal(float(end))
+            for side, end in enumerate([lower, upper])
+            if math.isfinite(end)
+        }
+        if self.larger_and_smaller is None:
+            beyond = (f"WHEN {value} {'<>'[side]} {end} THEN {end}" for side, end in ends.items())
+            return f"CASE {' '.join(beyond)} ELSE {value} END"
+        for side, end in ends.items():
+            value = f"{self.larger_and_smaller[side]}({value}, {end})"
+        return value
 
 
 def _each(form: str, points: list[int], between: str = "") -> str:
@@ -148,7 +155,7 @@ STANDARD = Dialect(
     seconds=None,
     month=None,
     is_number="CAST({0} AS DOUBLE PRECISION) = {0}",
-    between=None,
+    larger_and_smaller=None,
 )
 DIALECTS = {
     "sqlite": Dialect(
@@ -167,7 +174,7 @@ DIALECTS = {
         offset="(WITH heldout_zone(heldout_start, heldout_offset) AS (VALUES {pairs}) "
         "SELECT heldout_offset FROM heldout_zone WHERE heldout_start <= {seconds} "
         "ORDER BY heldout_start DESC LIMIT 1)",
-        between="MIN(MAX({}, {}), {})",
+        larger_and_smaller=("MAX", "MIN"),
     ),
     "duckdb": Dialect(
         name="duckdb",
@@ -230,7 +237,7 @@ DIALECTS = {
         "AS heldout_zone(heldout_start, heldout_offset) WHERE heldout_start <= {seconds} "
         "ORDER BY heldout_start DESC)",
         ignores_last_spaces=True,
-        between=None,
+        larger_and_smaller=None,
         logarithm="LOG",
         booleans=("0", "1"),
     ),

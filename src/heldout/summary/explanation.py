@@ -75,6 +75,8 @@ class Equation(Struct, frozen=True):
     """How many of the smallest terms are not listed."""
     remarks: list[str]
     """What the intervals mean, and what else stands between the terms and a prediction."""
+    limits: tuple[float | None, float | None] = (None, None)
+    """The least and the most that a predicted number is allowed to be."""
 
 
 class Components(Struct, frozen=True):

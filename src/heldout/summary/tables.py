@@ -174,6 +174,8 @@ class TreeOutline(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The part of a tree that is drawn, in the tree's own stored format."""
     pruning: str
     path: PruningPath
+    by_brier: bool = False
+    """Whether the errors of the path are Brier scores."""
     leaves_grown: Count | None = None
     """Before pruning. None for format 1."""
     leaves_of_one_row: Count = 0

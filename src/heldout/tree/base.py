@@ -26,7 +26,7 @@ from heldout.splits.stored import is_scheme, scheme_as_data, scheme_from_data
 from heldout.tree.export import stored
 from heldout.tree.growing import Grower, Growth
 from heldout.tree.pruning.context import Context, Pruned
-from heldout.tree.pruning.methods import METHODS, methods_for
+from heldout.tree.pruning.methods import BY_HELD_OUT_LOSS, METHODS, methods_for
 
 
 class TreeEstimator(BaseEstimator):
@@ -160,8 +160,12 @@ class TreeEstimator(BaseEstimator):
                 check_share(name, value)
             elif name == "rule":
                 check_choice(name, value, ("best", "one_se"))
+            elif name == "loss":
+                check_choice(name, value, ("error", "brier"))
             elif name == "ccp_alpha" or (name == "cp" and value is not None):
                 _check_penalty(name, value)
+        if self.pruning not in BY_HELD_OUT_LOSS:
+            options.pop("loss", None)
         growth = Growth(
             self.criterion, given["splits"], given["max_depth"], given["min_samples_leaf"]
         )

@@ -28,4 +28,4 @@ def compile_walks() -> None:
     tree = tally(stump, np.array([1, 2]), Target(y), weights)
     tree.cut((by_risk(tree) < 0) | (stump.depth > 1))
     leaves = tree.descend(np.eye(2))
-    walk.loss_changes(leaves, y, weights, tree.predictions, tree.costs, stump.parent)
+    walk.loss_changes(leaves, y, weights, tree.predictions, tree.losses, stump.parent)

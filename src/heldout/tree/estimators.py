@@ -113,6 +113,10 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         by default a third of the rows.
     rule : {"best", "one_se"}
         Take the tree with the least held-out loss, or the smallest within a standard error of it.
+    loss : {"error", "brier"}
+        For the four methods that hold rows out: whether those judge the labels, by their errors or
+        costs, or the probabilities. By errors, a tree for a rare class is often cut to its root.
+        With these methods ``cp`` is a share of this loss.
     confidence : float
         For ``"pessimistic"``; smaller prunes more.
     significance : float
@@ -152,6 +156,7 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         cp: float | None = None,
         cv: Any = "auto",
         rule: str = "best",
+        loss: str = "error",
         confidence: float = 0.25,
         significance: float = 0.05,
         shrinkage: float = 0.0,
@@ -167,6 +172,7 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         self.cp = cp
         self.cv = cv
         self.rule = rule
+        self.loss = loss
         self.confidence = confidence
         self.significance = significance
         self.shrinkage = shrinkage
@@ -178,12 +184,15 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         leaves = self.apply(X)
         return self.tree_.proba[leaves]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"loss": "error"} | state)  # trees before format 3 lack it
+
 
 class TreeRegressor(RegressorMixin, DecisionTree):
     """A decision tree for numbers.
 
     The parameters are those of ``TreeClassifier``, with ``"squared_error"`` as the criterion and
-    no ``"pessimistic"`` pruning. ``"chi_square"`` uses an F test.
+    no ``loss`` or ``"pessimistic"`` pruning. ``"chi_square"`` uses an F test.
 
     Examples
     --------

@@ -109,6 +109,8 @@ class Tree:
     """The classes and the costs. It has no rows."""
     shrinkage: float = 0.0
     """Each node predicts as if it had so many more rows, that are like its parent's prediction."""
+    by_brier: bool = False
+    """Whether pruning judges its probabilities, by the Brier score, and not its labels."""
 
     def __len__(self) -> int:
         return len(self.shape)
@@ -147,16 +149,26 @@ class Tree:
         return self.target.costs.copy()
 
     @cached_property
+    def losses(self) -> np.ndarray:
+        """Nodes by classes: the loss of a row of that class, if the node were its leaf."""
+        if self.target.classes is None:
+            return np.empty((len(self), 0))
+        if not self.by_brier:
+            return np.ascontiguousarray(self.costs[:, self.predictions].T)
+        squared_distances = (self.proba**2).sum(axis=1, keepdims=True) - 2 * self.proba + 1
+        return squared_distances / (2 if self.target.n_classes == 2 else 1)
+
+    @cached_property
     def risk(self) -> np.ndarray:
-        """Each node's training loss as a leaf: errors, costs or squared error."""
+        """Each node's training loss as a leaf: errors, costs, Brier score or squared error."""
         if self.target.classes is None:
             return self.value[:, 1]
-        return np.einsum("nk,kn->n", self.value, self.costs[:, self.predictions])
+        return np.einsum("nk,nk->n", self.value, self.losses)
 
     @property
     def least_risk(self) -> float:
         """The loss of a perfect tree, which is not 0 where being right has a cost too."""
-        if self.target.classes is None:
+        if self.target.classes is None or self.by_brier:
             return 0.0
         return float(self.value[0] @ self.costs.min(axis=1))
 
@@ -223,7 +235,7 @@ class Tree:
         kept = self.stops(closed) == nodes
         split_of = np.where(self.shape.is_split & ~closed, nodes, -1)
         shape = self.shape.rebuild(kept, self.shape.parent, split_of)
-        return Tree(shape, self.weight[kept], self.value[kept], self.target)
+        return Tree(shape, self.weight[kept], self.value[kept], self.target, by_brier=self.by_brier)
 
 
 def cost_factors(target: Target) -> np.ndarray:

@@ -14,6 +14,7 @@ from heldout.errors import InputError, count
 from heldout.explain.linear.fitted import LinearFit, linear_fit
 from heldout.explain.linear.terms import Contrast
 from heldout.explain.linear.uncertainty import Uncertainty, uncertainty_of
+from heldout.model.limits import Limits
 from heldout.model.model import Model
 from heldout.model.predictors.link import Link
 from heldout.model.preparation import Projection
@@ -58,7 +59,9 @@ def equation_of(model: Model, data: Dataset, seed: int, level: float) -> Equatio
             elif has_intervals and term.has_interval and np.isnan(reach):
                 notes.append("the data cannot separate it from other terms")
             rows.append(_term(term, coefficient, reach, notes, label))
-    return Equation(rows, len(design.terms) - len(terms), [*remarks, *_calibration(model, data)])
+    omitted, limits = len(design.terms) - len(terms), model.learned.limits or Limits()
+    remarks += _calibration(model, data)
+    return Equation(rows, omitted, remarks, (limits.lower, limits.upper))
 
 
 def _term(

@@ -75,7 +75,10 @@ def _output_of_part(part: Part, inputs: dict[str, Value]) -> Output:
     matrix = any_input.graph.side_by_side(columns)
     for step in part.model.preparation.steps if part.model.preparation else ():
         matrix = transformed(step, matrix)
-    return _decided(output_of(part.model, matrix), part.model)
+    output = output_of(part.model, matrix)
+    if (limits := part.model.learned.limits) is not None:
+        output = Output(output.values.clip(*limits.ends))
+    return _decided(output, part.model)
 
 
 def _in_classes_of(target: Target, values: Value, own: Target) -> Value:

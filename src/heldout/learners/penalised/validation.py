@@ -8,7 +8,7 @@ import numpy as np
 from heldout.dataset.dataset import Dataset
 from heldout.learners.base import SMALL_TABLE
 from heldout.learners.penalised.paths import Solution
-from heldout.splits.choose import inner_splits
+from heldout.splits.choose import inner_splits, without_few_groups
 from heldout.splits.schemes import Holdout
 from heldout.splits.splits import Pair
 
@@ -27,9 +27,13 @@ class Validated:
     raw: np.ndarray
 
 
-def validation_splits(data: Dataset, seed: int) -> list[Pair]:
-    """Return three folds, one split of many rows, or none where the rows cannot be split."""
-    return list(inner_splits(3 if len(data) <= SMALL_TABLE else Holdout(0.2), data, seed) or ())
+def validation_splits(data: Dataset) -> list[Pair]:
+    """Return three folds, one split of many rows, or none where the rows cannot be split.
+
+    They do not follow the run's seed, so that the penalty does not either.
+    """
+    scheme = 3 if len(data) <= SMALL_TABLE else Holdout(0.2)
+    return list(inner_splits(scheme, without_few_groups(data), seed=0) or ())
 
 
 def best_penalty(

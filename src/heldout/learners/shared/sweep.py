@@ -60,10 +60,15 @@ class LearnerSweep:
             for family_on_split, numbers in opened:
                 with suppress(CannotShare):
                     shared.update(zip(numbers, family_on_split(train, test_rows), strict=True))
-            return [
-                shared.get(number) or refitted(learner, data, train, test_rows, self.seed)
-                for number, learner in enumerate(self.learners)
-            ]
+            target, answers = data.target.take(train), []
+            for number, learner in enumerate(self.learners):
+                answer = shared.get(number) or refitted(learner, data, train, test_rows, self.seed)
+                if not isinstance(answer, str) and (
+                    limits := learner.limits_on(target, data.roles)
+                ):
+                    answer = limits.hold(answer)
+                answers.append(answer)
+            return answers
 
         return on_split
 

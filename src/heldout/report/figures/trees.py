@@ -24,7 +24,8 @@ def pruning_path(summary: ResultSummary, ax: Any) -> Any:
     path = summary.tree.path
     leaves, chosen = np.array(path.leaves), np.array(path.chosen)
     held_out, error = np.array(path.held_out_error), np.array(path.standard_error)
-    ax = canvas(ax, "leaves", loss_name(summary) if summary.costs is None else "mean cost")
+    loss = loss_name(summary) if summary.costs is None else "mean cost"
+    ax = canvas(ax, "leaves", "Brier score" if summary.tree.by_brier else loss)
     ax.plot(leaves, held_out, color=BLUE, label="validation")
     band(ax, leaves, held_out - error, held_out + error)
     ax.plot(leaves, path.train_error, "--", color=ORANGE, label="training")

@@ -124,6 +124,10 @@ def _equation_lines(summary: ResultSummary, equation: Equation) -> Iterator[str]
                 yield f"{subject} = {significant(term.coefficient, DIGITS)}"
             elif term.coefficient:
                 yield f"  {size} {'if' if term.form == 'condition' else '×'} {term.term}"
+    for side, limit in zip(("below", "above"), equation.limits, strict=True):
+        if limit is not None:
+            end = significant(limit, DIGITS)
+            yield f"a sum {side} {end} counts as {end}"
     if summary.pos_label is not None:
         yield "probability = 1 / (1 + exp(-log odds))"
     elif summary.classes is not None:

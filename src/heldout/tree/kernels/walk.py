@@ -133,12 +133,13 @@ def loss_changes(
     y: np.ndarray,
     weight: np.ndarray,
     predictions: np.ndarray,
-    costs: np.ndarray,
+    losses: np.ndarray,
     parent: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return how each node's split changes the rows' summed loss and summed squared loss.
 
-    Also returns those two sums at the root. With no ``costs``, the loss is squared error.
+    Also returns those two sums at the root. ``losses`` is nodes by classes; with no classes, the
+    loss is squared error.
     """
     changes = np.zeros((len(parent), 2))
     at_root = np.zeros(2)
@@ -146,8 +147,8 @@ def loss_changes(
         node = np.int64(node_of_row[row])
         loss_below = np.nan
         while node >= 0:
-            if len(costs):
-                loss = costs[int(y[row]), int(predictions[node])]
+            if losses.shape[1]:
+                loss = losses[node, int(y[row])]
             else:
                 loss = (y[row] - predictions[node]) ** 2
             if not np.isnan(loss_below):

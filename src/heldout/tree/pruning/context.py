@@ -1,6 +1,6 @@
 """What a pruning method is given, and what it gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -60,14 +60,15 @@ class Context:
     cp: float | None = None
     cv: Any = "auto"
     rule: str = "best"
+    loss: str = "error"
     confidence: float = 0.25
     significance: float = 0.05
 
-    OPTIONS = ("ccp_alpha", "cp", "cv", "rule", "confidence", "significance")
+    OPTIONS = ("ccp_alpha", "cp", "cv", "rule", "loss", "confidence", "significance")
 
     def grow(self, weights: np.ndarray) -> Tree:
         """Grow a tree within the estimator's fixed limits."""
-        tree = self.grower.grow(self.growth, weights)
+        tree = replace(self.grower.grow(self.growth, weights), by_brier=self.loss == "brier")
         return apply_penalties(tree, self.growth.criterion, self.ccp_alpha, self.cp)
 
     @cached_property
@@ -129,7 +130,7 @@ class Context:
             data.target.values[test].astype(float),
             weights,
             tree.predictions.astype(float),
-            tree.costs,
+            tree.losses,
             tree.shape.parent,
         )
         grouped = data.roles.groups is not None

@@ -23,6 +23,7 @@ METHODS: dict[str, Callable[[Context], Pruned]] = {
     "pessimistic": pessimistic.prune,
     "cost_complexity": cost_complexity.prune,
 }
+BY_HELD_OUT_LOSS = ("cost_complexity", "depth", "early_stopping", "reduced_error")
 
 
 def methods_for(classification: bool) -> list[str]:

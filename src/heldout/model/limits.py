@@ -1,0 +1,62 @@
+"""The least and the most that a number to predict can be, as far as its values show."""
+
+import msgspec
+import numpy as np
+
+from heldout.dataset.target import MAX_CODES
+from heldout.predictions import Predicted
+
+FEWEST_ROWS_AT_A_LIMIT, LEAST_SHARE_AT_A_LIMIT = 5, 0.01
+FEWEST_ROWS_TO_SEE_A_WHOLE = 30
+WHOLES = {1.0: 0.5, 100.0: 90.0}
+"""The most that a share and a percentage can be, with what their values must reach to seem one."""
+
+
+class Limits(msgspec.Struct, frozen=True):
+    """An end that is None is open."""
+
+    lower: float | None = None
+    upper: float | None = None
+
+    def __post_init__(self) -> None:
+        if not self.ends[0] <= self.ends[1]:
+            raise ValueError("The lower limit must not be above the upper one")
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return (
+            -np.inf if self.lower is None else self.lower,
+            np.inf if self.upper is None else self.upper,
+        )
+
+    def hold(self, predicted: Predicted) -> Predicted:
+        assert predicted.pred is not None
+        return Predicted(np.clip(predicted.pred, *self.ends))
+
+
+def limits_of(values: np.ndarray, *, in_time: bool) -> Limits | None:
+    """Return the limits that the values of a target show, or None if they show none.
+
+    A quantity that never changes its sign keeps it. Any other end counts as a limit only where
+    rows pile up at it, or where it is that of a share or of a scale of ratings. A series may grow
+    beyond those two, so ``in_time`` they do not count.
+    """
+    mirrored = _upper_limit(-values, in_time=in_time)
+    lower = None if mirrored is None else 0.0 - mirrored
+    limits = Limits(lower, _upper_limit(values, in_time=in_time))
+    return None if limits == Limits() else limits
+
+
+def _upper_limit(values: np.ndarray, *, in_time: bool) -> float | None:
+    distinct, counts = np.unique(values, return_counts=True)
+    largest = float(distinct[-1])
+    is_common = counts[-1] >= max(FEWEST_ROWS_AT_A_LIMIT, LEAST_SHARE_AT_A_LIMIT * len(values))
+    if is_common and len(distinct) > 1:
+        is_scale = len(distinct) <= MAX_CODES and (np.diff(distinct) == 1).all()
+        if counts[-1] > 2 * counts[-4:-1].max() or (is_scale and not in_time):
+            return largest
+    if largest <= 0:
+        return 0.0
+    if not in_time and distinct[0] >= 0 and len(values) >= FEWEST_ROWS_TO_SEE_A_WHOLE:
+        return next((whole for whole, near in WHOLES.items() if near < largest <= whole), None)
+    return None
