@@ -142,6 +142,8 @@ class Study:
     roles: Roles
     splits: Splits
     outcomes: dict[str, Outcome]
+    n_features: int = 0
+    """Those that the models were fitted on, where that is known."""
 
     @property
     def candidates(self) -> list[str]:

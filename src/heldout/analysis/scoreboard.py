@@ -178,6 +178,13 @@ class Scoreboard:
         board = self.as_far_as(model)
         return board._score_of(model, board.statistic_of(model, measure))
 
+    def score_within(self, period: np.ndarray) -> Score:
+        """Score the best model with rows compared only within their periods."""
+        cases = replace(self.cases(self.best), fold=period, period=period)
+        outcome = self.study.outcomes[self.best]
+        statistic = Statistic(self.study, self.dependence, outcome, cases, self.measure)
+        return self._score_of(self.best, statistic)
+
     def scores(self) -> list[Score]:
         """Return every metric of every model."""
         return [self.score(model, measure) for measure in self.measures for model in self.ranking]

@@ -127,7 +127,7 @@ def _scoreboard(plan: Plan, splits: Splits, outcomes: Mapping[str, Outcome]) -> 
         if any("could not convert" in failure for failure in failures.values()):
             sentences.append("Wrap a model that takes no text in heldout.Prepared.")
         raise InputError(f"No model could be fitted. {' '.join(sentences)}")
-    study = Study(plan.data.target, plan.data.roles, splits, dict(outcomes))
+    study = Study(plan.data.target, plan.data.roles, splits, dict(outcomes), plan.data.X.shape[1])
     blends = {name: blend_outcome(blending, study) for name, blending in plan.blends.items()}
     baselines = baseline_outcomes(plan.data, splits, plan.measure)
     study = replace(study, outcomes=study.outcomes | blends | baselines)

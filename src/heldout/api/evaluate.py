@@ -41,11 +41,6 @@ from heldout.tree.base import TreeEstimator
 from heldout.tree.export.text import outline
 from heldout.tree.pruning.methods import BY_HELD_OUT_LOSS
 
-A_TREE_VARIES = (
-    "A single tree can change a lot when it is refitted, so its interval may miss more often than "
-    "it says."
-)
-
 
 def evaluate(
     models: Any,
@@ -200,8 +195,6 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     described = describe_columns(plan.data, plan.source)
     threshold = model.threshold_for(plan.data.target.pos_label)
     facts = replace(plan.facts(), data=described, threshold=threshold)
-    if chosen.traits.is_single_tree:
-        facts = replace(facts, notes=[*facts.notes, A_TREE_VARIES])
     identifiers = [column.name for column in survey.identifiers]
     profile, typing = profile_of(as_taken, plan.source, identifiers), plan.data.typing
     table = profile.spec(facts.features).described(typing.reading, typing.extents)

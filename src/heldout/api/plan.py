@@ -11,6 +11,7 @@ import pandas as pd
 from heldout.analysis.inference.variance import has_folds
 from heldout.analysis.scoreboard import Judging
 from heldout.api.blends import plan_blends
+from heldout.checks.copies import with_copies_together
 from heldout.checks.identifiers import identifiers_among
 from heldout.checks.run import muted_codes
 from heldout.checks.survey import Survey
@@ -37,7 +38,7 @@ from heldout.metrics.measure import Measure
 from heldout.procedure.blending import Blending
 from heldout.procedure.procedure import Procedure, bare_models
 from heldout.results.summarise import RunFacts, role_columns
-from heldout.splits.choose import FEW_ROWS, is_index_pairs, make_splits, with_order_of
+from heldout.splits.choose import goes_forward, is_index_pairs, make_splits, with_order_of
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import renumber
 from heldout.summary.set_up import Verb
@@ -152,6 +153,8 @@ def make_plan(
     )
     if is_index_pairs(cv) and len(data) < X.shape[0]:
         cv = renumber(cv, source.kept, X.shape[0])
+    if not goes_forward(cv):
+        data = with_copies_together(data)
     splits = make_splits(cv, data, judging.seed)
     data = with_order_of(cv, data)
     if judging.interval == "corrected_t" and not has_folds(splits):
@@ -188,7 +191,7 @@ def make_plan(
             *notes_on_models,
             *notes_on_blends,
             *_empty(data.X, splits),
-            *_cautions(data, splits, assumed),
+            *_cautions(data, assumed),
         ],
         adaptations=lined_up.adaptations,
         muted=muted_codes(mute),
@@ -278,23 +281,12 @@ def _empty(X: Features, splits: Splits) -> Iterator[str]:
         )
 
 
-def _cautions(data: Dataset, splits: Splits, assumed: list[str]) -> Iterator[str]:
+def _cautions(data: Dataset, assumed: list[str]) -> Iterator[str]:
     if names := data.text_columns:
         yield (
             f"The words of {quoted(names)} are learned from, as text. To take a column as "
             f"categories instead, pass --type {shell_word(names[0])} category."
         )
-    if splits.kind != "leave-one-out":
-        if data.X.shape[1] > len(data) / 5:
-            yield (
-                "With so many features for its rows, the model refitted on all rows may do better "
-                "than the interval shows; leave-one-out comes closer."
-            )
-        elif len(data) < FEW_ROWS:
-            yield (
-                "With so few rows, an interval may miss more often than stated, mostly because "
-                "the model refitted on all rows does better."
-            )
     if has_nearly_a_class_a_row(data):
         yield (
             f"{quote(data.target.name)} has {data.target.n_classes:,} classes in {len(data):,} "

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from heldout.analysis.inference.units import periods_of
 from heldout.api.compete import (
     Contest,
     first_round,
@@ -167,11 +168,18 @@ def _place_in_line(name: str) -> int:
 
 
 def _fewest_splits(plan: Plan, order: list[int]) -> int:
-    """Count the splits that it takes to hold out some rows, and not all of one class."""
-    targets = np.empty(0)
+    """Count the splits that it takes to hold out some rows, and not all of one class.
+
+    In time it takes two periods, since one cannot show how periods differ.
+    """
+    roles, targets = plan.data.roles, np.empty(0)
+    period = periods_of(
+        plan.splits, np.arange(len(plan.data)) if roles.order is None else roles.order
+    )
     for number, split in enumerate(order, 1):
         targets = np.append(targets, plan.data.target.values[plan.splits.test(split)])
-        if len(targets) >= FEWEST_HELD_OUT and np.ptp(targets) > 0:
+        has_periods = period is None or np.ptp(period[order[:number]]) > 0
+        if len(targets) >= FEWEST_HELD_OUT and np.ptp(targets) > 0 and has_periods:
             return number
     return len(order)
 

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from heldout.analysis.scoreboard import Judging
 from heldout.analysis.tables.description import describe_columns
 from heldout.api.plan import left_at_auto
 from heldout.api.supplied import by_model, read_predicted, with_class_order
+from heldout.checks.coarse_rows import are_all_repeated
+from heldout.checks.copies import as_sets_of_copies
 from heldout.checks.evidence import Evidence
 from heldout.checks.run import OF_SCORES, muted_codes, run_checks
 from heldout.checks.survey import Survey
-from heldout.dataset.dataset import read_dataset
+from heldout.dataset.dataset import Dataset, read_dataset
 from heldout.dataset.features import as_column
 from heldout.dataset.subgroups import read_subgroups
 from heldout.dataset.target import MAX_CLASSES, Costs, both_classes
@@ -107,6 +110,7 @@ def score(
             read_predicted(name, parts, data.target, source, len(truth), threshold)
         )
     notes = list(source.notes)
+    data = _with_copies_together(data, outcomes)
     if data.target.positive is not None and data.target.costs is None and not given["pred"]:
         notes.append(_note_on_labels(threshold, has_probabilities=bool(given["proba"])))
     subgroups = read_subgroups(by, no_features, source)
@@ -127,6 +131,16 @@ def score(
         threshold=threshold,
     )
     return Result(FreshRun(board, row_names(source, subgroups), facts, findings))
+
+
+def _with_copies_together(data: Dataset, outcomes: dict[str, Outcome]) -> Dataset:
+    """With no features, only a repeat of the whole table tells copies from equal predictions."""
+    parts = [part for each in outcomes.values() for part in vars(each.held_out).values()]
+    rows = np.column_stack([data.target.values, *(part for part in parts if part is not None)])
+    copies = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(rows), index=False))[0]
+    if data.roles.groups is None and are_all_repeated(copies):
+        return as_sets_of_copies(data, copies)
+    return data
 
 
 def _note_on_labels(threshold: float | None, *, has_probabilities: bool) -> str:

@@ -1,12 +1,11 @@
 """Choosing the rows of a test file."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from heldout.checks.survey import Survey
+from heldout.checks.copies import with_copies_together
 from heldout.dataset.dataset import check_learnable, read_dataset
 from heldout.errors import count
 from heldout.splits.choose import make_splits
@@ -19,19 +18,15 @@ def set_aside(
     """Return the training rows, the test rows, and notes on how that was decided."""
     data, source = read_dataset(frame, task=task, **roles)
     check_learnable(data, task)
-    survey = Survey(data)
-    n_copies = len(data) - (survey.copies.max() + 1)
-    has_roles = data.roles.groups is not None or data.roles.time is not None
-    keep_copies_together = n_copies > 0 and not has_roles and not survey.repeats_by_chance
-    if keep_copies_together:
-        data = replace(data, roles=replace(data.roles, groups=survey.copies))
+    data = with_copies_together(data, least_share=0)
     splits = make_splits(Holdout(fraction), data, seed)
     train = source.kept[splits.train(0)]
     test = source.kept[splits.test(0)]
     unlabelled = np.setdiff1d(np.arange(len(frame)), source.kept)
 
     notes = [f"Made {splits.description}."]
-    if keep_copies_together:
+    if data.roles.groups is not None and data.roles.of_copies:
+        n_copies = len(data) - (data.roles.groups.max() + 1)
         verb = "is" if n_copies == 1 else "are"
         notes.append(f"Equal rows form a group: there {verb} {count(n_copies, 'copy', 'copies')}.")
     if n_unused := len(data) - len(train) - len(test):

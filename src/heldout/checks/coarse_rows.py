@@ -8,6 +8,7 @@ from heldout.dataset.cells import cell_hashes, combined
 from heldout.splits.splits import at_most
 
 ROWS_TO_JUDGE = 100
+FEWEST_SETS = 20
 ROWS_TO_COMPARE_WITH = 20_000
 
 
@@ -17,6 +18,19 @@ def are_equal_by_chance(columns: list[ColumnSample], codes: np.ndarray, y: np.nd
         return True
     is_sparse = not all(len(column.cells) for column in columns)
     return not is_sparse and _repeat_only_in_crowds(columns, codes)
+
+
+def are_all_repeated(copies: np.ndarray) -> bool:
+    """Say whether each of many distinct rows is there a multiple of the same number of times."""
+    sizes = np.bincount(copies)
+    return bool(len(sizes) >= FEWEST_SETS and np.gcd.reduce(sizes) > 1)
+
+
+def repeat_a_fine_target(copies: np.ndarray, equal_rows: np.ndarray, y: np.ndarray) -> bool:
+    """Say whether many rows repeat a target that otherwise differs, even for equal features."""
+    n_distinct = copies.max() + 1
+    is_fine = len(np.unique(y)) > 0.9 * n_distinct and n_distinct >= 2 * (equal_rows.max() + 1)
+    return bool(is_fine and FEWEST_SETS <= n_distinct < 0.8 * len(copies))
 
 
 def _as_if_independent(columns: list[ColumnSample], codes: np.ndarray) -> bool:

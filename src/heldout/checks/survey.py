@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from heldout.checks.association import line_r2, max_correlations, neighbours_r2
-from heldout.checks.coarse_rows import are_equal_by_chance
+from heldout.checks.coarse_rows import are_all_repeated, are_equal_by_chance, repeat_a_fine_target
 from heldout.checks.column_sample import ColumnSample, sample_column
 from heldout.dataset.cells import column_kinds, named_columns, row_hashes
 from heldout.dataset.dataset import Dataset
@@ -104,13 +104,22 @@ class Survey:
         columns = self.features_without_identifiers
         return are_equal_by_chance(columns, self.equal_rows, self.data.target.values)
 
+    @cached_property
+    def copies_are_chance(self) -> bool:
+        """Whether rows that are equal in their targets too are still different cases."""
+        if are_all_repeated(self.copies) or not self.repeats_by_chance:
+            return False
+        return not repeat_a_fine_target(self.copies, self.equal_rows, self.data.target.values)
+
     def held_out_r2(self, column: ColumnSample, groups: np.ndarray | None = None) -> float:
         """Return the share of the target's variance that this column alone predicts.
 
-        Whole groups are held out: those given here, or else the declared ones.
+        Whole groups are held out: those given here, or else the declared ones, or else the copies.
         """
         if groups is None:
             groups = self.data.roles.groups
+        if groups is None and self.has_equal_rows and not self.copies_are_chance:
+            groups = self.copies
         unit = np.arange(len(self.rows)) if groups is None else pd.factorize(groups[self.rows])[0]
         fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % 5
         categorical = column.kind in ("category", "text")

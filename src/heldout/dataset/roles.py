@@ -27,6 +27,12 @@ class Roles:
     """Each row's place in its table, where no time is declared and the rows are in time order."""
     zone: str | None = None
     """The time zone in which times are shown."""
+    of_copies: bool = False
+    """Whether the groups were not declared, and are the sets of rows that copy each other."""
+
+    @property
+    def declared_groups(self) -> np.ndarray | None:
+        return None if self.of_copies else self.groups
 
     @property
     def order(self) -> np.ndarray | None:

@@ -161,6 +161,12 @@ class Agreement(Measure):
             most += total * self.denominator(actual, predicted)
         return ratio(beyond_chance, most)
 
+    def least(self, actual: np.ndarray, predicted: np.ndarray) -> float:
+        """Return the lowest value that these shares of the classes allow."""
+        fewest_right = max(0.0, (actual + predicted).max() - 1)
+        denominator = self.denominator(actual, predicted)
+        return float((fewest_right - actual @ predicted) / denominator) if denominator else -1.0
+
     def trials(self, cases: Cases) -> float:
         return averaged_trials(class_sizes(cases))
 

@@ -1,15 +1,16 @@
 """The answer, in sentences: first in plain words, and then as a score with its interval."""
 
+from collections.abc import Iterator
 from math import isnan
 
 from heldout.analysis.inference.comparison import unbeaten_baselines
 from heldout.digits import decimals, metric_name, number, span, with_interval
-from heldout.errors import series
+from heldout.errors import count, series
 from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.report.plain_scores import how_good
 from heldout.report.wording import interval_heading
 from heldout.summary.result import FinalTestSummary, ResultSummary
-from heldout.summary.scores import PromiseVerdict
+from heldout.summary.scores import Promise, PromiseVerdict
 
 BASELINE_NAMES = {BASELINE: "the baseline", LAST_VALUE: "the last known value"}
 PROMISE_VERDICTS: dict[PromiseVerdict, str] = {
@@ -60,17 +61,34 @@ def qualifiers(summary: ResultSummary) -> list[str]:
         is_same = naive == number(selected.estimate, places)
         uncorrected = "" if is_same else f"; uncorrected, it is {naive}"
         sentences.append(f"That allows for picking the best of {summary.chosen_from}{uncorrected}.")
+    if (period := summary.next_period) is not None:
+        sentences.append(
+            f"That is the mean over periods. A single one, of about {count(period.rows, 'row')}, "
+            f"may score {number(period.lower, places)} to {number(period.upper, places)}."
+        )
     if isinstance(summary, FinalTestSummary) and not isnan(summary.promised.estimate):
-        verdict = PROMISE_VERDICTS[summary.promised.verdict]
-        sentences.append(f"The promise was {with_interval(summary.promised)}, and {verdict}.")
+        sentences += _on_the_promise(summary.promised, places)
     return sentences
+
+
+def _on_the_promise(promise: Promise, places: int) -> Iterator[str]:
+    if promise.within_periods is not None:
+        yield (
+            "With rows compared only within periods, as they were in training, it scores "
+            f"{number(promise.within_periods, places)}."
+        )
+    for_what = " for so long a time" if promise.is_for_so_long else ""
+    yield (
+        f"The promise{for_what} was {with_interval(promise)}, and "
+        f"{PROMISE_VERDICTS[promise.verdict]}."
+    )
 
 
 def _where(summary: ResultSummary) -> str:
     """Say which rows the score is for."""
     if summary.roles.groups is not None:
         return "On new groups"
-    return "On new data" if summary.roles.time is None else "In the next period"
+    return "On new data" if summary.roles.time is None else "Over later periods"
 
 
 def _against(summary: ResultSummary, places: int) -> str:

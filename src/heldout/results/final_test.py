@@ -16,11 +16,10 @@ from heldout.analysis.constants import (
     class_predictions,
     is_best_at_the_mean,
 )
-from heldout.analysis.inference.promise import against_promise, expected_score
-from heldout.analysis.inference.units import find_dependence
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.analysis.tables.description import describe_columns
 from heldout.analysis.tables.subgroups import period_scores
+from heldout.checks.copies import with_copies_together
 from heldout.checks.evidence import Evidence
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.checks.run import OF_SCORES, OF_TEST, most_serious_first, muted_codes, run_checks
@@ -48,13 +47,13 @@ from heldout.results.predict import (
     of_used_columns,
     predict_new_rows,
 )
+from heldout.results.promised import Promised
 from heldout.results.roles import names_column, roles_of_new_rows
 from heldout.results.run import FreshRun, Run, inputs_of, model_of, training_errors, training_of
 from heldout.results.summarise import FinalTestFacts, RunFacts, role_columns
 from heldout.storage.held_out import row_names
 from heldout.storage.ledger import enter_in_ledger
-from heldout.summary.result import EvaluationSummary
-from heldout.summary.scores import PeriodScore, Promise
+from heldout.summary.scores import PeriodScore
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import attach
 
@@ -80,6 +79,7 @@ def final_test(
     features, notes = _test_features(run, data)
     source = replace(source, far=far_cells(schema, features))
     data = replace(data, X=features, roles=data.roles.in_zone(run.study.roles.zone))
+    data = with_copies_together(data)
     profile = of_used_columns(profile, schema)
     subgroups = read_subgroups(by, X, source)
     outcomes = {trained.best: Outcome(predict_new_rows(model_of(run), data.X, data.target))}
@@ -91,8 +91,8 @@ def final_test(
     uses = 1 if ledger is None else enter_in_ledger(ledger, _test_rows_id(X, data), trained)
     judging = Judging(_bonferroni(trained.level, uses), trained.seed)
     board = fixed_board(data, outcomes, measure, judging, "the rows are new")
-    promise = _promise(trained, board)
-    periods = _judged_periods(board, promise)
+    promised = Promised(run, measure)
+    promise, periods = promised.judge_test(board), _judged_periods(board, promised)
     findings = [
         *run_checks(OF_TEST, NewRows(data, source, profile, uses, promise, periods), muted),
         *run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted),
@@ -104,7 +104,7 @@ def final_test(
         features=trained.features,
         roles=role_columns(source),
         assumed=[],
-        notes=[*source.notes, *notes, *_on_pooled_periods(run.study, measure, trained.seed)],
+        notes=[*source.notes, *notes],
         muted=muted,
         reading=data.typing.reading,
         data=describe_columns(data, source),
@@ -214,25 +214,7 @@ def _baseline_predictions(
     return Predicted(np.full(len(target), best_number(measure, known, weights)))
 
 
-def _promise(trained: EvaluationSummary, board: Scoreboard) -> Promise:
-    expected = expected_score(trained, board.measure.name)
-    verdict = against_promise(board.selected, expected, board.measure.sign)
-    return Promise(
-        expected.estimate, expected.lower, expected.upper, verdict, trained.id, trained.level
-    )
-
-
-def _on_pooled_periods(training: Study, measure: Measure, seed: int) -> list[str]:
-    """Return a note if the promise compared rows within periods, as a test's score does not."""
-    if not measure.is_within_periods or find_dependence(training, seed).period_of_split is None:
-        return []
-    return [
-        "The promise compares rows within a period, and this score compares all rows. Where the "
-        "periods differ much, use their own scores."
-    ]
-
-
-def _judged_periods(board: Scoreboard, promise: Promise) -> list[PeriodScore]:
+def _judged_periods(board: Scoreboard, promised: Promised) -> list[PeriodScore]:
     """Score each period, and hold it to the promise.
 
     Of many periods one will look bad by chance, so the verdicts use intervals that hold for all.
@@ -242,10 +224,13 @@ def _judged_periods(board: Scoreboard, promise: Promise) -> list[PeriodScore]:
         return []
     for_all = replace(board.judging, level=_bonferroni(board.level, len(periods)))
     widened = period_scores(Scoreboard(board.study, board.measure, for_all))
-    return [
-        structs.replace(period, verdict=against_promise(wide, promise, board.measure.sign))
-        for period, wide in zip(periods, widened, strict=True)
-    ]
+    length = promised.length_of(board.study.roles, board.study.splits.n_rows)
+    judged = []
+    for period, wide in zip(periods, widened, strict=True):
+        own_length = length and max(1.0, length * period.rows / board.study.splits.n_rows)
+        verdict = promised.judge(wide, own_length, for_all.level).verdict
+        judged.append(structs.replace(period, verdict=verdict))
+    return judged
 
 
 def _bonferroni(level: float, n_intervals: int) -> float:

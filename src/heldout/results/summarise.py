@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from heldout.analysis.inference.alternatives import blend_summary, simplest_as_good
 from heldout.analysis.inference.comparison import comparisons
+from heldout.analysis.inference.next_period import PastPeriods
 from heldout.analysis.sample_size import sample_size
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.tables.catalogue import all_tables
@@ -115,6 +116,7 @@ def summarise_result(
         calibration_by_subgroup += subgroup_calibration(board, subgroup)
     columns = [subgroup.categories.name for subgroup in row_names.subgroups]
     threshold = threshold_in_use(board, best, facts.threshold)
+    past = PastPeriods.of(board, best)
     summary = ResultSummary(
         **asdict(_set_up(board, facts, findings)),
         margin=board.judging.margin,
@@ -142,6 +144,7 @@ def summarise_result(
         baseline_predicts=_baseline_prediction(board.study),
         subgroup_columns=[str(name) for name in columns if name is not None],
         subgroup_calibration=calibration_by_subgroup,
+        next_period=past.next_period(board.selected, board.level) if past else None,
         data=list(facts.data),
         residuals=residuals(board),
         worst_rows=worst_rows(board, row_names.in_messages, row_names.positions),

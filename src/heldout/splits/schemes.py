@@ -12,6 +12,8 @@ from heldout.splits.folds import assign_folds, unit_of_row
 from heldout.splits.forward import forward_splits
 from heldout.splits.splits import Pair, Splits, from_assignments, from_pairs
 
+COPIES_TOGETHER = " with copies together"
+
 
 @runtime_checkable
 class Scheme(Protocol):
@@ -59,7 +61,8 @@ class LeaveOneOut:
     """Hold out each row in turn, or each group where groups are declared."""
 
     def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
-        name = "leave-one-out" if roles.groups is None else "leave-one-group-out"
+        name = "leave-one-out" if roles.declared_groups is None else "leave-one-group-out"
+        name += COPIES_TOGETHER if roles.of_copies else ""
         _check_can_shuffle(target, roles, name, 2)
         return from_assignments("leave-one-out", name, [unit_of_row(target, roles)])
 
@@ -130,7 +133,8 @@ class Bootstrap:
             out_of_bag = np.flatnonzero(copies == 0)
             if len(out_of_bag):
                 pairs.append((np.repeat(np.arange(len(unit)), copies), out_of_bag))
-        whole = "" if roles.groups is None else " of whole groups"
+        whole = "" if roles.declared_groups is None else " of whole groups"
+        whole += COPIES_TOGETHER if roles.of_copies else ""
         description = f"{ESTIMATE_NAMES[self.estimate]} bootstrap{whole}, {self.rounds} rounds"
         splits = from_pairs("bootstrap", description, len(unit), pairs, range(self.rounds))
         return replace(splits, estimate=self.estimate)
@@ -189,7 +193,7 @@ def _check_can_shuffle(target: Target, roles: Roles, scheme: str, min_units: int
 def _describe(scheme: str, target: Target, roles: Roles) -> str:
     description = scheme
     if roles.groups is not None:
-        description += " by whole groups"
+        description += COPIES_TOGETHER if roles.of_copies else " by whole groups"
     if target.classes is not None:
         description += ", stratified"
     return description

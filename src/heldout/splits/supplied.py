@@ -17,7 +17,7 @@ from heldout.splits.splits import Pair, SplitKind, Splits, from_pairs
 def from_splitter(splitter: Any, data: Dataset) -> Splits:
     """Return the splits of anything that has scikit-learn's ``split`` method."""
     name = type(splitter).__name__
-    groups = data.roles.groups if _takes_groups(splitter) else None
+    groups = data.roles.declared_groups if _takes_groups(splitter) else None
     try:
         pairs = list(splitter.split(data.X, data.target.labels, groups))
     except ValueError as error:
@@ -114,7 +114,8 @@ def _checked(pair: Any, number: int, n_rows: int, roles: Roles) -> Pair:
         raise InputError(
             f"{where} has row {row} on both sides, so its score would be too optimistic."
         )
-    if roles.groups is not None and np.isin(roles.groups[test], roles.groups[train]).any():
+    groups = roles.declared_groups
+    if groups is not None and np.isin(groups[test], groups[train]).any():
         raise InputError(
             f"{where} puts rows of one declared group on both sides (or a bootstrap's copies of "
             "one row), so its score would be too optimistic. Pass a number of folds, which keeps "

@@ -164,7 +164,8 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
     time, zone = optional("time"), None
     if time is not None and isinstance(by_row["time"].dtype, pd.DatetimeTZDtype):
         time, zone = read_times(by_row["time"])
-    roles = Roles(optional("weight"), optional("group"), time, zone=zone)
+    of_copies = summary.splits.unit == "distinct rows"
+    roles = Roles(optional("weight"), optional("group"), time, zone=zone, of_copies=of_copies)
     subgroups: Subgroups = []
     while (column := _subgroup_column(len(subgroups))) in by_row:
         subgroups.append(pd.Categorical(by_row[column]))

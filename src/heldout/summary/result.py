@@ -12,6 +12,7 @@ from heldout.summary.scores import (
     ClassScore,
     Comparison,
     FoldScore,
+    NextPeriod,
     PeriodScore,
     Promise,
     Score,
@@ -97,6 +98,8 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     """Its class, if that is the same for all rows; or the mean of its numbers."""
     subgroup_columns: list[str] = field(default_factory=list)
     subgroup_calibration: list[SubgroupCalibration] = field(default_factory=list)
+    next_period: NextPeriod | None = None
+    """For splits that go forward in time. ``selected`` is for the mean over many periods."""
     data: list[ColumnDescription] = field(default_factory=list)
     """The target, any time, and the first features."""
 

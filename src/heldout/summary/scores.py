@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from heldout.summary.values import Count, Label, Level, Number
+from heldout.summary.values import Count, Label, Level, Number, PositiveCount
 
 ComparisonVerdict = Literal["better", "worse", "equivalent", "cannot tell"]
 PromiseVerdict = Literal["within", "better", "worse", "cannot tell"]
@@ -100,6 +100,15 @@ class Selected:
     naive: Number
 
 
+@dataclass(frozen=True)
+class NextPeriod:
+    """Where the score of one later period, of about so many rows, lies at the run's level."""
+
+    lower: Number
+    upper: Number
+    rows: PositiveCount
+
+
 class Comparison(Struct, frozen=True):
     """The score of ``model`` minus that of ``against``. The verdict is on ``model``."""
 
@@ -113,7 +122,7 @@ class Comparison(Struct, frozen=True):
     method: str
 
 
-class Promise(Struct, frozen=True):
+class Promise(Struct, frozen=True, omit_defaults=True):
     """The score that training promised, and how the score on the test rows stands to it."""
 
     estimate: Number
@@ -123,3 +132,7 @@ class Promise(Struct, frozen=True):
     run: str
     """The id of the run that made the promise."""
     level: Level
+    is_for_so_long: bool = False
+    """Whether the ends are for a stretch of time as long as the new rows, and not for the mean."""
+    within_periods: float | None = None
+    """The score that the verdict is on, where the promise compares rows only within periods."""

@@ -12,7 +12,7 @@ from heldout.summary.values import Count, Label, Level, PositiveCount
 from heldout.tables.reading import Reading
 
 Verb = Literal["evaluate", "tree", "score", "test", "diagnose", "monitor"]
-Unit = Literal["rows", "groups", "blocks of time"]
+Unit = Literal["rows", "distinct rows", "groups", "blocks of time"]
 
 
 class RoleColumns(Struct, frozen=True, omit_defaults=True):

@@ -3,14 +3,17 @@
 import dataclasses
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from heldout.analysis.inference.differences import Difference, difference
 from heldout.analysis.inference.multiplicity import AllPairs, EachAgainstOne
 from heldout.analysis.inference.statistic import Statistic
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.summary.scores import Comparison, ComparisonVerdict
+from heldout.predictions import BASELINE, LAST_VALUE, Outcome
+from heldout.summary.scores import Comparison, ComparisonVerdict, Method
+
+MANY_VALUES = 20
 
 
 def comparisons(board: Scoreboard) -> list[Comparison]:
@@ -31,6 +34,8 @@ def compare(board: Scoreboard, model: str, against: str) -> Comparison:
     family = AllPairs(n_models) if model in board.contenders else EachAgainstOne(n_models)
     shared = board.as_far_as(model)
     statistic, level = shared.statistic(model), family.level_of_each(board.level)
+    if _are_one_model(statistic.outcome, shared.statistic(against).outcome):
+        return Comparison(model, against, 0.0, 0.0, 0.0, 1.0, "equivalent", Method.EXACT.value)
     gap = difference(statistic, shared.statistic(against), level, board.plain)
     if board.is_exact(model, statistic):
         gap = _within_reach(gap, statistic)
@@ -45,7 +50,7 @@ def with_verdicts(
     """Judge each difference. It is equivalent if its whole interval lies within the margin."""
     return [
         replace(row, verdict="equivalent")
-        if margin is not None and -margin < row.lower <= row.upper < margin
+        if _is_within(row, margin)
         else replace(row, verdict=_direction(row, sign, level))
         for row in rows
     ]
@@ -55,6 +60,22 @@ def unbeaten_baselines(rows: Sequence[Comparison], sign: int, level: float) -> l
     """Return the comparisons in which the best model is not shown to beat a baseline."""
     baselines = [row for row in rows if row.model in (BASELINE, LAST_VALUE)]
     return [row for row in with_verdicts(baselines, sign, level, None) if row.verdict != "worse"]
+
+
+def _is_within(row: Comparison, margin: float | None) -> bool:
+    if row.method == Method.EXACT:
+        return True
+    return margin is not None and -margin < row.lower <= row.upper < margin
+
+
+def _are_one_model(first: Outcome, second: Outcome) -> bool:
+    """Whether both predict the same, and so finely that this is no agreement on a few labels."""
+    own, others = vars(first.held_out).values(), vars(second.held_out).values()
+    if not all(map(np.array_equal, own, others)):
+        return False
+    is_blend_of_one = 1 in (len(first.weights), len(second.weights))
+    fine = (part for part in own if part is not None and part.dtype.kind == "f")
+    return is_blend_of_one or any(len(np.unique(part)) > MANY_VALUES for part in fine)
 
 
 def _within_reach(gap: Difference, exact: Statistic) -> Difference:

@@ -9,9 +9,19 @@ from heldout.analysis.inference.loss_ratio import LossRatio, loss_of
 from heldout.analysis.inference.matched_pairs import MatchedPairs
 from heldout.analysis.inference.ranges import reach_with_one_more
 from heldout.analysis.inference.statistic import Statistic
-from heldout.analysis.inference.variance import Variance, corrected_t, inflation, variance_of
+from heldout.analysis.inference.variance import (
+    Variance,
+    corrected_t,
+    inflation,
+    inflation_of_score,
+    variance_of,
+)
 from heldout.metrics.ranking import ROC_AUC
 from heldout.summary.scores import Method
+
+TRIALS_A_RARE_ROW = 3
+"""An AUC rests on about so many trials for each row of the rarer class."""
+FEWEST_MISPLACED, FEWEST_GRADES, ROWS_TO_GRADE = 3, 50, 2_000
 
 
 @dataclass(frozen=True)
@@ -59,15 +69,21 @@ def difference(first: Statistic, second: Statistic, level: float, plain: bool) -
 
 def paired_variance(first: Statistic, second: Statistic) -> Variance:
     """Estimate the variance of a difference, more cautiously for proportions of few trials."""
-    variance = variance_of([(1, first), (-1, second)])
+    contrast, are_smooth = [(1, first), (-1, second)], _are_smooth_aucs(first, second)
+    if are_smooth:
+        by_splits = inflation(first.study.splits, first.dependence)
+        factor = min(by_splits, max(inflation_of_score(first), inflation_of_score(second)))
+        variance = variance_of(contrast, factor, instability_factor=1)
+    else:
+        variance = variance_of(contrast)
     if not first.trials:
         return variance
-    if method_of(first) is not Method.DELONG or variance.value == 0:
+    if not (are_smooth or method_of(first) is Method.DELONG) or variance.value == 0:
         # Models that agree on every row so far may still differ on the next one.
         variance = replace(variance, value=variance.value + _effect_of_one_trial(first) ** 2)
     if first.study.splits.kind != "fixed":
         # The variance is learned from the rows of the rarer class, which may be very few.
-        n_rows = first.trials / 3 if first.measure is ROC_AUC else first.trials
+        n_rows = first.trials / TRIALS_A_RARE_ROW if first.measure is ROC_AUC else first.trials
         variance = replace(variance, degrees=min(variance.degrees, max(1, n_rows - 1)))
     return variance
 
@@ -90,6 +106,8 @@ def _test(first: Statistic, second: Statistic, level: float, plain: bool) -> _Te
     test = _symmetric(gap, variance, level, Method.VARIANCE if method is Method.WILSON else method)
     if method is Method.DELONG and variance.value > _effect_of_one_trial(first) ** 2:
         return test
+    if _are_smooth_aucs(first, second):
+        return test
     effect = _effect_of_one_trial(first)
     if not effect and first.measure.needs == "pred":
         effect = effect_of_worst_row(first)
@@ -98,6 +116,21 @@ def _test(first: Statistic, second: Statistic, level: float, plain: bool) -> _Te
     lower = gap - reach if test.lower <= 0 else test.lower
     upper = gap + reach if test.upper >= 0 else test.upper
     return replace(test, lower=lower, upper=upper)
+
+
+def _are_smooth_aucs(first: Statistic, second: Statistic) -> bool:
+    """Whether their difference is a mean of many small parts, and not of a few disagreements.
+
+    It is for two finely graded rankings, unless both put next to no rows in the wrong order.
+    """
+    if first.measure is not ROC_AUC or not first.trials:
+        return False
+    misplaced = (1 - min(first.estimate, second.estimate)) * first.trials / TRIALS_A_RARE_ROW
+    rankings = (each.repeats[0].predicted.ranking for each in (first, second))
+    n_grades = max(
+        len(np.unique(each[:ROWS_TO_GRADE, -1])) for each in rankings if each is not None
+    )
+    return bool(misplaced >= FEWEST_MISPLACED and n_grades >= FEWEST_GRADES)
 
 
 def _symmetric(gap: float, variance: Variance, level: float, method: Method) -> _Test:

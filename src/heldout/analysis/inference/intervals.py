@@ -5,23 +5,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from heldout.analysis.inference.allowances import for_an_erratic_fit, for_an_unseen_group
-from heldout.analysis.inference.ranges import reach_with_one_more, within_bounds
+from heldout.analysis.inference.ranges import reach_with_one_more, wilson, within_bounds
 from heldout.analysis.inference.statistic import Statistic
 from heldout.analysis.inference.variance import (
     Variance,
     corrected_t,
-    inflation,
-    tail_degrees,
+    inflation_of_score,
     variance_of,
 )
 from heldout.metrics.confusion import Agreement, confusion_matrix
-from heldout.metrics.measure import class_sizes, effective_size
+from heldout.metrics.measure import Cases, class_sizes, effective_size
 from heldout.summary.scores import Method
 
-FEW_DEGREES, ENOUGH_DEGREES = 8, 50
 FEWEST_MISTAKES, FEWEST_HITS = 5, 10
-HEAVY_TAILS = 4
-"""The mean square of the losses over their squared mean. Normal errors, squared, give 3."""
+NORMAL_TAILS = 3
+"""The mean square of the losses over their squared mean, for squared normal errors."""
+UNSEEN_EXTREME = 2
+"""A unit that has not been seen may lose so many times as much as the worst that has."""
 SKEWNESS_FACTOR = 3
 """The bad side of an unbounded loss is longer by this many standard errors times its skewness."""
 
@@ -49,7 +49,8 @@ def spread_of(statistic: Statistic, *, plain: bool = False) -> Spread:
     splits, units = statistic.study.splits, statistic.units
     if plain and (variance := corrected_t(statistic.split_scores, splits)):
         return Spread(variance, Method.CORRECTED_T)
-    variance, method, trials = variance_of([(1, statistic)]), method_of(statistic), statistic.trials
+    factor, method, trials = inflation_of_score(statistic), method_of(statistic), statistic.trials
+    variance = variance_of([(1, statistic)], factor)
     if trials is not None and method is Method.WILSON:
         binomial = statistic.estimate * (1 - statistic.estimate) / trials
         return Spread(replace(variance, value=binomial), method, trials)
@@ -57,7 +58,7 @@ def spread_of(statistic: Statistic, *, plain: bool = False) -> Spread:
         if units.clustered and variance.value < 1e-20:
             # With no variance to say how alike the rows of a unit are, they count as one.
             trials = min(trials, statistic.trials_of_units, units.count)
-        trials /= inflation(splits, statistic.dependence)
+        trials /= factor
     between_fits = for_an_erratic_fit(statistic)
     spread = Spread(variance, method, trials, is_erratic=between_fits > 0)
     return spread.widened(between_fits + for_an_unseen_group(statistic))
@@ -99,13 +100,8 @@ def effect_of_worst_row(statistic: Statistic) -> float:
 
 
 def cautions(statistic: Statistic, lower: float, upper: float) -> list[str]:
-    """Return a caution where the benchmark finds that the interval covers less than it should.
-
-    With heavy tails it misses on the samples that happen to hold no extreme row. Those have more
-    degrees of freedom, so the shape of their losses has to give them away.
-    """
-    study, units = statistic.study, statistic.units
-    found = []
+    """Return what a reader must know of the interval, beyond its method."""
+    study, found = statistic.study, []
     if study.splits.estimate == "optimism":
         honest = statistic.measure.shown(statistic.by_632_plus)
         if honest < lower if statistic.measure.greater_is_better else honest > upper:
@@ -114,17 +110,6 @@ def cautions(statistic: Statistic, lower: float, upper: float) -> list[str]:
         found.append("the interval is for these times, and others may differ")
     if isinstance(statistic.measure, Agreement) and _has_few_hits(statistic):
         found.append("few rows of one class are predicted right, so the interval may be too narrow")
-    low, high = statistic.measure.bounds(study.target)
-    if np.isfinite(high - low) or statistic.measure.fraction(statistic.repeats[0]) is None:
-        return found
-    degrees = tail_degrees(statistic.shifts(units).values ** 2)
-    few_units_dominate = degrees < min(FEW_DEGREES, units.count / 10)
-    may_hide_tails = study.target.classes is None and degrees < ENOUGH_DEGREES
-    if few_units_dominate or (may_hide_tails and _has_heavy_tails(statistic)):
-        found.append(
-            f"a few {units.noun} make up much of the error, so new data may be worse than the "
-            "interval"
-        )
     return found
 
 
@@ -144,19 +129,41 @@ def _within_range(
     measure, variance = statistic.measure, spread.variance
     bounds, quantile = measure.bounds(statistic.study.target), variance.quantile(level)
     n_rows = min(_effective_rows(statistic), statistic.units.count)
-    n_rows /= inflation(statistic.study.splits, statistic.dependence)
+    n_rows /= inflation_of_score(statistic)
     lower, upper = within_bounds(estimate, variance.value, quantile, bounds, spread.trials, n_rows)
     if not np.isfinite(bounds[1] - bounds[0]):
         longer = quantile + SKEWNESS_FACTOR * max(0.0, -measure.sign * variance.skewness)
         wide = within_bounds(estimate, variance.value, longer, bounds, None, n_rows)
-        return (wide[0], upper) if measure.greater_is_better else (lower, wide[1])
+        unseen = reach_with_one_more(variance.value, quantile, _effect_of_unseen_extreme(statistic))
+        if measure.greater_is_better:
+            return min(wide[0], estimate - unseen), upper
+        return lower, max(wide[1], estimate + unseen)
     if spread.is_erratic:  # Wilson's interval never reaches a bound
         lower = max(bounds[0], min(lower, estimate - variance.half_width(level)))
         upper = min(bounds[1], max(upper, estimate + variance.half_width(level)))
+    if isinstance(measure, Agreement) and statistic.cases.period is None:
+        lower = max(
+            lower, min(estimate, _least_agreement(measure, statistic.cases, n_rows, quantile))
+        )
     if effect := effect_of_worst_row(statistic):
         reach = reach_with_one_more(variance.value, quantile, effect)
         upper = min(bounds[1], max(upper, estimate + reach))
     return lower, upper
+
+
+def _least_agreement(measure: Agreement, cases: Cases, n_rows: float, quantile: float) -> float:
+    """Return how far below chance it can be, if the rarer classes are as common as they may be.
+
+    Where a class and its predictions are both rare, even missing all its rows is little worse.
+    """
+    counts, margins = confusion_matrix(cases), []
+    for shares in (counts.sum(axis=1) / counts.sum(), counts.sum(axis=0) / counts.sum()):
+        most = np.array([wilson(share, n_rows, quantile)[1] for share in shares])
+        most[shares.argmax()] -= most.sum() - 1
+        if most[shares.argmax()] < 0.5:
+            return -1.0
+        margins.append(most)
+    return measure.least(*margins)
 
 
 def _effective_rows(statistic: Statistic) -> float:
@@ -174,14 +181,21 @@ def _has_few_hits(statistic: Statistic) -> bool:
     return bool(counts.diagonal().min() < FEWEST_HITS)
 
 
-def _has_heavy_tails(statistic: Statistic) -> bool:
-    measure, cases = statistic.measure, statistic.cases
-    fraction = measure.fraction(cases)
-    assert fraction is not None
-    numerator, denominator = fraction
-    low, high = measure.bounds(cases.target)
+def _effect_of_unseen_extreme(statistic: Statistic) -> float:
+    """Return how far a unit that is worse than any so far would move a mean of unbounded losses.
+
+    It is 0 unless their tails are heavier than those of squared normal errors. With such tails, a
+    sample that happens to hold no extreme row has both too good a score and too small a variance.
+    """
+    measure, cases, units = statistic.measure, statistic.cases, statistic.units
+    fraction, (low, high) = measure.fraction(cases), measure.bounds(cases.target)
     perfect = high if measure.greater_is_better else low
-    loss = numerator - perfect * denominator
-    mean = np.average(loss, weights=cases.weights)
-    mean_square = np.average(loss**2, weights=cases.weights)
-    return bool(mean_square > HEAVY_TAILS * mean**2)
+    if fraction is None or not np.isfinite(perfect):
+        return 0.0
+    losses = np.abs(fraction[0] - perfect * fraction[1]) * cases.weights
+    of_units = np.bincount(units.of_row[statistic.study.splits.rows], losses, units.count)
+    if not of_units.any():
+        return 0.0
+    shares = of_units / of_units.sum()
+    heaviness = np.clip(units.count * shares @ shares / NORMAL_TAILS - 1, 0, 1)
+    return float(UNSEEN_EXTREME * shares.max() * heaviness * abs(statistic.estimate - perfect))

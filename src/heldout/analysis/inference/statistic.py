@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from heldout.analysis.inference.bootstrap_632 import blend, no_information
+from heldout.analysis.inference.optimism import optimism_corrected
 from heldout.analysis.inference.units import Dependence, Units
 from heldout.errors import count
+from heldout.metrics.means import BRIER, MSE
 from heldout.metrics.measure import Cases, Draws, Measure, mean_of_defined, ratio
 from heldout.metrics.ranking import ROC_AUC, delong_influence, folds_with_pairs
-from heldout.predictions import Outcome, Predicted, Study, concatenate
+from heldout.predictions import Outcome, Predicted, Study
 
 MANY_GROUPS = 30
 """From so many on, taking some out hardly tilts the model against them."""
+SAMPLES_FOR_OVERFIT = 5
 MOST_TO_LEAVE_OUT = 100
 """Up to so many groups or blocks are left out in turn. A formula understates what a few can do."""
 
@@ -48,7 +51,7 @@ def held_out_cases(study: Study, outcome: Outcome, dependence: Dependence) -> Ca
     if dependence.period_of_split is not None:
         fold = dependence.period_of_split[splits.split_of_prediction]
         cases = replace(cases, period=fold)
-    elif dependence.groups is None and splits.kind != "leave-one-out" and len(splits) > 1:
+    elif study.roles.declared_groups is None and splits.kind != "leave-one-out" and len(splits) > 1:
         fold = splits.split_of_prediction
     if fold is None or study.target.classes is None:
         return cases
@@ -98,7 +101,7 @@ class Statistic:
         """What a reader must know about the estimate."""
         remarks = [self._metric_remark(), self._remark_on_undefined_repeats()]
         is_pooled = self.cases.fold is None and len(self.study.splits) > 1
-        groups = self.dependence.groups
+        groups = None if self.study.roles.of_copies else self.dependence.groups
         if self.measure.ranks and is_pooled and (groups is None or groups.count < MANY_GROUPS):
             remarks.append("pooled over splits, which is pessimistic")
         return [remark for remark in remarks if remark]
@@ -113,6 +116,19 @@ class Statistic:
             for rows, predictions in self.outcome.training
         ]
         return float(mean_of_defined(np.array(scores)))
+
+    @cached_property
+    def overfit(self) -> float:
+        """The share of the held-out squared error that the training rows lack, or 1 if unknown."""
+        measure = MSE if self.study.target.classes is None else BRIER
+        if not self.outcome.training or self.outcome.held_out.lacking(measure.needs):
+            return 1.0
+        samples = self.outcome.training[:SAMPLES_FOR_OVERFIT]
+        training = np.mean([measure.value(cases_of(self.study, *each)) for each in samples])
+        held_out = measure.value(
+            cases_of(self.study, self.study.splits.rows, self.outcome.held_out)
+        )
+        return max(0.0, 1 - float(training) / held_out) if held_out > 0 else 1.0
 
     @cached_property
     def split_scores(self) -> np.ndarray:
@@ -238,22 +254,10 @@ class Statistic:
 
     @cached_property
     def _optimism_corrected(self) -> float:
-        """The apparent score less its optimism (Harrell, Lee and Mark, 1996).
+        def score(rows: np.ndarray, predicted: Predicted) -> float:
+            return self.measure.value(cases_of(self.study, rows, predicted))
 
-        That is the mean gap between each round's score on its own sample and on the original rows.
-        """
-        study, gaps = self.study, []
-        for j, (sample, of_sample) in enumerate(self.outcome.training):
-            drawn, first_copy = np.unique(sample, return_index=True)
-            of_others = self.outcome.held_out.take(study.splits.span(j))
-            original = cases_of(
-                study,
-                np.append(drawn, study.splits.test(j)),
-                concatenate([of_sample.take(first_copy), of_others]),
-            )
-            own_score = self.measure.value(cases_of(study, sample, of_sample))
-            gaps.append(own_score - self.measure.value(original))
-        return float(self.measure.value(self._apparent_cases) - mean_of_defined(np.array(gaps)))
+        return float(optimism_corrected(score, self.study.splits, self.outcome))
 
     def _blended(
         self, held_out: np.ndarray, draws: Draws | None = None, units: Units | None = None

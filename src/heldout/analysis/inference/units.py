@@ -112,7 +112,8 @@ def find_dependence(study: Study, seed: int) -> Dependence:
     split_of_row = np.zeros(splits.n_rows, dtype=int)
     split_of_row[splits.rows] = splits.split_of_prediction
     folds = units_by(split_of_row[tested], "groups")
-    groups = None if roles.groups is None else units_by(roles.groups[tested], "groups")
+    noun: Unit = "distinct rows" if roles.of_copies else "groups"
+    groups = None if roles.groups is None else units_by(roles.groups[tested], noun)
     if not _is_series(study):
         return Dependence(groups or units_by(tested, "rows"), groups, (), None, folds)
     time = np.arange(splits.n_rows) if roles.time is None else roles.time
@@ -122,6 +123,10 @@ def find_dependence(study: Study, seed: int) -> Dependence:
     if period_of_split is not None:
         periods = units_by(period_of_split[split_of_row[tested]], "blocks of time")
         in_time = [blocks, periods] if blocks.count > periods.count else [periods]
+    elif splits.kind != "fixed" and blocks.count > FEWEST_JOINED_PERIODS:
+        # One period is cut into a few, since what makes rows hard may outlast a short block.
+        of_block = blocks.of_row[tested] * FEWEST_JOINED_PERIODS // blocks.count
+        in_time.append(units_by(of_block, "blocks of time"))
     if groups is not None and in_time[0].count < 2:
         return Dependence(groups, groups, (), None, folds)
     return Dependence(groups or in_time[0], groups, tuple(in_time), period_of_split, folds)

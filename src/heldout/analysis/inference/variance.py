@@ -17,6 +17,9 @@ from heldout.splits.splits import Splits
 
 WITH_REPEATS, WITH_ONE_PASS, WITH_LITTLE_TO_GO_ON = 1.15, 1.5, 2.0
 """The values of ``c``. The better that ``b`` is known, the less ``c`` has to allow for."""
+OF_A_TREE, OF_A_TREE_WITH_REPEATS = 2.0, 1.3
+"""Further factors on ``c``."""
+ROWS_A_FEATURE, MUCH_OVERFIT = 5, 0.3
 INSTABILITY_FACTOR = 2.0
 FEW_GROUPS, FEWEST_REPEATS = 30, 3
 FEWEST_DEGREES = 3
@@ -48,11 +51,16 @@ class Variance:
         return float(2 * special.stdtr(self.degrees, -abs(gap) / np.sqrt(self.value)))
 
 
-def variance_of(contrast: Contrast) -> Variance:
-    """Estimate the variance. Where time can be cut in two ways, the wider interval's counts."""
+def variance_of(
+    contrast: Contrast, factor: float | None = None, instability_factor: float = INSTABILITY_FACTOR
+) -> Variance:
+    """Estimate the variance. Where time can be cut in two ways, the wider interval's counts.
+
+    ``factor`` is ``c``, which by default follows from the splits alone.
+    """
     first = contrast[0][1]
-    factor = inflation(first.study.splits, first.dependence)
-    instability = INSTABILITY_FACTOR * _instability(contrast)
+    factor = factor or inflation(first.study.splits, first.dependence)
+    instability = instability_factor * _instability(contrast)
     options = []
     for sources in first.dependence.sources:
         sampling = _sum([_sampling_variance(contrast, units) for units in sources])
@@ -72,6 +80,25 @@ def inflation(splits: Splits, dependence: Dependence) -> float:
     if splits.kind == "leave-one-out" or not _repeats_are_whole(splits):
         return WITH_LITTLE_TO_GO_ON
     return WITH_REPEATS if n_repeats >= FEWEST_REPEATS else WITH_ONE_PASS
+
+
+def inflation_of_score(statistic: Statistic) -> float:
+    """Return ``c`` for one model's score, which also follows how much a refit may change it.
+
+    A single tree may come out quite otherwise on all rows, and a model of a wide table much better.
+    A model that fits its training rows hardly better than new ones changes little.
+    """
+    splits, dependence = statistic.study.splits, statistic.dependence
+    factor = inflation(splits, dependence)
+    if splits.kind == "fixed":
+        return factor
+    if any(fit.leaves for fit in statistic.outcome.details):
+        return factor * (OF_A_TREE_WITH_REPEATS if factor == WITH_REPEATS else OF_A_TREE)
+    if statistic.study.n_features > splits.n_rows / ROWS_A_FEATURE:
+        return max(factor, WITH_LITTLE_TO_GO_ON)
+    if dependence.in_time or (dependence.groups and dependence.groups.count < FEW_GROUPS):
+        return factor
+    return WITH_REPEATS + (factor - WITH_REPEATS) * min(1.0, statistic.overfit / MUCH_OVERFIT)
 
 
 def corrected_t(scores: np.ndarray, splits: Splits) -> Variance | None:

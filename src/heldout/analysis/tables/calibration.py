@@ -3,11 +3,14 @@
 import numpy as np
 from scipy.special import expit, logit
 
+from heldout.analysis.inference.optimism import optimism_corrected
 from heldout.analysis.inference.ranges import within_bounds
+from heldout.analysis.inference.statistic import cases_of
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.tables.sandwich import half_width, sandwich_variance
 from heldout.metrics.measure import Cases, effective_size
 from heldout.metrics.thresholds import positive_scores
+from heldout.predictions import Predicted
 from heldout.summary.scores import SubgroupCalibration
 from heldout.summary.tables import CalibrationCurve, Diagnostic, DiagnosticEstimate
 
@@ -18,6 +21,7 @@ CLIP = 1e-6
 FEWEST_EVENTS, FEWEST_UNITS = 10, 10
 """A subgroup with fewer gets no slope, or no interval: the sandwich variance would be too small."""
 
+LINE: tuple[Diagnostic, ...] = ("slope", "intercept", "in_the_large")
 WithInterval = tuple[float, float, float]
 
 
@@ -92,35 +96,42 @@ def calibration_line(board: Scoreboard, model: str) -> list[DiagnosticEstimate]:
     """Fit Cox's (1958) logistic regression of the outcome on the log-odds.
 
     ``intercept`` is fitted together with the slope, and ``in_the_large`` with the slope held at 1.
+    Under the optimism-corrected bootstrap all three are corrected as the scores are.
     """
-    cases = board.cases(model)
-    proba = positive_scores(cases)
-    positive = cases.target.values == cases.target.positive
-    log_odds = logit(np.clip(proba, CLIP, 1 - CLIP))
-    ones = np.ones(len(proba))
-    note = ""
-    if (np.abs(proba - 0.5) > 0.5 - CLIP).any():
-        note = f"probabilities beyond {CLIP:g} of 0 or 1 are clipped"
+    cases, study = board.cases(model), board.study
+    estimates, influences = _line(cases)
+    notes = []
+    if (np.abs(positive_scores(cases) - 0.5) > 0.5 - CLIP).any():
+        notes.append(f"probabilities beyond {CLIP:g} of 0 or 1 are clipped")
 
-    def fit(terms: dict[Diagnostic, np.ndarray], offset: np.ndarray) -> list[DiagnosticEstimate]:
-        design = np.column_stack(list(terms.values()))
-        fitted = _logistic_regression(design, offset, positive, cases.weights)
-        if fitted is None:
+    def index(rows: np.ndarray, predicted: Predicted) -> np.ndarray:
+        return _line(cases_of(study, rows, predicted))[0]
+
+    corrected = np.full(len(LINE), np.nan)
+    if study.splits.estimate == "optimism" and study.outcomes[model].apparent is not None:
+        corrected = optimism_corrected(index, study.splits, study.outcomes[model])
+    rows = []
+    for name, own, better, influence in zip(LINE, estimates, corrected, influences, strict=True):
+        if np.isnan(own):
             reason = "undefined: the probabilities are constant, or separate the classes perfectly"
-            return [DiagnosticEstimate(name, np.nan, np.nan, np.nan, reason) for name in terms]
-        coefficients, influence = fitted
-        rows = []
-        for j, name in enumerate(terms):
-            estimate, reach = float(coefficients[j]), half_width(board, influence[:, j])
-            rows.append(
-                DiagnosticEstimate(name, estimate, estimate - reach, estimate + reach, note)
-            )
-        return rows
+            rows.append(DiagnosticEstimate(name, np.nan, np.nan, np.nan, reason))
+            continue
+        is_out_of_bag = np.isnan(better) and study.splits.estimate != "oob"
+        note = "; ".join([*notes, *(["out of bag"] if is_out_of_bag else [])])
+        estimate, reach = float(own if np.isnan(better) else better), half_width(board, influence)
+        rows.append(DiagnosticEstimate(name, estimate, estimate - reach, estimate + reach, note))
+    return rows
 
-    return [
-        *fit({"slope": log_odds, "intercept": ones}, offset=np.zeros(len(proba))),
-        *fit({"in_the_large": ones}, offset=log_odds),
-    ]
+
+def _line(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+    """Return the three figures, NaN where undefined, and each one's influences by row."""
+    positive = cases.target.values == cases.target.positive
+    log_odds, ones = logit(np.clip(positive_scores(cases), CLIP, 1 - CLIP)), np.ones(len(cases))
+    estimates, influences = np.full(len(LINE), np.nan), np.zeros((len(LINE), len(cases)))
+    for places, terms, offset in (([0, 1], [log_odds, ones], 0 * ones), ([2], [ones], log_odds)):
+        if fitted := _logistic_regression(np.column_stack(terms), offset, positive, cases.weights):
+            estimates[places], influences[places] = fitted[0], fitted[1].T
+    return estimates, influences
 
 
 def _logistic_regression(

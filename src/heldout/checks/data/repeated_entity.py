@@ -58,7 +58,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
 
 def entity_columns(survey: Survey) -> list[ColumnSample]:
     """Return the columns that seem to name things with several rows each, the likeliest first."""
-    if survey.data.roles.groups is not None or survey.data.roles.time is not None:
+    if survey.data.roles.declared_groups is not None or survey.data.roles.time is not None:
         return []
     columns = [column for column in survey.columns if _names_entities(column, survey)]
     columns.sort(
@@ -91,7 +91,7 @@ def _with_groups_declared(column: ColumnSample, data: Dataset) -> Dataset:
         X = X.copy()
         cells = X.iloc if isinstance(X, pd.DataFrame) else X
         cells[:, position] = column.cells.dropna().iloc[0]
-    return replace(data, X=X, roles=replace(data.roles, groups=as_groups(column)))
+    return replace(data, X=X, roles=replace(data.roles, groups=as_groups(column), of_copies=False))
 
 
 def _severity_of_a_loss(column: ColumnSample, survey: Survey) -> Severity:

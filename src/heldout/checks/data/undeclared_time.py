@@ -150,6 +150,6 @@ def _has_another_order(survey: Survey) -> bool:
     return bool(
         sorted_by_class
         or _is_sorted(survey.y)
-        or survey.data.roles.groups is not None
+        or survey.data.roles.declared_groups is not None
         or repeated_entity.entity_columns(survey)
     )

@@ -11,7 +11,7 @@ ENOUGH_GROUPS = 50
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    groups, column = evidence.data.roles.groups, evidence.source.columns.get("groups")
+    groups, column = evidence.data.roles.declared_groups, evidence.source.columns.get("groups")
     if groups is None:
         return
     tested = int(groups.max()) + 1 if evidence.board is None else evidence.board.units.count

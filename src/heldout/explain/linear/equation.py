@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from heldout.analysis.inference.units import Units
 from heldout.analysis.inference.variance import FEW_GROUPS
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
-from heldout.digits import percent, significant
+from heldout.digits import significant
 from heldout.errors import InputError, count
 from heldout.explain.linear.fitted import LinearFit, linear_fit
-from heldout.explain.linear.terms import Contrast
-from heldout.explain.linear.uncertainty import Uncertainty, uncertainty_of
+from heldout.explain.linear.uncertainty import Uncertainty, uncertainty_of, without_penalty
 from heldout.model.limits import Limits
 from heldout.model.model import Model
 from heldout.model.predictors.link import Link
@@ -22,6 +22,8 @@ from heldout.summary.explanation import Equation, Term
 from heldout.summary.values import Label
 
 MOST_TERMS, MOST_WORDS = 5_000, 100
+NOTICEABLE_SHRINKAGE = 0.02
+"""As a share of half an interval."""
 MOST_PARAMETERS, MOST_PRODUCTS = 1_000, 2e10
 """Intervals take the square of the parameters, times the rows."""
 
@@ -38,38 +40,37 @@ def equation_of(model: Model, data: Dataset, seed: int, level: float) -> Equatio
     terms, functions = [design.terms[k] for k in listed], functions[listed]
     otherwise = design.of([term.otherwise or {} for term in terms]) @ parameters.T
 
-    half_widths = np.full((len(labels), len(terms)), np.nan)
+    own = coefficients[listed].T
+    lowers, uppers = np.full((2, *own.shape), np.nan)
     try:
-        uncertainty = _uncertainty(fit, functions, mixing, len(data), level)
+        uncertainty = _uncertainty(model, fit, functions, mixing, len(data), level)
     except InputError as error:
         remarks, has_intervals = [f"There are no intervals: {error}."], False
     else:
-        half_widths, has_intervals = uncertainty.half_widths.reshape(half_widths.shape), True
-        remarks = list(_meaning(uncertainty, model, level))
+        centres = uncertainty.centres.reshape(own.shape)
+        reach, has_intervals = uncertainty.half_widths.reshape(own.shape), True
+        lowers, uppers = np.minimum(centres - reach, own), np.maximum(centres + reach, own)
+        is_shrunk = bool((np.abs(centres - own) > NOTICEABLE_SHRINKAGE * reach).any())
+        remarks = list(_meaning(uncertainty.units, model, is_shrunk=is_shrunk))
+
     is_used = np.asarray(abs(functions).sum(axis=1)).ravel() > 0
     rows = []
     for k, label in enumerate(labels):
         for j, term in enumerate(terms):
-            coefficient, notes = float(coefficients[listed[j], k]) + 0.0, [term.note]
-            reach = half_widths[k, j] if term.has_interval and is_used[j] else np.nan
+            ends, notes = (lowers[k, j], uppers[k, j]), [term.note]
+            if not (term.has_interval and is_used[j]):
+                ends = np.nan, np.nan
             if term.otherwise is not None:
                 notes.append(f"a value that is not listed adds {significant(otherwise[j, k], 8)}")
             elif term.form != "reference" and not is_used[j]:
                 notes = ["not in the model: it is constant, repeats a term, or was not selected"]
-            elif has_intervals and term.has_interval and np.isnan(reach):
+            elif has_intervals and term.has_interval and np.isnan(ends[0]):
                 notes.append("the data cannot separate it from other terms")
-            rows.append(_term(term, coefficient, reach, notes, label))
+            note = "; ".join(filter(None, notes))
+            rows.append(Term(term.name, float(own[k, j]) + 0.0, *ends, note, term.form, label))
     omitted, limits = len(design.terms) - len(terms), model.learned.limits or Limits()
     remarks += _calibration(model, data)
     return Equation(rows, omitted, remarks, (limits.lower, limits.upper))
-
-
-def _term(
-    term: Contrast, coefficient: float, reach: float, notes: list[str], label: Label | None
-) -> Term:
-    note = "; ".join(filter(None, notes))
-    ends = coefficient - reach, coefficient + reach
-    return Term(term.name, coefficient, *ends, note, term.form, label)
 
 
 def _outputs(own: Target, target: Target, link: Link) -> tuple[list[Label | None], np.ndarray]:
@@ -91,39 +92,47 @@ def _largest(sizes: np.ndarray, n_words: int) -> np.ndarray:
 
 
 def _uncertainty(
-    fit: LinearFit, functions: sparse.csr_matrix, mixing: np.ndarray, n_rows: int, level: float
+    model: Model,
+    fit: LinearFit,
+    functions: sparse.csr_matrix,
+    mixing: np.ndarray,
+    n_rows: int,
+    level: float,
 ) -> Uncertainty:
     n_parameters, penalty = mixing.shape[1] * functions.shape[1], fit.penalty
     if fit.design.words:
         raise InputError("the model reads a text")
     if n_parameters > MOST_PARAMETERS or n_rows * n_parameters**2 > MOST_PRODUCTS:
         raise InputError(f"the model has {n_parameters:,} parameters")
+    if model.preparation is not None and model.preparation.selected is not None:
+        raise InputError(
+            "the features were selected on the same rows, which no interval allows for"
+        )
+    has_intercept = fit.estimator.fit_intercept
+    if penalty and not has_intercept:
+        raise InputError("the model has a penalty and no intercept")
     rows = fit.training_rows()
     if sparse.issparse(rows.X):
         rows = replace(rows, X=rows.X.toarray())
     of_outputs = np.einsum("ko,tf->ktof", mixing, functions.toarray())
     of_outputs = of_outputs.reshape(-1, *of_outputs.shape[2:])
-    has_intercept = fit.estimator.fit_intercept
-    return uncertainty_of(of_outputs, fit.linear, rows, penalty, level, has_intercept=has_intercept)
+    linear = without_penalty(rows, penalty) if penalty else fit.linear
+    return uncertainty_of(of_outputs, linear, rows, level, has_intercept=has_intercept)
 
 
-def _meaning(uncertainty: Uncertainty, model: Model, level: float) -> Iterator[str]:
-    if uncertainty.is_shrunk:
+def _meaning(units: Units, model: Model, *, is_shrunk: bool) -> Iterator[str]:
+    if is_shrunk:
         yield (
-            "A penalty pulls the coefficients toward 0, so they are smaller than those of a plain "
-            "regression. The intervals are Bayesian, with the penalty as the prior: about "
-            f"{percent(level)} of them hold the true value, but the largest effects may lie beyond "
-            "theirs."
+            "A penalty pulls the coefficients toward 0, which helps to predict. The intervals are "
+            "for the true effects: they are those of a plain regression, stretched where needed to "
+            "hold the coefficient."
         )
     else:
         yield "No penalty shrinks the coefficients, so these are ordinary confidence intervals."
-    units = uncertainty.units
     if units.clustered:
         caution = ", and with so few may be too narrow" if units.count < FEW_GROUPS else ""
-        noun = "block of time" if units.noun != "groups" else "group"
+        noun = units.noun.replace("blocks", "block").removesuffix("s")
         yield f"They allow for the {count(units.count, noun, units.noun)}{caution}."
-    if model.preparation is not None and model.preparation.selected is not None:
-        yield "They do not allow for the selection of features, and so are too optimistic."
     if any(isinstance(step, Projection) for step in getattr(model.preparation, "steps", ())):
         yield "They hold only if the features that the reduction keeps carry all that matters."
 

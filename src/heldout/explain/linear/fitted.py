@@ -131,8 +131,6 @@ def _prepared_rows(model: Model, data: Dataset, seed: int) -> Dataset:
     if steps.resample is not None:
         raise InputError("the classes were resampled")
     prepared = Training.of_all(data).prepared(steps, seed, takes_terms=False)
-    if prepared.preparation.names != model.preparation.names:
-        raise InputError("its selection of features cannot be repeated")
     return prepared.data
 
 

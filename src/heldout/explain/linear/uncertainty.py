@@ -1,8 +1,8 @@
 """The intervals of linear functions of a ridge or logistic regression's coefficients.
 
-With the information H and the penalty P, the covariance is φ·(H + P)⁻¹: the usual one without a
-penalty, and with one the Bayesian covariance of Wahba (1983), which allows for shrinkage. The
-sandwich of Liang and Zeger (1986) takes its place where it is larger.
+They are those of the regression without its penalty, since a penalty pulls the largest effects out
+of any interval around the penalised coefficient. The covariance is the usual φ·H⁻¹, with the
+information H, or the sandwich of Liang and Zeger (1986) where that is larger.
 """
 
 from dataclasses import dataclass
@@ -14,40 +14,58 @@ from heldout.analysis.inference.units import Units, find_dependence
 from heldout.analysis.inference.variance import Variance
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError
+from heldout.learners.penalised.paths import least_squares_path, logistic_path
 from heldout.model.predictors.linear import Linear
+from heldout.model.predictors.link import Link
 from heldout.predictions import Study
 from heldout.preparation.cross_fitting import outcomes_of
+from heldout.splits.folds import unit_of_row
 from heldout.splits.splits import unsplit
 
 BEYOND_CHANCE = 1.15
 """For independent rows of equal weight, a sandwich error counts from so many times the usual."""
 SINGULAR = 1e-11
-NOTICEABLE_SHRINKAGE, OVERWHELMING_SHRINKAGE = 0.01, 0.9
-"""Shares of a variance that come from the penalty."""
+WEAK_PENALTY = 1 / 2.5**2
+"""For a column of variance 1: a prior on the scale of Gelman and others' (2008), which keeps the
+log odds finite where a column separates the classes."""
+SPARE_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
+    centres: np.ndarray
     half_widths: np.ndarray
     """NaN for a function that the rows cannot determine."""
-    is_shrunk: bool
-    """Whether the penalty makes a noticeable difference to any of them."""
     units: Units
 
 
-def uncertainty_of(
-    functions: np.ndarray,
-    linear: Linear,
-    rows: Dataset,
-    penalty: float,
-    level: float,
-    *,
-    has_intercept: bool,
-) -> Uncertainty:
-    """``functions`` is functions by outputs by the intercept and the features.
+def without_penalty(rows: Dataset, penalty: float) -> Linear:
+    """Fit the rows again, with next to no penalty. Raises ``InputError`` if they are too few."""
+    target, (n_rows, n_features) = rows.target, rows.X.shape
+    n_distinct = unit_of_row(target, rows.roles).max() + 1 if rows.roles.of_copies else n_rows
+    most = min(n_distinct - SPARE_ROWS, n_distinct * 2 // 3)
+    if target.classes is not None:
+        most = min(most, n_rows - np.bincount(target.values).max()) // (target.n_classes - 1)
+    if n_features > most:
+        raise InputError(
+            "they come from a fit with no penalty, and the rows are too few for its "
+            f"{n_features:,} features. The penalty pulls the coefficients toward 0, so they "
+            "understate the effects"
+        )
+    outcomes, variances = outcomes_of(target)[0], rows.X.var(axis=0)
+    weak = WEAK_PENALTY if target.n_classes else 1e-8
+    scales = np.sqrt(np.where(variances > 0, np.minimum(penalty, weak * variances), 1))
+    path = logistic_path if target.n_classes else least_squares_path
+    [solution] = path(rows.X / scales, outcomes, rows.weights, [1.0])
+    link = {0: Link.NUMBER, 2: Link.LOGIT}.get(target.n_classes, Link.SOFTMAX)
+    return Linear(solution.coefficients.T / scales, solution.intercepts, link)
 
-    Raises ``InputError`` with a clause if intervals would mislead.
-    """
+
+def uncertainty_of(
+    functions: np.ndarray, linear: Linear, rows: Dataset, level: float, *, has_intercept: bool
+) -> Uncertainty:
+    """``functions`` is functions by outputs by the intercept and the features."""
+    centres = np.tensordot(functions, np.column_stack([linear.intercepts, linear.coefficients]))
     centre = rows.X.mean(axis=0) * has_intercept  # which keeps the information well conditioned
     Z = np.column_stack([np.full(len(rows), float(has_intercept)), rows.X - centre])
     functions = functions * np.append(has_intercept, np.ones(len(centre)))
@@ -58,39 +76,30 @@ def uncertainty_of(
     fitted = None if predicted.proba is None else predicted.proba[:, -n_outputs:]
     residuals = outcomes - (linear.raw(rows.X) if fitted is None else fitted)
     information = _information(Z, rows.weights, fitted)
-    penalties = np.tile(np.append(0, np.full(len(centre), penalty)), n_outputs)
-    inverse, null_space = _inverse(information + np.diag(penalties))
+    inverse, null_space = _inverse(information)
     degrees = len(rows) - float((inverse * information).sum()) / n_outputs
     dispersion = 1.0
     if fitted is None:
         dispersion = float(rows.weights @ residuals[:, 0] ** 2) / max(degrees, SINGULAR)
-
     sensitivity = functions @ inverse
     usual = dispersion * (sensitivity * functions).sum(axis=1)
-    from_penalty = dispersion * sensitivity**2 @ penalties
+
     scores = ((rows.weights[:, None] * residuals)[:, :, None] * Z[:, None]).reshape(len(Z), -1)
     dependence = find_dependence(Study(rows.target, rows.roles, unsplit(len(rows), ""), {}), 0)
     [sources] = dependence.sources
     products = sum(_products_of_scores(scores, units) for units in sources)
     small_sample = (len(rows) - 1) / max(degrees, 1)
-    sandwich = small_sample * (sensitivity @ products * sensitivity).sum(axis=1) + from_penalty
-
+    sandwich = small_sample * (sensitivity @ products * sensitivity).sum(axis=1)
     is_plain = not dependence.units.clustered and rows.roles.weights is None
     variance = np.where(sandwich > usual * (BEYOND_CHANCE**2 if is_plain else 1), sandwich, usual)
+
     t_degrees = degrees if fitted is None else np.inf
     if dependence.units.clustered:
         t_degrees = min(t_degrees, *(units.count - 1 for units in sources))
     quantile = Variance(0, t_degrees).quantile(level) if t_degrees >= 1 else np.nan
-    is_determined = _lies_outside(null_space, functions, information + np.diag(penalties))
-    is_overwhelmed = (from_penalty > OVERWHELMING_SHRINKAGE * usual)[is_determined & (usual > 0)]
-    if 2 * is_overwhelmed.sum() > len(is_overwhelmed):
-        raise InputError(
-            "the penalty is so strong that it would set them, and not the data. It also pulls the "
-            "coefficients almost to 0, so they say little of the true effects"
-        )
-    is_shrunk = (from_penalty > NOTICEABLE_SHRINKAGE * usual)[is_determined].any()
+    is_determined = _lies_outside(null_space, functions, information)
     half_widths = np.where(is_determined, quantile * np.sqrt(np.maximum(variance, 0)), np.nan)
-    return Uncertainty(half_widths, bool(is_shrunk), dependence.units)
+    return Uncertainty(centres, half_widths, dependence.units)
 
 
 def _information(Z: np.ndarray, weights: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
