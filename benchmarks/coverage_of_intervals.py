@@ -13,9 +13,10 @@ from coverage_settings import CONFIRMED, DEVELOPED, ONE_REPEAT, SCHEMES
 from learners import lineup
 from measuring import table
 from scipy import stats
-from worlds import REAL, WORLDS
+from worlds import REAL, SLOPES, WORLDS
 
 import heldout
+from heldout.analysis.inference.next_period import PastPeriods
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.tables.subgroups import subgroup_scores
 from heldout.foreign.predict import predict
@@ -33,7 +34,9 @@ def run(setting, rng, number):
     if y.dtype.kind != "f" and fresh[1].max() == 1:
         options["costs"] = {(1, 0): 50 if setting.world == "rare dear misses" else 4}
     models = lineup(setting.learner, X, y, rng)
-    if setting.design in ("evaluate", "subgroup"):
+    if setting.design == "time limit":  # which is over before the first fit has ended
+        options["time_limit"] = 0.001
+    if setting.design not in ("score", "test"):
         options |= {"metric": setting.chooser or "auto", "cv": SCHEMES[setting.scheme]}
         result = heldout.evaluate(models, X, y, random_state=number, **roles, **options)
         return result, result.model, X, fresh
@@ -71,32 +74,58 @@ def rivals(board, measure):
     return found
 
 
+def coefficients(setting, rng):
+    """Yield whether the intervals of the built-in `linear` hold the true coefficients."""
+    X, y, _, _ = WORLDS[setting.world](rng, setting.rows)
+    result = heldout.evaluate("linear", X, y, cv=heldout.Holdout(), mute="all")
+    terms = result.table("coefficients")[1:].dropna(subset="lower")
+    for k, term in enumerate(terms.itertuples(), 1):
+        held = term.lower <= SLOPES[setting.world] / k <= term.upper
+        metric = "largest coefficient" if k == 1 else "other coefficients"
+        yield {"setting": setting, "metric": metric, "heldout": float(held)}
+
+
+def next_periods(setting, board, fresh):
+    """Yield for each metric the share of single new periods whose score the range holds."""
+    periods = [fresh.take(rows) for rows in fresh.by_period()[:20]]
+    for measure in (each for each in board.measures if each.name not in SAY_THE_SAME):
+        own = Scoreboard(board.study, measure, board.judging)
+        ends = PastPeriods(own, own.best).next_period(own.selected, own.level)
+        scores = np.array([measure.shown(measure.value(cases)) for cases in periods])
+        held = np.mean((ends.lower <= scores) & (scores <= ends.upper))
+        yield {"setting": setting, "metric": measure.name, "heldout": held}
+
+
 def replicate(setting, number):
     """Yield a row for each metric of one sample."""
     rng = np.random.default_rng([zlib.crc32(str(setting).encode()), number])
+    if setting.design == "coefficients":
+        yield from coefficients(setting, rng)
+        return
     result, model, X, (new_X, new_y, extras) = run(setting, rng, number)
-    board, notes = result._run._board, " ".join(result._run._facts.notes)
+    board = result._run._board
     measures = [each for each in board.measures if each.name not in SAY_THE_SAME]
     if setting.learner in ("tree", "neighbours"):  # with probabilities of 0, it is only clipping
         measures = [each for each in measures if each.name != "log_loss"]
     if setting.design in ("score", "test"):  # these compare all rows with all
         extras = extras | {"period": None}
     fresh = fresh_cases(model, board.study.target, new_X, new_y, extras)
+    if setting.design == "next period":
+        yield from next_periods(setting, board, fresh)
+        return
     if setting.design == "subgroup":
         inside = pd.Categorical.from_codes(np.where(X[:, -1] > 0, 0, -1), ["inside"])
         scores = subgroup_scores(board, inside, measures)
         fresh = fresh.take(np.flatnonzero(new_X[:, -1] > 0))
     else:
         scores = [board.expected(measure) for measure in measures]
-    has_few_groups = board.dependence.groups is not None and board.units.count < 50
     has_folds = setting.design == "evaluate" and setting.scheme in ("auto", *ONE_REPEAT)
 
     for measure, score in zip(measures, scores, strict=True):
         truth = measure.shown(measure.value(fresh))
         if np.isnan(score.estimate) or np.isnan(truth):
             continue
-        warned = has_few_groups or "interval" in notes + score.note
-        row = {"setting": setting, "metric": measure.name, "warned": warned}
+        row = {"setting": setting, "metric": measure.name}
         if setting.chooser:
             naive = board.score(board.best, measure).estimate
             row["optimism"] = measure.sign * (score.estimate - truth)
@@ -144,6 +173,10 @@ def report(title, settings, found):
         "panels": among(lambda each: "panel" in each.world),
         "costs": found.heldout[has_costs],
         "score and test": among(lambda each: each.design in ("score", "test")),
+        "copies of rows": among(lambda each: "copies" in each.world),
+        "a time limit": among(lambda each: each.design == "time limit"),
+        "the next single period": among(lambda each: each.design == "next period"),
+        "coefficients": among(lambda each: each.design == "coefficients"),
         "the best of 30": among(lambda each: each.chooser),
     }
     header = ["number", "mean coverage", "worst", "at 0.92 or more"]
@@ -155,8 +188,8 @@ def report(title, settings, found):
     table(["method", *header, "width"], rows)
 
     short = found[found.heldout < 0.92].iterrows()
-    rows = ([*cell, f"{row.heldout:.2f}", f"{row.warned:.0%}"] for cell, row in short)
-    table(["below 0.92", "metric", "coverage", "runs that warn"], rows)
+    rows = ([*cell, f"{row.heldout:.2f}"] for cell, row in short)
+    table(["below 0.92", "metric", "coverage"], rows)
     if "optimism" in found:
         shown = found.index.isin(["accuracy", "roc_auc", "f1", "r2"], level="metric")
         chosen = found[shown].dropna(subset="optimism").iterrows()
@@ -168,10 +201,10 @@ def report(title, settings, found):
 
 
 def main(replications=200):
-    confirmed = [each for each in CONFIRMED if each.world not in REAL or reference_data.find()]
-    if len(confirmed) < len(CONFIRMED):
+    if reference_data.find() is None:
         print(f"The cells on public data are skipped: {reference_data.UNSET}.")
-    for title, settings in (("cells confirmed on", confirmed), ("cells developed on", DEVELOPED)):
+    for title, listed in (("cells confirmed on", CONFIRMED), ("cells developed on", DEVELOPED)):
+        settings = [each for each in listed if each.world not in REAL or reference_data.find()]
         report(title, settings, cells(settings, replications))
 
 

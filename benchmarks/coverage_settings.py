@@ -29,7 +29,8 @@ class Setting(NamedTuple):
     learner: str = "linear"
     scheme: str = "auto"
     design: str = "evaluate"
-    """Or `score`, `test`, or `subgroup` for the rows whose last feature is positive."""
+    """Or `score`, `test`, `time limit`, `next period`, `coefficients`, or `subgroup` for the rows
+    whose last feature is positive."""
     chooser: str | None = None
     """The metric that ranks, where it is not the first."""
 
@@ -38,12 +39,7 @@ class Setting(NamedTuple):
 
 
 DEVELOPED = [
-    Setting("5 sites", 500),
-    Setting("8 unlike sites", 400),
-    Setting("regression, 6 unlike sites", 300),
-    Setting("regression, panel of 12 periods", 1200),
-    Setting("regression, trend", 400),
-    Setting("drift", 500),
+    # Independent rows
     Setting("linear", 60),
     Setting("linear", 200, "stump"),
     Setting("non-linear", 200, "tree"),
@@ -52,13 +48,6 @@ DEVELOPED = [
     Setting("many features", 100),
     Setting("heavy tails", 200),
     Setting("regression, many features", 100),
-    Setting("non-linear", 300, "tree", "5 folds"),
-    Setting("linear", 200, scheme="3 folds"),
-    Setting("rare dear misses", 300, design="score"),
-    Setting("5 sites", 500, design="score"),
-]
-CONFIRMED = [
-    # Independent rows
     Setting("linear", 120, "tree"),
     Setting("10% prevalence", 600),
     Setting("near-perfect", 150),
@@ -71,6 +60,8 @@ CONFIRMED = [
     Setting("ames", 300),
     Setting("chicago", 250),
     # One repeat
+    Setting("non-linear", 300, "tree", "5 folds"),
+    Setting("linear", 200, scheme="3 folds"),
     Setting("linear", 1000, scheme="5 folds"),
     Setting("non-linear", 800, "tree", "5 folds"),
     Setting("five classes", 250, scheme="10 folds"),
@@ -95,6 +86,9 @@ CONFIRMED = [
     Setting("regression, weights", 300),
     Setting("rare dear misses", 400),
     # Groups
+    Setting("5 sites", 500),
+    Setting("8 unlike sites", 400),
+    Setting("regression, 6 unlike sites", 300),
     Setting("10 sites", 600),
     Setting("15 unlike sites", 450),
     Setting("regression, 12 unlike sites", 360),
@@ -102,6 +96,9 @@ CONFIRMED = [
     Setting("groups of 5", 600),
     Setting("regression, groups of 5", 500),
     # Time, and both
+    Setting("regression, panel of 12 periods", 1200),
+    Setting("regression, trend", 400),
+    Setting("drift", 500),
     Setting("drift", 1000),
     Setting("regression, drift", 500),
     Setting("regression, series", 800, scheme="gap"),
@@ -110,6 +107,8 @@ CONFIRMED = [
     Setting("regression, panel of 8 periods", 640),
     Setting("regression, panel of 40 periods", 1200),
     # Fixed predictions
+    Setting("rare dear misses", 300, design="score"),
+    Setting("5 sites", 500, design="score"),
     Setting("linear", 150, design="score"),
     Setting("five classes", 150, design="score"),
     Setting("regression", 100, design="score"),
@@ -129,4 +128,62 @@ CONFIRMED = [
     Setting("10% prevalence", 300, "best of 30", "5 folds", chooser="f1"),
     Setting("drift", 500, "best of 30", chooser="log_loss"),
     Setting("regression", 100, "best of 30", "5 folds", chooser="r2"),
+    # Copies, a time limit, one period, and coefficients
+    Setting("copies", 600),
+    Setting("regression, copies", 600, "tree"),
+    Setting("regression, 10 uneven periods", 1000, design="time limit"),
+    Setting("regression, 40 uneven periods", 4000, design="next period"),
+    Setting("linear", 300, design="coefficients"),
+]
+
+CONFIRMED = [
+    # Independent rows
+    Setting("linear", 400, "neighbours"),
+    Setting("non-linear", 450, "tree"),
+    Setting("10% prevalence", 900),
+    Setting("many features", 180),
+    Setting("regression, many features", 200),
+    Setting("heavy tails", 500),
+    Setting("ames", 450),
+    Setting("concrete", 250),
+    Setting("diamonds", 400),
+    # One repeat
+    Setting("linear", 500, scheme="10 folds"),
+    Setting("linear", 400, "tree", "5 folds"),
+    Setting("non-linear", 500, "tree", "10 folds"),
+    Setting("segment", 500, "tree", "5 folds"),
+    Setting("letter", 900, scheme="5 folds"),
+    Setting("10% prevalence", 700, scheme="5 folds"),
+    Setting("regression", 250, scheme="5 folds"),
+    Setting("concrete", 300, "tree", "5 folds"),
+    Setting("ames", 400, scheme="5 folds"),
+    # Other schemes
+    Setting("linear", 600, scheme="holdout"),
+    Setting("regression", 350, scheme="bootstrap"),
+    Setting("linear", 220, scheme=".632+"),
+    Setting("regression", 120, scheme="leave-one-out"),
+    # Weights, groups and time
+    Setting("weights", 800),
+    Setting("20 sites", 800),
+    Setting("groups of 5", 400, scheme="5 folds"),
+    Setting("drift", 750),
+    Setting("regression, series", 1500, scheme="gap"),
+    Setting("24 uneven periods", 1200),
+    Setting("regression, 40 uneven periods", 2000, scheme="holdout"),
+    Setting("panel of 12 periods", 720),
+    # Fixed predictions
+    Setting("10% prevalence", 700, design="score"),
+    Setting("heavy tails", 400, design="score"),
+    Setting("copies", 450, design="test"),
+    # Copies, a time limit, one period, and coefficients
+    Setting("copies", 900, "tree", "5 folds"),
+    Setting("regression, copies", 900),
+    Setting("24 uneven periods", 2400, design="time limit"),
+    Setting("regression, 40 uneven periods", 2000, design="time limit"),
+    Setting("24 uneven periods", 4800, design="next period"),
+    Setting("regression, 10 uneven periods", 1500, design="next period"),
+    Setting("10% prevalence", 600, design="coefficients"),
+    Setting("many features", 400, design="coefficients"),
+    Setting("regression", 60, design="coefficients"),
+    Setting("heavy tails", 200, design="coefficients"),
 ]

@@ -149,6 +149,35 @@ def _trend(rng, rows):
     return *draw(np.linspace(0, 1, rows)), {"time": np.arange(rows)}, (*fresh, {})
 
 
+def _copied(draw, most_copies):
+    """Each row is there up to so many times. The truth is on rows that are no copies."""
+
+    def world(rng, rows):
+        X, y = draw(rng, 2 * rows // (1 + most_copies))
+        copied = np.repeat(np.arange(len(y)), rng.integers(1, most_copies + 1, len(y)))
+        copied = rng.permutation(copied)
+        return X[copied], y[copied], {}, (*draw(rng, FRESH), {})
+
+    return world
+
+
+def _uneven_periods(n_periods, classes):
+    """Each period has its own noise. The truth is on many new periods, each as large as those."""
+
+    def draw(rng, period):
+        X = rng.normal(size=(len(period), 4))
+        noise = rng.lognormal(0, 0.3, period.max() + 1)[period] * rng.normal(size=len(period))
+        y = _slope(X) + noise
+        return X, (y > 0).astype(int) if classes else y
+
+    def world(rng, rows):
+        period, new_period = (np.arange(size) // (rows // n_periods) for size in (rows, 8 * FRESH))
+        fresh = *draw(rng, new_period), {"period": new_period}
+        return *draw(rng, period), {"time": period}, fresh
+
+    return world
+
+
 @cache
 def _real_rows(name):
     X, y = reference_data.find().xy(name)
@@ -167,7 +196,15 @@ def _real(name):
     return world
 
 
-REAL = ("letter", "segment", "ames", "chicago")
+REAL = ("letter", "segment", "ames", "chicago", "concrete", "diamonds")
+SLOPES = {
+    "linear": 1.5,
+    "10% prevalence": 1.2,
+    "many features": 1.5,
+    "regression": 1,
+    "heavy tails": 1,
+}
+"""The worlds in which the true coefficient of the k-th column is this number over k."""
 WORLDS = {
     "linear": _independent(_classes(lambda X: 1.5 * _slope(X))),
     "non-linear": _independent(_classes(lambda X: 3 * X[:, 0] * X[:, 1] + X[:, 2])),
@@ -201,6 +238,11 @@ WORLDS = {
     "regression, panel of 8 periods": _panel(8, classes=False),
     "regression, panel of 12 periods": _panel(12, classes=False),
     "regression, panel of 40 periods": _panel(40, classes=False),
+    "copies": _copied(_classes(lambda X: 1.5 * _slope(X)), 5),
+    "regression, copies": _copied(_numbers(lambda rng, rows: rng.normal(size=rows)), 8),
+    "24 uneven periods": _uneven_periods(24, classes=True),
+    "regression, 10 uneven periods": _uneven_periods(10, classes=False),
+    "regression, 40 uneven periods": _uneven_periods(40, classes=False),
     "regression, series": _series,
     "regression, trend": _trend,
     **{name: _real(name) for name in REAL},

@@ -22,6 +22,8 @@ NORMAL_TAILS = 3
 """The mean square of the losses over their squared mean, for squared normal errors."""
 UNSEEN_EXTREME = 2
 """A unit that has not been seen may lose so many times as much as the worst that has."""
+LARGEST_UNSEEN_SHARE = 0.3
+"""Of the whole loss. Once a unit holds half of that, the variance shows the tail by itself."""
 SKEWNESS_FACTOR = 3
 """The bad side of an unbounded loss is longer by this many standard errors times its skewness."""
 
@@ -198,4 +200,5 @@ def _effect_of_unseen_extreme(statistic: Statistic) -> float:
         return 0.0
     shares = of_units / of_units.sum()
     heaviness = np.clip(units.count * shares @ shares / NORMAL_TAILS - 1, 0, 1)
-    return float(UNSEEN_EXTREME * shares.max() * heaviness * abs(statistic.estimate - perfect))
+    share = min(UNSEEN_EXTREME * shares.max(), LARGEST_UNSEEN_SHARE)
+    return float(share * heaviness * abs(statistic.estimate - perfect))

@@ -17,8 +17,9 @@ from heldout.splits.splits import Splits
 
 WITH_REPEATS, WITH_ONE_PASS, WITH_LITTLE_TO_GO_ON = 1.15, 1.5, 2.0
 """The values of ``c``. The better that ``b`` is known, the less ``c`` has to allow for."""
-OF_A_TREE, OF_A_TREE_WITH_REPEATS = 2.0, 1.3
+OF_A_TREE, OF_A_TREE_WITH_REPEATS = 1.8, 1.2
 """Further factors on ``c``."""
+OF_A_STABLE_MODEL = 1.05
 ROWS_A_FEATURE, MUCH_OVERFIT = 5, 0.3
 INSTABILITY_FACTOR = 2.0
 FEW_GROUPS, FEWEST_REPEATS = 30, 3
@@ -85,20 +86,23 @@ def inflation(splits: Splits, dependence: Dependence) -> float:
 def inflation_of_score(statistic: Statistic) -> float:
     """Return ``c`` for one model's score, which also follows how much a refit may change it.
 
-    A single tree may come out quite otherwise on all rows, and a model of a wide table much better.
+    A single tree for classes may come out quite otherwise on all rows, and a model of a wide table
+    much better.
     A model that fits its training rows hardly better than new ones changes little.
     """
     splits, dependence = statistic.study.splits, statistic.dependence
     factor = inflation(splits, dependence)
     if splits.kind == "fixed":
         return factor
-    if any(fit.leaves for fit in statistic.outcome.details):
+    if statistic.study.target.n_classes and any(fit.leaves for fit in statistic.outcome.details):
         return factor * (OF_A_TREE_WITH_REPEATS if factor == WITH_REPEATS else OF_A_TREE)
     if statistic.study.n_features > splits.n_rows / ROWS_A_FEATURE:
-        return max(factor, WITH_LITTLE_TO_GO_ON)
-    if dependence.in_time or (dependence.groups and dependence.groups.count < FEW_GROUPS):
+        return max(factor, WITH_ONE_PASS)
+    if dependence.groups and (dependence.in_time or dependence.groups.count < FEW_GROUPS):
         return factor
-    return WITH_REPEATS + (factor - WITH_REPEATS) * min(1.0, statistic.overfit / MUCH_OVERFIT)
+    return OF_A_STABLE_MODEL + (factor - OF_A_STABLE_MODEL) * min(
+        1.0, statistic.overfit / MUCH_OVERFIT
+    )
 
 
 def corrected_t(scores: np.ndarray, splits: Splits) -> Variance | None:
