@@ -1,7 +1,8 @@
 """How often the checks find a planted fault, how often they warn falsely, and what they cost.
 
 Each is measured twice: on the sets that the thresholds were fixed on, and on others that were
-chosen afterwards. Name ``planted`` or ``untouched`` to measure only that.
+chosen afterwards; and both with the columns' own names and with ``c1``, ``c2`` and so on. Name
+``planted`` or ``untouched`` to measure only that.
 """
 
 import sys
@@ -10,6 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from unittest import mock
 
+import numpy as np
 import reference_data
 from measuring import table
 from planted import FAULTS, plant
@@ -64,6 +66,18 @@ def findings(frame, target="y"):
     return heldout.evaluate("tree", frame, target, cv=5, keep=features).findings
 
 
+def nameless(frame, kept=("y",)):
+    """Rename all other columns to c1, c2 and so on."""
+    names = {name: f"c{k}" for k, name in enumerate(frame, 1) if name not in kept}
+    return frame.rename(columns=names)
+
+
+def without_names(sets):
+    for name, frame, roles in sets:
+        with_roles = [column for role in roles.values() for column in np.ravel(role)]
+        yield name, nameless(frame, with_roles), roles
+
+
 def known_faults(reference):
     for name, code, column in KNOWN:
         found = findings(
@@ -91,15 +105,17 @@ def later_tables(reference):
     }
 
 
-def found_rates(tables, seed):
+def found_rates(tables, seed, named):
     """Yield a table row for each code. A set that draws the code unspoilt is left out of it."""
     unspoilt = {
-        name: {f.code for f in findings(plant(lambda frame, _: frame, frame, seed))}
+        name: {f.code for f in findings(named(plant(lambda frame, _: frame, frame, seed)))}
         for name, frame in tables.items()
     }
     for code, faults in FAULTS.items():
         severities = {
-            f"{fault.__name__} in {name}": {f.severity for f in findings(spoilt) if f.code == code}
+            f"{fault.__name__} in {name}": {
+                f.severity for f in findings(named(spoilt)) if f.code == code
+            }
             for fault in faults
             for name, frame in tables.items()
             if code not in unspoilt[name] and (spoilt := plant(fault, frame, seed)) is not None
@@ -163,18 +179,20 @@ def main(parts):
     table(["set", "known fault", "found"], known_faults(reference))
     if "planted" in parts:
         header = ["fault", "planted", "found", "as a warning or error", "missed"]
-        print("\nPlanted in the sets that the thresholds were fixed on:")
-        table(header, found_rates(first_tables(reference), seed=0))
-        print("\nPlanted in sets chosen afterwards:")
-        table(header, found_rates(later_tables(reference), seed=1))
+        for names, named in (("their own names", lambda frame: frame), ("no names", nameless)):
+            print(f"\nPlanted in the sets that the thresholds were fixed on, with {names}:")
+            table(header, found_rates(first_tables(reference), 0, named))
+            print(f"\nPlanted in sets chosen afterwards, with {names}:")
+            table(header, found_rates(later_tables(reference), 1, named))
     if "untouched" in parts:
-        print("\nThe untouched sets that the thresholds were fixed on:")
-        report_untouched(first_untouched(reference))
-        if find_spec("statsmodels") is None:
-            print("\nInstall statsmodels for the untouched sets that were chosen afterwards.")
-        else:
-            print("\nUntouched sets chosen afterwards:")
-            report_untouched(later_untouched())
+        for names, named in (("their own names", iter), ("no names", without_names)):
+            print(f"\nThe untouched sets that the thresholds were fixed on, with {names}:")
+            report_untouched(named(first_untouched(reference)))
+            if find_spec("statsmodels") is None:
+                print("\nInstall statsmodels for the untouched sets that were chosen afterwards.")
+            else:
+                print(f"\nUntouched sets chosen afterwards, with {names}:")
+                report_untouched(named(later_untouched()))
 
 
 if __name__ == "__main__":

@@ -5,9 +5,11 @@ import numpy as np
 from heldout.analysis.inference.differences import difference
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import clearly_better
+from heldout.summary.findings import Refit
 
 LEAST_CHANGE = 0.1
 """As a share of the better score's distance from a perfect one: RMSE 10 to 11, AUC 0.80 to 0.78."""
+LARGE_CHANGE = 0.5
 LEAST_POINTS = 0.01
 """For a metric between fixed bounds, where near the top even a doubled distance is slight."""
 
@@ -63,3 +65,18 @@ def shown_score(board: Scoreboard, model: str) -> float:
 def leads(board: Scoreboard, model: str, than: str) -> bool:
     """Say whether a model's estimate is better by enough to matter, chance or not."""
     return matters(board, shown_score(board, model), shown_score(board, than))
+
+
+def refuting(board: Scoreboard, trial: Scoreboard, model: str, how: str) -> Refit | None:
+    """Return a trial's score if it shows the run's own to be wrong: it is beyond that interval."""
+    score, promised = trial.score(model, trial.measure), board.selected
+    if not lies_beyond(board, score.estimate, promised.lower, promised.upper):
+        return None
+    if not matters(board, promised.estimate, score.estimate):
+        return None
+    return Refit(how, score.estimate, score.lower, score.upper)
+
+
+def is_far_worse(board: Scoreboard, refit: Refit) -> bool:
+    """Say whether the refit's errors are so much larger that no doubt of the cause excuses them."""
+    return matters(board, board.selected.estimate, refit.estimate, LARGE_CHANGE)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.stats import kstest
 
 from heldout.dataset.cells import column_kinds, comparable
 from heldout.dataset.column import ColumnKind
@@ -18,6 +19,9 @@ INDIVIDUALS = {
     *("animal", "mouse", "rat", "specimen", "entity", "mrn", "pid", "subj", "cust"),
 }
 RUN_TOGETHER_KEY = re.compile(r"(row|pat|user|cust|subj?|p|u)id")
+TIMESTAMPS = ((6e8, 2.6e9), (6e11, 2.6e12))
+"""From 1989 to 2052, in seconds and in milliseconds."""
+SMALLEST_RANGE_OF_KEYS = 1e7
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -89,6 +93,19 @@ class ColumnSample:
         return np.bincount(self.codes[self.codes >= 0])
 
     @cached_property
+    def is_like_timestamps(self) -> bool:
+        """Whether its numbers are Unix times, or dates such as 20241231."""
+        known = self.values[~np.isnan(self.values)]
+        if self.kind != "number" or not len(known) or not np.ptp(known):
+            return False
+        if any(first < known.min() and known.max() < last for first, last in TIMESTAMPS):
+            return True
+        if not (self.is_discrete and known.min() > 1900_00_00 and known.max() < 2100_00_00):
+            return False
+        dates = pd.to_datetime(known.astype(int).astype(str), format="%Y%m%d", errors="coerce")
+        return bool(dates.notna().all())
+
+    @cached_property
     def is_identifier(self) -> bool:
         """Whether it seems to name its rows."""
         known = self.values[~np.isnan(self.values)]
@@ -104,7 +121,14 @@ class ColumnSample:
         steps = np.diff(known)
         is_sorted = (steps > 0).all() or (steps < 0).all()
         has_few_gaps = np.ptp(known) < 1.5 * len(self.cells)
-        return bool(self.is_named_like_key or is_sorted or has_few_gaps)
+        return bool(self.is_named_like_key or is_sorted or has_few_gaps or self._is_drawn(known))
+
+    def _is_drawn(self, known: np.ndarray) -> bool:
+        """Whether long numbers all differ and are spread evenly, as no measurements are."""
+        if np.ptp(known) < SMALLEST_RANGE_OF_KEYS or self.counts.max() > 1:
+            return False
+        is_even = kstest(known, "uniform", (known.min(), np.ptp(known))).pvalue > 1e-3
+        return bool(is_even and len(known) >= 50 and not self.is_like_timestamps)
 
 
 def sample_column(

@@ -10,6 +10,7 @@ import numpy as np
 from heldout.analysis.baseline import baseline_outcomes
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.checks.change import shown_score
+from heldout.checks.series import Series, series_of
 from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset, Source
 from heldout.digits import decimals, metric_name, number, with_interval
@@ -43,6 +44,10 @@ class Evidence:
     @property
     def data(self) -> Dataset:
         return self.survey.data
+
+    @cached_property
+    def series(self) -> Series | None:
+        return series_of(self.survey)
 
     @property
     def chosen(self) -> AnyProcedure | None:

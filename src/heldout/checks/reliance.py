@@ -11,8 +11,8 @@ from heldout.metrics.ranking import ROC_AUC
 from heldout.model.recombination import Recombiner, features_for, one_each
 from heldout.splits.splits import at_most
 
-FEWEST_ROWS = 100
-FEWEST_IN_OTHER_CLASSES = 20
+FEWEST_ROWS = 20
+FEWEST_IN_OTHER_CLASSES = 8
 UNEXPLAINED_VARIANCE = 0.001
 UNAVOIDED_MISTAKES = 0.02
 """As a share of those made by always guessing the commonest class."""
@@ -22,19 +22,19 @@ NEEDED_FROM = 0.05
 """The share of the target's variation by which shuffling a column must move the predictions."""
 
 
-def is_nearly_perfect(evidence: Evidence) -> bool:
+def is_nearly_perfect(evidence: Evidence, fewest_rows: int = FEWEST_ROWS) -> bool:
     """Say whether the chosen model makes almost no error, on rows enough for that to be odd."""
     board = evidence.board
     if board is None:
         return False
     tested = board.study.target.values[board.study.splits.tested]
-    if len(tested) < FEWEST_ROWS:
+    if len(tested) < fewest_rows:
         return False
     cases = board.cases(board.best)
     y, pred = cases.target.values, cases.predicted.pred
     if cases.target.classes is None:
         return pred is not None and _distance(pred, y, False) < UNEXPLAINED_VARIANCE * y.var()
-    if len(tested) - np.bincount(tested).max() < FEWEST_IN_OTHER_CLASSES:
+    if len(tested) - np.bincount(tested).max() < max(FEWEST_IN_OTHER_CLASSES, fewest_rows / 5):
         return False
     if pred is not None and _distance(pred, y, True) <= UNAVOIDED_MISTAKES * _variation(y, True):
         return True

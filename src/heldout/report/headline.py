@@ -9,6 +9,7 @@ from heldout.errors import count, series
 from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.report.plain_scores import how_good
 from heldout.report.wording import interval_heading
+from heldout.summary.findings import worst_refit
 from heldout.summary.result import FinalTestSummary, ResultSummary
 from heldout.summary.scores import Promise, PromiseVerdict
 
@@ -28,8 +29,13 @@ def headline(summary: ResultSummary) -> str:
         return f"The {metric} of {best} is {summary.ranked_scores()[best].note}."
     does = how_good(summary) or f"scores {metric} {with_interval(summary.selected)}"
     unbeaten = unbeaten_baselines(summary.comparisons, summary.sign, summary.level)
+    errors = "errors above are" if len(summary.errors) > 1 else "error above is"
+    if refit := worst_refit(summary.findings, summary.sign):
+        return (
+            f"{refit.how}, {best} scores {metric} {with_interval(refit)}. Do not trust the other "
+            f"figures until the {errors} fixed."
+        )
     if summary.errors:
-        errors = "errors above are" if len(summary.errors) > 1 else "error above is"
         answer = f"Do not trust this until the {errors} fixed: {best} {does}."
     elif summary.kind == "test":
         answer = f"On the test rows, {best} {does}."
@@ -50,6 +56,8 @@ def qualifiers(summary: ResultSummary) -> list[str]:
     if isnan(selected.estimate):
         return []
     places = decimals(selected)
+    if worst_refit(summary.findings, summary.sign):
+        return [f"The {number(selected.naive, places)} of the run's own splits is too good."]
     score = f"{metric_name(summary.metric)} {number(selected.estimate, places)}"
     context = f"({interval_heading(summary)} {span(selected, places)}){_against(summary, places)}"
     if summary.errors or summary.kind == "test":

@@ -22,7 +22,13 @@ from heldout.metrics.measure import Measure
 from heldout.metrics.scorers import is_scorer
 from heldout.model.model import Model
 from heldout.predictions import Study
-from heldout.results.summarise import FinalTestFacts, RefitFacts, RunFacts, summarise_result
+from heldout.results.summarise import (
+    FinalTestFacts,
+    RefitFacts,
+    RunFacts,
+    selected_of,
+    summarise_result,
+)
 from heldout.storage.held_out import RowNames
 from heldout.summary.explanation import Explanation
 from heldout.summary.findings import Finding
@@ -174,7 +180,7 @@ class FreshRun(Run):
 
     @property
     def selected(self) -> Selected:
-        return as_stored(self._board.selected)
+        return as_stored(selected_of(self._board, self._findings))
 
     @property
     def findings(self) -> list[Finding]:
@@ -214,7 +220,7 @@ def training_of(run: Run) -> tuple[EvaluationSummary, Profile]:
 def training_errors(trained: EvaluationSummary) -> list[Finding]:
     """Repeat the errors of training, since a leak in its data is likely to be in new rows too."""
     return [
-        dataclasses.replace(finding, message=f"In training: {finding.message}", rows=())
+        dataclasses.replace(finding, message=f"In training: {finding.message}", rows=(), refit=None)
         for finding in trained.errors
     ]
 

@@ -31,7 +31,7 @@ from heldout.summary.diagnosis import (
     PermutationTest,
 )
 from heldout.summary.explanation import Drivers, Explanation, RangeCheck
-from heldout.summary.findings import Finding
+from heldout.summary.findings import Finding, worst_refit
 from heldout.summary.format import FORMAT
 from heldout.summary.recipes import Recipes
 from heldout.summary.result import (
@@ -41,7 +41,7 @@ from heldout.summary.result import (
     ModelSummary,
     ResultSummary,
 )
-from heldout.summary.scores import FoldScore, PeriodScore, Promise
+from heldout.summary.scores import FoldScore, PeriodScore, Promise, Selected
 from heldout.summary.set_up import RoleColumns, SetUp, SplitScheme, Verb
 from heldout.summary.tables import TreeOutline
 from heldout.summary.values import Label, Setting, as_stored
@@ -99,6 +99,14 @@ def role_columns(source: Source) -> RoleColumns:
     return RoleColumns(**roles)
 
 
+def selected_of(board: Scoreboard, findings: Sequence[Finding]) -> Selected:
+    """Return the score to expect: the run's own, unless a check's refit shows that to be wrong."""
+    refit = worst_refit(findings, board.measure.sign)
+    if refit is None:
+        return board.selected
+    return Selected(refit.estimate, refit.lower, refit.upper, board.selected.naive)
+
+
 def summarise_result(
     board: Scoreboard,
     row_names: RowNames,
@@ -116,14 +124,14 @@ def summarise_result(
         calibration_by_subgroup += subgroup_calibration(board, subgroup)
     columns = [subgroup.categories.name for subgroup in row_names.subgroups]
     threshold = threshold_in_use(board, best, facts.threshold)
-    past = PastPeriods.of(board, best)
+    past, was_refitted = PastPeriods.of(board, best), any(each.refit for each in findings)
     summary = ResultSummary(
         **asdict(_set_up(board, facts, findings)),
         margin=board.judging.margin,
         prefer=board.judging.prefer,
         best=best,
         chosen_from=len(board.contenders),
-        selected=board.selected,
+        selected=selected_of(board, findings),
         models=[
             _model_summary(name, outcome, candidate=name in study.candidates)
             for name, outcome in study.outcomes.items()
@@ -144,7 +152,9 @@ def summarise_result(
         baseline_predicts=_baseline_prediction(board.study),
         subgroup_columns=[str(name) for name in columns if name is not None],
         subgroup_calibration=calibration_by_subgroup,
-        next_period=past.next_period(board.selected, board.level) if past else None,
+        next_period=past.next_period(board.selected, board.level)
+        if past and not was_refitted
+        else None,
         data=list(facts.data),
         residuals=residuals(board),
         worst_rows=worst_rows(board, row_names.in_messages, row_names.positions),

@@ -92,7 +92,10 @@ class FoldScore(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Selected:
-    """The chosen model's score, corrected for the choice, and ``naive`` before that."""
+    """The score to expect of the chosen model, and ``naive`` before any correction.
+
+    It is corrected for the choice. Where a check's refit shows it to be wrong, it is the refit's.
+    """
 
     estimate: Number
     lower: Number

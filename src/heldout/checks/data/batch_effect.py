@@ -1,7 +1,7 @@
 """``batch-effect``: where, when or by whom a row was collected predicts its target."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import special
@@ -11,8 +11,9 @@ from heldout.checks.association import quantile_bins
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence
 from heldout.checks.survey import MIN_ROWS, Survey
+from heldout.dataset.target import folded
 from heldout.errors import quote, shell_word
-from heldout.summary.findings import Finding
+from heldout.summary.findings import Finding, Severity
 
 CODE = "batch-effect"
 RUNS = {"batch", "lot", "run", "plate", "chip", "lane", "session", "wave", "cohort", "study", "day"}
@@ -24,33 +25,76 @@ BATCH_WORDS = RUNS | PLACES | PEOPLE | INSTRUMENTS
 # Values of Cramér's V.
 WARNING_FROM = 0.55
 ERROR_FROM = 0.9
+NOTE_FROM, LEAK_FROM = 0.7, 0.98
+"""For a feature that nothing else marks as a batch. A closer match is reported as a leak."""
+MOST_BATCHES, MOST_GUESSES = 60, 2
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    for column, strength in batch_columns(evidence.survey).items():
-        yield Finding(
-            CODE,
-            "error" if strength >= ERROR_FROM else "warning",
-            f"The target is associated with {quote(column.name)} (Cramér's V {strength:.2f}, "
-            "where 1 is a perfect match), so a model can score by telling the batches apart, even "
-            "without that column.",
-            f"Test on whole batches: --group {shell_word(column.name)} (groups=). If each class "
-            "was collected by itself, only new data with mixed batches can fix it.",
-            (column.name,),
-        )
+    sure = batch_columns(evidence)
+    for column, strength in sure.items():
+        yield _finding(column, strength, "error" if strength >= ERROR_FROM else "warning", "so")
+    possible = [
+        (column, strength)
+        for column, strength in _strengths(evidence, _may_be_batches).items()
+        if column not in sure and (not column.is_feature or NOTE_FROM <= strength < LEAK_FROM)
+    ]
+    for column, strength in sorted(possible, key=lambda pair: -pair[1])[:MOST_GUESSES]:
+        is_likely = not column.is_feature and column.kind == "category"
+        condition = "so if that says where, when or by whom a row was collected,"
+        yield _finding(column, strength, "warning" if is_likely else "note", condition)
 
 
-def batch_columns(survey: Survey) -> dict[ColumnSample, float]:
-    """Return the columns of batches that go closely with the target, each with its Cramér's V."""
+def batch_columns(evidence: Evidence) -> dict[ColumnSample, float]:
+    """Return the dates, and the columns named like batches, that go closely with the target."""
+    has_classes = evidence.data.target.n_classes > 0
+    return _strengths(
+        evidence,
+        lambda column, _: _names_batches(column) or (column.kind == "date" and has_classes),
+    )
+
+
+def _strengths(
+    evidence: Evidence, is_wanted: Callable[[ColumnSample, Survey], bool]
+) -> dict[ColumnSample, float]:
+    """Return Cramér's V of each such column that goes closely with the target.
+
+    The key of a series is known in advance, and its later rows are what the model is for.
+    """
+    survey = evidence.survey
     if len(survey.rows) < MIN_ROWS:
         return {}
-    has_classes = survey.data.target.n_classes > 0
+    keys = evidence.series.keys if evidence.series else []
     strengths = {
-        column: _strength(column, survey.y, has_classes)
+        column: _strength(column, survey.y, survey.data.target.n_classes > 0)
         for column in survey.columns
-        if _names_batches(column) or (column.kind == "date" and has_classes)
+        if column not in keys and is_wanted(column, survey)
     }
     return {column: strength for column, strength in strengths.items() if strength >= WARNING_FROM}
+
+
+def _finding(column: ColumnSample, strength: float, severity: Severity, so: str) -> Finding:
+    return Finding(
+        CODE,
+        severity,
+        f"The target is associated with {quote(column.name)} (Cramér's V {strength:.2f}, where 1 "
+        f"is a perfect match), {so} a model can score by telling the batches apart, even without "
+        "that column.",
+        f"Test on whole batches: --group {shell_word(column.name)} (groups=). If each class was "
+        "collected by itself, only new data with mixed batches can fix it. If they are no batches, "
+        f"pass --mute {CODE}.",
+        (column.name,),
+    )
+
+
+def _may_be_batches(column: ColumnSample, survey: Survey) -> bool:
+    """Whether it has a few codes, which are not just the classes under other spellings."""
+    known = column.values[~np.isnan(column.values)]
+    if not column.is_discrete or len(np.unique(known)) > min(MOST_BATCHES, len(known) / 4):
+        return False
+    names = [folded(name) for name in survey.data.target.class_names if not name.isdigit()]
+    levels = [folded(level) for level in column.levels]
+    return not (names and all(any(name in level for level in levels) for name in names))
 
 
 def _names_batches(column: ColumnSample) -> bool:

@@ -1,21 +1,25 @@
 """``duplicate-rows``: rows that are tested after a copy of them was trained on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.checks.change import LEAST_CHANGE, matters, surely_better
-from heldout.checks.evidence import Evidence, against_text
+from heldout.checks.change import LEAST_CHANGE, matters
+from heldout.checks.copies import FEW_COPIES
+from heldout.checks.evidence import Evidence
+from heldout.checks.trials import after_trial
 from heldout.errors import count
 from heldout.splits.splits import Splits
-from heldout.summary.findings import Finding, Severity
+from heldout.summary.findings import Finding
 
 CODE = "duplicate-rows"
-FEW, MANY = 0.02, 0.25
-"""Shares of the rows. Few are not worth a trial, and many are a warning where none can be made."""
+MANY = 0.25
+"""A share of the rows. With so many copies, the others are too few to say what the copies do."""
+COUNT_AS_ONE = "Each set of copies stays on one side of every split, and adds no certainty."
 MAX_SPLITS = 25
-WITHOUT_COPIES = "without copies"
+WITHOUT_COPIES = "Trained without the copies"
 ADVICE = "Unless new data will repeat old rows too, keep one of each: --drop-duplicates."
 
 
@@ -24,29 +28,34 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     if not survey.has_equal_rows:
         return
     codes = survey.copies
+    has_a_copy = np.bincount(codes)[codes] > 1
+    if not has_a_copy.any() or survey.copies_are_chance:
+        return
     if board is None or board.study.splits.leaves_each_row_out:
-        affected = np.bincount(codes)[codes] > 1
+        affected = has_a_copy
     else:
         affected = _tested_after_a_copy(codes, board.study.splits)
-    if not affected.any() or survey.repeats_by_chance:
+    are_kept_together = evidence.data.roles.of_copies and not affected.any()
+    if are_kept_together:
+        affected = has_a_copy
+    elif not affected.any():
         return
-
     rows = np.flatnonzero(affected)
     first, second = map(evidence.source.row_in_words, np.flatnonzero(codes == codes[rows[0]])[:2])
-    where = "" if board is None else " on the other side of a split"
+    where = "" if board is None or are_kept_together else " on the other side of a split"
     message = (
         f"{count(len(rows), 'row')} ({affected.mean():.1%}) equal another{where}, as rows {first} "
         f"and {second} do."
     )
-    severity: Severity = "note"
+    finding = Finding(CODE, "note", message, ADVICE, rows=evidence.row_names(rows))
     if board is None:
-        severity = "warning" if affected.mean() >= MANY else "note"
-    elif affected.mean() >= FEW and _may_gain_by_copies(board, affected):
-        severity, measured = _try_without_copies(evidence, board)
-        message += measured
+        yield finding
+    elif are_kept_together:
+        yield replace(finding, message=f"{message} {COUNT_AS_ONE}")
+    elif affected.mean() >= FEW_COPIES and _may_gain_by_copies(board, affected):
+        yield _tried_without_copies(finding, evidence, board)
     else:
-        message += " They hardly change the score."
-    yield Finding(CODE, severity, message, ADVICE, rows=evidence.row_names(rows))
+        yield replace(finding, message=f"{message} They hardly change the score.")
 
 
 def _tested_after_a_copy(codes: np.ndarray, splits: Splits) -> np.ndarray:
@@ -71,7 +80,7 @@ def _may_gain_by_copies(board: Scoreboard, affected: np.ndarray) -> bool:
     return bool(np.isnan(of_others)) or matters(board, of_all, of_others, LEAST_CHANGE / 2)
 
 
-def _try_without_copies(evidence: Evidence, board: Scoreboard) -> tuple[Severity, str]:
+def _tried_without_copies(finding: Finding, evidence: Evidence, board: Scoreboard) -> Finding:
     """Refit with the copies of held-out rows left out of training, and say what that changes."""
     codes, trial = evidence.survey.copies, None
     if evidence.settled is not None:
@@ -81,11 +90,5 @@ def _try_without_copies(evidence: Evidence, board: Scoreboard) -> tuple[Severity
         ]
         trial = evidence.trial({WITHOUT_COPIES: evidence.settled}, pairs)
     if trial is None or trial.statistic(WITHOUT_COPIES).undefined:
-        return "warning", ""
-    sentence = (
-        f" Trained without the copies, {board.best} scores "
-        f"{against_text(trial, WITHOUT_COPIES, board.best)} with them"
-    )
-    if surely_better(trial, board.best, WITHOUT_COPIES):
-        return "warning", f"{sentence}."
-    return "note", f"{sentence}: no clear loss."
+        return replace(finding, severity="warning")
+    return after_trial(finding, board, trial, WITHOUT_COPIES, "with them")

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import mode
 
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import room
 from heldout.checks.association import quantile_bins, share_between_groups
+from heldout.checks.change import is_far_worse, refuting
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence, score_text
 from heldout.checks.survey import Survey
@@ -16,44 +18,62 @@ from heldout.dataset.cells import named_columns
 from heldout.dataset.dataset import Dataset
 from heldout.digits import significant
 from heldout.errors import quote, shell_word
-from heldout.summary.findings import Finding, Severity
+from heldout.summary.findings import Finding
 
 CODE = "repeated-entity"
 MIN_ENTITIES = 8
 MAX_COLUMNS_REPORTED = 2
 ALIKE_FROM = 0.6
 """The share of a feature's variance that lies between entities, if their own rows are alike."""
+TARGET_ALIKE_FROM = 0.3
+SMOOTH_FROM = 0.9
+"""Where nearby numbers explain so much, what equal ones add is only a finer measurement."""
+FEATURES_TO_COMPARE = 12
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    board = evidence.board
     for column in entity_columns(evidence.survey):
-        message = (
-            f"Column {quote(column.name)} has {len(column.counts):,} values with about "
-            f"{significant(column.counts.mean(), 2)} rows each, which shuffled splits put on both "
-            "sides."
-        )
-        of_individuals = column.names_individuals
-        severity: Severity | None = "warning" if of_individuals else None
-        if board is not None and evidence.chosen is not None:
-            by_group = evidence.refitted(_with_groups_declared(column, evidence.data))
-            if not np.isnan(by_group.score(board.best, board.measure).estimate):
-                message += (
-                    f" By row, {board.best} scores {score_text(board, board.best)}; by group, "
-                    f"{score_text(by_group, board.best)}."
-                )
-                if _is_clearly_worse(by_group, board):
-                    severity = _severity_of_a_loss(column, evidence.survey)
-            if severity is None and column.looks_like_key:
-                severity = "note" if _rows_are_alike(column, evidence.survey, 1) else None
-        elif severity is None and column.looks_like_key:
-            severity = "note"
-        if severity is not None:
-            advice = (
-                f"If the model is for new ones, pass --group {shell_word(column.name)} "
-                f"(groups=). If not, pass --mute {CODE}."
-            )
-            yield Finding(CODE, severity, message, advice, (column.name,))
+        if finding := _finding_on(column, evidence):
+            yield finding
+
+
+def _finding_on(column: ColumnSample, evidence: Evidence) -> Finding | None:
+    survey, board = evidence.survey, evidence.board
+    finding = Finding(
+        CODE,
+        "warning" if column.names_individuals else "note",
+        f"Column {quote(column.name)} has {len(column.counts):,} values with about "
+        f"{significant(column.counts.mean(), 2)} rows each, which shuffled splits put on both "
+        "sides.",
+        f"If the model is for new ones, pass --group {shell_word(column.name)} (groups=). If not, "
+        f"pass --mute {CODE}.",
+        (column.name,),
+    )
+    are_entities = is_of_entities(column, survey)
+    if board is None or evidence.chosen is None:
+        return finding if are_entities or column.looks_like_key else None
+    by_group = evidence.refitted(_with_groups_declared(column, evidence.data))
+    if np.isnan(by_group.statistic(board.best).estimate):
+        return finding if are_entities else None
+    scores = (
+        f"By row, {board.best} scores {score_text(board, board.best)}; by group, "
+        f"{score_text(by_group, board.best)}."
+    )
+    finding = replace(finding, message=f"{finding.message} {scores}")
+    if not _is_clearly_worse(by_group, board):
+        return finding if are_entities else None
+    # Any useful category, such as a town, scores somewhat worse by group. That alone is no fault.
+    refit = refuting(board, by_group, board.best, f"On new values of {quote(column.name)}")
+    if refit and (are_entities or is_far_worse(board, refit)):
+        return replace(finding, severity="error", refit=refit)
+    return (
+        replace(finding, severity="warning") if are_entities or column.looks_like_key else finding
+    )
+
+
+def is_of_entities(column: ColumnSample, survey: Survey) -> bool:
+    """Whether the rows that share a value are of one thing, by being alike or by its name."""
+    return column.names_individuals or _rows_are_alike(column, survey, 1)
 
 
 def entity_columns(survey: Survey) -> list[ColumnSample]:
@@ -61,9 +81,11 @@ def entity_columns(survey: Survey) -> list[ColumnSample]:
     if survey.data.roles.declared_groups is not None or survey.data.roles.time is not None:
         return []
     columns = [column for column in survey.columns if _names_entities(column, survey)]
-    columns.sort(
-        key=lambda column: (column.names_individuals, column.is_named_like_key), reverse=True
-    )
+
+    def likeliness(column: ColumnSample) -> tuple[bool, ...]:
+        return column.names_individuals, is_of_entities(column, survey), column.is_named_like_key
+
+    columns.sort(key=likeliness, reverse=True)
     return columns[:MAX_COLUMNS_REPORTED]
 
 
@@ -94,13 +116,6 @@ def _with_groups_declared(column: ColumnSample, data: Dataset) -> Dataset:
     return replace(data, X=X, roles=replace(data.roles, groups=as_groups(column), of_copies=False))
 
 
-def _severity_of_a_loss(column: ColumnSample, survey: Survey) -> Severity:
-    """Any useful category, such as a town, scores worse by group. That alone is no fault."""
-    if column.names_individuals:
-        return "error"
-    return "warning" if column.looks_like_key or _rows_are_alike(column, survey, 1) else "note"
-
-
 def _is_clearly_worse(by_group: Scoreboard, by_row: Scoreboard) -> bool:
     """Whether the score by row lies beyond the interval by group, and by enough to matter."""
     model, measure = by_row.best, by_row.measure
@@ -128,24 +143,45 @@ def _names_entities(column: ColumnSample, survey: Survey) -> bool:
         or (n_entities >= 15 and column.looks_like_key)
         or (n_entities >= 50 and column.kind == "category")
         or (n_entities >= 20 and _rows_are_alike(column, survey, 3))
+        or (n_entities >= 20 and _targets_are_alike(column, survey))
     )
+
+
+def _targets_are_alike(column: ColumnSample, survey: Survey) -> bool:
+    return _share_beyond_order(survey.outcome[:, 0], column, survey) >= TARGET_ALIKE_FROM
 
 
 def _rows_are_alike(column: ColumnSample, survey: Survey, fewest_features: int) -> bool:
     """Whether rows with the same value in this column are alike in most other features.
 
-    Rows of one entity are. Rows that only share a measurement are alike in a few, or no more so
-    than the rows with nearly the same value.
+    Rows of one entity are. Rows that only share a measurement are alike in a few.
     """
-    others = [
-        other for other in survey.features if other is not column and other.kind != "category"
-    ]
-    if len(others) < fewest_features:
+    others = [other for other in survey.features_without_identifiers if other is not column]
+    numbers = [other for other in others if other.kind != "category"]
+    if len(numbers) >= fewest_features:
+        compared = [other.values for other in numbers[:FEATURES_TO_COMPARE]]
+    else:  # of a category, whether a row has its commonest value
+        compared = [_as_numbers(other) for other in others[:FEATURES_TO_COMPARE]]
+    if len(compared) < fewest_features:
         return False
-    groups = column.codes[survey.rows]
-    shares = np.array([share_between_groups(other.values, groups) for other in others[:12]])
-    if column.kind == "number" and np.quantile(shares, 0.25) >= ALIKE_FROM:
-        bands = quantile_bins(np.nan_to_num(column.values), len(column.counts) // 4)
-        of_bands = np.array([share_between_groups(other.values, bands) for other in others[:12]])
-        shares = (shares - of_bands) / np.maximum(1 - of_bands, 1e-9)
+    shares = [_share_beyond_order(values, column, survey) for values in compared]
     return bool(np.quantile(shares, 0.25) >= ALIKE_FROM)
+
+
+def _as_numbers(column: ColumnSample) -> np.ndarray:
+    if column.kind != "category":
+        return column.values
+    return (column.values == mode(column.values, nan_policy="omit").mode).astype(float)
+
+
+def _share_beyond_order(values: np.ndarray, column: ColumnSample, survey: Survey) -> float:
+    """Return the share of their variance that lies between the column's values.
+
+    For a column of numbers, it is the share of what nearby numbers leave unexplained.
+    """
+    share = share_between_groups(values, column.codes[survey.rows])
+    if column.kind != "number" or share < TARGET_ALIKE_FROM:
+        return share
+    bands = quantile_bins(np.nan_to_num(column.values), max(2, len(column.counts) // 4))
+    of_bands = share_between_groups(values, bands)
+    return 0.0 if of_bands > SMOOTH_FROM else (share - of_bands) / (1 - of_bands)

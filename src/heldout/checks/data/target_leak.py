@@ -24,6 +24,7 @@ WARNING_FROM_FOR_NUMBERS = 0.9
 MIN_LEAD = 3.5
 """Strong, valid predictors reach the level of a warning too, but they come with others nearly as
 good. So a warning needs the next best column to leave this many times as much unexplained."""
+ROWS_TO_BLAME_A_COLUMN = 100
 MOST_TOGETHER = 3
 TOGETHER_FROM_FOR_MANY_CLASSES = 0.93
 
@@ -32,23 +33,32 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     survey = evidence.survey
     if len(survey.rows) < MIN_ROWS or np.count_nonzero(survey.outcome[:, 0] > 0) < 3:
         return
-    r2 = _r2_of_features(survey)
+    r2, honest = _r2_of_features(evidence), _honest_r2(evidence)
     plausible = sorted((value for value in r2.values() if value < ERROR_FROM), reverse=True)
     next_best = plausible[1] if len(plausible) > 2 else None
     named: set[str] = set()
     for column in survey.features:
         finding = _leak_by_missing_cells(column, survey)
-        if finding is None and column in r2:
+        if finding is None and r2.get(column, -np.inf) > honest:
             finding = _leak_by_values(column, survey, r2[column], next_best)
         if finding is not None:
             named.add(column.name)
             yield finding
 
-    together = _leak_by_formula(survey) or _leaks_that_lead_together(survey, r2)
+    together = _leak_by_formula(survey) or _leaks_that_lead_together(survey, r2, honest)
+    if together is None and not named and honest < formula.NEARLY_ALL:
+        together = _leak_behind_score(evidence, r2)
     if together is not None and not named.issuperset(together.columns):
-        yield together
-    elif not named and (behind_score := _leak_behind_score(evidence, r2)):
-        yield behind_score
+        # That the features all together give the target is what a model is for.
+        is_everything = len(together.columns) == len(survey.features_without_identifiers) > 1
+        if not is_everything:
+            yield together
+
+
+def _honest_r2(evidence: Evidence) -> float:
+    """Return what a column may predict with no leak, since a series' own past comes near it."""
+    series = evidence.series
+    return -np.inf if series is None else 1 - (1 - series.r2_of_last_value) / MIN_LEAD
 
 
 def _leak_by_formula(survey: Survey) -> Finding | None:
@@ -65,7 +75,9 @@ def _leak_by_formula(survey: Survey) -> Finding | None:
     return _finding_on_several([column.name for column in found], claim)
 
 
-def _leaks_that_lead_together(survey: Survey, r2: dict[ColumnSample, float]) -> Finding | None:
+def _leaks_that_lead_together(
+    survey: Survey, r2: dict[ColumnSample, float], honest: float
+) -> Finding | None:
     """Report two or three columns far ahead of the rest, none of which has a lead of its own.
 
     For numbers, several honest measures of one thing, such as its size, often do that. So there
@@ -80,7 +92,7 @@ def _leaks_that_lead_together(survey: Survey, r2: dict[ColumnSample, float]) -> 
     if not (n_classes or all(formula.is_on_scale_of(survey.y, column) for column in leaders)):
         return None
     weakest = min(r2[column] for column in leaders)
-    if 1 - max(others) < MIN_LEAD * (1 - weakest):
+    if weakest <= honest or 1 - max(others) < MIN_LEAD * (1 - weakest):
         return None
     claim = (
         f"each predict {weakest:.0%} or more of the variation in {quote(survey.data.target.name)} "
@@ -91,7 +103,7 @@ def _leaks_that_lead_together(survey: Survey, r2: dict[ColumnSample, float]) -> 
 
 def _leak_behind_score(evidence: Evidence, r2: dict[ColumnSample, float]) -> Finding | None:
     """Report the few columns that a nearly perfect score rests on."""
-    if evidence.board is None or not is_nearly_perfect(evidence):
+    if evidence.board is None or not is_nearly_perfect(evidence, ROWS_TO_BLAME_A_COLUMN):
         return None
     needed, board = needed_columns(evidence), evidence.board
     reported_elsewhere = not set(needed) <= {column.name for column in r2}
@@ -107,10 +119,11 @@ def _leak_behind_score(evidence: Evidence, r2: dict[ColumnSample, float]) -> Fin
     return _finding(column, "warning", claim)
 
 
-def _r2_of_features(survey: Survey) -> dict[ColumnSample, float]:
+def _r2_of_features(evidence: Evidence) -> dict[ColumnSample, float]:
     """Return the held-out R² of each feature, other than those that another check reports."""
+    survey = evidence.survey
     entities = repeated_entity.entity_columns(survey)
-    reported = [*survey.identifiers, *entities, *batch_effect.batch_columns(survey)]
+    reported = [*survey.identifiers, *entities, *batch_effect.batch_columns(evidence)]
     groups = repeated_entity.as_groups(entities[0]) if entities else None
     return {
         column: survey.held_out_r2(column, groups)

@@ -1,4 +1,4 @@
-"""``undeclared-time``: dates, or a drift along the rows, under splits that shuffle."""
+"""``undeclared-time``: dates, or rows that follow each other, under splits that shuffle."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,11 +7,12 @@ import numpy as np
 from scipy.stats import rankdata
 
 from heldout.checks.association import share_between_groups
-from heldout.checks.change import surely_better
+from heldout.checks.change import is_far_worse
 from heldout.checks.column_sample import ColumnSample, sample_column
 from heldout.checks.data import repeated_entity
-from heldout.checks.evidence import Evidence, against_text
+from heldout.checks.evidence import Evidence
 from heldout.checks.survey import Survey
+from heldout.checks.trials import after_trial
 from heldout.errors import InputError, count, quote, quoted, shell_word
 from heldout.splits.forward import forward_splits
 from heldout.summary.findings import Finding, Severity
@@ -19,12 +20,13 @@ from heldout.summary.findings import Finding, Severity
 CODE = "undeclared-time"
 TIME_WORDS = {"date", "time", "timestamp", "datetime", "year", "month", "week", "day", "period"}
 BIRTH_WORDS = {"birth", "dob", "born", "birthdate", "birthday"}
-UNIX_TIMES = (6e8, 4e12)
-"""From 1989 in seconds to 2096 in milliseconds."""
+DAYS_OF_A_LIFE = 40 * 365
+"""Dates in no order that span more are taken for those of births, and not of records."""
+FEWEST_SORTED_TIMES, ROWS_IN_A_RUN = 10, 5_000
 N_BLOCKS = 10
 STRONG_DRIFT = 0.3
 """A share of a column's variance that goes with the time."""
-FORWARD = "trained on earlier rows"
+FORWARD = "Trained only on earlier rows"
 HARM = "Shuffled splits let the model learn from the future of the rows that it is tested on."
 
 
@@ -35,45 +37,82 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         return
     if time_columns := [column for column in survey.columns if _holds_times(column)]:
         yield _finding_on_times(evidence, time_columns)
-    elif drifts := _drifts(survey):
-        severity, measured = _try_forward(evidence, np.arange(len(evidence.data))) or ("note", HARM)
-        if severity == "warning" or max(drifts.values()) >= STRONG_DRIFT:
-            yield Finding(
-                CODE,
-                severity,
-                f"The values of {quoted(drifts, limit=4)} drift along the rows, which may be in "
-                f"order of time. {measured}",
-                "If the model is for later rows, test on later ones: --cv forward.",
-                tuple(drifts),
-            )
+    elif finding := _finding_on_numbers(evidence) or _finding_on_order(evidence):
+        yield finding
 
 
 def _finding_on_times(evidence: Evidence, time_columns: list[ColumnSample]) -> Finding:
     likeliest = max(time_columns, key=_sorted_and_complete)
     others = [column.name for column in time_columns if column is not likeliest]
-    all_rows = np.arange(len(evidence.data))
-    whole = sample_column(likeliest.name, likeliest.cells, all_rows, likeliest.is_feature)
-    assert whole is not None
-    tried = _try_forward(evidence, np.nan_to_num(whole.values, nan=np.nanmin(whole.values)))
-    severity: Severity
-    if tried is None:
-        predicts_target = evidence.survey.held_out_r2(likeliest) >= STRONG_DRIFT
-        severity, measured = "warning" if predicts_target else "note", HARM
+    message = f"Column {quote(likeliest.name)} holds times."
+    finding = Finding(CODE, "note", message, _advice(likeliest), (likeliest.name, *others))
+    if tried := _tried_forward(finding, evidence, _all_values(likeliest)):
+        return tried
+    predicts_target = evidence.survey.held_out_r2(likeliest) >= STRONG_DRIFT
+    severity: Severity = "warning" if predicts_target else "note"
+    return replace(finding, severity=severity, message=f"{message} {HARM}")
+
+
+def _finding_on_numbers(evidence: Evidence) -> Finding | None:
+    """Report numbers that run as times do."""
+    survey = evidence.survey
+    columns = [column for column in survey.columns if _may_count_times(column, survey)]
+    if not columns:
+        return None
+    column = max(columns, key=lambda column: column.is_like_timestamps)
+    message = f"Column {quote(column.name)} may hold times."
+    finding = Finding(CODE, "note", message, _advice(column), (column.name,))
+    time = _all_values(column) if column.is_like_timestamps else np.arange(len(survey.data))
+    tried = _tried_forward(finding, evidence, time, is_a_guess=not column.is_like_timestamps)
+    return tried or replace(finding, message=f"{message} {HARM}")
+
+
+def _finding_on_order(evidence: Evidence) -> Finding | None:
+    """Report rows whose values drift, or whose targets are like their neighbours'."""
+    survey = evidence.survey
+    if len(survey.rows) < 100 or _is_sorted_by_target(survey) or _has_entities(survey):
+        return None
+    if drifts := _drifts(survey):
+        message = f"The values of {quoted(drifts, limit=4)} drift along the rows"
+    elif _targets_follow_each_other(survey):
+        message = f"Each value of {quote(survey.data.target.name)} is like those of the nearby rows"
     else:
-        severity, measured = tried
-    return Finding(
+        return None
+    finding = Finding(
         CODE,
-        severity,
-        f"Column {quote(likeliest.name)} holds times. {measured}",
-        f"If the model is for later rows, pass --time {shell_word(likeliest.name)} (time=).",
-        (likeliest.name, *others),
+        "note",
+        f"{message}, which may be in order of time.",
+        "If the model is for later rows, test on later ones: --cv forward.",
+        tuple(drifts or [survey.data.target.name]),
+    )
+    tried = _tried_forward(finding, evidence, np.arange(len(survey.data)), is_a_guess=True)
+    finding = tried or replace(finding, message=f"{finding.message} {HARM}")
+    is_strong = max(drifts.values(), default=0) >= STRONG_DRIFT
+    return finding if finding.severity != "note" or is_strong else None
+
+
+def _advice(column: ColumnSample) -> str:
+    return (
+        f"If the model is for later rows, pass --time {shell_word(column.name)} (time=). If not, "
+        f"pass --mute {CODE}."
     )
 
 
-def _try_forward(evidence: Evidence, time: np.ndarray) -> tuple[Severity, str] | None:
+def _all_values(column: ColumnSample) -> np.ndarray:
+    whole = sample_column(
+        column.name, column.cells, np.arange(len(column.cells)), column.is_feature
+    )
+    assert whole is not None
+    return np.nan_to_num(whole.values, nan=np.nanmin(whole.values))
+
+
+def _tried_forward(
+    finding: Finding, evidence: Evidence, time: np.ndarray, *, is_a_guess: bool = False
+) -> Finding | None:
     """Predict the latest fifth from the rest, and say what that changes. None if it cannot be done.
 
-    That takes one fit, on as many rows as one of five folds trains on.
+    That takes one fit, on as many rows as one of five folds trains on. Where it is only a guess
+    that the order is one of time, it takes a far worse score to stand in for the run's own.
     """
     board = evidence.board
     if board is None or evidence.settled is None:
@@ -86,27 +125,39 @@ def _try_forward(evidence: Evidence, time: np.ndarray) -> tuple[Severity, str] |
     trial = evidence.trial({FORWARD: evidence.settled}, pairs)
     if trial is None or trial.statistic(FORWARD).undefined:
         return None
-    sentence = (
-        f"Trained only on earlier rows, {board.best} scores "
-        f"{against_text(trial, FORWARD, board.best)} when shuffled, on the latest "
-        f"{count(len(trial.study.splits.rows), 'row')}"
-    )
-    if surely_better(trial, board.best, FORWARD):
-        return "warning", f"{HARM} {sentence}."
-    return "note", f"{sentence}: no clear loss."
+    shuffled = f"when shuffled, on the latest {count(len(trial.study.splits.rows), 'row')}"
+    finding = after_trial(finding, board, trial, FORWARD, shuffled)
+    if is_a_guess and finding.refit and not is_far_worse(board, finding.refit):
+        finding = replace(finding, severity="warning", refit=None)
+    if finding.severity == "note":
+        return finding
+    return replace(finding, message=f"{finding.message} {HARM}")
 
 
 def _holds_times(column: ColumnSample) -> bool:
-    """Whether a column could say when each row was recorded."""
+    """Whether a column says when each row was recorded, by its type or by its name and values."""
     known = column.values[~np.isnan(column.values)]
     if len(known) < len(column.values) / 2 or not np.ptp(known):
         return False
     if BIRTH_WORDS.intersection(column.words):
         return False
     if column.kind == "number" and TIME_WORDS.intersection(column.words):
-        earliest, latest = UNIX_TIMES
-        return _is_sorted(known) or bool(earliest < np.median(known) < latest)
-    return column.kind == "date"
+        return _is_sorted(known) or column.is_like_timestamps
+    return column.kind == "date" and (_is_sorted(known) or np.ptp(known) < DAYS_OF_A_LIFE)
+
+
+def _may_count_times(column: ColumnSample, survey: Survey) -> bool:
+    """Whether it is like timestamps, or counts up along the rows and names no entities."""
+    if column.kind != "number" or not len(column.cells) or np.isnan(column.values).mean() > 0.5:
+        return False
+    if column.is_like_timestamps:
+        return True
+    counts_up = (np.diff(column.values) >= 0).all() and column.is_discrete
+    if not counts_up or len(column.counts) < FEWEST_SORTED_TIMES or _is_sorted_by_target(survey):
+        return False
+    if survey.data.roles.declared_groups is not None or column.is_named_like_key:
+        return False
+    return not (column.is_identifier or repeated_entity.is_of_entities(column, survey))
 
 
 def _sorted_and_complete(column: ColumnSample) -> tuple[bool, int]:
@@ -125,8 +176,6 @@ def _drifts(survey: Survey) -> dict[str, float]:
     Each comes with the share of its variance that lies between the blocks.
     """
     n_rows = len(survey.rows)
-    if n_rows < 100 or _has_another_order(survey):
-        return {}
     block = np.arange(n_rows) * N_BLOCKS // n_rows
     by_chance = 35 / n_rows  # exceeded about once in a million
     drifts = {}
@@ -144,12 +193,21 @@ def _drifts(survey: Survey) -> dict[str, float]:
     return drifts
 
 
-def _has_another_order(survey: Survey) -> bool:
-    """Whether the rows may be sorted by the target or into groups, which looks like a drift."""
+def _targets_follow_each_other(survey: Survey) -> bool:
+    """Whether the rank correlation of each target with the next is far beyond chance."""
+    target = survey.data.target
+    values = target.values[:ROWS_IN_A_RUN]
+    ranks = rankdata(values == np.bincount(values).argmax() if target.n_classes else values)
+    ranks -= ranks.mean()
+    return bool(ranks[1:] @ ranks[:-1] > 5 / np.sqrt(len(ranks)) * (ranks @ ranks))
+
+
+def _is_sorted_by_target(survey: Survey) -> bool:
     sorted_by_class = np.count_nonzero(np.diff(survey.y)) < 2 * survey.data.target.n_classes
-    return bool(
-        sorted_by_class
-        or _is_sorted(survey.y)
-        or survey.data.roles.declared_groups is not None
-        or repeated_entity.entity_columns(survey)
-    )
+    return bool(sorted_by_class or _is_sorted(survey.y))
+
+
+def _has_entities(survey: Survey) -> bool:
+    """Whether the rows may be sorted into groups, which looks like a drift."""
+    has_groups = survey.data.roles.declared_groups is not None
+    return has_groups or bool(repeated_entity.entity_columns(survey))

@@ -107,13 +107,14 @@ def _off_in_confidence(board: Scoreboard, cases: Cases) -> str | None:
 def _off_in_slope(board: Scoreboard) -> str | None:
     slope, (least, most) = calibration_line(board, board.best)[0], FAIR_SLOPES
     if slope.upper < least and _err_more_than_they_promise(board.cases(board.best)):
-        fault = "extreme"
+        fault = "are too extreme" if slope.estimate > 0 else "do not rise with the risk"
+        fault = "are reversed" if slope.upper < 0 else fault
     elif slope.lower > most:
-        fault = "cautious"
+        fault = "are too cautious"
     else:
         return None
     return (
-        f"The probabilities of {board.best} are too {fault}: their calibration slope is "
+        f"The probabilities of {board.best} {fault}: their calibration slope is "
         f"{with_interval(slope)}, where 1 is right."
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from heldout.analysis.scoreboard import Scoreboard
-from heldout.checks.change import lies_beyond, matters, shown_score
+from heldout.checks.change import matters, refuting, shown_score
 from heldout.checks.evidence import Evidence, score_text
 from heldout.summary.findings import Finding
 
@@ -20,16 +20,16 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     corrected, best = _estimated_as(".632+", board), board.best
     estimate, honest = board.study.splits.estimate, shown_score(corrected, best)
     if matters(board, shown_score(board, best), honest):
-        promised = board.selected.lower, board.selected.upper
-        is_misleading = estimate == "optimism" and lies_beyond(board, honest, *promised)
+        refit = refuting(board, corrected, best, "By the .632+ bootstrap")
         yield Finding(
             CODE,
-            "error" if is_misleading else "warning",
+            "error" if refit else "warning",
             f"{AT_RISK[estimate]} is too optimistic for a model that memorises its training rows, "
             f"as {best} does. Out of bag it scores "
             f"{score_text(_estimated_as('oob', board), best)}, and by .632+ "
             f"{score_text(corrected, best)}.",
             "Use cross-validation, which is the default, or --cv .632+.",
+            refit=refit,
         )
 
 

@@ -1,0 +1,69 @@
+"""Rows in time as series: which rows follow each other, and what the last value already tells."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from heldout.checks.column_sample import ColumnSample
+from heldout.checks.survey import Survey
+from heldout.splits.forward import time_ranks
+
+ONE_ROW_A_TIME = 0.95
+"""The share of the rows that must be the only one of their series at their time."""
+FEWEST_TIMES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The rows of a table in which each series has about one row at each of several times."""
+
+    survey: Survey
+    keys: list[ColumnSample]
+    """The columns that together name a series. There are none for groups, or for one series."""
+    of_row: np.ndarray
+    step: np.ndarray
+    """For each row, how many distinct times come before its own."""
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have a next one in their series, and those next ones."""
+        order = np.lexsort((self.step, self.of_row))
+        follows = np.diff(self.of_row[order]) == 0
+        return order[:-1][follows], order[1:][follows]
+
+    @cached_property
+    def r2_of_last_value(self) -> float:
+        """The share of the target's variation that each series' last value predicts."""
+        target, (earlier, later) = self.survey.data.target, self.pairs
+        if target.n_classes:
+            by_chance = 1 - (target.shares() ** 2).sum()
+            changes = np.mean(target.values[earlier] != target.values[later])
+            return float(1 - 2 * changes / by_chance)
+        forms = target.values, rankdata(target.values)
+        return max(float(1 - np.mean((y[later] - y[earlier]) ** 2) / y.var()) for y in forms)
+
+
+def series_of(survey: Survey) -> Series | None:
+    """Return the series of a table whose splits go forward, or None if its rows form none."""
+    roles = survey.data.roles
+    if roles.order is None or not np.ptp(survey.data.target.values):
+        return None
+    step = time_ranks(roles)
+    named = [each for each in survey.columns if each.is_discrete and len(each.cells)]
+    named.sort(key=lambda column: (column.kind != "category", len(column.counts)))
+    categories = [column for column in named if column.kind == "category"]
+    most_series = len(step) // FEWEST_TIMES
+    for keys in ([], *([column] for column in named), categories):
+        parts = [column.codes for column in keys] or [
+            0 * step if roles.groups is None else roles.groups
+        ]
+        of_row = pd.MultiIndex.from_arrays(parts).factorize()[0] if len(parts) > 1 else parts[0] + 1
+        n_series = len(np.unique(of_row))
+        if not ONE_ROW_A_TIME * len(step) / (step.max() + 1) <= n_series <= most_series:
+            continue
+        if len(pd.unique(of_row * (step.max() + 1) + step)) >= ONE_ROW_A_TIME * len(step):
+            return Series(survey, keys, of_row, step)
+    return None
