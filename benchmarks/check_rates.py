@@ -132,7 +132,11 @@ def first_untouched(reference):
         yield name, frame, roles
     for name in OF_SCIKIT_LEARN:
         yield f"load_{name}", bundled(name).frame, {"y": "target"}
-    yield "linnerud", bundled("linnerud").frame, {"y": "Weight", "drop": ["Waist", "Pulse"]}
+    yield (
+        "linnerud",
+        bundled("linnerud").frame,
+        {"y": "Weight", "drop": ["Waist", "Pulse"], "task": "regression"},
+    )
 
 
 def later_untouched():

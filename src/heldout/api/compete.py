@@ -22,6 +22,8 @@ from heldout.procedure.blending import AnyProcedure, Blending
 from heldout.seeds import seed_for
 from heldout.splits.splits import Splits
 
+SHARE_OF_AN_EARLY_LOOK = 0.2
+"""Of the chance of calling an equal model worse."""
 ROWS_TO_TELL_APART = 4_000
 """Without repeats, the first round ends with the fold that brings so many held-out rows."""
 
@@ -102,8 +104,11 @@ def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[s
     board = Scoreboard(board.study, board.measure, replace(board.judging, prefer="best"))
     blended = {name for outcome in board.study.outcomes.values() for name in outcome.weights}
     margin, worse = board.judging.margin or 0, set()
+    # The test of two AUCs has no slack for a look before the last.
+    most_p = (1 - board.level) * (SHARE_OF_AN_EARLY_LOOK if board.measure is ranking.ROC_AUC else 1)
     for row in comparisons(board):
-        if row.verdict == "worse" and min(abs(row.lower), abs(row.upper)) > margin:
+        is_clear = row.verdict == "worse" and row.p_value < most_p
+        if is_clear and min(abs(row.lower), abs(row.upper)) > margin:
             worse.add(row.model)
     running = [name for name in names if board.study.outcomes[name].n_splits is None]
     return [name for name in running if name in blended or name not in worse]

@@ -124,6 +124,7 @@ class JudgingOptions:
 @dataclass(frozen=True)
 class RunningOptions:
     cv: str = "auto"
+    gap: int | None = None
     interval: str = "auto"
     seed: int = 0
     jobs: int = -1
@@ -139,7 +140,7 @@ class RunningOptions:
     def keywords(self) -> dict[str, Any]:
         """Return these options as the verbs take them, but for the scheduler."""
         return {
-            "cv": _scheme(self.cv),
+            "cv": _scheme(self.cv, self.gap),
             "interval": self.interval,
             "random_state": self.seed,
             "n_jobs": self.jobs,
@@ -242,6 +243,12 @@ running = together(
         ".632+, optimism or forward.",
     ),
     click.option(
+        "--gap",
+        type=int,
+        metavar="N",
+        help="Split forward, and leave so many times unused before each tested period.",
+    ),
+    click.option(
         "--interval",
         type=click.Choice(["auto", "corrected_t"]),
         default=RunningOptions.interval,
@@ -270,8 +277,8 @@ output = together(
 )
 
 
-def _scheme(text: str) -> Any:
-    """Return the ``cv`` that the text of ``--cv`` stands for."""
+def _scheme(text: str, gap: int | None) -> Any:
+    """Return the ``cv`` that the text of ``--cv``, with any ``--gap``, stands for."""
     from heldout.splits.schemes import (
         Bootstrap,
         CrossValidation,
@@ -291,6 +298,10 @@ def _scheme(text: str) -> Any:
         "forward": ForwardChaining(),
     }
     word = re.sub(r"^0\.", ".", text.strip().lower())
+    if gap is not None:
+        if word not in ("auto", "forward") and not word.isdecimal():
+            raise InputError(f"--gap is for splits that go forward, and not for --cv {word}.")
+        return ForwardChaining(int(word), gap) if word.isdecimal() else ForwardChaining(gap=gap)
     if word in named:
         return named[word]
     if re.fullmatch(r"\d+", word):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from heldout.dataset.cells import (
     cell_hashes,
@@ -19,9 +20,13 @@ from heldout.dataset.column import Column, ColumnKind
 from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.features import Features, column_names, has_names, numbered, take_rows
 from heldout.dataset.input_spec import InputSpec
+from heldout.dataset.likeness import Layout, Likeness
+from heldout.dataset.novelty import Novelty
+from heldout.dataset.roles import Roles
 
 BINS = 10
 MOST_CATEGORIES = 100
+FINE_DIGIT = 1e-3
 ONLY_GAPS_COUNT = ("date", "text")
 MOST_ROWS = 20_000
 MOST_COLUMNS = 500
@@ -36,6 +41,10 @@ class Histogram:
     bins: list[Any]
     """The upper edges of all bins but the last, or the commonest categories."""
     counts: list[int]
+    likeness: Likeness = field(default_factory=Likeness)
+    likeness_of_gaps: Likeness = field(default_factory=Likeness)
+    novelty: Novelty | None = None
+    """For a text, and for a category of which new rows may bring levels that are not listed."""
 
     def __post_init__(self) -> None:
         if len(self.counts) != len(self.bins) + 2:
@@ -57,7 +66,17 @@ class Histogram:
 
     def bin_of(self, cells: pd.Series) -> np.ndarray:
         """Return the position in ``counts`` at which each cell would count."""
-        return _bin_of(_values(cells, self.kind), self.bins)
+        values = _values(cells, self.kind)
+        if self.kind == "number" and len(self.bins) > 1:
+            values = _without_rounding(np.asarray(values), self.bins)
+        return _bin_of(values, self.bins)
+
+    def share_far_outside(self, cells: pd.Series) -> float:
+        """Return the share of the numbers that lie beyond the range by more than its width."""
+        if self.kind != "number" or len(self.bins) < 3:
+            return 0.0
+        values, least, most = np.asarray(comparable(cells, self.kind)), self.bins[0], self.bins[-1]
+        return float(np.mean(np.abs(values - (least / 2 + most / 2)) > 1.5 * (most - least)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +102,14 @@ class Profile:
     unlabelled_rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     """The hash of each row without its target, in the rows' order. Format 1 has none."""
 
+    stored_layout: Layout | None = None
+
+    @property
+    def layout(self) -> Layout:
+        """That of the training rows. Before format 3, only their groups are known."""
+        n_rows = max(len(self.rows), len(self.unlabelled_rows))
+        return self.stored_layout or Layout(n_rows, n_rows / (len(self.groups) or n_rows))
+
     def spec(self, width: int) -> InputSpec:
         """Return the name and the kind of each feature, of which there are ``width``."""
         if not self.features and not self.kinds:
@@ -101,20 +128,21 @@ def profile_of(data: Dataset, source: Source, identifiers: Collection[str]) -> P
     kinds = column_kinds(data.X)
     compared = {name: kind for name, kind in kinds.items() if name not in identifiers}
     sample = np.random.default_rng(0).permutation(len(data))[:MOST_ROWS]
-    unlabelled = row_hashes(data.X, compared)
+    unlabelled, roles = row_hashes(data.X, compared), data.roles.take(sample)
     distinct_rows, copies = np.unique(with_labels(unlabelled, data), return_counts=True)
     return Profile(
         features=column_names(data.X) if has_names(data.X) else [],
         kinds=kinds,
         compared=list(compared),
-        histograms=_feature_histograms(data.X, sample, compared),
-        target=_histogram(pd.Series(data.target.labels[sample]), _target_kind(data)),
+        histograms=_feature_histograms(data.X, sample, compared, roles),
+        target=_histogram(pd.Series(data.target.labels[sample]), _target_kind(data), roles),
         typical=_typical_target(data),
         repeats=float(copies[copies > 1].sum() / len(data)),
         last_time=_last_time(data.roles.time),
         rows=distinct_rows,
         groups=group_hashes(source),
         unlabelled_rows=unlabelled,
+        stored_layout=Layout.of(data.roles, len(data)),
     )
 
 
@@ -131,14 +159,14 @@ def group_hashes(source: Source) -> np.ndarray:
 
 
 def _feature_histograms(
-    X: Features, rows: np.ndarray, kinds: dict[str, ColumnKind]
+    X: Features, rows: np.ndarray, kinds: dict[str, ColumnKind], roles: Roles
 ) -> dict[str, Histogram]:
-    """Make a histogram of each feature. Dates and texts change anyway, so only their gaps count."""
+    """Make a histogram of each feature. Dates and texts change anyway, so they get no bins."""
     names = list(kinds)[:MOST_COLUMNS]
     if not names:
         return {}
     columns = named_columns(take_rows(X, rows))
-    return {name: _histogram(columns[name], kinds[name]) for name in names}
+    return {name: _histogram(columns[name], kinds[name], roles) for name in names}
 
 
 def _typical_target(data: Dataset) -> list[float]:
@@ -157,7 +185,7 @@ def _target_kind(data: Dataset) -> ColumnKind:
     return "number" if data.target.classes is None else "category"
 
 
-def _histogram(cells: pd.Series, kind: ColumnKind) -> Histogram:
+def _histogram(cells: pd.Series, kind: ColumnKind, roles: Roles) -> Histogram:
     values = _values(cells, kind)
     if kind in ONLY_GAPS_COUNT:
         bins = []
@@ -165,8 +193,42 @@ def _histogram(cells: pd.Series, kind: ColumnKind) -> Histogram:
         bins = values.value_counts().nlargest(MOST_CATEGORIES).index.tolist()
     else:
         bins = _quantile_edges(values)
-    counts = np.bincount(_bin_of(values, bins), minlength=len(bins) + 2)
-    return Histogram(kind, bins, counts.tolist())
+    bin_of_row = _bin_of(values, bins)
+    counts = np.bincount(bin_of_row, minlength=len(bins) + 2)
+    likeness = of_gaps = Likeness(0.0)
+    are_independent = roles.groups is None and roles.order is None
+    if not are_independent:
+        likeness = Likeness.of(_summaries(bin_of_row, kind, len(bins) + 1), roles)
+        of_gaps = Likeness.of((bin_of_row[:, None] == len(bins) + 1).astype(float), roles)
+    may_be_new = kind == "text" or (kind == "category" and (counts[-2] or not are_independent))
+    novelty = Novelty.of(cells, kind, roles) if may_be_new else None
+    return Histogram(kind, bins, counts.tolist(), likeness, of_gaps, novelty)
+
+
+def _summaries(bin_of_row: np.ndarray, kind: ColumnKind, missing_bin: int) -> np.ndarray:
+    """Return what a shift would move: the commonest levels' shares, or the centre and spread."""
+    if kind == "category":
+        return (bin_of_row[:, None] == np.arange(min(BINS, missing_bin))).astype(float)
+    is_known = bin_of_row != missing_bin
+    ranks = np.zeros(len(bin_of_row))
+    ranks[is_known] = rankdata(bin_of_row[is_known]) - (is_known.sum() + 1) / 2
+    return np.column_stack([ranks, np.abs(ranks)])
+
+
+def _without_rounding(values: np.ndarray, bins: list[float]) -> np.ndarray:
+    """Put each value on the edge from which it differs only by the rounding of either."""
+    edges = np.array([np.nextafter(bins[0], np.inf), *bins[1:]])  # from the least value on
+    nearest = edges[np.searchsorted(edges[:-1] / 2 + edges[1:] / 2, np.nan_to_num(values))]
+    of_edges = _last_digit(edges)  # which may all be round by chance, and so count only if fine
+    slack = max(_last_digit(values), of_edges if of_edges <= FINE_DIGIT else 0) / 2
+    of_six_digits = np.minimum(6e-6 * np.abs(nearest), 1e-3 * edges[-1] - 1e-3 * edges[0])
+    return np.where(np.abs(values - nearest) < np.maximum(slack, of_six_digits), nearest, values)
+
+
+def _last_digit(values: np.ndarray) -> float:
+    """Return the unit of the last decimal that these numbers are rounded to, or 0."""
+    first = values[np.abs(values) < 1e15][:1_000]
+    return next((10.0**-d for d in range(10) if np.array_equal(first, first.round(d))), 0.0)
 
 
 def _values(cells: pd.Series, kind: ColumnKind) -> np.ndarray | pd.Categorical:

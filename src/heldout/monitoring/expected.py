@@ -5,7 +5,6 @@ that a prediction means what it did in training.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from heldout.digits import Estimate
 from heldout.explain.conformal import Conformal
 from heldout.explain.output import outputs
 from heldout.metrics.measure import Cases, Measure
-from heldout.monitoring.outcomes import Outcomes, outcomes_of
+from heldout.monitoring.outcomes import Outcomes
 from heldout.predictions import Predicted
 from heldout.splits.splits import at_most
 from heldout.summary.monitoring import Expected
@@ -29,16 +28,13 @@ class Forecast:
     """What training knows of its model's score."""
 
     conformal: Conformal
+    outcomes: Outcomes
     measure: Measure
     promise: Estimate
     optimism: float
     """What the held-out predictions' own score has over the promise."""
     level: float
     training_units: int
-
-    @cached_property
-    def _outcomes(self) -> Outcomes:
-        return outcomes_of(self.conformal)
 
     def expected(self, predicted: Predicted, weights: np.ndarray, n_groups: int | None) -> Expected:
         """Estimate the score. Its interval allows for these rows' luck, and for training's."""
@@ -67,7 +63,7 @@ class Forecast:
         return Expected(estimate, float(lower), float(upper))
 
     def _drawn_scores(self, predicted: Predicted, weights: np.ndarray) -> np.ndarray:
-        draw, rng = self._outcomes(predicted), np.random.default_rng(0)
+        draw, rng = self.outcomes(predicted), np.random.default_rng(0)
         n_draws = int(np.clip(ROWS_IN_ALL_DRAWS // len(weights), FEWEST_DRAWS, MOST_DRAWS))
         targets = (replace(self.conformal.cases.target, values=draw(rng)) for _ in range(n_draws))
         values = np.array([self.measure.value(Cases(each, predicted, weights)) for each in targets])

@@ -4,44 +4,62 @@ import numpy as np
 from scipy import special
 
 from heldout.dataset.features import Features, take_rows
+from heldout.dataset.likeness import Layout, Likeness
+from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
-from heldout.explain.conformal import Conformal
 from heldout.explain.output import output_of, outputs
+from heldout.metrics.measure import effective_size
 from heldout.model.model import Model
 from heldout.model.recombination import Recombiner, one_each
-from heldout.predictions import Predicted
+from heldout.predictions import Predicted, Study
 from heldout.splits.splits import at_most
 from heldout.summary.monitoring import PredictionShift
 
 FALSE_ALARMS = 0.01
 LEAST_MOVE = 0.1
 """In standard deviations of the held-out predictions. A refit alone may move the mean so far."""
+FEWEST_DEGREES = 3
 BINS, ROWS_TO_SWAP = 20, 1_000
 
 
 def prediction_shift(
-    conformal: Conformal, predicted: Predicted, rows_a_unit: float
+    study: Study, model: str, predicted: Predicted, roles: Roles
 ) -> PredictionShift:
-    """Compare the mean predictions.
+    """Compare the mean predictions, both by their rows' weights or, if these have none, neither.
 
     Their whole distributions would differ by the refit alone, as a tree's leaves do. The mean of
     training is taken to be as uncertain as that of its targets.
     """
-    cases, target = conformal.cases, conformal.cases.target
-    before, now = outputs(cases.predicted, target), outputs(predicted, target)
-    means = np.average(before, axis=0, weights=cases.weights), now.mean(axis=0)
-    of_targets = outputs(Predicted(target.values), target).var(axis=0)
-    variance = np.maximum(of_targets, before.var(axis=0)) / conformal.n_rows
-    variance += np.maximum(before.var(axis=0), now.var(axis=0)) / len(now)
-    by_chance = -special.ndtri(FALSE_ALARMS / 2 / now.shape[1]) * np.sqrt(rows_a_unit * variance)
+    tested, first = np.unique(study.splits.rows, return_index=True)
+    target, old_roles = study.target.take(tested), study.roles.take(tested)
+    before = outputs(study.outcomes[model].held_out.take(first), target)
+    now, actual = outputs(predicted, target), outputs(Predicted(target.values), target)
+    old_weights, new_weights = np.ones(len(before)), np.ones(len(now))
+    if old_roles.weights is not None and roles.weights is not None:
+        old_weights, new_weights = old_roles.weights, roles.weights
+    means = np.average(before, 0, old_weights), np.average(now, 0, new_weights)
+
+    old_layout = Layout.of(old_roles, len(before))
+    likeness, of_targets = Likeness.of(before, old_roles), Likeness.of(actual, old_roles)
+    old_effect = max(likeness.design_effect(old_layout), of_targets.design_effect(old_layout))
+    new_effect = likeness.design_effect(Layout.of(roles, len(now), like=old_layout))
+    n_old, n_new = (
+        effective_size(old_weights) / old_effect,
+        effective_size(new_weights) / new_effect,
+    )
+    variance = np.maximum(actual.var(axis=0), before.var(axis=0)) / n_old
+    variance += np.maximum(before.var(axis=0), now.var(axis=0)) / n_new
+    quantile = -special.stdtrit(max(FEWEST_DEGREES, n_old - 1), FALSE_ALARMS / 2 / now.shape[1])
+    by_chance = quantile * np.sqrt(variance)
     gaps = np.abs(means[1] - means[0])
     is_shifted = gaps > by_chance + LEAST_MOVE * before.std(axis=0)
     k = int(np.lexsort((gaps, is_shifted))[-1])
     ends = np.quantile(before[:, k], [0.005, 0.995]), np.quantile(now[:, k], [0.005, 0.995])
     edges = np.linspace(np.min(ends), np.max(ends) + (np.ptp(ends) == 0), BINS + 1)
 
-    def shares(values: np.ndarray) -> list[float]:
-        return (np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values)).tolist()
+    def shares(values: np.ndarray, weights: np.ndarray) -> list[float]:
+        inside = values.clip(edges[0], edges[-1])
+        return np.histogram(inside, edges, weights=weights / weights.sum())[0].tolist()
 
     return PredictionShift(
         output=output_of(predicted, target),
@@ -52,8 +70,8 @@ def prediction_shift(
         mean_in_training=float(means[0][k]),
         shifted=bool(is_shifted.any()),
         edges=edges.tolist(),
-        shares=shares(now[:, k]),
-        shares_in_training=shares(before[:, k]),
+        shares=shares(now[:, k], new_weights),
+        shares_in_training=shares(before[:, k], old_weights),
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from heldout.analysis.inference.promise import against_promise, expected_score, optimism_in
+from heldout.analysis.inference.promise import optimism_in
 from heldout.analysis.tables.subgroups import period_of_row
 from heldout.checks import far_values
 from heldout.checks.new_rows.new_column import NewColumn
@@ -21,8 +21,9 @@ from heldout.dataset.fingerprint import digest
 from heldout.dataset.roles import Roles, read_roles
 from heldout.errors import InputError, count
 from heldout.explain.output import outputs
-from heldout.monitoring.expected import Forecast
+from heldout.monitoring.expected import UNKNOWN, Forecast
 from heldout.monitoring.findings import shift_findings
+from heldout.monitoring.outcomes import outcomes_of
 from heldout.monitoring.predictions import LEAST_MOVE, effects_of_shifts, prediction_shift
 from heldout.monitoring.training_rows import positions_in_training, with_held_out_predictions
 from heldout.predictions import Predicted
@@ -31,13 +32,19 @@ from heldout.results.predict import (
     of_used_columns,
     read_and_predict,
 )
+from heldout.results.promised import Promised
 from heldout.results.roles import roles_of_new_rows
 from heldout.results.run import Run, inputs_of, model_of, training_errors, training_of
 from heldout.results.summarise import versions
 from heldout.summary.format import FORMAT
-from heldout.summary.monitoring import ColumnShift, Expected, MonitoredPeriod, MonitoringSummary
+from heldout.summary.monitoring import (
+    ColumnShift,
+    Expected,
+    MonitoredPeriod,
+    MonitoringSummary,
+    unfamiliar_columns,
+)
 from heldout.summary.result import EvaluationSummary
-from heldout.summary.scores import Promise
 from heldout.summary.set_up import RoleColumns, SetUp, SplitScheme
 from heldout.summary.values import as_stored
 from heldout.tables.reading import Reading, reading_of
@@ -72,22 +79,20 @@ class _NewRows:
             else None
         )
 
-    @property
-    def rows_a_unit(self) -> float:
-        return self.X.shape[0] / (self.n_groups or self.X.shape[0])
-
     @cached_property
     def columns(self) -> dict[str, NewColumn]:
         schema = inputs_of(self.run)
         profile = of_used_columns(training_of(self.run)[1], schema)
         if not profile.histograms:
             return {}
-        named, groups = as_frame(self.X).set_axis(schema.names, axis=1), self.roles.groups
-        size = self.rows_a_unit if groups is None else 1.0
-        columns = new_columns(named, profile, groups)
-        return {name: replace(column, rows_a_unit=size) for name, column in columns.items()}
+        return new_columns(as_frame(self.X).set_axis(schema.names, axis=1), profile, self.roles)
 
-    def expected(self, forecast: Forecast) -> Expected:
+    def expected(self, forecast: Forecast | None, promised: Promised) -> Expected:
+        """Without a forecast, the score is withheld."""
+        if forecast is None:
+            return UNKNOWN
+        length = promised.length_of(self.roles, self.X.shape[0])
+        forecast = replace(forecast, promise=promised.for_so_long(length, forecast.level))
         weights = np.ones(self.X.shape[0]) if self.roles.weights is None else self.roles.weights
         rows = np.flatnonzero(self.is_held_out)
         return forecast.expected(self.predicted.take(rows), weights[rows], self.n_groups)
@@ -108,13 +113,21 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
     new = _NewRows(run, X, predicted, roles, is_held_out)
     measure, conformal = run.measure, run.conformal
 
-    promise = expected_score(trained, measure.name)
-    optimism = optimism_in(trained, measure.name)
-    forecast = Forecast(conformal, measure, promise, optimism, trained.level, trained.splits.units)
-    expected = new.expected(forecast)
-    verdict = against_promise(expected, promise, measure.sign)
     shifts = _column_shifts(new, outputs(conformal.cases.predicted, conformal.cases.target))
-    predictions = prediction_shift(conformal, predicted, new.rows_a_unit)
+    predictions = prediction_shift(run.study, run.best, predicted, roles)
+    promised, forecast = Promised(run, measure), None
+    if not (trained.errors or unfamiliar_columns(shifts)):  # or else any figure would be wrong
+        optimism, n_units = optimism_in(trained, measure.name), trained.splits.units
+        forecast = Forecast(
+            conformal,
+            outcomes_of(conformal),
+            measure,
+            promised.mean,
+            optimism,
+            trained.level,
+            n_units,
+        )
+    expected = new.expected(forecast, promised)
     of_training = {name: getattr(trained, name) for name in SetUp.__struct_fields__}
     set_up = structs.replace(
         SetUp(**of_training),
@@ -142,12 +155,10 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
         **structs.asdict(set_up),
         model=trained.best,
         expected=expected,
-        promised=Promise(
-            promise.estimate, promise.lower, promise.upper, verdict, trained.id, trained.level
-        ),
+        promised=promised.judge(expected, promised.length_of(roles, X.shape[0]), trained.level),
         shifts=shifts,
         predictions=predictions,
-        periods=list(_periods(new, forecast, predictions.label)),
+        periods=list(_periods(new, forecast, promised, predictions.label)),
         trained_on=int(np.count_nonzero(position >= 0)),
     )
     return as_stored(summary)
@@ -208,8 +219,10 @@ def _effects(new: _NewRows, names: list[str]) -> Mapping[str, np.ndarray]:
     return {}
 
 
-def _periods(new: _NewRows, forecast: Forecast, label: Any) -> Iterator[MonitoredPeriod]:
-    time, target = new.roles.time, forecast.conformal.cases.target
+def _periods(
+    new: _NewRows, forecast: Forecast | None, promised: Promised, label: Any
+) -> Iterator[MonitoredPeriod]:
+    time, target = new.roles.time, new.run.summary.empty_target()
     periods = None if time is None else period_of_row(time, time, new.roles.zone)
     if periods is None or len(periods.categories) < 2:
         return
@@ -222,7 +235,7 @@ def _periods(new: _NewRows, forecast: Forecast, label: Any) -> Iterator[Monitore
             sizes={name: column.size for name, column in part.columns.items()},
             shifted=list(shifts_among(part.columns, FALSE_ALARMS / len(periods.categories))),
             mean_prediction=float(outputs(part.predicted, target)[:, output].mean()),
-            expected=part.expected(forecast),
+            expected=part.expected(forecast, promised),
         )
 
 

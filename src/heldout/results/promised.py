@@ -1,6 +1,6 @@
 """Holding the score of new rows to what a run promised for such rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,23 +34,22 @@ class Promised:
         board = Scoreboard(self.run.study, self.measure, Judging(summary.level, summary.seed))
         return None if np.isnan(self.mean.estimate) else PastPeriods.of(board, summary.best)
 
-    def judge(self, score: Estimate, length: float | None, level: float) -> Promise:
-        """Judge the score of new rows. ``length`` is their number of distinct times, for a series.
+    def for_so_long(self, length: float | None, level: float) -> Score:
+        """Return the promise for a stretch of so many distinct times; for None, that of the mean.
 
-        Periods differ by more than their rows show. So a score is within the promise if past
-        stretches of that length varied as much, at this level.
+        Periods differ by more than their rows show, so its ends come from past stretches.
         """
-        mean, summary = self.mean, self.run.summary
-        verdict = against_promise(score, mean, self.measure.sign)
-        promise = Promise(mean.estimate, mean.lower, mean.upper, verdict, summary.id, summary.level)
-        ends = self.past and length and self.past.range_of(length, mean, level)
-        if not ends:
-            return promise
-        lower, upper = ends
-        verdict = "within" if lower <= score.estimate <= upper else verdict
-        return structs.replace(
-            promise, lower=lower, upper=upper, verdict=verdict, is_for_so_long=True
-        )
+        ends = self.past.range_of(length, self.mean, level) if self.past and length else None
+        return structs.replace(self.mean, lower=ends[0], upper=ends[1]) if ends else self.mean
+
+    def judge(self, score: Estimate, length: float | None, level: float) -> Promise:
+        """Judge the score of new rows. Outside the promise, it must also be beyond chance."""
+        promise, summary = self.for_so_long(length, level), self.run.summary
+        verdict = against_promise(score, self.mean, self.measure.sign)
+        if promise.lower <= score.estimate <= promise.upper:
+            verdict = "within"
+        ends, is_for_so_long = (promise.lower, promise.upper), promise is not self.mean
+        return Promise(promise.estimate, *ends, verdict, summary.id, summary.level, is_for_so_long)
 
     def length_of(self, roles: Roles, n_rows: int) -> float | None:
         return self.past.length_of(roles, n_rows) if self.past else None
@@ -66,4 +65,14 @@ class Promised:
             if not np.isnan(score.estimate):
                 promise = self.judge(score, length, level)
                 return structs.replace(promise, within_periods=score.estimate)
-        return self.judge(board.selected, length, level)
+        return self.judge(self._with_unnamed_groups(board), length, level)
+
+    def _with_unnamed_groups(self, board: Scoreboard) -> Estimate:
+        """Return a test's score. Rows that name no groups are as unsure as training's would be."""
+        score, mean, summary = board.selected, self.mean, self.run.summary
+        if summary.roles.groups is None or board.study.roles.declared_groups is not None:
+            return score
+        factor = np.sqrt(len(self.run.study.splits.tested) / board.study.splits.n_rows)
+        below, above = factor * (mean.estimate - mean.lower), factor * (mean.upper - mean.estimate)
+        lower, upper = score.estimate - below, score.estimate + above
+        return replace(score, lower=min(score.lower, lower), upper=max(score.upper, upper))

@@ -1,5 +1,6 @@
 """The summary of ``monitor``: new rows without labels, held against those of training."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec import Struct, field
@@ -9,6 +10,7 @@ from heldout.summary.scores import Promise
 from heldout.summary.set_up import SetUp
 from heldout.summary.values import Count, Label, Number, PositiveCount
 
+MUCH_UNFAMILIAR = 0.1
 COLUMN_SHIFT, PREDICTION_SHIFT = "column-shift", "prediction-shift"
 """The codes of its findings."""
 
@@ -29,7 +31,7 @@ class ColumnShift(Struct, frozen=True):
     shifted: bool
     how: str
     unfamiliar: float
-    """The share of the rows with a new category, or beyond the range of training."""
+    """The share of the rows with a new category or new words, or beyond the range of training."""
     gaps: float
     gaps_in_training: float
     importance: Number
@@ -37,6 +39,15 @@ class ColumnShift(Struct, frozen=True):
     """How far its shift moves the mean prediction. Known only for a column that has shifted."""
     sensitive: bool
     """Whether the model clearly needs the column, or its shift moves the predictions."""
+
+
+def unfamiliar_columns(shifts: Iterable[ColumnShift]) -> list[str]:
+    """Name the columns that the model leans on, and whose values it often does not know."""
+
+    def is_unknown(row: ColumnShift) -> bool:
+        return row.unfamiliar + row.gaps * (row.gaps_in_training == 0) > MUCH_UNFAMILIAR
+
+    return [row.column for row in shifts if row.shifted and row.sensitive and is_unknown(row)]
 
 
 class PredictionShift(Struct, frozen=True):

@@ -10,6 +10,7 @@ from heldout.analysis.inference.matched_pairs import MatchedPairs
 from heldout.analysis.inference.ranges import reach_with_one_more
 from heldout.analysis.inference.statistic import Statistic
 from heldout.analysis.inference.variance import (
+    WITH_REPEATS,
     Variance,
     corrected_t,
     inflation,
@@ -69,18 +70,19 @@ def difference(first: Statistic, second: Statistic, level: float, plain: bool) -
 
 def paired_variance(first: Statistic, second: Statistic) -> Variance:
     """Estimate the variance of a difference, more cautiously for proportions of few trials."""
-    contrast, are_smooth = [(1, first), (-1, second)], _are_smooth_aucs(first, second)
-    if are_smooth:
-        by_splits = inflation(first.study.splits, first.dependence)
-        factor = min(by_splits, max(inflation_of_score(first), inflation_of_score(second)))
-        variance = variance_of(contrast, factor, instability_factor=1)
+    contrast, trials_unseen = [(1, first), (-1, second)], 1.0
+    if _are_smooth_aucs(first, second):
+        by_models = max(WITH_REPEATS, inflation_of_score(first), inflation_of_score(second))
+        factor = min(inflation(first.study.splits, first.dependence), by_models)
+        variance, trials_unseen = variance_of(contrast, factor, instability_factor=1), 0.5
     else:
         variance = variance_of(contrast)
     if not first.trials:
         return variance
-    if not (are_smooth or method_of(first) is Method.DELONG) or variance.value == 0:
+    if method_of(first) is not Method.DELONG or variance.value == 0:
         # Models that agree on every row so far may still differ on the next one.
-        variance = replace(variance, value=variance.value + _effect_of_one_trial(first) ** 2)
+        unseen = trials_unseen * _effect_of_one_trial(first)
+        variance = replace(variance, value=variance.value + unseen**2)
     if first.study.splits.kind != "fixed":
         # The variance is learned from the rows of the rarer class, which may be very few.
         n_rows = first.trials / TRIALS_A_RARE_ROW if first.measure is ROC_AUC else first.trials

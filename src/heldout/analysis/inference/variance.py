@@ -86,15 +86,14 @@ def inflation(splits: Splits, dependence: Dependence) -> float:
 def inflation_of_score(statistic: Statistic) -> float:
     """Return ``c`` for one model's score, which also follows how much a refit may change it.
 
-    A single tree for classes may come out quite otherwise on all rows, and a model of a wide table
-    much better.
+    A single tree may come out quite otherwise on all rows, and a model of a wide table much better.
     A model that fits its training rows hardly better than new ones changes little.
     """
     splits, dependence = statistic.study.splits, statistic.dependence
     factor = inflation(splits, dependence)
     if splits.kind == "fixed":
         return factor
-    if statistic.study.target.n_classes and any(fit.leaves for fit in statistic.outcome.details):
+    if any(fit.leaves for fit in statistic.outcome.details):
         return factor * (OF_A_TREE_WITH_REPEATS if factor == WITH_REPEATS else OF_A_TREE)
     if statistic.study.n_features > splits.n_rows / ROWS_A_FEATURE:
         return max(factor, WITH_ONE_PASS)

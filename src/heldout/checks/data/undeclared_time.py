@@ -209,5 +209,6 @@ def _is_sorted_by_target(survey: Survey) -> bool:
 
 def _has_entities(survey: Survey) -> bool:
     """Whether the rows may be sorted into groups, which looks like a drift."""
-    has_groups = survey.data.roles.declared_groups is not None
-    return has_groups or bool(repeated_entity.entity_columns(survey))
+    columns = repeated_entity.entity_columns(survey)
+    in_runs = (np.count_nonzero(np.diff(each.codes)) < 0.8 * len(each.codes) for each in columns)
+    return survey.data.roles.declared_groups is not None or any(in_runs)

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from heldout.dataset.cells import comparable
+from heldout.dataset.likeness import Layout, Likeness
 from heldout.dataset.profile import Histogram
 from heldout.dataset.rare import fewest_to_name
 from heldout.digits import significant
@@ -22,6 +23,8 @@ LEAST_SHIFT = 0.1
 """The share of the rows that must have changed their bin."""
 DRASTIC = 4
 """A smaller shift counts if one bin's share has grown, or shrunk, by this factor."""
+FEWEST_FAR = 10
+"""Rows that are mostly far outside the range have shifted, however much they go together."""
 WORTH_A_TEST = 2
 """Standard errors."""
 
@@ -30,9 +33,9 @@ WORTH_A_TEST = 2
 class NewColumn:
     histogram: Histogram
     cells: pd.Series
-    groups: np.ndarray | None = None
-    rows_a_unit: float = 1.0
-    """Where the rows have groups that are not known, how many rows count as one."""
+    trained_on: Layout
+    layout: Layout
+    groups: np.ndarray | None
 
     @cached_property
     def bin_of_row(self) -> np.ndarray:
@@ -50,23 +53,59 @@ class NewColumn:
     @property
     def size(self) -> float:
         """The share of the rows that would have to change their bin: the total variation."""
-        return float(np.abs(self.now - self.before).sum() / 2)
+        return max(float(np.abs(self.now - self.before).sum() / 2), self._more_strange)
+
+    @cached_property
+    def _strange(self) -> float:
+        novelty = self.histogram.novelty
+        return 0.0 if novelty is None else novelty.share_in(self.cells, self.histogram.kind)
+
+    @property
+    def _more_strange(self) -> float:
+        """The share of the rows with unknown words or levels, beyond the usual one."""
+        novelty = self.histogram.novelty
+        return 0.0 if novelty is None else max(0.0, self._strange - novelty.usual)
 
     @property
     def unfamiliar(self) -> float:
-        """The share of the rows with a new category, or beyond the range of training."""
+        """The share of the rows with a new category or new words, or beyond training's range."""
+        if self.histogram.novelty is not None:
+            return self._more_strange
         return float(self.now[:-1][self.before[:-1] == 0].sum())
 
     def has_shifted(self, false_alarms: float) -> bool:
         """Whether it has shifted by more than a trifle, and by more than chance would so often."""
+        if self.histogram.share_far_outside(self.cells) > 0.5 and len(self.cells) >= FEWEST_FAR:
+            return True
         before, now = self._compared_shares()
         n_events = len(before) + (self.histogram.counts[-2] if self._is_category else 0)
-        is_clear = self._p_values(before, now) < false_alarms / n_events
+        is_gap = np.arange(len(before)) == self.histogram.missing_bin
+        n_old, n_new = np.where(
+            is_gap,
+            self._effective_rows(self.histogram.likeness_of_gaps, self._are_gaps)[:, None],
+            self._effective_rows(self.histogram.likeness, self.bin_of_row)[:, None],
+        )
+        is_clear = _p_values(before, now, n_old, n_new) < false_alarms / n_events
         is_drastic = np.maximum(before, now) >= DRASTIC * np.minimum(before, now)
-        return bool((is_clear & (is_drastic | (self.size >= LEAST_SHIFT))).any())
+        if (is_clear & (is_drastic | (self.size >= LEAST_SHIFT))).any():
+            return True
+        return self._has_too_many_strange_rows(false_alarms / 2)
+
+    def _has_too_many_strange_rows(self, false_alarms: float) -> bool:
+        novelty = self.histogram.novelty
+        if novelty is None or self._more_strange < LEAST_SHIFT:
+            return False
+        # A text has no bins to show how alike its rows are, so a group counts as one row.
+        likeness = self.histogram.likeness if self._is_category else Likeness()
+        n_old, n_new = self._effective_rows(likeness, self.bin_of_row)
+        n_old = max(1, round(n_old * novelty.rows / sum(self.histogram.counts)))
+        shares_and_rows = np.array([[novelty.usual], [self._strange], [n_old], [n_new]])
+        return bool(_p_values(*shares_and_rows)[0] < false_alarms)
 
     def how(self) -> str:
         """Say in a few words what has changed most."""
+        if self.histogram.kind == "text" and self._more_strange and self.histogram.novelty:
+            return f"mostly unknown words in {_change(self.histogram.novelty.usual, self._strange)}"
         phrases = self._of_categories() if self._is_category else self._of_numbers()
         before, now = self.before[-1], self.now[-1]
         gaps = [f"missing in {_change(before, now)}"] if abs(now - before) > self.size / 4 else []
@@ -88,23 +127,21 @@ class NewColumn:
         *listed, other, _ = self.histogram.counts
         by_chance = 2 * len(listed) * np.sqrt(min(listed)) if other else listed.count(1)
         allowed = before[-2] + by_chance / sum(self.histogram.counts)
+        if self.histogram.novelty is not None:  # and new groups, or later times, bring their own
+            allowed = max(allowed, self.histogram.novelty.usual)
         before[-2] = np.clip(now[-2], before[-2], allowed)
         return before, now
 
-    def _p_values(self, before: np.ndarray, now: np.ndarray) -> np.ndarray:
-        """Test each event. Training's count gives way by one row, since it also set the bins."""
-        rows_a_unit = max(self.rows_a_unit, _design_effect(self.bin_of_row, self.groups))
-        n_old, n_new = (max(1, round(n / rows_a_unit)) for n in self._row_counts)
-        old = np.round(before * n_old + np.sign(now - before) * (before > 0)).clip(0, n_old)
-        new, pooled = np.round(now * n_new), (before * n_old + now * n_new) / (n_old + n_new)
-        error = np.sqrt(np.maximum(pooled * (1 - pooled), 0) * (1 / n_old + 1 / n_new))
-        tested, p_values = np.abs(now - before) > WORTH_A_TEST * error, np.ones(len(before))
-        if tested.any():
-            old, table = old[tested], (n_old + n_new, (old + new)[tested], n_old)
-            p_values[tested] = 2 * np.minimum(
-                hypergeom.cdf(old, *table), hypergeom.sf(old - 1, *table)
-            )
-        return p_values
+    @property
+    def _are_gaps(self) -> np.ndarray:
+        return self.bin_of_row == self.histogram.missing_bin
+
+    def _effective_rows(self, likeness: Likeness, bin_of_row: np.ndarray) -> np.ndarray:
+        """Return how many independent rows those of the histogram count for, and the new ones."""
+        (n_old, n_new), trained_on = self._row_counts, self.trained_on
+        of_sample = 1 + (likeness.design_effect(trained_on) - 1) * n_old / trained_on.rows
+        of_new = max(likeness.design_effect(self.layout), _design_effect(bin_of_row, self.groups))
+        return np.maximum(1, np.round([n_old / of_sample, n_new / of_new]))
 
     @property
     def _row_counts(self) -> tuple[int, int]:
@@ -112,7 +149,9 @@ class NewColumn:
 
     def _of_categories(self) -> Iterator[str]:
         levels, before, now = self.histogram.bins, self.before[:-2], self.now[:-2]
-        if self.unfamiliar:
+        if self.unfamiliar and self.before[-2] and self.histogram.novelty:
+            yield f"new values in {_change(self.histogram.novelty.usual, self._strange)}"
+        elif self.unfamiliar:
             new = self.cells[self.bin_of_row == self.histogram.other_bin].value_counts()
             named = quoted(new.index[new >= fewest_to_name(len(self.cells))], limit=3)
             yield f"new: {named or 'rare values'} in {_share(self.unfamiliar)}"
@@ -151,6 +190,20 @@ class NewColumn:
             yield f"{_share(self.unfamiliar)} beyond the range of training"
 
 
+def _p_values(
+    before: np.ndarray, now: np.ndarray, n_old: np.ndarray, n_new: np.ndarray
+) -> np.ndarray:
+    """Test each event. Training's count gives way by one row, since it also set the bins."""
+    old = np.round(before * n_old + np.sign(now - before) * (before > 0)).clip(0, n_old)
+    new, pooled = np.round(now * n_new), (before * n_old + now * n_new) / (n_old + n_new)
+    error = np.sqrt(np.maximum(pooled * (1 - pooled), 0) * (1 / n_old + 1 / n_new))
+    tested, p_values = np.abs(now - before) > WORTH_A_TEST * error, np.ones(len(before))
+    if tested.any():
+        old, table = old[tested], ((n_old + n_new)[tested], (old + new)[tested], n_old[tested])
+        p_values[tested] = 2 * np.minimum(hypergeom.cdf(old, *table), hypergeom.sf(old - 1, *table))
+    return p_values
+
+
 def _share(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 or share == 0 else f"{significant(100 * share, 2)}%"
 
@@ -170,6 +223,6 @@ def _design_effect(bin_of_row: np.ndarray, groups: np.ndarray | None) -> float:
     n_groups, n_bins = counts.shape
     sizes, shares = counts.sum(axis=1), counts.sum(axis=0) / counts.sum()
     if n_groups < 2 or n_bins < 2:
-        return float(sizes @ sizes / sizes.sum())
+        return 1.0
     between_groups = ((counts - np.outer(sizes, shares)) ** 2 / shares).sum() / sizes.sum()
     return max(1.0, between_groups * n_groups / (n_groups - 1) / (n_bins - 1))

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
 import pandas as pd
 
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.checks.new_rows.new_column import NewColumn
 from heldout.dataset.cells import named_columns
 from heldout.dataset.features import Features
+from heldout.dataset.likeness import Layout
 from heldout.dataset.new_rows import unknown_categories
 from heldout.dataset.profile import Profile
+from heldout.dataset.roles import Roles
 from heldout.errors import quote, series
 from heldout.summary.findings import Finding
 
@@ -24,9 +25,11 @@ ADVICE = (
 
 
 def check(new: NewRows) -> Iterator[Finding]:
-    target, groups = new.data.target, new.data.roles.groups
-    columns = new_columns(new.data.X, new.profile, groups)
-    columns[target.name] = NewColumn(new.profile.target, pd.Series(target.labels), groups)
+    target, roles = new.data.target, new.data.roles
+    columns = new_columns(new.data.X, new.profile, roles)
+    trained_on, labels = new.profile.layout, pd.Series(target.labels)
+    layout = Layout.of(roles, len(target), like=trained_on)
+    columns[target.name] = NewColumn(new.profile.target, labels, trained_on, layout, roles.groups)
     if shifts := shifts_among(columns, FALSE_ALARMS):
         yield Finding(CODE, "warning", _message(shifts), ADVICE, tuple(shifts))
 
@@ -34,7 +37,7 @@ def check(new: NewRows) -> Iterator[Finding]:
 def cautions(X: Features, profile: Profile) -> Iterator[str]:
     """Yield what is amiss with rows that are to be predicted, which may be too few for a test."""
     others = {}
-    for name, column in new_columns(X, profile).items():
+    for name, column in new_columns(X, profile, Roles()).items():
         if caution := _if_empty(name, column) or _if_unknown_category(name, column):
             yield caution
         else:
@@ -43,14 +46,13 @@ def cautions(X: Features, profile: Profile) -> Iterator[str]:
         yield _message(shifts)
 
 
-def new_columns(
-    X: Features, profile: Profile, groups: np.ndarray | None = None
-) -> dict[str, NewColumn]:
+def new_columns(X: Features, profile: Profile, roles: Roles) -> dict[str, NewColumn]:
+    """Without groups or times, the rows are taken to have as many to each as training had."""
     if not profile.histograms:
         return {}
-    cells = named_columns(X)
+    cells, layout = named_columns(X), Layout.of(roles, X.shape[0], like=profile.layout)
     return {
-        name: NewColumn(histogram, cells[name], groups)
+        name: NewColumn(histogram, cells[name], profile.layout, layout, roles.groups)
         for name, histogram in profile.histograms.items()
     }
 

@@ -8,10 +8,10 @@ from heldout.digits import decimals, metric_name, number, significant, span, wit
 from heldout.errors import count, series
 from heldout.report.page import Section, TextTable
 from heldout.report.wording import interval_heading
-from heldout.summary.monitoring import ColumnShift, MonitoringSummary
+from heldout.summary.monitoring import ColumnShift, MonitoringSummary, unfamiliar_columns
 
 ON_A_SCREEN, IN_A_REPORT, UNSHIFTED_ON_A_SCREEN = 12, 100, 3
-MUCH_UNFAMILIAR = 0.1
+ASK_FOR_LABELS = "Label some of the rows, and run heldout test."
 BLIND_SPOT = (
     "The estimate comes from the model's own calibrated uncertainty. It cannot see a change in how "
     "the target depends on the features: only labels show that, with heldout test."
@@ -33,26 +33,27 @@ def headline(summary: MonitoringSummary) -> str:
     places = decimals(expected)
     score = f"{metric} {number(expected.estimate, places)}"
     interval = f"{interval_heading(summary)} {span(expected, places)}"
-    if _unfamiliar(summary) or summary.errors:
-        return f"{state} Do not trust the score that {summary.model} expects: {score} ({interval})."
     return f"{state} Expect {summary.model} to score {score} on these rows ({interval})."
 
 
 def qualifiers(summary: MonitoringSummary) -> list[str]:
     sentences = []
-    if unfamiliar := _unfamiliar(summary):
+    if unfamiliar := unfamiliar_columns(summary.shifts):
         sentences.append(
-            f"It has never seen such values of {series(unfamiliar, limit=4)}, and so cannot know "
-            "how wrong it is."
+            f"The model has never seen such values of {series(unfamiliar, limit=4)}, and so cannot "
+            "know how wrong it is."
         )
+    if summary.errors:
+        sentences.append("An estimate would carry over the error of training.")
     if summary.trained_on:
         sentences.append(
             f"It was trained on rows that equal {summary.trained_on:,} of these {summary.rows:,}, "
             "so the estimate takes their held-out predictions, and leaves out any that have none."
         )
     if not isnan(summary.promised.estimate):
-        sentences.append(f"Training promised {with_interval(summary.promised)}.")
-    return [*sentences, BLIND_SPOT]
+        for_what = " for so long a time" if summary.promised.is_for_so_long else ""
+        sentences.append(f"Training promised {with_interval(summary.promised)}{for_what}.")
+    return [*sentences, ASK_FOR_LABELS if isnan(summary.expected.estimate) else BLIND_SPOT]
 
 
 def sections(summary: MonitoringSummary, *, whole: bool) -> Iterator[Section]:
@@ -73,17 +74,6 @@ def output_name(summary: MonitoringSummary) -> str:
     if output == "value":
         return f"predicted {summary.target}"
     return f"share predicted as {label}" if output == "decision" else f"{output} of {label}"
-
-
-def _unfamiliar(summary: MonitoringSummary) -> list[str]:
-    """Name the columns that the model leans on, and whose values it often does not know."""
-
-    def is_unknown(row: ColumnShift) -> bool:
-        return row.unfamiliar + row.gaps * (row.gaps_in_training == 0) > MUCH_UNFAMILIAR
-
-    return [
-        row.column for row in summary.shifts if row.shifted and row.sensitive and is_unknown(row)
-    ]
 
 
 def _columns(summary: MonitoringSummary, *, whole: bool) -> Section:
@@ -118,7 +108,9 @@ def _periods(summary: MonitoringSummary) -> Section:
             each.period,
             f"{each.rows:,}",
             significant(each.mean_prediction, 3),
-            f"{number(each.expected.estimate, places)} ({span(each.expected, places)})",
+            f"{number(each.expected.estimate, places)} ({span(each.expected, places)})"
+            if not isnan(each.expected.estimate)
+            else "",
             series(each.shifted, limit=3),
         ]
         for each in summary.periods
