@@ -56,6 +56,9 @@ TRUE_WARNINGS = {
     ("indomethacin", "few-groups"): "4 sites",
     ("grunfeld", "few-groups"): "11 firms",
     ("vowel", "few-groups"): "15 speakers",
+    ("adult", "far-values"): "99999 is a code for a gain that was cut off",
+    ("diamonds", "far-values"): "a depth of 31.8 mm is a slip for 3.18",
+    ("randhie", "undeclared-time"): "the years of one person follow each other",
     ("hotel", "worsening-score"): "the error triples",
 }
 """Every other warning or error on an untouched set counts as false."""

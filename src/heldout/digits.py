@@ -1,7 +1,7 @@
 """Numbers and metric names as people read them, to as many digits as an interval supports."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 METRIC_NAMES = {
     "roc_auc": "ROC AUC",
@@ -40,6 +40,18 @@ class Estimated(NamedTuple):
     upper: float
 
 
+class Shown(str):
+    """Figures as people read them, which keep their exact values for other programs."""
+
+    values: dict[str, float]
+    """By what each adds to the name of its column: nothing, or such as "lower"."""
+
+    def __new__(cls, text: str, value: float | None = None, **others: float) -> Self:
+        shown = super().__new__(cls, text)
+        shown.values = ({} if value is None else {"": value}) | others
+        return shown
+
+
 def metric_name(metric: str) -> str:
     return METRIC_NAMES.get(metric, metric)
 
@@ -73,15 +85,20 @@ def number(value: float | None, places: int, *, signed: bool = False) -> str:
     sign = "+" if signed else ""
     if abs(value) >= 1e12 or (places > 8 and value != 0):
         digits = places + math.floor(math.log10(abs(value)))
-        return f"{value:{sign}.{min(4, max(1, digits))}e}"
+        return Shown(f"{value:{sign}.{min(4, max(1, digits))}e}", value)
     rounded = round(value, places) + 0.0  # adding zero turns -0.0 into 0.0
-    return f"{rounded:{sign},.{min(8, max(0, places))}f}"
+    return Shown(f"{rounded:{sign},.{min(8, max(0, places))}f}", value)
+
+
+def share(value: float, places: int = 0) -> str:
+    """Format a share as a percentage, or as a dash if it is undefined."""
+    return Shown(f"{value:.{places}%}", value) if math.isfinite(value) else "-"
 
 
 def significant(value: float, digits: int = 6) -> str:
     """Format a number to so many digits, with an exponent only if it is huge or tiny."""
     text = f"{value:.{digits}g}"
-    return f"{float(text):,.0f}" if "e+" in text and abs(value) < 1e12 else text
+    return Shown(f"{float(text):,.0f}" if "e+" in text and abs(value) < 1e12 else text, value)
 
 
 def span(interval: Interval, places: int, *, signed: bool = False) -> str:
@@ -89,9 +106,10 @@ def span(interval: Interval, places: int, *, signed: bool = False) -> str:
     ends = (interval.lower, interval.upper)
     if not any(map(math.isfinite, ends)):
         return "-"
-    return " to ".join(
+    text = " to ".join(
         number(end, places, signed=signed) if math.isfinite(end) else "unbounded" for end in ends
     )
+    return Shown(text, lower=interval.lower, upper=interval.upper)
 
 
 def with_interval(score: Estimate, places: int | None = None) -> str:
@@ -100,20 +118,21 @@ def with_interval(score: Estimate, places: int | None = None) -> str:
         return "undefined"
     if places is None:
         places = decimals(score)
-    return f"{number(score.estimate, places)} ({span(score, places)})"
+    text = f"{number(score.estimate, places)} ({span(score, places)})"
+    return Shown(text, score.estimate, lower=score.lower, upper=score.upper)
 
 
 def percent(level: float) -> str:
-    return f"{level * 100:.4g}%"
+    return Shown(f"{level * 100:.4g}%", level)
 
 
 def p_value(value: float) -> str:
     if value < 0.001:
-        return "<0.001"
-    return f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+        return Shown("<0.001", value)
+    return Shown(f"{value:.3f}" if value < 0.1 else f"{value:.2f}", value)
 
 
 def seconds(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value * 1000:.0f} ms" if value < 0.9995 else f"{value:,.1f} s"
+    return Shown(f"{value * 1000:.0f} ms" if value < 0.9995 else f"{value:,.1f} s", seconds=value)

@@ -10,6 +10,7 @@ from heldout.analysis.constants import (
     is_best_at_the_mean,
 )
 from heldout.dataset.dataset import Dataset
+from heldout.metrics.means import MAE
 from heldout.metrics.measure import Measure
 from heldout.predictions import BASELINE, LAST_VALUE, Outcome, Predicted, concatenate
 from heldout.splits.splits import Splits
@@ -30,6 +31,14 @@ def baseline_outcomes(data: Dataset, splits: Splits, measure: Measure) -> dict[s
     if data.roles.time is not None:
         outcomes[LAST_VALUE] = Outcome(_last_known(data, splits))
     return outcomes
+
+
+def error_of_median(data: Dataset, splits: Splits) -> float | None:
+    """Return the held-out absolute error of the median, which no other constant beats."""
+    if data.target.classes is not None:
+        return None
+    errors = np.abs(_Constant(data, splits, MAE).held_out().pred - data.target.values[splits.rows])
+    return float(np.average(errors, weights=data.weights[splits.rows]))
 
 
 class _Constant:

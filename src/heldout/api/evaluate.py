@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from heldout.analysis.baseline import error_of_median
 from heldout.analysis.sample_size import count_parameters
 from heldout.analysis.scoreboard import Judging
 from heldout.analysis.tables.description import describe_columns
@@ -194,7 +195,8 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     as_taken = plan.data.as_given() if model.schema is None else plan.data
     described = describe_columns(plan.data, plan.source)
     threshold = model.threshold_for(plan.data.target.pos_label)
-    facts = replace(plan.facts(), data=described, threshold=threshold)
+    of_median = error_of_median(plan.data, board.study.splits)
+    facts = replace(plan.facts(), data=described, threshold=threshold, error_of_median=of_median)
     identifiers = [column.name for column in survey.identifiers]
     profile, typing = profile_of(as_taken, plan.source, identifiers), plan.data.typing
     table = profile.spec(facts.features).described(typing.reading, typing.extents)

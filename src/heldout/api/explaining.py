@@ -20,7 +20,7 @@ from heldout.engine.jobs import single_threaded
 from heldout.engine.kept import SplitModel
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, describe
-from heldout.explain.background import background_rows, representative_rows
+from heldout.explain.background import background_rows, off_the_mean, representative_rows
 from heldout.explain.components import components_of
 from heldout.explain.effects import effects_of
 from heldout.explain.importance import find_drivers
@@ -73,7 +73,8 @@ class Explaining:
         ranked = column_names(data.X)[:MOST_EFFECTS]
         if drivers is not None:
             ranked = [row.column for row in drivers.importance]
-        rows = background_rows(data.X, pool, ranked)
+        predictions = attempt("effects", partial(off_the_mean, self.model, data, pool))
+        rows = background_rows(data.X, pool, ranked, predictions)
         background = features_for(self.model, data.take(rows))
         equations = {
             name: attempt(f"coefficients of {name}", partial(self._equation, name))

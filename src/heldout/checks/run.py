@@ -17,7 +17,7 @@ from heldout.checks.data import (
     undeclared_time,
 )
 from heldout.checks.evidence import Evidence
-from heldout.checks.new_rows import broken_promise, overlap, reuse, shift
+from heldout.checks.new_rows import broken_promise, missed_sensitivity, overlap, reuse, shift
 from heldout.checks.new_rows.evidence import NewRows
 from heldout.checks.scores import (
     class_imbalance,
@@ -62,7 +62,7 @@ OF_SCORES = (
     few_groups,
 )
 OF_FIT = (overfitting, underfitting)
-OF_TEST = (overlap, broken_promise, reuse, shift, far_values)
+OF_TEST = (overlap, broken_promise, missed_sensitivity, reuse, shift, far_values)
 ALL = (*OF_DATA, *OF_SCORES, *OF_FIT)
 CODES = list(dict.fromkeys(module.CODE for module in (*ALL, *OF_TEST)))
 

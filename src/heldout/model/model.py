@@ -127,6 +127,13 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         """Return its threshold, unless that is on the score of another class than this one."""
         return self.threshold if self.target.pos_label == pos_label else None
 
+    def wanted_sensitivity(self, pos_label: object) -> float | None:
+        """Return the sensitivity for this class that its threshold was tuned to reach."""
+        options = self.search.options if self.search else self.learned.settings
+        if options is None or self.threshold_for(pos_label) is None:
+            return None
+        return options.value.get("sensitivity")
+
     @property
     def threshold(self) -> float | None:
         return None if self.decision is None else self.decision.threshold

@@ -6,7 +6,7 @@ from typing import Any
 
 from heldout.errors import series
 from heldout.summary.recipes import RecipePart, Recipes, recipe_parts
-from heldout.summary.set_up import SetUp
+from heldout.summary.set_up import RoleColumns, SetUp
 
 BUILT_INS = {
     "linear": "penalised {regression} regression",
@@ -22,6 +22,7 @@ BUILT_INS = {
     "mlp": "a multilayer perceptron",
     "baseline": "a constant prediction",
 }
+NO_PENALTY = 1e-6
 PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
@@ -35,7 +36,8 @@ def algorithm(recipe: Any, summary: SetUp) -> str:
     if part.is_pipeline and part.steps:
         return algorithm(part.steps[-1], summary)
     if part.own_class is not None and part.model is not None:
-        return algorithm(part.model, summary)
+        name = algorithm(part.model, summary)
+        return name.removeprefix("penalised ") if _has_no_penalty(part.fixed_settings) else name
     if part.is_search:
         return algorithm(part.estimator, summary)
     if part.own_class == "BuiltInEstimator" and str(part.name) in BUILT_INS:
@@ -51,18 +53,25 @@ def algorithm(recipe: Any, summary: SetUp) -> str:
     return f"{path[-1]} from {PACKAGES.get(path[0], path[0])}"
 
 
+def _has_no_penalty(settings: dict[str, Any]) -> bool:
+    penalty = settings.get("alpha", 1.0)
+    if isinstance(settings.get("C"), int | float | str):
+        penalty = 1 / (float(settings["C"]) or 1.0)
+    return isinstance(penalty, int | float) and penalty <= NO_PENALTY
+
+
 def _tree(part: RecipePart) -> str:
     criterion = "Gini impurity" if part.criterion == "gini" else str(part.criterion)
     depth = "" if part.max_depth is None else f" to a depth of {part.max_depth}"
     return f"a decision tree split by {criterion.replace('_', ' ')}{depth}"
 
 
-def fitted_steps(recipes: Recipes) -> Iterator[str]:
+def fitted_steps(recipes: Recipes, roles: RoleColumns) -> Iterator[str]:
     """Yield a sentence on what was learned from the data besides the models, if anything was."""
     models_by_step = defaultdict(list)
     for name, recipe in recipes.items():
         for part in recipe_parts(recipe):
-            for step in _steps_of(part):
+            for step in _steps_of(part, roles):
                 models_by_step[step].append(name)
     if models_by_step:
         listed = "; ".join(
@@ -71,15 +80,15 @@ def fitted_steps(recipes: Recipes) -> Iterator[str]:
         yield f"These steps saw only the training rows of each split: {listed}."
 
 
-def _steps_of(part: RecipePart) -> Iterator[str]:
+def _steps_of(part: RecipePart, roles: RoleColumns) -> Iterator[str]:
     """Describe what an estimator learns from the data, besides its model."""
     if part.own_class == "Prepared":
         yield from _preparation_steps(part)
     elif part.own_class == "Tuned":
-        yield from _tuning_steps(part)
+        yield from _tuning_steps(part, roles)
     elif part.is_blend:
         yield "the choice of weights"
-        yield from _tuning_steps(part)
+        yield from _tuning_steps(part, roles)
     elif part.stops_early:
         yield "early stopping"
     elif part.own_class is not None and part.pruning != "none":
@@ -106,9 +115,12 @@ def _preparation_steps(part: RecipePart) -> Iterator[str]:
         yield f"class balancing ({part.resample})"
 
 
-def _tuning_steps(part: RecipePart) -> Iterator[str]:
+def _tuning_steps(part: RecipePart, roles: RoleColumns) -> Iterator[str]:
     if part.tuned_settings:
-        splits = f"{part.cv} inner splits" if isinstance(part.cv, int) else "inner validation rows"
+        # Few groups or times leave room for fewer splits than were asked for.
+        is_counted = roles.groups is None and roles.time is None
+        splits = f"{part.cv} inner splits" if is_counted else "inner splits"
+        splits = splits if isinstance(part.cv, int) else "inner validation rows"
         if part.rule == "best":
             criterion = splits
         elif part.rule == "one_se":

@@ -4,19 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 from math import isnan
 
+import numpy as np
+
 from heldout.dataset.target import spelling
-from heldout.digits import decimals, number, percent, significant
+from heldout.digits import decimals, number, percent, significant, with_interval
 from heldout.errors import count, quote, series
 from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.report.algorithms import algorithm
-from heldout.report.drivers import direction, effects_in, importances_in, output_name
+from heldout.report.drivers import direction, effects_in, output_name, ranked_drivers
 from heldout.report.plain_scores import meaning_of_metric, out_of
 from heldout.report.threshold import threshold_text
 from heldout.summary.findings import SEVERITIES
-from heldout.summary.result import EvaluationSummary, ResultSummary
+from heldout.summary.result import EvaluationSummary, FinalTestSummary, ResultSummary
 from heldout.summary.set_up import SetUp
 
 MOST_DRIVERS = 3
+NEARLY = 0.01
 
 
 def brief(summary: ResultSummary) -> list[tuple[str, str]]:
@@ -25,6 +28,7 @@ def brief(summary: ResultSummary) -> list[tuple[str, str]]:
         "Model": [*_what_it_is(summary), *_rivals(summary)],
         "Score": list(_score(summary)),
         "Threshold": list(_threshold(summary)),
+        "Calibration": list(_calibration(summary)),
         "Baseline": list(_baselines(summary)),
         "Drivers": list(_drivers(summary)),
         "Checks": [on_the_checks(summary)],
@@ -100,6 +104,39 @@ def _threshold(summary: ResultSummary) -> Iterator[str]:
     found = summary.expected_score("sensitivity")
     if summary.threshold.source == "likelier" and found is not None and found.estimate < 0.5:
         yield "A lower threshold would find more, with more false alarms."
+    if isinstance(summary, FinalTestSummary) and found and (wanted := summary.wanted_sensitivity):
+        outcome = (
+            "misses"
+            if found.upper < wanted
+            else "reaches"
+            if found.lower >= wanted
+            else "may reach"
+        )
+        yield (
+            f"That was tuned for a sensitivity of {significant(wanted)}, which it {outcome} with "
+            f"{with_interval(found)}."
+        )
+
+
+def _calibration(summary: ResultSummary) -> Iterator[str]:
+    """Say for a test whether the risks hold, which a score of their order cannot show."""
+    curve = summary.tables.calibration
+    line = {row.measure: row for row in summary.tables.calibration_line or ()}
+    if summary.kind != "test" or curve is None or isnan(line["in_the_large"].estimate):
+        return
+    if summary.roles.sample_weight is None:
+        expected, observed = np.dot([curve.predicted, curve.observed], curve.rows)
+        yield (
+            f"It expects {quote(spelling(summary.pos_label))} in {count(round(expected), 'row')}, "
+            f"and that is observed in {round(observed):,}."
+        )
+    in_the_large, slope = line["in_the_large"], line["slope"]
+    level = "low" if in_the_large.lower > 0 else "high" if in_the_large.upper < 0 else None
+    yield (
+        f"{f'Its risks are too {level}: calibration' if level else 'Calibration'} in the large is "
+        f"{with_interval(in_the_large)}, where 0 is right, and the slope is "
+        f"{with_interval(slope)}, where 1 is."
+    )
 
 
 def _baselines(summary: ResultSummary) -> Iterator[str]:
@@ -127,9 +164,12 @@ def _how_it_does(summary: ResultSummary, baseline: str) -> str:
     if own is None or best is None or isnan(own.estimate) or summary.metric == "cost":
         return ""
     if summary.classes is None:
-        return (
-            f" That is typically off by {number(own.estimate, min(decimals(own), decimals(best)))}."
-        )
+        places, of_median = min(decimals(own), decimals(best)), summary.error_of_median
+        typical = f" That is typically off by {number(own.estimate, places)}"
+        if baseline != BASELINE or of_median is None or of_median > (1 - NEARLY) * own.estimate:
+            return f"{typical}."
+        ahead = f", which is less than {summary.best}" if of_median < best.estimate else ""
+        return f"{typical}, and the median by {number(of_median, places)}{ahead}."
     right = f" That is right on {out_of(own.estimate)} rows"
     if summary.pos_label is None:  # the headline has the chosen model's
         return f"{right}."
@@ -137,28 +177,17 @@ def _how_it_does(summary: ResultSummary, baseline: str) -> str:
 
 
 def _drivers(summary: ResultSummary) -> Iterator[str]:
-    alone, together = importances_in(summary)
-    if not alone:
+    clear, others = ranked_drivers(summary)
+    if not clear and not others:
         return
     has_one_output = summary.classes is None or summary.pos_label is not None
     effects = effects_in(summary, of_text=False) if has_one_output else []
     directions = {effect.column: f" ({direction(effect, summary)})" for effect in effects}
-    clusters = [cluster for cluster in together if cluster.lower > 0]
-    clustered = {column for cluster in clusters for column in cluster.columns}
-    named = [
-        (row.estimate, row.column + directions.get(row.column, ""))
-        for row in alone
-        if row.lower > 0 and row.column not in clustered
-    ]
-    for cluster in clusters:
-        members = (row.column for row in alone if row.column in cluster.columns)
-        first, others = next(members, ""), count(len(cluster.columns) - 1, "column")
-        named.append((cluster.estimate, f"{first} (with {others} like it)"))
-    if not named:
+    if not clear:
         yield "No column clearly matters on its own."
-        if likeliest := [row.column for row in alone[:2] if row.estimate > 0]:
+        if likeliest := [row.column for row in others[:2] if row.estimate > 0]:
             yield f"Shuffling {series(likeliest, 'or')} costs the most."
         return
-    largest = [text for _, text in sorted(named, key=lambda pair: -pair[0])[:MOST_DRIVERS]]
+    largest = [row.column + directions.get(row.column, "") for row in clear[:MOST_DRIVERS]]
     subject = f"The {output_name(summary)}" if has_one_output else "It"
     yield f"{subject} depends most on {series(largest)}."

@@ -3,6 +3,7 @@
 import numpy as np
 
 from heldout.digits import metric_name, significant
+from heldout.errors import count
 from heldout.report.wording import class_in_words, class_names
 from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.explanation import Effect, Explanation, Importance, JointImportance
@@ -24,6 +25,24 @@ def importances_in(summary: Summary) -> tuple[list[Importance], list[JointImport
     explanation = explanation_in(summary)
     drivers = explanation and explanation.drivers
     return (drivers.importance, drivers.together) if drivers else ([], [])
+
+
+def ranked_drivers(summary: Summary) -> tuple[list[Importance], list[Importance]]:
+    """Return what clearly matters and then all other columns, each with the largest first.
+
+    Every sentence, table and figure has them in this order. Columns that are alike and clearly
+    matter together count as one driver; each of them alone is among the others.
+    """
+    alone, together = importances_in(summary)
+    clusters, clustered = [], set()
+    for cluster in (cluster for cluster in together if cluster.lower > 0):
+        first = next((row.column for row in alone if row.column in cluster.columns), "")
+        name = f"{first} (with {count(len(cluster.columns) - 1, 'column')} like it)"
+        clusters.append(Importance(name, cluster.estimate, cluster.lower, cluster.upper))
+        clustered.update(cluster.columns)
+    clear = [row for row in alone if row.lower > 0 and row.column not in clustered]
+    others = [row for row in alone if row not in clear]
+    return sorted([*clusters, *clear], key=lambda row: -row.estimate), others
 
 
 def effects_in(summary: Summary, *, of_text: bool) -> list[Effect]:

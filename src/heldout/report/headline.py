@@ -56,7 +56,7 @@ def qualifiers(summary: ResultSummary) -> list[str]:
     if isnan(selected.estimate):
         return []
     places = decimals(selected)
-    if worst_refit(summary.findings, summary.sign):
+    if summary.was_refitted:
         return [f"The {number(selected.naive, places)} of the run's own splits is too good."]
     score = f"{metric_name(summary.metric)} {number(selected.estimate, places)}"
     context = f"({interval_heading(summary)} {span(selected, places)}){_against(summary, places)}"

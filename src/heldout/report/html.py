@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from html import escape
 from itertools import groupby
+from typing import Any
 
 import jinja2
 import pandas as pd
 
+from heldout.digits import Shown
 from heldout.errors import printable
 from heldout.forking import map_in_forks
 from heldout.report.content import page_of
@@ -25,6 +27,7 @@ WIDE_INCHES = 5.6
 """A wider figure takes a whole row, and scrolls on a phone instead of shrinking."""
 CHARACTERS_ON_A_PHONE, CHARACTERS_IN_HALF_A_ROW = 46, 70
 LONG_TEXT = 900
+NO_FIGURE = ("-", "undefined", "reference")
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def as_html(summary: Summary) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) in (str, Shown) else value,
     )
     environment.filters |= {"csv": _csv_link, "slug": _slug, "depth_and_text": depth_and_text}
     environment.tests["too_wide_for_a_phone"] = lambda table: _width(table) > CHARACTERS_ON_A_PHONE
@@ -97,9 +100,26 @@ def _width(table: TextTable) -> int:
 
 def _csv_link(table: TextTable) -> str:
     """Return an address that holds the table. The byte order mark tells Excel that it is UTF-8."""
-    text = as_csv(pd.DataFrame(table.rows, columns=table.header))
+    text = as_csv(_as_data(table))
     content = text.encode("utf-8-sig", "backslashreplace")
     return f"data:text/csv;base64,{b64encode(content).decode()}"
+
+
+def _as_data(table: TextTable) -> pd.DataFrame:
+    """Return a table with plain numbers, and a column for each figure of a cell."""
+    columns = []
+    for k, title in enumerate(table.header):
+        cells = [row[k] for row in table.rows]
+        values: list[dict[str, Any]] = [getattr(cell, "values", {}) for cell in cells]
+        if any(values) or table.align[k] == "r":
+            cells = ["" if cell in NO_FIGURE else cell for cell in cells]
+        values = [
+            own or ({"": cell} if cell else {}) for own, cell in zip(values, cells, strict=True)
+        ]
+        for part in dict.fromkeys(part for own in values for part in own) or [""]:
+            figures = [own.get(part) for own in values]
+            columns.append(pd.Series(figures, dtype=object, name=f"{title} {part}".strip()))
+    return pd.concat(columns, axis=1)
 
 
 def _slug(title: str) -> str:

@@ -38,8 +38,10 @@ from heldout.dataset.units import in_unit_of_training
 from heldout.errors import InputError, quote, quoted
 from heldout.explain.range_checks import range_checks
 from heldout.metrics.catalogue import MEASURES
+from heldout.metrics.confusion import SENSITIVITY
 from heldout.metrics.custom import Metric
-from heldout.metrics.measure import Measure
+from heldout.metrics.means import MAE
+from heldout.metrics.measure import Cases, Measure
 from heldout.metrics.scorers import is_scorer
 from heldout.predictions import BASELINE, Outcome, Predicted, Study
 from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
@@ -93,8 +95,10 @@ def final_test(
     board = fixed_board(data, outcomes, measure, judging, "the rows are new")
     promised = Promised(run, measure)
     promise, periods = promised.judge_test(board), _judged_periods(board, promised)
+    wanted = model_of(run).wanted_sensitivity(trained.pos_label)
+    demand = None if wanted is None else (wanted, board.score(board.best, SENSITIVITY))
     findings = [
-        *run_checks(OF_TEST, NewRows(data, source, profile, uses, promise, periods), muted),
+        *run_checks(OF_TEST, NewRows(data, source, profile, uses, promise, periods, demand), muted),
         *run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted),
         *(finding for finding in training_errors(trained) if finding.code not in muted),
     ]
@@ -109,9 +113,10 @@ def final_test(
         reading=data.typing.reading,
         data=describe_columns(data, source),
         threshold=model_of(run).threshold_for(trained.pos_label),
+        error_of_median=_error_of_median(run.study, profile, data),
     )
     names = row_names(source, subgroups)
-    final = FinalTestFacts(promise, periods, uses, range_checks(run.conformal, board))
+    final = FinalTestFacts(promise, periods, uses, range_checks(run.conformal, board), wanted)
     return FreshRun(board, names, facts, most_serious_first(findings), final)
 
 
@@ -212,6 +217,13 @@ def _baseline_predictions(
     if is_best_at_the_mean(measure):
         return Predicted(np.full(len(target), profile.typical[0]))
     return Predicted(np.full(len(target), best_number(measure, known, weights)))
+
+
+def _error_of_median(training: Study, profile: Profile, data: Dataset) -> float | None:
+    if data.target.classes is not None:
+        return None
+    median = _baseline_predictions(training, profile, data.target, MAE)
+    return MAE.value(Cases(data.target, median, data.weights))
 
 
 def _judged_periods(board: Scoreboard, promised: Promised) -> list[PeriodScore]:

@@ -67,6 +67,7 @@ class RunFacts:
     data: Sequence[ColumnDescription] = ()
     threshold: float | None = None
     """That of the final model, if one was given or tuned."""
+    error_of_median: float | None = None
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class FinalTestFacts:
     periods: list[PeriodScore]
     uses: int
     ranges: list[RangeCheck]
+    wanted_sensitivity: float | None
 
 
 def versions() -> dict[str, str]:
@@ -150,6 +152,7 @@ def summarise_result(
         threshold=threshold,
         class_curves=class_curves(board),
         baseline_predicts=_baseline_prediction(board.study),
+        error_of_median=facts.error_of_median,
         subgroup_columns=[str(name) for name in columns if name is not None],
         subgroup_calibration=calibration_by_subgroup,
         next_period=past.next_period(board.selected, board.level)
@@ -172,7 +175,11 @@ def summarise_result(
         )
     elif isinstance(final, FinalTestFacts):
         summary = FinalTestSummary(
-            **asdict(summary), promised=final.promised, uses=final.uses, ranges=final.ranges
+            **asdict(summary),
+            promised=final.promised,
+            uses=final.uses,
+            ranges=final.ranges,
+            wanted_sensitivity=final.wanted_sensitivity,
         )
     return as_stored(summary)
 

@@ -73,11 +73,28 @@ class RecipePart(msgspec.Struct, frozen=True):
         return self.own_class == "EarlyStopped"  # as format 1 has it
 
     @property
+    def fixed_settings(self) -> dict[str, Any]:
+        """The settings of ``grid`` that have one value, without the paths that lead to them."""
+        return {name: each[0] for name, each in self._values.items() if len(each) == 1}
+
+    @property
     def tuned_settings(self) -> list[str]:
-        """The names of the settings in ``grid``, without the paths that lead to them."""
-        grids = self.grid if isinstance(self.grid, list) else [self.grid]
-        paths = [path for grid in grids if isinstance(grid, dict) for path in grid]
-        return list(dict.fromkeys(path.rpartition("__")[2] for path in paths))
+        """The names of the others."""
+        return [name for name in self._values if name not in self.fixed_settings]
+
+    @property
+    def _values(self) -> dict[str, list[Any]]:
+        """The distinct values of each setting. A distribution counts as two."""
+        values: dict[str, list[Any]] = {}
+        for grid in self.grid if isinstance(self.grid, list) else [self.grid]:
+            for path, given in grid.items() if isinstance(grid, dict) else ():
+                own = values.setdefault(path.rpartition("__")[2], [])
+                own += (
+                    [each for each in given if each not in own]
+                    if isinstance(given, list)
+                    else [given] * 2
+                )
+        return values
 
 
 def recipe_parts(recipe: Any) -> Iterator[RecipePart]:

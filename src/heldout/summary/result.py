@@ -96,12 +96,19 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     class_curves: list[ClassCurves] = field(default_factory=list)
     baseline_predicts: Label | float | None = None
     """Its class, if that is the same for all rows; or the mean of its numbers."""
+    error_of_median: float | None = None
+    """For numbers, the mean absolute error of training's median, the best constant by that."""
     subgroup_columns: list[str] = field(default_factory=list)
     subgroup_calibration: list[SubgroupCalibration] = field(default_factory=list)
     next_period: NextPeriod | None = None
     """For splits that go forward in time. ``selected`` is for the mean over many periods."""
     data: list[ColumnDescription] = field(default_factory=list)
     """The target, any time, and the first features."""
+
+    @property
+    def was_refitted(self) -> bool:
+        """Whether ``selected`` is the score of a check's refit, and not the run's own."""
+        return any(finding.refit for finding in self.findings)
 
     def ranked_scores(self) -> dict[str, Score]:
         """Return each model's score by the metric that ranks, the best first."""
@@ -157,3 +164,5 @@ class FinalTestSummary(ResultSummary, frozen=True):
     uses: PositiveCount
     """The distinct models that have been scored on these rows, this one included."""
     ranges: list[RangeCheck] = field(default_factory=list)
+    wanted_sensitivity: float | None = None
+    """That which the model's threshold was tuned for."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.stats import rankdata
 
 from heldout.checks.association import share_between_groups
-from heldout.checks.change import is_far_worse
 from heldout.checks.column_sample import ColumnSample, sample_column
 from heldout.checks.data import repeated_entity
 from heldout.checks.evidence import Evidence
@@ -63,7 +63,9 @@ def _finding_on_numbers(evidence: Evidence) -> Finding | None:
     message = f"Column {quote(column.name)} may hold times."
     finding = Finding(CODE, "note", message, _advice(column), (column.name,))
     time = _all_values(column) if column.is_like_timestamps else np.arange(len(survey.data))
-    tried = _tried_forward(finding, evidence, time, is_a_guess=not column.is_like_timestamps)
+    is_panel = column.counts.min() > 0.9 * column.counts.max()
+    is_sure = column.is_like_timestamps or is_panel or _is_a_series(survey)
+    tried = _tried_forward(finding, evidence, time, is_a_guess=not is_sure)
     return tried or replace(finding, message=f"{message} {HARM}")
 
 
@@ -74,7 +76,7 @@ def _finding_on_order(evidence: Evidence) -> Finding | None:
         return None
     if drifts := _drifts(survey):
         message = f"The values of {quoted(drifts, limit=4)} drift along the rows"
-    elif _targets_follow_each_other(survey):
+    elif _follow_each_other(_first_targets(survey)):
         message = f"Each value of {quote(survey.data.target.name)} is like those of the nearby rows"
     else:
         return None
@@ -85,7 +87,8 @@ def _finding_on_order(evidence: Evidence) -> Finding | None:
         "If the model is for later rows, test on later ones: --cv forward.",
         tuple(drifts or [survey.data.target.name]),
     )
-    tried = _tried_forward(finding, evidence, np.arange(len(survey.data)), is_a_guess=True)
+    order = np.arange(len(survey.data))
+    tried = _tried_forward(finding, evidence, order, is_a_guess=not _is_a_series(survey))
     finding = tried or replace(finding, message=f"{finding.message} {HARM}")
     is_strong = max(drifts.values(), default=0) >= STRONG_DRIFT
     return finding if finding.severity != "note" or is_strong else None
@@ -112,7 +115,7 @@ def _tried_forward(
     """Predict the latest fifth from the rest, and say what that changes. None if it cannot be done.
 
     That takes one fit, on as many rows as one of five folds trains on. Where it is only a guess
-    that the order is one of time, it takes a far worse score to stand in for the run's own.
+    that the order is one of time, the refit may be as wrong as the run, and is no error.
     """
     board = evidence.board
     if board is None or evidence.settled is None:
@@ -127,7 +130,7 @@ def _tried_forward(
         return None
     shuffled = f"when shuffled, on the latest {count(len(trial.study.splits.rows), 'row')}"
     finding = after_trial(finding, board, trial, FORWARD, shuffled)
-    if is_a_guess and finding.refit and not is_far_worse(board, finding.refit):
+    if is_a_guess and finding.refit:
         finding = replace(finding, severity="warning", refit=None)
     if finding.severity == "note":
         return finding
@@ -193,18 +196,40 @@ def _drifts(survey: Survey) -> dict[str, float]:
     return drifts
 
 
-def _targets_follow_each_other(survey: Survey) -> bool:
-    """Whether the rank correlation of each target with the next is far beyond chance."""
+def _first_targets(survey: Survey) -> np.ndarray:
+    """Return the ranks of the first targets; of classes, by whether they are the commonest."""
     target = survey.data.target
     values = target.values[:ROWS_IN_A_RUN]
-    ranks = rankdata(values == np.bincount(values).argmax() if target.n_classes else values)
-    ranks -= ranks.mean()
-    return bool(ranks[1:] @ ranks[:-1] > 5 / np.sqrt(len(ranks)) * (ranks @ ranks))
+    return rankdata(values == np.bincount(values).argmax() if target.n_classes else values)
+
+
+def _follow_each_other(values: np.ndarray) -> bool:
+    """Whether the correlation of each value with the next is far beyond chance."""
+    values = values - values.mean()
+    return bool(values[1:] @ values[:-1] > 5 / np.sqrt(len(values)) * (values @ values))
+
+
+def _is_a_series(survey: Survey) -> bool:
+    """Whether the target wanders from row to row, as in time.
+
+    In a file that is sorted by some column it only trends. In one that lists the rows of each
+    thing together, most measurements stay the same from one row to the next.
+    """
+    ranks = _first_targets(survey)
+    if not _follow_each_other(ranks - uniform_filter1d(ranks, max(1, len(ranks) // N_BLOCKS))):
+        return False
+    numbers = [each for each in survey.features if each.kind == "number" and len(each.cells)]
+    stays = [np.mean(np.diff(each.codes) == 0) for each in numbers if len(each.counts) > N_BLOCKS]
+    return not stays or bool(np.median(stays) < 0.25)
 
 
 def _is_sorted_by_target(survey: Survey) -> bool:
-    sorted_by_class = np.count_nonzero(np.diff(survey.y)) < 2 * survey.data.target.n_classes
-    return bool(sorted_by_class or _is_sorted(survey.y))
+    """Whether it is sorted by class or by size, or has all rows of the least value at one end."""
+    y, is_least = survey.y, survey.y == survey.y.min()
+    sorted_by_class = np.count_nonzero(np.diff(y)) < 2 * survey.data.target.n_classes
+    return bool(
+        sorted_by_class or _is_sorted(y) or (is_least.mean() > 0.1 and _is_sorted(1.0 * is_least))
+    )
 
 
 def _has_entities(survey: Survey) -> bool:

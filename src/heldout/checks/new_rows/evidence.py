@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.profile import Profile
-from heldout.summary.scores import PeriodScore, Promise
+from heldout.summary.scores import PeriodScore, Promise, Score
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,3 +17,5 @@ class NewRows:
     """The distinct models that have been scored on these rows, this one included."""
     promise: Promise
     periods: list[PeriodScore]
+    sensitivity: tuple[float, Score] | None
+    """That which the threshold was tuned for, and that on these rows."""

@@ -81,7 +81,10 @@ def _off_on_average(board: Scoreboard, cases: Cases, classes: list[int]) -> str 
         predicted, observed, least_gap = _compare(
             board, cases, cases.predicted.proba[:, k], cases.target.values == k
         )
-        if least_gap > LEAST_EXCESS * min(observed, 1 - observed):
+        least = LEAST_EXCESS * min(observed, 1 - observed)
+        # A test is where risks are first off on average, so there it takes less to say so.
+        is_given = board.study.splits.kind == "fixed" and len(classes) == 1
+        if least_gap > (least / 3 if is_given and abs(predicted - observed) > least else least):
             return (
                 f"The probabilities of {quote(cases.target.class_names[k])} that {board.best} "
                 f"gives are too {'high' if predicted > observed else 'low'}: {predicted:.1%} on "

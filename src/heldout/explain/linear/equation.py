@@ -61,7 +61,7 @@ def equation_of(model: Model, data: Dataset, seed: int, level: float) -> Equatio
             if not (term.has_interval and is_used[j]):
                 ends = np.nan, np.nan
             if term.otherwise is not None:
-                notes.append(f"a value that is not listed adds {significant(otherwise[j, k], 8)}")
+                notes.append(f"{term.otherwise_is} adds {significant(otherwise[j, k], 8)}")
             elif term.form != "reference" and not is_used[j]:
                 notes = ["not in the model: it is constant, repeats a term, or was not selected"]
             elif has_intervals and term.has_interval and np.isnan(ends[0]):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from heldout.dataset.column import Column
+from heldout.dataset.rare import RARE
 from heldout.digits import significant
 from heldout.errors import quoted
 from heldout.model.cleaning import Cleaning, OneHot, slots, with_date_columns, with_date_parts
@@ -17,6 +18,7 @@ from heldout.model.preparation import Clipping
 from heldout.summary.explanation import TermForm
 
 INTERCEPT = "(intercept)"
+ANY_OTHER = "any value that is not listed"
 
 Combination = dict[int, float]
 """Multiples of assembled columns, by their numbers. Number 0 is a constant 1."""
@@ -32,7 +34,8 @@ class Contrast:
     note: str = ""
     has_interval: bool = True
     otherwise: Combination | None = None
-    """For a reference level, what a value adds that no term lists."""
+    """For a reference level, what a cell adds that no term stands for."""
+    otherwise_is: str = "a value that is not listed"
 
 
 def slopes(names: Sequence[str], first: int = 1) -> list[Contrast]:
@@ -65,7 +68,7 @@ def cleaning_terms(
         counts = _counts(values[:, j], columns[j])
         names = _names_of_slots(columns[j])
         own = {names[slot]: (of_slot[slot], counts[slot]) for slot in np.flatnonzero(counts[:-1])}
-        reference, terms = _against_reference(own, of_slot[-1])
+        reference, terms = _with_all_values(columns[j], own, *of_slot[-2:])
         by_column[j] = [_from_target_means(term) for term in terms]
         intercept |= reference
         place += len(places)
@@ -104,12 +107,41 @@ def _one_hot_terms(
         if output != of_others
     }
     if of_others < 0:
-        return _against_reference(own, {})
+        return _with_all_values(column, own, {}, {})
     rare_name = f"{column.name} is rare"
     reference, terms = _against_reference(own | {rare_name: ({first + of_others: 1.0}, -1)}, None)
-    rare = [level for level, k in zip(column.levels, outputs, strict=False) if k == of_others]
-    note = "any value that is not listed" + (f", such as {quoted(rare, limit=4)}" if rare else "")
+    names = [level for level, k in zip(column.levels, outputs, strict=False) if k == of_others]
+    named = quoted([name for name in names if name != RARE], limit=4)
+    if f"{column.name} = {RARE}" in own:
+        return reference, [*_pool_marked(column, terms[:-1]), replace(terms[-1], note=named)]
+    note = ANY_OTHER + (f", such as {named}" if named else "")
     return reference, [*terms[:-1], replace(terms[-1], note=note)]
+
+
+def _with_all_values(
+    column: Column,
+    levels: dict[str, tuple[Combination, int]],
+    of_gap: Combination,
+    of_new: Combination,
+) -> tuple[Combination, list[Contrast]]:
+    """Return the reference and the terms, which also say what any other cell adds.
+
+    Where the rare levels are pooled, a new value is read as one of them, and only a gap is left.
+    """
+    if f"{column.name} = {RARE}" not in levels:
+        return _against_reference(levels, of_new)
+    lists_gaps = _names_of_slots(column)[-1] in levels
+    reference, terms = _against_reference(levels, None if lists_gaps else of_gap)
+    return reference, [replace(term, otherwise_is="a gap") for term in _pool_marked(column, terms)]
+
+
+def _pool_marked(column: Column, terms: list[Contrast]) -> list[Contrast]:
+    return [
+        replace(term, note="; ".join(filter(None, [term.note, ANY_OTHER])))
+        if term.name == f"{column.name} = {RARE}"
+        else term
+        for term in terms
+    ]
 
 
 def _against_reference(
@@ -135,7 +167,10 @@ def _against_reference(
 
 
 def _from_target_means(term: Contrast) -> Contrast:
-    note = term.note or "from this level's mean target, so it has no interval"
+    reason = (
+        "" if term.form == "reference" else "from this level's mean target, so it has no interval"
+    )
+    note = "; ".join(filter(None, [term.note, reason]))
     return replace(term, note=note, has_interval=False)
 
 

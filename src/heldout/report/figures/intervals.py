@@ -1,6 +1,7 @@
 """Dots with their intervals: of models, of periods and of columns."""
 
 from collections.abc import Sequence
+from itertools import chain
 from math import isnan
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from heldout.digits import Estimate
 from heldout.drawing import MUTED, label
 from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.report.drivers import importances_in, score_lost
+from heldout.report.drivers import ranked_drivers, score_lost
 from heldout.report.figures.canvas import (
     BLUE,
     ORANGE,
@@ -47,7 +48,7 @@ def periods(summary: ResultSummary, ax: Any) -> Any:
 
 
 def importance(summary: Summary, ax: Any) -> Any:
-    rows = importances_in(summary)[0][:MOST_COLUMNS]
+    rows = list(chain(*ranked_drivers(summary)))[:MOST_COLUMNS]
     title = f"{label(score_lost(summary))} when shuffled"
     ax = dots(ax, title, [row.column for row in rows], rows, [BLUE] * len(rows))
     ax.axvline(0, color=MUTED, ls="--", lw=1, zorder=0)

@@ -37,7 +37,7 @@ def by_subgroup(summary: ResultSummary) -> Section | None:
     familiar = "mae" if summary.task == "regression" else "accuracy"
     metrics = dict.fromkeys([summary.metric, familiar])
     columns = [
-        ("rows", {score.subgroup: f"{score.rows:,}" for score in scores}),
+        ("rows", {score.subgroup: number(score.rows, 0) for score in scores}),
         *_score_columns([(score.subgroup, score) for score in scores], metrics),
     ]
     if summary.pos_label is not None and summary.subgroup_calibration:
@@ -91,7 +91,7 @@ def by_period(summary: ResultSummary) -> Section | None:
     if not scores:
         return None
     columns = [
-        ("rows", {score.period: f"{score.rows:,}" for score in scores}),
+        ("rows", {score.period: number(score.rows, 0) for score in scores}),
         *_score_columns([(score.period, score) for score in scores], [summary.metric]),
     ]
     verdicts: Column = {score.period: score.verdict for score in scores if score.verdict}

@@ -92,9 +92,12 @@ def _row(term: Term, has_odds: bool) -> list[str]:
     if term.form == "reference":
         return [term.term, "0", *(["1"] if has_odds else []), "reference"]
     own = Estimated(term.coefficient, term.lower, term.upper)
-    cells = [term.term, number(own.estimate, decimals(own))]
+    places = decimals(own)
+    if own.estimate:  # which keeps two digits, however wide its interval is
+        places = min(max(places, 1 - math.floor(math.log10(abs(own.estimate)))), places + 3)
+    cells = [term.term, number(own.estimate, max(2, places) if has_odds else places)]
     if not has_odds:
-        return [*cells, span(own, decimals(own))]
+        return [*cells, span(own, places)]
     if term.form == "intercept":
         return [*cells, "", ""]
     odds = Estimated(*(math.exp(min(each, LARGEST_LOG)) for each in own))

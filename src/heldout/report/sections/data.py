@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import ceil
 
 from heldout.dataset.target import spelling
-from heldout.digits import number, significant
+from heldout.digits import Shown, number, share, significant
 from heldout.errors import count, quote, shell_word
 from heldout.report.page import Section, TextTable, table_of_numbers
 from heldout.report.wording import class_in_words
@@ -61,7 +61,7 @@ def enough_rows(summary: ResultSummary) -> Section | None:
         precise: [fit.for_precision for fit in fits.values()],
     }
     header = [f"{name}, R²={significant(fit.r_squared, 2)}" for name, fit in fits.items()]
-    rows = [[name, *(f"{each:,}" for each in needed)] for name, needed in criteria.items()]
+    rows = [[name, *(number(each, 0) for each in needed)] for name, needed in criteria.items()]
     source = "These are the criteria of Riley and others (2020)"
     if summary.classes is not None:
         source += ", with Cox and Snell's R²"
@@ -145,14 +145,14 @@ def _lines_of(column: ColumnDescription) -> Iterator[list[str]]:
 
 
 def _count_and_share(part: int, whole: int) -> str:
-    return f"{part:,} ({number(100 * part / whole, 1)}%)" if whole else "0"
+    return Shown(f"{part:,} ({share(part / whole, 1)})", part, share=part / whole) if whole else "0"
 
 
 def _quartiles(numbers: Distribution | None) -> str:
     if numbers is None:
         return "-"
     median, low, high = map(_rounded, (numbers.median, numbers.q1, numbers.q3))
-    return f"{median} ({low} to {high})"
+    return Shown(f"{median} ({low} to {high})", numbers.median, q1=numbers.q1, q3=numbers.q3)
 
 
 def _rounded(value: float) -> str:

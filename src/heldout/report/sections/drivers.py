@@ -1,6 +1,7 @@
 """The sections that say which columns and words a model goes by."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from heldout.digits import decimals, number, span, with_interval
 from heldout.errors import count, series
@@ -10,6 +11,7 @@ from heldout.report.drivers import (
     explanation_in,
     importances_in,
     output_name,
+    ranked_drivers,
     score_lost,
     word_changes,
 )
@@ -33,7 +35,7 @@ def drivers(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> Sectio
     if not alone:
         reason = explanation and explanation.absent.get("importance")
         return Section(title, text=[f"This could not be measured. {reason}."]) if reason else None
-    used = [row for row in alone if (row.lower, row.upper) != (0, 0)]
+    used = [row for row in chain(*ranked_drivers(summary)) if (row.lower, row.upper) != (0, 0)]
     if not used:
         return Section(title, text=["No column: shuffling changes none of its predictions."])
     shown, places = used[: IN_A_REPORT if whole else ON_A_SCREEN], decimals(used[0])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.digits import decimals, metric_name, number, span
+from heldout.digits import decimals, metric_name, number, share, span
 from heldout.errors import count, series
 from heldout.report.drivers import explanation_in
 from heldout.report.page import Section, TextTable, table_of_numbers
@@ -24,7 +24,7 @@ def components(summary: ResultSummary, *, whole: bool) -> Section | None:
     for k, loadings in enumerate(found.loadings[: IN_A_REPORT if whole else ON_A_SCREEN]):
         largest = np.argsort(-np.abs(loadings), kind="stable")[:LARGEST_LOADINGS]
         features = ", ".join(f"{found.features[j]} {loadings[j]:+.2f}" for j in largest)
-        rows.append([str(k + 1), f"{found.shares[k]:.1%}", f"{totals[k]:.1%}", features])
+        rows.append([str(k + 1), share(found.shares[k], 1), share(totals[k], 1), features])
     table = TextTable(["component", "variance", "so far", "largest loadings"], rows, "lrrl")
     text = (
         f"The model takes {count(len(totals), 'component')}, with {totals[-1]:.1%} of the variance."
@@ -41,7 +41,7 @@ def selection(summary: ResultSummary) -> Section | None:
     kept = sizes.index(len(found.order))
     places = decimals(found.curve[kept])
     rows = [
-        [f"{point.features:,}", number(point.estimate, places), span(point, places)]
+        [number(point.features, 0), number(point.estimate, places), span(point, places)]
         for point in found.curve
     ]
     table = table_of_numbers(

@@ -45,7 +45,7 @@ def _models(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
     if isinstance(summary, EvaluationSummary | DiagnosisSummary):
         named = [f"{algorithm(each, summary)} ({name})" for name, each in summary.recipes.items()]
         yield f"The {'models were' if len(named) > 1 else 'model was'} {series(named, limit=30)}."
-        yield from fitted_steps(summary.recipes)
+        yield from fitted_steps(summary.recipes, summary.roles)
     if summary.kind != "score":
         yield (
             "The baseline ignored the features: it was the constant prediction, or the guess, that "
@@ -169,6 +169,8 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
             source += ": it allows for the dependence and the instability of refitted models"
         metric = metric_name(summary.metric)
         yield f"The {percent(summary.level)} interval of the {metric} comes from {source}."
+    if summary.next_period is not None:
+        yield "The range for one period is the t prediction interval of the past periods' scores."
     if isinstance(summary, FinalTestSummary) and summary.uses > 1:
         yield (
             f"That level is Bonferroni's for the {summary.uses} models that have been scored "

@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.dataset.target import spelling
-from heldout.digits import number
+from heldout.digits import Shown, number, share, significant
 from heldout.report.page import Section, TextTable, table_of_numbers
 from heldout.report.wording import class_names, count_places
 from heldout.summary.result import ResultSummary
@@ -46,7 +46,9 @@ def worst_rows(summary: ResultSummary) -> Section | None:
     def shown(value: Label | float) -> str:
         if summary.task == "classification":
             return spelling(value)
-        return f"{value:,.0f}" if abs(float(value)) >= 1000 else f"{value:.4g}"
+        return (
+            number(float(value), 0) if abs(float(value)) >= 1000 else significant(float(value), 4)
+        )
 
     first, header = summary.worst_rows[0], ["row", "actual", "predicted"]
     rows = [
@@ -61,7 +63,8 @@ def worst_rows(summary: ResultSummary) -> Section | None:
     if is_repeated and first.wrong_in is not None:
         header.append("wrong in")
         for cells, row in zip(rows, summary.worst_rows, strict=True):
-            cells.append(" of ".join(map(str, row.wrong_in or ())))
+            wrong, tested = row.wrong_in or (0, 0)
+            cells.append(Shown(f"{wrong} of {tested}", wrong, of=tested))
     if first.proba is not None:
         header.append(f"{'mean ' if is_repeated else ''}probability of the actual")
         for cells, row in zip(rows, summary.worst_rows, strict=True):
@@ -116,8 +119,8 @@ def _commonest_confusions(counts: np.ndarray, names: list[str]) -> TextTable | N
     for actual, predicted in zip(*np.unravel_index(commonest, counts.shape), strict=True):
         count = mistakes[actual, predicted]
         if count > 0:
-            share = count / counts[actual].sum()
-            rows.append([names[actual], names[predicted], number(count, places), f"{share:.0%}"])
+            of_class = share(count / counts[actual].sum())
+            rows.append([names[actual], names[predicted], number(count, places), of_class])
     if not rows:
         return None
     return TextTable(["actual", "predicted", "rows", "of the class"], rows, "llrr")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isnan
 
 from heldout.dataset.target import spelling
-from heldout.digits import decimals, metric_name, number, significant, span, with_interval
+from heldout.digits import decimals, metric_name, number, share, significant, span, with_interval
 from heldout.errors import count, series
 from heldout.report.page import Section, TextTable
 from heldout.report.wording import interval_heading
@@ -82,7 +82,7 @@ def _columns(summary: MonitoringSummary, *, whole: bool) -> Section:
         : IN_A_REPORT if whole else min(ON_A_SCREEN, n_shifted or UNSHIFTED_ON_A_SCREEN)
     ]
     rows = [
-        [row.column, f"{row.size:.0%}", "yes" if row.shifted else "no", _matters(row), row.how]
+        [row.column, share(row.size), "yes" if row.shifted else "no", _matters(row), row.how]
         for row in shown
     ]
     text = "The size is the share of the rows that would have to change to be like training's."
@@ -106,11 +106,9 @@ def _periods(summary: MonitoringSummary) -> Section:
     rows = [
         [
             each.period,
-            f"{each.rows:,}",
+            number(each.rows, 0),
             significant(each.mean_prediction, 3),
-            f"{number(each.expected.estimate, places)} ({span(each.expected, places)})"
-            if not isnan(each.expected.estimate)
-            else "",
+            "-" if isnan(each.expected.estimate) else with_interval(each.expected, places),
             series(each.shifted, limit=3),
         ]
         for each in summary.periods

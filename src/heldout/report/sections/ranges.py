@@ -1,9 +1,7 @@
 """The section of a test that says how often the ranges, or the sets of classes, held."""
 
-from math import isnan
-
 from heldout.dataset.target import spelling
-from heldout.digits import percent, significant
+from heldout.digits import Shown, number, percent, share, significant
 from heldout.errors import series
 from heldout.report.page import Section, TextTable
 from heldout.report.wording import interval_heading
@@ -16,12 +14,13 @@ def ranges(summary: ResultSummary) -> Section | None:
     has_classes = summary.classes is not None
     rows = []
     for check in summary.ranges:
-        weakest = "-" if isnan(check.weakest) else f"{check.weakest:.0%}"
+        weakest = share(check.weakest)
         if check.weakest_class is not None:
-            weakest += f" of {spelling(check.weakest_class)}"
-        size = f"{check.size:.2f}" if has_classes else significant(check.size, 3)
-        interval = f"{check.lower:.1%} to {check.upper:.1%}"
-        rows.append([percent(check.level), f"{check.estimate:.1%}", interval, size, weakest])
+            weakest = Shown(f"{weakest} of {spelling(check.weakest_class)}", check.weakest)
+        size = number(check.size, 2) if has_classes else significant(check.size, 3)
+        ends = f"{share(check.lower, 1)} to {share(check.upper, 1)}"
+        interval = Shown(ends, lower=check.lower, upper=check.upper)
+        rows.append([percent(check.level), share(check.estimate, 1), interval, size, weakest])
     header = ["should hold", "held", interval_heading(summary)]
     header += (
         ["mean size", "worst class"] if has_classes else ["mean width", "of the highest fifth"]

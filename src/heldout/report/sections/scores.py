@@ -10,8 +10,9 @@ from heldout.errors import series
 from heldout.report.page import Section, TextTable
 from heldout.report.wording import class_names, interval_heading
 from heldout.summary.result import ModelSummary, ResultSummary
-from heldout.summary.scores import Score
+from heldout.summary.scores import Comparison, Score
 
+MOST_FURTHER_PLACES = 4
 KEY_METRICS = ("accuracy", "roc_auc", "log_loss", "rmse", "mae", "r2")
 KEY_METRICS_OF_TWO_CLASSES = ("sensitivity", "specificity", "precision")
 KEY_METRICS_OF_MORE_CLASSES = ("balanced_accuracy",)
@@ -21,7 +22,7 @@ def leaderboard(summary: ResultSummary) -> Section:
     ranked = summary.ranked_scores()
     scores = list(ranked.values())
     models = [summary.model_named(name) for name in ranked]
-    places = decimals(summary.selected)
+    places = _places(summary)
     columns = [
         ("model", list(ranked)),
         (metric_name(summary.metric), [number(score.estimate, places) for score in scores]),
@@ -53,7 +54,7 @@ def leaderboard(summary: ResultSummary) -> Section:
 def comparisons(summary: ResultSummary) -> Section | None:
     if not summary.comparisons:
         return None
-    places = decimals(summary.selected)
+    places = _places(summary)
     header = ["model", "difference", interval_heading(summary), "adjusted p", "verdict"]
     rows = [
         [
@@ -106,6 +107,20 @@ def key_metrics(summary: ResultSummary) -> Section:
     return Section(f"Other scores of {summary.best}", facts=facts)
 
 
+def _places(summary: ResultSummary) -> int:
+    """Return enough places for the interval, and for a model that is told apart to look so."""
+    ranked = summary.ranked_scores()
+    usual = decimals(ranked[summary.best] if summary.was_refitted else summary.selected)
+    apart = [row for row in summary.comparisons if row.verdict in ("better", "worse")]
+
+    def shows(row: Comparison, places: int) -> bool:
+        own, other = (round(ranked[name].estimate, places) for name in (row.model, row.against))
+        return own != other and round(row.difference, places) != 0
+
+    more = range(usual, usual + MOST_FURTHER_PLACES)
+    return next((n for n in more if all(shows(row, n) for row in apart)), more.stop)
+
+
 def _mean_leaves(model: ModelSummary) -> str:
     leaves = [fit.leaves for fit in model.fits if fit.leaves is not None]
     return number(fmean(leaves), 1) if leaves else "-"
@@ -134,7 +149,9 @@ def _on_the_estimate(summary: ResultSummary) -> Iterator[str]:
 def _on_the_choice(summary: ResultSummary) -> Iterator[str]:
     own, places = summary.ranked_scores()[summary.best], decimals(summary.selected)
     expected = with_interval(summary.selected, places)
-    if summary.chosen_from > 1 and expected != with_interval(own, places):
+    if summary.was_refitted:
+        yield f"These are too good, being on the run's own splits. Expect {expected}."
+    elif summary.chosen_from > 1 and expected != with_interval(own, places):
         yield (
             f"These are each model's own scores. The one to expect of {summary.best}, {expected}, "
             f"is also corrected for picking the best of {summary.chosen_from}."

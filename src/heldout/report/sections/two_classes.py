@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.digits import number, significant, with_interval
+from heldout.digits import Shown, number, significant, with_interval
 from heldout.report.page import Section, table_of_numbers
 from heldout.summary.result import ResultSummary
 from heldout.summary.tables import Diagnostic
@@ -48,7 +48,7 @@ def thresholds(summary: ResultSummary) -> Section | None:
         columns["cost"] = table.cost
     rows = []
     for row in sorted({picked, *nearest}):
-        name = significant(steps[row], 3) + (" *" if row == picked else "")
+        name = Shown(significant(steps[row], 3) + (" *" if row == picked else ""), steps[row])
         rows.append([name, *(number(column[row], 2) for column in columns.values())])
     caution = f"* The {table.picked[picked]}. Picked here, it will do less well on new rows."
     return Section("Thresholds", table_of_numbers(["threshold", *columns], rows), [caution])
