@@ -9,7 +9,7 @@ import reference_data
 WITHOUT_REFERENCE_DATA = (
     *("tree_speed", "tree_accuracy", "tuning_speed", "scoring_speed", "diagnosis_speed"),
     *("reading_speed", "small_files", "whole_command", "explaining_time", "learner_speed"),
-    *("coverage_of_intervals", "comparisons", "drivers"),
+    *("coverage_of_intervals", "comparisons", "alarms", "drivers"),
 )
 """These run without it, and each says which of its parts it skips."""
 WITH_REFERENCE_DATA = (

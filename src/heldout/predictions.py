@@ -127,6 +127,12 @@ class Outcome:
     """For a model that was dropped, the number of first splits that it has predictions for."""
     weights: Mapping[str, float] = field(default_factory=dict)
     """For a blend, those of its members once it has learned from all rows."""
+    overfit: float = 1.0
+    """The share of its held-out squared error that its training rows lack; 1 where not known."""
+
+    def with_only(self, held_out: Predicted) -> "Outcome":
+        """Return the outcome of some of its predictions, by fits that are as steady as these."""
+        return Outcome(held_out, details=self.details[:1], overfit=self.overfit)
 
     @property
     def size(self) -> float:

@@ -174,7 +174,8 @@ def test_harrells_bootstrap_is_not_believed_of_a_model_that_memorises():
     X, y = linear(150, classes=2, noise=100)
     cv = h.Bootstrap(10, estimate="optimism")
     result = h.evaluate(["forest", "linear", "blend"], X, y, cv=cv)
-    assert result.selected.estimate > 0.7
+    assert result.selected.naive > 0.7
+    assert result.selected.lower < 0.5 < result.selected.upper
     assert [each.code for each in result.findings if each.severity == "error"] == [
         "optimistic-bootstrap"
     ]

@@ -20,7 +20,7 @@ def test_five_folds_give_73_percent_and_the_interval_of_the_formula():
     assert score.estimate == pytest.approx(0.73)
     over_rows = 0.73 * 0.27 / 99
     over_folds = np.var(np.array([11, 17, 16, 13, 16]) / 20, ddof=1) / 5
-    variance = 1.5 * over_rows + 2 * (over_folds - over_rows)
+    variance = 1.05 * over_rows + 2 * (over_folds - over_rows)  # Echo overfits nothing
     size, q = 0.73 * 0.27 / variance, stats.t.ppf(0.975, 99)
     # Wilson's ends are the roots of (0.73 - p)² = q² p (1 - p) / size.
     ends = np.roots([1 + q**2 / size, -2 * 0.73 - q**2 / size, 0.73**2])
@@ -87,7 +87,7 @@ def test_the_632_estimates_on_noise_that_a_model_memorises():
     oob, plain, plus = (
         h.evaluate(
             KNeighborsClassifier(1), X, y, cv=h.Bootstrap(20, e), metric="error"
-        ).selected.estimate
+        ).selected.naive
         for e in ("oob", ".632", ".632+")
     )
     assert oob == pytest.approx(0.5, abs=0.06)

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from samples import score_of
 from scipy import stats
+from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import LeavePOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import heldout as h
 
@@ -93,26 +95,13 @@ def test_a_holdout_of_a_panel_tests_every_group():
     assert sorted(result.predictions().row) == np.flatnonzero(time >= 15).tolist()
 
 
-@pytest.mark.parametrize("metric", ["rmse", "r2"])
-def test_heavy_tails_are_noted_even_where_the_sample_holds_no_extreme_row(metric):
-    def note(errors, rows):
-        y = np.random.default_rng(0).normal(size=rows)
-        said = y + errors.ppf(np.linspace(0.004, 0.996, rows))
-        return h.score(y, y_pred=said, metric=metric).scores().set_index("metric").note[metric]
+def test_heavy_tails_are_allowed_for_even_where_the_sample_holds_no_extreme_row():
+    def score(errors):
+        y = np.random.default_rng(0).normal(size=300)
+        return h.score(y, y_pred=y + errors.ppf(np.linspace(0.012, 0.988, 300))).selected
 
-    assert "may be worse than the interval" in note(stats.t(3), 300)
-    assert not note(stats.t(3), 30_000)
-    assert not note(stats.norm, 300)
-
-
-@pytest.mark.parametrize(
-    ("rows", "columns", "expected"),
-    [(150, 2, ["With so few rows"]), (300, 80, ["With so many features"]), (300, 2, [])],
-)
-def test_the_result_says_where_the_refitted_model_may_leave_the_interval(rows, columns, expected):
-    X = np.random.default_rng(0).normal(size=(rows, columns))
-    printed = str(h.evaluate(Ridge(), X, X[:, 0] + noise(rows, 1)[:, 0], cv=5, mute="all"))
-    assert [s for s in ("With so few rows", "With so many features") if s in printed] == expected
+    assert score(stats.t(3)).upper > stats.t(3).std() > 1.3 * score(stats.t(3)).estimate
+    assert score(stats.norm).upper < 1.15 * score(stats.norm).estimate
 
 
 def of_counts(tp, fn, fp, tn, metric):
@@ -136,8 +125,10 @@ def test_agreement_that_rests_on_few_hits_says_so(metric):
     assert of_counts(25, 15, 5, 355, metric).note == ""
 
 
-@pytest.mark.parametrize(("model", "warns"), [("tree", True), ("forest", False), ("linear", False)])
-def test_the_interval_of_a_single_tree_carries_a_note(model, warns):
-    X = noise(300)
-    result = h.evaluate(model, X, X[:, 0] > 0, cv=3, mute="all")
-    assert ("A single tree" in " ".join(result.to_dict()["notes"])) == warns
+def test_a_single_tree_gets_a_wider_interval_than_the_same_predictions_by_another_model():
+    X, y = noise(300), noise(300)[:, 0] + noise(300)[::-1, 1] > 0
+    tree = DecisionTreeClassifier(max_features=None, random_state=0)
+    same = BaggingClassifier(tree, n_estimators=1, bootstrap=False)
+    own, other = (h.evaluate(each, X, y, cv=5, metric="accuracy").selected for each in (tree, same))
+    assert own.estimate == pytest.approx(other.estimate, abs=0.03)
+    assert own.upper - own.lower > 1.1 * (other.upper - other.lower)

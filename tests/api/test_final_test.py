@@ -61,20 +61,21 @@ def test_monitoring_finds_the_periods_that_broke_the_promise(trained):
     assert "below-promise" in codes(tested)
 
 
-def test_a_promise_within_periods_is_not_silently_set_beside_a_pooled_score(trained):
-    def says_so(result, metric):
-        return "within a period" in " ".join(
-            result.test(NEW, "churn", metric=metric).to_dict()["notes"]
-        )
-
-    in_time = h.evaluate("linear", OLD, "churn", time=np.arange(600))
-    assert says_so(in_time, "roc_auc")
-    assert not says_so(in_time, "accuracy")
-    assert not says_so(trained, "roc_auc")
-    one_period = h.evaluate("linear", OLD, "churn", time=np.arange(600), cv=h.Holdout())
-    assert not says_so(one_period, "roc_auc")
-    one_period = h.evaluate("linear", OLD, "churn", time=np.arange(600), cv=h.ForwardChaining(1))
-    assert not says_so(one_period, "roc_auc")
+def test_a_promise_within_periods_is_held_to_the_score_within_periods():
+    rng, month = np.random.default_rng(0), np.repeat(range(30), 100)
+    table = pd.DataFrame(
+        {"month": month, "season": 5.0 * (month // 2 % 2), "x": rng.normal(size=3000)}
+    )
+    table["y"] = table.season + table.x + rng.normal(size=3000)
+    old, new = table[month < 20], table[month >= 20]
+    result = h.evaluate("linear", old, "y", time="month", metric="r2")
+    tested = result.test(new, "y")
+    squares = (new.y - result.model.predict(new[["season", "x"]])) ** 2
+    spread = (new.y - new.groupby(new.month // 2).y.transform("mean")) ** 2
+    promised = tested.to_dict()["promised"]
+    assert promised["within_periods"] == pytest.approx(1 - squares.sum() / spread.sum(), abs=0.01)
+    assert tested.selected.lower > promised["upper"]
+    assert promised["verdict"] == "within"
 
 
 def test_missing_columns_are_named(trained):

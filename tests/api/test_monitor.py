@@ -13,7 +13,9 @@ from sklearn.svm import LinearSVC
 
 import heldout as h
 from heldout.checks.new_rows.new_column import NewColumn
+from heldout.dataset.likeness import Layout
 from heldout.dataset.profile import Histogram, _histogram
+from heldout.dataset.roles import Roles
 
 
 def fitted(model, X, y, **options):
@@ -36,6 +38,10 @@ NEW = with_extras(1_500, 1).drop(columns="churn")
 
 def shifted(monitoring):
     return monitoring.shifts().query("shifted").set_index("column")
+
+
+def new_column(histogram, cells):
+    return NewColumn(histogram, cells, Layout(sum(histogram.counts)), Layout(len(cells)), None)
 
 
 def words_of(monitoring):
@@ -80,7 +86,7 @@ def test_the_size_is_the_share_of_rows_that_would_have_to_change():
 @pytest.mark.parametrize("new_counts", [(30, 70), (60, 40), (0, 25)])
 def test_a_shift_is_no_clearer_than_fishers_exact_test_says(new_counts):
     cells = pd.Series(np.repeat(["a", "b"], new_counts))
-    column = NewColumn(Histogram("category", ["a", "b"], [90, 110, 0, 0]), cells)
+    column = new_column(Histogram("category", ["a", "b"], [90, 110, 0, 0]), cells)
     side = "greater" if new_counts[0] < 45 else "less"
     one_sided = fisher_exact([[90, 110], new_counts], side).pvalue
     assert not column.has_shifted(4 * 2 * one_sided)  # there are four bins
@@ -101,8 +107,8 @@ def test_false_shifts_are_rare_for_any_kind_of_column_and_any_rows(kind, n_old, 
     rng, alarms = np.random.default_rng(0), []
     for _ in range(100):
         old, new = (pd.Series(COLUMNS[kind](rng, n)) for n in (n_old, n_new))
-        histogram = _histogram(old, "category" if "levels" in kind else "number")
-        alarms.append(NewColumn(histogram, new).has_shifted(0.05))
+        histogram = _histogram(old, "category" if "levels" in kind else "number", Roles())
+        alarms.append(new_column(histogram, new).has_shifted(0.05))
     assert np.mean(alarms) <= 0.05
 
 
@@ -167,7 +173,11 @@ def test_of_many_classes_the_estimate_is_nearer_the_truth_than_the_promise(model
 
 
 def test_values_that_the_model_has_never_seen_void_the_estimate(result):
-    assert "Do not trust the score" in words_of(result.monitor(NEW.assign(age=NEW.age * 12)))
+    monitoring = result.monitor(NEW.assign(age=NEW.age * 12))
+    assert np.isnan([monitoring.expected.estimate, monitoring.expected.lower]).all()
+    assert "cannot be estimated. The model has never seen such values of age" in words_of(
+        monitoring
+    )
 
 
 def test_by_period_the_one_that_changed_is_named():

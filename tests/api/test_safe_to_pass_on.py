@@ -237,7 +237,7 @@ def test_the_blend_has_knn_only_where_it_is_named():
 def test_a_run_from_before_levels_were_pooled_stays_guarded_when_it_is_saved_again(tmp_path):
     pytest.importorskip("onnx")
     X = pd.DataFrame({"town": [f"town {i % 60}" for i in range(600)]})
-    result = h.evaluate("linear", X, np.sin(np.arange(600) % 60), cv=2, mute="all")
+    result = h.evaluate("linear", X, np.sin(np.arange(600)), cv=2, mute="all")
     assert result.export(tmp_path / "new.onnx").exists()
     stored = result.save(tmp_path / "earlier") / "result.json"
     summary = json.loads(stored.read_text(encoding="utf-8"))

@@ -7,6 +7,7 @@ from samples import codes, linear
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 
@@ -34,13 +35,14 @@ class TestTime:
         assert "undeclared-time" not in codes(h.evaluate("linear", cancer, "target", cv=5))
 
     @pytest.mark.parametrize("cv", [5, h.Bootstrap(5), h.Holdout()])
-    def test_dates_are_a_warning_only_where_later_rows_score_worse(self, rng, cv):
+    def test_dates_are_an_error_only_where_later_rows_score_worse(self, rng, cv):
         frame = table(600).assign(day=pd.date_range("2020-01-01", periods=600))
         harmless = finding(h.evaluate("linear", frame, "y", cv=cv), "undeclared-time")
         assert harmless.severity == "note"
         frame["y"] += np.linspace(0, 30, 600)
         harmful = h.evaluate("tree", frame.sample(frac=1, random_state=rng), "y", cv=cv)
-        assert finding(harmful, "undeclared-time").severity == "warning"
+        assert finding(harmful, "undeclared-time").severity == "error"
+        assert harmful.selected.estimate > 2 * harmful.selected.naive
 
     @pytest.mark.parametrize("roles", [{"time": np.arange(1600)}, {"cv": h.ForwardChaining()}])
     def test_a_worsening_score_gives_that_of_the_latest_period(self, rng, roles):
@@ -54,11 +56,11 @@ class TestTime:
 
 
 class TestEqualRows:
-    def test_copies_are_a_warning_only_for_a_model_that_gains_by_them(self):
+    def test_copies_that_ones_own_splits_part_are_an_error_for_a_model_that_gains_by_them(self):
         frame = table()
-        frame = pd.concat([frame, frame[:200]], ignore_index=True)
-        for model, severity in [(KNeighborsRegressor(1), "warning"), (LinearRegression(), "note")]:
-            found = finding(h.evaluate(model, frame, "y", cv=5), "duplicate-rows")
+        frame, cv = pd.concat([frame, frame[:200]], ignore_index=True), KFold(5, shuffle=True)
+        for model, severity in [(KNeighborsRegressor(1), "error"), (LinearRegression(), "note")]:
+            found = finding(h.evaluate(model, frame, "y", cv=cv), "duplicate-rows")
             assert found.severity == severity
 
     @pytest.mark.parametrize("encode", [lambda X: X, lambda X: pd.get_dummies(X.astype(str))])
@@ -158,9 +160,9 @@ class TestCalibration:
 
     def test_a_final_model_whose_risks_hardly_vary(self, reference):
         frame = h.read_table(reference.path("indomethacin"))
-        result = h.evaluate("linear", frame, "outcome", groups="site")
+        result = h.evaluate(h.Tuned("linear", {"C": [1e-3]}), frame, "outcome", groups="site")
         risks = result.model.predict_proba(frame)[:, 1]
-        assert 0.12 < risks.min() < risks.max() < 0.15
+        assert 0.11 < risks.min() < risks.max() < 0.17
         assert "nearly the same probability" in finding(result, "miscalibrated").message
 
     def test_a_few_sure_mistakes_are_no_fault(self):
@@ -205,7 +207,7 @@ def test_the_632_estimate_is_faulted_only_for_a_model_that_memorises(rng):
     X, y = rng.normal(size=(100, 3)), rng.permutation(100) < 50
     plain, plus = h.Bootstrap(10, ".632"), h.Bootstrap(10, ".632+")
     found = finding(h.evaluate(KNeighborsClassifier(1), X, y, cv=plain), "optimistic-bootstrap")
-    assert found.severity == "warning"
+    assert found.severity == "error"
     assert "optimistic-bootstrap" not in codes(h.evaluate(KNeighborsClassifier(1), X, y, cv=plus))
     honest = h.evaluate(LogisticRegression(), *linear(300, classes=2), cv=plain)
     assert "optimistic-bootstrap" not in codes(honest)

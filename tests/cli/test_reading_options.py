@@ -119,11 +119,9 @@ def test_findings_count_rows_as_a_spreadsheet_does_and_copies_can_be_dropped(cli
     words = ["evaluate", "c.csv", "--target", "churn", *QUICK, "--json"]
     assert "as rows 4 and 44 do" in cli("inspect", "c.csv", "--json").stdout
     dropped = json.loads(cli(*words, "--drop-duplicates", "--out", "run").stdout)
-    copies, few_rows, single_tree = dropped["notes"]
+    [copies] = dropped["notes"]
     assert dropped["rows"] == 160
     assert copies == "Left out 40 rows with the same values as an earlier one."
-    assert few_rows.startswith("With so few rows")
-    assert single_tree.startswith("A single tree")
     said, read = (
         h.load("run").predictions(),
         pd.read_csv(io.StringIO(Path("c.csv").read_text()), skiprows=2),

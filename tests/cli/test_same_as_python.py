@@ -91,7 +91,7 @@ def test_evaluate(cli, table, flags, models, keywords):
 
 def test_tree(cli, table):
     by_command = printed(cli, f"tree {COMMON} --criterion entropy --one-se --drop shop")
-    tree = h.TreeClassifier(criterion="entropy", rule="one_se")
+    tree = h.TreeClassifier(criterion="entropy", rule="one_se", loss="brier")
     by_call = h.evaluate({"tree": tree}, table, "churn", cv=3, drop="shop")
     assert_same(by_command, by_call, "scores", "tree")
 

@@ -137,7 +137,7 @@ def test_intervals_under_a_penalty_hold_slopes_that_come_from_its_prior():
         table = ours(result).drop("(intercept)")
         held += ((table.lower < slopes) & (slopes < table.upper)).tolist()
     assert 0.92 <= np.mean(held) <= 0.99
-    assert "The intervals are Bayesian" in " ".join(str(result).split())
+    assert "those of a plain regression" in " ".join(str(result).split())
 
 
 def value_of(term, note, row):
@@ -226,11 +226,32 @@ def test_a_linear_model_that_lost_still_has_its_coefficients():
     pd.testing.assert_frame_equal(result.table("coefficients", "linear"), alone)
 
 
-def test_no_interval_is_given_that_only_the_penalty_would_set():
-    """At C = 0.001 the prior alone is ±0.06, and the true coefficient is 1."""
+def test_under_a_penalty_the_interval_is_that_of_the_plain_fit_and_holds_the_coefficient():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(200, 3))
-    y = rng.random(200) < expit(X[:, 0])
-    result = h.evaluate(LogisticRegression(C=0.001), X, y, cv=2, mute="all")
+    X = rng.normal(size=(400, 3))
+    y = rng.random(400) < expit(X[:, 0])
+    plain, shrunk = (ours(fitted(LogisticRegression(C=C), X, y)) for C in (1e9, 0.001))
+    assert shrunk.upper["x0"] == pytest.approx(plain.upper["x0"], abs=0.01)
+    assert shrunk.lower["x0"] == shrunk.coefficient["x0"] < 0.1
+    np.testing.assert_allclose(shrunk.lower[2:], plain.lower[2:], atol=0.01)
+
+
+def test_no_interval_is_given_where_the_rows_are_too_few_for_a_plain_fit():
+    X, y = np.random.default_rng(0).normal(size=(40, 35)), np.arange(40.0)
+    result = fitted(Ridge(20), X, y)
     assert result.table("coefficients").lower.isna().all()
-    assert "penalty is so strong" in " ".join(str(result).split())
+    assert "too few for its 35 features" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize("sizes", [[100] * 3, [100, 100, 3, 2, 2], [12] * 40, [12] * 40 + [2] * 9])
+def test_the_notes_say_what_a_new_value_and_a_gap_add(sizes):
+    codes = np.repeat(range(len(sizes)), sizes)
+    y = codes % 7 * 3 + np.random.default_rng(0).normal(size=len(codes))
+    result = fitted("linear", pd.DataFrame({"c": [f"level {k}" for k in codes]}), y)
+    terms = ours(result)
+    added = result.predict(pd.DataFrame({"c": ["new", None]})).predicted - terms.coefficient.iloc[0]
+    [stated] = terms.note.str.extract(r"adds (\S+)$")[0].dropna().astype(float)
+    is_pool = terms.note.str.contains("any value that is not listed")
+    assert added.tolist() == pytest.approx(
+        [*(terms.coefficient[is_pool].tolist() or [stated]), stated]
+    )

@@ -64,7 +64,7 @@ def test_the_interval_of_a_column_of_noise_holds_zero(model, in_groups):
     assert np.mean(held) >= 0.9
 
 
-def test_the_interval_widens_once_copies_of_a_row_are_declared_as_a_group():
+def test_the_interval_allows_for_copies_of_a_row_as_for_a_declared_group():
     X, y = with_known_drivers(60)
     groups = np.repeat(np.arange(60), 10)
     widths = [
@@ -74,7 +74,8 @@ def test_the_interval_widens_once_copies_of_a_row_are_declared_as_a_group():
             for each in (groups, None)
         )
     ]
-    assert widths[0] > widths[1]
+    once = importance(fitted("linear", X, y))
+    assert widths[0] == widths[1] > (once.upper - once.lower)["weak"] / 2
 
 
 def test_a_column_that_the_model_ignores_has_an_importance_of_exactly_zero():

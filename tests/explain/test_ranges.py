@@ -84,10 +84,19 @@ def test_sets_of_many_classes_hold_fresh_rows_and_the_predicted_class():
     assert possible[rows, found.predicted].all()
 
 
-def test_a_rare_class_that_the_sets_miss_is_named():
-    X, y = linear(2_000, noise=2)
-    result = fitted("linear", X, np.where(y > np.quantile(y, 0.95), "fraud", "fine"))
-    assert "of class fraud, they held only" in result.predict(X, level=0.9).attrs["promise"]
+def test_sets_hold_a_rare_class_as_often_as_a_common_one():
+    X, y = linear(8_000, noise=2)
+    y = np.where(y > np.quantile(y, 0.93), "fraud", "fine")
+    sets = fitted("linear", X[:3_000], y[:3_000]).predict(X[3_000:], level=0.9)
+    assert sets.possible_fraud[y[3_000:] == "fraud"].mean() == pytest.approx(0.9, abs=0.05)
+    assert sets.possible_fine[y[3_000:] == "fine"].mean() > 0.88
+    assert sets.possible_fraud.mean() < 0.7
+
+
+def test_a_class_with_too_few_rows_for_a_cut_of_its_own_is_always_possible():
+    X, y = linear(300)
+    y = np.where(y > np.sort(y)[-6], "fraud", "fine")
+    assert fitted("linear", X, y).predict(X, level=0.9).possible_fraud.all()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 
 from heldout.analysis.baseline import baseline_outcomes
 from heldout.analysis.inference.comparison import comparisons
+from heldout.analysis.inference.statistic import overfit_of
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.api.plan import Plan
 from heldout.engine.blends import blend_outcome
@@ -136,4 +137,8 @@ def _scoreboard(plan: Plan, splits: Splits, outcomes: Mapping[str, Outcome]) -> 
     blends = {name: blend_outcome(blending, study) for name, blending in plan.blends.items()}
     baselines = baseline_outcomes(plan.data, splits, plan.measure)
     study = replace(study, outcomes=study.outcomes | blends | baselines)
-    return Scoreboard(study, plan.measure, plan.judging)
+    measured = {
+        name: replace(outcome, overfit=overfit_of(study, name))
+        for name, outcome in study.outcomes.items()
+    }
+    return Scoreboard(replace(study, outcomes=measured), plan.measure, plan.judging)

@@ -93,7 +93,7 @@ def final_test(
     uses = 1 if ledger is None else enter_in_ledger(ledger, _test_rows_id(X, data), trained)
     judging = Judging(_bonferroni(trained.level, uses), trained.seed)
     board = fixed_board(data, outcomes, measure, judging, "the rows are new")
-    promised = Promised(run, measure)
+    promised = Promised(run, measure, data.roles.weights is not None)
     promise, periods = promised.judge_test(board), _judged_periods(board, promised)
     wanted = model_of(run).wanted_sensitivity(trained.pos_label)
     demand = None if wanted is None else (wanted, board.score(board.best, SENSITIVITY))

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from heldout.analysis.inference.promise import optimism_in
 from heldout.analysis.tables.subgroups import period_of_row
 from heldout.checks import far_values
 from heldout.checks.new_rows.new_column import NewColumn
@@ -115,9 +114,9 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
 
     shifts = _column_shifts(new, outputs(conformal.cases.predicted, conformal.cases.target))
     predictions = prediction_shift(run.study, run.best, predicted, roles)
-    promised, forecast = Promised(run, measure), None
+    promised, forecast = Promised(run, measure, roles.weights is not None), None
     if not (trained.errors or unfamiliar_columns(shifts)):  # or else any figure would be wrong
-        optimism, n_units = optimism_in(trained, measure.name), trained.splits.units
+        optimism, n_units = promised.optimism, trained.splits.units
         forecast = Forecast(
             conformal,
             outcomes_of(conformal),

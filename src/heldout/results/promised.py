@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from heldout.analysis.inference.next_period import PastPeriods
-from heldout.analysis.inference.promise import against_promise, expected_score
+from heldout.analysis.inference.promise import against_promise, expected_score, optimism_in
 from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.dataset.roles import Roles
 from heldout.digits import Estimate
@@ -18,21 +18,44 @@ from heldout.summary.scores import Promise, Score
 
 @dataclass(frozen=True, eq=False)
 class Promised:
-    """What a run promises by one metric."""
+    """What a run promises by one metric, for new rows that have weights or have none."""
 
     run: Run
     measure: Measure
+    has_weights: bool
 
     @cached_property
     def mean(self) -> Score:
         """The score to expect over many new rows, groups or periods."""
-        return expected_score(self.run.summary, self.measure.name)
+        summary = self.run.summary
+        stored = expected_score(summary, self.measure.name)
+        if self.has_weights or summary.roles.sample_weight is None or np.isnan(stored.estimate):
+            return stored
+        own, optimism = self._board.score(summary.best, self.measure), self.optimism
+        ends = np.clip(np.subtract([own.estimate, own.lower, own.upper], optimism), *self._bounds)
+        return structs.replace(own, estimate=ends[0], lower=ends[1], upper=ends[2])
+
+    @property
+    def optimism(self) -> float:
+        """What the held-out predictions' own score has over the promise."""
+        return optimism_in(self.run.summary, self.measure.name)
 
     @cached_property
     def past(self) -> PastPeriods | None:
-        summary = self.run.summary
-        board = Scoreboard(self.run.study, self.measure, Judging(summary.level, summary.seed))
-        return None if np.isnan(self.mean.estimate) else PastPeriods.of(board, summary.best)
+        is_promised = not np.isnan(self.mean.estimate)
+        return PastPeriods.of(self._board, self.run.best) if is_promised else None
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        return self.measure.bounds(self.run.study.target)
+
+    @cached_property
+    def _board(self) -> Scoreboard:
+        """The held-out predictions, on the same footing as the new rows."""
+        study, summary = self.run.study, self.run.summary
+        if not self.has_weights:
+            study = replace(study, roles=replace(study.roles, weights=None))
+        return Scoreboard(study, self.measure, Judging(summary.level, summary.seed))
 
     def for_so_long(self, length: float | None, level: float) -> Score:
         """Return the promise for a stretch of so many distinct times; for None, that of the mean.

@@ -5,6 +5,12 @@ from typing import Any
 from heldout.dataset.features import Features, find_label
 from heldout.summary.result import EvaluationSummary
 
+WITHOUT = {
+    "groups": "Their interval takes them as independent, and the verdict as in like groups.",
+    "time": "Their interval takes them as independent, and the promise as one stretch of time.",
+    "sample_weight": "They count as equal, and so do the rows of the promise.",
+}
+
 
 def roles_of_new_rows(
     trained: EvaluationSummary, X: Features, given: dict[str, Any]
@@ -21,10 +27,7 @@ def roles_of_new_rows(
         if names_column(column, X):
             roles[role] = column
         else:
-            notes.append(
-                f"Training had {role}, and these rows have none, so they count as equal and "
-                "independent."
-            )
+            notes.append(f"Training had {role}, and these rows have none. {WITHOUT[role]}")
     # Passed by value, so that a column may have a role here and still be the feature that it was.
     for role, values in roles.items():
         if names_column(values, X):

@@ -337,4 +337,5 @@ def _model_summary(name: str, outcome: Outcome, *, candidate: bool) -> ModelSumm
         notes=list(outcome.notes),
         fits=fits,
         dropped_after=outcome.n_splits,
+        overfit=outcome.overfit,
     )

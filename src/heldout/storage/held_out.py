@@ -15,7 +15,7 @@ from heldout.dataset.roles import Roles, read_times
 from heldout.dataset.subgroups import Subgroups
 from heldout.dataset.target import Target
 from heldout.errors import FILE_ROW, quote
-from heldout.predictions import Outcome, Predicted, Study
+from heldout.predictions import FitDetails, Outcome, Predicted, Study
 from heldout.splits.splits import Splits
 from heldout.storage.folder import PREDICTIONS, RunFiles
 from heldout.summary.format import FORMAT, check_format
@@ -157,7 +157,11 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
         if model.failure is None:
             predictions = _predictions_of(by_model[model.name], target)
             outcomes[model.name] = Outcome(
-                predictions, fit_seconds=model.fit_seconds, n_splits=model.dropped_after
+                predictions,
+                fit_seconds=model.fit_seconds,
+                details=[FitDetails(leaves=fit.leaves) for fit in model.fits],
+                n_splits=model.dropped_after,
+                overfit=model.overfit,
             )
         else:
             outcomes[model.name] = Outcome(failure=model.failure)
@@ -170,7 +174,7 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
     while (column := _subgroup_column(len(subgroups))) in by_row:
         subgroups.append(pd.Categorical(by_row[column]))
     names = RowNames(pd.Index(by_row["row"]), optional("file_row"), subgroups)
-    return Study(target, roles, splits, outcomes), names
+    return Study(target, roles, splits, outcomes, summary.features), names
 
 
 def _splits_of(frame: pd.DataFrame, summary: ResultSummary) -> Splits:

@@ -56,6 +56,8 @@ class ModelSummary(Struct, frozen=True, omit_defaults=True):
     """One for each split, or none where the fits tell nothing."""
     dropped_after: PositiveCount | None = None
     """The number of first splits that it was fitted on, if it was not fitted on all."""
+    overfit: float = 1.0
+    """The share of its held-out squared error that its training rows lack; 1 where not known."""
 
 
 class BlendSummary(Struct, frozen=True):

@@ -38,6 +38,17 @@ def cases_of(study: Study, rows: np.ndarray, predicted: Predicted) -> Cases:
     return Cases(study.target.take(rows), predicted, weights)
 
 
+def overfit_of(study: Study, model: str) -> float:
+    """Return the share of the held-out squared error that training rows lack, or 1 if unknown."""
+    outcome, measure = study.outcomes[model], MSE if study.target.classes is None else BRIER
+    if not outcome.training or outcome.held_out.lacking(measure.needs):
+        return 1.0
+    samples = outcome.training[:SAMPLES_FOR_OVERFIT]
+    training = np.mean([measure.value(cases_of(study, *each)) for each in samples])
+    held_out = measure.value(cases_of(study, study.as_far_as(model).splits.rows, outcome.held_out))
+    return max(0.0, 1 - float(training) / held_out) if held_out > 0 else 1.0
+
+
 def held_out_cases(study: Study, outcome: Outcome, dependence: Dependence) -> Cases:
     """Return all held-out predictions, and say which of them may be compared with each other.
 
@@ -116,19 +127,6 @@ class Statistic:
             for rows, predictions in self.outcome.training
         ]
         return float(mean_of_defined(np.array(scores)))
-
-    @cached_property
-    def overfit(self) -> float:
-        """The share of the held-out squared error that the training rows lack, or 1 if unknown."""
-        measure = MSE if self.study.target.classes is None else BRIER
-        if not self.outcome.training or self.outcome.held_out.lacking(measure.needs):
-            return 1.0
-        samples = self.outcome.training[:SAMPLES_FOR_OVERFIT]
-        training = np.mean([measure.value(cases_of(self.study, *each)) for each in samples])
-        held_out = measure.value(
-            cases_of(self.study, self.study.splits.rows, self.outcome.held_out)
-        )
-        return max(0.0, 1 - float(training) / held_out) if held_out > 0 else 1.0
 
     @cached_property
     def split_scores(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy import optimize, special
 from heldout.analysis.inference.differences import Difference, difference
 from heldout.analysis.inference.statistic import Statistic
 from heldout.errors import InputError, count
-from heldout.predictions import Outcome, Study, in_classes_of
+from heldout.predictions import Study, in_classes_of
 from heldout.splits.splits import Splits
 
 FIRST, SECOND = "first", "second"
@@ -34,11 +34,12 @@ def paired_study(first: Study, first_model: str, second: Study, second_model: st
         starts = study.splits.starts
         places = np.concatenate([np.arange(starts[j[side]], starts[j[side] + 1]) for j in numbers])
         held_out = study.outcomes[model].held_out.take(places)
-        outcomes[(FIRST, SECOND)[side]] = Outcome(
+        outcomes[(FIRST, SECOND)[side]] = study.outcomes[model].with_only(
             in_classes_of(first.target, held_out, study.target)
         )
     shared = replace(first.splits.take([j for j, _ in numbers]), estimate="oob")
-    return replace(first, splits=shared, outcomes=outcomes)
+    n_features = max(first.n_features, second.n_features)
+    return replace(first, splits=shared, outcomes=outcomes, n_features=n_features)
 
 
 def corrected_difference(

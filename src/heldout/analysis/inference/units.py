@@ -123,7 +123,7 @@ def find_dependence(study: Study, seed: int) -> Dependence:
     if period_of_split is not None:
         periods = units_by(period_of_split[split_of_row[tested]], "blocks of time")
         in_time = [blocks, periods] if blocks.count > periods.count else [periods]
-    elif splits.kind != "fixed" and blocks.count > FEWEST_JOINED_PERIODS:
+    elif splits.kind != "fixed" and blocks.count >= 2 * FEWEST_JOINED_PERIODS:
         # One period is cut into a few, since what makes rows hard may outlast a short block.
         of_block = blocks.of_row[tested] * FEWEST_JOINED_PERIODS // blocks.count
         in_time.append(units_by(of_block, "blocks of time"))

@@ -100,7 +100,7 @@ def inflation_of_score(statistic: Statistic) -> float:
     if dependence.groups and (dependence.in_time or dependence.groups.count < FEW_GROUPS):
         return factor
     return OF_A_STABLE_MODEL + (factor - OF_A_STABLE_MODEL) * min(
-        1.0, statistic.overfit / MUCH_OVERFIT
+        1.0, statistic.outcome.overfit / MUCH_OVERFIT
     )
 
 

@@ -11,7 +11,7 @@ from heldout.analysis.inference.units import FEWEST_TIMES
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.tables.calibration import calibration_of_subgroup
 from heldout.metrics.measure import Measure
-from heldout.predictions import Outcome, Study
+from heldout.predictions import Study
 from heldout.summary.scores import PeriodScore, Score, SubgroupCalibration, SubgroupScore
 from heldout.tables.zones import in_zone, offset_names, times_of
 
@@ -77,7 +77,8 @@ def _parts(
         inside = part_of_row.codes[study.splits.rows] == code
         if not inside.any():
             continue
-        outcome = Outcome(study.outcomes[best].held_out.take(np.flatnonzero(inside)))
+        own = study.outcomes[best]
+        outcome = own.with_only(own.held_out.take(np.flatnonzero(inside)))
         part = replace(study, splits=study.splits.only(inside), outcomes={best: outcome})
         groups = part.roles.groups
         is_one_group = groups is not None and np.ptp(groups[part.splits.rows]) == 0
