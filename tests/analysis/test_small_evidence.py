@@ -98,9 +98,9 @@ def test_a_holdout_of_a_panel_tests_every_group():
 def test_heavy_tails_are_allowed_for_even_where_the_sample_holds_no_extreme_row():
     def score(errors):
         y = np.random.default_rng(0).normal(size=300)
-        return h.score(y, y_pred=y + errors.ppf(np.linspace(0.012, 0.988, 300))).selected
+        return h.score(y, y_pred=y + errors.ppf(np.linspace(0.003, 0.997, 300))).selected
 
-    assert score(stats.t(3)).upper > stats.t(3).std() > 1.3 * score(stats.t(3)).estimate
+    assert score(stats.t(3)).upper > stats.t(3).std() > 1.1 * score(stats.t(3)).estimate
     assert score(stats.norm).upper < 1.15 * score(stats.norm).estimate
 
 

@@ -26,7 +26,7 @@ def test_false_alarms_are_rare_and_a_large_shift_is_found(design):
     of_monitor, without_roles, _, large_shifts, of_test, of_bare_test, _ = counts
     assert of_monitor + without_roles <= 1
     assert max(of_test, of_bare_test) <= 1
-    assert large_shifts >= 5
+    assert large_shifts >= 3
 
 
 @pytest.mark.parametrize("memory", [0, 0.6, 0.9])

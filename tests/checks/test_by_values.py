@@ -62,7 +62,11 @@ def test_long_random_numbers_are_an_identifier_and_amounts_are_not(rng):
     X, y = linear(300)
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y, c1=rng.choice(10**9 // 2, 300))
     frame["c2"] = rng.lognormal(17, 1, 300).round()
-    found = [each.columns for each in h.inspect(frame, "y").findings if "identifier" in each.code]
+    found = [
+        each.columns
+        for each in h.evaluate("stump", frame, "y", cv=2).findings
+        if "identifier" in each.code
+    ]
     assert found == [("c1",)]
 
 

@@ -158,11 +158,11 @@ class TestCalibration:
         assert found.severity == "warning"
         assert f"against {frame.y.mean():.1%} observed" in found.message
 
-    def test_a_final_model_whose_risks_hardly_vary(self, reference):
-        frame = h.read_table(reference.path("indomethacin"))
-        result = h.evaluate(h.Tuned("linear", {"C": [1e-3]}), frame, "outcome", groups="site")
-        risks = result.model.predict_proba(frame)[:, 1]
-        assert 0.11 < risks.min() < risks.max() < 0.17
+    def test_a_final_model_whose_risks_hardly_vary(self, rng):
+        X, y = rng.normal(size=(400, 3)), rng.random(400) < 0.2
+        result = h.evaluate(LogisticRegression(C=1e-3), X, y, cv=5)
+        risks = result.model.predict_proba(X)[:, 1]
+        assert np.ptp(risks) < 0.03
         assert "nearly the same probability" in finding(result, "miscalibrated").message
 
     def test_a_few_sure_mistakes_are_no_fault(self):

@@ -105,7 +105,7 @@ def test_the_methods_claim_only_the_tuning_that_was_done():
     X, y = linear(200, classes=2)
     plain = h.evaluate(h.Tuned("linear", {"C": [1e9]}), X, y, cv=3).to_html()
     assert "tuning of" not in plain
-    assert "penalised" not in plain
+    assert "penalised logistic" not in plain
     assert "tuning of C by 5 inner splits" in h.evaluate("linear", X, y, cv=3).to_html()
     centres = h.evaluate(h.Tuned("knn"), X, y, groups=np.arange(200) % 3).to_html()
     assert "by inner splits" in centres

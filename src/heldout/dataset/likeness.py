@@ -82,6 +82,8 @@ def _effect_of_time(values: np.ndarray, time: np.ndarray) -> float:
     step = rank * n_steps // (rank.max() + 1)
     sums = np.array([np.bincount(step, column) for column in values.T])
     covariances = fft.irfft(np.abs(fft.rfft(sums, 2 * n_steps)) ** 2)[:, : n_steps // 2 * 2]
-    pairs = covariances[:, ::2] + covariances[:, 1::2]
-    total = 2 * np.minimum.accumulate(pairs.clip(0), axis=1).sum(axis=1) - covariances[:, 0]
-    return float(np.maximum(total, covariances[:, 0]).max() / len(values) * n_steps / (n_steps - 1))
+    pairs = np.minimum.accumulate((covariances[:, ::2] + covariances[:, 1::2]).clip(0), axis=1)
+    total = np.maximum(2 * pairs.sum(axis=1) - covariances[:, 0], covariances[:, 0])
+    # Centring on the series' own mean has lowered each of the covariances that were summed.
+    n_summed = np.maximum(1, 4 * np.count_nonzero(pairs, axis=1) - 1)
+    return float((total / np.maximum(1 - n_summed / n_steps, 0.25)).max() / len(values))

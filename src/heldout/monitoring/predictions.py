@@ -49,7 +49,8 @@ def prediction_shift(
     )
     variance = np.maximum(actual.var(axis=0), before.var(axis=0)) / n_old
     variance += np.maximum(before.var(axis=0), now.var(axis=0)) / n_new
-    quantile = -special.stdtrit(max(FEWEST_DEGREES, n_old - 1), FALSE_ALARMS / 2 / now.shape[1])
+    degrees = max(FEWEST_DEGREES, n_old / 2)  # the design effect is an estimate too
+    quantile = -special.stdtrit(degrees, FALSE_ALARMS / 2 / now.shape[1])
     by_chance = quantile * np.sqrt(variance)
     gaps = np.abs(means[1] - means[0])
     is_shifted = gaps > by_chance + LEAST_MOVE * before.std(axis=0)

@@ -230,11 +230,12 @@ def _judged_periods(board: Scoreboard, promised: Promised) -> list[PeriodScore]:
     """Score each period, and hold it to the promise.
 
     Of many periods one will look bad by chance, so the verdicts use intervals that hold for all.
+    They get a third of the chance of a false alarm, since that adds to the whole test's own.
     """
     periods = period_scores(board)
     if not periods:
         return []
-    for_all = replace(board.judging, level=_bonferroni(board.level, len(periods)))
+    for_all = replace(board.judging, level=_bonferroni(board.level, 3 * len(periods)))
     widened = period_scores(Scoreboard(board.study, board.measure, for_all))
     length = promised.length_of(board.study.roles, board.study.splits.n_rows)
     judged = []

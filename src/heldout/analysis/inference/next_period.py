@@ -13,6 +13,7 @@ from heldout.digits import Estimate
 from heldout.summary.scores import NextPeriod
 
 USUAL_STRETCHES, FEWEST_STRETCHES, MOST_STRETCHES = 5, 2, 200
+MOST_CORRELATION = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +82,7 @@ class PastPeriods:
         losses = np.abs(scores - perfect)
         is_log = np.isinf(high - low) and np.isfinite(perfect) and losses.min() > 0
         values = np.log(losses) if is_log else scores
-        variance = values.var(ddof=1) * (past / length + 1 / len(values))
-        reach = Variance(variance, len(values) - 1).half_width(level)
+        reach = _variance_of_next(values, length / past).half_width(level)
         ends = values.mean() + np.array([-reach, reach])
         if is_log:
             ends = perfect - measure.sign * np.exp(np.minimum(ends, 300))
@@ -100,3 +100,18 @@ class PastPeriods:
         parts = np.split(order, np.cumsum(np.bincount(stretch))[:-1])[: self.n_times // length]
         scores = np.array([self.board.measure.value(cases.take(np.sort(rows))) for rows in parts])
         return scores[np.isfinite(scores)]
+
+
+def _variance_of_next(values: np.ndarray, n_new: float) -> Variance:
+    """Return the variance of the mean of so many further values, less the mean of these.
+
+    Values that follow each other count for fewer, by (1 + r)/(1 - r) for their correlation r.
+    """
+    deviations, n_old = values - values.mean(), len(values)
+    correlation = deviations[1:] @ deviations[:-1] / (deviations @ deviations or 1)
+    correlation = float(np.clip(correlation, 0, MOST_CORRELATION))
+    effect = (1 + correlation) / (1 - correlation)
+    degrees = max(n_old / effect, min(n_old, USUAL_STRETCHES)) - 1
+    of_one = values.var(ddof=1) * (n_old - 1) / max(n_old - effect, n_old / 2 - 0.5)
+    of_new = min(effect, max(1, n_new)) / n_new
+    return Variance(of_one * (of_new + min(1, effect / n_old)), degrees)

@@ -19,6 +19,7 @@ within 2%: better than the draws themselves can tell it.
 FEWEST_TIMES = 10
 """With fewer distinct times, a test set or a period is scored for those times, by its rows."""
 FEWEST_ROWS_A_PERIOD, FEWEST_JOINED_PERIODS = 30, 5
+BLOCKS_TO_JOIN = 20
 MOST_DRAWS = 1_000
 FEWEST_DRAWS = 250
 SCORES_TO_SWEEP = 5e8
@@ -123,7 +124,7 @@ def find_dependence(study: Study, seed: int) -> Dependence:
     if period_of_split is not None:
         periods = units_by(period_of_split[split_of_row[tested]], "blocks of time")
         in_time = [blocks, periods] if blocks.count > periods.count else [periods]
-    elif splits.kind != "fixed" and blocks.count >= 2 * FEWEST_JOINED_PERIODS:
+    elif splits.kind != "fixed" and blocks.count >= BLOCKS_TO_JOIN:
         # One period is cut into a few, since what makes rows hard may outlast a short block.
         of_block = blocks.of_row[tested] * FEWEST_JOINED_PERIODS // blocks.count
         in_time.append(units_by(of_block, "blocks of time"))

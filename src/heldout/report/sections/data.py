@@ -126,7 +126,7 @@ def _lines_of(column: ColumnDescription) -> Iterator[list[str]]:
         of_each = (column.numbers, column.numbers_of_events, column.numbers_of_others)
         yield ["median", *map(_quartiles, of_each)]
     elif column.dates is not None:
-        yield ["dates", " to ".join(column.dates), "", ""]
+        yield [" to ".join(column.dates), "", "", ""]
     elif column.kind == "text":
         yield ["text", "", "", ""]
     all_events = column.events or 0
