@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 from learners import Linear
 from measuring import table
+from sklearn.ensemble import RandomForestClassifier
 
 import heldout
 from heldout.analysis.inference.comparison import comparisons
@@ -39,6 +40,10 @@ CASES = {
 }
 
 
+def forest(columns):
+    return heldout.Prepared(RandomForestClassifier(20), columns=columns)
+
+
 def told_apart(
     edge,
     number,
@@ -65,10 +70,7 @@ def told_apart(
     if nested:
         signal, columns = X[:, 0] + (edge - 1) / 2 * X[:, 3], [[0, 1, 2], [0, 1, 2, 3]]
     y = intercept + signal + rng.logistic(size=rows)
-    models = {
-        str(k): heldout.Prepared("forest", columns=own) if forests else Linear(columns=own)
-        for k, own in enumerate(columns)
-    }
+    models = {str(k): (forest if forests else Linear)(columns=own) for k, own in enumerate(columns)}
     roles = {role: group if role == "groups" else np.arange(rows)} if role else {}
     y = y if metric == "rmse" else (y > 0).astype(int)
     result = heldout.evaluate(

@@ -40,6 +40,15 @@ class Setting(NamedTuple):
 
 DEVELOPED = [
     # Independent rows
+    Setting("linear", 400, "neighbours"),
+    Setting("non-linear", 450, "tree"),
+    Setting("10% prevalence", 900),
+    Setting("many features", 180),
+    Setting("regression, many features", 200),
+    Setting("heavy tails", 500),
+    Setting("ames", 450),
+    Setting("concrete", 250),
+    Setting("diamonds", 400),
     Setting("linear", 60),
     Setting("linear", 200, "stump"),
     Setting("non-linear", 200, "tree"),
@@ -60,6 +69,15 @@ DEVELOPED = [
     Setting("ames", 300),
     Setting("chicago", 250),
     # One repeat
+    Setting("linear", 500, scheme="10 folds"),
+    Setting("linear", 400, "tree", "5 folds"),
+    Setting("non-linear", 500, "tree", "10 folds"),
+    Setting("segment", 500, "tree", "5 folds"),
+    Setting("letter", 900, scheme="5 folds"),
+    Setting("10% prevalence", 700, scheme="5 folds"),
+    Setting("regression", 250, scheme="5 folds"),
+    Setting("concrete", 300, "tree", "5 folds"),
+    Setting("ames", 400, scheme="5 folds"),
     Setting("non-linear", 300, "tree", "5 folds"),
     Setting("linear", 200, scheme="3 folds"),
     Setting("linear", 1000, scheme="5 folds"),
@@ -70,6 +88,10 @@ DEVELOPED = [
     Setting("chicago", 400, "tree", "5 folds"),
     Setting("regression, groups of 5", 400, scheme="5 folds"),
     # Other schemes
+    Setting("linear", 600, scheme="holdout"),
+    Setting("regression", 350, scheme="bootstrap"),
+    Setting("linear", 220, scheme=".632+"),
+    Setting("regression", 120, scheme="leave-one-out"),
     Setting("10% prevalence", 500, scheme="holdout"),
     Setting("regression", 300, scheme="holdout"),
     Setting("linear", 250, scheme="bootstrap"),
@@ -82,10 +104,13 @@ DEVELOPED = [
     Setting("linear", 80, scheme="leave-one-out"),
     Setting("regression", 80, scheme="leave-one-out"),
     # Weights and costs
+    Setting("weights", 800),
     Setting("weights", 500),
     Setting("regression, weights", 300),
     Setting("rare dear misses", 400),
     # Groups
+    Setting("groups of 5", 400, scheme="5 folds"),
+    Setting("20 sites", 800),
     Setting("5 sites", 500),
     Setting("8 unlike sites", 400),
     Setting("regression, 6 unlike sites", 300),
@@ -96,6 +121,11 @@ DEVELOPED = [
     Setting("groups of 5", 600),
     Setting("regression, groups of 5", 500),
     # Time, and both
+    Setting("panel of 12 periods", 720),
+    Setting("regression, 40 uneven periods", 2000, scheme="holdout"),
+    Setting("24 uneven periods", 1200),
+    Setting("regression, series", 1500, scheme="gap"),
+    Setting("drift", 750),
     Setting("regression, panel of 12 periods", 1200),
     Setting("regression, trend", 400),
     Setting("drift", 500),
@@ -107,6 +137,9 @@ DEVELOPED = [
     Setting("regression, panel of 8 periods", 640),
     Setting("regression, panel of 40 periods", 1200),
     # Fixed predictions
+    Setting("10% prevalence", 700, design="score"),
+    Setting("heavy tails", 400, design="score"),
+    Setting("copies", 450, design="test"),
     Setting("rare dear misses", 300, design="score"),
     Setting("5 sites", 500, design="score"),
     Setting("linear", 150, design="score"),
@@ -129,53 +162,6 @@ DEVELOPED = [
     Setting("drift", 500, "best of 30", chooser="log_loss"),
     Setting("regression", 100, "best of 30", "5 folds", chooser="r2"),
     # Copies, a time limit, one period, and coefficients
-    Setting("copies", 600),
-    Setting("regression, copies", 600, "tree"),
-    Setting("regression, 10 uneven periods", 1000, design="time limit"),
-    Setting("regression, 40 uneven periods", 4000, design="next period"),
-    Setting("linear", 300, design="coefficients"),
-]
-
-CONFIRMED = [
-    # Independent rows
-    Setting("linear", 400, "neighbours"),
-    Setting("non-linear", 450, "tree"),
-    Setting("10% prevalence", 900),
-    Setting("many features", 180),
-    Setting("regression, many features", 200),
-    Setting("heavy tails", 500),
-    Setting("ames", 450),
-    Setting("concrete", 250),
-    Setting("diamonds", 400),
-    # One repeat
-    Setting("linear", 500, scheme="10 folds"),
-    Setting("linear", 400, "tree", "5 folds"),
-    Setting("non-linear", 500, "tree", "10 folds"),
-    Setting("segment", 500, "tree", "5 folds"),
-    Setting("letter", 900, scheme="5 folds"),
-    Setting("10% prevalence", 700, scheme="5 folds"),
-    Setting("regression", 250, scheme="5 folds"),
-    Setting("concrete", 300, "tree", "5 folds"),
-    Setting("ames", 400, scheme="5 folds"),
-    # Other schemes
-    Setting("linear", 600, scheme="holdout"),
-    Setting("regression", 350, scheme="bootstrap"),
-    Setting("linear", 220, scheme=".632+"),
-    Setting("regression", 120, scheme="leave-one-out"),
-    # Weights, groups and time
-    Setting("weights", 800),
-    Setting("20 sites", 800),
-    Setting("groups of 5", 400, scheme="5 folds"),
-    Setting("drift", 750),
-    Setting("regression, series", 1500, scheme="gap"),
-    Setting("24 uneven periods", 1200),
-    Setting("regression, 40 uneven periods", 2000, scheme="holdout"),
-    Setting("panel of 12 periods", 720),
-    # Fixed predictions
-    Setting("10% prevalence", 700, design="score"),
-    Setting("heavy tails", 400, design="score"),
-    Setting("copies", 450, design="test"),
-    # Copies, a time limit, one period, and coefficients
     Setting("copies", 900, "tree", "5 folds"),
     Setting("regression, copies", 900),
     Setting("24 uneven periods", 2400, design="time limit"),
@@ -186,4 +172,54 @@ CONFIRMED = [
     Setting("many features", 400, design="coefficients"),
     Setting("regression", 60, design="coefficients"),
     Setting("heavy tails", 200, design="coefficients"),
+    Setting("copies", 600),
+    Setting("regression, copies", 600, "tree"),
+    Setting("regression, 10 uneven periods", 1000, design="time limit"),
+    Setting("regression, 40 uneven periods", 4000, design="next period"),
+    Setting("linear", 300, design="coefficients"),
+]
+
+CONFIRMED = [
+    # Independent rows
+    Setting("linear", 350),
+    Setting("five classes", 300, "tree"),
+    Setting("near-perfect", 400),
+    Setting("regression, many features", 140),
+    Setting("heavy tails", 320),
+    Setting("ames", 600),
+    Setting("concrete", 200, "tree"),
+    Setting("chicago", 350, "neighbours"),
+    # One repeat
+    Setting("linear", 700, scheme="5 folds"),
+    Setting("non-linear", 650, "tree", "5 folds"),
+    Setting("linear", 300, "stump", "10 folds"),
+    Setting("letter", 450, "tree", "10 folds"),
+    Setting("segment", 350, scheme="5 folds"),
+    Setting("regression", 500, scheme="10 folds"),
+    Setting("diamonds", 500, "tree", "5 folds"),
+    Setting("concrete", 400, "neighbours", "5 folds"),
+    # Other schemes
+    Setting("regression", 450, scheme="holdout"),
+    Setting("10% prevalence", 450, scheme="bootstrap"),
+    Setting("linear", 100, scheme="leave-one-out"),
+    # Weights, groups and time
+    Setting("regression, weights", 600),
+    Setting("groups of 20", 800),
+    Setting("regression, 12 unlike sites", 600),
+    Setting("regression, drift", 900),
+    Setting("regression, 10 uneven periods", 800),
+    Setting("panel of 24 periods", 1440),
+    # Fixed predictions
+    Setting("linear", 450, design="score"),
+    Setting("regression, copies", 540, design="test"),
+    # Copies, a time limit, one period, and coefficients
+    Setting("copies", 750, "neighbours"),
+    Setting("regression, copies", 1350, "tree", "5 folds"),
+    Setting("24 uneven periods", 3600, design="time limit"),
+    Setting("regression, 10 uneven periods", 1500, design="time limit"),
+    Setting("24 uneven periods", 7200, design="next period"),
+    Setting("regression, 40 uneven periods", 2400, design="next period"),
+    Setting("linear", 150, design="coefficients"),
+    Setting("10% prevalence", 900, design="coefficients"),
+    Setting("regression", 120, design="coefficients"),
 ]

@@ -127,21 +127,8 @@ class TestOverlappingLabels:
 
     def test_the_flag_that_it_advises_settles_it(self, rng, cli):
         self.table(rng, 24).to_csv("t.csv", index=False)
-        flags = [
-            "--target",
-            "y",
-            "--time",
-            "c2",
-            "--models",
-            "linear",
-            "--gap",
-            "24",
-            "--jobs",
-            "1",
-            "--out",
-            "run",
-        ]
-        cli("evaluate", "t.csv", *flags)
+        flags = ["--target", "y", "--time", "c2", "--models", "linear", "--jobs", 1]
+        cli("evaluate", "t.csv", *flags, "--gap", 24, "--out", "run")
         assert "with a gap of 24" in words_of(h.load("run"))
         assert "overlapping-labels" not in codes(h.load("run"))
 

@@ -121,6 +121,7 @@ def test_saved_tables_hold_plain_numbers(target):
     np.testing.assert_allclose(figures, own[["estimate", "lower", "upper"]])
     for name, table in tables.items():
         cells = table.select_dtypes(exclude="number").stack().dropna().astype(str)
+        cells = cells[~cells.str.match(r"\d{4}-")]  # dates
         assert not cells.str.fullmatch(r"'?[-+<\d.,%() ]+( (to|of) [-+\d.,%() ]+| m?s)?").any(), (
             name
         )
