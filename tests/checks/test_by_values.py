@@ -45,6 +45,16 @@ class TestEntities:
             in words_of(result)
         )
 
+    def test_a_gate_is_not_passed_on_the_scores_that_were_refuted(self, rng, cli):
+        who = np.repeat(range(60), 6)
+        frame = pd.DataFrame({"c1": [f"k{k}z" for k in who], "y": 5 * rng.normal(size=60)[who]})
+        frame.assign(y=frame.y + rng.normal(size=360), c2=1.0 * who % 2).to_csv(
+            "t.csv", index=False
+        )
+        flags = ["--target", "y", "--models", "linear", "--cv", 3, "--jobs", 1]
+        for requirement in ("rmse<=2.5", "mae<=2.5"):
+            cli("evaluate", "t.csv", *flags, "--require", requirement, code=3)
+
     def test_a_threefold_error_is_no_note_whatever_the_column_is(self, rng):
         kind = rng.integers(60, size=900)
         frame = pd.DataFrame({"c1": [f"k{k}z" for k in kind], "c2": rng.normal(size=900)})

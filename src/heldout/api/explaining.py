@@ -13,14 +13,19 @@ from scipy import sparse
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.api.compete import Contest
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features, column_names
+from heldout.dataset.features import column_names
 from heldout.diagnosis.selection import selection_curve, selects_forward
 from heldout.engine.crossfit import refit
 from heldout.engine.jobs import single_threaded
 from heldout.engine.kept import SplitModel
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, describe
-from heldout.explain.background import background_rows, off_the_mean, representative_rows
+from heldout.explain.background import (
+    ROWS,
+    balanced_rows,
+    moments_of_predictions,
+    representative_rows,
+)
 from heldout.explain.components import components_of
 from heldout.explain.effects import effects_of
 from heldout.explain.importance import find_drivers
@@ -73,9 +78,9 @@ class Explaining:
         ranked = column_names(data.X)[:MOST_EFFECTS]
         if drivers is not None:
             ranked = [row.column for row in drivers.importance]
-        predictions = attempt("effects", partial(off_the_mean, self.model, data, pool))
-        rows = background_rows(data.X, pool, ranked, predictions)
-        background = features_for(self.model, data.take(rows))
+        predictions = attempt("effects", partial(moments_of_predictions, self.model, data, pool))
+        rows = balanced_rows(data.X, pool, ranked, predictions)
+        background = features_for(self.model, data.take(rows[:ROWS]))
         equations = {
             name: attempt(f"coefficients of {name}", partial(self._equation, name))
             for name, procedure in self.procedures.items()
@@ -84,7 +89,7 @@ class Explaining:
         effects = attempt("effects", partial(self._effects, ranked[:MOST_EFFECTS], pool, rows))
         explanation = Explanation(
             output=output_of(self.board.cases(self.board.best).predicted, data.target),
-            typical=attempt("effects", partial(self._typical, background)) or [],
+            typical=attempt("effects", partial(self._typical, rows)) or [],
             drivers=drivers,
             effects=effects or [],
             equations={name: each for name, each in equations.items() if each is not None},
@@ -112,9 +117,9 @@ class Explaining:
             self.board, self.data, self.splits, models, MOST_COLUMNS_SHUFFLED, runner
         )
 
-    def _typical(self, background: Features) -> list[float]:
-        target = self.data.target
-        return outputs(self.model.predict(background, target), target).mean(axis=0).tolist()
+    def _typical(self, rows: np.ndarray) -> list[float]:
+        predicted = self.model.predict_rows(self.data, rows)
+        return outputs(predicted, self.data.target).mean(axis=0).tolist()
 
     def _effects(self, columns: list[str], pool: np.ndarray, rows: np.ndarray) -> list[Effect]:
         effects = effects_of(self.model, self.data, columns, pool, rows)

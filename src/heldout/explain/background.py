@@ -16,7 +16,9 @@ ROWS = 100
 POOL = 2_000
 ROWS_FOR_THE_MEAN = 8_000
 BALANCED_COLUMNS = 10
-WEIGHT_OF_THE_PREDICTION = 4
+WEIGHT_OF_THE_PREDICTION = 3
+HEAVY_TAILS, ROWS_FOR_HEAVY_TAILS = 8, 600
+"""The kurtosis of the predictions from which effects are taken over so many rows."""
 
 
 def representative_rows(data: Dataset, most: int = POOL) -> np.ndarray:
@@ -26,32 +28,38 @@ def representative_rows(data: Dataset, most: int = POOL) -> np.ndarray:
     return np.random.default_rng(0).choice(len(data), most, p=data.weights / data.weights.sum())
 
 
-def off_the_mean(model: Model, data: Dataset, pool: np.ndarray) -> np.ndarray:
-    """Return how far the prediction for each row of the pool is from the mean over the table."""
+def moments_of_predictions(model: Model, data: Dataset, pool: np.ndarray) -> np.ndarray:
+    """Return how far each prediction of the pool is from the table's mean, and that size."""
     own = outputs(model.predict_rows(data, pool), data.target)
     of_all = own
     if len(data) > POOL:
         rows = representative_rows(data, ROWS_FOR_THE_MEAN)
         of_all = outputs(model.predict_rows(data, rows), data.target)
-    return (own - of_all.mean(axis=0)) / (np.sqrt(of_all.var(axis=0).sum()) or 1)
+    off = (own - of_all.mean(axis=0)) / (np.sqrt(of_all.var(axis=0).sum()) or 1)
+    sizes = _standard(np.linalg.norm(off, axis=1))
+    return WEIGHT_OF_THE_PREDICTION * np.column_stack([off, sizes - sizes.mean()])
 
 
-def background_rows(
-    X: Features, pool: np.ndarray, most_important: list[str], off_the_mean: np.ndarray | None
+def balanced_rows(
+    X: Features, pool: np.ndarray, most_important: list[str], of_predictions: np.ndarray | None
 ) -> np.ndarray:
     """Pick rows of the pool one by one, each to bring the sample nearest to the pool's moments.
 
-    Those are the mean prediction above all, and the means, the spreads and the shares of levels of
-    the most important columns. Any first few of the rows are then balanced too.
+    Those are the moments of the predictions above all, and the means, the spreads and the shares of
+    levels of the most important columns. Any first few of the rows are then balanced too. Where a
+    few rows have most of the predictions' spread, as with a rare class, more are picked.
     """
     order = np.random.default_rng(0).permutation(len(pool))
-    pool = pool[order]
+    pool, n_rows = pool[order], ROWS
     moments = _moments(take_rows(X, pool), most_important[:BALANCED_COLUMNS])
-    if off_the_mean is not None:
-        moments = np.column_stack([moments, WEIGHT_OF_THE_PREDICTION * off_the_mean[order]])
+    if of_predictions is not None:
+        moments = np.column_stack([moments, of_predictions[order]])
+        squares = (of_predictions[:, :-1] ** 2).sum(axis=1)
+        if np.mean(squares**2) > HEAVY_TAILS * squares.mean() ** 2:
+            n_rows = ROWS_FOR_HEAVY_TAILS
     lengths, total = (moments**2).sum(axis=1), np.zeros(moments.shape[1])
     picked = []
-    for _ in range(min(ROWS, len(pool))):
+    for _ in range(min(n_rows, len(pool))):
         best = int(np.argmin(lengths + 2 * moments @ total))
         picked.append(best)
         total += moments[best]

@@ -40,7 +40,7 @@ def expected_score(summary: ResultSummary, metric: str) -> Score:
     """Return the score to expect of the chosen model, which is undefined if the run lacks it.
 
     It is corrected for the choice. A run of format 1 has that only for the metric that chose, and
-    so for one that says the same.
+    so for one that says the same. The same holds for the score of a check's refit.
     """
     undefined = Score(summary.best, metric, np.nan, np.nan, np.nan, np.nan, method="", note="")
     score = next((each for each in summary.scores_of_best() if each.metric == metric), undefined)
@@ -50,6 +50,8 @@ def expected_score(summary: ResultSummary, metric: str) -> Score:
             score, estimate=selected.estimate, lower=selected.lower, upper=selected.upper
         )
     convert = CONVERSIONS.get((summary.metric, metric))
+    if convert is None and summary.was_refitted:
+        return replace(undefined, note="a check has shown the run's own scores to be too good")
     if convert is None or np.isnan(astuple(selected)).any():
         return score
     lower, estimate, upper = sorted(
