@@ -53,6 +53,14 @@ class TestCopies:
             once, often = judge(rows).selected, judge(np.tile(rows, 5)).selected
             assert width(often) == pytest.approx(width(once), rel=0.15)
 
+    @pytest.mark.parametrize(("n_rows", "n_copies"), [(1, 100), (4, 25)])
+    def test_many_of_a_few_rows_are_found_too(self, n_rows, n_copies):
+        X, y = linear(200, classes=2, noise=100)
+        rows = np.append(np.arange(200), np.repeat(range(n_rows), n_copies))
+        result = h.evaluate("tree", X[rows], y[rows], cv=5)
+        assert result.to_dict()["splits"]["unit"] == "distinct rows"
+        assert result.selected.lower < 0.5
+
     def test_equal_rows_of_coarse_columns_are_different_cases(self):
         rng = np.random.default_rng(0)
         X = rng.integers(3, size=(900, 3))

@@ -103,3 +103,32 @@ def test_rows_without_weights_are_held_to_the_promise_without_them():
     tested = result.test(table[2_000:], "y")
     assert tested.selected.lower > 2 * result.selected.upper
     assert tested.to_dict()["promised"]["verdict"] != "worse"
+
+
+@pytest.mark.parametrize(("spread", "step"), [(5, 1), (15, 5)])
+def test_nor_is_rounding_a_measurement_coarsely_or_sorting_it(spread, step):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.normal(50, spread, 4_000).round(3)})
+    result, new = fitted(X[:2_000], rng.normal(size=2_000)), (X[2_000:] / step).round() * step
+    assert shifted(result, new) == shifted(result, new.sort_values("size")) == []
+    assert shifted(result, new + spread) == ["size"]
+
+
+def test_copies_among_the_new_rows_raise_no_alarm():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3_000, 4))
+    result = fitted(X[:2_000], X[:2_000, 0] + rng.normal(size=2_000))
+    files = np.split(X[2_000:], 10)
+    assert sum(bool(result.monitor(np.tile(rows, (5, 1))).findings) for rows in files) <= 1
+
+
+def test_the_promise_of_a_weighted_bootstrap_is_the_same_once_saved(tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 3)), rng.normal(size=400)
+    cv, weights = h.Bootstrap(5, ".632+"), rng.uniform(1, 2, 300)
+    result = h.evaluate("tree", X[:300], y[:300], cv=cv, sample_weight=weights)
+    fresh, loaded = (
+        each.test(X[300:], y[300:]).to_dict()["promised"]
+        for each in (result, h.load(result.save(tmp_path)))
+    )
+    assert fresh == loaded

@@ -114,6 +114,13 @@ class TestOrder:
         result = h.evaluate("tree", X[order], y[order], cv=5)
         assert result.selected.estimate == result.selected.naive
 
+    def test_nor_is_a_sorted_dose_or_a_large_amount_taken_for_a_time(self, rng):
+        dose, assets = np.repeat(range(1, 21), 15), rng.normal(1.5e9, 2e8, 300).round()
+        for column, y in [(dose, dose**2 / 20), (assets, assets / 1e8)]:
+            frame = pd.DataFrame({"c1": column, "c2": rng.normal(size=300)})
+            result = h.evaluate("knn", frame, y + rng.normal(size=300), cv=5)
+            assert "error" not in severities(result).values()
+
     @pytest.mark.parametrize("first", [1_600_000_000, 1_600_000_000_000])
     def test_timestamps_in_no_order(self, rng, first):
         share = rng.random(600)
@@ -168,6 +175,11 @@ class TestNoLeak:
         assert not {"target-leak", "batch-effect"} & set(
             codes(h.evaluate("linear", frame, "y", time="c2"))
         )
+
+    def test_the_last_known_value_is_that_of_the_rows_own_series(self, rng):
+        frame, series = self.sales(rng)
+        said = h.evaluate("linear", frame, "y", time="c2").predictions("baseline_last")
+        np.testing.assert_allclose(said.predicted, frame.y.groupby(series).shift()[said.row])
 
     def test_but_a_copy_of_the_target_in_a_series_is_one(self, rng):
         frame, _ = self.sales(rng)

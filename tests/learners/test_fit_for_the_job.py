@@ -12,7 +12,7 @@ from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import KFold, cross_val_predict
 
 import heldout as h
-from heldout.model.limits import Limits, limits_of
+from heldout.dataset.limits import Limits, limits_of
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(600, 3)), columns=list("abc"))
@@ -123,3 +123,15 @@ class TestTreeForARareClass:
                 self.rows[scored]
             )
             assert table[column][2] == pytest.approx(brier_score_loss(self.y[scored], proba[:, 1]))
+
+
+def test_weights_in_kg_have_no_ceiling():
+    assert limits_of(np.linspace(51, 95, 200), in_time=False) == Limits(0, None)
+
+
+def test_ranges_keep_to_the_limits_of_all_training_rows_also_once_saved(tmp_path):
+    y = SIGNAL + np.where(np.arange(600) < 6, 0, 6)  # only rows that are never tested are below 0
+    result = fitted("linear", y, cv=h.ForwardChaining())
+    said = result.predict(5 * X, level=0.9)
+    assert (said.lower < said.predicted).all()
+    assert h.load(result.save(tmp_path)).predict(5 * X, level=0.9).equals(said)

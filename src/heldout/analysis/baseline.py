@@ -16,8 +16,13 @@ from heldout.predictions import BASELINE, LAST_VALUE, Outcome, Predicted, concat
 from heldout.splits.splits import Splits
 
 
-def baseline_outcomes(data: Dataset, splits: Splits, measure: Measure) -> dict[str, Outcome]:
-    """Predict the constant that is best by ``measure`` and, with a time, the last known value."""
+def baseline_outcomes(
+    data: Dataset, splits: Splits, measure: Measure, series: np.ndarray | None = None
+) -> dict[str, Outcome]:
+    """Predict the constant that is best by ``measure`` and, with a time, the last known value.
+
+    That is each series' own, where ``series`` numbers them, or else each group's.
+    """
     constant = _Constant(data, splits, measure)
     everything = np.arange(len(data))
     trained_on = map(splits.train, range(len(splits) if splits.estimate == "optimism" else 1))
@@ -29,7 +34,9 @@ def baseline_outcomes(data: Dataset, splits: Splits, measure: Measure) -> dict[s
         )
     }
     if data.roles.time is not None:
-        outcomes[LAST_VALUE] = Outcome(_last_known(data, splits))
+        outcomes[LAST_VALUE] = Outcome(
+            _last_known(data, splits, data.roles.groups if series is None else series)
+        )
     return outcomes
 
 
@@ -90,10 +97,10 @@ class _Constant:
         return any(np.ptp(target.values[splits.test(j)]) == 0 for j in range(len(splits)))
 
 
-def _last_known(data: Dataset, splits: Splits) -> Predicted:
+def _last_known(data: Dataset, splits: Splits, series: np.ndarray | None) -> Predicted:
     """Predict for each row the latest target that lies at least the splits' gap before it.
 
-    That is its own group's where the group has one. Rows of one time count together, by their mean
+    That is its own series' where the series has one. Rows of one time count together, by their mean
     or their likeliest class. There are no probabilities: one row's class as a certainty would only
     make log loss absurd.
     """
@@ -107,7 +114,7 @@ def _last_known(data: Dataset, splits: Splits) -> Predicted:
     fallback = _typical_of(data.take(first), np.zeros(len(first), dtype=int))[0]
     predictions = np.full(len(splits.rows), fallback)
     no_groups = np.zeros(len(data), dtype=int)
-    for group in [no_groups] if data.roles.groups is None else [no_groups, data.roles.groups]:
+    for group in [no_groups] if series is None else [no_groups, series]:
         n_steps = step.max() + 1
         cells, cell_of_row = np.unique(group * n_steps + step, return_inverse=True)
         earliest = group[splits.rows] * n_steps

@@ -135,7 +135,7 @@ def _scoreboard(plan: Plan, splits: Splits, outcomes: Mapping[str, Outcome]) -> 
         raise InputError(f"No model could be fitted. {' '.join(sentences)}")
     study = Study(plan.data.target, plan.data.roles, splits, dict(outcomes), plan.data.X.shape[1])
     blends = {name: blend_outcome(blending, study) for name, blending in plan.blends.items()}
-    baselines = baseline_outcomes(plan.data, splits, plan.measure)
+    baselines = baseline_outcomes(plan.data, splits, plan.measure, plan.series)
     study = replace(study, outcomes=study.outcomes | blends | baselines)
     measured = {
         name: replace(outcome, overfit=overfit_of(study, name))

@@ -14,6 +14,7 @@ from heldout.api.blends import plan_blends
 from heldout.checks.copies import with_copies_together
 from heldout.checks.identifiers import identifiers_among
 from heldout.checks.run import muted_codes
+from heldout.checks.series import series_of
 from heldout.checks.survey import Survey
 from heldout.dataset.dataset import (
     Dataset,
@@ -72,6 +73,14 @@ class Plan:
     @property
     def seed(self) -> int:
         return self.judging.seed
+
+    @cached_property
+    def series(self) -> np.ndarray | None:
+        """Each row's series, where a time is declared and some column is the key of a panel."""
+        if self.data.roles.time is None or self.data.roles.groups is not None:
+            return None
+        found = series_of(Survey(self.data, self.aside))
+        return found.of_row if found and found.keys else None
 
     @cached_property
     def data_id(self) -> str:

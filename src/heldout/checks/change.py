@@ -9,7 +9,6 @@ from heldout.summary.findings import Refit
 
 LEAST_CHANGE = 0.1
 """As a share of the better score's distance from a perfect one: RMSE 10 to 11, AUC 0.80 to 0.78."""
-LARGE_CHANGE = 0.5
 LEAST_POINTS = 0.01
 """For a metric between fixed bounds, where near the top even a doubled distance is slight."""
 
@@ -75,8 +74,3 @@ def refuting(board: Scoreboard, trial: Scoreboard, model: str, how: str) -> Refi
     if not matters(board, promised.estimate, score.estimate):
         return None
     return Refit(how, score.estimate, score.lower, score.upper)
-
-
-def is_far_worse(board: Scoreboard, refit: Refit) -> bool:
-    """Say whether the refit's errors are so much larger that no doubt of the cause excuses them."""
-    return matters(board, board.selected.estimate, refit.estimate, LARGE_CHANGE)

@@ -33,6 +33,21 @@ def repeat_a_fine_target(copies: np.ndarray, equal_rows: np.ndarray, y: np.ndarr
     return bool(is_fine and FEWEST_SETS <= n_distinct < 0.8 * len(copies))
 
 
+def repeat_fine_values(columns: list[ColumnSample], copies: np.ndarray) -> bool:
+    """Say whether most repeated rows have two measurements that no other row has.
+
+    So many copies of a few rows would otherwise make their own columns look coarse.
+    """
+    _, first, sizes = np.unique(copies, return_index=True, return_counts=True)
+    n_own = np.zeros(len(first))
+    for column in columns:
+        if column.kind == "number" and len(column.cells) and len(column.counts) > len(first) / 2:
+            codes = column.codes[first]
+            is_a_default = column.cells.iloc[first].fillna(0).eq(0).to_numpy()
+            n_own += (np.bincount(codes + 1)[codes + 1] == 1) & ~is_a_default
+    return bool(len(first) >= FEWEST_SETS and (sizes - 1) @ (n_own >= 2) > (sizes - 1).sum() / 2)
+
+
 def _as_if_independent(columns: list[ColumnSample], codes: np.ndarray) -> bool:
     """Whether about as many rows would be equal if each column were drawn by itself."""
     rng, n_rows = np.random.default_rng(0), len(codes)

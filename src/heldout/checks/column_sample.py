@@ -92,14 +92,22 @@ class ColumnSample:
         """How many of all rows hold each distinct value."""
         return np.bincount(self.codes[self.codes >= 0])
 
+    @property
+    def has_the_size_of_timestamps(self) -> bool:
+        least, most = np.nanmin(self.values), np.nanmax(self.values)
+        return any(first < least and most < last for first, last in TIMESTAMPS)
+
     @cached_property
     def is_like_timestamps(self) -> bool:
-        """Whether its numbers are Unix times, or dates such as 20241231."""
+        """Whether its numbers are Unix times, or dates such as 20241231.
+
+        Amounts may be as large, but are neither sorted nor spread evenly.
+        """
         known = self.values[~np.isnan(self.values)]
         if self.kind != "number" or not len(known) or not np.ptp(known):
             return False
-        if any(first < known.min() and known.max() < last for first, last in TIMESTAMPS):
-            return True
+        if self.has_the_size_of_timestamps:
+            return bool((np.diff(known) >= 0).all()) or _are_spread_evenly(known)
         if not (self.is_discrete and known.min() > 1900_00_00 and known.max() < 2100_00_00):
             return False
         dates = pd.to_datetime(known.astype(int).astype(str), format="%Y%m%d", errors="coerce")
@@ -127,8 +135,14 @@ class ColumnSample:
         """Whether long numbers all differ and are spread evenly, as no measurements are."""
         if np.ptp(known) < SMALLEST_RANGE_OF_KEYS or self.counts.max() > 1:
             return False
-        is_even = kstest(known, "uniform", (known.min(), np.ptp(known))).pvalue > 1e-3
-        return bool(is_even and len(known) >= 50 and not self.is_like_timestamps)
+        return _are_spread_evenly(known) and not self.has_the_size_of_timestamps
+
+
+def _are_spread_evenly(values: np.ndarray) -> bool:
+    """Even numbers span 3.46 standard deviations. Of 50 normal ones, few span under 3.7."""
+    if len(values) < 50 or np.ptp(values) > 3.7 * values.std():
+        return False
+    return bool(kstest(values, "uniform", (values.min(), np.ptp(values))).pvalue > 1e-3)
 
 
 def sample_column(

@@ -52,18 +52,20 @@ def series_of(survey: Survey) -> Series | None:
     if roles.order is None or not np.ptp(survey.data.target.values):
         return None
     step = time_ranks(roles)
+    if len(step) * ONE_ROW_A_TIME <= step.max() + 1 and roles.groups is None:
+        return Series(survey, [], np.zeros_like(step), step)
     named = [each for each in survey.columns if each.is_discrete and len(each.cells)]
     named.sort(key=lambda column: (column.kind != "category", len(column.counts)))
     categories = [column for column in named if column.kind == "category"]
-    most_series = len(step) // FEWEST_TIMES
-    for keys in ([], *([column] for column in named), categories):
-        parts = [column.codes for column in keys] or [
-            0 * step if roles.groups is None else roles.groups
-        ]
-        of_row = pd.MultiIndex.from_arrays(parts).factorize()[0] if len(parts) > 1 else parts[0] + 1
-        n_series = len(np.unique(of_row))
-        if not ONE_ROW_A_TIME * len(step) / (step.max() + 1) <= n_series <= most_series:
-            continue
-        if len(pd.unique(of_row * (step.max() + 1) + step)) >= ONE_ROW_A_TIME * len(step):
-            return Series(survey, keys, of_row, step)
+    fewest, most = ONE_ROW_A_TIME * len(step) / (step.max() + 1), len(step) // FEWEST_TIMES
+    singles = ([column] for column in named if fewest <= len(column.counts) + 1 <= most + 1)
+    for keys in ([], *singles, categories):
+        of_row = np.zeros_like(step) if keys or roles.groups is None else roles.groups
+        for column in keys:
+            if of_row.max() < most:
+                of_row = pd.factorize(of_row * (len(column.counts) + 1) + column.codes)[0]
+        if fewest <= of_row.max() + 1 <= most:
+            n_cells = len(pd.unique(of_row * (step.max() + 1) + step))
+            if n_cells >= ONE_ROW_A_TIME * len(step):
+                return Series(survey, keys, of_row, step)
     return None

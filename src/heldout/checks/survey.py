@@ -8,7 +8,12 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from heldout.checks.association import line_r2, max_correlations, neighbours_r2
-from heldout.checks.coarse_rows import are_all_repeated, are_equal_by_chance, repeat_a_fine_target
+from heldout.checks.coarse_rows import (
+    are_all_repeated,
+    are_equal_by_chance,
+    repeat_a_fine_target,
+    repeat_fine_values,
+)
 from heldout.checks.column_sample import ColumnSample, sample_column
 from heldout.dataset.cells import column_kinds, named_columns, row_hashes
 from heldout.dataset.dataset import Dataset
@@ -108,6 +113,8 @@ class Survey:
     def copies_are_chance(self) -> bool:
         """Whether rows that are equal in their targets too are still different cases."""
         if are_all_repeated(self.copies) or not self.repeats_by_chance:
+            return False
+        if repeat_fine_values(self.features_without_identifiers, self.copies):
             return False
         return not repeat_a_fine_target(self.copies, self.equal_rows, self.data.target.values)
 

@@ -123,10 +123,11 @@ class Dataset:
     def take_copies(self, rows: np.ndarray) -> "Dataset":
         """Rows that may repeat. Copies form a group, so that no inner split parts them."""
         taken = self.take(rows)
-        if self.roles.groups is not None or self.roles.order is not None:
+        if self.roles.order is not None or np.bincount(rows).max() == 1:
             return taken
-        repeated = np.bincount(rows).max() > 1
-        return replace(taken, roles=replace(taken.roles, groups=rows)) if repeated else taken
+        if self.roles.groups is not None:
+            return replace(taken, roles=replace(taken.roles, drawn_from=rows))
+        return replace(taken, roles=replace(taken.roles, groups=rows))
 
     def renumbered(self) -> "Dataset":
         """The rows as if there were no others: only their own classes and groups have numbers.

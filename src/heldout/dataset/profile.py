@@ -21,12 +21,13 @@ from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.features import Features, column_names, has_names, numbered, take_rows
 from heldout.dataset.input_spec import InputSpec
 from heldout.dataset.likeness import Layout, Likeness
+from heldout.dataset.limits import Limits, limits_of
 from heldout.dataset.novelty import Novelty
 from heldout.dataset.roles import Roles
+from heldout.dataset.rounding import without_rounding
 
 BINS = 10
 MOST_CATEGORIES = 100
-FINE_DIGIT = 1e-3
 ONLY_GAPS_COUNT = ("date", "text")
 MOST_ROWS = 20_000
 MOST_COLUMNS = 500
@@ -68,7 +69,9 @@ class Histogram:
         """Return the position in ``counts`` at which each cell would count."""
         values = _values(cells, self.kind)
         if self.kind == "number" and len(self.bins) > 1:
-            values = _without_rounding(np.asarray(values), self.bins)
+            inner = np.array(self.counts[1:-2])
+            has_no_ties = len(inner) == BINS and inner.max() < 1.25 * inner.min() + 3
+            values = without_rounding(np.asarray(values), self.bins, is_continuous=has_no_ties)
         return _bin_of(values, self.bins)
 
     def share_far_outside(self, cells: pd.Series) -> float:
@@ -103,6 +106,14 @@ class Profile:
     """The hash of each row without its target, in the rows' order. Format 1 has none."""
 
     stored_layout: Layout | None = None
+    stored_limits: Limits | None = None
+
+    @property
+    def limits(self) -> Limits:
+        """What a number to predict can be. Before format 3, only its sign is known."""
+        if self.stored_limits is not None or self.target.kind != "number":
+            return self.stored_limits or Limits()
+        return Limits(0.0) if np.nextafter(self.target.bins[0], np.inf) >= 0 else Limits()
 
     @property
     def layout(self) -> Layout:
@@ -143,6 +154,7 @@ def profile_of(data: Dataset, source: Source, identifiers: Collection[str]) -> P
         groups=group_hashes(source),
         unlabelled_rows=unlabelled,
         stored_layout=Layout.of(data.roles, len(data)),
+        stored_limits=None if data.target.n_classes else _limits(data),
     )
 
 
@@ -173,6 +185,10 @@ def _typical_target(data: Dataset) -> list[float]:
     if data.target.classes is None:
         return [float(np.average(data.target.values, weights=data.weights))]
     return data.target.shares(data.weights).tolist()
+
+
+def _limits(data: Dataset) -> Limits:
+    return limits_of(data.target.values, in_time=data.roles.order is not None) or Limits()
 
 
 def _last_time(time: np.ndarray | None) -> str | float | None:
@@ -213,22 +229,6 @@ def _summaries(bin_of_row: np.ndarray, kind: ColumnKind, missing_bin: int) -> np
     ranks = np.zeros(len(bin_of_row))
     ranks[is_known] = rankdata(bin_of_row[is_known]) - (is_known.sum() + 1) / 2
     return np.column_stack([ranks, np.abs(ranks)])
-
-
-def _without_rounding(values: np.ndarray, bins: list[float]) -> np.ndarray:
-    """Put each value on the edge from which it differs only by the rounding of either."""
-    edges = np.array([np.nextafter(bins[0], np.inf), *bins[1:]])  # from the least value on
-    nearest = edges[np.searchsorted(edges[:-1] / 2 + edges[1:] / 2, np.nan_to_num(values))]
-    of_edges = _last_digit(edges)  # which may all be round by chance, and so count only if fine
-    slack = max(_last_digit(values), of_edges if of_edges <= FINE_DIGIT else 0) / 2
-    of_six_digits = np.minimum(6e-6 * np.abs(nearest), 1e-3 * edges[-1] - 1e-3 * edges[0])
-    return np.where(np.abs(values - nearest) < np.maximum(slack, of_six_digits), nearest, values)
-
-
-def _last_digit(values: np.ndarray) -> float:
-    """Return the unit of the last decimal that these numbers are rounded to, or 0."""
-    first = values[np.abs(values) < 1e15][:1_000]
-    return next((10.0**-d for d in range(10) if np.array_equal(first, first.round(d))), 0.0)
 
 
 def _values(cells: pd.Series, kind: ColumnKind) -> np.ndarray | pd.Categorical:

@@ -27,6 +27,8 @@ class Roles:
     """Each row's place in its table, where no time is declared and the rows are in time order."""
     zone: str | None = None
     """The time zone in which times are shown."""
+    drawn_from: np.ndarray | None = None
+    """For a bootstrap sample of whole groups, the row of the table that each row is a copy of."""
     of_copies: bool = False
     """Whether the groups were not declared, and are the sets of rows that copy each other."""
 

@@ -13,10 +13,10 @@ from sklearn.linear_model import GammaRegressor
 from sklearn.preprocessing import SplineTransformer
 
 from heldout.analysis.inference.statistic import cases_of
+from heldout.dataset.limits import Limits
 from heldout.digits import percent
 from heldout.errors import InputError, count
 from heldout.metrics.measure import Cases, effective_size
-from heldout.model.limits import Limits, limits_of
 from heldout.predictions import Predicted, Study
 from heldout.splits.splits import at_most
 
@@ -35,17 +35,15 @@ class Conformal:
     cases: Cases
     n_rows: float
     """The effective number of distinct rows among them."""
-    limits: Limits | None
+    limits: Limits
     """What a number to predict can be."""
     rows_of_class: np.ndarray
     """The effective number of distinct rows of each class."""
 
     @classmethod
-    def of(cls, study: Study, model: str) -> "Conformal":
+    def of(cls, study: Study, model: str, limits: Limits) -> "Conformal":
         cases = cases_of(study, study.splits.rows, study.outcomes[model].held_out)
-        once, limits = cases_of(study, study.splits.tested, Predicted()), None
-        if study.target.classes is None:
-            limits = limits_of(once.target.values, in_time=study.roles.order is not None)
+        once = cases_of(study, study.splits.tested, Predicted())
         of_class = [once.weights[once.target.values == k] for k in range(study.target.n_classes)]
         sizes = np.array([effective_size(each) if each.any() else 0.0 for each in of_class])
         return cls(cases, effective_size(once.weights), limits, sizes)
@@ -72,7 +70,7 @@ class Conformal:
             max(0, _quantile(side * errors, self.cases.weights, self.n_rows, (1 + level) / 2))
             for side in (-1, 1)
         )
-        scale, (least, most) = self.scale(pred), (self.limits or Limits()).ends
+        scale, (least, most) = self.scale(pred), self.limits.ends
         # A user's own model may predict what cannot occur. Its range still holds its prediction.
         lower = np.minimum(np.maximum(pred - below * scale, least), pred)
         upper = np.maximum(np.minimum(pred + above * scale, most), pred)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.digits import percent
+from heldout.digits import percent, significant
 from heldout.explain.conformal import Conformal
 from heldout.summary.set_up import RoleColumns
 
@@ -15,6 +15,9 @@ def _sentences(conformal: Conformal, level: float, roles: RoleColumns) -> Iterat
     cases = conformal.cases
     if cases.target.classes is None:
         yield f"The ranges hold about {percent(level)} of rows like those of training, on average."
+        for side, limit in (("below", conformal.limits.lower), ("above", conformal.limits.upper)):
+            if limit is not None:
+                yield f"None reaches {side} {significant(limit)}, as no target of training did."
     else:
         yield (
             f"The possible classes hold about {percent(level)} or more of each class's rows, if "

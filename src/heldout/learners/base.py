@@ -6,9 +6,9 @@ from dataclasses import astuple, dataclass, field
 from typing import Any, ClassVar, Self
 
 from heldout.dataset.dataset import Dataset
+from heldout.dataset.limits import Limits, limits_of
 from heldout.dataset.roles import Roles
 from heldout.dataset.target import Target
-from heldout.model.limits import Limits, limits_of
 from heldout.model.model import Learned
 from heldout.tuning.grid import Settings
 

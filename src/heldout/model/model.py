@@ -12,12 +12,12 @@ from heldout.dataset.column import Column
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features, take_columns, take_rows
 from heldout.dataset.input_spec import InputSpec
+from heldout.dataset.limits import Limits
 from heldout.dataset.new_rows import read_as_trained
 from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.foreign.details import without_wrappers
 from heldout.model.decision import Decision
-from heldout.model.limits import Limits
 from heldout.model.mixing import mix
 from heldout.model.predictors.base import BasePredictor
 from heldout.model.predictors.basis import Additive, Radial
@@ -225,7 +225,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         if numbers is not None and not np.isfinite(numbers).all():
             raise InputError("Its predictions hold NaN or infinity.")
         if self.learned.limits is not None:
-            predicted = self.learned.limits.hold(predicted)
+            predicted = Predicted(self.learned.limits.hold(predicted.pred))
         if self.decision is not None:
             predicted = self.decision.apply(predicted, self.target)
         return in_classes_of(target, predicted, self.target)

@@ -1,5 +1,7 @@
 """Whether the predictions have shifted, and how far a column's shift moves them."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -42,6 +44,8 @@ def prediction_shift(
     old_layout = Layout.of(old_roles, len(before))
     likeness, of_targets = Likeness.of(before, old_roles), Likeness.of(actual, old_roles)
     old_effect = max(likeness.design_effect(old_layout), of_targets.design_effect(old_layout))
+    if roles.of_copies:
+        likeness = replace(likeness, in_group=1.0)
     new_effect = likeness.design_effect(Layout.of(roles, len(now), like=old_layout))
     n_old, n_new = (
         effective_size(old_weights) / old_effect,

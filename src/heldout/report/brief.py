@@ -191,3 +191,5 @@ def _drivers(summary: ResultSummary) -> Iterator[str]:
     largest = [row.column + directions.get(row.column, "") for row in clear[:MOST_DRIVERS]]
     subject = f"The {output_name(summary)}" if has_one_output else "It"
     yield f"{subject} depends most on {series(largest)}."
+    if unsure := [row.column for row in clear[:MOST_DRIVERS] if not row.lower > 0]:
+        yield f"The rows are too few to be sure of {series(unsure)}."

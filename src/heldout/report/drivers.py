@@ -28,10 +28,10 @@ def importances_in(summary: Summary) -> tuple[list[Importance], list[JointImport
 
 
 def ranked_drivers(summary: Summary) -> tuple[list[Importance], list[Importance]]:
-    """Return what clearly matters and then all other columns, each with the largest first.
+    """Return the drivers down to the last that clearly matters, and then all other columns.
 
-    Every sentence, table and figure has them in this order. Columns that are alike and clearly
-    matter together count as one driver; each of them alone is among the others.
+    Every sentence, table and figure has them in this order, which is by size. Columns that are
+    alike and clearly matter together count as one driver; each of them alone is among the others.
     """
     alone, together = importances_in(summary)
     clusters, clustered = [], set()
@@ -40,9 +40,10 @@ def ranked_drivers(summary: Summary) -> tuple[list[Importance], list[Importance]
         name = f"{first} (with {count(len(cluster.columns) - 1, 'column')} like it)"
         clusters.append(Importance(name, cluster.estimate, cluster.lower, cluster.upper))
         clustered.update(cluster.columns)
-    clear = [row for row in alone if row.lower > 0 and row.column not in clustered]
-    others = [row for row in alone if row not in clear]
-    return sorted([*clusters, *clear], key=lambda row: -row.estimate), others
+    singles = (row for row in alone if row.column not in clustered)
+    ranked = sorted([*clusters, *singles], key=lambda row: -row.estimate)
+    n_drivers = max((place for place, row in enumerate(ranked, 1) if row.lower > 0), default=0)
+    return ranked[:n_drivers], [row for row in alone if row not in ranked[:n_drivers]]
 
 
 def effects_in(summary: Summary, *, of_text: bool) -> list[Effect]:

@@ -12,12 +12,15 @@ from msgspec import structs
 
 from heldout.analysis.tables.subgroups import period_of_row
 from heldout.checks import far_values
+from heldout.checks.copies import with_copies_together
 from heldout.checks.new_rows.new_column import NewColumn
 from heldout.checks.new_rows.shift import new_columns, shifts_among
+from heldout.dataset.dataset import Dataset
 from heldout.dataset.far_values import far_cells
 from heldout.dataset.features import Features, as_features, as_frame, index_of, take_rows
 from heldout.dataset.fingerprint import digest
 from heldout.dataset.roles import Roles, read_roles
+from heldout.dataset.target import Target
 from heldout.errors import InputError, count
 from heldout.explain.output import outputs
 from heldout.monitoring.expected import UNKNOWN, Forecast
@@ -107,6 +110,7 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
         if isinstance(values, str):
             raise InputError(f"The rows have no column {values!r} to take as {role}.")
     roles = read_roles(X.shape[0], **by_role).in_zone(run.study.roles.zone)
+    roles = with_copies_together(Dataset(X, Target(np.zeros(X.shape[0])), roles)).roles
     position = _positions_in_training(run, rows)
     predicted, is_held_out = with_held_out_predictions(predicted, position, run.study, run.best)
     new = _NewRows(run, X, predicted, roles, is_held_out)

@@ -12,6 +12,7 @@ from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.dataset.roles import Roles
 from heldout.digits import Estimate
 from heldout.metrics.measure import Measure
+from heldout.predictions import Study
 from heldout.results.run import Run
 from heldout.summary.scores import Promise, Score
 
@@ -31,8 +32,10 @@ class Promised:
         stored = expected_score(summary, self.measure.name)
         if self.has_weights or summary.roles.sample_weight is None or np.isnan(stored.estimate):
             return stored
-        own, optimism = self._board.score(summary.best, self.measure), self.optimism
-        ends = np.clip(np.subtract([own.estimate, own.lower, own.upper], optimism), *self._bounds)
+        weighted = self._board_of(self.run.study).statistic(summary.best).estimate
+        own = self._board.score(summary.best, self.measure)
+        correction = stored.estimate - self.measure.shown(weighted)
+        ends = np.clip(np.add([own.estimate, own.lower, own.upper], correction), *self._bounds)
         return structs.replace(own, estimate=ends[0], lower=ends[1], upper=ends[2])
 
     @property
@@ -52,10 +55,17 @@ class Promised:
     @cached_property
     def _board(self) -> Scoreboard:
         """The held-out predictions, on the same footing as the new rows."""
-        study, summary = self.run.study, self.run.summary
+        study = self.run.study
         if not self.has_weights:
             study = replace(study, roles=replace(study.roles, weights=None))
-        return Scoreboard(study, self.measure, Judging(summary.level, summary.seed))
+        return self._board_of(study)
+
+    def _board_of(self, study: Study) -> Scoreboard:
+        """A bootstrap is scored out of bag, since a stored run has no other predictions."""
+        study = replace(study, splits=replace(study.splits, estimate="oob"))
+        return Scoreboard(
+            study, self.measure, Judging(self.run.summary.level, self.run.summary.seed)
+        )
 
     def for_so_long(self, length: float | None, level: float) -> Score:
         """Return the promise for a stretch of so many distinct times; for None, that of the mean.

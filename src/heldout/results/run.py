@@ -79,7 +79,7 @@ class Run(ABC):
 
     @property
     def conformal(self) -> Conformal:
-        return Conformal.of(self.study, self.best)
+        return Conformal.of(self.study, self.best, training_of(self)[1].limits)
 
     @property
     def measure(self) -> Measure:

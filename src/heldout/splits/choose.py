@@ -85,7 +85,7 @@ def without_few_groups(data: Dataset) -> Dataset:
     between = outcomes.groupby(roles.groups).transform("mean").var().sum()
     if between > outcomes.var().sum() / 2:
         return data
-    return replace(data, roles=replace(roles, groups=None))
+    return replace(data, roles=replace(roles, groups=roles.drawn_from))
 
 
 def goes_forward(cv: Any) -> bool:

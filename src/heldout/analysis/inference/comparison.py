@@ -63,7 +63,7 @@ def unbeaten_baselines(rows: Sequence[Comparison], sign: int, level: float) -> l
 
 
 def _is_within(row: Comparison, margin: float | None) -> bool:
-    if row.method == Method.EXACT:
+    if row.lower == row.upper == 0:
         return True
     return margin is not None and -margin < row.lower <= row.upper < margin
 

@@ -8,6 +8,7 @@ import numpy as np
 from heldout.analysis.inference.units import FEWEST_ROWS_A_PERIOD
 from heldout.analysis.inference.variance import Variance
 from heldout.analysis.scoreboard import Scoreboard
+from heldout.analysis.tables.subgroups import MOST_PERIODS
 from heldout.dataset.roles import Roles
 from heldout.digits import Estimate
 from heldout.summary.scores import NextPeriod
@@ -57,8 +58,9 @@ class PastPeriods:
         return len(np.unique(roles.time))
 
     def next_period(self, promise: Estimate, level: float) -> NextPeriod | None:
-        """Describe one time if that has rows enough for a score, and else one split's period."""
-        length = 1.0 if self.rows_a_time >= FEWEST_ROWS_A_PERIOD else self.length_of_split
+        """Describe one time if that has rows enough for a score, and else a listed period."""
+        n_listed = np.clip(len(self._age) // FEWEST_ROWS_A_PERIOD, USUAL_STRETCHES, MOST_PERIODS)
+        length = 1 if self.rows_a_time >= FEWEST_ROWS_A_PERIOD else max(1, self.n_times // n_listed)
         ends = self.range_of(length, promise, level)
         return ends and NextPeriod(*ends, round(length * self.rows_a_time))
 

@@ -61,7 +61,10 @@ def expected_score(summary: ResultSummary, metric: str) -> Score:
 
 
 def optimism_in(summary: ResultSummary, metric: str) -> float:
-    """Return the chosen model's score on the leaderboard, less the score to expect of it."""
+    """Return the chosen model's score on the leaderboard, less what the choice leaves of it."""
     own = (each for each in summary.scores if (each.model, each.metric) == (summary.best, metric))
     naive = next((each.estimate for each in own), np.nan)
-    return float(np.nan_to_num(naive - expected_score(summary, metric).estimate))
+    expected = (
+        summary.expected_score(metric) if summary.was_refitted else expected_score(summary, metric)
+    )
+    return 0.0 if expected is None else float(np.nan_to_num(naive - expected.estimate))

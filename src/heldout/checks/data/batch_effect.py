@@ -80,8 +80,8 @@ def _finding(column: ColumnSample, strength: float, severity: Severity, so: str)
         f"The target is associated with {quote(column.name)} (Cramér's V {strength:.2f}, where 1 "
         f"is a perfect match), {so} a model can score by telling the batches apart, even without "
         "that column.",
-        f"Test on whole batches: --group {shell_word(column.name)} (groups=). If each class was "
-        "collected by itself, only new data with mixed batches can fix it. If they are no batches, "
+        f"Test on whole batches: --group {shell_word(column.name)} (groups=). If no batch has "
+        "unlike targets, only new data with mixed batches can fix it. If they are no batches, "
         f"pass --mute {CODE}.",
         (column.name,),
     )

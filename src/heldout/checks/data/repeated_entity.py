@@ -10,7 +10,7 @@ from scipy.stats import mode
 from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import room
 from heldout.checks.association import quantile_bins, share_between_groups
-from heldout.checks.change import is_far_worse, refuting
+from heldout.checks.change import matters, refuting, shown_score
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence, score_text
 from heldout.checks.survey import Survey
@@ -25,6 +25,8 @@ MIN_ENTITIES = 8
 MAX_COLUMNS_REPORTED = 2
 ALIKE_FROM = 0.6
 """The share of a feature's variance that lies between entities, if their own rows are alike."""
+WARNING_FROM, ERROR_FROM = 0.5, 1.0
+"""How much larger the errors by group must be, where only the targets of a value are alike."""
 TARGET_ALIKE_FROM = 0.3
 SMOOTH_FROM = 0.9
 """Where nearby numbers explain so much, what equal ones add is only a finer measurement."""
@@ -64,11 +66,12 @@ def _finding_on(column: ColumnSample, evidence: Evidence) -> Finding | None:
         return finding if are_entities else None
     # Any useful category, such as a town, scores somewhat worse by group. That alone is no fault.
     refit = refuting(board, by_group, board.best, f"On new values of {quote(column.name)}")
-    if refit and (are_entities or is_far_worse(board, refit)):
+    scores_apart = board.selected.estimate, shown_score(by_group, board.best)
+    if refit and (are_entities or matters(board, *scores_apart, ERROR_FROM)):
         return replace(finding, severity="error", refit=refit)
-    return (
-        replace(finding, severity="warning") if are_entities or column.looks_like_key else finding
-    )
+    if are_entities or column.looks_like_key or matters(board, *scores_apart, WARNING_FROM):
+        return replace(finding, severity="warning")
+    return finding
 
 
 def is_of_entities(column: ColumnSample, survey: Survey) -> bool:

@@ -63,8 +63,7 @@ def _finding_on_numbers(evidence: Evidence) -> Finding | None:
     message = f"Column {quote(column.name)} may hold times."
     finding = Finding(CODE, "note", message, _advice(column), (column.name,))
     time = _all_values(column) if column.is_like_timestamps else np.arange(len(survey.data))
-    is_panel = column.counts.min() > 0.9 * column.counts.max()
-    is_sure = column.is_like_timestamps or is_panel or _is_a_series(survey)
+    is_sure = column.is_like_timestamps or _is_a_series(survey)
     tried = _tried_forward(finding, evidence, time, is_a_guess=not is_sure)
     return tried or replace(finding, message=f"{message} {HARM}")
 
@@ -145,7 +144,7 @@ def _holds_times(column: ColumnSample) -> bool:
     if BIRTH_WORDS.intersection(column.words):
         return False
     if column.kind == "number" and TIME_WORDS.intersection(column.words):
-        return _is_sorted(known) or column.is_like_timestamps
+        return _is_sorted(known) or column.has_the_size_of_timestamps or column.is_like_timestamps
     return column.kind == "date" and (_is_sorted(known) or np.ptp(known) < DAYS_OF_A_LIFE)
 
 

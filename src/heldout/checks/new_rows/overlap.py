@@ -46,7 +46,7 @@ def _same_rows(new: NewRows) -> Iterator[Finding]:
     if are_beyond_chance(copied, profile.repeats, len(profile.rows)):
         excess = copied.mean() - profile.repeats
         yield _finding(new, "error" if excess >= MANY_COPIES else "warning", message, copied)
-    elif profile.repeats < 0.5:
+    elif profile.repeats < 0.5 and new.data.roles.time is None:  # whose own check says more
         message += " Training rows repeat each other about as often."
         yield _finding(new, "note", message, copied)
 

@@ -9,12 +9,12 @@ from scipy import sparse
 from heldout.analysis.inference.units import Units
 from heldout.analysis.inference.variance import FEW_GROUPS
 from heldout.dataset.dataset import Dataset
+from heldout.dataset.limits import Limits
 from heldout.dataset.target import Target
 from heldout.digits import significant
 from heldout.errors import InputError, count
 from heldout.explain.linear.fitted import LinearFit, linear_fit
 from heldout.explain.linear.uncertainty import Uncertainty, uncertainty_of, without_penalty
-from heldout.model.limits import Limits
 from heldout.model.model import Model
 from heldout.model.predictors.link import Link
 from heldout.model.preparation import Projection

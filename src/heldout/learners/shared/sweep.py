@@ -28,7 +28,7 @@ from heldout.learners.shared.neighbours import NeighbourCounts
 from heldout.learners.shared.ridge import RidgePath
 from heldout.learners.shared.trees import TreeCuts
 from heldout.model.model import Model
-from heldout.predictions import Answer, in_classes_of
+from heldout.predictions import Answer, Predicted, in_classes_of
 
 
 class LearnerSweep:
@@ -66,7 +66,7 @@ class LearnerSweep:
                 if not isinstance(answer, str) and (
                     limits := learner.limits_on(target, data.roles)
                 ):
-                    answer = limits.hold(answer)
+                    answer = Predicted(limits.hold(answer.pred))
                 answers.append(answer)
             return answers
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from heldout.dataset.target import spelling
-from heldout.digits import Estimated, decimals, number, significant, span
+from heldout.digits import Estimated, Shown, decimals, number, significant, span
 from heldout.errors import count
 from heldout.report.drivers import explanation_in
 from heldout.report.page import Section, TextTable
@@ -102,7 +102,8 @@ def _row(term: Term, has_odds: bool) -> list[str]:
         return [*cells, "", ""]
     odds = Estimated(*(math.exp(min(each, LARGEST_LOG)) for each in own))
     places = max(2, decimals(odds))
-    return [*cells, number(odds.estimate, places), span(odds, places)]
+    ends = {"of the odds ratio lower": odds.lower, "of the odds ratio upper": odds.upper}
+    return [*cells, number(odds.estimate, places), Shown(span(odds, places), None, **ends)]
 
 
 def _how_to_read(summary: ResultSummary) -> str:

@@ -1,18 +1,20 @@
 """The least and the most that a number to predict can be, as far as its values show."""
 
-import msgspec
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from heldout.dataset.target import MAX_CODES
-from heldout.predictions import Predicted
 
 FEWEST_ROWS_AT_A_LIMIT, LEAST_SHARE_AT_A_LIMIT = 5, 0.01
 FEWEST_ROWS_TO_SEE_A_WHOLE = 30
-WHOLES = {1.0: 0.5, 100.0: 90.0}
-"""The most that a share and a percentage can be, with what their values must reach to seem one."""
+WHOLES = (1.0, 100.0)
+"""The most that a share and a percentage can be."""
 
 
-class Limits(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Limits:
     """An end that is None is open."""
 
     lower: float | None = None
@@ -29,9 +31,8 @@ class Limits(msgspec.Struct, frozen=True):
             np.inf if self.upper is None else self.upper,
         )
 
-    def hold(self, predicted: Predicted) -> Predicted:
-        assert predicted.pred is not None
-        return Predicted(np.clip(predicted.pred, *self.ends))
+    def hold(self, values: Any) -> np.ndarray:
+        return np.clip(values, *self.ends)
 
 
 def limits_of(values: np.ndarray, *, in_time: bool) -> Limits | None:
@@ -58,5 +59,13 @@ def _upper_limit(values: np.ndarray, *, in_time: bool) -> float | None:
     if largest <= 0:
         return 0.0
     if not in_time and distinct[0] >= 0 and len(values) >= FEWEST_ROWS_TO_SEE_A_WHOLE:
-        return next((whole for whole, near in WHOLES.items() if near < largest <= whole), None)
+        return next((whole for whole in WHOLES if _are_parts_of(whole, values)), None)
     return None
+
+
+def _are_parts_of(whole: float, values: np.ndarray) -> bool:
+    """Whether they fill the range up to the whole or crowd below it, as weights in kg would not."""
+    shares = values / whole
+    fill_the_range = shares.min() < 0.1 and shares.max() > 0.9
+    crowd = np.count_nonzero(shares > 0.97) >= max(FEWEST_ROWS_AT_A_LIMIT, 0.01 * len(shares))
+    return bool(shares.max() <= 1 and (fill_the_range or crowd))
