@@ -9,6 +9,7 @@ import warnings
 
 import joblib
 import numpy as np
+import pandas as pd
 import reference_data
 from mapie.regression import CrossConformalRegressor
 from measuring import table
@@ -57,8 +58,10 @@ def one_split_of_classes(name, model, seed):
         frame = result.predict(X, level=LEVEL)
     possible = frame.filter(like="possible_")
     is_own = possible.columns.to_numpy() == np.char.add("possible_", y.astype(str))[:, None]
+    held = pd.Series((possible.to_numpy() & is_own).any(axis=1)).groupby(y)
     return (
         (possible.to_numpy() & is_own).any(axis=1).mean(),
+        held.mean()[held.size() >= 10].min(),
         possible.sum(axis=1).mean(),
         (frame.predicted == y).mean(),
     )
@@ -89,7 +92,7 @@ def main(n_splits=3):
         [name, *(f"{each:.3f}" for each in mean_over_splits(one_split_of_classes, name, n_splits))]
         for name in CLASSES
     )
-    table(["data", "held", "classes in a set", "accuracy"], rows)
+    table(["data", "held", "of the worst class", "classes in a set", "accuracy"], rows)
 
 
 if __name__ == "__main__":
