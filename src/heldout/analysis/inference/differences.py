@@ -10,6 +10,7 @@ from heldout.analysis.inference.matched_pairs import MatchedPairs
 from heldout.analysis.inference.ranges import reach_with_one_more
 from heldout.analysis.inference.statistic import Statistic
 from heldout.analysis.inference.variance import (
+    MUCH_OVERFIT,
     WITH_REPEATS,
     Variance,
     corrected_t,
@@ -71,7 +72,8 @@ def difference(first: Statistic, second: Statistic, level: float, plain: bool) -
 def paired_variance(first: Statistic, second: Statistic) -> Variance:
     """Estimate the variance of a difference, more cautiously for proportions of few trials."""
     contrast, trials_unseen = [(1, first), (-1, second)], 1.0
-    if _are_smooth_aucs(first, second):
+    are_steady = max(first.outcome.overfit, second.outcome.overfit) < MUCH_OVERFIT
+    if are_steady and _are_smooth_aucs(first, second):
         by_models = max(WITH_REPEATS, inflation_of_score(first), inflation_of_score(second))
         factor = min(inflation(first.study.splits, first.dependence), by_models)
         variance, trials_unseen = variance_of(contrast, factor, instability_factor=1), 0.5
