@@ -11,6 +11,8 @@ from heldout.analysis.inference.ranges import reach_with_one_more
 from heldout.analysis.inference.statistic import Statistic
 from heldout.analysis.inference.variance import (
     MUCH_OVERFIT,
+    WITH_LITTLE_TO_GO_ON,
+    WITH_ONE_PASS,
     WITH_REPEATS,
     Variance,
     corrected_t,
@@ -72,11 +74,15 @@ def difference(first: Statistic, second: Statistic, level: float, plain: bool) -
 def paired_variance(first: Statistic, second: Statistic) -> Variance:
     """Estimate the variance of a difference, more cautiously for proportions of few trials."""
     contrast, trials_unseen = [(1, first), (-1, second)], 1.0
-    are_steady = max(first.outcome.overfit, second.outcome.overfit) < MUCH_OVERFIT
-    if are_steady and _are_smooth_aucs(first, second):
+    overfits = first.outcome.overfit, second.outcome.overfit
+    both_overfit = min(overfits) >= MUCH_OVERFIT and max(overfits) < 1  # which is for unknown
+    factor = inflation(first.study.splits, first.dependence)
+    if max(overfits) < MUCH_OVERFIT and _are_smooth_aucs(first, second):
         by_models = max(WITH_REPEATS, inflation_of_score(first), inflation_of_score(second))
-        factor = min(inflation(first.study.splits, first.dependence), by_models)
-        variance, trials_unseen = variance_of(contrast, factor, instability_factor=1), 0.5
+        variance = variance_of(contrast, min(factor, by_models), instability_factor=1)
+        trials_unseen = 0.5
+    elif both_overfit and first.measure is ROC_AUC and factor == WITH_ONE_PASS:
+        variance = variance_of(contrast, WITH_LITTLE_TO_GO_ON)
     else:
         variance = variance_of(contrast)
     if not first.trials:
