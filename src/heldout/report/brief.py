@@ -122,15 +122,15 @@ def _calibration(summary: ResultSummary) -> Iterator[str]:
     """Say for a test whether the risks hold, which a score of their order cannot show."""
     curve = summary.tables.calibration
     line = {row.measure: row for row in summary.tables.calibration_line or ()}
-    if summary.kind != "test" or curve is None or isnan(line["in_the_large"].estimate):
+    in_the_large, slope = line.get("in_the_large"), line.get("slope")
+    if summary.kind != "test" or not (curve and in_the_large and slope):
         return
-    if summary.roles.sample_weight is None:
-        expected, observed = np.dot([curve.predicted, curve.observed], curve.rows)
+    expected, observed = np.dot([curve.predicted, curve.observed], curve.rows)
+    if summary.roles.sample_weight is None and np.isfinite(expected + observed):
         yield (
             f"It expects {quote(spelling(summary.pos_label))} in {count(round(expected), 'row')}, "
             f"and that is observed in {round(observed):,}."
         )
-    in_the_large, slope = line["in_the_large"], line["slope"]
     level = "low" if in_the_large.lower > 0 else "high" if in_the_large.upper < 0 else None
     yield (
         f"{f'Its risks are too {level}: calibration' if level else 'Calibration'} in the large is "
