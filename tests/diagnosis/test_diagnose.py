@@ -209,6 +209,7 @@ def test_variance_leads_and_the_command_for_a_forest_runs(cli, reference):
 @pytest.mark.slow
 def test_a_tree_that_is_pruned_too_hard_is_not_said_to_overfit(reference):
     """Depth 3 fits the training rows about as the pruned tree does, and deeper trees do better."""
-    diagnosis = h.diagnose("tree", *reference.xy("diabetes"), cv=5, rounds=5)
+    by_errors = h.TreeClassifier(shrinkage=1.0, cv=10)
+    diagnosis = h.diagnose({"tree": by_errors}, *reference.xy("diabetes"), cv=5, rounds=5)
     assert diagnosis.complexity_curve().estimate.iloc[-1] > diagnosis.to_dict()["score"]["estimate"]
     assert not diagnosis.verdict.startswith("Overfitting")
