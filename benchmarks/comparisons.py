@@ -13,7 +13,7 @@ from measuring import table
 from sklearn.ensemble import RandomForestClassifier
 
 import heldout
-from heldout.analysis.inference.comparison import comparisons
+from heldout.analyses.scores import comparisons
 
 CASES = {
     "100 rows, accuracy": {"rows": 100, "metric": "accuracy"},

@@ -16,11 +16,11 @@ from scipy import stats
 from worlds import REAL, SLOPES, WORLDS
 
 import heldout
-from heldout.analysis.inference.next_period import PastPeriods
-from heldout.analysis.scoreboard import Scoreboard
-from heldout.analysis.tables.subgroups import subgroup_scores
+from heldout.analyses.periods import PastPeriods
+from heldout.analyses.subgroups import subgroup_scores
 from heldout.foreign.predict import predict
-from heldout.metrics.measure import Cases
+from heldout.inference.scoreboard import Scoreboard
+from heldout.tasks.metrics.measure import Cases
 
 METHODS = ("heldout", "corrected t", "row bootstrap", "t over folds")
 SAY_THE_SAME = ("error", "mse")

@@ -8,8 +8,8 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import heldout
+from heldout.analyses.diagnosis.bias_variance import decompose
 from heldout.dataset.dataset import read_dataset
-from heldout.diagnosis.bias_variance import decompose
 from heldout.engine.runner import Runner
 from heldout.estimators.base import procedure_of
 

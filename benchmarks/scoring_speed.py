@@ -9,10 +9,9 @@ from measuring import fastest, in_new_process, table
 from sklearn.metrics import roc_auc_score
 
 from heldout.analysis.inference.units import MAX_BUNDLES, bootstrap_draws
-from heldout.dataset.target import Target
-from heldout.metrics.measure import Cases
-from heldout.metrics.ranking import ROC_AUC
-from heldout.predictions import Predicted
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.metrics.ranking import ROC_AUC
+from heldout.tasks.target import Predicted, Target
 
 ROWS, DRAWS = 100_000, 2_000
 

@@ -9,7 +9,6 @@ from measuring import table
 from sklearn.base import clone
 
 import heldout
-from heldout.tree.pruning.methods import methods_for
 
 
 def cross_validated(model, reference, name):
@@ -53,7 +52,10 @@ def first_bit(model, runs=10):
 
 
 def main():
-    classifiers = {method: heldout.TreeClassifier(pruning=method) for method in methods_for(True)}
+    classifiers = {
+        method: heldout.TreeClassifier(pruning=method)
+        for method in heldout.TreeClassifier._prunings
+    }
     c45 = {"criterion": "gain_ratio", "splits": "multiway", "min_samples_leaf": 2}
     classifiers |= {
         "cart": heldout.TreeClassifier(rule="one_se"),
@@ -68,7 +70,9 @@ def main():
     if reference is None:
         print(f"\nThe rest is skipped: {reference_data.UNSET}.")
         return
-    regressors = {method: heldout.TreeRegressor(pruning=method) for method in methods_for(False)}
+    regressors = {
+        method: heldout.TreeRegressor(pruning=method) for method in heldout.TreeRegressor._prunings
+    }
     for task, models, what in (
         ("classification", classifiers, "mean accuracy"),
         ("regression", regressors, "RMSE over the best peer's"),

@@ -11,12 +11,10 @@ from sklearn.model_selection import KFold
 from sklearn.svm import LinearSVC
 
 import heldout as h
-from heldout.analysis import decomposition
 from heldout.analysis.inference import bootstrap_632
-from heldout.dataset.target import Target
-from heldout.metrics.catalogue import MEASURES
-from heldout.metrics.measure import Cases
-from heldout.predictions import Predicted
+from heldout.splits.choose import inner_splits
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.target import Predicted, Target
 from heldout.tree.pruning import context
 
 approx = pytest.approx
@@ -88,7 +86,7 @@ def test_groups_reach_every_inner_loop(monkeypatch):
         set(patient[train]) & set(patient[np.setdiff1d(asked, train)]) for train, asked in log
     )
 
-    made, real = [], context.inner_splits
+    made, real = [], inner_splits
 
     def watched(cv, data, seed):
         made.append((patient[data.X[:, 0].astype(int)], splits := real(cv, data, seed)))
@@ -209,12 +207,12 @@ def test_tuning_never_picks_a_failed_candidate():
 
 
 def test_bias_and_variance_are_not_rounded():
-    parts = decomposition.squared(column([0.2, 0.6]), np.array([0.5]), np.array([0.5]))
+    parts = squared(column([0.2, 0.6]), np.array([0.5]), np.array([0.5]))
     assert [parts[name][0] for name in ("loss", "bias", "variance")] == approx([0.05, 0.01, 0.04])
 
 
 def test_zero_one_parts_add_up():
-    parts = decomposition.zero_one(column([1, 1, 1, 0]), np.array([0]), np.array([0]))
+    parts = zero_one(column([1, 1, 1, 0]), np.array([0]), np.array([0]))
     assert [parts[name][0] for name in ("loss", "bias", "variance")] == [0.75, 1, -0.25]
 
 

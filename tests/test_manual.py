@@ -12,11 +12,10 @@ from pathlib import Path
 import pytest
 
 import heldout
+from heldout.analyses.summary import FIGURES
 from heldout.checks.run import CODES
 from heldout.cli import main
 from heldout.learners.catalogue import BUILT_IN
-from heldout.metrics.catalogue import MEASURES
-from heldout.report.figures.catalogue import FIGURES
 
 ROOT = Path(__file__).parents[1]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))

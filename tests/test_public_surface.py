@@ -7,12 +7,11 @@ from pathlib import Path
 import click
 
 import heldout
+from heldout.analyses.summary import FIGURES
 from heldout.checks.run import CODES
 from heldout.cli import main
 from heldout.learners.catalogue import BUILT_IN
-from heldout.metrics.catalogue import MEASURES
 from heldout.model.model import BLEND
-from heldout.report.figures.catalogue import FIGURES
 from heldout.summary.findings import Finding
 from heldout.tree.pruning.methods import METHODS
 

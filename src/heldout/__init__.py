@@ -1,5 +1,6 @@
 """Which model to use, how good it will be on unseen data, and whether to trust the number."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from heldout.estimators.information import information_criteria
     from heldout.estimators.prepared import Prepared
     from heldout.estimators.tuned import Tuned
-    from heldout.metrics.custom import Metric
     from heldout.results.diagnosis import Diagnosis
     from heldout.results.monitoring import Monitoring
     from heldout.results.result import Result, load
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         LeaveOneOut,
     )
     from heldout.tables.read import read_table
+    from heldout.tasks.metrics.custom import Metric
     from heldout.tree.estimators import TreeClassifier, TreeRegressor
     from heldout.tree.rule_classifier import RuleClassifier
 
@@ -55,7 +56,7 @@ __all__ = [
 # Names are imported on first use, so that `heldout --help` does not wait for scikit-learn.
 _MODULES = {
     "errors": ["InputError"],
-    "metrics.custom": ["Metric"],
+    "tasks.metrics.custom": ["Metric"],
     "estimators.information": ["information_criteria"],
     "estimators.tuned": ["Tuned"],
     "estimators.prepared": ["Prepared"],
@@ -81,3 +82,19 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+class _FormerModules:
+    """Lets a stored pipeline import our classes by the paths that they had when it was stored.
+
+    Python asks it last, so only for a module that does not exist.
+    """
+
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> Any:
+        if not name.startswith("heldout."):
+            return None
+        return import_module("heldout.storage.upgrade").former_module(name)
+
+
+sys.meta_path.append(_FormerModules)

@@ -1,6 +1,7 @@
 """Numbers and metric names as people read them, to as many digits as an interval supports."""
 
 import math
+from math import isfinite
 from typing import NamedTuple, Protocol, Self
 
 METRIC_NAMES = {
@@ -136,3 +137,29 @@ def seconds(value: float | None) -> str:
     if value is None:
         return "-"
     return Shown(f"{value * 1000:.0f} ms" if value < 0.9995 else f"{value:,.1f} s", seconds=value)
+
+
+def out_of(share: float) -> str:
+    """Return a share as ``41 of 100``."""
+    whole = _whole_for(share)
+    return f"{_part(share, whole)} of {whole:,}"
+
+
+def counted(share: Estimate, noun: str) -> str:
+    """Such as ``41 of 100 rows (34 to 49)``."""
+    whole, text = _whole_for(share.estimate), f"{out_of(share.estimate)} {noun}"
+    if not (isfinite(share.lower) and isfinite(share.upper)):
+        return text
+    return f"{text} ({_part(share.lower, whole)} to {_part(share.upper, whole)})"
+
+
+def _whole_for(share: float) -> int:
+    """Count in larger wholes where a share would otherwise be rounded to all, or to none."""
+    for whole in (100, 1_000, 10_000, 100_000):
+        if min(share, 1 - share) < 1e-9 or 0 < round(share * whole) < whole:
+            break
+    return whole
+
+
+def _part(share: float, whole: int) -> str:
+    return number(share * whole, 0)

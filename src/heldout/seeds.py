@@ -1,4 +1,4 @@
-"""Seeds that depend on what is fitted, and never on global state or the order of the work."""
+"""Seeds and samples that depend on what is fitted, never on global state or the order of work."""
 
 import copy
 import zlib
@@ -24,3 +24,10 @@ def draw_seed(random_state: Any, default: int = 0) -> int:
     if isinstance(random_state, int | np.integer):
         return int(random_state)
     return int(check_random_state(copy.deepcopy(random_state)).randint(2**31 - 1))
+
+
+def at_most(limit: int, rows: np.ndarray) -> np.ndarray:
+    """Return the rows or, if they are too many, a sorted sample that is the same every time."""
+    if len(rows) <= limit:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))

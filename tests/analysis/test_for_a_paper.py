@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import brier_score_loss, mean_squared_error, roc_auc_score
 
 import heldout as h
-from heldout.analysis.sample_size import for_numbers, for_two_classes
+from heldout.analyses.sample_size import for_numbers, for_two_classes
 
 
 def test_the_table_of_the_data_agrees_with_pandas(tmp_path):

@@ -14,11 +14,10 @@ from sklearn.svm import LinearSVC
 
 import heldout
 from heldout import InputError, Prepared, Tuned, evaluate
-from heldout.dataset.target import Target
-from heldout.metrics.measure import Cases
 from heldout.model.model import read_model
 from heldout.plain_data import DamagedError, Packed, pack
-from heldout.predictions import Predicted
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.target import Predicted, Target
 from heldout.tuning.mixture import greedy_weights
 
 HALVES = {"a": Prepared("linear", columns=["a"]), "b": Prepared("linear", columns=["b"])}

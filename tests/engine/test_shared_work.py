@@ -14,12 +14,13 @@ from heldout.dataset.input_spec import InputSpec
 from heldout.engine.executors import batches_of
 from heldout.engine.fits import Fit, Refit
 from heldout.preparation import training
+from heldout.preparation.cleaning import learn_cleaning
 
 
 def test_a_table_is_encoded_once_and_a_split_is_cleaned_once():
     models = ["forest", "boosting", h.Prepared(LogisticRegression()), "tree"]
     with (
-        mock.patch.object(training, "learn_cleaning", wraps=training.learn_cleaning) as cleaning,
+        mock.patch.object(training, "learn_cleaning", wraps=learn_cleaning) as cleaning,
         mock.patch.object(
             InputSpec, "encode", autospec=True, side_effect=InputSpec.encode
         ) as encoding,

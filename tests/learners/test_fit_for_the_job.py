@@ -12,7 +12,7 @@ from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import KFold, cross_val_predict
 
 import heldout as h
-from heldout.dataset.limits import Limits, limits_of
+from heldout.tasks.limits import Limits, limits_of
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(600, 3)), columns=list("abc"))

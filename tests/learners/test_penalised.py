@@ -15,7 +15,7 @@ from heldout.learners import additive
 from heldout.learners.additive import AdditiveLearner
 from heldout.learners.kernel import KernelLearner
 from heldout.learners.penalised import basis_learner
-from heldout.learners.penalised.paths import least_squares_path, logistic_path
+from heldout.learners.penalised.paths import least_squares_path
 
 PENALTIES = [100, 1, 0.01]
 WEIGHTS = np.random.default_rng(1).uniform(0.2, 3, 120)

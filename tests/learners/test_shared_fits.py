@@ -85,7 +85,7 @@ def test_a_shared_fit_equals_refitting(model, grid, classes, weighted, monkeypat
     ]
 
     monkeypatch.delattr(sweep, "refitted")
-    base = procedure_of(model).candidate
+    base = procedure_of(model).untuned
     shared = Sweep([base.with_settings(each) for each in settings], 0, data.target)
     assert sum(len(learners.families) for _, learners in shared.groups) <= len(settings) / 2
     for ours, theirs in zip(shared.open(data)(train, test), expected, strict=True):

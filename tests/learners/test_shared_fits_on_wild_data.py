@@ -93,7 +93,7 @@ def assert_close(ours, theirs, data):
 def test_a_sweep_equals_refitting(family):
     model, grid = FAMILIES[family]
     settings = list(model_selection.ParameterGrid(grid))
-    base = procedure_of(model).candidate
+    base = procedure_of(model).untuned
     for seed in range(SEEDS):
         data = wild_rows([seed, len(family)], is_classifier(model))
         train, test = np.arange(45), np.arange(45, 60)

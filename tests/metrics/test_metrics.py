@@ -7,10 +7,8 @@ import pytest
 from sklearn import metrics as sk
 
 from heldout.analysis.inference.units import bootstrap_draws
-from heldout.dataset.target import Target
-from heldout.metrics.catalogue import MEASURES
-from heldout.metrics.measure import Cases
-from heldout.predictions import Predicted
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.target import Predicted, Target
 
 
 def against_rest(cell, other):

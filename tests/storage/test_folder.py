@@ -16,6 +16,7 @@ from filelock import FileLock
 from samples import customers
 
 import heldout as h
+from heldout.storage import folder
 from heldout.storage import folder as folders
 from heldout.storage.folder import Destination, FolderTaken
 
@@ -204,7 +205,7 @@ def test_of_two_saves_at_once_one_is_refused(originals, force):
 
 
 def test_a_save_does_not_wait_for_ever(originals, run, monkeypatch):
-    monkeypatch.setattr(folders, "LOCK_SECONDS", 0)
+    monkeypatch.setattr(folder, "LOCK_SECONDS", 0)
     with FileLock(run / folders.LOCK), pytest.raises(h.InputError, match="is being saved"):
         Destination(run, force=True).save(*files_of(originals[1]))
     assert opens_whole(run) == "naive_bayes"

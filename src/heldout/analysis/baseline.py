@@ -1,19 +1,13 @@
 """The baselines of an evaluation: the best constant and, with a time, the last known value."""
 
 import numpy as np
-from scipy import sparse
 
-from heldout.analysis.constants import (
-    best_class,
-    best_number,
-    class_predictions,
-    is_best_at_the_mean,
-)
 from heldout.dataset.dataset import Dataset
-from heldout.metrics.means import MAE
-from heldout.metrics.measure import Measure
-from heldout.predictions import BASELINE, LAST_VALUE, Outcome, Predicted, concatenate
+from heldout.predictions import BASELINE, LAST_VALUE, Outcome
 from heldout.splits.splits import Splits
+from heldout.tasks.metrics.means import MAE
+from heldout.tasks.metrics.measure import Measure
+from heldout.tasks.target import Predicted, concatenate
 
 
 def baseline_outcomes(
@@ -42,7 +36,7 @@ def baseline_outcomes(
 
 def error_of_median(data: Dataset, splits: Splits) -> float | None:
     """Return the held-out absolute error of the median, which no other constant beats."""
-    if data.target.classes is not None:
+    if not data.task.can_score(MAE):
         return None
     errors = np.abs(_Constant(data, splits, MAE).held_out().pred - data.target.values[splits.rows])
     return float(np.average(errors, weights=data.weights[splits.rows]))
@@ -60,13 +54,12 @@ class _Constant:
         self.data, self.splits, self.measure = data, splits, measure
         self.label = None
         is_ordered = data.roles.time is not None or splits.kind == "forward"
-        if data.target.classes is not None and not is_ordered:
-            self.label = best_class(measure, data.target, data.weights)
+        if data.task.is_stratified and not is_ordered:
+            self.label = data.task.best_constant(measure, data.weights)
 
     def held_out(self) -> Predicted:
         splits = self.splits
-        is_mean = self.data.target.classes is None and is_best_at_the_mean(self.measure)
-        if splits.kind == "leave-one-out" and is_mean:
+        if splits.kind == "leave-one-out" and self.data.task.is_best_at_the_mean(self.measure):
             return Predicted(self._means_without_each()[splits.split_of_prediction])
         if splits.kind == "leave-one-out" or self._has_fold_of_one_class():
             return self.learned_from(np.arange(len(self.data)), len(splits.rows))
@@ -76,11 +69,9 @@ class _Constant:
         return concatenate(by_split)
 
     def learned_from(self, train: np.ndarray, n_rows: int, seed: int = 0) -> Predicted:
-        target, weights = self.data.target.take(train), self.data.weights[train]
-        if target.classes is None:
-            return Predicted(np.full(n_rows, best_number(self.measure, target, weights)))
-        label = best_class(self.measure, target, weights) if self.label is None else self.label
-        return class_predictions(label, target.shares(weights), n_rows, seed)
+        task, weights = self.data.target.take(train).task, self.data.weights[train]
+        best = task.best_constant(self.measure, weights) if self.label is None else self.label
+        return task.constant(best, task.typical(weights), n_rows, seed)
 
     def _means_without_each(self) -> np.ndarray:
         splits, weights = self.splits, self.data.weights
@@ -91,10 +82,10 @@ class _Constant:
         return training_sums(weights * self.data.target.values) / training_sums(weights)
 
     def _has_fold_of_one_class(self) -> bool:
-        target, splits = self.data.target, self.splits
-        if target.classes is None or splits.kind != "folds":
+        task, splits = self.data.task, self.splits
+        if not task.is_stratified or splits.kind != "folds":
             return False
-        return any(np.ptp(target.values[splits.test(j)]) == 0 for j in range(len(splits)))
+        return any(np.ptp(task.strata[splits.test(j)]) == 0 for j in range(len(splits)))
 
 
 def _last_known(data: Dataset, splits: Splits, series: np.ndarray | None) -> Predicted:
@@ -111,7 +102,7 @@ def _last_known(data: Dataset, splits: Splits, series: np.ndarray | None) -> Pre
 
     target = data.target
     first = splits.train(0)
-    fallback = _typical_of(data.take(first), np.zeros(len(first), dtype=int))[0]
+    [fallback] = target.take(first).task.typical_by(np.zeros_like(first), data.weights[first])
     predictions = np.full(len(splits.rows), fallback)
     no_groups = np.zeros(len(data), dtype=int)
     for group in [no_groups] if series is None else [no_groups, series]:
@@ -120,16 +111,5 @@ def _last_known(data: Dataset, splits: Splits, series: np.ndarray | None) -> Pre
         earliest = group[splits.rows] * n_steps
         latest = np.searchsorted(cells, earliest + known_until, side="right") - 1
         is_known = (latest >= 0) & (cells[latest] >= earliest)
-        predictions[is_known] = _typical_of(data, cell_of_row)[latest[is_known]]
+        predictions[is_known] = data.task.typical_by(cell_of_row, data.weights)[latest[is_known]]
     return Predicted(predictions.astype(target.values.dtype))
-
-
-def _typical_of(data: Dataset, cell_of_row: np.ndarray) -> np.ndarray:
-    """Return the mean of each cell of rows, or its likeliest or cheapest class."""
-    target, weights = data.target, data.weights
-    if target.classes is None:
-        return np.bincount(cell_of_row, weights * target.values) / np.bincount(cell_of_row, weights)
-    totals = sparse.csr_array(
-        (weights, (cell_of_row, target.values)), shape=(cell_of_row.max() + 1, target.n_classes)
-    )
-    return np.asarray(target.decide(totals)).ravel()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.analysis.inference.differences import difference
-from heldout.analysis.scoreboard import Scoreboard
+from heldout.inference.scoreboard import Scoreboard
 from heldout.predictions import BASELINE
 
 WORTH_HAVING = 0.03
@@ -14,8 +14,7 @@ ONE_SIDED_90 = 0.8
 
 def room(board: Scoreboard) -> float:
     """Return a perfect score minus the baseline's, or NaN if that is zero or unbounded."""
-    low, high = board.measure.bounds(board.study.target)
-    perfect = high if board.measure.greater_is_better else low
+    perfect = board.measure.perfect(board.study.target)
     distance = float(perfect - board.statistic(BASELINE).estimate)
     return distance if np.isfinite(distance) and distance != 0 else np.nan
 

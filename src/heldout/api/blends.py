@@ -47,7 +47,7 @@ def plan_blends(
             name_on_set(name, label): procedures[name_on_set(name, label)] for name in members
         }
         # Any other set than a built-in's only spells the names of the columns as text.
-        first = min(on_set.values(), key=lambda each: not each.candidate.takes_encoded_rows)
+        first = min(on_set.values(), key=lambda each: not each.takes_encoded_rows)
         for name, tuning in line_up.blends.items():
             blends[name_on_set(name, label)] = Blending(on_set, tuning, first.feature_set)
     return blends, notes

@@ -6,22 +6,22 @@ from itertools import pairwise
 
 import numpy as np
 
+from heldout.analyses.shuffling import merged_into_folds, splits_to_shuffle
 from heldout.analysis.baseline import baseline_outcomes
-from heldout.analysis.inference.comparison import comparisons
+from heldout.analysis.inference.comparison import compare_with_best
 from heldout.analysis.inference.statistic import overfit_of
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.api.plan import Plan
 from heldout.engine.blends import blend_outcome
 from heldout.engine.crossfit import Rounds
 from heldout.engine.kept import Kept, SplitModel
 from heldout.engine.runner import Runner
 from heldout.errors import InputError
-from heldout.explain.shuffled_rows import merged_into_folds, splits_to_shuffle
-from heldout.metrics import ranking
+from heldout.inference.scoreboard import Scoreboard
 from heldout.predictions import Outcome, Study
 from heldout.procedure.blending import AnyProcedure, Blending
 from heldout.seeds import seed_for
 from heldout.splits.splits import Splits
+from heldout.tasks.metrics import ranking
 
 SHARE_OF_AN_EARLY_LOOK = 0.2
 """Of the chance of calling an equal model worse."""
@@ -107,7 +107,7 @@ def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[s
     margin, worse = board.judging.margin or 0, set()
     # The test of two AUCs has no slack for a look before the last.
     most_p = (1 - board.level) * (SHARE_OF_AN_EARLY_LOOK if board.measure is ranking.ROC_AUC else 1)
-    for row in comparisons(board):
+    for row in compare_with_best(board):
         is_clear = row.verdict == "worse" and row.p_value < most_p
         if is_clear and min(abs(row.lower), abs(row.upper)) > margin:
             worse.add(row.model)

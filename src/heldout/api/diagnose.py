@@ -6,7 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from heldout.analysis.scoreboard import Judging, Scoreboard
+from heldout.analyses.diagnosis.bias_variance import BiasVariance, decompose, true_values
+from heldout.analyses.diagnosis.curves import SHARES, at_each_value, on_fewer_rows
+from heldout.analyses.diagnosis.permutation import permutation_test
+from heldout.analyses.diagnosis.verdict import HALF, RICHER, judge, simpler_and_better
+from heldout.analyses.importance import find_drivers
 from heldout.api.compete import compete
 from heldout.api.plan import Plan, make_plan
 from heldout.api.running import CheckpointOption, make_runner
@@ -14,26 +18,22 @@ from heldout.checks.evidence import Evidence
 from heldout.checks.run import OF_DATA, OF_SCORES, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.fingerprint import digest
-from heldout.dataset.target import Costs
-from heldout.diagnosis.bias_variance import decompose, true_values
-from heldout.diagnosis.curves import SHARES, at_each_value, on_fewer_rows
-from heldout.diagnosis.permutation import permutation_test
-from heldout.diagnosis.verdict import HALF, RICHER, judge, simpler_and_better
 from heldout.engine.crossfit import crossfit, refit
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, check_share, check_whole, quote
-from heldout.estimators.base import request_of
-from heldout.explain.importance import find_drivers
+from heldout.estimators.base import name_in
 from heldout.foreign.recipe import recipe
+from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.learners.base import LARGE_TABLE
-from heldout.metrics.custom import Metric
-from heldout.predictions import Outcome, as_setting
+from heldout.plain_data import as_setting
+from heldout.predictions import Outcome
 from heldout.procedure.assembly import richer_procedure
 from heldout.procedure.complexity import ComplexityGrid, complexity_grid
 from heldout.results.diagnosis import Diagnosis
 from heldout.results.summarise import summarise_diagnosis
 from heldout.splits.choose import make_splits
-from heldout.summary.diagnosis import BiasVariance
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.target import Costs
 
 MOST_COLUMNS_SHUFFLED = 500
 
@@ -123,7 +123,7 @@ def diagnose(
     'Underfitting'
     """
     questions = Questions(
-        request_of(model) is not None,
+        name_in(model) is not None,
         param,
         values,
         tuple(sizes),

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from heldout.analyses.analysis import Subject
+from heldout.analyses.description import describe_columns
+from heldout.analyses.sample_size import count_parameters
+from heldout.analyses.tree import outline_of
 from heldout.analysis.baseline import error_of_median
-from heldout.analysis.sample_size import count_parameters
-from heldout.analysis.scoreboard import Judging
-from heldout.analysis.tables.description import describe_columns
 from heldout.api.compete import compete
 from heldout.api.explaining import explain_run
 from heldout.api.plan import Plan, make_plan
@@ -19,28 +18,20 @@ from heldout.checks.evidence import Evidence
 from heldout.checks.run import ALL, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.profile import profile_of
-from heldout.dataset.target import Costs
+from heldout.dataset.subgroups import row_names
 from heldout.engine.blends import final_mixture
 from heldout.engine.crossfit import refit
 from heldout.engine.runner import Runner
 from heldout.engine.time_limit import TimeLimit
-from heldout.foreign.details import unwrap
-from heldout.metrics.custom import Metric
-from heldout.model.model import Model
-from heldout.model.predictors.foreign import Foreign
-from heldout.model.predictors.single_tree import SingleTree
-from heldout.procedure.assembly import baseline_procedure
+from heldout.inference.scoreboard import Judging
+from heldout.inference.scores import Prefer
+from heldout.predictions import BASELINE
+from heldout.procedure.assembly import assemble
 from heldout.procedure.blending import AnyProcedure
 from heldout.results.result import Result
 from heldout.results.run import FreshRun
-from heldout.results.summarise import RefitFacts
-from heldout.storage.held_out import row_names
-from heldout.summary.result import Prefer
-from heldout.summary.tables import TreeOutline
-from heldout.summary.values import as_json, from_json
-from heldout.tree.base import TreeEstimator
-from heldout.tree.export.text import outline
-from heldout.tree.pruning.methods import BY_HELD_OUT_LOSS
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.target import Costs
 
 
 def evaluate(
@@ -186,55 +177,40 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     if board.best in plan.blends:
         mixture = final_mixture(plan.blends[board.best], board.study)
         procedures[board.best] = replace(plan.blends[board.best], mixture=mixture)
-    chosen = procedures.get(board.best) or baseline_procedure(plan.data)
+    chosen = procedures.get(board.best) or assemble(BASELINE, plan.data)
     model = refit(board.best, chosen, plan.data, plan.seed, runner)
     survey = Survey(plan.data, plan.aside)
     evidence = Evidence(
         survey, plan.source, board, procedures, replace(runner, progress=False), model
     )
     as_taken = plan.data.as_given() if model.schema is None else plan.data
-    described = describe_columns(plan.data, plan.source)
-    threshold = model.threshold_for(plan.data.target.pos_label)
-    of_median = error_of_median(plan.data, board.study.splits)
-    facts = replace(plan.facts(), data=described, threshold=threshold, error_of_median=of_median)
+    facts = plan.facts()
     identifiers = [column.name for column in survey.identifiers]
     profile, typing = profile_of(as_taken, plan.source, identifiers), plan.data.typing
     table = profile.spec(facts.features).described(typing.reading, typing.extents)
-    refitted = RefitFacts(
-        plan.model_id(board.best, mixture),
-        model.details().settings,
-        _tree_of(model),
+    known = {
+        "data": describe_columns(plan.data, plan.source),
+        "error_of_median": error_of_median(plan.data, board.study.splits),
+        "recipes": plan.recipes,
+        "model_id": plan.model_id(board.best, mixture),
+        "final_settings": model.details().settings,
+        "tree": outline_of(model),
+        "pools_rare_levels": True,
+    }
+    subject = Subject(
+        board,
+        row_names(plan.source, plan.subgroups),
+        model.threshold_for(plan.data.target.pos_label),
         count_parameters(plan.data.X, identifiers),
     )
     run = FreshRun(
-        board,
-        row_names(plan.source, plan.subgroups),
+        subject,
         facts,
         run_checks(ALL, evidence, plan.muted),
-        refitted,
+        known,
         model=model.with_inputs(table),
         profile=profile,
         metric=plan.metric,
         explained=explain_run(contest, chosen, model, runner),
     )
     return Result(run)
-
-
-def _tree_of(model: Model) -> TreeOutline | None:
-    """What a report shows of the chosen model, if it is a tree or a rule list."""
-    if not isinstance(model.predictor, SingleTree | Foreign):
-        return None
-    *_, final = unwrap(model.predictor.estimator)
-    if not isinstance(final, TreeEstimator):
-        return None
-    path = final.pruning_table_
-    if len(path):
-        spaced = np.geomspace(1, len(path), 200).round().astype(int) - 1
-        path = path[path.index.isin(spaced) | path["chosen"]]
-    parts = outline(final.tree_, final.schema_, final.criterion) | {
-        "pruning": final.pruning,
-        "by_brier": getattr(final, "loss", None) == "brier" and final.pruning in BY_HELD_OUT_LOSS,
-        "leaves_grown": final._leaves_grown,
-        "path": path.to_dict("list"),
-    }
-    return from_json(as_json(parts), TreeOutline)

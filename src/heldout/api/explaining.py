@@ -10,28 +10,28 @@ import numpy as np
 from msgspec import structs
 from scipy import sparse
 
-from heldout.analysis.scoreboard import Scoreboard
+from heldout.analyses.background import (
+    ROWS,
+    as_kept,
+    balanced_rows,
+    moments_of_predictions,
+    representative_rows,
+)
+from heldout.analyses.coefficients.equation import Equation, equation_of
+from heldout.analyses.coefficients.fitted import is_linear
+from heldout.analyses.effects import Effect, effects_of
+from heldout.analyses.features import Selection, components_of, selection_curve, selects_forward
+from heldout.analyses.importance import Drivers, find_drivers
+from heldout.analyses.summary import Explanation
 from heldout.api.compete import Contest
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import column_names
-from heldout.diagnosis.selection import selection_curve, selects_forward
 from heldout.engine.crossfit import refit
 from heldout.engine.jobs import single_threaded
 from heldout.engine.kept import SplitModel
 from heldout.engine.runner import Runner
 from heldout.errors import InputError, describe
-from heldout.explain.background import (
-    ROWS,
-    balanced_rows,
-    moments_of_predictions,
-    representative_rows,
-)
-from heldout.explain.components import components_of
-from heldout.explain.effects import effects_of
-from heldout.explain.importance import find_drivers
-from heldout.explain.linear.equation import equation_of
-from heldout.explain.linear.fitted import is_linear
-from heldout.explain.output import output_of, outputs
+from heldout.inference.scoreboard import Scoreboard
 from heldout.model.model import Blend, Model
 from heldout.model.recombination import features_for
 from heldout.procedure.blending import AnyProcedure
@@ -39,8 +39,6 @@ from heldout.procedure.procedure import Procedure
 from heldout.results.run import Explained
 from heldout.seeds import seed_for
 from heldout.splits.splits import Splits
-from heldout.storage.background import as_kept
-from heldout.summary.explanation import Drivers, Effect, Equation, Explanation, Selection
 
 MOST_COLUMNS_SHUFFLED, MOST_EFFECTS = 100, 25
 SMALL_TABLE = 2_000_000
@@ -88,7 +86,7 @@ class Explaining:
         }
         effects = attempt("effects", partial(self._effects, ranked[:MOST_EFFECTS], pool, rows))
         explanation = Explanation(
-            output=output_of(self.board.cases(self.board.best).predicted, data.target),
+            output=data.task.output_of(self.board.cases(self.board.best).predicted),
             typical=attempt("effects", partial(self._typical, rows)) or [],
             drivers=drivers,
             effects=effects or [],
@@ -119,7 +117,7 @@ class Explaining:
 
     def _typical(self, rows: np.ndarray) -> list[float]:
         predicted = self.model.predict_rows(self.data, rows)
-        return outputs(predicted, self.data.target).mean(axis=0).tolist()
+        return self.data.task.outputs(predicted).mean(axis=0).tolist()
 
     def _effects(self, columns: list[str], pool: np.ndarray, rows: np.ndarray) -> list[Effect]:
         effects = effects_of(self.model, self.data, columns, pool, rows)

@@ -12,11 +12,11 @@ from heldout.checks.run import OF_DATA, OF_SCORES, muted_codes, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.cells import column_kinds, comparable
 from heldout.dataset.dataset import read_dataset
-from heldout.dataset.target import spelling
-from heldout.summary.format import FORMAT
+from heldout.plain_data import FORMAT, as_json
 from heldout.summary.inspection import ColumnSummary, InspectionSummary
-from heldout.summary.values import as_json
 from heldout.tables.table import TypedTable
+from heldout.tasks.numbers import Numbers
+from heldout.tasks.target import spelling
 
 N_COMMONEST = 5
 
@@ -46,7 +46,7 @@ def _evidence(table: TypedTable, roles: dict[str, Any], dropped: list[str], task
     if roles["y"] is None:
         # No column can predict a constant target, so only the checks of the columns will fire.
         roles = roles | {"y": pd.Series(0.0, frame.index)}
-        task = "regression"
+        task = Numbers.name
     unreadable = [name for name in table.log.problems if name != roles["groups"]]
     data, source = read_dataset(frame.drop(columns=dropped + unreadable), task=task, **roles)
     return Evidence(Survey(data, aside_of(frame[dropped], source)), source)

@@ -8,21 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heldout.analyses.set_up import Verb
 from heldout.analysis.inference.variance import has_folds
-from heldout.analysis.scoreboard import Judging
 from heldout.api.blends import plan_blends
 from heldout.checks.copies import with_copies_together
 from heldout.checks.identifiers import identifiers_among
 from heldout.checks.run import muted_codes
 from heldout.checks.series import series_of
 from heldout.checks.survey import Survey
-from heldout.dataset.dataset import (
-    Dataset,
-    Source,
-    check_learnable,
-    has_nearly_a_class_a_row,
-    read_dataset,
-)
+from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset
 from heldout.dataset.features import Features, as_features, column_names, find_label
 from heldout.dataset.fingerprint import digest, fingerprint
 from heldout.dataset.input_spec import empty_columns
@@ -33,16 +27,16 @@ from heldout.estimators.convert import unfitted_estimator
 from heldout.estimators.feature_sets import crossed, with_text_names
 from heldout.estimators.lineup import has_classifier, line_up
 from heldout.foreign.recipe import recipe
-from heldout.metrics.catalogue import find_measure
-from heldout.metrics.custom import Metric, UserMeasure
-from heldout.metrics.measure import Measure
+from heldout.inference.scoreboard import Judging
 from heldout.procedure.blending import Blending
 from heldout.procedure.procedure import Procedure, bare_models
 from heldout.results.summarise import RunFacts, role_columns
 from heldout.splits.choose import goes_forward, is_index_pairs, make_splits, with_order_of
 from heldout.splits.splits import Splits
 from heldout.splits.supplied import renumber
-from heldout.summary.set_up import Verb
+from heldout.tasks.catalogue import find_measure
+from heldout.tasks.metrics.custom import Metric, UserMeasure
+from heldout.tasks.metrics.measure import Measure
 from heldout.tuning.mixture import Mixture
 
 ROLES = ("groups", "time", "sample_weight")
@@ -215,7 +209,7 @@ def _read_learnable(
     """Read the rows, and refuse them if no model could be both fitted and judged."""
     keep_labels = has_classifier(models)
     data, source = read_dataset(X, y, keep_labels=keep_labels, **declared)
-    check_learnable(data, "classification" if keep_labels else declared["task"])
+    check_learnable(data, is_assumed=declared["task"] == "auto" and not keep_labels)
     return data, source
 
 
@@ -255,7 +249,7 @@ def _identifiers(models: Any, data: Dataset, metric: str | Metric, kept: list[An
     procedures = line_up(models, data, metric).procedures
     if bare_models(procedures):
         return []
-    steps = [each.candidate.steps for each in procedures.values() if each.candidate.steps]
+    steps = [each.steps for each in procedures.values() if each.steps]
     asked_for = {str(label) for each in steps for label in each.columns or ()}
     return [label for label in found if str(label) not in asked_for]
 
@@ -296,16 +290,7 @@ def _cautions(data: Dataset, assumed: list[str]) -> Iterator[str]:
             f"The words of {quoted(names)} are learned from, as text. To take a column as "
             f"categories instead, pass --type {shell_word(names[0])} category."
         )
-    if has_nearly_a_class_a_row(data):
-        yield (
-            f"{quote(data.target.name)} has {data.target.n_classes:,} classes in {len(data):,} "
-            "rows, so few can be both learned and tested."
-        )
-    if "task" in assumed and data.target.counts:
-        yield (
-            f"Each number in {quote(data.target.name)} is taken as a class. If they are counts or "
-            'ratings, pass --task regression (task="regression").'
-        )
+    yield from data.task.cautions(is_assumed="task" in assumed)
 
 
 def aside_of(dropped: pd.DataFrame | None, source: Source) -> pd.DataFrame | None:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from heldout.analyses.summary import EvaluationSummary
 from heldout.dataset.column import ColumnKind
 from heldout.errors import InputError, quote
 from heldout.results.folder import load_folder
 from heldout.results.run import Run, inputs_of, training_of
-from heldout.summary.result import EvaluationSummary
 
 
 def load_trained(folder: Path, trust: Sequence[str] = ()) -> Run:
@@ -53,7 +53,7 @@ def labelled_columns(run: Run) -> dict[str, str | None]:
 
 
 def _target_kind(summary: EvaluationSummary) -> ColumnKind:
-    label = summary.classes[0] if summary.classes else None
+    label = next(iter(summary.empty_target().class_labels), None)
     if isinstance(label, str):
         return "category"
     return "boolean" if isinstance(label, bool) else "number"

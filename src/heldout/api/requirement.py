@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass
 from math import isnan
 
+from heldout.analyses.summary import ResultSummary
 from heldout.analysis.inference.promise import expected_score
-from heldout.dataset.target import Target
 from heldout.digits import decimals, number, significant
 from heldout.errors import InputError, quote
-from heldout.metrics.catalogue import find_measure
-from heldout.summary.result import ResultSummary
+from heldout.tasks.catalogue import find_measure
+from heldout.tasks.target import Target
 
 SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 PATTERN = re.compile(

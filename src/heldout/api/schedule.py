@@ -28,7 +28,8 @@ from heldout.engine.runner import Runner
 from heldout.engine.time_limit import TimeLimit
 from heldout.errors import count, series
 from heldout.learners.catalogue import STRONGEST_FIRST
-from heldout.splits.splits import Splits, at_most
+from heldout.seeds import at_most
+from heldout.splits.splits import Splits
 
 FEWEST_HELD_OUT = 20
 REFIT = 1.3

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.analysis.scoreboard import Judging
-from heldout.analysis.tables.description import describe_columns
+from heldout.analyses.analysis import Subject
+from heldout.analyses.description import describe_columns
 from heldout.api.plan import left_at_auto
 from heldout.api.supplied import by_model, read_predicted, with_class_order
 from heldout.checks.coarse_rows import are_all_repeated
@@ -17,20 +17,21 @@ from heldout.checks.run import OF_SCORES, muted_codes, run_checks
 from heldout.checks.survey import Survey
 from heldout.dataset.dataset import Dataset, read_dataset
 from heldout.dataset.features import as_column
-from heldout.dataset.subgroups import read_subgroups
-from heldout.dataset.target import MAX_CLASSES, Costs, both_classes
+from heldout.dataset.subgroups import read_subgroups, row_names
 from heldout.dataset.text_cells import typed_target
 from heldout.digits import significant
 from heldout.errors import InputError
-from heldout.metrics.custom import Metric
+from heldout.inference.scoreboard import Judging
 from heldout.predictions import Outcome
 from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
 from heldout.results.result import Result
 from heldout.results.run import FreshRun
 from heldout.results.summarise import RunFacts, role_columns
-from heldout.storage.held_out import row_names
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import attach, reading_of
+from heldout.tasks.classes import Classes, both_classes
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.target import MAX_CLASSES, Costs
 
 
 def score(
@@ -96,7 +97,7 @@ def score(
         truth,
         groups=groups,
         sample_weight=sample_weight,
-        task="classification" if implies_classes else task,
+        task=Classes.name if implies_classes else task,
         pos_label=pos_label,
         costs=costs,
         classes=both_classes(truth) if classes is None else classes,
@@ -127,20 +128,19 @@ def score(
         notes=notes,
         muted=muted,
         reading=data.typing.reading,
-        data=describe_columns(data, source),
-        threshold=threshold,
     )
-    return Result(FreshRun(board, row_names(source, subgroups), facts, findings))
+    subject = Subject(board, row_names(source, subgroups), threshold)
+    return Result(FreshRun(subject, facts, findings, {"data": describe_columns(data, source)}))
 
 
 def _with_copies_together(data: Dataset, outcomes: dict[str, Outcome]) -> Dataset:
     """With no features, only a repeat of the whole table tells copies from equal predictions."""
+    if data.roles.groups is not None:
+        return data
     parts = [part for each in outcomes.values() for part in vars(each.held_out).values()]
     rows = np.column_stack([data.target.values, *(part for part in parts if part is not None)])
     copies = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(rows), index=False))[0]
-    if data.roles.groups is None and are_all_repeated(copies):
-        return as_sets_of_copies(data, copies)
-    return data
+    return as_sets_of_copies(data, copies) if are_all_repeated(copies) else data
 
 
 def _note_on_labels(threshold: float | None, *, has_probabilities: bool) -> str:

@@ -17,7 +17,7 @@ def set_aside(
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """Return the training rows, the test rows, and notes on how that was decided."""
     data, source = read_dataset(frame, task=task, **roles)
-    check_learnable(data, task)
+    check_learnable(data, is_assumed=task == "auto")
     data = with_copies_together(data, least_share=0)
     splits = make_splits(Holdout(fraction), data, seed)
     train = source.kept[splits.train(0)]

@@ -9,12 +9,11 @@ import pandas as pd
 
 from heldout.dataset.dataset import Source
 from heldout.dataset.features import as_column, as_features, check_same_order
-from heldout.dataset.target import Target, finite_numbers, known_labels, spelling, target_numbers
 from heldout.dataset.text_cells import typed_column
 from heldout.errors import InputError, quote, quoted
-from heldout.metrics.thresholds import labels_at
-from heldout.predictions import Predicted
 from heldout.tables.options import ReadOptions
+from heldout.tasks.metrics.confusion import labels_at
+from heldout.tasks.target import Predicted, Target, finite_numbers, spelling
 
 UNNAMED = "model"
 ROUNDING = 1e-9
@@ -117,7 +116,7 @@ def _decide(predictions: Predicted, target: Target, threshold: float | None) -> 
         if target.positive is not None and target.costs is None:
             return labels_at(predictions, target.positive, 0.5)
         return target.decide(predictions.proba)
-    if predictions.score is not None and target.n_classes > 2:
+    if predictions.score is not None and target.positive is None:
         return predictions.score.argmax(axis=1)
     return None
 
@@ -144,11 +143,11 @@ def _kept_rows(given: Any, subject: str, source: Source, n_input: int) -> pd.Dat
 
 
 def _labels(column: pd.Series, subject: str, target: Target) -> np.ndarray:
-    if target.classes is None:
-        return target_numbers(_typed_as_numbers(column), subject)
-    if column.dtype.kind == "f" and (target.encode(column) < 0).any():
+    if target.task.column_kind == "number":
+        column = _typed_as_numbers(column)
+    elif column.dtype.kind == "f" and (target.encode(column) < 0).any():
         _refuse_fractions(column, subject)
-    return known_labels(target, column, subject)
+    return target.task.encode(column, subject)
 
 
 def _typed_as_numbers(column: pd.Series) -> pd.Series:
@@ -195,9 +194,9 @@ def _probabilities(table: pd.DataFrame, subject: str, target: Target) -> np.ndar
 
 
 def _numbers(table: pd.DataFrame, subject: str, target: Target) -> np.ndarray:
-    if target.classes is None:
+    if "score" not in target.task.predicts:
         raise InputError(
-            f"{subject} is for classes, but the task is regression. Use --pred (y_pred=)."
+            f"{subject} is for classes, but the task is {target.task.name}. Use --pred (y_pred=)."
         )
     return np.column_stack(
         [finite_numbers(_typed_as_numbers(cells), subject) for _, cells in table.items()]

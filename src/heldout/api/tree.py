@@ -3,17 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from heldout.analysis.scoreboard import Judging
 from heldout.api.evaluate import carry_out
 from heldout.api.plan import make_plan
 from heldout.api.running import CheckpointOption, make_runner
 from heldout.errors import InputError
 from heldout.estimators.base import procedure_of
-from heldout.metrics.catalogue import counts_errors
+from heldout.inference.scoreboard import Judging
+from heldout.learners.tree import RULES, TREE
 from heldout.results.result import Result
-from heldout.tree.estimators import TreeClassifier, TreeRegressor
-from heldout.tree.pruning.methods import methods_for
-from heldout.tree.rule_classifier import RuleClassifier
+from heldout.tasks.catalogue import prunes_by_probabilities
+from heldout.tasks.task import Task
 
 PRUNING_WITH_A_RULE = ("cost_complexity", "depth", "early_stopping")
 
@@ -37,14 +36,9 @@ def evaluate_tree(
     """Do as ``evaluate`` does, for the kind of tree that the task turns out to need."""
     judging = Judging(level, random_state, interval, margin=margin)
     plan = make_plan("stump", X, y, judging, **planned)  # a stand-in until the task is known
-    target = plan.data.target
-    if (
-        target.n_classes
-        and not rules
-        and not counts_errors(plan.metric or plan.measure.name, target)
-    ):
+    if not rules and prunes_by_probabilities(plan.metric or plan.measure.name, plan.data.target):
         settings = settings | {"loss": "brier"}
-    trees = _trees(settings, rules=rules, classification=target.classes is not None)
+    trees = _trees(settings, plan.data.task, rules=rules)
     procedures = {name: procedure_of(tree) for name, tree in trees.items()}
     plan = replace(plan, procedures=procedures, kind="tree")
     runner = make_runner(
@@ -53,18 +47,16 @@ def evaluate_tree(
     return carry_out(plan, runner)
 
 
-def _trees(settings: dict[str, Any], *, rules: bool, classification: bool) -> dict[str, Any]:
-    if rules and not classification:
-        raise InputError("Rules predict classes, and this task is regression. Leave out --rules.")
+def _trees(settings: dict[str, Any], task: Task, *, rules: bool) -> dict[str, Any]:
+    if rules and not RULES.suits(task):
+        raise InputError(f"Rules predict classes, and this task is {task.name}. Leave out --rules.")
     pruning = settings.get("pruning")
     if "rule" in settings and (rules or pruning not in (None, "all", *PRUNING_WITH_A_RULE)):
         raise InputError(
             "--one-se is for trees pruned by cost_complexity, depth or early_stopping."
         )
-    estimator: Any = TreeClassifier if classification else TreeRegressor
-    if rules:
-        estimator = RuleClassifier
+    estimator: Any = (RULES if rules else TREE).estimators[task.estimator_type]
     if pruning == "all":
-        methods = methods_for(classification)
+        methods = estimator._prunings
         return {method: estimator(**settings | {"pruning": method}) for method in methods}
     return {"rules" if rules else "tree": estimator(**settings)}

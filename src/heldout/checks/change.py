@@ -3,8 +3,8 @@
 import numpy as np
 
 from heldout.analysis.inference.differences import difference
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import clearly_better
+from heldout.inference.scoreboard import Scoreboard
 from heldout.summary.findings import Refit
 
 LEAST_CHANGE = 0.1
@@ -16,10 +16,9 @@ LEAST_POINTS = 0.01
 def matters(board: Scoreboard, better: float, worse: float, share: float = LEAST_CHANGE) -> bool:
     """Say whether the second of two scores, as users see them, is worse by enough to matter."""
     measure = board.measure
-    low, high = measure.bounds(board.study.target)
-    perfect = high if measure.greater_is_better else low
+    perfect = measure.perfect(board.study.target)
     least = share * abs(perfect - better if np.isfinite(perfect) else better)
-    if high == 1:
+    if measure.bounds(board.study.target)[1] == 1:
         least = max(least, LEAST_POINTS)
     return bool(measure.sign * (better - worse) > least)
 

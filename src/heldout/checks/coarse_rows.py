@@ -5,7 +5,7 @@ import pandas as pd
 
 from heldout.checks.column_sample import ColumnSample
 from heldout.dataset.cells import cell_hashes, combined
-from heldout.splits.splits import at_most
+from heldout.seeds import at_most
 
 ROWS_TO_JUDGE = 100
 FEWEST_SETS = 20

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from heldout.analysis.baseline import baseline_outcomes
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.checks.change import shown_score
 from heldout.checks.series import Series, series_of
 from heldout.checks.survey import Survey
@@ -16,6 +15,7 @@ from heldout.dataset.dataset import Dataset, Source
 from heldout.digits import decimals, metric_name, number, with_interval
 from heldout.engine.crossfit import crossfit
 from heldout.engine.runner import Runner
+from heldout.inference.scoreboard import Scoreboard
 from heldout.learners.base import LARGE_TABLE
 from heldout.model.model import Model
 from heldout.predictions import Outcome, Study

@@ -7,9 +7,9 @@ from heldout.checks.evidence import Evidence
 from heldout.dataset.cells import named_columns
 from heldout.engine.crossfit import refit
 from heldout.engine.jobs import single_threaded
-from heldout.metrics.ranking import ROC_AUC
 from heldout.model.recombination import Recombiner, features_for, one_each
-from heldout.splits.splits import at_most
+from heldout.seeds import at_most
+from heldout.tasks.metrics.ranking import ROC_AUC
 
 FEWEST_ROWS = 20
 FEWEST_IN_OTHER_CLASSES = 8
@@ -32,11 +32,13 @@ def is_nearly_perfect(evidence: Evidence, fewest_rows: int = FEWEST_ROWS) -> boo
         return False
     cases = board.cases(board.best)
     y, pred = cases.target.values, cases.predicted.pred
-    if cases.target.classes is None:
-        return pred is not None and _distance(pred, y, False) < UNEXPLAINED_VARIANCE * y.var()
+    task = cases.task
+    unexplained = np.inf if pred is None else task.distance(pred, y)
+    if task.column_kind == "number":
+        return unexplained < UNEXPLAINED_VARIANCE * task.variation(y)
     if len(tested) - np.bincount(tested).max() < max(FEWEST_IN_OTHER_CLASSES, fewest_rows / 5):
         return False
-    if pred is not None and _distance(pred, y, True) <= UNAVOIDED_MISTAKES * _variation(y, True):
+    if unexplained <= UNAVOIDED_MISTAKES * task.variation(y):
         return True
     has_auc = cases.target.positive is not None and cases.predicted.ranking is not None
     return has_auc and ROC_AUC.value(cases) >= PERFECT_AUC
@@ -49,7 +51,7 @@ def needed_columns(evidence: Evidence) -> list[str]:
         return []
     model = evidence.model or refit(board.best, chosen, data, board.judging.seed, evidence.runner)
     rows = at_most(ROWS_TO_SHUFFLE, np.arange(len(data)))
-    names, has_classes = list(named_columns(data.X)), data.target.classes is not None
+    names = list(named_columns(data.X))
     features = [column.name for column in evidence.survey.features]
     sets = one_each([names.index(name) for name in features], len(names))
     places = np.arange(len(rows))
@@ -64,17 +66,8 @@ def needed_columns(evidence: Evidence) -> list[str]:
     assert before is not None
     assert after is not None
     moved = {
-        name: _distance(before, shuffled, has_classes)
+        name: data.task.distance(before, shuffled)
         for name, shuffled in zip(features, after.reshape(len(features), -1), strict=True)
     }
-    least = NEEDED_FROM * _variation(data.target.values[rows], has_classes)
+    least = NEEDED_FROM * data.task.variation(data.target.values[rows])
     return sorted((name for name in moved if moved[name] > least), key=lambda name: -moved[name])
-
-
-def _distance(first: np.ndarray, second: np.ndarray, has_classes: bool) -> float:
-    return float(np.mean(first != second if has_classes else (first - second) ** 2))
-
-
-def _variation(y: np.ndarray, has_classes: bool) -> float:
-    """Return the distance of the targets from the best constant."""
-    return float(1 - np.bincount(y).max() / len(y) if has_classes else y.var())

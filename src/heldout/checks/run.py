@@ -61,6 +61,8 @@ OF_SCORES = (
     rare_class,
     few_groups,
 )
+OF_SOME_TASKS = (reversed_scores, miscalibrated, class_imbalance, rare_class)
+"""These run only for a task that lists them."""
 OF_FIT = (overfitting, underfitting)
 OF_TEST = (overlap, broken_promise, missed_sensitivity, reuse, shift, far_values)
 ALL = (*OF_DATA, *OF_SCORES, *OF_FIT)
@@ -84,7 +86,8 @@ def run_checks(
     """Run the checks that are not muted. Each is a module with a ``CODE`` and a ``check``."""
     findings: list[Finding] = []
     for module in modules:
-        if module.CODE not in muted:
+        suits = module not in OF_SOME_TASKS or module.CODE in subject.data.task.checks
+        if suits and module.CODE not in muted:
             findings.extend(module.check(subject))
     if any(finding.severity == "error" for finding in findings):  # which explains such a score
         findings = [each for each in findings if each.code != near_perfect_score.CODE]

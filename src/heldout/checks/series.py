@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.survey import Survey
@@ -37,13 +36,7 @@ class Series:
     @cached_property
     def r2_of_last_value(self) -> float:
         """The share of the target's variation that each series' last value predicts."""
-        target, (earlier, later) = self.survey.data.target, self.pairs
-        if target.n_classes:
-            by_chance = 1 - (target.shares() ** 2).sum()
-            changes = np.mean(target.values[earlier] != target.values[later])
-            return float(1 - 2 * changes / by_chance)
-        forms = target.values, rankdata(target.values)
-        return max(float(1 - np.mean((y[later] - y[earlier]) ** 2) / y.var()) for y in forms)
+        return self.survey.data.task.r2_of_copying(*self.pairs)
 
 
 def series_of(survey: Survey) -> Series | None:

@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.stats import rankdata
 
 from heldout.checks.association import line_r2, max_correlations, neighbours_r2
 from heldout.checks.coarse_rows import (
@@ -18,11 +17,10 @@ from heldout.checks.column_sample import ColumnSample, sample_column
 from heldout.dataset.cells import column_kinds, named_columns, row_hashes
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import take_rows
-from heldout.splits.splits import at_most
+from heldout.seeds import at_most
 
 SAMPLE_ROWS = 4_000
 MAX_COLUMNS = 100
-MAX_CLASSES = 30
 MIN_ROWS = 30
 """With fewer rows than this, no check judges how well a column predicts the target."""
 
@@ -46,13 +44,7 @@ class Survey:
     @cached_property
     def outcome(self) -> np.ndarray:
         """``y`` as a centred matrix: its ranks, or a 0/1 column for each common class."""
-        if self.data.target.n_classes:
-            common = np.argsort(-np.bincount(self.y), kind="stable")[:MAX_CLASSES]
-            if len(common) == 2:  # the second column would only mirror the first
-                common = common[:1]
-            outcome = (self.y[:, None] == common).astype(float)
-        else:
-            outcome = rankdata(self.y)[:, None]
+        outcome = self.data.task.as_ranks(self.y)
         return outcome - outcome.mean(axis=0)
 
     @cached_property
@@ -131,7 +123,7 @@ class Survey:
         fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % 5
         categorical = column.kind in ("category", "text")
         r2 = neighbours_r2(column.values, categorical, self.outcome, fold)
-        if categorical or self.data.target.n_classes:
+        if categorical or self.data.task.column_kind == "category":
             return r2
         return max(r2, line_r2(column.values, self.y))
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.checks.change import refuting, surely_better
 from heldout.checks.evidence import against_text
+from heldout.inference.scoreboard import Scoreboard
 from heldout.summary.findings import Finding
 
 

@@ -30,8 +30,8 @@ def compare(
     run: Path, others: tuple[Path, ...], margin: float | None, strict: bool, as_json: bool
 ) -> None:
     """Compare the chosen model of the first run with those of others on the same rows."""
-    from heldout.analysis.scoreboard import check_margin
     from heldout.api.predict import load_scored
+    from heldout.inference.scoreboard import check_margin
     from heldout.report.comparison import comparison_page
     from heldout.results.compare import compare_runs
 

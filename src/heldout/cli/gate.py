@@ -18,7 +18,7 @@ Verdict = tuple[bool, str]
 
 def strict_verdicts(findings: Sequence["Finding"]) -> list[Verdict]:
     """Fail on an error, and on the shifts that only a monitoring finds."""
-    from heldout.summary.monitoring import COLUMN_SHIFT, PREDICTION_SHIFT
+    from heldout.analyses.monitoring.shifts import COLUMN_SHIFT, PREDICTION_SHIFT
 
     codes = [
         finding.code

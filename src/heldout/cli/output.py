@@ -11,13 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from heldout.analyses.summary import ResultSummary
 from heldout.api.requirement import Requirement
 from heldout.cli.command_line import command_line
 from heldout.cli.gate import end_by, strict_verdicts
 from heldout.cli.options import OutputOptions
 from heldout.cli.printing import note, print_summary
 from heldout.cli.reading import FileOptions
-from heldout.dataset.target import Target
 from heldout.engine.checkpoint import Checkpoint
 from heldout.errors import InputError, quote
 from heldout.files import check_folder, is_same_file
@@ -25,7 +25,7 @@ from heldout.report.content import page_of
 from heldout.results.of_summary import OfSummary
 from heldout.results.result import Result
 from heldout.storage.folder import CHECKPOINT, FITS, REPORT, Destination, FolderTaken
-from heldout.summary.result import ResultSummary
+from heldout.tasks.target import Target
 
 RUNS = Path("heldout-runs")
 

@@ -8,7 +8,7 @@ import click
 from heldout.errors import printable
 
 if TYPE_CHECKING:
-    from heldout.report.page import Page
+    from heldout.analyses.page import Page
 
 
 def say(text: str) -> None:

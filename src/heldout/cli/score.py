@@ -132,14 +132,14 @@ def _positive_class(entries: list[str], actual: "pd.Series") -> str | None:
 def _classes_named(columns: list[str], actual: "pd.Series") -> list[str | None]:
     """Return the class that each column is named after, or None."""
     from heldout.api.supplied import named_class
-    from heldout.dataset.target import read_target
+    from heldout.tasks.catalogue import read_target
 
     try:
         target = read_target(actual.dropna())
     except InputError:
         return [None] * len(columns)
     # With numbered classes, proba_1 means class 1, but model_1 does not.
-    needs_prefix = target.classes is None or target.classes.dtype.kind == "i"
+    needs_prefix = all(type(label) is int for label in target.class_labels)
     named: list[str | None] = []
     for column in columns:
         has_prefix = column.lower().lstrip(".").startswith(PREDICTION_PREFIXES)

@@ -11,8 +11,8 @@ from heldout.dataset.column import Column, ColumnKind
 from heldout.dataset.features import Features, as_frame, column_names
 from heldout.dataset.input_spec import InputSpec, learn_schema
 from heldout.dataset.rare import are_rare
-from heldout.dataset.target import spelling
 from heldout.errors import InputError
+from heldout.tasks.target import spelling
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -10,15 +10,13 @@ import numpy as np
 import pandas as pd
 
 from heldout.dataset.extent import Extent
-from heldout.dataset.features import (
-    Features,
-)
+from heldout.dataset.features import Features
 from heldout.dataset.rare import RARE, are_rare
-from heldout.dataset.target import other_spelling, spelling
 from heldout.errors import InputError, quote
 from heldout.tables.column_kind import DECLARED_BOOLEANS
 from heldout.tables.sentences import is_text
 from heldout.tables.zones import instants, times_of, zones_of
+from heldout.tasks.target import other_spelling, spelling
 
 ColumnKind = Literal["number", "category", "boolean", "date", "text"]
 

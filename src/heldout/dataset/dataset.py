@@ -10,12 +10,7 @@ import pandas as pd
 from msgspec import structs
 
 from heldout.dataset.column import with_rare_levels_pooled
-from heldout.dataset.doubtful_target import (
-    are_round_amounts,
-    check_na_is_no_class,
-    check_numbers_are_classes,
-    with_one_spelling,
-)
+from heldout.dataset.doubtful_target import check_na_is_no_class, with_one_spelling
 from heldout.dataset.far_values import FarCells, check_target, without_far_values
 from heldout.dataset.features import (
     Features,
@@ -28,19 +23,20 @@ from heldout.dataset.features import (
     take_rows,
 )
 from heldout.dataset.input_spec import InputSpec, learn_schema, text_columns
-from heldout.dataset.magnitudes import with_mean_of_one
 from heldout.dataset.rare import row_in_words
 from heldout.dataset.roles import Roles, read_roles
-from heldout.dataset.target import Costs, Target, read_target
 from heldout.dataset.text import TermCounts
 from heldout.dataset.text_cells import Typing, typed_column, typed_features, typed_target
 from heldout.errors import InputError, count, quote, unknown
 from heldout.tables.log import ReadLog
 from heldout.tables.options import ReadOptions, as_spellings
 from heldout.tables.reading import numbers_among, reading_of
+from heldout.tasks.catalogue import kind_of_target, read_target
+from heldout.tasks.magnitudes import with_mean_of_one
+from heldout.tasks.target import Costs, Target
+from heldout.tasks.task import Task
 
 MIN_ROWS = 4
-MANY_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +54,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.target)
+
+    @property
+    def task(self) -> Task:
+        return self.target.task
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -239,12 +239,13 @@ def read_dataset(
     if len(kept) < len(index):
         X, typing, index = take_rows(X, kept), typing.take(kept), index[kept]
         columns = {role: column.take(kept) for role, column in columns.items()}
-    may_be_amounts = not keep_labels and classes is None and pos_label is None and costs is None
-    if task == "auto" and may_be_amounts and are_round_amounts(columns["y"]):
-        task = "regression"
-    target = read_target(
-        columns.pop("y"), task=task, pos_label=pos_label, costs=costs, classes=classes
-    )
+    declared: dict[str, Any] = {
+        "task": task,
+        "pos_label": pos_label,
+        "costs": costs,
+        "classes": classes,
+    }
+    target = read_target(columns.pop("y"), **declared, may_be_amounts=not keep_labels)
     check_target(target, index, numbers_among([*options.not_missing, *reading.not_missing]))
     roles = read_roles(len(kept), **columns)
     if roles.weights is not None:
@@ -264,7 +265,7 @@ def typed_roles(
     for role, cells in columns.items():
         if role == "y" and task is not None:
             typed[role], found = typed_target(cells, task, options)
-            if task != "regression":
+            if kind_of_target(task) != "number":
                 found.notes += found.problems.values()
                 found.problems.clear()
         elif role in ("time", "sample_weight"):
@@ -285,39 +286,19 @@ def role_column(X: Features, value: Any, role: str) -> pd.Series:
     return _role_column(X, value, role, _row_index(X, None))
 
 
-def check_learnable(data: Dataset, task: str) -> None:
-    """Refuse data from which no model could be both fitted and judged. ``task`` is as declared."""
-    name = quote(data.target.name)
+def check_learnable(data: Dataset, *, is_assumed: bool) -> None:
+    """Refuse data from which no model could be both fitted and judged.
+
+    ``is_assumed`` says that the task was not declared.
+    """
     if data.X.shape[1] == 0:
-        raise InputError(f"There is no column left to predict {name} from.")
+        raise InputError(f"There is no column left to predict {quote(data.target.name)} from.")
     if len(data) < MIN_ROWS:
         raise InputError(
             f"Fitting a model and testing it takes at least {MIN_ROWS} rows with a target, "
             f"but the data has {len(data)}."
         )
-    if np.ptp(data.target.values) == 0:
-        only = "one value" if data.target.classes is None else "one class"
-        raise InputError(
-            f"The target {name} has only {only}, {quote(data.target.labels[0])}, so there is "
-            "nothing to predict. Check that it is the right column."
-        )
-    if data.target.n_classes == len(data):
-        raise InputError(
-            f"Each row has its own class of {name}, so no class could be both learned and tested. "
-            'If it is a quantity, pass --task regression (task="regression").'
-        )
-    if task == "auto" and has_nearly_a_class_a_row(data):
-        raise InputError(
-            f"The target {name} has {data.target.n_classes:,} classes in {len(data):,} rows, such "
-            f"as {quote(data.target.labels[0])}. If it is a quantity, write it as plain numbers. "
-            'If these are classes, pass --task classification (task="classification").'
-        )
-    if task == "auto" and data.target.costs is None:
-        check_numbers_are_classes(data.target)
-
-
-def has_nearly_a_class_a_row(data: Dataset) -> bool:
-    return data.target.n_classes > max(MANY_CLASSES, len(data) / 2)
+    data.task.check_learnable(is_assumed=is_assumed)
 
 
 def _column_behind(role: Any, X: Features) -> str | None:

@@ -1,18 +1,13 @@
 """Targets that can be read in two ways: what the values settle, and what the user is asked."""
 
-import numpy as np
 import pandas as pd
 
-from heldout.dataset.target import MAX_CODES, Target, folded, similar_sets
-from heldout.errors import InputError, count, quote, quoted, shell_word
+from heldout.errors import InputError, quote, quoted, shell_word
 from heldout.tables.missing import are_codes
+from heldout.tasks.target import folded, similar_sets
 
 ALPHABET = 10
 """More letters than this, in both cases, are meant to be told apart."""
-SMALL = 2 * MAX_CODES
-"""Whole numbers up to this size may well number classes."""
-MANY_VALUES = 8
-ROUND_STEP = 5
 ANSWERS = {"yes", "no", "true", "false", "y", "n"}
 
 
@@ -68,31 +63,3 @@ def check_na_is_no_class(labels: pd.Series) -> None:
             "class, pass --not-missing NA (not_missing=). If it is a gap, pass --missing NA "
             "(missing=), or in a frame empty those cells."
         )
-
-
-def are_round_amounts(column: pd.Series) -> bool:
-    """Whether a few whole numbers are amounts such as 150, 200, 350 ..., and not codes."""
-    if column.dtype.kind not in "iuf" or column.nunique() > MAX_CODES:
-        return False
-    distinct = np.unique(column.to_numpy(dtype=float))
-    if len(distinct) < MANY_VALUES or not np.abs(distinct).max() < 2**53:
-        return False
-    step = _step(distinct)
-    count_in_tens = step in (10, 100, 1000) and distinct[0] <= step  # as many lists of codes do
-    return step >= ROUND_STEP and not count_in_tens
-
-
-def check_numbers_are_classes(target: Target) -> None:
-    """Ask for the task where whole numbers are too large and too many to be plainly classes."""
-    if target.classes is None or not target.counts or np.abs(target.classes).max() <= SMALL:
-        return
-    if target.n_classes >= MANY_VALUES or _step(target.classes) >= ROUND_STEP:
-        raise InputError(
-            f"The target {quote(target.name)} has {count(target.n_classes, 'value')} from "
-            f"{target.classes.min()} to {target.classes.max()}, which may be a quantity or codes. "
-            'Pass --task regression or --task classification (task="regression").'
-        )
-
-
-def _step(distinct: np.ndarray) -> int:
-    return int(np.gcd.reduce(np.diff(distinct).astype(np.int64)))

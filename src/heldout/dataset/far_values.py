@@ -12,8 +12,8 @@ from heldout.dataset.extent import Extent, codes_in_target, learn_extent
 from heldout.dataset.features import Features, as_frame, column_names
 from heldout.dataset.input_spec import InputSpec, learn_schema
 from heldout.dataset.rare import row_in_words
-from heldout.dataset.target import Target, spelling
 from heldout.errors import InputError, count, quote, series
+from heldout.tasks.target import Target, spelling
 
 MOST_COLUMNS = 2_000
 """The columns of a wider table are not looked at one by one."""
@@ -88,7 +88,7 @@ def in_words(far: FarCells, index: pd.Index, beyond: str, kept: np.ndarray | Non
 
 def check_target(target: Target, index: pd.Index, real: Sequence[float]) -> None:
     """Refuse a quantity that holds a code such as -9999. Only the user knows if it is real."""
-    codes = [] if target.classes is not None else codes_in_target(target.values, real)
+    codes = codes_in_target(target.values, real) if target.task.column_kind == "number" else []
     if codes:
         rows = index[np.flatnonzero(target.values == codes[0])]
         code, more = _shown(codes[0]), f" and {len(rows) - 1:,} more" * (len(rows) > 1)

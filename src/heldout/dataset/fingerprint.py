@@ -26,7 +26,13 @@ def digest(*values: Any) -> str:
 def fingerprint(data: Dataset) -> str:
     target = data.target
     roles = vars(data.roles).values()
-    of_target = target.values, target.classes, target.positive, target.costs
+    of_target = (
+        target.values,
+        target.classes,
+        target.positive,
+        target.costs,
+        *filter(None, [target.declared_task]),
+    )
     real = numbers_among(data.typing.reading.not_missing)
     return digest(data.as_given().X, *of_target, *roles, *data.text_columns, *real)
 

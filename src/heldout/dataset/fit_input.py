@@ -17,12 +17,14 @@ from heldout.dataset.features import (
     has_mixed_names,
     has_names,
 )
-from heldout.dataset.magnitudes import check_not_huge, check_not_tiny
 from heldout.dataset.new_rows import CAUTIONS
 from heldout.dataset.roles import read_roles
-from heldout.dataset.target import Target, read_target
 from heldout.errors import InputError, warn
+from heldout.plain_data import FORMAT
 from heldout.tables.options import ReadOptions
+from heldout.tasks.catalogue import kind_of_target, read_target
+from heldout.tasks.magnitudes import check_not_huge, check_not_tiny
+from heldout.tasks.target import Target
 
 ROLE_REQUESTS = {"sample_weight": True, "groups": True, "time": True, "gap": True}
 """Our estimators ask for every role, so metadata routing needs no set-up by the user."""
@@ -45,24 +47,37 @@ def read_fit_input(estimator: Any, X: Any, y: Any, task: str, **roles: Any) -> D
     if isinstance(X, pd.DataFrame):
         for role, values in {"y": y, **roles}.items():
             check_same_order(values, role, X.index)
-    columns, log = typed_roles(columns, None if task == "classification" else task, ReadOptions())
+    columns, log = typed_roles(
+        columns, None if kind_of_target(task) == "category" else task, ReadOptions()
+    )
     for note in log.notes:
         warn(note)
     column = columns.pop("y")
     if column.isna().any():
         raise InputError("y contains NaN. Leave out those rows, as heldout.evaluate does.")
     if task == "auto":
-        task = read_target(column).task
-    if task == "classification":
-        target = _class_target(estimator, column, np.asarray(y))
+        task = read_target(column).task.name
+    if kind_of_target(task) == "category":
+        target = _class_target(estimator, column, np.asarray(y), task)
         estimator.classes_ = target.classes
     else:
-        target = read_target(column, task="regression")
+        target = read_target(column, task=task)
     declared = read_roles(len(target), **roles | columns)
     if declared.weights is not None:  # they are not rescaled here, since whole ones count as rows
         check_not_huge(declared.weights, column.index, "sample_weight")
         check_not_tiny(declared.weights, column.index, "sample_weight")
     return Dataset(X, target, declared).typed()
+
+
+def state_of_today(estimator: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """Return the pickled state of one of our estimators, upgraded if it is of an older format."""
+    state = dict(state)
+    if state.pop("_format", None) == FORMAT:
+        return state
+
+    from heldout.storage import upgrade
+
+    return upgrade.estimator_state(estimator, state)
 
 
 def warn_of_typing(data: Dataset) -> None:
@@ -90,14 +105,14 @@ def _checked_features(X: Any) -> Features:
     return check_array(X, accept_sparse=sparse.issparse(X), dtype=None, ensure_all_finite=False)
 
 
-def _class_target(estimator: Any, column: pd.Series, y: np.ndarray) -> Target:
+def _class_target(estimator: Any, column: pd.Series, y: np.ndarray, task: str) -> Target:
     if y.dtype.kind == "f" and (~np.isfinite(y) | (y != np.floor(y))).any():
         raise InputError(
             f"Unknown label type: y is continuous or holds infinity, and "
             f"{type(estimator).__name__} is set up for classes here. Use a regressor."
         )
     classes = np.sort(np.asarray(pd.unique(y), dtype=y.dtype))
-    target = read_target(column, task="classification", classes=classes.tolist())
+    target = read_target(column, task=task, classes=classes.tolist())
     target = target.with_options(
         getattr(estimator, "pos_label", None), getattr(estimator, "costs", None)
     )

@@ -157,15 +157,9 @@ class InputSpec:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "InputSpec":
         columns = msgspec.convert(stored["columns"], tuple[Column, ...])
-        return cls(columns, stored["named"], reading=stored_reading(stored))
-
-
-def stored_reading(stored: dict[str, Any]) -> Reading:
-    """Return the reading of a stored spec. Before format 3, its parts stood by themselves."""
-    columns = stored.get("columns") or stored.get("listed", ())
-    written = {column["name"]: column["written"] for column in columns if column.get("written")}
-    in_parts = {"missing": stored.get("missing", ()), "written": written}
-    return msgspec.convert(stored.get("reading", in_parts), Reading)
+        return cls(
+            columns, stored["named"], reading=msgspec.convert(stored.get("reading", {}), Reading)
+        )
 
 
 def learn_schema(X: Features) -> InputSpec:

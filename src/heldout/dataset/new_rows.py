@@ -11,7 +11,6 @@ from heldout.dataset.column import Column, encode_column
 from heldout.dataset.far_values import FarCells, far_cells, in_words
 from heldout.dataset.features import Features, as_frame, index_of
 from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.target import spelling
 from heldout.dataset.text_cells import parse_text
 from heldout.dataset.units import in_unit_of_training
 from heldout.errors import FILE_ROW, InputError, count, quote, quoted, warn
@@ -20,6 +19,7 @@ from heldout.tables.notation import Notation, has_unit
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import Reading, attach, numbers_among, reading_of
 from heldout.tables.zones import offset_names, times_of
+from heldout.tasks.target import spelling
 
 PARSED_KINDS = ("number", "date", "boolean")
 FAR_IN_NEW_ROWS = "heldout's own models take such a cell as missing, and its row gets no range."

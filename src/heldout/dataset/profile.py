@@ -21,10 +21,10 @@ from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.features import Features, column_names, has_names, numbered, take_rows
 from heldout.dataset.input_spec import InputSpec
 from heldout.dataset.likeness import Layout, Likeness
-from heldout.dataset.limits import Limits, limits_of
 from heldout.dataset.novelty import Novelty
 from heldout.dataset.roles import Roles
 from heldout.dataset.rounding import without_rounding
+from heldout.tasks.limits import Limits
 
 BINS = 10
 MOST_CATEGORIES = 100
@@ -102,24 +102,11 @@ class Profile:
     """The distinct hashes of the rows, each with its target."""
     groups: np.ndarray
     """The hash of each group's label."""
-    unlabelled_rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
-    """The hash of each row without its target, in the rows' order. Format 1 has none."""
-
-    stored_layout: Layout | None = None
-    stored_limits: Limits | None = None
-
-    @property
-    def limits(self) -> Limits:
-        """What a number to predict can be. Before format 3, only its sign is known."""
-        if self.stored_limits is not None or self.target.kind != "number":
-            return self.stored_limits or Limits()
-        return Limits(0.0) if np.nextafter(self.target.bins[0], np.inf) >= 0 else Limits()
-
-    @property
-    def layout(self) -> Layout:
-        """That of the training rows. Before format 3, only their groups are known."""
-        n_rows = max(len(self.rows), len(self.unlabelled_rows))
-        return self.stored_layout or Layout(n_rows, n_rows / (len(self.groups) or n_rows))
+    unlabelled_rows: np.ndarray
+    """The hash of each row without its target, in the rows' order; or none, if not known."""
+    layout: Layout
+    limits: Limits
+    """What a number to predict can be."""
 
     def spec(self, width: int) -> InputSpec:
         """Return the name and the kind of each feature, of which there are ``width``."""
@@ -146,21 +133,21 @@ def profile_of(data: Dataset, source: Source, identifiers: Collection[str]) -> P
         kinds=kinds,
         compared=list(compared),
         histograms=_feature_histograms(data.X, sample, compared, roles),
-        target=_histogram(pd.Series(data.target.labels[sample]), _target_kind(data), roles),
-        typical=_typical_target(data),
+        target=_histogram(pd.Series(data.target.labels[sample]), data.task.column_kind, roles),
+        typical=data.task.typical(data.weights).tolist(),
         repeats=float(copies[copies > 1].sum() / len(data)),
         last_time=_last_time(data.roles.time),
         rows=distinct_rows,
         groups=group_hashes(source),
         unlabelled_rows=unlabelled,
-        stored_layout=Layout.of(data.roles, len(data)),
-        stored_limits=None if data.target.n_classes else _limits(data),
+        layout=Layout.of(data.roles, len(data)),
+        limits=data.task.limits(in_time=data.roles.order is not None) or Limits(),
     )
 
 
 def with_labels(hashes: np.ndarray, data: Dataset) -> np.ndarray:
     """Combine the hash of each row's features with that of its target."""
-    labels = cell_hashes(comparable(pd.Series(data.target.labels), _target_kind(data)))
+    labels = cell_hashes(comparable(pd.Series(data.target.labels), data.task.column_kind))
     return combined([hashes, labels], len(data))
 
 
@@ -181,24 +168,10 @@ def _feature_histograms(
     return {name: _histogram(columns[name], kinds[name], roles) for name in names}
 
 
-def _typical_target(data: Dataset) -> list[float]:
-    if data.target.classes is None:
-        return [float(np.average(data.target.values, weights=data.weights))]
-    return data.target.shares(data.weights).tolist()
-
-
-def _limits(data: Dataset) -> Limits:
-    return limits_of(data.target.values, in_time=data.roles.order is not None) or Limits()
-
-
 def _last_time(time: np.ndarray | None) -> str | float | None:
     if time is None:
         return None
     return str(time.max()) if time.dtype.kind == "M" else float(time.max())
-
-
-def _target_kind(data: Dataset) -> ColumnKind:
-    return "number" if data.target.classes is None else "category"
 
 
 def _histogram(cells: pd.Series, kind: ColumnKind, roles: Roles) -> Histogram:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from heldout.dataset.column import holds_dates
 from heldout.dataset.features import as_column
-from heldout.dataset.magnitudes import check_not_outweighed
-from heldout.dataset.target import finite_numbers
 from heldout.errors import InputError, check_whole, quote
 from heldout.tables.zones import instants, times_of, zones_of
+from heldout.tasks.magnitudes import check_not_outweighed
+from heldout.tasks.target import finite_numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
-"""The parts of the rows within which a model is also scored."""
+"""How rows are known to the user: by their names, and by the subgroups that they are scored in."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ import pandas as pd
 
 from heldout.dataset.dataset import Source, role_column
 from heldout.dataset.features import Features, find_label
-from heldout.dataset.target import spelling
-from heldout.errors import InputError
+from heldout.dataset.rare import only_counts_rows
+from heldout.errors import FILE_ROW, InputError
+from heldout.tasks.target import spelling
 
 MAX_SUBGROUPS = 100
 
@@ -50,3 +52,30 @@ def _subgroups(column: pd.Series, prefix: str) -> pd.Categorical:
     names = [prefix + name for name in (*map(spelling, levels.categories), "(missing)")]
     categories = pd.Index(list(dict.fromkeys(names)), name=column.name)
     return pd.Categorical(np.array(names, dtype=object)[levels.codes], categories)
+
+
+@dataclass(frozen=True, eq=False)
+class RowNames:
+    """How the rows of a study are known to the user."""
+
+    index: pd.Index
+    file_row: np.ndarray | None = None
+    """For a file, the row number that a spreadsheet shows."""
+    subgroups: Subgroups = field(default_factory=list)
+    positions: np.ndarray | None = None
+    """Those in the input, where a report must not show the labels of the index."""
+
+    @property
+    def in_messages(self) -> pd.Index:
+        return self.index if self.file_row is None else pd.Index(self.file_row)
+
+
+def row_names(source: Source, subgroups: Subgroups) -> RowNames:
+    """Name the rows of a data set.
+
+    For a file, messages count rows as a spreadsheet does, and predictions as ``read_table`` does.
+    """
+    if source.index.name == FILE_ROW:
+        return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroups)
+    positions = None if only_counts_rows(source.index) else source.kept
+    return RowNames(source.index, None, subgroups, positions)

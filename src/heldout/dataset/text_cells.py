@@ -12,7 +12,6 @@ from msgspec import structs
 from heldout.dataset.cells import named_columns
 from heldout.dataset.extent import Extent
 from heldout.dataset.features import Features, as_frame, take_columns, take_rows
-from heldout.dataset.target import is_quantity, spelling
 from heldout.errors import FILE_ROW, quoted
 from heldout.tables.column_types import typed_columns
 from heldout.tables.grid import Grid
@@ -23,6 +22,8 @@ from heldout.tables.numbers import DecimalMark
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import Reading
 from heldout.tables.sentences import is_declared_text
+from heldout.tasks.catalogue import kind_of_target
+from heldout.tasks.target import is_quantity, spelling
 
 _READ_AS_TEXT = {"string", "time", "timedelta"}
 _MIXED = {"mixed", "mixed-integer"}
@@ -114,11 +115,11 @@ def typed_column(
 def typed_target(cells: pd.Series, task: str, options: ReadOptions) -> tuple[pd.Series, ReadLog]:
     """Type a target if it is a quantity. Labels keep their spelling, unless that means missing."""
     named = cells.rename("y") if cells.name is None else cells
-    kind = {"regression": "number", "classification": "category"}.get(task)
+    kind = kind_of_target(task)
     typed, log = typed_column(named, kind, options)
     if typed is named:
         return cells, log
-    if task == "regression" or is_quantity(typed.dropna()):
+    if kind == "number" or is_quantity(typed.dropna()):
         return typed, log
     labels = cells.mask(typed.isna().to_numpy())
     notes = _note_on_gaps({str(named.name): cells}, {str(named.name): labels})

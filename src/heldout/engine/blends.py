@@ -10,10 +10,10 @@ import numpy as np
 
 from heldout.analysis.inference.statistic import cases_of
 from heldout.dataset.roles import Roles
-from heldout.model.mixing import can_be_mixed
-from heldout.predictions import FitDetails, Outcome, Predicted, Study, concatenate
+from heldout.predictions import FitDetails, Outcome, Study
 from heldout.procedure.blending import Blending
 from heldout.splits.splits import Splits
+from heldout.tasks.target import Predicted, concatenate
 from heldout.tuning.mixture import Mixture, equal_mixture, learn_mixture
 
 PARTS = 10
@@ -75,7 +75,7 @@ def _members_of(blending: Blending, study: Study) -> dict[str, Outcome]:
         for name, outcome in study.outcomes.items()
         if name in blending.members
         and outcome.n_splits is None
-        and can_be_mixed(outcome.held_out, study.target)
+        and not outcome.held_out.lacking(study.target.task.mixed_part)
     }
 
 

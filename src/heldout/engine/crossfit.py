@@ -16,13 +16,14 @@ from heldout.engine.runner import Finished, Runner
 from heldout.errors import InputError, quote
 from heldout.learners.foreign import ForeignLearner
 from heldout.model.model import Model
-from heldout.predictions import FitDetails, Outcome, Predicted, concatenate
+from heldout.predictions import FitDetails, Outcome
 from heldout.preparation.training import Training
 from heldout.procedure.blending import AnyProcedure, Blending
 from heldout.procedure.procedure import Procedure
 from heldout.procedure.tune import leave_each_row_out
-from heldout.seeds import seed_for
-from heldout.splits.splits import Splits, at_most
+from heldout.seeds import at_most, seed_for
+from heldout.splits.splits import Splits
+from heldout.tasks.target import Predicted, concatenate
 
 TRAINING_SPLITS, TRAINING_ROWS = 5, 2_000
 """Training scores come from the first few splits and a sample of their rows. They are only a
@@ -191,7 +192,7 @@ def get_ready(to_fit: Iterable[AnyProcedure], data: Dataset, runner: Runner) -> 
     """Encode the table and compile each kernel once now, so that not every worker does."""
     procedures = [each for procedure in to_fit for each in _procedures_in(procedure)]
     for procedure in procedures:
-        if procedure.candidate.takes_encoded_rows:
+        if procedure.takes_encoded_rows:
             with suppress(InputError):  # its jobs will fail with the same message
                 data.with_columns(procedure.feature_set).encoded()
     compilers = dict.fromkeys(each for one in procedures for each in one.learner.compilers)
@@ -212,7 +213,7 @@ def _without_refitting(
     assert isinstance(procedure, Procedure)
     started, data = time.perf_counter(), data.with_columns(procedure.feature_set)
     with single_threaded():
-        exact = leave_each_row_out([procedure.candidate], data)
+        exact = leave_each_row_out([procedure.untuned], data)
     if exact is None:
         return None
     return Outcome(

@@ -9,9 +9,10 @@ from heldout.engine.jobs import Job, Workspace
 from heldout.engine.kept import Kept
 from heldout.learners.base import Compiler
 from heldout.model.model import Model
-from heldout.predictions import FitDetails, Predicted
+from heldout.predictions import FitDetails
 from heldout.preparation.training import Training
 from heldout.procedure.blending import AnyProcedure
+from heldout.tasks.target import Predicted
 
 
 @dataclass(frozen=True, eq=False)

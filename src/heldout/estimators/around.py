@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
 
-from heldout.estimators.base import ModelEstimator, set_task
+from heldout.estimators.base import ModelEstimator, name_in, set_task
 
 
 class AroundModel(MetaEstimatorMixin, ModelEstimator):
@@ -16,10 +16,10 @@ class AroundModel(MetaEstimatorMixin, ModelEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        if self._request() is not None:
+        if name_in(self) is not None:
             tags.input_tags.allow_nan = tags.input_tags.string = True
             if self.__sklearn_is_fitted__():
-                set_task(tags, classifies=self._model.target.classes is not None)
+                set_task(tags, self._model.target.task)
             return tags
         inner = get_tags(self.model)
         tags.estimator_type = inner.estimator_type
@@ -29,6 +29,9 @@ class AroundModel(MetaEstimatorMixin, ModelEstimator):
         tags.input_tags = inner.input_tags
         tags.input_tags.pairwise = False
         return tags
+
+    def _task(self) -> str:
+        return self.model._task() if isinstance(self.model, ModelEstimator) else super()._task()
 
     def _options(self) -> dict[str, Any]:
         return {

@@ -1,11 +1,8 @@
 """What the estimators that fit a procedure, and then hold its model, have in common."""
 
-import json
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from msgspec import structs
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
@@ -14,10 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from heldout.dataset.far_values import in_words
 from heldout.dataset.features import Features, as_features, index_of
-from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows, warn_of_typing
-from heldout.dataset.input_spec import stored_reading
+from heldout.dataset.fit_input import (
+    ROLE_REQUESTS,
+    read_fit_input,
+    read_new_rows,
+    state_of_today,
+    warn_of_typing,
+)
 from heldout.dataset.new_rows import CAUTIONS, read_for
-from heldout.dataset.target import Target
 from heldout.errors import warn
 from heldout.estimators.feature_sets import with_text_names
 from heldout.foreign.fit import as_given
@@ -29,14 +30,16 @@ from heldout.model.model import Model, read_model
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.linear import Linear
 from heldout.model.predictors.single_tree import SingleTree
-from heldout.plain_data import Packed, pack
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import FORMAT, Packed, pack
+from heldout.predictions import FitDetails
 from heldout.preparation.training import Training
-from heldout.procedure.assembly import Request, assemble
+from heldout.procedure.assembly import assemble
 from heldout.procedure.blending import AnyProcedure
-from heldout.procedure.candidate import Candidate
 from heldout.procedure.procedure import Procedure
 from heldout.seeds import draw_seed
+from heldout.tasks.catalogue import task_for_estimator
+from heldout.tasks.target import Predicted, Target
+from heldout.tasks.task import Task
 
 
 class ModelEstimator(Wrapper, BaseEstimator):
@@ -59,13 +62,13 @@ class ModelEstimator(Wrapper, BaseEstimator):
         ``gap`` is that of ``ForwardChaining``, for all inner splits. Given with no ``time``, it
         says that the rows are in time order.
         """
-        request = self._request()
-        task = "auto" if request else "classification" if is_classifier(self) else "regression"
+        name = name_in(self)
+        task = "auto" if name else self._task()
         roles = {"sample_weight": sample_weight, "groups": groups, "time": time, "gap": gap}
         data = read_fit_input(self, X, y, task, **roles)
         treats_outliers = self.get_params(deep=False).get("outliers") is not None
         data, far = (data, {}) if treats_outliers else data.without_far_values()
-        procedure = assemble(request, data) if request else self._procedure()
+        procedure = assemble(name, data, **options_around(self)) if name else self._procedure()
         if isinstance(procedure, Procedure):
             procedure = with_text_names(procedure, data.X)
         seed = draw_seed(getattr(self, "random_state", None))
@@ -116,16 +119,20 @@ class ModelEstimator(Wrapper, BaseEstimator):
         if "_model" in state:
             packed = pack(self._model)
             state["_model"] = [packed.text, packed.attachments]
-        return state
+        return state | {"_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(state_of_today(self, state))
         if "_model" in state:
-            self._model = _with_stored_reading(Packed(*state["_model"]))
+            self._model = read_model(Packed(*vars(self)["_model"]))
 
-    def _request(self) -> Request | None:
-        """The built-in that it names, with the options around the name. None if it names none."""
-        return None
+    def _task(self) -> str:
+        """The name of its task, where it names no built-in."""
+        return task_for_estimator(self).name
+
+    def _layer(self) -> dict[str, Any]:
+        """Its options as an argument of ``assemble``, if it is a layer around a ``model``."""
+        return {}
 
     def _procedure(self) -> AnyProcedure:
         """The procedure that it stands for, where it names no built-in."""
@@ -187,35 +194,42 @@ class ModelEstimator(Wrapper, BaseEstimator):
         return as_given(rows, predictor.names) if isinstance(predictor, Foreign) else rows
 
 
-def request_of(model: Any) -> Request | None:
-    """The built-in that a name, or a ``Prepared`` or ``Tuned`` around a name, asks for."""
-    if isinstance(model, str):
-        return Request(model)
-    return model._request() if _is_own(model) else None
+def name_in(model: Any) -> str | None:
+    """The built-in that a model names, by itself or within one ``Prepared`` and one ``Tuned``."""
+    layers = _layers_around_the_core(model)
+    core = layers[-1].model if layers else model
+    is_each_once = len(options_around(model)) == len(layers)
+    return core if isinstance(core, str) and is_each_once else None
+
+
+def options_around(model: Any) -> dict[str, Any]:
+    """The options of those layers, as arguments of ``assemble``."""
+    return {
+        key: value
+        for each in _layers_around_the_core(model)
+        for key, value in each._layer().items()
+    }
+
+
+def _layers_around_the_core(model: Any) -> list[Any]:
+    return (
+        [model, *_layers_around_the_core(model.model)] if _is_own(model) and model._layer() else []
+    )
+
+
+def set_task(tags: Tags, task: Task | type[Task]) -> None:
+    tags.estimator_type = task.estimator_type
+    tags.classifier_tags = ClassifierTags() if task.estimator_type == "classifier" else None
+    tags.regressor_tags = RegressorTags() if task.estimator_type == "regressor" else None
 
 
 def procedure_of(estimator: Any) -> Procedure:
     """The procedure that an estimator stands for. A blend is fitted as a user's own would be."""
-    if _is_own(estimator) and estimator._request() is None:
+    if _is_own(estimator) and name_in(estimator) is None:
         procedure = estimator._procedure()
         if isinstance(procedure, Procedure):
             return procedure
-    return Procedure(Candidate(learner_of(estimator)))
-
-
-def set_task(tags: Tags, *, classifies: bool) -> None:
-    tags.estimator_type = "classifier" if classifies else "regressor"
-    tags.classifier_tags = ClassifierTags() if classifies else None
-    tags.regressor_tags = None if classifies else RegressorTags()
-
-
-def _with_stored_reading(packed: Packed) -> Model:
-    """Read a model of any format. Before format 3, the reading was stored in parts."""
-    model = read_model(packed)
-    if model.schema is None or '"reading":' in packed.text:
-        return model
-    reading = stored_reading(json.loads(packed.text)["schema"])
-    return structs.replace(model, schema=replace(model.schema, reading=reading))
+    return Procedure(learner_of(estimator))
 
 
 def _is_own(estimator: Any) -> bool:

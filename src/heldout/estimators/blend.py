@@ -6,9 +6,10 @@ from typing import Any
 from sklearn.utils import Tags
 
 from heldout.estimators.base import ModelEstimator, procedure_of, set_task
-from heldout.metrics.custom import Metric
 from heldout.model.model import Blend
 from heldout.procedure.blending import OPTIONS, Blending
+from heldout.tasks.catalogue import TASKS, task_for_estimator
+from heldout.tasks.metrics.custom import Metric
 from heldout.tuning.options import Tuning
 
 
@@ -53,16 +54,16 @@ class BlendEstimator(ModelEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.input_tags.allow_nan = tags.input_tags.string = True
-        set_task(tags, classifies=self._classifies)
+        set_task(tags, TASKS[self._task()])
         return tags
-
-    @property
-    def _classifies(self) -> bool:
-        return any(hasattr(member, "predict_proba") for member in self.members.values())
 
     def _procedure(self) -> Blending:
         members = {name: procedure_of(member) for name, member in self.members.items()}
         return Blending(members, Tuning(**{name: getattr(self, name) for name in OPTIONS}))
 
     def _offers(self, method: str) -> bool:
-        return method == "predict_proba" and self._classifies
+        return method == "predict_proba" and TASKS[self._task()].mixed_part == "proba"
+
+    def _task(self) -> str:
+        own = (each._task() for each in self.members.values() if isinstance(each, ModelEstimator))
+        return next(own, task_for_estimator(next(iter(self.members.values()))).name)

@@ -16,8 +16,8 @@ from heldout.model.predictors.ensemble import Ensemble
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.linear import Linear
 from heldout.model.predictors.single_tree import SingleTree
-from heldout.procedure.candidate import Candidate
 from heldout.procedure.procedure import Procedure
+from heldout.tasks.catalogue import TASKS
 
 
 class BuiltInEstimator(ModelEstimator):
@@ -35,12 +35,12 @@ class BuiltInEstimator(ModelEstimator):
     @property
     def coef_(self) -> np.ndarray:
         coefficients = self._predictor(Linear).coefficients
-        return coefficients if self._learner.classifies else coefficients[0]
+        return coefficients if hasattr(self, "classes_") else coefficients[0]
 
     @property
     def intercept_(self) -> np.ndarray | float:
         intercepts = self._predictor(Linear).intercepts
-        return intercepts if self._learner.classifies else float(intercepts[0])
+        return intercepts if hasattr(self, "classes_") else float(intercepts[0])
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -62,19 +62,22 @@ class BuiltInEstimator(ModelEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        set_task(tags, classifies=self._learner.classifies)
+        set_task(tags, self._learner.task)
         return tags
 
     @property
     def _learner(self) -> BuiltIn:
-        return LEARNER_TYPES[self.name](self.task == "classification", self.settings)
+        return LEARNER_TYPES[self.name](TASKS[self.task], self.settings)
 
     @property
     def _traits(self) -> Traits:
         return self._learner.traits
 
     def _procedure(self) -> Procedure:
-        return Procedure(Candidate(self._learner))
+        return Procedure(self._learner)
+
+    def _task(self) -> str:
+        return self.task
 
     def _will_offer(self, method: str) -> bool:
         learner = self._learner
@@ -92,8 +95,7 @@ def unfitted_learner(learner: Learner) -> Any:
     if isinstance(learner, TreeLearner | ForeignLearner):
         return learner.estimator
     assert isinstance(learner, BuiltIn)
-    task = "classification" if learner.classifies else "regression"
-    return BuiltInEstimator(learner.name, task, learner.settings)
+    return BuiltInEstimator(learner.name, learner.task.name, learner.settings)
 
 
 def fitted_learner(model: Model) -> Any:

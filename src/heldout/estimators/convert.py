@@ -16,8 +16,8 @@ from heldout.procedure.procedure import Procedure
 
 def unfitted_estimator(procedure: Procedure) -> Any:
     estimator = unfitted_learner(procedure.learner)
-    if procedure.candidate.steps is not None:
-        estimator = Prepared(estimator, **procedure.candidate.steps.options())
+    if procedure.steps is not None:
+        estimator = Prepared(estimator, **procedure.steps.options())
     if procedure.tuning is not None:
         estimator = Tuned(estimator, **procedure.tuning.options())
     return on_feature_set(estimator, procedure.feature_set)

@@ -40,7 +40,7 @@ def on_feature_set(estimator: Any, columns: Sequence[Any] | None) -> Any:
 
 def with_text_names(procedure: Procedure, X: Features) -> Procedure:
     """Give scikit-learn's estimators the columns under names that are all text, if it must be."""
-    if procedure.candidate.takes_encoded_rows or not has_mixed_names(X):
+    if procedure.takes_encoded_rows or not has_mixed_names(X):
         return procedure
     assert isinstance(procedure.learner, ForeignLearner)
     if not type(procedure.learner.estimator).__module__.startswith("sklearn."):

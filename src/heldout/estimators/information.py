@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from sklearn.base import is_classifier
-
 from heldout.dataset.dataset import read_dataset
 from heldout.dataset.far_values import in_words
 from heldout.dataset.fit_input import warn_of_typing
@@ -11,6 +9,7 @@ from heldout.errors import InputError, warn
 from heldout.estimators.base import procedure_of
 from heldout.estimators.feature_sets import with_text_names
 from heldout.procedure.information import InformationCriteria, check_scorable, criteria_of
+from heldout.tasks.catalogue import task_for_estimator
 
 
 def information_criteria(model: Any, X: Any, y: Any) -> InformationCriteria:
@@ -31,13 +30,13 @@ def information_criteria(model: Any, X: Any, y: Any) -> InformationCriteria:
         raise InputError(
             "Tuned has no likelihood that allows for its search. Pass the model inside."
         )
-    check_scorable(procedure.candidate, "aic")
-    task = "classification" if is_classifier(model) else "regression"
-    data, source = read_dataset(X, y, task=task, keep_labels=is_classifier(model))
-    if procedure.candidate.takes_encoded_rows:
+    check_scorable(procedure.untuned, "aic")
+    task = task_for_estimator(model)
+    data, source = read_dataset(X, y, task=task.name, keep_labels=task.column_kind == "category")
+    if procedure.takes_encoded_rows:
         warn_of_typing(data)
         if source.far:
             where = in_words(source.far, source.index, "the others", source.kept)
             warn(f"{where} They are taken as missing.")
     columns = with_text_names(procedure, data.X).feature_set
-    return criteria_of(procedure.candidate, data.with_columns(columns))
+    return criteria_of(procedure.untuned, data.with_columns(columns))

@@ -1,26 +1,29 @@
 """From the ``models`` argument to named procedures."""
 
+import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError, quote
 from heldout.estimators.around import AroundModel
-from heldout.estimators.base import procedure_of, request_of
+from heldout.estimators.base import name_in, options_around, procedure_of
 from heldout.estimators.convert import unfitted_estimator
 from heldout.foreign.adapted_booster import AdaptedBooster
 from heldout.foreign.parts import is_estimator, open_parameters, steps_of
 from heldout.learners.catalogue import automatic
-from heldout.metrics.custom import Metric
 from heldout.model.model import BLEND
 from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.procedure.assembly import Request, assemble, note_on_size
+from heldout.procedure.assembly import assemble, note_on_size
 from heldout.procedure.blending import OPTIONS
 from heldout.procedure.procedure import Procedure
+from heldout.tasks.catalogue import task_for_estimator
+from heldout.tasks.metrics.custom import Metric
 from heldout.tuning.options import Tuning
 
 AUTO = "auto"
@@ -51,7 +54,7 @@ def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
     notes: list[str] = []
     from_auto: set[str] = set()
     if isinstance(models, Mapping):
-        named = {str(name): request_of(model) or model for name, model in models.items()}
+        named = {str(name): model for name, model in models.items()}
     else:
         listed = models if isinstance(models, list | tuple) else [models]
         named, from_auto, notes = _name_each(listed, data)
@@ -62,12 +65,14 @@ def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
 
     procedures, blends, adaptations = {}, {}, {}
     for name, model in named.items():
-        if isinstance(model, Request) and model.name == BLEND:
-            others = [each for each in named.values() if isinstance(each, Request)]
-            blends[name] = _blend_options(model, others, data, metric)
-        elif isinstance(model, Request):
-            procedures[name] = assemble(model, data, metric)
-            if note := note_on_size(model, data):
+        built_in, options = name_in(model), options_around(model)
+        if built_in == BLEND:
+            others = [each for each in named.values() if name_in(each) not in (None, BLEND)]
+            blends[name] = _blend_options(options, others, data, metric)
+        elif built_in is not None:
+            procedure = procedures[name] = assemble(built_in, data, metric, **options)
+            has_own_cv = "cv" in options.get("tuning", {})
+            if note := note_on_size(built_in, procedure.learner, data, has_own_cv=has_own_cv):
                 adaptations[name] = note
         else:
             model = _with_names_resolved(model, data, metric)
@@ -78,13 +83,13 @@ def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
 
 
 def _blend_options(
-    request: Request, requests: list[Request], data: Dataset, metric: str | Metric
+    around: dict[str, Any], others: list[Any], data: Dataset, metric: str | Metric
 ) -> Tuning:
     """Take the options of the decision. Any others must be there for the other models too."""
-    steps_of_others = [each.steps for each in requests if each.name != BLEND]
-    if request.steps is not None and request.steps not in steps_of_others:
+    steps_of_others = [options_around(each).get("steps") for each in others]
+    if "steps" in around and around["steps"] not in steps_of_others:
         raise InputError("blend has no preparation of its own. Prepare the models that it mixes.")
-    options = dict(request.tuning or {})
+    options = dict(around.get("tuning", {}))
     if options.get("grid"):
         raise InputError("blend has no settings to tune. Give the grid to a model that it mixes.")
     options.setdefault("metric", metric)
@@ -116,24 +121,31 @@ def _name_each(models: Sequence[Any], data: Dataset) -> tuple[dict, set[str], li
     from_auto: set[str] = set()
     notes: list[str] = []
     for model in models:
-        request = request_of(model)
+        built_in = name_in(model)
         if isinstance(model, Named):
             named[_unused(model.name, named)] = model.model
-        elif request is None:
+        elif built_in is None:
             named[_unused(_name_of(model), named)] = model
-        elif request.name == AUTO:
+        elif built_in == AUTO:
             names, notes = automatic(data)
-            new = {
-                name: replace(request, name=name) for name in (*names, BLEND) if name not in named
-            }
+            new = {name: _around(model, name) for name in (*names, BLEND) if name not in named}
             named |= new
             from_auto |= new.keys()
-        elif request.name in from_auto and not isinstance(model, str):
-            named[request.name] = request
-            from_auto.remove(request.name)
+        elif built_in in from_auto and not isinstance(model, str):
+            named[built_in] = model
+            from_auto.remove(built_in)
         elif not isinstance(model, str) or (model not in named and model != BASELINE):
-            named[_unused(request.name, named)] = request
+            named[_unused(built_in, named)] = model
     return named, from_auto, notes
+
+
+def _around(model: Any, name: str) -> Any:
+    """Return the layers of a model around another built-in's name."""
+    return (
+        name
+        if isinstance(model, str)
+        else copy.copy(model).set_params(model=_around(model.model, name))
+    )
 
 
 def _name_of(model: Any) -> str:
@@ -162,9 +174,10 @@ def _with_names_resolved(model: Any, data: Dataset, metric: str | Metric) -> Any
         return model
     resolved: dict[str, Any] = {}
     for path, part in sorted(open_parameters(model).items()):  # a part sorts before those inside it
-        request = request_of(part) if isinstance(part, AroundModel) else None
-        if request is not None and not any(path.startswith(f"{outer}__") for outer in resolved):
-            resolved[path] = unfitted_estimator(assemble(request, data, metric))
+        name = name_in(part) if isinstance(part, AroundModel) else None
+        if name is not None and not any(path.startswith(f"{outer}__") for outer in resolved):
+            procedure = assemble(name, data, metric, **options_around(part))
+            resolved[path] = unfitted_estimator(procedure)
     return clone(model).set_params(**resolved) if resolved else model
 
 
@@ -181,11 +194,10 @@ def _check(name: str, model: Any, data: Dataset) -> None:
             f"A model must be a built-in name or have fit and predict, but {quote(name)} is a "
             f"{type(model).__name__}. The order is evaluate(models, X, y)."
         )
-    other, is_for_other = "regression", is_regressor
-    if data.target.classes is None:
-        other, is_for_other = "classification", is_classifier
-    if _has_tags(model) and is_for_other(model):
+    own_type = get_tags(model).estimator_type if _has_tags(model) else None
+    if own_type in ("classifier", "regressor") and own_type != data.task.estimator_type:
+        other = task_for_estimator(model).name
         raise InputError(
             f"{quote(name)} is a model for {other}, but the task for {quote(data.target.name)} is "
-            f'{data.target.task}. Use another model, or pass task="{other}".'
+            f'{data.task.name}. Use another model, or pass task="{other}".'
         )

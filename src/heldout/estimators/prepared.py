@@ -1,6 +1,5 @@
 """A model behind its own preparation."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,10 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from heldout.estimators.around import AroundModel
-from heldout.estimators.base import request_of
 from heldout.estimators.built_in import fitted_learner
 from heldout.learners.foreign import learner_of
 from heldout.model.model import Model
 from heldout.preparation.steps import Steps
-from heldout.procedure.assembly import Request
-from heldout.procedure.candidate import Candidate
 from heldout.procedure.procedure import Procedure
 
 
@@ -119,14 +115,11 @@ class Prepared(AroundModel):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _request(self) -> Request | None:
-        inner = request_of(self.model)
-        if inner is None or inner.steps is not None:
-            return None
-        return replace(inner, steps=self._options())
-
     def _procedure(self) -> Procedure:
-        return Procedure(Candidate(learner_of(self.model), Steps(**self._options())))
+        return Procedure(learner_of(self.model), Steps(**self._options()))
+
+    def _layer(self) -> dict[str, Any]:
+        return {"steps": self._options()}
 
 
 def fitted_candidate(model: Model) -> Any:

@@ -8,15 +8,13 @@ import numpy as np
 from msgspec import structs
 
 from heldout.estimators.around import AroundModel
-from heldout.estimators.base import procedure_of, request_of
+from heldout.estimators.base import procedure_of
 from heldout.estimators.prepared import fitted_candidate
 from heldout.learners.base import Traits
 from heldout.learners.foreign import ForeignLearner
-from heldout.metrics.custom import Metric
 from heldout.model.search import Search
-from heldout.procedure.assembly import Request
-from heldout.procedure.candidate import Candidate
 from heldout.procedure.procedure import Procedure
+from heldout.tasks.metrics.custom import Metric
 from heldout.tuning.options import Tuning
 
 
@@ -148,24 +146,20 @@ class Tuned(AroundModel):
         assert search is not None
         return search
 
-    def _request(self) -> Request | None:
-        inner = request_of(self.model)
-        if inner is None or inner.tuning is not None:
-            return None
+    def _procedure(self) -> Procedure:
+        inner = procedure_of(self.model)
+        if inner.tuning is not None:
+            inner = Procedure(ForeignLearner(self.model))
+        return replace(inner, tuning=Tuning(**self._options()))
+
+    def _layer(self) -> dict[str, Any]:
         defaults = Tuning().options()
         given = {
             name: value
             for name, value in self._options().items()
             if type(value) is not type(defaults[name]) or value != defaults[name]
         }
-        return replace(inner, tuning=given)
-
-    def _procedure(self) -> Procedure:
-        inner = procedure_of(self.model)
-        candidate = inner.candidate
-        if inner.tuning is not None:
-            candidate = Candidate(ForeignLearner(self.model))
-        return Procedure(candidate, Tuning(**self._options()))
+        return {"tuning": given}
 
     def _will_offer(self, method: str) -> bool:
         if self.calibrate is not None:

@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.export.parts import Part, parts_of
 from heldout.export.sql_features import features_of
@@ -16,14 +15,14 @@ from heldout.model.decision import SURE, Calibration, Decision
 from heldout.model.model import Blend, Model
 from heldout.model.predictors.basis import Additive
 from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.link import Link
 from heldout.model.predictors.single_tree import SingleTree
 from heldout.sql.cells import Cells
 from heldout.sql.dialects import Dialect, find_dialect
 from heldout.sql.readable import where_readable
+from heldout.tasks.losses import Link
+from heldout.tasks.target import Target
 from heldout.tree.base import predicted_at
-from heldout.tree.conditions import Condition
-from heldout.tree.export.sql import case_expression, rules_of, test_of_column
+from heldout.tree.export.sql import lookup_in
 
 LARGEST_EXPONENT = 100
 """PostgreSQL raises an error where a power of e is too large or too small for a double."""
@@ -46,9 +45,8 @@ def as_sql(model: Model, training: InputSpec, target: Target, dialect_name: str 
             "as ONNX, or refit with --models linear,additive,tree."
         )
     outputs = {"predicted": predicted}
-    if target.classes is not None:
-        for name, k in zip(target.class_names, model.target.encode(target.classes), strict=True):
-            outputs[f"proba_{name}"] = proba[k] if k >= 0 else "0"
+    of_own_classes = dict(zip(model.target.class_names, proba, strict=True))
+    outputs |= {f"proba_{name}": of_own_classes.get(name, "0") for name in target.class_names}
     lines = within_limit(
         f"{where_readable(text, parts[0].columns, cells)} AS {dialect.identifier(name)}"
         for name, text in outputs.items()
@@ -61,18 +59,7 @@ def _of_tree(part: Part, predictor: SingleTree, cells: Cells) -> Outputs:
     model, tree, dialect = part.model, predictor.estimator.tree_, cells.dialect
     features = [each.sql(dialect) for each in features_of(part, cells)] if model.preparation else []
 
-    def test(condition: Condition) -> str:
-        if not features:
-            return test_of_column(condition, part.columns[condition.column], cells)
-        value = features[condition.column]  # which has no gaps
-        tests = [f"{value} {sign} {dialect.literal(at)}" for sign, at in condition.comparisons()]
-        return "1 = 0" if condition.takes_no_value else " AND ".join(tests) or "1 = 1"
-
-    def looked_up(values: np.ndarray) -> str:
-        text = case_expression(rules, test, [dialect.literal(each) for each in values.tolist()])
-        return dialect.double.format(text) if values.dtype.kind == "f" else text
-
-    rules = rules_of(tree)
+    looked_up = lookup_in(tree, part.columns, cells, features)
     of_nodes = predicted_at(tree, np.arange(len(tree.predictions)), model.target)
     if model.decision is not None:
         of_nodes = model.decision.apply(of_nodes, model.target)
@@ -85,8 +72,10 @@ def _of_sum(part: Part, predictor: Linear | Additive, cells: Cells) -> Outputs:
     model, dialect = part.model, cells.dialect
     scores = scores_of(predictor, features_of(part, cells), dialect)
     link = (predictor if isinstance(predictor, Linear) else predictor.linear).link
-    if link is Link.NUMBER:
+    if link in (Link.NUMBER, Link.LOG_NUMBER):
         number, limits = scores(np.ones(1)), model.learned.limits
+        if link is Link.LOG_NUMBER:
+            number = f"EXP({dialect.clipped(number, -LARGEST_EXPONENT, LARGEST_EXPONENT)})"
         return number if limits is None else dialect.clipped(number, *limits.ends), []
     if link not in (Link.LOGIT, Link.SOFTMAX):
         raise InputError("This model sets each class against the rest. Export it as ONNX.")
@@ -123,8 +112,7 @@ def _probability(odds_against: str) -> str:
 
 def _first_best(target: Target, is_no_worse: Callable[[int, int], str], dialect: Dialect) -> str:
     """Return the first class that is no worse than any later one."""
-    assert target.classes is not None
-    *labels, last = map(dialect.literal, target.classes.tolist())
+    *labels, last = map(dialect.literal, target.class_labels)
 
     def branches() -> Iterator[str]:
         for own, label in enumerate(labels):

@@ -17,11 +17,11 @@ from heldout.dataset.features import take_rows
 from heldout.dataset.fit_input import ROLE_REQUESTS
 from heldout.dataset.input_spec import InputSpec
 from heldout.dataset.roles import Roles, read_roles
-from heldout.dataset.target import Target
 from heldout.foreign import booster_columns
 from heldout.foreign.boosters import CATBOOST, LIGHTGBM, XGBOOST, Library, library_of, stops_early
 from heldout.foreign.parts import open_parameters, steps_of
 from heldout.splits.validation import validation_rows
+from heldout.tasks.target import Target
 
 
 class AdaptedBooster(BaseEstimator):

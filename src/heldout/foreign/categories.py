@@ -8,7 +8,7 @@ import pandas as pd
 
 from heldout.dataset.column import Column, encode_column
 from heldout.dataset.features import Features
-from heldout.dataset.target import spelling
+from heldout.tasks.target import spelling
 
 
 class Categories(msgspec.Struct, frozen=True):

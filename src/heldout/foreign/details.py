@@ -12,7 +12,8 @@ from sklearn.frozen import FrozenEstimator
 from heldout.foreign import private
 from heldout.foreign.parts import library_name, steps_of
 from heldout.foreign.wrapper import Wrapper
-from heldout.predictions import FitDetails, Setting, as_setting
+from heldout.plain_data import Setting, as_setting
+from heldout.predictions import FitDetails
 
 FITTED_NUMBERS = ("support_vectors_", "coef_", "coefs_", "theta_", "feature_log_prob_")
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.base import clone
 
-from heldout.dataset.target import Target
 from heldout.foreign.adapted_booster import AdaptedBooster
 from heldout.foreign.boosters import fill_in_defaults, library_of
 from heldout.foreign.parts import in_grids, library_name, nested, open_parameters, owner_of
 from heldout.splits.choose import seeded
+from heldout.tasks.target import Target
 
 RECODE_LABELS = ("sklearn.ensemble", "sklearn.multiclass")
 """These packages hand their members the classes as numbers, so our labels mean nothing there."""

@@ -7,11 +7,10 @@ from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_netwo
 from sklearn.frozen import FrozenEstimator
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.errors import InputError, quote
 from heldout.foreign.details import unwrap
 from heldout.foreign.parts import is_ours
-from heldout.predictions import Predicted, spread_columns
+from heldout.tasks.target import Predicted, Target, spread_columns
 
 PREDICT_THE_LIKELIEST = (
     ensemble.BaggingClassifier,
@@ -30,7 +29,7 @@ def predict(estimator: Any, X: Features, target: Target) -> Predicted:
     """Predict in the classes of ``target``. One that the estimator never saw gets probability 0."""
     if is_ours(estimator) and hasattr(estimator, "_predicted"):
         return estimator._predicted(X, target)
-    if target.classes is None:
+    if target.task.predicts == ("pred",):
         return Predicted(_finite(np.asarray(estimator.predict(X), dtype=float), X, "predictions"))
 
     seen = target.encode(np.asarray(getattr(estimator, "classes_", target.classes)))

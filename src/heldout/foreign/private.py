@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection._search import BaseSearchCV as BaseSearchCV
+from sklearn.model_selection import _search
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from heldout.dataset.features import Features
+
+BaseSearchCV: Any = _search.BaseSearchCV
 
 
 def boosted_trees(fitted: Any) -> list[list[np.ndarray]]:

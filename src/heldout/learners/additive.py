@@ -1,22 +1,14 @@
 """``additive``: a smooth curve of each column, added up."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import check_whole
-from heldout.learners.base import Design, Traits
 from heldout.learners.penalised.basis_learner import BasisLearner, ScaledRows
-from heldout.learners.penalised.paths import Solution, least_squares_path, log_losses, logistic_path
-from heldout.learners.penalised.validation import (
-    Path,
-    best_penalty,
-    squared_errors,
-    validation_splits,
-)
+from heldout.learners.penalised.paths import Solution, penalised_path
+from heldout.learners.penalised.validation import best_penalty, validation_splits
 from heldout.model.model import Learned
 from heldout.model.predictors.basis import Additive, Spline
 
@@ -24,8 +16,6 @@ PENALTIES = (1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01)
 UNVALIDATED_PENALTY = 10
 FEWEST_KNOTS, MOST_KNOTS = 4, 12
 MOST_COLUMNS, MOST_SPLINE_TERMS = 300, 400
-ROUGH_TOLERANCE = 0.02
-"""Enough to tell the penalties apart."""
 SPLINE_HEIGHT = 2.0
 """A taller B-spline needs a smaller coefficient, and so is penalised less beside the slopes."""
 
@@ -34,16 +24,10 @@ class AdditiveLearner(BasisLearner):
     name = "additive"
     defaults: ClassVar[dict[str, Any]] = {"alpha": None, "n_knots": None}
 
-    @classmethod
-    def design(cls, data: Dataset) -> Design:
-        design = super().design(data)
-        if design.unsuited is None and data.X.shape[1] > MOST_COLUMNS:
-            return replace(design, unsuited=f"there are more than {MOST_COLUMNS} columns")
-        return design
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(restrains_itself=self.parameters()["alpha"] is None)
+    def why_unsuited(self, data: Dataset) -> str | None:
+        is_wide = data.X.shape[1] > MOST_COLUMNS
+        too_wide = f"there are more than {MOST_COLUMNS} columns" if is_wide else None
+        return super().why_unsuited(data) or too_wide
 
     def fit(self, data: Dataset, seed: int) -> Learned:
         rows, penalty = self.scaled_rows(data, seed), self.parameters()["alpha"]
@@ -54,8 +38,7 @@ class AdditiveLearner(BasisLearner):
         basis, chosen = np.hstack([rows.values, *terms]), {}
         if penalty is None:
             penalty = chosen["alpha"] = self._best_penalty(basis, rows)
-        path = logistic_path if self.classifies else least_squares_path
-        [solution] = path(basis, rows.outcomes, rows.data.weights, [penalty])
+        [solution] = penalised_path(rows.loss, basis, rows.outcomes, rows.data.weights, [penalty])
 
         ends = np.cumsum([rows.values.shape[1], *(each.shape[1] for each in terms)])
         slopes, *of_terms = np.split(solution.coefficients, ends[:-1])
@@ -67,16 +50,8 @@ class AdditiveLearner(BasisLearner):
         splits = validation_splits(rows.data)
         if not splits:
             return UNVALIDATED_PENALTY
-        path: Path = least_squares_path
-        loss = squared_errors
-        if self.classifies:
-            path, loss = partial(logistic_path, tolerance=ROUGH_TOLERANCE), _log_loss
-        weights = rows.data.weights
-        return best_penalty(path, loss, basis, rows.outcomes, weights, PENALTIES, splits).penalty
-
-
-def _log_loss(raw: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    return log_losses(raw, outcomes)[0]
+        problem = basis, rows.outcomes, rows.data.weights
+        return best_penalty(rows.loss, *problem, PENALTIES, splits).penalty
 
 
 def _splines(values: np.ndarray, n_knots: int | None) -> list[Spline]:

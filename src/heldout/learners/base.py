@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass
 from typing import Any, ClassVar, Self
 
+from scipy import sparse
+
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.limits import Limits, limits_of
 from heldout.dataset.roles import Roles
-from heldout.dataset.target import Target
 from heldout.model.model import Learned
+from heldout.tasks.limits import Limits
+from heldout.tasks.target import Target
 from heldout.tuning.grid import Settings
 
 TINY_TABLE, SMALL_TABLE, LARGE_TABLE, HUGE_TABLE = 500, 5_000, 20_000, 100_000
@@ -51,6 +53,10 @@ class Learner(ABC):
     """True for a built-in whose predictions may lie beyond all targets that it was shown."""
     is_penalised: ClassVar[bool] = False
     """True for a built-in whose one setting to tune is a penalty on its coefficients."""
+    needs_preparation: ClassVar[bool] = True
+    """False for a built-in that takes categories and gaps as they are."""
+    needs_scaling: ClassVar[bool] = True
+    takes_sparse_rows: ClassVar[bool] = True
 
     @abstractmethod
     def fit(self, data: Dataset, seed: int) -> Learned:
@@ -84,9 +90,7 @@ class Learner(ABC):
 
     def limits_on(self, target: Target, roles: Roles) -> Limits | None:
         """What its predictions are to be held within, once it is fitted on these targets."""
-        if not self.extrapolates or target.classes is not None:
-            return None
-        return limits_of(target.values, in_time=roles.order is not None)
+        return target.task.limits(in_time=roles.order is not None) if self.extrapolates else None
 
     def shared_form(self, seed: int, target: Target | None) -> Any:
         """An unfitted estimator that predicts the same, for ``learners/shared``; or None."""
@@ -105,24 +109,25 @@ class Learner(ABC):
         """The functions that compile the kernels which it needs, or load them from the cache."""
         return ()
 
+    # How a built-in is to be used on one table
 
-@dataclass(frozen=True)
-class Design:
-    """How a built-in is set up for one table."""
+    def grid(self, data: Dataset) -> dict[str, list[Any]]:
+        """The settings to try. The first values are taken where nothing can be scored."""
+        return {}
 
-    learner: Learner
-    grid: dict[str, list[Any]] = field(default_factory=dict)
-    """The first values are taken where nothing can be scored."""
-    tuning: dict[str, Any] = field(default_factory=dict)
-    """The options of ``Tuned`` that are not at their defaults."""
-    beyond_errors: Settings = field(default_factory=dict)
-    """The settings that it takes where the metric is no count of errors or of their costs."""
-    share_to_tune_on: float = 0.2
-    """Of a large table, this much is held out for its own grid."""
-    needs_preparation: bool = True
-    """False for a learner that takes categories and gaps as they are."""
-    needs_scaling: bool = True
-    adapted: str | None = None
-    """What the size of the table changed."""
-    unsuited: str | None = None
-    """Why ``"auto"`` leaves it out."""
+    def tuning(self, data: Dataset) -> dict[str, Any]:
+        """The options of ``Tuned`` that are not at their defaults."""
+        return {}
+
+    def share_to_tune_on(self, data: Dataset) -> float:
+        """How much of a large table is held out for its own grid."""
+        return 0.2
+
+    def adaptation(self, data: Dataset) -> str | None:
+        """What the size of the table has changed, as the rest of a sentence."""
+        return None
+
+    def why_unsuited(self, data: Dataset) -> str | None:
+        """Why ``"auto"`` leaves it out."""
+        refuses_rows = sparse.issparse(data.X) and not self.takes_sparse_rows
+        return "it takes no sparse matrix" if refuses_rows else None

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from heldout.dataset.dataset import Dataset
 from heldout.foreign import private
-from heldout.learners.base import SMALL_TABLE, Design, Traits
-from heldout.learners.built_in import TAKES_NO_SPARSE
+from heldout.learners.base import SMALL_TABLE, Traits
 from heldout.learners.bundles import Bundles
 from heldout.learners.early_stopping import (
     PATIENCE,
@@ -23,8 +22,9 @@ from heldout.learners.early_stopping import (
 from heldout.learners.tree_ensemble import TreeEnsembleLearner
 from heldout.model.model import Learned
 from heldout.model.predictors.ensemble import Ensemble, Member
-from heldout.model.predictors.link import Link
 from heldout.splits.validation import PLENTY_OF_ROWS
+from heldout.tasks.losses import Link
+from heldout.tuning.grid import Settings
 
 LEAST_GAIN = 1e-7
 """The share of a target's variance that a round must gain, if it is to count."""
@@ -32,16 +32,23 @@ ROWS_FOR_LONG_STEPS = 400_000
 """So many rows bear larger trees and longer steps, which take a third of the time."""
 FEWEST_FOR_CATEGORIES = 1_500
 """With fewer rows, splits on sets of levels fit noise, and one level at a time does better."""
+LINKS = {"log_loss": Link.LOGIT, "poisson": Link.LOG_NUMBER, "gamma": Link.LOG_NUMBER}
+"""By scikit-learn's name for a loss with one output."""
 
 
 class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
     name = "boosting"
     complexity = "max_iter"
+    estimators: ClassVar = {
+        "classifier": HistGradientBoostingClassifier,
+        "regressor": HistGradientBoostingRegressor,
+    }
+    takes_sparse_rows = False
 
     @classmethod
-    def design(cls, data: Dataset) -> Design:
+    def settings_for(cls, data: Dataset) -> Settings:
         # Each round grows a tree for every class, so many classes take fewer and longer steps.
-        many_classes = data.target.n_classes > 2
+        many_classes = len(data.task.outcome_names) > 1
         settings = {
             "early_stopping": True,
             "max_iter": 100 if many_classes else 300,
@@ -54,11 +61,7 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
             settings["max_bins"] = 63 if len(data) < FEWEST_FOR_CATEGORIES else 127
         elif len(data) > ROWS_FOR_LONG_STEPS and not many_classes:
             settings |= {"max_iter": 60, "learning_rate": 0.3, "max_leaf_nodes": 127}
-        return Design(
-            cls(data.target.classes is not None, settings),
-            needs_scaling=False,
-            unsuited=TAKES_NO_SPARSE if sparse.issparse(data.X) else None,
-        )
+        return settings
 
     @property
     def traits(self) -> Traits:
@@ -66,11 +69,6 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
 
     def unrestrained(self) -> Self:
         return self.with_settings({"early_stopping": False})
-
-    def default_estimator(self) -> Any:
-        if self.classifies:
-            return HistGradientBoostingClassifier()
-        return HistGradientBoostingRegressor()
 
     def fit(self, data: Dataset, seed: int) -> Learned:
         fit = self._fit_best_rounds if self.stops_early else super().fit
@@ -83,10 +81,7 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
 
     def _ensemble(self, fitted: Any, members: list[Member]) -> Ensemble:
         start = private.boosting_start(fitted)
-        if self.classifies:
-            link = Link.LOGIT if len(start) == 1 else Link.SOFTMAX
-        else:
-            link = Link.LOG_NUMBER if fitted.loss in ("poisson", "gamma") else Link.NUMBER
+        link = Link.SOFTMAX if len(start) > 1 else LINKS.get(fitted.loss, Link.NUMBER)
         return Ensemble.of(members, start, link, averaged=False, single_precision=False)
 
     def _fit_best_rounds(self, data: Dataset, seed: int) -> Learned:

@@ -1,19 +1,19 @@
 """The base of the built-in learners that are known by a name and plain settings."""
 
-from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError
-from heldout.learners.base import Design, Learner, Traits
+from heldout.learners.base import Learner, Traits
 from heldout.model.model import Learned, Predictor
-from heldout.plain_data import AnyValue
-from heldout.predictions import Setting
+from heldout.plain_data import AnyValue, Setting
+from heldout.preparation.scaling import mean_and_deviation
+from heldout.tasks.catalogue import TASKS
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.task import Task
 from heldout.tuning.grid import Settings, no_such_parameter
-
-TAKES_NO_SPARSE = "it takes no sparse matrix"
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,24 @@ class BuiltIn(Learner):
 
     name: ClassVar[str]
     """What users call it. Stored models hold it, so it never changes."""
-    predicts_numbers: ClassVar[bool] = True
     extrapolates: ClassVar[bool] = True
 
-    classifies: bool
+    task: type[Task]
     settings: Settings = field(default_factory=dict)
     """Those that are not at their defaults."""
 
     @classmethod
-    @abstractmethod
-    def design(cls, data: Dataset) -> Design:
-        """Choose its settings and its grid for a table."""
+    def for_table(cls, data: Dataset, metric: str | Metric) -> Self:
+        """Return it with the settings that suit a table."""
+        return cls(TASKS[data.task.name], cls.settings_for(data))
+
+    @classmethod
+    def settings_for(cls, data: Dataset) -> Settings:
+        return {}
+
+    @classmethod
+    def suits(cls, task: Task) -> bool:
+        return True
 
     @property
     def traits(self) -> Traits:
@@ -40,7 +47,7 @@ class BuiltIn(Learner):
 
     @property
     def gives_probabilities(self) -> bool:
-        return self.classifies
+        return "proba" in self.task.predicts
 
     @property
     def gives_scores(self) -> bool:
@@ -73,3 +80,16 @@ def check_positive(name: str, value: Any, most: float = float("inf")) -> None:
     if not (isinstance(value, Real) and 0 < float(value) <= most and value != float("inf")):
         limit = "" if most == float("inf") else f" and at most {most}"
         raise InputError(f"{name} must be a number above 0{limit}, not {value!r}.")
+
+
+def with_standard_target(data: Dataset) -> tuple[Dataset, float, float]:
+    """Give the target a mean of 0 and a variance of 1, if its loss does not mind the units.
+
+    Also return the mean and the scale that undo this.
+    """
+    if not data.task.loss.is_quadratic:
+        return data, 0.0, 1.0
+    [mean], [scale] = mean_and_deviation(data.target.values[:, None])
+    values = (data.target.values - mean) / scale
+    standard = replace(data, target=replace(data.target, values=values))
+    return standard, float(mean), float(scale)

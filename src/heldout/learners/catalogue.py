@@ -1,10 +1,10 @@
 """The built-in models by name."""
 
 from heldout.dataset.dataset import Dataset
-from heldout.errors import InputError, unknown
+from heldout.errors import InputError, series, unknown
 from heldout.learners import tree
 from heldout.learners.additive import AdditiveLearner
-from heldout.learners.base import Design
+from heldout.learners.base import Learner
 from heldout.learners.baseline import BaselineLearner
 from heldout.learners.boosting import BoostingLearner
 from heldout.learners.built_in import BuiltIn
@@ -17,6 +17,8 @@ from heldout.learners.mlp import NetworkLearner
 from heldout.learners.naive_bayes import NaiveBayesLearner
 from heldout.learners.svm import SupportVectorLearner
 from heldout.model.model import BLEND, Model
+from heldout.tasks.catalogue import TASKS
+from heldout.tasks.metrics.custom import Metric
 
 CATALOGUE: tuple[type[BuiltIn] | tree.BuiltInTree, ...] = (
     LinearLearner,
@@ -52,32 +54,39 @@ LEARNER_TYPES: dict[str, type[BuiltIn]] = {
 """By the name that a stored model has for its learner."""
 
 
-def design_of(name: str, data: Dataset) -> Design:
-    if name == BLEND:
-        raise InputError(
-            'blend mixes the other models of a run. Name it beside them: ["linear", "kernel", '
-            '"blend"], or --models linear,kernel,blend.'
-        )
-    if name not in BUILT_IN:
-        raise unknown("built-in model", name, [*BUILT_IN, BLEND])
-    if data.target.classes is None and not BUILT_IN[name].predicts_numbers:
-        raise InputError(f"{name} predicts classes, and this task is regression.")
-    return BUILT_IN[name].design(data)
-
-
 def built_in_of(model: Model) -> BuiltIn:
     """The built-in learner that fitted a model, with the settings that it had."""
     name, settings = model.learned.learner, model.learned.settings
     assert name is not None and settings is not None
-    return LEARNER_TYPES[name](model.target.classes is not None, settings.value)
+    return LEARNER_TYPES[name](TASKS[model.target.task.name], settings.value)
 
 
 def automatic(data: Dataset) -> tuple[list[str], list[str]]:
     """The models that ``"auto"`` stands for on this table, and a note on each that is left out."""
     names, notes = [], []
-    for name in AUTO:
-        if why := design_of(name, data).unsuited:
+    for name in (name for name in AUTO if BUILT_IN[name].suits(data.task)):
+        if why := built_in_for(name, data).why_unsuited(data):
             notes.append(f"auto leaves out {name}: {why}.")
         else:
             names.append(name)
     return names, notes
+
+
+def built_in_for(name: str, data: Dataset, metric: str | Metric = "auto") -> Learner:
+    """Return the built-in of this name, with the settings that suit a table."""
+    if name == BLEND:
+        raise InputError(
+            'blend mixes the other models of a run. Name it beside them: ["linear", "kernel", '
+            '"blend"], or --models linear,kernel,blend.'
+        )
+    if name == BaselineLearner.name:
+        return BaselineLearner.for_table(data, metric)
+    if name not in BUILT_IN:
+        raise unknown("built-in model", name, [*BUILT_IN, BLEND])
+    if not BUILT_IN[name].suits(data.task):
+        others = (other for other, entry in BUILT_IN.items() if entry.suits(data.task))
+        raise InputError(
+            f"{name} cannot be fitted for this task, which is {data.task.name}. Choose "
+            f"{series(others, 'or', limit=20)}."
+        )
+    return BUILT_IN[name].for_table(data, metric)

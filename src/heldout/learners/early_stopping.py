@@ -3,10 +3,10 @@
 from typing import Any
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.foreign.fit import fit
 from heldout.learners.scikit import ScikitLearner
 from heldout.splits.validation import validation_rows
+from heldout.tasks.target import Target
 
 PATIENCE = 15
 """Rounds without a gain, after which training stops."""

@@ -9,35 +9,30 @@ from scipy import sparse
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.input_spec import schema_of_numbers
-from heldout.dataset.target import Target
 from heldout.errors import InputError, check_whole
-from heldout.learners.base import SMALL_TABLE, Compiler, Design, Traits
-from heldout.learners.built_in import TAKES_NO_SPARSE, OwnLearner, check_positive
+from heldout.learners.base import SMALL_TABLE, Compiler, Traits
+from heldout.learners.built_in import OwnLearner, check_positive, with_standard_target
 from heldout.learners.early_stopping import UNVALIDATED_ROUNDS
-from heldout.learners.scikit import with_standard_target
-from heldout.learners.symmetric import kernel
 from heldout.learners.symmetric.bins import Bins, find_bins
 from heldout.learners.symmetric.rounds import Boosting, Growth, Problem
 from heldout.model.cleaning import Cleaning
 from heldout.model.model import Learned
-from heldout.model.predictors.link import Link
 from heldout.model.predictors.symmetric import MOST_DEPTH, SymmetricTrees
-from heldout.preparation.cross_fitting import outcomes_of
 from heldout.preparation.derived import derive_columns
+from heldout.seeds import at_most
 from heldout.splits.choose import inner_splits
 from heldout.splits.schemes import Holdout
-from heldout.splits.splits import Pair, at_most
+from heldout.splits.splits import Pair
 from heldout.splits.validation import FEWEST_TO_VALIDATE, PLENTY_OF_ROWS
+from heldout.tasks.losses import Link
+from heldout.tasks.target import Target
+from heldout.tasks.task import Task
+from heldout.tuning.grid import Settings
 
 MORE_ROUNDS = 1.15
 """The refit has more rows than the inner fits, and can use more rounds."""
 MOST_VALIDATION_ROWS = 20_000
 MOST_BINS = 253
-LINKS = {
-    kernel.SQUARED_ERROR: Link.NUMBER,
-    kernel.LOGISTIC: Link.LOGIT,
-    kernel.SOFTMAX: Link.SOFTMAX,
-}
 
 
 class ExtraBoostingLearner(OwnLearner):
@@ -45,6 +40,7 @@ class ExtraBoostingLearner(OwnLearner):
 
     name = "extra_boosting"
     complexity = "max_iter"
+    needs_preparation = needs_scaling = takes_sparse_rows = False
     defaults: ClassVar[dict[str, Any]] = {
         "max_iter": 2_000,
         "early_stopping": True,
@@ -57,19 +53,17 @@ class ExtraBoostingLearner(OwnLearner):
     }
 
     @classmethod
-    def design(cls, data: Dataset) -> Design:
+    def suits(cls, task: Task) -> bool:
+        return task.loss.compiled is not None
+
+    @classmethod
+    def settings_for(cls, data: Dataset) -> Settings:
         # More rows bear deeper trees, finer bins, and more of a search among the cuts.
-        settings: dict[str, Any] = {
+        return {
             "max_depth": int(np.clip(round(np.log2(len(data)) / 2), 4, 7)),
             "max_bins": int(np.clip(len(data) // 30, 32, MOST_BINS)),
             "cuts": int(np.clip(len(data) // 1_000, 2, 16)),
         }
-        return Design(
-            cls(data.target.classes is not None, settings),
-            needs_preparation=False,
-            needs_scaling=False,
-            unsuited=TAKES_NO_SPARSE if sparse.issparse(data.X) else None,
-        )
 
     @property
     def traits(self) -> Traits:
@@ -86,16 +80,12 @@ class ExtraBoostingLearner(OwnLearner):
         settings = self._checked_parameters()
         if sparse.issparse(data.X):
             raise InputError(f"{self.name} takes no sparse matrix.")
-        mean, scale, loss = 0.0, 1.0, kernel.SOFTMAX
-        if not self.classifies:
-            (data, mean, scale), loss = with_standard_target(data), kernel.SQUARED_ERROR
-        elif data.target.n_classes == 2:
-            loss = kernel.LOGISTIC
+        (data, mean, scale), loss = with_standard_target(data), data.task.loss
         derived = derive_columns(data, seed)
         bins = find_bins(derived.matrix, derived.is_category, settings["max_bins"])
-        problem = Problem(bins, outcomes_of(data.target)[0], data.weights, loss)
+        problem = Problem(bins, data.task.outcomes, data.weights, loss)
         boosting, rounds = _boost(problem, settings, data, seed)
-        predictor = _predictor(boosting, rounds, bins, derived.step, LINKS[loss], mean, scale)
+        predictor = _predictor(boosting, rounds, bins, derived.step, loss.link, mean, scale)
         if settings["early_stopping"]:
             return self.learned(predictor, rounds=rounds)
         return self.learned(predictor)
@@ -116,7 +106,7 @@ class ExtraBoostingLearner(OwnLearner):
 @cache
 def _compile_kernels() -> None:
     tiny = Dataset(np.eye(2), Target(np.arange(2.0)), schema=schema_of_numbers(2, None))
-    learned = ExtraBoostingLearner(False, {"max_iter": 1}).fit(tiny, 0)
+    learned = ExtraBoostingLearner(type(tiny.task), {"max_iter": 1}).fit(tiny, 0)
     learned.predictor.predict(tiny.X, tiny.target)
 
 

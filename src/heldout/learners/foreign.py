@@ -11,7 +11,6 @@ from sklearn.svm import LinearSVC, LinearSVR
 from sklearn.utils import get_tags
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.foreign.adapted_booster import adapted, cannot_be_cloned, fails_on
 from heldout.foreign.categories import categories_in
@@ -25,6 +24,7 @@ from heldout.model.model import Learned
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.single_tree import TREE_TYPES
 from heldout.plain_data import AnyValue
+from heldout.tasks.target import Target
 from heldout.tree.base import TreeEstimator
 from heldout.tuning.grid import Settings
 

@@ -16,14 +16,15 @@ from sklearn import ensemble
 
 from heldout.dataset.dataset import Dataset
 from heldout.foreign import private
-from heldout.learners.base import HUGE_TABLE, Compiler, Design, Traits
+from heldout.learners.base import HUGE_TABLE, Compiler, Traits
 from heldout.learners.tree_ensemble import TreeEnsembleLearner
 from heldout.model.model import Learned
 from heldout.model.predictors.ensemble import Ensemble, Member
-from heldout.model.predictors.link import Link
 from heldout.seeds import draw_seed
+from heldout.tasks.losses import Link
 from heldout.tree.bagging import BaggedTree, bagged_trees
 from heldout.tree.growing import Growth, compile_kernels
+from heldout.tuning.grid import Settings
 
 MOST_ROWS_A_TREE = 50_000
 KERNEL_CRITERIA = ("gini", "entropy", "squared_error")
@@ -38,14 +39,16 @@ class _AveragedTrees(TreeEnsembleLearner):
     traits = Traits(averages=True, slow=True)
 
     @classmethod
-    def design(cls, data: Dataset) -> Design:
-        learner = cls(data.target.classes is not None, {"n_estimators": cls.trees})
-        if len(data) <= HUGE_TABLE:
-            return Design(learner, needs_scaling=False)
-        return Design(
-            learner.with_settings({"max_samples": MOST_ROWS_A_TREE / len(data)}),
-            needs_scaling=False,
-            adapted=f"grows each tree on a sample of at most {MOST_ROWS_A_TREE:,} rows",
+    def settings_for(cls, data: Dataset) -> Settings:
+        sample = {"max_samples": MOST_ROWS_A_TREE / len(data)} if len(data) > HUGE_TABLE else {}
+        return {"n_estimators": cls.trees, **sample}
+
+    def adaptation(self, data: Dataset) -> str | None:
+        is_sampled = len(data) > HUGE_TABLE
+        return (
+            f"grows each tree on a sample of at most {MOST_ROWS_A_TREE:,} rows"
+            if is_sampled
+            else None
         )
 
     @property
@@ -69,7 +72,7 @@ class _AveragedTrees(TreeEnsembleLearner):
         )
         members = [_own_member(tree) for tree in trees]
         forest = self._ensemble(members, importances, single_precision=False)
-        return self.learned(structs.replace(forest, shrunk=not self.classifies))
+        return self.learned(structs.replace(forest, shrunk=forest.link is Link.NUMBER))
 
     @abstractmethod
     def _growth(self, width: int) -> Growth | None:
@@ -89,11 +92,10 @@ class _AveragedTrees(TreeEnsembleLearner):
         self, members: list[Member], importances: Any, *, single_precision: bool = True
     ) -> Ensemble:
         start = np.zeros(members[0].values.shape[1])
-        link = Link.PROBABILITIES if self.classifies else Link.NUMBER
         return Ensemble.of(
             members,
             start,
-            link,
+            self.task.link_of_means,
             averaged=True,
             single_precision=single_precision,
             importances=None if importances is None else _as_shares(importances),
@@ -104,17 +106,16 @@ class ForestLearner(_AveragedTrees):
     name = "forest"
     trees = 100
     complexity = "max_depth"
+    estimators: ClassVar = {
+        "classifier": ensemble.RandomForestClassifier,
+        "regressor": partial(ensemble.RandomForestRegressor, max_features=0.5),
+    }
     kernel_settings = _AveragedTrees.kernel_settings | {
         "criterion",
         "max_depth",
         "max_features",
         "min_samples_leaf",
     }
-
-    def default_estimator(self) -> Any:
-        if self.classifies:
-            return ensemble.RandomForestClassifier()
-        return ensemble.RandomForestRegressor(max_features=0.5)
 
     def convert(self, fitted: Any) -> Ensemble:
         trees = [each.tree_ for each in fitted.estimators_]
@@ -138,9 +139,10 @@ class BaggingLearner(_AveragedTrees):
     name = "bagging"
     trees = 50
     complexity = None
-
-    def default_estimator(self) -> Any:
-        return ensemble.BaggingClassifier() if self.classifies else ensemble.BaggingRegressor()
+    estimators: ClassVar = {
+        "classifier": ensemble.BaggingClassifier,
+        "regressor": ensemble.BaggingRegressor,
+    }
 
     def convert(self, fitted: Any) -> Ensemble | None:
         if fitted.estimator is not None:
@@ -149,14 +151,14 @@ class BaggingLearner(_AveragedTrees):
         for each, columns in zip(fitted.estimators_, fitted.estimators_features_, strict=True):
             tree = each.tree_
             values = tree.value[:, 0]
-            if self.classifies:  # a sample may lack a class
+            if hasattr(each, "classes_"):  # a sample may lack a class
                 values = np.zeros((len(values), fitted.n_classes_))
                 values[:, each.classes_] = tree.value[:, 0]
             members.append(_member(tree, columns[np.maximum(tree.feature, 0)], values))
         return self._ensemble(members, None)
 
     def _growth(self, width: int) -> Growth:
-        return Growth("gini" if self.classifies else "squared_error")
+        return Growth(ForestLearner(self.task).parameters()["criterion"])
 
 
 def _count(amount: float | None, total: int) -> int:

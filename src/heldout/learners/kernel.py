@@ -9,18 +9,13 @@ from scipy import linalg, optimize
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.rare import FEWEST_ROWS
 from heldout.errors import check_whole
-from heldout.learners.base import Traits
 from heldout.learners.built_in import check_positive
 from heldout.learners.penalised.basis_learner import BasisLearner, ScaledRows
-from heldout.learners.penalised.paths import Solution, least_squares_path, log_losses
-from heldout.learners.penalised.validation import (
-    Validated,
-    best_penalty,
-    squared_errors,
-    validation_splits,
-)
+from heldout.learners.penalised.paths import Solution, least_squares_path
+from heldout.learners.penalised.validation import Validated, best_penalty, validation_splits
 from heldout.model.model import Learned
 from heldout.model.predictors.basis import Radial, nearness
+from heldout.tasks.losses import HalfSquaredError
 
 PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
 WIDTHS = (0.1, 0.4, 1.6)
@@ -42,7 +37,7 @@ class _Choice:
 
 
 class KernelLearner(BasisLearner):
-    """Classes are fitted as 0 and 1, and those scores are calibrated on inner splits."""
+    """It fits by least squares. Under another loss, those scores are calibrated on inner splits."""
 
     name = "kernel"
     defaults: ClassVar[dict[str, Any]] = {
@@ -51,10 +46,6 @@ class KernelLearner(BasisLearner):
         "n_centres": 600,
         "weigh_columns": True,
     }
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(restrains_itself=self.parameters()["alpha"] is None)
 
     def fit(self, data: Dataset, seed: int) -> Learned:
         settings = self.parameters()
@@ -72,7 +63,7 @@ class KernelLearner(BasisLearner):
         basis, whitening = _basis(rows.values, centres, gamma)
         [solution] = least_squares_path(basis, rows.outcomes, rows.data.weights, [penalty])
         solution = Solution(whitening @ solution.coefficients, solution.intercepts)
-        if self.classifies:
+        if not rows.loss.is_quadratic:
             slope, intercepts = _calibration(choice.validated, rows)
             solution = Solution(
                 slope * solution.coefficients, slope * solution.intercepts + intercepts
@@ -99,7 +90,7 @@ class KernelLearner(BasisLearner):
         for gamma in gammas:
             basis, _ = _basis(rows.values, centres, gamma)
             problem = basis, rows.outcomes, rows.data.weights
-            found = best_penalty(least_squares_path, squared_errors, *problem, penalties, splits)
+            found = best_penalty(HalfSquaredError(), *problem, penalties, splits)
             choices.append(_Choice(gamma, found))
         return min(choices, key=lambda choice: choice.validated.loss)
 
@@ -166,19 +157,13 @@ def _basis(values: np.ndarray, centres: np.ndarray, gamma: float) -> tuple[np.nd
 
 
 def _calibration(validated: Validated, rows: ScaledRows) -> tuple[float, np.ndarray]:
-    """Fit one slope, and an intercept for each output, that turn scores into log-odds.
-
-    As in Platt (1999), the outcomes are drawn toward even by one row, so that the slope stays
-    finite where the scores part the classes.
-    """
+    """Fit one slope, and an intercept for each output, that turn scores into raw outputs."""
     scores, weights = validated.raw, rows.data.weights[validated.rows]
-    outcomes = rows.outcomes[validated.rows]
-    n_classes = max(2, outcomes.shape[1])
-    outcomes = outcomes + (1 / n_classes - outcomes) * 2 / (len(outcomes) + 2)
+    outcomes = rows.loss.softened(rows.outcomes[validated.rows])
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        losses, chances = log_losses(point[0] * scores + point[1:], outcomes)
-        residuals = weights[:, None] * (chances - outcomes)
+        losses, means = rows.loss.value_and_mean(point[0] * scores + point[1:], outcomes)
+        residuals = weights[:, None] * (means - outcomes)
         return weights @ losses, np.append((residuals * scores).sum(), residuals.sum(axis=0))
 
     start = np.append(4.0, np.full(scores.shape[1], -2.0))

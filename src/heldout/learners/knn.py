@@ -1,21 +1,22 @@
 """``knn``: the nearest neighbours."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from msgspec import structs
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.foreign import private
-from heldout.learners.base import HUGE_TABLE, Design
+from heldout.learners.base import HUGE_TABLE
 from heldout.learners.scikit import ScikitLearner
-from heldout.learners.shared.neighbours import AnyNearestClassifier, AnyNearestRegressor
+from heldout.learners.shared.neighbours import AnyNearest
 from heldout.model.model import Learned
 from heldout.model.predictors.neighbours import Neighbours
 from heldout.model.predictors.stored_rows import StoredRows
+from heldout.tasks.target import Target
+from heldout.tuning.grid import Settings
 
 SIZES = (5, 1, 3, 7, 11, 15, 21, 31, 45, 65)
 ROWS_TO_TUNE_ON = 5_000
@@ -26,21 +27,24 @@ class NeighboursLearner(ScikitLearner):
     name = "knn"
     extrapolates = False
     complexity = "n_neighbors"
+    estimators: ClassVar = {"classifier": KNeighborsClassifier, "regressor": KNeighborsRegressor}
 
     @classmethod
-    def design(cls, data: Dataset) -> Design:
-        learner = cls(data.target.classes is not None, {"algorithm": "brute"})
-        n_voters = int(np.count_nonzero(data.weights))
-        sizes = [k for k in SIZES if k <= max(1, n_voters // 4)]
-        too_slow = f"it is too slow above {HUGE_TABLE:,} rows" if len(data) > HUGE_TABLE else None
-        share = min(0.2, ROWS_TO_TUNE_ON / len(data))
-        return Design(learner, {"n_neighbors": sizes}, share_to_tune_on=share, unsuited=too_slow)
+    def settings_for(cls, data: Dataset) -> Settings:
+        return {"algorithm": "brute"}
 
-    def default_estimator(self) -> Any:
-        return KNeighborsClassifier() if self.classifies else KNeighborsRegressor()
+    def grid(self, data: Dataset) -> dict[str, list[Any]]:
+        n_voters = int(np.count_nonzero(data.weights))
+        return {"n_neighbors": [k for k in SIZES if k <= max(1, n_voters // 4)]}
+
+    def share_to_tune_on(self, data: Dataset) -> float:
+        return min(0.2, ROWS_TO_TUNE_ON / len(data))
+
+    def why_unsuited(self, data: Dataset) -> str | None:
+        return f"it is too slow above {HUGE_TABLE:,} rows" if len(data) > HUGE_TABLE else None
 
     def shared_form(self, seed: int, target: Target | None) -> Any:
-        return (AnyNearestClassifier if self.classifies else AnyNearestRegressor)(**self.settings)
+        return AnyNearest(**self.settings)
 
     def fit(self, data: Dataset, seed: int) -> Learned:
         """Each neighbour's vote counts by its weight, and a row of weight 0 is no neighbour."""
@@ -60,7 +64,9 @@ class NeighboursLearner(ScikitLearner):
             return None
         neighbours = Neighbours(
             rows=StoredRows.of(private.neighbour_rows(fitted)),
-            targets=private.neighbour_targets(fitted).astype(int if self.classifies else float),
+            targets=private.neighbour_targets(fitted).astype(
+                int if hasattr(fitted, "classes_") else float
+            ),
             k=int(fitted.n_neighbors),
             weighting=fitted.weights or "uniform",
             metric=fitted.metric,

@@ -1,78 +1,91 @@
-"""``linear``: ridge regression for numbers, and logistic regression for classes.
+"""``linear``: a linear model with a ridge penalty, under the task's loss.
 
-Logistic regression with a ridge penalty is solved by our own path, which goes on to the exact
-optimum. scikit-learn fits any other settings, and rows that are sparse or very wide.
+A loss with no closed form is minimised by our own path, which goes on to the exact optimum.
+scikit-learn fits least squares, any settings beyond the penalty, and sparse or very wide rows.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
+from heldout.errors import InputError
 from heldout.foreign import private
-from heldout.learners.base import Design
-from heldout.learners.penalised.paths import logistic_path
+from heldout.learners.penalised.paths import penalised_path
 from heldout.learners.scikit import ScikitLearner
-from heldout.learners.shared.logistic import ExactLogistic, linear_predictor, suits_the_path
+from heldout.learners.shared.logistic import MOST_COLUMNS, ExactLogistic, suits_the_path
 from heldout.model.model import Learned
 from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.link import Link
-from heldout.preparation.cross_fitting import outcomes_of
+from heldout.tasks.losses import Link
+from heldout.tasks.target import Target
+from heldout.tuning.grid import Settings
+
+GRIDS: dict[str, list[Any]] = {
+    "alpha": [1, 0.01, 0.1, 3, 10, 30, 100, 300, 1e3, 1e4],
+    "C": [1, 0.001, 0.01, 0.03, 0.1, 0.3, 10, 100],
+}
+"""By scikit-learn's name for the penalty, or for its inverse."""
 
 
 class LinearLearner(ScikitLearner):
     name = "linear"
     takes_terms = True
     is_penalised = True
+    estimators: ClassVar = {"classifier": LogisticRegression, "regressor": Ridge}
 
     @classmethod
-    def design(cls, data: Dataset) -> Design:
+    def settings_for(cls, data: Dataset) -> Settings:
+        return {} if data.task.loss.is_quadratic else {"max_iter": 1000}
+
+    def grid(self, data: Dataset) -> dict[str, list[Any]]:
+        return {self.complexity: GRIDS[self.complexity]}
+
+    def tuning(self, data: Dataset) -> dict[str, Any]:
         # The inner splits do not follow the run's seed, so that the coefficients do not either.
         tuning: dict[str, Any] = {"random_state": 0}
-        if data.target.classes is None:
-            alphas = [1, 0.01, 0.1, 3, 10, 30, 100, 300, 1e3, 1e4]
-            return Design(cls(False), {"alpha": alphas}, tuning)
-        if data.target.costs is None:
+        if self.gives_probabilities and data.target.costs is None:
             # A ranking metric would accept any shrinkage, and leave the probabilities useless.
             tuning["metric"] = "log_loss"
-        grid: dict[str, list[Any]] = {"C": [1, 0.001, 0.01, 0.03, 0.1, 0.3, 10, 100]}
-        return Design(cls(True, {"max_iter": 1000}), grid, tuning)
+        return tuning
 
     @property
     def complexity(self) -> str:
-        return "C" if self.classifies else "alpha"
+        return "C" if hasattr(self.default_estimator(), "C") else "alpha"
 
     @property
     def gives_scores(self) -> bool:
-        return self.classifies
-
-    def default_estimator(self) -> Any:
-        return LogisticRegression() if self.classifies else Ridge()
+        return "score" in self.task.predicts
 
     def shared_form(self, seed: int, target: Target | None) -> Any:
-        return ExactLogistic(**self.settings) if self._has_own_path else self.estimator(seed)
+        if not self._has_own_path:
+            return self.estimator(seed)
+        return ExactLogistic(**self.settings) if self.complexity == "C" else None
 
     def fit(self, data: Dataset, seed: int) -> Learned:
-        if not (self._has_own_path and suits_the_path(data)):
-            return super().fit(data, seed)
-        outcomes, _ = outcomes_of(data.target)
-        penalty = 1 / self.parameters()["C"]
-        [solution] = logistic_path(data.X, outcomes, data.weights, [penalty])
-        return self.learned(linear_predictor(solution))
+        loss, setting = data.task.loss, self.parameters()[self.complexity]
+        if self._has_own_path and suits_the_path(data):
+            penalty = 1 / setting if self.complexity == "C" else setting
+            [solution] = penalised_path(loss, data.X, data.task.outcomes, data.weights, [penalty])
+            return self.learned(solution.predictor(loss))
+        if self.complexity == "alpha" and not loss.is_quadratic:
+            raise InputError(
+                f"For the task {self.task.name}, linear takes a dense table of at most "
+                f"{MOST_COLUMNS} columns, and no setting but alpha."
+            )
+        return super().fit(data, seed)
 
     @property
     def _has_own_path(self) -> bool:
-        if not self.classifies or not self.settings.keys() <= {"C", "max_iter"}:
+        if self.task.loss.is_quadratic or not self.settings.keys() <= {self.complexity, "max_iter"}:
             return False
         is_valid = private.has_valid_settings(self.estimator(0))
-        return is_valid and np.isfinite(self.settings.get("C", 1.0))
+        return is_valid and np.isfinite(self.settings.get(self.complexity, 1.0))
 
     def convert(self, fitted: Any) -> Linear:
         coefficients = np.atleast_2d(fitted.coef_).astype(float)
         intercepts = np.zeros(len(coefficients)) + fitted.intercept_
-        if not self.classifies:
+        if not hasattr(fitted, "classes_"):
             return Linear(coefficients, intercepts, Link.NUMBER)
         # scikit-learn 1.7 still has this option, and lets liblinear take more than two classes.
         multi_class = getattr(fitted, "multi_class", None)

@@ -1,28 +1,29 @@
 """``mlp``: a multilayer perceptron, stopped early."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from msgspec import structs
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.foreign.fit import fit
-from heldout.learners.base import Design, Traits
+from heldout.learners.base import Traits
+from heldout.learners.built_in import with_standard_target
 from heldout.learners.early_stopping import (
     PATIENCE,
     UNVALIDATED_ROUNDS,
     EarlyStoppingLearner,
     validation_split,
 )
-from heldout.learners.scikit import with_standard_target
-from heldout.metrics.means import LOG_LOSS, MSE
-from heldout.metrics.measure import Cases
 from heldout.model.model import Learned
-from heldout.model.predictors.link import Link
 from heldout.model.predictors.network import Network
 from heldout.splits.schemes import Holdout
+from heldout.tasks.losses import Link
+from heldout.tasks.metrics.means import LOG_LOSS, MSE
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.target import Target
+from heldout.tuning.grid import Settings
 
 LINKS = {
     "identity": Link.NUMBER,
@@ -35,31 +36,29 @@ LINKS = {
 class NetworkLearner(EarlyStoppingLearner):
     name = "mlp"
     complexity = "hidden_layer_sizes"
+    estimators: ClassVar = {"classifier": MLPClassifier, "regressor": MLPRegressor}
 
     @classmethod
-    def design(cls, data: Dataset) -> Design:
-        settings = {"early_stopping": True, "learning_rate_init": 0.005, "alpha": 0.01}
-        learner = cls(data.target.classes is not None, settings)
-        return Design(learner, {"hidden_layer_sizes": [(32,), (64, 64)]}, {"cv": Holdout()})
+    def settings_for(cls, data: Dataset) -> Settings:
+        return {"early_stopping": True, "learning_rate_init": 0.005, "alpha": 0.01}
+
+    def grid(self, data: Dataset) -> dict[str, list[Any]]:
+        return {"hidden_layer_sizes": [(32,), (64, 64)]}
+
+    def tuning(self, data: Dataset) -> dict[str, Any]:
+        return {"cv": Holdout()}
 
     @property
     def traits(self) -> Traits:
         return Traits(slow=True, restrains_itself=self.stops_early)
 
-    def default_estimator(self) -> Any:
-        return MLPClassifier() if self.classifies else MLPRegressor()
-
     def shared_form(self, seed: int, target: Target | None) -> None:
         return None
 
     def fit(self, data: Dataset, seed: int) -> Learned:
-        if self.classifies:
-            network, chosen = self._train(data, seed)
-        else:
-            standard, mean, scale = with_standard_target(data)
-            network, chosen = self._train(standard, seed)
-            network = in_target_units(network, mean, scale)
-        return self.learned(network, **chosen)
+        standard, mean, scale = with_standard_target(data)
+        network, chosen = self._train(standard, seed)
+        return self.learned(in_target_units(network, mean, scale), **chosen)
 
     def convert(self, fitted: Any) -> Network:
         weights = [np.array(layer, dtype=float) for layer in fitted.coefs_]
@@ -81,8 +80,9 @@ class NetworkLearner(EarlyStoppingLearner):
         self, estimator: Any, training: Dataset, validation: Dataset
     ) -> tuple[Network, int]:
         target = training.target
-        measure = LOG_LOSS if self.classifies else MSE
-        classes = {"classes": target.classes} if self.classifies else {}
+        measure, classes = MSE, {}
+        if self.gives_probabilities:
+            measure, classes = LOG_LOSS, {"classes": target.classes}
         estimator.set_params(batch_size=int(np.clip(len(training) // 10, 8, 256)))
         best, best_epoch, least_loss = None, 0, np.inf
         for epoch in range(1, estimator.max_iter + 1):

@@ -1,29 +1,30 @@
 """``naive_bayes``: normal distributions for a dense table, and counts for a sparse one."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from scipy import sparse
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 from heldout.dataset.dataset import Dataset
-from heldout.learners.base import Design
 from heldout.learners.scikit import ScikitLearner
 from heldout.model.predictors.gaussian import Gaussian
 from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.link import Link
+from heldout.tasks.losses import Link
+from heldout.tuning.grid import Settings
 
 
 class NaiveBayesLearner(ScikitLearner):
     """The setting ``alpha``, which only the kind for counts has, selects that kind."""
 
     name = "naive_bayes"
-    predicts_numbers = False
+    estimators: ClassVar = {"classifier": GaussianNB}
 
     @classmethod
-    def design(cls, data: Dataset) -> Design:
-        if sparse.issparse(data.X):
-            return Design(cls(True, {"alpha": 1}), {"alpha": [1, 0.1, 0.01]})
-        return Design(cls(True), {"var_smoothing": [0.01, 1e-6, 0.1, 0.5]})
+    def settings_for(cls, data: Dataset) -> Settings:
+        return {"alpha": 1} if sparse.issparse(data.X) else {}
+
+    def grid(self, data: Dataset) -> dict[str, list[Any]]:
+        return {self.complexity: [1, 0.1, 0.01] if self.of_counts else [0.01, 1e-6, 0.1, 0.5]}
 
     @property
     def of_counts(self) -> bool:
@@ -34,7 +35,7 @@ class NaiveBayesLearner(ScikitLearner):
         return "alpha" if self.of_counts else "var_smoothing"
 
     def default_estimator(self) -> Any:
-        return MultinomialNB() if self.of_counts else GaussianNB()
+        return MultinomialNB() if self.of_counts else super().default_estimator()
 
     def convert(self, fitted: Any) -> Linear | Gaussian:
         if self.of_counts:

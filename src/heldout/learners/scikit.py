@@ -1,33 +1,40 @@
 """The base of the built-ins that scikit-learn fits, and whose fits are then made plain data."""
 
 from abc import abstractmethod
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.foreign.fit import fit
 from heldout.learners.built_in import BuiltIn
 from heldout.model.model import Learned, Predictor
 from heldout.model.predictors.foreign import Foreign
 from heldout.plain_data import AnyValue
-from heldout.preparation.scaling import mean_and_deviation
+from heldout.tasks.target import Target
+from heldout.tasks.task import Task
 from heldout.tuning.grid import Settings
 
 
 class ScikitLearner(BuiltIn):
     """Its settings are the parameters of its scikit-learn estimator."""
 
-    @abstractmethod
+    estimators: ClassVar[Mapping[str, Callable[[], Any]]]
+    """What makes its estimator, by a task's ``estimator_type``."""
+
+    @classmethod
+    def suits(cls, task: Task) -> bool:
+        return task.estimator_type in cls.estimators
+
     def default_estimator(self) -> Any:
         """A new estimator of the right class, before any setting is applied."""
+        return self.estimators[self.task.estimator_type]()
 
     @abstractmethod
     def convert(self, fitted: Any) -> Predictor | None:
         """Read a fitted estimator's attributes into a predictor.
 
         None where a setting has made it something that no predictor holds. No method of ``fitted``
-        may be called, because format 1 passes the bare attributes of a stored estimator.
+        may be called, since it may be the bare attributes of a stored estimator.
         """
 
     def parameters(self) -> Settings:
@@ -47,11 +54,3 @@ class ScikitLearner(BuiltIn):
 
     def predictor_of(self, fitted: Any) -> Predictor:
         return self.convert(fitted) or Foreign(AnyValue(fitted))
-
-
-def with_standard_target(data: Dataset) -> tuple[Dataset, float, float]:
-    """Give the target a mean of 0 and a variance of 1. Also return its mean and its scale."""
-    [mean], [scale] = mean_and_deviation(data.target.values[:, None])
-    values = (data.target.values - mean) / scale
-    standard = replace(data, target=replace(data.target, values=values))
-    return standard, float(mean), float(scale)

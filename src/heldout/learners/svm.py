@@ -1,6 +1,6 @@
 """``svm``: a support vector machine."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from msgspec import structs
@@ -8,15 +8,16 @@ from scipy import sparse
 from sklearn.svm import SVC, SVR
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.foreign import private
 from heldout.foreign.fit import fit
-from heldout.learners.base import Design, Traits
-from heldout.learners.scikit import ScikitLearner, with_standard_target
+from heldout.learners.base import Traits
+from heldout.learners.built_in import with_standard_target
+from heldout.learners.scikit import ScikitLearner
 from heldout.model.model import Learned
 from heldout.model.predictors.kernel import Kernel
 from heldout.model.predictors.stored_rows import StoredRows
+from heldout.tasks.target import Target
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid")
 
@@ -25,13 +26,13 @@ class SupportVectorLearner(ScikitLearner):
     name = "svm"
     complexity = "C"
     traits = Traits(slow=True)
+    estimators: ClassVar = {"classifier": SVC, "regressor": SVR}
 
-    @classmethod
-    def design(cls, data: Dataset) -> Design:
-        grid: dict[str, list[Any]] = {"kernel": ["rbf", "linear"], "C": [1, 0.1, 10]}
-        if data.target.classes is None:
-            return Design(cls(False), grid, {"cv": 3})
-        return Design(cls(True), grid, {"cv": 3, "calibrate": "sigmoid"})
+    def grid(self, data: Dataset) -> dict[str, list[Any]]:
+        return {"kernel": ["rbf", "linear"], "C": [1, 0.1, 10]}
+
+    def tuning(self, data: Dataset) -> dict[str, Any]:
+        return {"cv": 3, "calibrate": "sigmoid"} if self.gives_scores else {"cv": 3}
 
     @property
     def gives_probabilities(self) -> bool:
@@ -39,16 +40,13 @@ class SupportVectorLearner(ScikitLearner):
 
     @property
     def gives_scores(self) -> bool:
-        return self.classifies
-
-    def default_estimator(self) -> Any:
-        return SVC() if self.classifies else SVR()
+        return "score" in self.task.predicts
 
     def shared_form(self, seed: int, target: Target | None) -> None:
         return None
 
     def fit(self, data: Dataset, seed: int) -> Learned:
-        if self.classifies:
+        if not data.task.loss.is_quadratic:
             return super().fit(data, seed)
         standard, mean, scale = with_standard_target(data)
         machine = self.convert(fit(self.estimator(seed), standard))
@@ -60,7 +58,7 @@ class SupportVectorLearner(ScikitLearner):
         if fitted.kernel not in KERNELS:
             return None
         class_starts = np.zeros(0, dtype=int)
-        if self.classifies:
+        if self.gives_scores:
             votes = fitted.decision_function_shape == "ovr" and not fitted.break_ties
             if fitted.probability is True or not votes:
                 return None

@@ -1,32 +1,29 @@
 """Our own tree and rule list as learners, and the built-ins that are settings of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from scipy import sparse
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.foreign.estimators import fresh
-from heldout.learners.base import (
-    HUGE_TABLE,
-    SMALL_TABLE,
-    TINY_TABLE,
-    Compiler,
-    Design,
-    Learner,
-    Traits,
-)
-from heldout.learners.built_in import TAKES_NO_SPARSE
+from heldout.learners.base import HUGE_TABLE, SMALL_TABLE, TINY_TABLE, Compiler, Learner, Traits
 from heldout.model.model import Learned
 from heldout.model.predictors.single_tree import SingleTree, TreeValue
 from heldout.splits.schemes import Holdout
+from heldout.tasks.catalogue import prunes_by_probabilities
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.target import Target
+from heldout.tasks.task import Task
 from heldout.tree.compiling import compile_walks
 from heldout.tree.estimators import DecisionTree, TreeClassifier, TreeRegressor
 from heldout.tree.growing import compile_kernels
 from heldout.tree.rule_classifier import RuleClassifier
 from heldout.tuning.grid import Settings
+
+TREES = {"classifier": TreeClassifier, "regressor": TreeRegressor}
+"""By a task's ``estimator_type``."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,7 @@ class TreeLearner(Learner):
     """An unfitted ``TreeClassifier``, ``TreeRegressor`` or ``RuleClassifier``."""
 
     complexity = "max_depth"
+    needs_preparation = needs_scaling = takes_sparse_rows = False
 
     @property
     def traits(self) -> Traits:
@@ -43,7 +41,7 @@ class TreeLearner(Learner):
 
     @property
     def gives_probabilities(self) -> bool:
-        return bool(is_classifier(self.estimator))
+        return hasattr(self.estimator, "predict_proba")
 
     def parameters(self) -> Settings:
         return self.estimator.get_params(deep=False)
@@ -67,6 +65,10 @@ class TreeLearner(Learner):
         tree = fresh(self.estimator, seed, data.target)
         return Learned(SingleTree(TreeValue(tree._fit_dataset(with_costs_of(tree, data)))))
 
+    def adaptation(self, data: Dataset) -> str | None:
+        is_adapted = isinstance(getattr(self.estimator, "cv", None), Holdout)
+        return "prunes on one inner split, with leaves of at least 20 rows" if is_adapted else None
+
 
 def with_costs_of(tree: Any, data: Dataset) -> Dataset:
     """The rows, with the tree's own costs in their target if it has any."""
@@ -79,27 +81,20 @@ class BuiltInTree:
 
     name: str
     settings: Settings = field(default_factory=dict)
-    predicts_numbers: bool = True
-    classifier: type = TreeClassifier
+    estimators: Mapping[str, type] = field(default_factory=TREES.copy)
 
-    def design(self, data: Dataset) -> Design:
-        make = TreeRegressor if data.target.classes is None else self.classifier
-        tree, adapted = make(**self.settings), None
+    def suits(self, task: Task) -> bool:
+        return task.estimator_type in self.estimators
+
+    def for_table(self, data: Dataset, metric: str | Metric) -> TreeLearner:
+        tree = self.estimators[data.task.estimator_type](**self.settings)
         if len(data) > HUGE_TABLE and tree.pruning == "cost_complexity":
             tree.set_params(cv=Holdout(0.2), min_samples_leaf=20)
-            adapted = "prunes on one inner split, with leaves of at least 20 rows"
-        elif len(data) > TINY_TABLE and self.name == "tree":
+        elif len(data) > TINY_TABLE and self is TREE:
             tree.set_params(cv=10 if len(data) <= SMALL_TABLE else 5)
-        return Design(
-            TreeLearner(tree),
-            beyond_errors={"loss": "brier"}
-            if self.name == "tree" and data.target.n_classes
-            else {},
-            needs_preparation=False,
-            needs_scaling=False,
-            adapted=adapted,
-            unsuited=TAKES_NO_SPARSE if sparse.issparse(data.X) else None,
-        )
+        if self is TREE and prunes_by_probabilities(metric, data.target):
+            tree.set_params(loss="brier")
+        return TreeLearner(tree)
 
 
 # One row's worth gives most of the gain in log loss, and costs nothing in accuracy or in RMSE.
@@ -108,7 +103,7 @@ STUMP = BuiltInTree("stump", {"pruning": "none", "max_depth": 1})
 ID3 = BuiltInTree(
     "id3",
     {"criterion": "entropy", "splits": "multiway", "pruning": "none"},
-    predicts_numbers=False,
+    {"classifier": TreeClassifier},
 )
 C45 = BuiltInTree(
     "c45",
@@ -118,7 +113,7 @@ C45 = BuiltInTree(
         "pruning": "pessimistic",
         "min_samples_leaf": 2,
     },
-    predicts_numbers=False,
+    {"classifier": TreeClassifier},
 )
 CART = BuiltInTree("cart", {"rule": "one_se"})
-RULES = BuiltInTree("rules", predicts_numbers=False, classifier=RuleClassifier)
+RULES = BuiltInTree("rules", estimators={"classifier": RuleClassifier})

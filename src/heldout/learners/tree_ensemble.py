@@ -17,6 +17,8 @@ IN_TARGET_UNITS = ("ccp_alpha", "min_impurity_decrease", "tol")
 
 
 class TreeEnsembleLearner(ScikitLearner):
+    needs_scaling = False
+
     @property
     def compilers(self) -> tuple[Compiler, ...]:
         return (compile_ensemble_kernel,)
@@ -52,6 +54,6 @@ class TreeEnsembleLearner(ScikitLearner):
         is_tied_to_units = loss in ("poisson", "gamma") or any(
             map(self.settings.get, IN_TARGET_UNITS)
         )
-        if self.classifies or is_tied_to_units:
+        if is_tied_to_units or not self.task.loss.is_quadratic:
             return workable_units(data.X), units_as_given(1)
         return workable_units(data.X), workable_units(data.target.values[:, None])

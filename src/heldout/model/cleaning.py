@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from heldout.dataset.column import MICROSECONDS_A_DAY, Column
-from heldout.model.validation import require, require_indices, require_numbers
+from heldout.plain_data import require, require_indices, require_numbers
 from heldout.tables.zones import clocks_in
 
 MONTHS, WEEKDAYS = tuple(calendar.month_abbr)[1:], tuple(calendar.day_abbr)

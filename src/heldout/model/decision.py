@@ -7,10 +7,9 @@ import msgspec
 import numpy as np
 from scipy.special import expit, logit
 
-from heldout.dataset.target import Target
-from heldout.metrics.thresholds import labels_at
-from heldout.model.validation import require, require_numbers
-from heldout.predictions import Predicted, Setting, as_setting
+from heldout.plain_data import Setting, as_setting, require, require_numbers
+from heldout.tasks.metrics.confusion import labels_at
+from heldout.tasks.target import Predicted, Target
 
 CalibrationMethod = Literal["sigmoid", "isotonic"]
 SURE = 0.9999
@@ -37,8 +36,8 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
         proba = np.column_stack(columns) + 1e-300
         return proba / proba.sum(axis=1, keepdims=True)
 
-    def check(self, n_classes: int) -> None:
-        wanted = 1 if n_classes == 2 else n_classes
+    def check(self, target: Target) -> None:
+        wanted = len(target.task.outcome_names) if "proba" in target.task.predicts else 0
         require(0 < len(self.curves) == wanted, "each class must have a calibration curve")
         for curve in self.curves:
             shape = (2,) if self.method == "sigmoid" else (2, None)
@@ -65,9 +64,9 @@ class Decision(msgspec.Struct, frozen=True, eq=False):
         """What a report lists of it."""
         return {} if self.threshold is None else {"threshold": as_setting(self.threshold)}
 
-    def check(self, n_classes: int) -> None:
+    def check(self, target: Target) -> None:
         if self.calibration is not None:
-            self.calibration.check(n_classes)
+            self.calibration.check(target)
         if self.threshold is not None:
             require(not np.isnan(self.threshold), "the threshold must be a number")
 

@@ -12,13 +12,10 @@ from heldout.dataset.column import Column
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features, take_columns, take_rows
 from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.limits import Limits
 from heldout.dataset.new_rows import read_as_trained
-from heldout.dataset.target import Target
 from heldout.errors import InputError
 from heldout.foreign.details import without_wrappers
 from heldout.model.decision import Decision
-from heldout.model.mixing import mix
 from heldout.model.predictors.base import BasePredictor
 from heldout.model.predictors.basis import Additive, Radial
 from heldout.model.predictors.ensemble import Ensemble
@@ -32,9 +29,10 @@ from heldout.model.predictors.single_tree import SingleTree, TreeValue
 from heldout.model.predictors.symmetric import SymmetricTrees
 from heldout.model.preparation import Preparation
 from heldout.model.search import Search
-from heldout.model.validation import require, require_numbers
-from heldout.plain_data import AnyValue, Packed, unpack
-from heldout.predictions import FitDetails, Predicted, Setting, as_setting, in_classes_of
+from heldout.plain_data import AnyValue, Packed, Setting, as_setting, require, unpack
+from heldout.predictions import FitDetails
+from heldout.tasks.limits import Limits
+from heldout.tasks.target import Predicted, Target, in_classes_of
 
 BLEND = "blend"
 
@@ -49,7 +47,7 @@ class Blend(BasePredictor, frozen=True):
         """``X`` is a list, with the prepared rows of each member."""
         pairs = zip(self.members.values(), X, strict=True)
         predictions = [member.predict_prepared(rows, target) for member, rows in pairs]
-        return mix(predictions, self.weights.values(), target)
+        return target.task.mix(predictions, self.weights.values())
 
     def details(self) -> FitDetails:
         sizes = [member.details().size or 0 for member in self.members.values()]
@@ -61,8 +59,6 @@ class Blend(BasePredictor, frozen=True):
         require((weights > 0).all() and abs(weights.sum() - 1) < 1e-9, "the weights must add to 1")
         for member in self.members.values():
             member.check()
-            is_of_the_task = (member.target.n_classes > 0) == (n_classes > 0)
-            require(is_of_the_task, "each member must be of the blend's task")
 
 
 Predictor = (
@@ -247,7 +243,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def check(self) -> None:
         """Raise ``DamagedError`` unless all parts fit together. Kernels trust their indices."""
-        self._check_target()
+        self.target.check()
         width = 0
         if self.schema is not None:
             width = self.schema.width
@@ -261,10 +257,14 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             require(read <= set(self.schema.text_names), "a vocabulary must be of a text column")
         self.predictor.check(width, self.target.n_classes)
         if self.decision is not None:
-            self.decision.check(self.target.n_classes)
+            self.decision.check(self.target)
         if self.search is not None:
             self.search.check()
-        require(self.learned.limits is None or not self.target.n_classes, "classes have no limits")
+        task = self.target.task
+        is_one_task = all(part.target.task.name == task.name for part in self.parts)
+        require(is_one_task, "each member must be of the blend's task")
+        may_have_limits = task.column_kind == "number"
+        require(self.learned.limits is None or may_have_limits, "classes have no limits")
         decides = self.search is not None or isinstance(self.predictor, Blend)
         require((self.decision is not None) == decides, "a search must have a decision")
         if self.learned.learner is None:
@@ -272,16 +272,6 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         else:
             settings = self.learned.settings and self.learned.settings.value
             require(isinstance(settings, dict), "the settings must have names")
-
-    def _check_target(self) -> None:
-        classes, positive, costs = self.target.classes, self.target.positive, self.target.costs
-        if classes is not None:
-            distinct = classes.ndim == 1 and len(set(classes.tolist())) == len(classes) > 0
-            require(distinct, "the classes must be a list of distinct labels")
-        n_classes = self.target.n_classes
-        require(positive in ((0, 1) if n_classes == 2 else (None,)), "the positive class is wrong")
-        if costs is not None:
-            require_numbers("costs", costs, (n_classes, n_classes))
 
 
 def read_model(packed: Packed) -> Model:

@@ -2,8 +2,7 @@
 
 from typing import Any, Self
 
-from heldout.model.validation import require
-from heldout.plain_data import AnyValue
+from heldout.plain_data import AnyValue, require
 from heldout.splits.stored import is_scheme, scheme_as_data, scheme_from_data
 
 

@@ -16,7 +16,7 @@ from heldout.dataset.text import TermCounts
 from heldout.model.cleaning import Cleaning
 from heldout.model.options import Options
 from heldout.model.text import TermWeights, TextScores, Vocabulary
-from heldout.model.validation import require, require_indices, require_numbers
+from heldout.plain_data import require, require_indices, require_numbers
 
 
 class _Step(msgspec.Struct, frozen=True, eq=False, tag=str.lower, tag_field="step"):

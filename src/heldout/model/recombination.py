@@ -14,10 +14,9 @@ from scipy import sparse
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features, take_columns
 from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.target import Target
 from heldout.dataset.text import TermCounts, count_terms
 from heldout.model.model import Blend, Model
-from heldout.predictions import Predicted, concatenate
+from heldout.tasks.target import Predicted, Target, concatenate
 
 CELLS_AT_ONCE = 200_000
 

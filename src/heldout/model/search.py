@@ -6,8 +6,7 @@ import msgspec
 import numpy as np
 
 from heldout.model.options import Options
-from heldout.model.validation import require
-from heldout.plain_data import AnyValue
+from heldout.plain_data import AnyValue, require
 
 
 class Search(msgspec.Struct, frozen=True, eq=False):

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import sparse
 
 from heldout.dataset.text import TermCounts
-from heldout.model.validation import require, require_numbers
+from heldout.plain_data import require, require_numbers
 
 
 class Vocabulary(msgspec.Struct, frozen=True, eq=False):

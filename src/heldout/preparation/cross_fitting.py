@@ -7,7 +7,6 @@ import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.roles import Roles
-from heldout.dataset.target import Target
 from heldout.splits.choose import inner_splits
 from heldout.splits.forward import time_ranks
 from heldout.splits.splits import Pair
@@ -72,12 +71,3 @@ def _blocks_with_their_past(roles: Roles) -> Iterator[Pair]:
             )
             if len(past) and len(block):
                 yield past, block
-
-
-def outcomes_of(target: Target) -> tuple[np.ndarray, list[str]]:
-    """The columns to average: the number, or 0 and 1 for each class (of two, for the second)."""
-    if target.classes is None:
-        return target.values[:, None], ["mean target"]
-    classes = [1] if target.n_classes == 2 else list(range(target.n_classes))
-    descriptions = [f"share of {target.class_names[k]}" for k in classes]
-    return (target.values[:, None] == classes).astype(float), descriptions

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from heldout.dataset.features import Features
-from heldout.metrics.measure import effective_size
+from heldout.tasks.metrics.measure import effective_size
 
 NOTHING_NEW = 1e-9
 """The share of a feature's variance that must be left once those before it are accounted for."""

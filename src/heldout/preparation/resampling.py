@@ -14,8 +14,8 @@ RESAMPLERS = ("under", "over", "smote", "weights")
 def rebalance(data: Dataset, method: str, seed: int) -> Dataset:
     """Give all classes the same count, or the same weight. Each class must have a row."""
     target = data.target
-    if target.classes is None:
-        raise InputError(f"resample={method!r} evens out classes, and regression has none.")
+    if data.task.column_kind != "category":
+        raise InputError(f"resample={method!r} evens out classes, and {data.task.name} has none.")
     if method == "weights":
         share_of_class = target.shares(data.weights)[target.values]
         weights = data.weights / (share_of_class * target.n_classes)

@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.model.preparation import Clipping, Scaling
+from heldout.tasks.target import Target
 
 SCALERS = ("standard", "minmax", "robust")
 FAR_OUT = 3.0
@@ -21,7 +21,7 @@ def learn_fences(matrix: np.ndarray, continuous: np.ndarray) -> Clipping:
 def inliers(matrix: np.ndarray, fences: Clipping, target: Target) -> np.ndarray:
     """Find the rows inside all fences. A class that lies mostly outside keeps all its rows."""
     inside = (fences.transform(matrix) == matrix).all(axis=1)
-    class_of_row = np.zeros(len(matrix), dtype=int) if target.classes is None else target.values
+    class_of_row = target.task.strata
     mostly_outside = 2 * np.bincount(class_of_row, inside) < np.bincount(class_of_row)
     return np.flatnonzero(inside | mostly_outside[class_of_row])
 

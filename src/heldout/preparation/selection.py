@@ -15,12 +15,16 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.errors import InputError, series
 from heldout.model.preparation import Projection, Subset
-from heldout.preparation.cross_fitting import outcomes_of
 from heldout.preparation.forward import forward_order
 from heldout.preparation.scaling import learn_sparse_scaling, mean_and_deviation
 
 SELECTORS = ("filter", "model", "recursive", "forward")
 REDUCERS = ("pca", "cluster")
+JUDGES = {
+    "classifier": (f_classif, ExtraTreesClassifier, RidgeClassifier),
+    "regressor": (f_regression, ExtraTreesRegressor, Ridge),
+}
+"""Of features, by a task's ``estimator_type``: one for each of the first three selectors."""
 
 
 def select_features(data: Dataset, amount: int | float | None, method: str, seed: int) -> Subset:
@@ -31,7 +35,7 @@ def select_features(data: Dataset, amount: int | float | None, method: str, seed
     width = data.X.shape[1]
     n_kept = None if amount is None else _how_many(amount, width)
     if method == "forward" or n_kept is None:
-        outcomes = _standardised(outcomes_of(data.target)[0])
+        outcomes = _standardised(data.task.outcomes)
         return Subset(forward_order(_standardised(data.X), outcomes, data.weights, n_kept))
     if n_kept == width:
         return Subset(np.arange(width))
@@ -74,22 +78,18 @@ def principal_components(components: np.ndarray, mean: np.ndarray) -> Projection
 
 def _merits(data: Dataset, n_kept: int, method: str, seed: int) -> np.ndarray:
     X, y, weights = data.X, data.target.values, data.roles.weights
-    classifies = data.target.classes is not None
+    f_test, make_forest, make_ridge = JUDGES[data.task.estimator_type]
     # Units mean nothing to the F test and to trees, but they cost digits in scikit-learn's.
-    if not classifies:
+    if data.task.column_kind == "number":
         y = _standardised(y[:, None])[:, 0]
     if method != "recursive":
         X = _standardised(X)
     if method == "filter":
-        f_test = f_classif if classifies else f_regression
         with warnings.catch_warnings(action="ignore"):  # a constant column has no F, and ranks last
             return np.nan_to_num(f_test(X, y)[0], nan=-1)
     if method == "model":
-        forest = ExtraTreesClassifier() if classifies else ExtraTreesRegressor()
-        forest.set_params(random_state=seed).fit(X, y, sample_weight=weights)
-        return forest.feature_importances_
-    ridge = RidgeClassifier() if classifies else Ridge()
-    eliminator = RFE(ridge, n_features_to_select=n_kept, step=max(1, X.shape[1] // 30))
+        return make_forest(random_state=seed).fit(X, y, sample_weight=weights).feature_importances_
+    eliminator = RFE(make_ridge(), n_features_to_select=n_kept, step=max(1, X.shape[1] // 30))
     return -eliminator.fit(X, y, sample_weight=weights).ranking_
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from heldout.dataset.column import Column
 from heldout.dataset.dataset import Dataset
 from heldout.model.cleaning import TargetMeans, slots
-from heldout.preparation.cross_fitting import cross_fitted, folds_of, outcomes_of, periods_of
+from heldout.preparation.cross_fitting import cross_fitted, folds_of, periods_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ def encode_by_target(
     folds = folds_of(data, seed) if sources else []
     if not folds:
         return []
-    outcomes, descriptions = outcomes_of(data.target)
+    outcomes, descriptions = data.task.outcomes, data.task.outcome_names
     period = None if data.roles.order is None else periods_of(data.roles)
     if period is not None:
         descriptions = [f"{description}, above its period's" for description in descriptions]

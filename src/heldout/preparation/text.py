@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 
 from heldout.dataset.dataset import Dataset
 from heldout.model.text import TextScores, Vocabulary
-from heldout.preparation.cross_fitting import cross_fitted, folds_of, outcomes_of
+from heldout.preparation.cross_fitting import cross_fitted, folds_of
 
 FEWEST_ROWS_A_TERM, MOST_TERMS = 2, 30_000
 PENALTY = 1.5
@@ -45,7 +45,7 @@ def score_texts(data: Dataset, seed: int) -> list[ScoredText]:
     folds = folds_of(data, seed) if vocabularies else []
     if not folds:
         return []
-    outcomes, descriptions = outcomes_of(data.target)
+    outcomes, descriptions = data.task.outcomes, data.task.outcome_names
 
     def score(vocabulary: Vocabulary) -> ScoredText:
         X = vocabulary.weights(data.texts[vocabulary.column])

@@ -8,15 +8,14 @@ import numpy as np
 from msgspec import structs
 
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.learners.base import Traits
-from heldout.metrics.measure import Cases
 from heldout.model.model import BLEND, Blend, Learned, Model
 from heldout.plain_data import AnyValue
-from heldout.predictions import Predicted, concatenate
 from heldout.preparation.training import Training
 from heldout.procedure.procedure import Procedure
 from heldout.splits.choose import inner_splits
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.target import Predicted, Target, concatenate
 from heldout.tuning.mixture import Mixture, equal_mixture, learn_mixture
 from heldout.tuning.options import Tuning
 

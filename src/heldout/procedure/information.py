@@ -1,7 +1,9 @@
 """Information criteria: choosing among models by their likelihood, with no resampling."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
@@ -17,15 +19,19 @@ from heldout.foreign.parts import is_ours, nested, steps_of
 from heldout.foreign.predict import predict
 from heldout.foreign.wrapper import Wrapper
 from heldout.learners.foreign import learner_of
+from heldout.learners.penalised.paths import information_of
 from heldout.learners.shared.ridge import Spectrum
-from heldout.metrics.means import LOG_LOSS, MSE
-from heldout.metrics.measure import Cases
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.single_tree import SingleTree
 from heldout.preparation.training import Training
-from heldout.procedure.candidate import Candidate
+from heldout.tasks.losses import MultinomialLoss
+from heldout.tasks.metrics.means import LOG_LOSS, MSE
+from heldout.tasks.metrics.measure import Cases
 from heldout.tree.estimators import DecisionTree
 from heldout.tree.pruning.mdl import description_length
+
+if TYPE_CHECKING:
+    from heldout.procedure.procedure import Procedure
 
 CRITERIA = ("aic", "aicc", "bic", "mdl")
 WITH_LIKELIHOOD = (LinearRegression, Ridge, LogisticRegression)
@@ -46,7 +52,7 @@ class InformationCriteria:
     bic: float
 
 
-def check_scorable(candidate: Candidate, criterion: str) -> None:
+def check_scorable(candidate: Procedure, criterion: str) -> None:
     """Refuse a candidate whose last step has no such criterion."""
     last = candidate.learner.shared_form(0, None)
     while steps_of(last) or (is_ours(last) and hasattr(last, "_only_prepares")):
@@ -64,12 +70,12 @@ def check_scorable(candidate: Candidate, criterion: str) -> None:
         )
 
 
-def criteria_of(candidate: Candidate, data: Dataset) -> InformationCriteria:
+def criteria_of(candidate: Procedure, data: Dataset) -> InformationCriteria:
     """Fit a linear candidate on all rows, and give its criteria."""
     return _criteria(*_fit_last_step(candidate, data), data)
 
 
-def criterion_of(candidate: Candidate, data: Dataset, criterion: str) -> float:
+def criterion_of(candidate: Procedure, data: Dataset, criterion: str) -> float:
     """Fit a candidate on all rows, and give one criterion.
 
     ``mdl`` is in bits. For a likelihood it is Rissanen's (1978) two-part code, half the BIC.
@@ -81,7 +87,7 @@ def criterion_of(candidate: Candidate, data: Dataset, criterion: str) -> float:
     return criteria.bic / (2 * np.log(2)) if criterion == "mdl" else getattr(criteria, criterion)
 
 
-def _fit_last_step(candidate: Candidate, data: Dataset) -> tuple[Any, Features]:
+def _fit_last_step(candidate: Procedure, data: Dataset) -> tuple[Any, Features]:
     """Return the fitted estimator that predicts, and all rows as it takes them."""
     estimator = candidate.learner.shared_form(0, data.target)
     # The criteria assume the optimum, and scikit-learn's default solver stops well short of it.
@@ -112,7 +118,7 @@ def _criteria(estimator: Any, rows: Features, data: Dataset) -> InformationCrite
     fitted = fit(clone(estimator), replace(data, X=X))
     cases = Cases(data.target, predict(fitted, X, data.target), data.weights)
     n = float(data.weights.sum())
-    if data.target.classes is None:
+    if data.task.loss.is_quadratic:
         k = _effective_slopes(fitted, X, data.weights) + fitted.fit_intercept + 1
         log_likelihood = float(-n / 2 * (np.log(2 * np.pi * max(MSE.value(cases), 1e-300)) + 1))
     else:
@@ -158,10 +164,7 @@ def _logistic_parameters(fitted: Any, X: np.ndarray, weights: np.ndarray) -> flo
     proba = fitted.predict_proba(X)[:, -len(outputs) :]
     design = np.column_stack([X, np.ones(len(X))]) if intercepts else X
 
-    def block(a: int, b: int) -> np.ndarray:
-        return design.T * (weights * proba[:, a] * ((a == b) - proba[:, b])) @ design
-
-    information = np.block([[block(a, b) for b in outputs] for a in outputs])
+    information = information_of(MultinomialLoss(), design, weights, proba)
     is_slope = np.arange(design.shape[1]) < X.shape[1]
     penalised = information + np.diag(np.tile(is_slope, len(outputs)) / fitted.C)
     units = np.sqrt(np.outer(np.diag(penalised), np.diag(penalised)))

@@ -1,19 +1,23 @@
 """Many candidates on many splits, sharing first their preparations and then their fits."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import take_rows
-from heldout.dataset.target import Target
 from heldout.errors import describe
 from heldout.learners.shared.sweep import LearnerSweep, in_classes
-from heldout.predictions import Answer
 from heldout.preparation.steps import Steps
 from heldout.preparation.training import Training
-from heldout.procedure.candidate import Candidate
+from heldout.tasks.target import Answer, Target
+
+if TYPE_CHECKING:
+    from heldout.procedure.procedure import Procedure
 
 _GroupOnSplit = Callable[[Training, np.ndarray], Sequence[Answer]]
 
@@ -31,7 +35,7 @@ class _Group:
 class Sweep:
     """``target`` brings the classes and the costs."""
 
-    def __init__(self, candidates: Sequence[Candidate], seed: int, target: Target) -> None:
+    def __init__(self, candidates: Sequence[Procedure], seed: int, target: Target) -> None:
         self.size, self.seed = len(candidates), seed
         self.groups = [
             (group, LearnerSweep([candidates[n].learner for n in group.numbers], seed, target))
@@ -71,7 +75,7 @@ class Sweep:
         return prepared_on_split
 
 
-def _groups_of(candidates: Sequence[Candidate]) -> list[_Group]:
+def _groups_of(candidates: Sequence[Procedure]) -> list[_Group]:
     groups: list[_Group] = []
     for number, candidate in enumerate(candidates):
         group = _Group(candidate.steps, candidate.takes_encoded_rows, candidate.learner.takes_terms)

@@ -1,40 +1,45 @@
 """A search: every candidate of a grid on inner splits of the training rows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError, check_choice, describe
 from heldout.learners.shared.ridge import LeaveOneOutFit, exact_leave_one_out
-from heldout.metrics.catalogue import find_measure
 from heldout.model.decision import Decision
 from heldout.model.search import Search
-from heldout.predictions import Answer, Predicted
 from heldout.preparation.training import Training
-from heldout.procedure.candidate import Candidate
 from heldout.procedure.information import CRITERIA, check_scorable, criterion_of
 from heldout.procedure.sweep import Sweep
 from heldout.seeds import draw_seed
 from heldout.splits.choose import inner_splits, without_few_groups
 from heldout.splits.schemes import Holdout
 from heldout.splits.splits import Splits
+from heldout.tasks.catalogue import find_measure
+from heldout.tasks.target import Answer, Predicted
 from heldout.tuning.choice import choose
 from heldout.tuning.grid import list_settings
 from heldout.tuning.options import Tuning
 from heldout.tuning.search import CandidateScore, score_candidates
 
+if TYPE_CHECKING:
+    from heldout.procedure.procedure import Procedure
+
 
 @dataclass(frozen=True)
 class Choice:
-    candidate: Candidate
+    candidate: Procedure
     decision: Decision
     search: Search
 
 
-def tune(base: Candidate, tuning: Tuning, training: Training, seed: int) -> Choice:
+def tune(base: Procedure, tuning: Tuning, training: Training, seed: int) -> Choice:
     """Choose the settings of ``base``, and learn the decision that goes with them."""
     check_choice("rule", tuning.rule, ("best", "one_se", *CRITERIA))
     own_seed = draw_seed(tuning.random_state, seed)
@@ -62,7 +67,7 @@ def tune(base: Candidate, tuning: Tuning, training: Training, seed: int) -> Choi
     return Choice(candidates[search.best], scores[search.best].decision, search)
 
 
-def leave_each_row_out(candidates: Sequence[Candidate], data: Dataset) -> LeaveOneOutFit | None:
+def leave_each_row_out(candidates: Sequence[Procedure], data: Dataset) -> LeaveOneOutFit | None:
     """Predict each row from all others with no refitting, if all the candidates allow that."""
     for candidate in candidates:
         if candidate.steps is not None or candidate.learner.limits_on(data.target, data.roles):
@@ -84,7 +89,7 @@ def _inner_splits(tuning: Tuning, data: Dataset, seed: int, *, is_penalty: bool)
 
 
 def _answers(
-    candidates: Sequence[Candidate], data: Dataset, splits: Splits, seed: int
+    candidates: Sequence[Procedure], data: Dataset, splits: Splits, seed: int
 ) -> Iterator[tuple[np.ndarray, Sequence[Answer]]]:
     if splits.leaves_each_row_out and (exact := leave_each_row_out(candidates, data)):
         yield np.arange(len(data)), [Predicted(column) for column in exact.held_out.T]
@@ -97,7 +102,7 @@ def _answers(
 
 
 def _by_criterion(
-    candidates: Sequence[Candidate], data: Dataset, tuning: Tuning
+    candidates: Sequence[Procedure], data: Dataset, tuning: Tuning
 ) -> list[CandidateScore]:
     if tuning.decision.need_predictions:
         raise InputError(

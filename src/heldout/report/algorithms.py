@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from heldout.analyses.set_up import RoleColumns, SetUp
 from heldout.errors import series
 from heldout.summary.recipes import RecipePart, Recipes, recipe_parts
-from heldout.summary.set_up import RoleColumns, SetUp
 
 BUILT_INS = {
-    "linear": "penalised {regression} regression",
+    "linear": "penalised {linear_model}",
     "additive": "an additive model of cubic splines",
     "kernel": "kernel ridge regression",
     "knn": "k nearest neighbours",
@@ -41,8 +41,7 @@ def algorithm(recipe: Any, summary: SetUp) -> str:
     if part.is_search:
         return algorithm(part.estimator, summary)
     if part.own_class == "BuiltInEstimator" and str(part.name) in BUILT_INS:
-        regression = "linear" if summary.classes is None else "logistic"
-        return BUILT_INS[part.name].format(regression=regression)
+        return BUILT_INS[part.name].format(linear_model=summary.bound_task.linear_model.name)
     if part.own_class in ("TreeClassifier", "TreeRegressor"):
         return _tree(part)
     if part.own_class == "RuleClassifier":

@@ -6,20 +6,19 @@ from math import isnan
 
 import numpy as np
 
-from heldout.dataset.target import spelling
+from heldout.analyses.effects import direction, effects_in, output_name
+from heldout.analyses.importance import ranked_drivers
+from heldout.analyses.set_up import SetUp, costs_text
+from heldout.analyses.summary import EvaluationSummary, FinalTestSummary, ResultSummary
+from heldout.analyses.thresholds import threshold_text
 from heldout.digits import decimals, number, percent, significant, with_interval
 from heldout.errors import count, quote, series
 from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.report.algorithms import algorithm
-from heldout.report.drivers import direction, effects_in, output_name, ranked_drivers
-from heldout.report.plain_scores import meaning_of_metric, out_of
-from heldout.report.threshold import threshold_text
 from heldout.summary.findings import SEVERITIES
-from heldout.summary.result import EvaluationSummary, FinalTestSummary, ResultSummary
-from heldout.summary.set_up import SetUp
+from heldout.tasks.target import spelling
 
 MOST_DRIVERS = 3
-NEARLY = 0.01
 
 
 def brief(summary: ResultSummary) -> list[tuple[str, str]]:
@@ -89,7 +88,7 @@ def _rivals(summary: ResultSummary) -> Iterator[str]:
 
 
 def _score(summary: ResultSummary) -> Iterator[str]:
-    if not isnan(summary.selected.estimate) and (meaning := meaning_of_metric(summary)):
+    if not isnan(summary.selected.estimate) and (meaning := _meaning_of_metric(summary)):
         yield meaning
     if (score := summary.expected_score(summary.metric)) is not None and score.note:
         yield f"A caution on this score: {score.note}."
@@ -142,15 +141,10 @@ def _calibration(summary: ResultSummary) -> Iterator[str]:
 def _baselines(summary: ResultSummary) -> Iterator[str]:
     ranked = summary.ranked_scores()
     if BASELINE in ranked and summary.best != BASELINE and summary.kind != "score":
-        prediction = summary.baseline_predicts
-        if prediction is None:
-            rule = ""
-        elif summary.classes is None:
-            rule = f", and predicts about {significant(float(prediction), 3)} for every row"
-        else:
-            rule = f", and always says {quote(spelling(prediction))}"
-            if summary.metric == "cost":
-                rule += ", as the cheapest answer"
+        rule = ""
+        if summary.baseline_predicts is not None:
+            rule = f", and {summary.bound_task.constant_in_words(summary.baseline_predicts)}"
+            rule += ", as the cheapest answer" if summary.metric == "cost" else ""
         yield f"It ignores the columns{rule}.{_how_it_does(summary, BASELINE)}"
     if LAST_VALUE in ranked:
         yield f"A second one repeats the last known value.{_how_it_does(summary, LAST_VALUE)}"
@@ -158,29 +152,28 @@ def _baselines(summary: ResultSummary) -> Iterator[str]:
 
 def _how_it_does(summary: ResultSummary, baseline: str) -> str:
     """Set a baseline's typical error, or its share of right rows, beside the chosen model's."""
-    metric = "mae" if summary.classes is None else "accuracy"
+    task = summary.bound_task
     scores = {score.metric: score for score in summary.scores if score.model == baseline}
-    own, best = scores.get(metric), summary.expected_score(metric)
+    own, best = scores.get(task.plain_metric.name), summary.expected_score(task.plain_metric.name)
     if own is None or best is None or isnan(own.estimate) or summary.metric == "cost":
         return ""
-    if summary.classes is None:
-        places, of_median = min(decimals(own), decimals(best)), summary.error_of_median
-        typical = f" That is typically off by {number(own.estimate, places)}"
-        if baseline != BASELINE or of_median is None or of_median > (1 - NEARLY) * own.estimate:
-            return f"{typical}."
-        ahead = f", which is less than {summary.best}" if of_median < best.estimate else ""
-        return f"{typical}, and the median by {number(of_median, places)}{ahead}."
-    right = f" That is right on {out_of(own.estimate)} rows"
-    if summary.pos_label is None:  # the headline has the chosen model's
-        return f"{right}."
-    return f"{right}, and {summary.best} on {out_of(best.estimate)}."
+    of_median = summary.error_of_median if baseline == BASELINE else None
+    return f" {task.baseline_in_words(own, best, summary.best, of_median)}"
+
+
+def _meaning_of_metric(summary: ResultSummary) -> str | None:
+    """Explain the metric that ranks, unless it is in the headline or is the user's own."""
+    if summary.metric == "cost" and summary.costs is not None:
+        in_all = number(100 * summary.selected.estimate, decimals(summary.selected) - 2)
+        return f"The mistakes on 100 rows cost {in_all} in all, at {costs_text(summary)}."
+    return summary.bound_task.meaning_of(summary.metric)
 
 
 def _drivers(summary: ResultSummary) -> Iterator[str]:
     clear, others = ranked_drivers(summary)
     if not clear and not others:
         return
-    has_one_output = summary.classes is None or summary.pos_label is not None
+    has_one_output = len(summary.bound_task.output_labels) == 1
     effects = effects_in(summary, of_text=False) if has_one_output else []
     directions = {effect.column: f" ({direction(effect, summary)})" for effect in effects}
     if not clear:

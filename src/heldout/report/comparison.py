@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from heldout.analyses.page import Page, Section, TextTable
 from heldout.digits import Estimated, decimals, metric_name, number, percent, span
 from heldout.errors import count
-from heldout.report.page import Page, Section, TextTable
+from heldout.inference.scores import Comparison
 from heldout.summary.comparison import ComparisonSummary
-from heldout.summary.scores import Comparison
 
 STANDING = {
     "better": "{} is better than {}",

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from math import isnan
 
+from heldout.analyses.monitoring.shifts import unfamiliar_columns
+from heldout.analyses.set_up import interval_heading
+from heldout.analyses.summary import FinalTestSummary, MonitoringSummary, ResultSummary
 from heldout.analysis.inference.comparison import unbeaten_baselines
 from heldout.digits import decimals, metric_name, number, span, with_interval
 from heldout.errors import count, series
+from heldout.inference.scores import Promise, PromiseVerdict
 from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.report.plain_scores import how_good
-from heldout.report.wording import interval_heading
 from heldout.summary.findings import worst_refit
-from heldout.summary.result import FinalTestSummary, ResultSummary
-from heldout.summary.scores import Promise, PromiseVerdict
 
 BASELINE_NAMES = {BASELINE: "the baseline", LAST_VALUE: "the last known value"}
 PROMISE_VERDICTS: dict[PromiseVerdict, str] = {
@@ -21,13 +21,22 @@ PROMISE_VERDICTS: dict[PromiseVerdict, str] = {
     "worse": "the score is clearly worse",
 }
 
+ASK_FOR_LABELS = "Label some of the rows, and run heldout test."
+BLIND_SPOT = (
+    "The estimate comes from the model's own calibrated uncertainty. It cannot see a change in how "
+    "the target depends on the features: only labels show that, with heldout test."
+)
+
 
 def headline(summary: ResultSummary) -> str:
     """Say which model to use, how good it is, and whether it fails to beat a baseline."""
     best, metric = summary.best, metric_name(summary.metric)
     if isnan(summary.selected.estimate):
         return f"The {metric} of {best} is {summary.ranked_scores()[best].note}."
-    does = how_good(summary) or f"scores {metric} {with_interval(summary.selected)}"
+    does = (
+        summary.bound_task.how_good(summary.expected_score)
+        or f"scores {metric} {with_interval(summary.selected)}"
+    )
     unbeaten = unbeaten_baselines(summary.comparisons, summary.sign, summary.level)
     errors = "errors above are" if len(summary.errors) > 1 else "error above is"
     if refit := worst_refit(summary.findings, summary.sign):
@@ -108,3 +117,41 @@ def _against(summary: ResultSummary, places: int) -> str:
         if name != summary.best and name in scores and not isnan(scores[name].estimate)
     ]
     return f", against {series(baselines)}" if baselines else ""
+
+
+def monitoring_headline(summary: MonitoringSummary) -> str:
+    n_shifted = sum(row.shifted for row in summary.shifts)
+    if n_shifted:
+        state = f"{n_shifted:,} of {count(len(summary.shifts), 'column')} "
+        state += "has shifted." if n_shifted == 1 else "have shifted."
+    else:
+        state = (
+            "The predictions have shifted." if summary.predictions.shifted else "No shift is found."
+        )
+    expected, metric = summary.expected, metric_name(summary.metric)
+    if isnan(expected.estimate):
+        return f"{state} The {metric} of these rows cannot be estimated."
+    places = decimals(expected)
+    score = f"{metric} {number(expected.estimate, places)}"
+    interval = f"{interval_heading(summary)} {span(expected, places)}"
+    return f"{state} Expect {summary.model} to score {score} on these rows ({interval})."
+
+
+def monitoring_qualifiers(summary: MonitoringSummary) -> list[str]:
+    sentences = []
+    if unfamiliar := unfamiliar_columns(summary.shifts):
+        sentences.append(
+            f"The model has never seen such values of {series(unfamiliar, limit=4)}, and so cannot "
+            "know how wrong it is."
+        )
+    if summary.errors:
+        sentences.append("An estimate would carry over the error of training.")
+    if summary.trained_on:
+        sentences.append(
+            f"It was trained on rows that equal {summary.trained_on:,} of these {summary.rows:,}, "
+            "so the estimate takes their held-out predictions, and leaves out any that have none."
+        )
+    if not isnan(summary.promised.estimate):
+        for_what = " for so long a time" if summary.promised.is_for_so_long else ""
+        sentences.append(f"Training promised {with_interval(summary.promised)}{for_what}.")
+    return [*sentences, ASK_FOR_LABELS if isnan(summary.expected.estimate) else BLIND_SPOT]

@@ -11,16 +11,14 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from heldout.analyses.page import Section, TextTable, depth_and_text
+from heldout.analyses.summary import ResultSummary, Summary, figures_of
 from heldout.digits import Shown
 from heldout.errors import printable
 from heldout.forking import map_in_forks
 from heldout.report.content import page_of
-from heldout.report.figures.catalogue import FIGURES
 from heldout.report.figures.svg import SvgFigure, svg_figure
-from heldout.report.page import Section, TextTable, depth_and_text
 from heldout.report.slider import slider_of
-from heldout.summary.format import Summary
-from heldout.summary.result import ResultSummary
 from heldout.tables.write import as_csv
 
 WIDE_INCHES = 5.6
@@ -65,8 +63,9 @@ def as_html(summary: Summary) -> str:
     environment.filters |= {"csv": _csv_link, "slug": _slug, "depth_and_text": depth_and_text}
     environment.tests["too_wide_for_a_phone"] = lambda table: _width(table) > CHARACTERS_ON_A_PHONE
     page = page_of(summary, whole=True)
+    drawable = figures_of(summary)
     wanted = [kind for section in page.sections for kind in section.figures]
-    kinds = [kind for kind in wanted if FIGURES[kind].applies(summary)]
+    kinds = [kind for kind in wanted if kind in drawable]
     figures = dict(zip(kinds, map_in_forks(partial(svg_figure, summary), kinds), strict=True))
     sections = [
         DrawnSection(section, [figures[kind] for kind in section.figures if kind in figures])

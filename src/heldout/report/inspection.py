@@ -1,7 +1,7 @@
 """The page of ``heldout inspect``."""
 
+from heldout.analyses.page import Page, Section, TextTable
 from heldout.errors import count
-from heldout.report.page import Page, Section, TextTable
 from heldout.summary.inspection import ColumnSummary, InspectionSummary
 
 MOST_COLUMNS = 300

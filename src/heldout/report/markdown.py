@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from heldout.analyses.page import Page, Section, TextTable
 from heldout.errors import printable
-from heldout.report.page import Page, Section, TextTable
 from heldout.summary.findings import Finding
 
 

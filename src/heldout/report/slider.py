@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heldout.analyses.page import TextTable
+from heldout.analyses.set_up import class_names, count_places
+from heldout.analyses.summary import ResultSummary
+from heldout.analyses.thresholds import ThresholdTable, threshold_text
 from heldout.digits import number, significant
-from heldout.metrics.measure import ratio
-from heldout.report.page import TextTable
-from heldout.report.threshold import threshold_text
-from heldout.report.wording import class_names, count_places
-from heldout.summary.result import ResultSummary
-from heldout.summary.tables import ThresholdTable
+from heldout.tasks.metrics.measure import ratio
 
 COUNTS = ("tp", "fn", "fp", "tn")
 

@@ -12,8 +12,8 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
+from heldout.analyses.page import Page, Section, TextTable, depth_and_text
 from heldout.errors import printable
-from heldout.report.page import Page, Section, TextTable, depth_and_text
 from heldout.summary.findings import Finding
 
 WIDTH = 80

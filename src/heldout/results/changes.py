@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from heldout.analyses.set_up import setting_text
+from heldout.analyses.summary import EvaluationSummary
 from heldout.errors import quoted, series
-from heldout.report.wording import setting_text
 from heldout.results.run import Run
-from heldout.summary.result import EvaluationSummary
 
 
 def changes_between(first: Run, second: Run) -> Iterator[str]:

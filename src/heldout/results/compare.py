@@ -9,14 +9,14 @@ from heldout.analysis.inference.comparison import with_verdicts
 from heldout.analysis.inference.multiplicity import EachAgainstOne
 from heldout.analysis.inference.promise import optimism_in
 from heldout.analysis.inference.two_runs import FIRST, SECOND, corrected_difference, paired_study
-from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.digits import metric_name
 from heldout.errors import InputError, count, quote
+from heldout.inference.scoreboard import Judging, Scoreboard
+from heldout.inference.scores import Comparison
+from heldout.plain_data import FORMAT
 from heldout.results.changes import changes_between
 from heldout.results.run import Run
 from heldout.summary.comparison import ComparedRun, ComparisonSummary
-from heldout.summary.format import FORMAT
-from heldout.summary.scores import Comparison
 
 NamedRun = tuple[str, Run]
 

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from heldout.analyses.analysis import explanation_for
+from heldout.analyses.contributions import contributions
 from heldout.dataset.features import Features, as_frame, column_names, has_names
 from heldout.errors import InputError, describe
-from heldout.explain.shapley import contributions
 from heldout.model.recombination import used_columns
-from heldout.predictions import Predicted
-from heldout.results.run import Run, explanation_of, model_of, training_of
+from heldout.results.run import Run, model_of, training_of
+from heldout.tasks.target import Predicted
 
 BASE = "(base)"
 
@@ -26,7 +27,7 @@ def background_like(run: Run, X: Features) -> Features | None:
 def contributions_frame(run: Run, X: Features, predicted: Predicted) -> pd.DataFrame:
     """Return a column for each feature and then ``(base)``, for rows that have been read."""
     summary, profile = training_of(run)
-    explanation_of(run, "the explanation of a row")
+    explanation_for(summary, "the explanation of a row", run.how_to_refit)
     if sparse.issparse(X):
         raise InputError("Contributions need a dense table, and these rows are a sparse matrix.")
     background = background_like(run, X)
@@ -44,7 +45,9 @@ def contributions_frame(run: Run, X: Features, predicted: Predicted) -> pd.DataF
         raise InputError(
             f"The model cannot predict rows that mix new and training cells. {describe(error)}"
         ) from error
-    output = predicted.pred if target.n_classes > 2 else np.zeros(X.shape[0], dtype=int)
+    output = (
+        predicted.pred if len(target.task.output_labels) > 1 else np.zeros(X.shape[0], dtype=int)
+    )
     values = np.column_stack([found.values[np.arange(X.shape[0]), :, output], found.base[output]])
     names = list(X.columns) if has_names(X) else profile.features or column_names(as_frame(X))
     return pd.DataFrame(values, columns=[*names, BASE])

@@ -2,12 +2,11 @@
 
 import pandas as pd
 
+from heldout.analyses.analysis import ESTIMATE, frame_of
+from heldout.analyses.summary import DiagnosisSummary
 from heldout.errors import InputError
 from heldout.results.of_summary import OfSummary
-from heldout.results.outputs import frame_of
-from heldout.summary.diagnosis import DiagnosisSummary
 
-ESTIMATE = ["estimate", "lower", "upper"]
 CURVE_POINT = ["train", *ESTIMATE]
 LOSS_PARTS = ["loss", "variance", "bias_and_noise", "bias", "noise"]
 

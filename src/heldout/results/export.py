@@ -11,7 +11,7 @@ from heldout.storage.model import UntrustedModelError
 from heldout.storage.output_files import OutputFile
 
 MANY_LEVELS = 50
-"""A run of format 1 or 2 does not say how many rows had a level, and so many may be names."""
+"""Where rare levels were not pooled, so many may well be names."""
 
 
 def export_run(run: Run, out: OutputFile, dialect: str | None, *, with_rows: bool) -> None:

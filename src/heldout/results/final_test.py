@@ -10,15 +10,10 @@ import pandas as pd
 from msgspec import structs
 from scipy import sparse
 
-from heldout.analysis.constants import (
-    best_class,
-    best_number,
-    class_predictions,
-    is_best_at_the_mean,
-)
-from heldout.analysis.scoreboard import Judging, Scoreboard
-from heldout.analysis.tables.description import describe_columns
-from heldout.analysis.tables.subgroups import period_scores
+from heldout.analyses.analysis import Subject
+from heldout.analyses.description import describe_columns
+from heldout.analyses.periods import PeriodScore, period_scores
+from heldout.analyses.ranges import range_checks
 from heldout.checks.copies import with_copies_together
 from heldout.checks.evidence import Evidence
 from heldout.checks.new_rows.evidence import NewRows
@@ -31,33 +26,27 @@ from heldout.dataset.features import Features, as_column, as_features, find_labe
 from heldout.dataset.fingerprint import digest
 from heldout.dataset.new_rows import cautions_by_column
 from heldout.dataset.profile import Profile, with_labels
-from heldout.dataset.subgroups import read_subgroups
-from heldout.dataset.target import Target, spelling
+from heldout.dataset.subgroups import read_subgroups, row_names
 from heldout.dataset.text_cells import typed_target
 from heldout.dataset.units import in_unit_of_training
 from heldout.errors import InputError, quote, quoted
-from heldout.explain.range_checks import range_checks
-from heldout.metrics.catalogue import MEASURES
-from heldout.metrics.confusion import SENSITIVITY
-from heldout.metrics.custom import Metric
-from heldout.metrics.means import MAE
-from heldout.metrics.measure import Cases, Measure
-from heldout.metrics.scorers import is_scorer
-from heldout.predictions import BASELINE, Outcome, Predicted, Study
+from heldout.inference.scoreboard import Judging, Scoreboard
+from heldout.predictions import BASELINE, Outcome, Study
 from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
-from heldout.results.predict import (
-    of_used_columns,
-    predict_new_rows,
-)
+from heldout.results.predict import of_used_columns, predict_new_rows
 from heldout.results.promised import Promised
 from heldout.results.roles import names_column, roles_of_new_rows
 from heldout.results.run import FreshRun, Run, inputs_of, model_of, training_errors, training_of
-from heldout.results.summarise import FinalTestFacts, RunFacts, role_columns
-from heldout.storage.held_out import row_names
+from heldout.results.summarise import RunFacts, role_columns
 from heldout.storage.ledger import enter_in_ledger
-from heldout.summary.scores import PeriodScore
 from heldout.tables.options import ReadOptions
 from heldout.tables.reading import attach
+from heldout.tasks.catalogue import can_be_stored
+from heldout.tasks.metrics.confusion import SENSITIVITY
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.metrics.means import MAE
+from heldout.tasks.metrics.measure import Cases, Measure
+from heldout.tasks.target import Predicted, Target, spelling
 
 
 def final_test(
@@ -111,19 +100,25 @@ def final_test(
         notes=[*source.notes, *notes],
         muted=muted,
         reading=data.typing.reading,
-        data=describe_columns(data, source),
-        threshold=model_of(run).threshold_for(trained.pos_label),
-        error_of_median=_error_of_median(run.study, profile, data),
     )
-    names = row_names(source, subgroups)
-    final = FinalTestFacts(promise, periods, uses, range_checks(run.conformal, board), wanted)
-    return FreshRun(board, names, facts, most_serious_first(findings), final)
+    known = {
+        "data": describe_columns(data, source),
+        "error_of_median": _error_of_median(run.study, profile, data),
+        "promised": promise,
+        "period_scores": periods,
+        "uses": uses,
+        "ranges": range_checks(run.conformal, board),
+        "wanted_sensitivity": wanted,
+    }
+    threshold = model_of(run).threshold_for(trained.pos_label)
+    subject = Subject(board, row_names(source, subgroups), threshold)
+    return FreshRun(subject, facts, most_serious_first(findings), known)
 
 
 def _test_metric(given: str | Metric | None, run: Run) -> str | Metric:
     """Return the metric that was given, or else the one that ranked in training."""
     metric = given or run.metric or run.summary.metric
-    if metric == run.summary.metric and not (metric in MEASURES or is_scorer(metric)):
+    if metric == run.summary.metric and not can_be_stored(metric):
         raise InputError(
             f"This run ranks by your own metric {quote(metric)}, which is not stored. Pass it, or "
             "a built-in one, as --metric (metric=)."
@@ -140,21 +135,21 @@ def _read_test_rows(
     roles, notes = roles_of_new_rows(trained, X, given_roles)
     as_trained = ReadOptions(not_missing=target.class_names).as_in(reading)
     classes = trained.classes
-    if classes is not None and (new_classes := _new_classes(target, X, y, as_trained)):
-        classes = [*classes, *new_classes]
+    if new_classes := _new_classes(target, X, y, as_trained):
+        classes = [*target.class_labels, *new_classes]
         listed = quoted(map(spelling, new_classes))
         notes.append(f"The model never saw {listed}, and gets all such rows wrong.")
     data, source = read_dataset(
         X,
         y,
-        task=target.task,
+        task=target.task.name,
         pos_label=target.pos_label,
         costs=target.cost_table(),
         classes=classes,
         as_trained=as_trained,
         **roles,
     )
-    if classes is None:
+    if target.task.column_kind == "number":
         values = in_unit_of_training(
             pd.Series(data.target.values, name=data.target.name),
             data.typing.reading.written.get(data.target.name),
@@ -191,12 +186,12 @@ def _new_classes(target: Target, X: Features, y: Any, as_trained: ReadOptions) -
     They cannot with two classes or with costs, nor if no label is known. ``read_dataset`` then
     refuses them, as it does a target column that is not there.
     """
-    if target.n_classes <= 2 or target.costs is not None:
+    if len(target.task.output_labels) == 1 or target.costs is not None:
         return []
     if isinstance(y, str) and not names_column(y, X):
         return []
     labels = X[find_label(X, y)] if names_column(y, X) else as_column(y, "y")
-    labels = typed_target(labels, target.task, as_trained)[0].dropna()
+    labels = typed_target(labels, target.task.name, as_trained)[0].dropna()
     unknown = labels[target.encode(labels) < 0].unique().tolist()
     return unknown if len(unknown) < labels.nunique() else []
 
@@ -211,16 +206,13 @@ def _baseline_predictions(
     rows = np.unique(training.splits.rows)
     known, weights = training.target.take(rows), training.roles.take(rows).weights
     weights = np.ones(len(rows)) if weights is None else weights
-    if target.classes is not None:
-        shares = np.pad(profile.typical, (0, target.n_classes - len(profile.typical)))
-        return class_predictions(best_class(measure, known, weights), shares, len(target), 0)
-    if is_best_at_the_mean(measure):
-        return Predicted(np.full(len(target), profile.typical[0]))
-    return Predicted(np.full(len(target), best_number(measure, known, weights)))
+    task, typical = known.task, np.pad(profile.typical, (0, target.n_classes - known.n_classes))
+    best = typical[0] if task.is_best_at_the_mean(measure) else task.best_constant(measure, weights)
+    return task.constant(best, typical, len(target), 0)
 
 
 def _error_of_median(training: Study, profile: Profile, data: Dataset) -> float | None:
-    if data.target.classes is not None:
+    if not data.task.can_score(MAE):
         return None
     median = _baseline_predictions(training, profile, data.target, MAE)
     return MAE.value(Cases(data.target, median, data.weights))

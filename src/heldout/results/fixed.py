@@ -1,30 +1,21 @@
 """Scoring fixed predictions: those that were made for one set of rows, with no refitting."""
 
-import numpy as np
-
-from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.fingerprint import digest, fingerprint
 from heldout.dataset.subgroups import Subgroups
-from heldout.dataset.target import Target
-from heldout.metrics.catalogue import find_measure
-from heldout.metrics.custom import Metric
-from heldout.metrics.measure import Measure
+from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.predictions import Outcome, Study
 from heldout.splits.splits import unsplit
+from heldout.tasks.catalogue import find_measure
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.metrics.measure import Measure
+from heldout.tasks.target import Target
 
 
 def fixed_measure(metric: str | Metric, target: Target, outcomes: dict[str, Outcome]) -> Measure:
     """Find the metric that ranks. ``"auto"`` gives one that all these predictions have."""
-    if metric == "auto" and target.classes is not None:
-        predictions = [outcome.held_out for outcome in outcomes.values()]
-        have_labels = all(each.pred is not None for each in predictions)
-        have_rankings = all(each.ranking is not None for each in predictions)
-        one_class_only = np.ptp(target.values) == 0
-        if not have_labels:
-            metric = "roc_auc"
-        elif target.costs is None and (one_class_only or not have_rankings):
-            metric = "accuracy"
+    if metric == "auto":
+        return target.task.metric_for([outcome.held_out for outcome in outcomes.values()])
     return find_measure(metric, target)
 
 

@@ -8,11 +8,15 @@ from pathlib import Path
 import pandas as pd
 from msgspec.structs import replace
 
+from heldout.analyses.summary import DiagnosisSummary, MonitoringSummary, ResultSummary, Summary
 from heldout.dataset.profile import Profile
+from heldout.dataset.subgroups import RowNames
 from heldout.errors import shell_word
 from heldout.model.model import Model
+from heldout.plain_data import FORMAT
 from heldout.predictions import Study
 from heldout.results.run import Run
+from heldout.storage import upgrade
 from heldout.storage.background import background_file, read_background
 from heldout.storage.folder import (
     BACKGROUND,
@@ -24,14 +28,11 @@ from heldout.storage.folder import (
     RunFiles,
     digest_of,
 )
-from heldout.storage.held_out import RowNames, predictions_file, read_predictions
+from heldout.storage.held_out import predictions_file, read_predictions
 from heldout.storage.model import load_model, model_files
 from heldout.storage.summary import read_summary, summary_file
-from heldout.storage.training import inputs_before_format_3, profile_file, read_profile
-from heldout.summary.diagnosis import DiagnosisSummary
-from heldout.summary.format import FORMAT, Manifest, StoredModel, Summary
-from heldout.summary.monitoring import MonitoringSummary
-from heldout.summary.result import ResultSummary
+from heldout.storage.training import profile_file, read_profile
+from heldout.summary.format import Manifest, StoredModel
 
 
 class StoredRun(Run):
@@ -41,7 +42,7 @@ class StoredRun(Run):
         self, folder: Path, summary: ResultSummary, manifest: Manifest, trust: Sequence[str]
     ) -> None:
         folder = folder.absolute()
-        digests = manifest.files if manifest.files or summary.format > 1 else None
+        digests = manifest.files if upgrade.has_digests(summary) or manifest.files else None
         self._files = RunFiles(folder, summary.id, digests, _repair_advice(folder, summary))
         self._summary = summary
         self._manifest = manifest
@@ -62,14 +63,7 @@ class StoredRun(Run):
     @cached_property
     def model(self) -> Model | None:
         entry = self._manifest.stored_model
-        if entry is None:
-            return None
-        model = load_model(self._files, entry, self.summary, self._trust)
-        if self.summary.format < 3:
-            return model.with_inputs(
-                inputs_before_format_3(self.summary, read_profile(self._files))
-            )
-        return model
+        return load_model(self._files, entry, self.summary, self._trust) if entry else None
 
     @cached_property
     def profile(self) -> Profile | None:

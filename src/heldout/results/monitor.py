@@ -10,7 +10,24 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from heldout.analysis.tables.subgroups import period_of_row
+from heldout.analyses.monitoring.expected import (
+    UNKNOWN,
+    Expected,
+    Forecast,
+    MonitoredPeriod,
+    positions_in_training,
+    with_held_out_predictions,
+)
+from heldout.analyses.monitoring.predictions import LEAST_MOVE, prediction_shift
+from heldout.analyses.monitoring.shifts import (
+    ColumnShift,
+    effects_of_shifts,
+    shift_findings,
+    unfamiliar_columns,
+)
+from heldout.analyses.periods import period_of_row
+from heldout.analyses.set_up import RoleColumns, SetUp, SplitScheme
+from heldout.analyses.summary import EvaluationSummary, MonitoringSummary
 from heldout.checks import far_values
 from heldout.checks.copies import with_copies_together
 from heldout.checks.new_rows.new_column import NewColumn
@@ -20,36 +37,16 @@ from heldout.dataset.far_values import far_cells
 from heldout.dataset.features import Features, as_features, as_frame, index_of, take_rows
 from heldout.dataset.fingerprint import digest
 from heldout.dataset.roles import Roles, read_roles
-from heldout.dataset.target import Target
 from heldout.errors import InputError, count
-from heldout.explain.output import outputs
-from heldout.monitoring.expected import UNKNOWN, Forecast
-from heldout.monitoring.findings import shift_findings
-from heldout.monitoring.outcomes import outcomes_of
-from heldout.monitoring.predictions import LEAST_MOVE, effects_of_shifts, prediction_shift
-from heldout.monitoring.training_rows import positions_in_training, with_held_out_predictions
-from heldout.predictions import Predicted
+from heldout.plain_data import FORMAT, as_stored
 from heldout.results.contributions import background_like
-from heldout.results.predict import (
-    of_used_columns,
-    read_and_predict,
-)
+from heldout.results.predict import of_used_columns, read_and_predict
 from heldout.results.promised import Promised
 from heldout.results.roles import roles_of_new_rows
 from heldout.results.run import Run, inputs_of, model_of, training_errors, training_of
 from heldout.results.summarise import versions
-from heldout.summary.format import FORMAT
-from heldout.summary.monitoring import (
-    ColumnShift,
-    Expected,
-    MonitoredPeriod,
-    MonitoringSummary,
-    unfamiliar_columns,
-)
-from heldout.summary.result import EvaluationSummary
-from heldout.summary.set_up import RoleColumns, SetUp, SplitScheme
-from heldout.summary.values import as_stored
 from heldout.tables.reading import Reading, reading_of
+from heldout.tasks.target import Predicted, Target
 
 FALSE_ALARMS = 0.02
 """The most that the chance of any column's being called shifted can be, where none is."""
@@ -116,14 +113,14 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
     new = _NewRows(run, X, predicted, roles, is_held_out)
     measure, conformal = run.measure, run.conformal
 
-    shifts = _column_shifts(new, outputs(conformal.cases.predicted, conformal.cases.target))
+    shifts = _column_shifts(new, conformal.cases.task.outputs(conformal.cases.predicted))
     predictions = prediction_shift(run.study, run.best, predicted, roles)
     promised, forecast = Promised(run, measure, roles.weights is not None), None
     if not (trained.errors or unfamiliar_columns(shifts)):  # or else any figure would be wrong
         optimism, n_units = promised.optimism, trained.splits.units
         forecast = Forecast(
             conformal,
-            outcomes_of(conformal),
+            conformal.outcomes(),
             measure,
             promised.mean,
             optimism,
@@ -229,7 +226,7 @@ def _periods(
     periods = None if time is None else period_of_row(time, time, new.roles.zone)
     if periods is None or len(periods.categories) < 2:
         return
-    output = target.find(label) if target.n_classes > 2 else 0
+    output = target.task.output_labels.index(label)
     for code, name in enumerate(periods.categories):
         part = new.take(np.flatnonzero(periods.codes == code))
         yield MonitoredPeriod(
@@ -237,7 +234,7 @@ def _periods(
             rows=part.X.shape[0],
             sizes={name: column.size for name, column in part.columns.items()},
             shifted=list(shifts_among(part.columns, FALSE_ALARMS / len(periods.categories))),
-            mean_prediction=float(outputs(part.predicted, target)[:, output].mean()),
+            mean_prediction=float(target.task.outputs(part.predicted)[:, output].mean()),
             expected=part.expected(forecast, promised),
         )
 

@@ -2,10 +2,12 @@
 
 import pandas as pd
 
+from heldout.analyses.analysis import frame_of
+from heldout.analyses.monitoring.expected import Expected
+from heldout.analyses.monitoring.shifts import ColumnShift
+from heldout.analyses.summary import MonitoringSummary
 from heldout.errors import check_choice
 from heldout.results.of_summary import OfSummary
-from heldout.results.outputs import frame_of
-from heldout.summary.monitoring import ColumnShift, Expected, MonitoringSummary
 
 NUMBERS = ["size", "unfamiliar", "gaps", "gaps_in_training", "importance", "effect"]
 

@@ -6,12 +6,11 @@ from typing import Generic, Self, TypeVar
 
 from msgspec.structs import replace
 
+from heldout.analyses.summary import DiagnosisSummary, MonitoringSummary
 from heldout.results.folder import save_summary
 from heldout.results.outputs import Outputs
 from heldout.storage.folder import Destination
-from heldout.summary.diagnosis import DiagnosisSummary
 from heldout.summary.findings import Finding
-from heldout.summary.monitoring import MonitoringSummary
 
 S = TypeVar("S", DiagnosisSummary, MonitoringSummary)
 

@@ -1,17 +1,13 @@
 """The ways in which a result or a diagnosis is shown. All are made from its summary."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
-from msgspec import Struct
-
+from heldout.analyses.summary import Summary, draw
+from heldout.plain_data import as_json
 from heldout.report.content import page_of
 from heldout.report.markdown import as_markdown
 from heldout.report.terminal import as_text
-from heldout.summary.format import Summary
-from heldout.summary.values import as_json
 
 
 class Outputs(ABC):
@@ -37,7 +33,6 @@ class Outputs(ABC):
 
     def plot(self, kind: str, *, ax: Any = None) -> Any:
         """Return one figure of the report as a matplotlib figure, drawn on ``ax`` if given."""
-        from heldout.report.figures.catalogue import draw
 
         return draw(kind, self._summary, ax)
 
@@ -48,8 +43,3 @@ class Outputs(ABC):
 
     def __repr__(self) -> str:
         return as_text(page_of(self._summary))
-
-
-def frame_of(rows: Sequence[Struct], columns: list[str], numbers: list[str]) -> pd.DataFrame:
-    """Make a frame of some columns of the rows. ``numbers`` are floats, even if all undefined."""
-    return pd.DataFrame(as_json(rows), columns=columns).astype(dict.fromkeys(numbers, float))

@@ -10,21 +10,20 @@ import pandas as pd
 from msgspec import structs
 from scipy import sparse
 
+from heldout.analyses.contributions import reasons_in_words
+from heldout.analyses.ranges import promise
 from heldout.checks.new_rows import shift
 from heldout.dataset.far_values import far_cells, rows_of
 from heldout.dataset.features import Features, as_features, as_frame, index_of
 from heldout.dataset.input_spec import InputSpec
 from heldout.dataset.new_rows import CAUTIONS, cautions_by_column, warn_of_far_cells
 from heldout.dataset.profile import Profile
-from heldout.dataset.target import Target
 from heldout.errors import InputError, check_share, check_whole, describe, warn
 from heldout.estimators.convert import fitted_estimator
-from heldout.explain.promise import promise
-from heldout.explain.reasons import reasons_in_words
 from heldout.model.model import Model
-from heldout.predictions import Predicted
 from heldout.results.contributions import contributions_frame
 from heldout.results.run import Run, inputs_of, model_of, training_of
+from heldout.tasks.target import Predicted, Target
 
 
 def predict_rows(run: Run, rows: Any, level: float | None, reasons: int) -> pd.DataFrame:
@@ -35,17 +34,9 @@ def predict_rows(run: Run, rows: Any, level: float | None, reasons: int) -> pd.D
     summary, profile = training_of(run)
     target = summary.empty_target()
     X, predicted, index, far_rows = _with_cautions(run, rows)
-    assert predicted.pred is not None
-    columns: dict[str, Any] = {"predicted": target.decode(predicted.pred)}
-    if predicted.proba is not None:
-        columns |= _by_class("proba", predicted.proba, target)
-    if level is not None and target.classes is None:
-        columns["lower"], columns["upper"] = run.conformal.ranges(predicted.pred, level)
-        columns["lower"][far_rows], columns["upper"][far_rows] = -np.inf, np.inf
-    elif level is not None:
-        possible = run.conformal.possible(predicted, level)
-        possible[far_rows] = True
-        columns |= _by_class("possible", possible, target)
+    columns = target.task.frame(predicted)
+    if level is not None:
+        columns |= run.conformal.frame(predicted, level, far_rows)
     if reasons:
         columns |= reasons_in_words(
             contributions_frame(run, X, predicted), as_frame(X), profile.kinds, reasons
@@ -83,12 +74,6 @@ def _with_cautions(run: Run, rows: Any) -> tuple[Features, Predicted, pd.Index, 
     far = far_cells(inputs_of(run), X)
     warn_of_far_cells(far, rows)
     return X, predicted, index_of(rows), rows_of(far)
-
-
-def _by_class(prefix: str, values: np.ndarray, target: Target) -> dict[str, np.ndarray]:
-    return {
-        f"{prefix}_{name}": each for name, each in zip(target.class_names, values.T, strict=True)
-    }
 
 
 def estimator_of(run: Run) -> Any:

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 from msgspec import structs
 
-from heldout.analysis.inference.next_period import PastPeriods
+from heldout.analyses.periods import PastPeriods
 from heldout.analysis.inference.promise import against_promise, expected_score, optimism_in
-from heldout.analysis.scoreboard import Judging, Scoreboard
 from heldout.dataset.roles import Roles
 from heldout.digits import Estimate
-from heldout.metrics.measure import Measure
+from heldout.inference.scoreboard import Judging, Scoreboard
+from heldout.inference.scores import Promise, Score
 from heldout.predictions import Study
 from heldout.results.run import Run
-from heldout.summary.scores import Promise, Score
+from heldout.tasks.metrics.measure import Measure
 
 
 @dataclass(frozen=True, eq=False)

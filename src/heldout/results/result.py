@@ -7,30 +7,33 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
-import msgspec
 import pandas as pd
 
+from heldout.analyses.analysis import Asked, Subject, frame_of
+from heldout.analyses.folds import fold_scores
+from heldout.analyses.summary import (
+    FIGURES,
+    TABLES,
+    FinalTestSummary,
+    MonitoringSummary,
+    ResultSummary,
+    draw,
+)
 from heldout.analysis.inference.comparison import with_verdicts
 from heldout.analysis.inference.statistic import cases_of
-from heldout.analysis.scoreboard import Judging, Scoreboard, check_margin
-from heldout.analysis.tables.catalogue import TABLES, why_no_table
-from heldout.analysis.tables.choices import Choice, tally_choices
-from heldout.analysis.tables.folds import fold_scores
 from heldout.errors import InputError, check_choice, quote, unknown
 from heldout.files import check_folder
-from heldout.metrics.confusion import confusion_matrix
-from heldout.metrics.custom import Metric
+from heldout.inference.scoreboard import Judging, Scoreboard, check_margin
+from heldout.inference.scores import Selected
 from heldout.predictions import Study
 from heldout.results.compare import compare_runs
-from heldout.results.data_tables import data_table, subgroups_table
 from heldout.results.diagnosis import Diagnosis
-from heldout.results.explanation import EXPLANATION_TABLES, OF_AN_EXPLANATION, explanation_table
 from heldout.results.export import export_run
 from heldout.results.final_test import final_test
 from heldout.results.folder import load_folder, save_run
 from heldout.results.monitor import monitor_rows
 from heldout.results.monitoring import Monitoring
-from heldout.results.outputs import Outputs, frame_of
+from heldout.results.outputs import Outputs
 from heldout.results.predict import estimator_of, explain_rows, predict_rows
 from heldout.results.run import Run
 from heldout.results.summarise import as_if_chosen
@@ -38,9 +41,8 @@ from heldout.storage.folder import Destination
 from heldout.storage.held_out import prediction_frame
 from heldout.storage.output_files import file_for_export
 from heldout.summary.findings import Finding
-from heldout.summary.monitoring import MonitoringSummary
-from heldout.summary.result import FinalTestSummary, ResultSummary
-from heldout.summary.scores import Selected
+from heldout.tasks.metrics.confusion import confusion_matrix
+from heldout.tasks.metrics.custom import Metric
 
 SCORE_NUMBERS = ["estimate", "lower", "upper", "train"]
 SCORE_COLUMNS = ["model", "metric", *SCORE_NUMBERS, "method", "note"]
@@ -140,7 +142,7 @@ class Result(Outputs):
         name = self._fitted_model(model)
         study = self._run.study.as_far_as(name)
         outcome, classes = study.outcomes[name], study.target.classes
-        if classes is None or outcome.held_out.pred is None:
+        if "confusion" not in study.target.task.analyses or outcome.held_out.pred is None:
             raise InputError("A confusion matrix needs predicted classes, and there are none here.")
         return pd.DataFrame(
             confusion_matrix(cases_of(study, study.splits.rows, outcome.held_out))
@@ -163,36 +165,27 @@ class Result(Outputs):
         events, and then one for each of its levels. ``"subgroups"`` has the chosen model's
         calibration in each subgroup.
         """
-        check_choice("kind", kind, ("choices", "data", "subgroups", *TABLES, *EXPLANATION_TABLES))
-        name, summary = self._fitted_model(model), self._summary
-        if kind == "data":
-            return data_table(self._run)
-        if kind == "subgroups":
-            return subgroups_table(self._run, name)
-        if kind in EXPLANATION_TABLES:
-            return explanation_table(self._run, kind, name)
-        if kind == "choices":
-            return pd.DataFrame(tally_choices(summary.model_named(name)), columns=Choice._fields)
-        table = getattr(summary.tables, kind) if name == summary.best else None
-        if table is None:
-            table = self._new_table(kind, name)
-        return pd.DataFrame(msgspec.to_builtins(table))
+        check_choice("kind", kind, TABLES)
+        name, run = self._fitted_model(model), self._run
+        asked = Asked(
+            run.summary, name, lambda: self._board(run.study.as_far_as(name)), run.how_to_refit
+        )
+        return TABLES[kind](asked)
 
     def plot(self, kind: str, model: str | None = None, *, ax: Any = None) -> Any:
         """Return one figure of the report as a matplotlib figure, drawn on ``ax`` if given.
 
         Figures of held-out predictions can be of any ``model``, by default the chosen one.
         """
-        from heldout.report.figures.catalogue import draw
 
         name = self._fitted_model(model)
-        if kind in OF_AN_EXPLANATION:
-            explanation_table(self._run, OF_AN_EXPLANATION[kind], name)  # says why there is none
+        if kind in FIGURES and (table := FIGURES[kind].table):
+            self.table(table, name)  # says why there is none
         if name == self.best:
             return draw(kind, self._summary, ax)
         study = self._run.study.as_far_as(name)
         board = self._board(replace(study, outcomes={name: study.outcomes[name]}))
-        return draw(kind, as_if_chosen(self._summary, board), ax)
+        return draw(kind, as_if_chosen(self._summary, Subject(board, self._run.row_names)), ax)
 
     def predict(self, X: Any, *, level: float | None = None, reasons: int = 0) -> pd.DataFrame:
         """Predict new rows with the chosen model: ``predicted``, and any ``proba_<class>``.
@@ -312,13 +305,6 @@ class Result(Outputs):
         """Judge held-out predictions as the run did."""
         judging = Judging(self._summary.level, self._summary.seed)
         return Scoreboard(study, self._run.measure, judging)
-
-    def _new_table(self, kind: str, model: str) -> Any:
-        """Make a table that the summary lacks, from the held-out predictions."""
-        board = self._board(self._run.study.as_far_as(model))
-        if reason := why_no_table(board, model, kind):
-            raise InputError(f"There is no table {quote(kind)} for {quote(model)}: {reason}.")
-        return TABLES[kind].make(board, model)
 
 
 def load(path: str | PathLike[str], *, trust: Sequence[str] = ()) -> Result:

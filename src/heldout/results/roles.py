@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from heldout.analyses.summary import EvaluationSummary
 from heldout.dataset.features import Features, find_label
-from heldout.summary.result import EvaluationSummary
 
 WITHOUT = {
     "groups": "Their interval takes them as independent, and the verdict as in like groups.",

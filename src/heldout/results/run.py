@@ -3,38 +3,32 @@
 import copy
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 from msgspec.structs import replace
 
-from heldout.analysis.scoreboard import Scoreboard
+from heldout.analyses.analysis import NO_MODEL, Subject
+from heldout.analyses.summary import EvaluationSummary, Explanation, ResultSummary
+from heldout.analysis.inference.statistic import cases_of
 from heldout.dataset.input_spec import InputSpec
 from heldout.dataset.profile import Profile
+from heldout.dataset.subgroups import RowNames
 from heldout.errors import InputError
-from heldout.explain.conformal import Conformal
-from heldout.metrics.catalogue import MEASURES, find_measure
-from heldout.metrics.custom import Metric
-from heldout.metrics.measure import Measure
-from heldout.metrics.scorers import is_scorer
+from heldout.inference.scores import Selected
 from heldout.model.model import Model
+from heldout.plain_data import as_stored
 from heldout.predictions import Study
-from heldout.results.summarise import (
-    FinalTestFacts,
-    RefitFacts,
-    RunFacts,
-    selected_of,
-    summarise_result,
-)
-from heldout.storage.held_out import RowNames
-from heldout.summary.explanation import Explanation
+from heldout.results.summarise import RunFacts, selected_of, summarise_result
 from heldout.summary.findings import Finding
-from heldout.summary.result import EvaluationSummary, ResultSummary
-from heldout.summary.scores import Selected
-from heldout.summary.values import as_stored
+from heldout.tasks.catalogue import can_be_stored, find_measure
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.metrics.measure import Measure
+from heldout.tasks.ranges import Conformal
+from heldout.tasks.target import Predicted
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +73,16 @@ class Run(ABC):
 
     @property
     def conformal(self) -> Conformal:
-        return Conformal.of(self.study, self.best, training_of(self)[1].limits)
+        study = self.study
+        cases = cases_of(study, study.splits.rows, study.outcomes[self.best].held_out)
+        once = cases_of(study, study.splits.tested, Predicted())
+        return cases.task.conformal(cases, once, training_of(self)[1].limits)
 
     @property
     def measure(self) -> Measure:
         """The metric that ranks. A user's own is not stored, so after loading it is the default."""
         name = self.summary.metric
-        stored = name if name in MEASURES or is_scorer(name) else "auto"
+        stored = name if can_be_stored(name) else "auto"
         return find_measure(self.metric or stored, self.summary.empty_target())
 
     @property
@@ -120,22 +117,22 @@ class FreshRun(Run):
 
     def __init__(
         self,
-        board: Scoreboard,
-        row_names: RowNames,
+        subject: Subject,
         facts: RunFacts,
         findings: Sequence[Finding],
-        final: RefitFacts | FinalTestFacts | None = None,
+        known: Mapping[str, Any],
         *,
         model: Model | None = None,
         profile: Profile | None = None,
         metric: Metric | None = None,
         explained: Explained | Callable[[], Explained] | None = None,
     ) -> None:
-        self._board = board
-        self._row_names = row_names
+        """``known`` has the keys of the summary that take more than the held-out predictions."""
+        self._subject = subject
+        self._board = subject.board
         self._facts = facts
         self._findings = findings
-        self._final = final
+        self._known = known
         self._model = model
         self._profile = profile
         self._explained = explained
@@ -143,15 +140,10 @@ class FreshRun(Run):
 
     @cached_property
     def summary(self) -> ResultSummary:
-        explained = self._explain()
-        return summarise_result(
-            self._board,
-            self._row_names,
-            self._facts,
-            self._findings,
-            self._final,
-            explained.explanation if explained else None,
-        )
+        known = dict(self._known)
+        if explained := self._explain():
+            known["explanation"] = explained.explanation
+        return summarise_result(self._subject, self._facts, self._findings, known)
 
     @property
     def background(self) -> pd.DataFrame | None:
@@ -164,7 +156,7 @@ class FreshRun(Run):
 
     @property
     def row_names(self) -> RowNames:
-        return self._row_names
+        return self._subject.row_names
 
     @property
     def model(self) -> Model | None:
@@ -192,14 +184,10 @@ class FreshRun(Run):
         return self._explained
 
 
-def _no_model_error() -> InputError:
-    return InputError("This result judges predictions made elsewhere, and holds no model.")
-
-
 def model_of(run: Run) -> Model:
     """Return the model of a run, or raise if it has none."""
     if run.model is None:
-        raise _no_model_error()
+        raise InputError(NO_MODEL)
     return run.model
 
 
@@ -213,7 +201,7 @@ def inputs_of(run: Run) -> InputSpec:
 def training_of(run: Run) -> tuple[EvaluationSummary, Profile]:
     """Return what a run knows of how its model was trained, or raise if it has no model."""
     if not isinstance(run.summary, EvaluationSummary) or run.profile is None:
-        raise _no_model_error()
+        raise InputError(NO_MODEL)
     return run.summary, run.profile
 
 
@@ -223,14 +211,3 @@ def training_errors(trained: EvaluationSummary) -> list[Finding]:
         dataclasses.replace(finding, message=f"In training: {finding.message}", rows=(), refit=None)
         for finding in trained.errors
     ]
-
-
-def explanation_of(run: Run, wanted: str) -> Explanation:
-    """Return what a run found out about its model, or raise if it is too old to have that."""
-    summary, _ = training_of(run)
-    if summary.explanation is None:
-        raise InputError(
-            f"This run was made by an earlier version, which did not keep what {wanted} needs; "
-            f"{run.how_to_refit}"
-        )
-    return summary.explanation

@@ -79,9 +79,7 @@ def without_few_groups(data: Dataset) -> Dataset:
     target, roles = data.target, data.roles
     if roles.groups is None or _count_units(data) >= GROUPS_TO_TUNE_ACROSS:
         return data
-    outcomes = pd.DataFrame(
-        pd.get_dummies(target.values, dtype=float) if target.n_classes else target.values
-    )
+    outcomes = pd.DataFrame(target.task.indicators(target.values))
     between = outcomes.groupby(roles.groups).transform("mean").var().sum()
     if between > outcomes.var().sum() / 2:
         return data
@@ -133,11 +131,7 @@ def _default_scheme(data: Dataset) -> Scheme:
         folds, repeats = 5, 3
     else:
         folds, repeats = 5, 1
-    if data.target.n_classes == 2:
-        # AUC is taken within folds, so a fold without the rare class is wasted.
-        n_rare = int(np.bincount(data.target.values).min())
-        folds = min(folds, max(5, n_rare))
-    n_units = _count_units(data)
+    folds, n_units = data.task.most_folds(folds), _count_units(data)
     if n_units <= folds:
         return CrossValidation(max(2, n_units))
     return CrossValidation(folds, repeats)

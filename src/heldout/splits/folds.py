@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from heldout.dataset.roles import Roles
-from heldout.dataset.target import Target
+from heldout.tasks.target import Target
 
 
 def unit_of_row(target: Target, roles: Roles) -> np.ndarray:
@@ -20,17 +20,17 @@ def assign_folds(
     target: Target, roles: Roles, shares: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return the fold of each row, for folds that take these shares of the rows."""
-    stratified = target.classes is not None
+    stratified, strata = target.task.is_stratified, target.task.strata
     if roles.groups is not None or np.ptp(shares) > 0:
         return _assign_units(target, unit_of_row(target, roles), shares, rng)
-    if stratified and np.bincount(target.values).max() < len(shares):
+    if stratified and np.bincount(strata).max() < len(shares):
         return _assign_units(target, np.arange(len(target)), shares, rng)
     splitter_class = StratifiedKFold if stratified else KFold
     splitter = splitter_class(len(shares), shuffle=True, random_state=int(rng.integers(2**31)))
     folds = np.empty(len(target), dtype=np.intp)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        for fold, (_, test) in enumerate(splitter.split(folds, target.values)):
+        for fold, (_, test) in enumerate(splitter.split(folds, strata)):
             folds[test] = fold
     return folds
 
@@ -45,11 +45,10 @@ def _assign_units(
     splitters refuse small classes.
     """
     n_units = unit.max() + 1
-    stratum = np.zeros(n_units, dtype=np.intp)
-    if target.classes is not None:
-        rarity = np.argsort(np.argsort(target.shares(), kind="stable"))
-        stratum[:] = target.n_classes
-        np.minimum.at(stratum, unit, rarity[target.values])
+    strata = target.task.strata
+    rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
+    stratum = np.full(n_units, len(rarity))
+    np.minimum.at(stratum, unit, rarity[strata])
     # Units of about one size follow each other, so that no fold gets all the large ones.
     size_class = np.log2(np.bincount(unit)).astype(int)
     order = np.lexsort((rng.random(n_units), -size_class, stratum))

@@ -6,11 +6,11 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from heldout.dataset.roles import Roles
-from heldout.dataset.target import Target
 from heldout.errors import InputError, check_choice, check_share, check_whole, count
 from heldout.splits.folds import assign_folds, unit_of_row
 from heldout.splits.forward import forward_splits
 from heldout.splits.splits import Pair, Splits, from_assignments, from_pairs
+from heldout.tasks.target import Target
 
 COPIES_TOGETHER = " with copies together"
 
@@ -194,6 +194,6 @@ def _describe(scheme: str, target: Target, roles: Roles) -> str:
     description = scheme
     if roles.groups is not None:
         description += COPIES_TOGETHER if roles.of_copies else " by whole groups"
-    if target.classes is not None:
+    if target.task.is_stratified:
         description += ", stratified"
     return description

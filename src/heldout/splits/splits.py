@@ -166,10 +166,3 @@ def unsplit(n_rows: int, description: str) -> Splits:
         repeat=np.zeros(1, int),
         test_share=0.0,
     )
-
-
-def at_most(limit: int, rows: np.ndarray) -> np.ndarray:
-    """Return the rows or, if they are too many, a sorted sample that is the same every time."""
-    if len(rows) <= limit:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))

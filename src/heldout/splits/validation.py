@@ -17,9 +17,7 @@ def validation_rows(data: Dataset, seed: int) -> Pair | None:
     splits = inner_splits(Holdout(0.2 if len(data) < PLENTY_OF_ROWS else 0.1), data, seed)
     if splits is None:
         return None
-    train, test, values = splits.train(0), splits.test(0), data.target.values
-    if data.target.classes is not None:
-        # Rows of a class that training lacks move over to it.
-        unseen = ~np.isin(values[test], values[train])
-        train, test = np.append(train, test[unseen]), test[~unseen]
+    train, test, strata = splits.train(0), splits.test(0), data.task.strata
+    unseen = ~np.isin(strata[test], strata[train])  # rows of a class that training lacks move over
+    train, test = np.append(train, test[unseen]), test[~unseen]
     return (train, test) if len(test) else None

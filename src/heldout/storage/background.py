@@ -2,36 +2,11 @@
 
 import io
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from scipy import sparse
 
-from heldout.dataset.features import Features, as_frame, numbered
-from heldout.dataset.target import spelling
-from heldout.model.model import Model
-from heldout.model.recombination import used_columns
 from heldout.storage.folder import BACKGROUND, RunFiles
-
-
-def as_kept(rows: Features, model: Model) -> pd.DataFrame | None:
-    """Return the rows with numbered columns, no index, and no cell that the model does not read.
-
-    None for a sparse matrix.
-    """
-    if sparse.issparse(rows):
-        return None
-    used, columns = set(used_columns(model, rows)), []
-    for j, (_, cells) in enumerate(as_frame(rows).reset_index(drop=True).items()):
-        if j not in used:
-            cells = pd.Series(np.nan, cells.index)
-        elif model.schema is not None and isinstance(cells.dtype, pd.CategoricalDtype):
-            cells = cells.cat.remove_unused_categories()
-        if model.schema is not None and _is_mixed(cells):
-            cells = cells.astype(object).map(spelling, na_action="ignore")
-        columns.append(cells)
-    return pd.DataFrame(dict(zip(numbered(len(columns)), columns, strict=True)))
 
 
 def background_file(background: pd.DataFrame) -> bytes | None:
@@ -53,8 +28,3 @@ def read_background(files: RunFiles, n_features: int) -> pd.DataFrame:
     if background.shape[1] != n_features or background.empty:
         raise files.error(BACKGROUND, "is damaged")
     return background
-
-
-def _is_mixed(cells: pd.Series) -> bool:
-    """Whether it has text beside other values. Our own models go by how each is spelled."""
-    return pd.api.types.infer_dtype(cells.astype(object)) in ("mixed", "mixed-integer")

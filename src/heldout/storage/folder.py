@@ -81,7 +81,7 @@ class RunFiles:
     folder: Path
     run_id: str
     digests: Mapping[str, str] | None
-    """None for format 1, which has none."""
+    """None where the run has kept none."""
     repair: str
     """The advice that ends every message about these files."""
 
@@ -219,25 +219,16 @@ def _occupant(folder: Path) -> _Occupant | None:
     has_our_keys = stored.keys() >= {"format", "kind", "id", "greater_is_better"}
     if not (has_our_keys or ("heldout" in _section(stored, "versions") and "splits" in stored)):
         return None
-    files = _section(stored, "files") or dict.fromkeys(_unlisted_files(stored))
+    if not (files := _section(stored, "files")):
+        from heldout.storage import upgrade
+
+        files = dict.fromkeys(upgrade.unlisted_files(stored))
     tested_run = _section(stored, "promised").get("run")
     return _Occupant(stored.get("id"), stored.get("kind"), files, tested_run)
 
 
 def _section(stored: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     return stored[key] if isinstance(stored.get(key), dict) else {}
-
-
-def _unlisted_files(stored: Mapping[str, Any]) -> list[str]:
-    """The files of a run that does not list them, as none of format 1 does."""
-    if stored.get("kind") in ("diagnose", "monitor"):
-        return [REPORT]
-    if stored.get("kind") in ("score", "test"):
-        return [REPORT, PREDICTIONS]
-    model_file = _section(stored, "stored_model").get("file")
-    models = [name for name in MODEL_FILES if name == model_file or stored.get("format") != 1]
-    background = [] if stored.get("format") == 1 else [BACKGROUND]
-    return [REPORT, PREDICTIONS, PROFILE, *background, *models]
 
 
 def _present_files(folder: Path) -> list[Path]:

@@ -1,7 +1,7 @@
 """``predictions.parquet``: every held-out prediction, with what is needed to score it again."""
 
 import io
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,48 +9,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from heldout.dataset.dataset import Source
-from heldout.dataset.rare import only_counts_rows
+from heldout.analyses.summary import ResultSummary
 from heldout.dataset.roles import Roles, read_times
-from heldout.dataset.subgroups import Subgroups
-from heldout.dataset.target import Target
-from heldout.errors import FILE_ROW, quote
-from heldout.predictions import FitDetails, Outcome, Predicted, Study
+from heldout.dataset.subgroups import RowNames, Subgroups
+from heldout.errors import quote
+from heldout.plain_data import FORMAT
+from heldout.predictions import FitDetails, Outcome, Study
 from heldout.splits.splits import Splits
 from heldout.storage.folder import PREDICTIONS, RunFiles
-from heldout.summary.format import FORMAT, check_format
-from heldout.summary.result import ResultSummary
+from heldout.summary.format import check_format
 from heldout.tables.zones import in_zone
+from heldout.tasks.target import Predicted, Target
 
 FORMAT_KEY = b"heldout_format"
 REQUIRED_COLUMNS = ("model", "row", "position", "repeat", "fold", "actual")
-
-
-@dataclass(frozen=True, eq=False)
-class RowNames:
-    """How the rows of a study are known to the user."""
-
-    index: pd.Index
-    file_row: np.ndarray | None = None
-    """For a file, the row number that a spreadsheet shows."""
-    subgroups: Subgroups = field(default_factory=list)
-    positions: np.ndarray | None = None
-    """Those in the input, where a report must not show the labels of the index."""
-
-    @property
-    def in_messages(self) -> pd.Index:
-        return self.index if self.file_row is None else pd.Index(self.file_row)
-
-
-def row_names(source: Source, subgroups: Subgroups) -> RowNames:
-    """Name the rows of a data set.
-
-    For a file, messages count rows as a spreadsheet does, and predictions as ``read_table`` does.
-    """
-    if source.index.name == FILE_ROW:
-        return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroups)
-    positions = None if only_counts_rows(source.index) else source.kept
-    return RowNames(source.index, None, subgroups, positions)
 
 
 def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
@@ -62,10 +34,10 @@ def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
         "row": index.to_flat_index()[splits.rows],
         "repeat": splits.repeat[split],
         "fold": splits.fold[split],
-        "actual": _decode(target, target.values[splits.rows]),
+        "actual": target.task.cells(target.values[splits.rows]),
     }
     if predictions.pred is not None:
-        columns["predicted"] = _decode(target, predictions.pred)
+        columns["predicted"] = target.task.cells(predictions.pred)
     for prefix, by_class in (("proba", predictions.proba), ("score", predictions.score)):
         if by_class is not None:
             columns.update(zip(_class_columns(prefix, target), by_class.T, strict=True))
@@ -131,7 +103,7 @@ def _fits_summary(frame: pd.DataFrame, summary: ResultSummary) -> bool:
     position = frame["position"]
     if position.dtype.kind not in "iu" or not position.between(0, summary.rows - 1).all():
         return False
-    if summary.classes is None:
+    if summary.bound_task.column_kind == "number":
         return frame["actual"].dtype.kind == "f"
     return bool((summary.empty_target().encode(frame["actual"]) >= 0).all())
 
@@ -151,7 +123,7 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
         return by_row[name].to_numpy() if name in by_row else None
 
     target = summary.empty_target()
-    target = replace(target, values=_encode(target, by_row["actual"]))
+    target = replace(target, values=target.task.encode(by_row["actual"], "actual"))
     outcomes = {}
     for model in summary.models:
         if model.failure is None:
@@ -201,7 +173,7 @@ def _predictions_of(frame: pd.DataFrame, target: Target) -> Predicted:
             return frame[names].to_numpy()
         return None
 
-    pred = _encode(target, frame["predicted"]) if "predicted" in frame else None
+    pred = target.task.encode(frame["predicted"], "predicted") if "predicted" in frame else None
     return Predicted(pred, by_class("proba"), by_class("score"))
 
 
@@ -219,11 +191,3 @@ def _subgroup_column(number: int) -> str:
 
 def _class_columns(prefix: str, target: Target) -> list[str]:
     return [f"{prefix}_{name}" for name in target.class_names]
-
-
-def _decode(target: Target, values: np.ndarray) -> Any:
-    return values if target.classes is None else pd.Index(target.classes).take(values)
-
-
-def _encode(target: Target, column: pd.Series) -> np.ndarray:
-    return column.to_numpy(dtype=float) if target.classes is None else target.encode(column)

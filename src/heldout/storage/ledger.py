@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from heldout.analyses.summary import EvaluationSummary
 from heldout.errors import InputError, quote
 from heldout.files import write_files
-from heldout.summary.format import FORMAT, Versioned, check_format
-from heldout.summary.result import EvaluationSummary
-from heldout.summary.values import as_json, from_json
+from heldout.plain_data import FORMAT, as_json, from_json
+from heldout.summary.format import Versioned, check_format
 
 FOLDER = "heldout-ledger"
 

@@ -2,20 +2,23 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import structs
 
+from heldout.analyses.summary import ResultSummary
 from heldout.errors import InputError, quote, quoted
-from heldout.learners.catalogue import BUILT_IN, LEARNER_TYPES
+from heldout.learners.catalogue import LEARNER_TYPES
 from heldout.model.model import Blend, Learned, Model, read_model
 from heldout.model.options import Options
 from heldout.model.predictors.foreign import Foreign
 from heldout.model.predictors.single_tree import TREE_TYPES, SingleTree, TreeValue
-from heldout.model.validation import require
 from heldout.plain_data import (
+    FORMAT,
     AnyValue,
     DamagedError,
     Packed,
@@ -23,15 +26,14 @@ from heldout.plain_data import (
     arrays_from_bytes,
     is_plain,
     pack,
+    require,
 )
-from heldout.predictions import BASELINE
 from heldout.preparation.steps import Steps
 from heldout.procedure.blending import OPTIONS
-from heldout.storage import skops_file
+from heldout.storage import skops_file, upgrade
 from heldout.storage.folder import RunFiles
-from heldout.storage.format_1.upgrade import built_in_of_format_1, own_model_of_format_1
-from heldout.summary.format import FORMAT, StoredModel, check_format
-from heldout.summary.result import ResultSummary
+from heldout.storage.training import read_profile
+from heldout.summary.format import StoredModel, check_format
 from heldout.tuning.options import Tuning
 
 JSON_FILE, ARRAYS_FILE, SKOPS_FILE = "model.json", "model.npz", "model.skops"
@@ -85,9 +87,9 @@ def load_model(
         else:
             model = _from_plain_data(files, subject)
         _check_against(summary, model)
-        if summary.format >= 3:
-            width = model.inputs and model.inputs.width
-            require(width == summary.features, "its inputs are not the run's features")
+        model = upgrade.with_inputs(model, summary, partial(read_profile, files))
+        width = model.inputs and model.inputs.width
+        require(width == summary.features, "its inputs are not the run's features")
     except DamagedError as error:
         raise InputError(f"{subject} is damaged ({error}); {files.repair}") from error
     except skops_file.UntrustedError as error:
@@ -128,18 +130,15 @@ def _from_skops(
 ) -> Model:
     content, installed = files.read(SKOPS_FILE), version("scikit-learn")
     is_same_series = _series(entry.scikit_learn or "") == _series(installed)
-    if summary.format == 1:
-        is_built_in = summary.best.partition("[")[0] in (*BUILT_IN, BASELINE)
-        if (is_built_in or not is_same_series) and (model := built_in_of_format_1(content)):
-            return model
+    trust = [*trust, *upgrade.MOVED_CLASSES]
+    if model := upgrade.nested_estimators(content, summary, trust, is_same_series=is_same_series):
+        return model
     if not is_same_series:
         raise InputError(
             f"{subject} is your own estimator. It was fitted with scikit-learn "
             f"{entry.scikit_learn}, and may predict wrongly with {installed}. Install "
             f"scikit-learn=={entry.scikit_learn}, or {files.repair}"
         )
-    if summary.format == 1:
-        return own_model_of_format_1(content, summary.empty_target(), trust)
     try:
         envelope = msgspec.convert(skops_file.loads(content, trust), _Envelope)
     except msgspec.ValidationError as error:
@@ -155,9 +154,9 @@ def _series(release: str) -> list[str]:
 
 def _check_against(summary: ResultSummary, model: Model) -> None:
     """Refuse a model that is not of this run's task, or that names what this version lacks."""
-    target, classes = summary.empty_target(), model.target.classes
-    require(model.target.task == target.task, "it is for another task")
-    require(classes is None or (target.encode(classes) >= 0).all(), "it has other classes")
+    target, classes = summary.empty_target(), np.array(model.target.class_labels, dtype=object)
+    require(model.target.task.name == summary.task, "it is for another task")
+    require((target.encode(classes) >= 0).all(), "it has other classes")
     if isinstance(model.predictor, Blend):
         assert model.learned.settings is not None
         require(model.learned.settings.value.keys() <= set(OPTIONS), "it has an unknown option")

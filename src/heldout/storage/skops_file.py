@@ -11,7 +11,6 @@ import numpy as np
 
 from heldout.errors import InputError, describe
 from heldout.foreign import private
-from heldout.foreign.parts import is_ours
 from heldout.model.model import Model
 from heldout.plain_data import DamagedError, pack
 from heldout.storage.rebuilt import with_stand_ins
@@ -62,16 +61,7 @@ def loads(content: bytes, trust: Collection[str]) -> Any:
         raise DamagedError(describe(error)) from error
     if untrusted:
         raise UntrustedError(untrusted)
-    for estimator in _estimators_in(value, set()):
-        if is_ours(estimator):
-            restore_costs(estimator)
     return value
-
-
-def restore_costs(estimator: Any) -> None:
-    """Make a dict of the costs of one of our estimators, where a file has them as triples."""
-    if isinstance(vars(estimator).get("costs"), list):
-        estimator.costs = {(actual, predicted): cost for actual, predicted, cost in estimator.costs}
 
 
 def _storable(value: Any) -> Any:

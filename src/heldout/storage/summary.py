@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
+from heldout.analyses.summary import ResultSummary, Summary
 from heldout.errors import InputError, describe, quote
+from heldout.plain_data import as_json
 from heldout.storage.folder import RESULT, read_file
-from heldout.summary.format import Manifest, Summary, dumps, parse_stored
-from heldout.summary.result import ResultSummary
-from heldout.summary.values import as_json
+from heldout.summary.format import Manifest, dumps, parse_stored
 from heldout.tree.export.top import read_top
 
 

@@ -7,18 +7,14 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from msgspec import ValidationError, convert, structs
+from msgspec import ValidationError, convert
 
-from heldout.dataset.extent import Extent
-from heldout.dataset.input_spec import InputSpec
 from heldout.dataset.profile import Profile
 from heldout.errors import quote
+from heldout.plain_data import FORMAT, from_json
+from heldout.storage import upgrade
 from heldout.storage.folder import PROFILE, RunFiles
-from heldout.summary.format import FORMAT, Versioned, check_format
-from heldout.summary.set_up import SetUp
-from heldout.summary.values import from_json
-from heldout.tables.dates import LAST_YEAR_OF_POSIX
-from heldout.tables.reading import Reading
+from heldout.summary.format import Versioned, check_format
 
 HASHES = ("rows", "groups", "unlabelled_rows")
 
@@ -45,18 +41,9 @@ def read_profile(files: RunFiles) -> Profile:
         raise damaged from None
     check_format(stored_format, quote(files.folder / PROFILE, 200))
     try:
-        profile = convert(facts | hashes, Profile)
-    except ValidationError:
+        profile = convert(upgrade.profile(facts | hashes), Profile)
+    except (ValidationError, LookupError, TypeError):
         raise damaged from None
     if not set(profile.histograms) <= set(profile.compared) <= set(profile.kinds):
         raise damaged
     return profile
-
-
-def inputs_before_format_3(summary: SetUp, profile: Profile) -> InputSpec:
-    """Return the features of a run whose model lacks them, from its summary and its profile."""
-    extents = {name: Extent(histogram.largest) for name, histogram in profile.histograms.items()}
-    dates = [name for name, kind in profile.kinds.items() if kind == "date"]
-    years = dict.fromkeys(dates, (LAST_YEAR_OF_POSIX - 99, LAST_YEAR_OF_POSIX))
-    reading = structs.replace(summary.reading or Reading(), years=years)
-    return profile.spec(summary.features).described(reading, extents)

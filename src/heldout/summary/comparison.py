@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from heldout.inference.scores import Comparison
+from heldout.plain_data import Level, Number, PositiveCount
 from heldout.summary.findings import Finding
-from heldout.summary.scores import Comparison
-from heldout.summary.values import Level, Number, PositiveCount
 
 
 class ComparedRun(Struct, frozen=True):

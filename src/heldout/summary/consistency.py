@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
+from heldout.analyses.set_up import SetUp
+from heldout.analyses.summary import DiagnosisSummary, EvaluationSummary, Explanation, ResultSummary
 from heldout.errors import quote
-from heldout.summary.diagnosis import DiagnosisSummary
-from heldout.summary.explanation import Explanation
-from heldout.summary.result import EvaluationSummary, ResultSummary
-from heldout.summary.set_up import SetUp
+from heldout.tasks.catalogue import TASKS
 
 
 def inconsistencies(summary: SetUp) -> Iterator[str]:
     """Yield each way in which the summary contradicts itself, as a clause."""
-    yield from _of_target(summary)
+    if summary.task not in TASKS:
+        yield f"its `task` is {quote(summary.task)}, which this version does not have"
+        return
+    if problems := list(_of_target(summary)):
+        yield from problems
+        return
     if isinstance(summary, DiagnosisSummary):
         if summary.complexity_curve and summary.param is None:
             yield "it has a `complexity_curve`, but no `param`"
@@ -20,12 +24,12 @@ def inconsistencies(summary: SetUp) -> Iterator[str]:
         yield from _of_tables(summary)
         yield from _of_tree(summary)
     if isinstance(summary, EvaluationSummary) and summary.explanation is not None:
-        yield from _of_explanation(summary.explanation, len(summary.classes or []))
+        yield from _of_explanation(summary.explanation, len(summary.bound_task.output_labels))
 
 
 def _of_target(summary: SetUp) -> Iterator[str]:
     classes = summary.classes or []
-    if (summary.task == "classification") != bool(classes) or summary.classes == []:
+    if (TASKS[summary.task].column_kind == "category") != bool(classes) or summary.classes == []:
         yield f"`classes` does not fit the task, which is {summary.task}"
     if len(set(classes)) < len(classes) or len({type(label) for label in classes}) > 1:
         yield "`classes` must be distinct, and of one type"
@@ -97,12 +101,11 @@ def _of_tree(summary: ResultSummary) -> Iterator[str]:
         yield "no row of `tree.path` is chosen"
 
 
-def _of_explanation(explanation: Explanation, n_classes: int) -> Iterator[str]:
+def _of_explanation(explanation: Explanation, n_outputs: int) -> Iterator[str]:
     predictions = [each for effect in explanation.effects for each in effect.predictions]
-    if predictions or explanation.typical:
-        n_outputs = n_classes if n_classes > 2 else 1
-        if any(len(each) != n_outputs for each in [*predictions, explanation.typical]):
-            yield "the predictions of `explanation` must have one number, or one for each class"
+    is_wrong = any(len(each) != n_outputs for each in [*predictions, explanation.typical])
+    if is_wrong and (predictions or explanation.typical):
+        yield "the predictions of `explanation` must have one number, or one for each class"
     if any(effect.values[0] is None for effect in explanation.effects):
         yield "a gap must be the last value of an effect"
     if any(not equation.terms for equation in explanation.equations.values()):

@@ -1,33 +1,16 @@
-"""The format number, and all that ``result.json`` holds: a summary, and a list of the other files.
-
-Formats 2 and 3 changed how a model is stored. The summary is as it was in format 1.
-"""
+"""All that ``result.json`` holds: a summary, and a list of the other files."""
 
 import json
 from typing import Any
 
 from msgspec import Struct, ValidationError, field
 
+from heldout.analyses.set_up import SetUp
+from heldout.analyses.summary import SUMMARY_OF_VERB, EvaluationSummary, Summary
 from heldout.errors import InputError
+from heldout.plain_data import FORMAT, PositiveCount, as_json, from_json
+from heldout.storage import upgrade
 from heldout.summary.consistency import inconsistencies
-from heldout.summary.diagnosis import DiagnosisSummary
-from heldout.summary.monitoring import MonitoringSummary
-from heldout.summary.result import EvaluationSummary, FinalTestSummary, ResultSummary
-from heldout.summary.set_up import SetUp, Verb
-from heldout.summary.values import PositiveCount, as_json, from_json
-
-FORMAT = 3
-
-Summary = ResultSummary | DiagnosisSummary | MonitoringSummary
-
-SUMMARY_OF_VERB: dict[Verb, type[Summary]] = {
-    "evaluate": EvaluationSummary,
-    "tree": EvaluationSummary,
-    "score": ResultSummary,
-    "test": FinalTestSummary,
-    "diagnose": DiagnosisSummary,
-    "monitor": MonitoringSummary,
-}
 
 
 class Versioned(Struct, frozen=True):
@@ -50,7 +33,7 @@ class Manifest(Struct, frozen=True):
 
     stored_model: StoredModel | None = None
     files: dict[str, str] = {}
-    """The digest of each file, by its name. Format 1 has none."""
+    """The digest of each file, by its name."""
 
 
 def dumps(value: Any) -> str:
@@ -72,7 +55,7 @@ def parse_stored(data: Any, subject: str) -> tuple[Summary, Manifest]:
     Raises ``msgspec.ValidationError`` with the cause if it is damaged.
     """
     check_format(from_json(data, Versioned).format, subject)
-    summary = from_json(data, SUMMARY_OF_VERB[from_json(data, SetUp).kind])
+    summary = from_json(upgrade.summary(data), SUMMARY_OF_VERB[from_json(data, SetUp).kind])
     manifest = from_json(data, Manifest)
     for problem in inconsistencies(summary):
         raise ValidationError(problem)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from heldout.plain_data import Count, PositiveCount
 from heldout.summary.findings import Finding
-from heldout.summary.values import Count, PositiveCount
 
 
 class ColumnSummary(Struct, frozen=True):

@@ -68,9 +68,8 @@ class RecipePart(msgspec.Struct, frozen=True):
 
     @property
     def stops_early(self) -> bool:
-        if self.own_class == "BuiltInEstimator" and isinstance(self.settings, dict):
-            return bool(self.settings.get("early_stopping"))
-        return self.own_class == "EarlyStopped"  # as format 1 has it
+        is_built_in = self.own_class == "BuiltInEstimator" and isinstance(self.settings, dict)
+        return is_built_in and bool(self.settings.get("early_stopping"))
 
     @property
     def fixed_settings(self) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from heldout.errors import InputError
 from heldout.tables.dialect import NO_DELIMITER, Dialect, find_dialect

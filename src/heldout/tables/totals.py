@@ -12,12 +12,7 @@ import pyarrow.compute as pc
 
 from heldout.errors import InputError
 from heldout.tables.grid import Grid
-from heldout.tables.numbers import (
-    DecimalMark,
-    mark_of_column,
-    parse_numbers,
-    parse_plain_numbers,
-)
+from heldout.tables.numbers import DecimalMark, mark_of_column, parse_numbers, parse_plain_numbers
 from heldout.tables.row_sample import SAMPLE_ROWS, RowSample, looks_numeric
 
 TOTAL_WORD = (

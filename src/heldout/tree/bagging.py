@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.input_spec import schema_of_numbers
-from heldout.dataset.target import Target
+from heldout.tasks.target import Target
 from heldout.tree.growing import Grower, Growth, compile_kernels
 from heldout.tree.kernels import grow
 

@@ -9,28 +9,38 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
-from heldout.dataset.fit_input import ROLE_REQUESTS, read_fit_input, read_new_rows, warn_of_typing
+from heldout.dataset.fit_input import (
+    ROLE_REQUESTS,
+    read_fit_input,
+    read_new_rows,
+    state_of_today,
+    warn_of_typing,
+)
 from heldout.dataset.input_spec import InputSpec
 from heldout.dataset.new_rows import CAUTIONS, read_for
-from heldout.dataset.target import Target
 from heldout.errors import InputError, check_choice, check_share, check_whole, describe, quoted
-from heldout.predictions import Predicted, spread_columns
+from heldout.plain_data import FORMAT
 from heldout.seeds import draw_seed
 from heldout.splits.stored import is_scheme, scheme_as_data, scheme_from_data
+from heldout.tasks.catalogue import task_for_estimator
+from heldout.tasks.target import Predicted, Target, spread_columns
 from heldout.tree.export import stored
 from heldout.tree.growing import Grower, Growth
 from heldout.tree.pruning.context import Context, Pruned
-from heldout.tree.pruning.methods import BY_HELD_OUT_LOSS, METHODS, methods_for
+from heldout.tree.pruning.methods import BY_HELD_OUT_LOSS, METHODS
 
 
 class TreeEstimator(BaseEstimator):
     __metadata_request__fit: ClassVar = ROLE_REQUESTS
+
+    _criteria: ClassVar[tuple[str, ...]] = ("gini", "entropy", "gain_ratio")
+    _prunings: ClassVar[tuple[str, ...]] = tuple(METHODS)
 
     criterion: str
     pruning: str
@@ -51,9 +61,8 @@ class TreeEstimator(BaseEstimator):
         ``gap`` is that of ``ForwardChaining``. Given with no ``time``, it says that the rows are in
         time order.
         """
-        task = "classification" if is_classifier(self) else "regression"
         roles = {"sample_weight": sample_weight, "groups": groups, "time": time, "gap": gap}
-        data = read_fit_input(self, X, y, task, **roles)
+        data = read_fit_input(self, X, y, task_for_estimator(self).name, **roles)
         warn_of_typing(data)
         return self._fit_dataset(data)
 
@@ -75,18 +84,21 @@ class TreeEstimator(BaseEstimator):
     def from_json(cls, text: str | bytes) -> Self:
         try:
             data = json.loads(text)
-            if data["format"] > stored.FORMAT:
+            if data["format"] > stored.TREE_FORMAT:
                 raise InputError(f"It has format {data['format']}. Upgrade heldout.")
-            if data["format"] not in stored.FORMATS:
-                raise InputError(f"No tree has format {data['format']}.")
+            if data["format"] < stored.TREE_FORMAT:
+                from heldout.storage import upgrade
+
+                data = upgrade.tree(data)
             if data["estimator"] != cls.__name__:
                 raise InputError(f"It holds a {data['estimator']}.")
-            return cls._from_data(data)
+            settings = {name: _read_setting(name, each) for name, each in data["settings"].items()}
+            return cls(**settings)._read(data)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"This JSON is no stored {cls.__name__}. {describe(error)}") from error
 
     _leaves_grown: int | None = None
-    """How many leaves there were before pruning. A tree that release 0380ee6 stored lacks it."""
+    """How many leaves there were before pruning, where that is known."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -95,22 +107,27 @@ class TreeEstimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """Hold the tree in its stored form, so that it outlives changes to our classes."""
-        state = dict(vars(self))
-        state.pop(CAUTIONS, None)
+        in_that_form = ("schema_", "pruning_table_", "_leaves_grown", CAUTIONS)
+        state = {name: value for name, value in vars(self).items() if name not in in_that_form}
         if "tree_" in state:
-            state["tree_"] = json.dumps(
-                stored.to_data(self.tree_, state.pop("schema_"), self.criterion)
-            )
-            state["pruning_table_"] = self.pruning_table_.to_dict("list")
-        return state
+            state["tree_"] = json.dumps(self._to_data())
+        return state | {"_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(state_of_today(self, state))
         if "tree_" in state:
-            tree, self.schema_ = stored.from_data(json.loads(state["tree_"]))
-            target = replace(tree.target, classes=state.get("classes_"))
-            self.tree_ = self._with_shrinkage(replace(tree, target=target))
-            self.pruning_table_ = pd.DataFrame(state["pruning_table_"])
+            self._read(json.loads(self.tree_), state.get("classes_"))
+
+    def _read(self, data: dict[str, Any], classes: np.ndarray | None = None) -> Self:
+        """Take the fit from its stored form. ``classes`` keeps the type that they were given in."""
+        tree, self.schema_ = stored.from_data(data)
+        if classes is not None:
+            tree = replace(tree, target=replace(tree.target, classes=classes))
+        self.tree_ = self._with_shrinkage(tree)
+        self.pruning_table_ = pd.DataFrame(data["pruning_table"])
+        self._leaves_grown = data.get("leaves_grown")
+        self._describe_input()
+        return self
 
     def _fit_dataset(self, data: Dataset) -> Self:
         """Fit on rows that are already checked, and whose target holds this tree's costs."""
@@ -130,7 +147,7 @@ class TreeEstimator(BaseEstimator):
         self.n_features_in_ = self.schema_.width
         if self.schema_.named:
             self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
-        if is_classifier(self):
+        if hasattr(self, "predict_proba"):
             self.classes_ = self.tree_.target.classes
 
     def _keep(self, pruned: Pruned, context: Context) -> None:
@@ -146,10 +163,9 @@ class TreeEstimator(BaseEstimator):
         return replace(tree, shrinkage=float(shrinkage)) if shrinkage else tree
 
     def _context(self, grower: Grower, weights: np.ndarray) -> Context:
-        given, classifier = self.get_params(deep=False), is_classifier(self)
-        criteria = ("gini", "entropy", "gain_ratio") if classifier else ("squared_error",)
-        check_choice("criterion", self.criterion, criteria)
-        check_choice("pruning", self.pruning, methods_for(classifier))
+        given = self.get_params(deep=False)
+        check_choice("criterion", self.criterion, self._criteria)
+        check_choice("pruning", self.pruning, self._prunings)
         check_choice("splits", given["splits"], ("binary", "multiway"))
         check_whole("min_samples_leaf", given["min_samples_leaf"], 1)
         if given["max_depth"] is not None:
@@ -193,18 +209,6 @@ class TreeEstimator(BaseEstimator):
             "leaves_grown": self._leaves_grown,
         }
 
-    @classmethod
-    def _from_data(cls, data: dict[str, Any]) -> Self:
-        model = cls(
-            **{name: _read_setting(name, value) for name, value in data["settings"].items()}
-        )
-        tree, model.schema_ = stored.from_data(data)
-        model.tree_ = model._with_shrinkage(tree)
-        model.pruning_table_ = pd.DataFrame(data["pruning_table"])
-        model._leaves_grown = data.get("leaves_grown")
-        model._describe_input()
-        return model
-
 
 def open_grower(data: Dataset) -> tuple[Grower, InputSpec]:
     """What grows trees on these rows, and the schema that it has them encoded by."""
@@ -216,7 +220,7 @@ def open_grower(data: Dataset) -> tuple[Grower, InputSpec]:
 
 def predicted_at(model: Any, at: np.ndarray, target: Target) -> Predicted:
     """The predictions of these nodes or rules, in the class order of ``target``."""
-    if target.classes is None:
+    if "proba" not in target.task.predicts:
         return Predicted(model.predictions[at])
     seen = target.encode(model.target.classes)
     return Predicted(seen[model.predictions[at]], spread_columns(model.proba[at], seen, target, 0))

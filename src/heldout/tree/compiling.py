@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from heldout.dataset.target import Target
+from heldout.tasks.target import Target
 from heldout.tree.kernels import walk
 from heldout.tree.pruning.penalty import by_risk
 from heldout.tree.structure import Shape, tally

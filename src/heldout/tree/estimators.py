@@ -11,6 +11,7 @@ from heldout.dataset.features import as_one_row
 from heldout.dataset.input_spec import InputSpec
 from heldout.tree.base import TreeEstimator
 from heldout.tree.export import dot, sql, text
+from heldout.tree.pruning.methods import METHODS
 from heldout.tree.structure import Tree
 
 
@@ -76,9 +77,6 @@ class DecisionTree(TreeEstimator):
         tree, schema = self._fitted()
         top, leaves_under = top_of(tree, max_leaves)
         return with_fonts(draw_tree(top, leaves_under, schema, ax))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"shrinkage": 0.0} | state)  # trees of format 1 lack it
 
     def _fitted(self) -> tuple[Tree, InputSpec]:
         check_is_fitted(self)
@@ -184,9 +182,6 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         leaves = self.apply(X)
         return self.tree_.proba[leaves]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"loss": "error"} | state)  # trees before format 3 lack it
-
 
 class TreeRegressor(RegressorMixin, DecisionTree):
     """A decision tree for numbers.
@@ -199,6 +194,9 @@ class TreeRegressor(RegressorMixin, DecisionTree):
     >>> TreeRegressor(pruning="none").fit([[1], [2], [8]], [10.0, 10.0, 30.0]).predict([[7]])
     array([30.])
     """
+
+    _criteria = ("squared_error",)
+    _prunings = tuple(name for name in METHODS if name != "pessimistic")
 
     def __init__(
         self,

@@ -10,8 +10,8 @@ from numba.core import event
 from heldout.dataset.column import Column, is_category
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.target import Target
 from heldout.process import gc_paused
+from heldout.tasks.target import Target
 from heldout.tree.columns import index_columns
 from heldout.tree.kernels import grow, layout
 from heldout.tree.kernels.choice import Scratch

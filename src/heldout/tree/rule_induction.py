@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import betaincinv
 
-from heldout.dataset.target import Target
+from heldout.tasks.target import Target
 from heldout.tree.conditions import Conditions, all_hold, merge_by_column, paths
 from heldout.tree.rule_list import RuleList
 from heldout.tree.structure import Tree, cost_factors

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.dataset.target import Target
+from heldout.tasks.target import Target
 from heldout.tree.conditions import Conditions, all_hold
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.dataset.target import Target
+from heldout.tasks.target import Target
 from heldout.tree.kernels import walk
 
 

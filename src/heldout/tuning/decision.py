@@ -8,12 +8,16 @@ import numpy as np
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
-from heldout.dataset.target import Target
 from heldout.errors import InputError, check_choice
-from heldout.metrics.confusion import BALANCED_ACCURACY
-from heldout.metrics.measure import Cases, Measure
-from heldout.metrics.thresholds import all_thresholds, best_threshold, cells_at
 from heldout.model.decision import Calibration, CalibrationMethod, Decision, calibration_inputs
+from heldout.tasks.metrics.confusion import (
+    BALANCED_ACCURACY,
+    all_thresholds,
+    best_threshold,
+    cells_at,
+)
+from heldout.tasks.metrics.measure import Cases, Measure
+from heldout.tasks.target import Target
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,12 @@ class DecisionOptions:
             )
         if self.threshold is not None and self.sensitivity is not None:
             raise InputError("A threshold and a sensitivity each fix the decision. Give one.")
-        if (self.threshold is not None or self.sensitivity is not None) and target.n_classes != 2:
+        if (self.threshold is not None or self.sensitivity is not None) and target.positive is None:
             raise InputError("A threshold or a sensitivity needs two classes.")
-        if self.calibrate and target.classes is None:
-            raise InputError("Calibration is of class probabilities, and this task is regression.")
+        if self.calibrate and "proba" not in target.task.predicts:
+            raise InputError(
+                f"Calibration is of class probabilities, and this task is {target.task.name}."
+            )
 
     @property
     def need_predictions(self) -> bool:
@@ -83,12 +89,8 @@ def _highest_threshold(cases: Cases, sensitivity: float) -> float:
 
 def _learn_calibration(cases: Cases, method: CalibrationMethod) -> Calibration:
     fit_curve = _platt if method == "sigmoid" else _isotonic
-    n_classes = cases.target.n_classes
-    classes = [1] if n_classes == 2 else range(n_classes)
-    curves = [
-        fit_curve(scores, cases.target.values == k, cases.weights)
-        for k, scores in zip(classes, calibration_inputs(cases.predicted, method), strict=True)
-    ]
+    pairs = zip(calibration_inputs(cases.predicted, method), cases.task.outcomes.T, strict=True)
+    curves = [fit_curve(scores, outcomes == 1, cases.weights) for scores, outcomes in pairs]
     return Calibration(method, curves)
 
 

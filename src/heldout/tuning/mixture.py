@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heldout.dataset.target import Target
-from heldout.metrics.catalogue import find_measure
-from heldout.metrics.measure import Cases
 from heldout.model.decision import Decision
-from heldout.model.mixing import mix, mixed_part
-from heldout.predictions import Predicted
-from heldout.splits.splits import at_most
+from heldout.seeds import at_most
+from heldout.tasks.catalogue import find_measure
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.target import Predicted, Target
 from heldout.tuning.options import Tuning
 
 STEPS = 25
@@ -19,7 +17,6 @@ MOST_ROWS = 50_000
 """That the weights are learned from. More would not change a step of 4%."""
 PRICE_OF_A_MEMBER = 5e-4
 """A model joins only if it lowers the loss by this share more than any member would."""
-LEAST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +28,7 @@ class Mixture:
 
     def apply(self, predictions: Mapping[str, Predicted], target: Target) -> Predicted:
         members = [predictions[name] for name in self.weights]
-        return self.decision.apply(mix(members, self.weights.values(), target), target)
+        return self.decision.apply(target.task.mix(members, self.weights.values()), target)
 
 
 def equal_mixture(names: list[str], tuning: Tuning) -> Mixture:
@@ -57,19 +54,11 @@ def greedy_weights(predictions: list[Predicted], truth: Cases) -> np.ndarray:
 
     Each step adds the member that gives the mean so far its least log loss or squared error.
     """
-    target = truth.target
-    # Either loss is a function of one number a row, which is linear in the predictions.
-    if target.classes is None:
-        values = np.array([mixed_part(each, target) - target.values for each in predictions])
-        values /= np.abs(values).max() or 1  # so that no square overflows
-    else:
-        own_class = np.arange(len(target)), target.values
-        values = np.array([mixed_part(each, target)[own_class] for each in predictions])
-        values = np.maximum(values, LEAST_PROBABILITY)
-    counts, total = np.zeros(len(values)), np.zeros(len(target))
+    task = truth.task
+    values = task.mixing_terms(predictions)
+    counts, total = np.zeros(len(values)), np.zeros(len(truth))
     for size in range(1, STEPS + 1):
-        means = (total + values) / size
-        losses = (means**2 if target.classes is None else -np.log(means)) @ truth.weights
+        losses = task.mixing_loss((total + values) / size) @ truth.weights
         best = int(np.argmin(losses * (1 + PRICE_OF_A_MEMBER * (counts == 0))))
         counts[best] += 1
         total += values[best]

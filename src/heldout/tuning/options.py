@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from heldout.metrics.custom import Metric
+from heldout.tasks.metrics.custom import Metric
 from heldout.tuning.decision import DecisionOptions
 
 

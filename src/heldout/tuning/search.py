@@ -7,12 +7,12 @@ import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError
-from heldout.metrics.means import RowMean
-from heldout.metrics.measure import Cases, Measure, mean_of_defined
-from heldout.metrics.ranking import ROC_AUC
 from heldout.model.decision import Decision
-from heldout.predictions import Answer, Predicted, concatenate
 from heldout.splits.splits import Splits
+from heldout.tasks.metrics.means import RowMean
+from heldout.tasks.metrics.measure import Cases, Measure, mean_of_defined
+from heldout.tasks.metrics.ranking import ROC_AUC
+from heldout.tasks.target import Answer, Predicted, concatenate
 from heldout.tuning.decision import DecisionOptions
 
 BATCHES = 10

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from heldout.analysis.inference.differences import Difference, difference
 from heldout.analysis.inference.multiplicity import AllPairs, EachAgainstOne
 from heldout.analysis.inference.statistic import Statistic
-from heldout.analysis.scoreboard import Scoreboard
+from heldout.inference.scoreboard import Scoreboard
+from heldout.inference.scores import Comparison, ComparisonVerdict, Method
 from heldout.predictions import BASELINE, LAST_VALUE, Outcome
-from heldout.summary.scores import Comparison, ComparisonVerdict, Method
 
 MANY_VALUES = 20
 
 
-def comparisons(board: Scoreboard) -> list[Comparison]:
+def compare_with_best(board: Scoreboard) -> list[Comparison]:
     """Compare each model with the best.
 
     The best was picked from the same data, so intervals and p-values allow for every comparison

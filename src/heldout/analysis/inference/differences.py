@@ -20,8 +20,8 @@ from heldout.analysis.inference.variance import (
     inflation_of_score,
     variance_of,
 )
-from heldout.metrics.ranking import ROC_AUC
-from heldout.summary.scores import Method
+from heldout.inference.scores import Method
+from heldout.tasks.metrics.ranking import ROC_AUC
 
 TRIALS_A_RARE_ROW = 3
 """An AUC rests on about so many trials for each row of the rarer class."""

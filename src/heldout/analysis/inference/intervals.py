@@ -13,9 +13,9 @@ from heldout.analysis.inference.variance import (
     inflation_of_score,
     variance_of,
 )
-from heldout.metrics.confusion import Agreement, confusion_matrix
-from heldout.metrics.measure import Cases, class_sizes, effective_size
-from heldout.summary.scores import Method
+from heldout.inference.scores import Method
+from heldout.tasks.metrics.confusion import Agreement, confusion_matrix
+from heldout.tasks.metrics.measure import Cases, class_sizes, effective_size
 
 FEWEST_MISTAKES, FEWEST_HITS = 5, 10
 NORMAL_TAILS = 3
@@ -190,8 +190,7 @@ def _effect_of_unseen_extreme(statistic: Statistic) -> float:
     sample that happens to hold no extreme row has both too good a score and too small a variance.
     """
     measure, cases, units = statistic.measure, statistic.cases, statistic.units
-    fraction, (low, high) = measure.fraction(cases), measure.bounds(cases.target)
-    perfect = high if measure.greater_is_better else low
+    fraction, perfect = measure.fraction(cases), measure.perfect(cases.target)
     if fraction is None or not np.isfinite(perfect):
         return 0.0
     losses = np.abs(fraction[0] - perfect * fraction[1]) * cases.weights

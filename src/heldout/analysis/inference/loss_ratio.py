@@ -18,8 +18,9 @@ ANGLES = np.linspace(0, 2 * np.pi, 360, endpoint=False)
 
 def loss_of(statistic: Statistic) -> float:
     """Return the distance from a perfect score, for a metric with no worst one. Else 0."""
-    perfect, worst = _perfect_and_worst(statistic)
-    return abs(statistic.estimate - perfect) if np.isfinite(perfect) and np.isinf(worst) else 0.0
+    measure, target = statistic.measure, statistic.study.target
+    perfect, is_open = measure.perfect(target), np.isinf(measure.bounds(target)).any()
+    return abs(statistic.estimate - perfect) if np.isfinite(perfect) and is_open else 0.0
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,5 @@ class LossRatio:
     def _shown(self, log_losses: np.ndarray) -> np.ndarray:
         """Return the scores that users see, for the logarithms of losses."""
         measure = self.first.measure
-        perfect, _ = _perfect_and_worst(self.first)
-        scores = perfect - measure.sign * np.exp(log_losses)
+        scores = measure.perfect(self.first.study.target) - measure.sign * np.exp(log_losses)
         return np.array([measure.shown(score) for score in scores])
-
-
-def _perfect_and_worst(statistic: Statistic) -> tuple[float, float]:
-    low, high = statistic.measure.bounds(statistic.study.target)
-    return (high, low) if statistic.measure.greater_is_better else (low, high)

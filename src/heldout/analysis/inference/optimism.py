@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from heldout.metrics.measure import mean_of_defined
-from heldout.predictions import Outcome, Predicted, concatenate
+from heldout.predictions import Outcome
 from heldout.splits.splits import Splits
+from heldout.tasks.metrics.measure import mean_of_defined
+from heldout.tasks.target import Predicted, concatenate
 
 Index = Callable[[np.ndarray, Predicted], float | np.ndarray]
 """From some rows and their predictions to one figure, or to several."""

@@ -6,9 +6,9 @@ from dataclasses import astuple
 import numpy as np
 from msgspec.structs import replace
 
+from heldout.analyses.summary import ResultSummary
 from heldout.digits import Estimate
-from heldout.summary.result import ResultSummary
-from heldout.summary.scores import PromiseVerdict, Score
+from heldout.inference.scores import PromiseVerdict, Score
 
 CONVERSIONS: dict[tuple[str, str], Callable[[float], float]] = {
     ("accuracy", "error"): lambda value: 1 - value,
@@ -39,8 +39,8 @@ def against_promise(score: Estimate, promise: Estimate, sign: int) -> PromiseVer
 def expected_score(summary: ResultSummary, metric: str) -> Score:
     """Return the score to expect of the chosen model, which is undefined if the run lacks it.
 
-    It is corrected for the choice. A run of format 1 has that only for the metric that chose, and
-    so for one that says the same. The same holds for the score of a check's refit.
+    It is corrected for the choice. A check's refit has a score only by the metric that ranks, and
+    so by one that says the same.
     """
     undefined = Score(summary.best, metric, np.nan, np.nan, np.nan, np.nan, method="", note="")
     score = next((each for each in summary.scores_of_best() if each.metric == metric), undefined)

@@ -8,7 +8,7 @@ import numpy as np
 from heldout.analysis.inference.differences import paired_variance
 from heldout.analysis.inference.statistic import Statistic
 from heldout.analysis.inference.variance import variance_of
-from heldout.metrics.measure import Draws
+from heldout.tasks.metrics.measure import Draws
 
 
 @dataclass(frozen=True)

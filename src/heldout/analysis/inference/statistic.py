@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.analysis.inference.bootstrap_632 import blend, no_information
+from heldout.analysis.inference.bootstrap_632 import blend
 from heldout.analysis.inference.optimism import optimism_corrected
 from heldout.analysis.inference.units import Dependence, Units
 from heldout.errors import count
-from heldout.metrics.means import BRIER, MSE
-from heldout.metrics.measure import Cases, Draws, Measure, mean_of_defined, ratio
-from heldout.metrics.ranking import ROC_AUC, delong_influence, folds_with_pairs
-from heldout.predictions import Outcome, Predicted, Study
+from heldout.predictions import Outcome, Study
+from heldout.tasks.metrics.measure import Cases, Draws, Measure, mean_of_defined, ratio
+from heldout.tasks.metrics.ranking import ROC_AUC, delong_influence, folds_with_pairs
+from heldout.tasks.target import Predicted
 
 MANY_GROUPS = 30
 """From so many on, taking some out hardly tilts the model against them."""
@@ -40,7 +40,7 @@ def cases_of(study: Study, rows: np.ndarray, predicted: Predicted) -> Cases:
 
 def overfit_of(study: Study, model: str) -> float:
     """Return the share of the held-out squared error that training rows lack, or 1 if unknown."""
-    outcome, measure = study.outcomes[model], MSE if study.target.classes is None else BRIER
+    outcome, measure = study.outcomes[model], study.target.task.squared_error
     if not outcome.training or outcome.held_out.lacking(measure.needs):
         return 1.0
     samples = outcome.training[:SAMPLES_FOR_OVERFIT]
@@ -64,7 +64,7 @@ def held_out_cases(study: Study, outcome: Outcome, dependence: Dependence) -> Ca
         cases = replace(cases, period=fold)
     elif study.roles.declared_groups is None and splits.kind != "leave-one-out" and len(splits) > 1:
         fold = splits.split_of_prediction
-    if fold is None or study.target.classes is None:
+    if fold is None or not cases.task.can_score(ROC_AUC):
         return cases
     by_fold = replace(cases, fold=fold)
     return by_fold if folds_with_pairs(by_fold)[1] else replace(cases, period=None)
@@ -196,10 +196,8 @@ class Statistic:
     @cached_property
     def trials_of_units(self) -> float:
         """The number of trials if the rows of one class in one unit count as a single row."""
-        target = self.cases.target
-        key = self.units.of_row[self.study.splits.rows]
-        if target.classes is not None:
-            key = key * target.n_classes + target.values
+        strata = self.cases.task.strata
+        key = self.units.of_row[self.study.splits.rows] * (strata.max() + 1) + strata
         _, one_of_each = np.unique(key, return_index=True)
         return self.measure.trials(self.cases.take(one_of_each)) or 0.0
 
@@ -248,7 +246,7 @@ class Statistic:
 
     @cached_property
     def _chance_score(self) -> float:
-        return no_information(self.measure, self._apparent_cases)
+        return self.cases.task.chance_score(self.measure, self._apparent_cases)
 
     @cached_property
     def _optimism_corrected(self) -> float:

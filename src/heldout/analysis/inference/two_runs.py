@@ -10,8 +10,9 @@ from scipy import optimize, special
 from heldout.analysis.inference.differences import Difference, difference
 from heldout.analysis.inference.statistic import Statistic
 from heldout.errors import InputError, count
-from heldout.predictions import Study, in_classes_of
+from heldout.predictions import Study
 from heldout.splits.splits import Splits
+from heldout.tasks.target import Predicted, in_classes_of
 
 FIRST, SECOND = "first", "second"
 LEVELS_TO_SEARCH = 1e-9, 1 - 1e-12
@@ -88,14 +89,14 @@ def _check_same_rows(first: Study, second: Study) -> None:
     sizes = first.splits.n_rows, second.splits.n_rows
     if sizes[0] != sizes[1]:
         raise InputError(f"one has {count(sizes[0], 'row')}, and the other {sizes[1]:,}")
-    if first.target.task != second.target.task:
-        raise InputError("one predicts classes, and the other numbers")
+    tasks = first.target.task.name, second.target.task.name
+    if tasks[0] != tasks[1]:
+        raise InputError(f"one is of {tasks[0]}, and the other of {tasks[1]}")
     if set(first.target.class_names) != set(second.target.class_names):
         raise InputError("their targets have different classes")
     rows = np.intersect1d(first.splits.tested, second.splits.tested)
-    own, other = first.target.values[rows], second.target.values[rows]
-    if second.target.classes is not None:
-        other = first.target.encode(second.target.classes)[other]
+    own, as_given = first.target.values[rows], Predicted(second.target.values[rows])
+    other = np.asarray(in_classes_of(first.target, as_given, second.target).pred)
     if n_differing := int((~np.isclose(own, other, rtol=1e-12, atol=0)).sum()):
         raise InputError(
             f"their targets differ in {count(n_differing, 'row')}, so these are other rows, or "

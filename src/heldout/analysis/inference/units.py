@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.metrics.measure import Draws
+from heldout.inference.scores import Unit
 from heldout.predictions import Study
 from heldout.splits.splits import Splits
-from heldout.summary.set_up import Unit
+from heldout.tasks.metrics.measure import Draws
 
 MAX_BUNDLES = 5_000
 """More units than this are bundled at random before they are drawn.

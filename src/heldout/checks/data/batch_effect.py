@@ -11,9 +11,9 @@ from heldout.checks.association import quantile_bins
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence
 from heldout.checks.survey import MIN_ROWS, Survey
-from heldout.dataset.target import folded
 from heldout.errors import quote, shell_word
 from heldout.summary.findings import Finding, Severity
+from heldout.tasks.target import folded
 
 CODE = "batch-effect"
 RUNS = {"batch", "lot", "run", "plate", "chip", "lane", "session", "wave", "cohort", "study", "day"}
@@ -47,7 +47,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
 
 def batch_columns(evidence: Evidence) -> dict[ColumnSample, float]:
     """Return the dates, and the columns named like batches, that go closely with the target."""
-    has_classes = evidence.data.target.n_classes > 0
+    has_classes = evidence.data.task.column_kind == "category"
     return _strengths(
         evidence,
         lambda column, _: _names_batches(column) or (column.kind == "date" and has_classes),
@@ -66,7 +66,7 @@ def _strengths(
         return {}
     keys = evidence.series.keys if evidence.series else []
     strengths = {
-        column: _strength(column, survey.y, survey.data.target.n_classes > 0)
+        column: _strength(column, survey.y, survey.data.task.column_kind == "category")
         for column in survey.columns
         if column not in keys and is_wanted(column, survey)
     }

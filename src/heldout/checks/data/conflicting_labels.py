@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.checks.evidence import Evidence
-from heldout.dataset.target import spelling
 from heldout.errors import quote
 from heldout.summary.findings import Finding
+from heldout.tasks.target import spelling
 
 CODE = "conflicting-labels"
 WARNING_FROM = 0.02
@@ -22,7 +22,8 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     _, first_with_code = np.unique(codes, return_index=True)
     first_equal = first_with_code[codes]
     # Numbers that are measured twice differ a little, so only those far apart conflict.
-    tolerance = 0 if target.n_classes else target.values.std()
+    is_measured = target.task.column_kind == "number"
+    tolerance = target.values.std() if is_measured else 0
     differs = np.abs(target.values - target.values[first_equal]) > tolerance
     if not differs.any() or survey.repeats_by_chance:
         return
@@ -33,7 +34,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     label, other_label = map(spelling, target.labels[example])
     yield Finding(
         CODE,
-        "warning" if target.n_classes and len(rows) >= WARNING_FROM * len(target) else "note",
+        "warning" if not is_measured and len(rows) >= WARNING_FROM * len(target) else "note",
         f"{len(rows):,} rows have the same features as a row with another target: row {row} is "
         f"{quote(label)}, and row {other_row} is {quote(other_label)}. No model can get both "
         "right.",

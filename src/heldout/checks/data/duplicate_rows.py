@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.checks.change import LEAST_CHANGE, matters
 from heldout.checks.copies import FEW_COPIES
 from heldout.checks.evidence import Evidence
 from heldout.checks.trials import after_trial
 from heldout.errors import count
+from heldout.inference.scoreboard import Scoreboard
 from heldout.splits.splits import Splits
 from heldout.summary.findings import Finding
 

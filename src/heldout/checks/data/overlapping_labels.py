@@ -53,9 +53,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
 def _window_of(series: Series) -> int | None:
     """Return the one lag at which the changes of the target clearly reverse, if there is one."""
     target, (earlier, later) = series.survey.data.target, series.pairs
-    values = target.values
-    if target.n_classes:
-        values = (values == target.shares().argmax()).astype(float)
+    values = target.task.as_numbers(target.values)
     changes, own = (values[later] - values[earlier])[:MOST_ROWS], series.of_row[later][:MOST_ROWS]
     longest = min(LONGEST_WINDOW, (series.step.max() + 1) // 2)
     if longest < 4 or not np.ptp(changes):

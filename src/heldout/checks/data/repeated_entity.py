@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.stats import mode
 
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import room
 from heldout.checks.association import quantile_bins, share_between_groups
 from heldout.checks.change import matters, refuting, shown_score
@@ -18,6 +17,7 @@ from heldout.dataset.cells import named_columns
 from heldout.dataset.dataset import Dataset
 from heldout.digits import significant
 from heldout.errors import quote, shell_word
+from heldout.inference.scoreboard import Scoreboard
 from heldout.summary.findings import Finding
 
 CODE = "repeated-entity"

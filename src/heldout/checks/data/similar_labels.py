@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.checks.column_sample import ColumnSample
 from heldout.checks.evidence import Evidence
 from heldout.dataset.cells import rare_levels
-from heldout.dataset.target import folded, similar_sets
 from heldout.errors import quote, quoted, series
+from heldout.inference.scoreboard import Scoreboard
 from heldout.summary.findings import Finding, Severity
+from heldout.tasks.target import folded, similar_sets
 
 CODE = "similar-labels"
 

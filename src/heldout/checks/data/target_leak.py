@@ -18,8 +18,7 @@ CODE = "target-leak"
 
 # Shares of the target's variance that one column predicts.
 ERROR_FROM = 0.96
-WARNING_FROM_FOR_CLASSES = 0.75
-WARNING_FROM_FOR_NUMBERS = 0.9
+WARNING_FROM = {"category": 0.75, "number": 0.9}
 
 MIN_LEAD = 3.5
 """Strong, valid predictors reach the level of a warning too, but they come with others nearly as
@@ -62,7 +61,7 @@ def _honest_r2(evidence: Evidence) -> float:
 
 
 def _leak_by_formula(survey: Survey) -> Finding | None:
-    if survey.data.target.classes is not None:
+    if survey.data.task.column_kind != "number":
         return None
     columns = [each for each in survey.features_without_identifiers if each.kind != "category"]
     target = quote(survey.data.target.name)
@@ -83,13 +82,15 @@ def _leaks_that_lead_together(
     For numbers, several honest measures of one thing, such as its size, often do that. So there
     they must also be on the target's own scale.
     """
-    n_classes = survey.data.target.n_classes
-    least = TOGETHER_FROM_FOR_MANY_CLASSES if n_classes > 2 else _warning_from(survey)
+    task = survey.data.task
+    least = TOGETHER_FROM_FOR_MANY_CLASSES if len(task.output_labels) > 1 else _warning_from(survey)
     leaders = [column for column in r2 if r2[column] >= least]
     others = [value for value in r2.values() if value < least]
     if not 2 <= len(leaders) <= MOST_TOGETHER or not others:
         return None
-    if not (n_classes or all(formula.is_on_scale_of(survey.y, column) for column in leaders)):
+    if task.column_kind == "number" and not all(
+        formula.is_on_scale_of(survey.y, column) for column in leaders
+    ):
         return None
     weakest = min(r2[column] for column in leaders)
     if weakest <= honest or 1 - max(others) < MIN_LEAD * (1 - weakest):
@@ -148,16 +149,16 @@ def _leak_by_values(
 
 
 def _warning_from(survey: Survey) -> float:
-    return WARNING_FROM_FOR_CLASSES if survey.data.target.n_classes else WARNING_FROM_FOR_NUMBERS
+    return WARNING_FROM[survey.data.task.column_kind]
 
 
 def _leak_by_missing_cells(column: ColumnSample, survey: Survey) -> Finding | None:
     missing = np.isnan(column.values)
     if min(missing.sum(), (~missing).sum()) < 10:
         return None
-    if survey.data.target.classes is None:
+    if survey.data.task.column_kind == "number":
         return _missing_beyond_a_value(column, survey, missing)
-    if survey.data.target.n_classes == 2:
+    if survey.data.target.positive is not None:
         return _missing_in_one_class(column, survey, missing)
     # Among many classes it is common, and no leak, that some measurement does not apply to one.
     return None

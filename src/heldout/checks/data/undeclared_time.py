@@ -198,8 +198,7 @@ def _drifts(survey: Survey) -> dict[str, float]:
 def _first_targets(survey: Survey) -> np.ndarray:
     """Return the ranks of the first targets; of classes, by whether they are the commonest."""
     target = survey.data.target
-    values = target.values[:ROWS_IN_A_RUN]
-    return rankdata(values == np.bincount(values).argmax() if target.n_classes else values)
+    return rankdata(target.task.as_numbers(target.values[:ROWS_IN_A_RUN]))
 
 
 def _follow_each_other(values: np.ndarray) -> bool:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from heldout.analyses.periods import PeriodScore
 from heldout.dataset.dataset import Dataset, Source
 from heldout.dataset.profile import Profile
-from heldout.summary.scores import PeriodScore, Promise, Score
+from heldout.inference.scores import Promise, Score
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from heldout.checks.evidence import Evidence
 from heldout.digits import metric_name
 from heldout.errors import quote
-from heldout.metrics.confusion import BALANCED_ACCURACY
-from heldout.metrics.means import ACCURACY, ERROR
 from heldout.summary.findings import Finding, Severity
+from heldout.tasks.metrics.confusion import BALANCED_ACCURACY
+from heldout.tasks.metrics.means import ACCURACY, ERROR
 
 CODE = "class-imbalance"
 COMMON = 0.85
@@ -18,7 +18,7 @@ WIDE_GAP = 0.15
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     target, board = evidence.data.target, evidence.board
-    if target.n_classes < 2:
+    if len(target.class_names) == 1:
         return
     shares = target.shares(evidence.data.weights)
     if shares.max() < COMMON:
@@ -55,6 +55,6 @@ def _advice(evidence: Evidence, neglects_a_class: bool) -> str:
         )
     advice = f"This run ranks by {metric_name(board.measure.name)}, so ignore accuracy."
     goes_by_scores = board.measure.needs != "pred"
-    if neglects_a_class and goes_by_scores and target.n_classes == 2 and target.costs is None:
+    if neglects_a_class and goes_by_scores and target.positive is not None and target.costs is None:
         advice += " If you need labels that find more of the rare class, set --threshold."
     return advice

@@ -4,19 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from heldout.analysis.scoreboard import Scoreboard
-from heldout.analysis.tables.calibration import calibration_line
-from heldout.analysis.tables.sandwich import half_width
+from heldout.analyses.calibration import calibration_line
 from heldout.checks.evidence import Evidence
 from heldout.dataset.features import take_rows
 from heldout.digits import with_interval
 from heldout.engine.jobs import single_threaded
 from heldout.errors import quote
-from heldout.metrics.measure import Cases
-from heldout.metrics.thresholds import positive_scores
+from heldout.inference.scoreboard import Scoreboard, half_width
 from heldout.procedure.blending import AnyProcedure
-from heldout.splits.splits import at_most
+from heldout.seeds import at_most
 from heldout.summary.findings import Finding, Severity
+from heldout.tasks.metrics.confusion import positive_scores
+from heldout.tasks.metrics.measure import Cases
 
 CODE = "miscalibrated"
 FEWEST_ROWS = 10

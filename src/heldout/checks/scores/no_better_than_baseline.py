@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from heldout.analysis.inference.comparison import comparisons, unbeaten_baselines
-from heldout.analysis.scoreboard import Scoreboard
+from heldout.analysis.inference.comparison import compare_with_best, unbeaten_baselines
 from heldout.checks.change import matters, shown_score
 from heldout.checks.evidence import Evidence, against_text
+from heldout.inference.scoreboard import Scoreboard
 from heldout.predictions import BASELINE, LAST_VALUE
 from heldout.summary.findings import Finding, Severity
 
@@ -21,7 +21,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     board = evidence.board
     if board is None or BASELINE not in board.study.outcomes:
         return
-    unbeaten = unbeaten_baselines(comparisons(board), board.measure.sign, board.level)
+    unbeaten = unbeaten_baselines(compare_with_best(board), board.measure.sign, board.level)
     if not unbeaten:
         return
     baseline = unbeaten[0].model
@@ -49,4 +49,6 @@ def check(evidence: Evidence) -> Iterator[Finding]:
 def _halves_the_error(board: Scoreboard, baseline: str) -> bool:
     """Whether the model halves the error on numbers. On a few rows of classes, luck can do that."""
     own, of_baseline = shown_score(board, board.best), shown_score(board, baseline)
-    return board.study.target.classes is None and matters(board, own, of_baseline, share=1)
+    return board.study.target.task.column_kind == "number" and matters(
+        board, own, of_baseline, share=1
+    )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.checks.change import matters, refuting, shown_score
 from heldout.checks.evidence import Evidence, score_text
+from heldout.inference.scoreboard import Scoreboard
 from heldout.summary.findings import Finding
 
 CODE = "optimistic-bootstrap"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from heldout.analysis.scoreboard import Scoreboard
 from heldout.analysis.skill import skills
 from heldout.checks.change import does_better
 from heldout.checks.evidence import Evidence, against_text, score_text, training_text
+from heldout.inference.scoreboard import Scoreboard
 from heldout.procedure.complexity import complexity_grid
 from heldout.procedure.procedure import Procedure
 from heldout.summary.findings import Finding

@@ -15,8 +15,6 @@ VERY_FEW_ROWS = 5
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     target = evidence.data.target
-    if target.classes is None:
-        return
     sizes = np.bincount(target.values, minlength=target.n_classes)
     untrained = _absent_from_some_training(evidence, sizes)
     rare = np.flatnonzero(((sizes < FEW_ROWS) | untrained) & (sizes > 0))
@@ -28,7 +26,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         names = quoted((target.class_names[k] for k in np.flatnonzero(untrained)), "or", limit=5)
         message += f" Some training folds have no {names}, which then gets a probability of 0."
     advice = "Collect more of them, or merge them with a class that is like them."
-    if target.counts:
+    if target.may_be_counts:
         advice += " If the target is a count, pass --task regression."
     is_serious = untrained.any() or sizes[rare].min() < VERY_FEW_ROWS
     severity: Severity = "warning" if is_serious else "note"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from heldout.checks.evidence import Evidence
 from heldout.errors import quote
-from heldout.metrics.ranking import ROC_AUC
 from heldout.summary.findings import Finding
+from heldout.tasks.metrics.ranking import ROC_AUC
 
 CODE = "reversed-scores"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from heldout.analysis.skill import clearly_better, skills
 from heldout.checks.evidence import Evidence, against_text, score_text, training_text
 from heldout.procedure.assembly import richer_procedure
-from heldout.splits.splits import at_most
+from heldout.seeds import at_most
 from heldout.summary.findings import Finding
 
 CODE = "underfitting"

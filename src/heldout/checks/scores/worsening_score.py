@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import kendalltau
 
-from heldout.analysis.scoreboard import Scoreboard
-from heldout.analysis.tables.subgroups import period_scores
+from heldout.analyses.periods import PeriodScore, period_scores
 from heldout.checks.change import lies_beyond, matters, shown_score
 from heldout.checks.evidence import Evidence
 from heldout.digits import decimals, metric_name, number, with_interval
 from heldout.errors import count
+from heldout.inference.scoreboard import Scoreboard
 from heldout.summary.findings import Finding
-from heldout.summary.scores import PeriodScore
 
 CODE = "worsening-score"
 FEWEST_PERIODS = 3

@@ -7,7 +7,6 @@ import numpy as np
 from onnx import helper
 
 from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.target import Target
 from heldout.errors import InputError, quote, quoted
 from heldout.export.onnx.features import encoded_input, transformed
 from heldout.export.onnx.graph import BOOLEAN, DOUBLE, INTEGER, STRING, Graph, Value
@@ -15,6 +14,7 @@ from heldout.export.onnx.predictors import Output, logistic, output_of
 from heldout.export.parts import Part, parts_of
 from heldout.model.decision import SURE, Calibration, Decision
 from heldout.model.model import Blend, Model
+from heldout.tasks.target import Target
 
 MOST_INPUTS = 10_000
 TYPE_OF_LABELS = {"b": BOOLEAN, "i": INTEGER, "U": STRING}

@@ -5,7 +5,6 @@ from math import factorial
 
 import numpy as np
 
-from heldout.dataset.target import Target
 from heldout.errors import InputError, warn
 from heldout.export.onnx.features import transformed
 from heldout.export.onnx.graph import DOUBLE, INTEGER, Value
@@ -15,11 +14,13 @@ from heldout.model.predictors.basis import DEGREE, SOFT_LIMIT, Additive, Radial,
 from heldout.model.predictors.ensemble import Ensemble
 from heldout.model.predictors.gaussian import Gaussian
 from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.link import Link
 from heldout.model.predictors.neighbours import Neighbours
 from heldout.model.predictors.network import Network
 from heldout.model.predictors.single_tree import SingleTree
 from heldout.model.predictors.symmetric import SymmetricTrees
+from heldout.tasks.losses import Link
+from heldout.tasks.target import Target
+from heldout.tasks.task import Task
 from heldout.tree.base import predicted_at
 
 ACTIVATIONS = {"identity": "Identity", "logistic": "Sigmoid", "tanh": "Tanh", "relu": "Relu"}
@@ -38,7 +39,7 @@ def output_of(model: Model, X: Value) -> Output:
     if isinstance(predictor, SingleTree):
         return _of_tree(predictor, X, model.target)
     if isinstance(predictor, Neighbours):
-        return Output(_vote(predictor, X, model.target.n_classes))
+        return Output(_vote(predictor, X, model.target.task))
     if isinstance(predictor, Linear):
         raw, link = _linear(predictor, X), predictor.link
     elif isinstance(predictor, Additive):
@@ -122,7 +123,7 @@ def _radial(radial: Radial, X: Value) -> Value:
     return X.graph.in_batches(X, len(radial.linear.intercepts), of_batch)
 
 
-def _vote(neighbours: Neighbours, X: Value, n_classes: int) -> Value:
+def _vote(neighbours: Neighbours, X: Value, task: Task) -> Value:
     if not neighbours.is_euclidean or neighbours.rows.starts is not None:
         raise InputError(
             "knn can be exported only with Euclidean distance, and from a dense table."
@@ -135,7 +136,7 @@ def _vote(neighbours: Neighbours, X: Value, n_classes: int) -> Value:
     centre, handicaps = neighbours.handicaps()
     training = neighbours.rows.values - centre
     stored = X.graph.constant(training)
-    targets = np.eye(n_classes)[neighbours.targets] if n_classes else neighbours.targets[:, None]
+    targets = task.indicators(neighbours.targets)
     of_rows = np.ones(len(training)) if neighbours.weights is None else neighbours.weights
 
     def of_batch(rows: Value) -> Value:

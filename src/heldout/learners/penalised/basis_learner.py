@@ -7,15 +7,13 @@ from scipy import sparse
 
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError
-from heldout.learners.base import Design
-from heldout.learners.built_in import TAKES_NO_SPARSE, OwnLearner, check_positive
+from heldout.learners.base import Traits
+from heldout.learners.built_in import OwnLearner, check_positive, with_standard_target
 from heldout.learners.penalised.paths import Solution
-from heldout.learners.scikit import with_standard_target
 from heldout.model.predictors.basis import SoftScaling
 from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.link import Link
-from heldout.preparation.cross_fitting import outcomes_of
 from heldout.preparation.scaling import mean_and_deviation
+from heldout.tasks.losses import Loss
 
 MOST_ROWS = 40_000
 """A basis of some hundred columns gains little from more."""
@@ -34,27 +32,27 @@ class ScaledRows:
 
     def linear(self, solution: Solution) -> Linear:
         """Put a solution in the target's units."""
-        link = Link.LOGIT if self.data.target.n_classes == 2 else Link.SOFTMAX
-        return Linear(
-            np.ascontiguousarray(solution.coefficients.T) * self.target_scale,
-            solution.intercepts * self.target_scale + self.target_mean,
-            Link.NUMBER if self.data.target.classes is None else link,
-        )
+        intercepts = solution.intercepts * self.target_scale + self.target_mean
+        return Solution(solution.coefficients * self.target_scale, intercepts).predictor(self.loss)
+
+    @property
+    def loss(self) -> Loss:
+        return self.data.task.loss
 
 
 class BasisLearner(OwnLearner):
     """With ``alpha`` at None, it chooses that penalty on inner splits."""
 
     complexity = "alpha"
+    needs_scaling = False
+    takes_sparse_rows = False
 
-    @classmethod
-    def design(cls, data: Dataset) -> Design:
-        return Design(
-            cls(data.target.classes is not None),
-            needs_scaling=False,
-            adapted=f"learns from at most {MOST_ROWS:,} of them" if len(data) > MOST_ROWS else None,
-            unsuited=TAKES_NO_SPARSE if sparse.issparse(data.X) else None,
-        )
+    @property
+    def traits(self) -> Traits:
+        return Traits(restrains_itself=self.parameters()["alpha"] is None)
+
+    def adaptation(self, data: Dataset) -> str | None:
+        return f"learns from at most {MOST_ROWS:,} of them" if len(data) > MOST_ROWS else None
 
     def scaled_rows(self, data: Dataset, seed: int) -> ScaledRows:
         if sparse.issparse(data.X):
@@ -63,21 +61,18 @@ class BasisLearner(OwnLearner):
             check_positive("alpha", alpha)
         if len(data) > MOST_ROWS:
             data = _sample(data, np.random.default_rng(seed))
-        mean, scale = 0.0, 1.0
-        if not self.classifies:
-            data, mean, scale = with_standard_target(data)
+        data, mean, scale = with_standard_target(data)
         centre, spread = mean_and_deviation(data.X)
         is_flag = ((data.X == 0) | (data.X == 1)).all(axis=0)
         scaling = SoftScaling(centre, np.where(is_flag, 1.0, spread))
-        outcomes, _ = outcomes_of(data.target)
-        return ScaledRows(data, scaling, scaling.transform(data.X), outcomes, mean, scale)
+        return ScaledRows(data, scaling, scaling.transform(data.X), data.task.outcomes, mean, scale)
 
 
 def _sample(data: Dataset, rng: np.random.Generator) -> Dataset:
     """Draw ``MOST_ROWS`` rows. Rare classes keep all theirs, and weights restore the shares."""
-    if data.target.classes is None:
+    if not data.task.is_stratified:
         return data.take(np.sort(rng.choice(len(data), MOST_ROWS, replace=False)))
-    labels = data.target.values
+    labels = data.task.strata
     counts = np.bincount(labels)
     caps = np.arange(1, MOST_ROWS + 1)
     cap = caps[np.searchsorted(sum(np.minimum(each, caps) for each in counts), MOST_ROWS)]

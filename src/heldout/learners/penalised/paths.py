@@ -1,7 +1,7 @@
-"""Least squares and logistic regression at each of some ridge penalties.
+"""A linear model under any loss, at each of some ridge penalties.
 
-Both minimise the weighted sum of the rows' losses plus the penalty times the squared coefficients,
-where a loss is the squared error, or twice the log loss. The intercepts are not penalised.
+It minimises the weighted sum of the rows' losses plus half the penalty times the squared
+coefficients. The intercepts are not penalised.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, optimize
-from scipy.special import expit
+
+from heldout.model.predictors.linear import Linear
+from heldout.tasks.losses import Link, Loss
 
 ROWS_AT_ONCE = 20_000
 TOLERANCE = 1e-5
@@ -25,6 +27,30 @@ class Solution:
     def raw(self, X: np.ndarray) -> np.ndarray:
         return X @ self.coefficients + self.intercepts
 
+    def predictor(self, loss: Loss) -> Linear:
+        return Linear(np.ascontiguousarray(self.coefficients.T), self.intercepts, loss.link)
+
+
+def penalised_path(
+    loss: Loss,
+    X: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    penalties: Iterable[float],
+    tolerance: float = TOLERANCE,
+) -> Iterator[Solution]:
+    """Yield the solution at each penalty. Each starts from the last, so the largest comes first."""
+    if loss.is_quadratic:
+        yield from least_squares_path(X, outcomes, weights, penalties)
+        return
+    start = loss.start(outcomes, weights)
+    if loss.link is Link.SOFTMAX:  # which a common shift leaves as it is
+        start -= start.mean()
+    solution = Solution(np.zeros((X.shape[1], len(start))), start)
+    for penalty in penalties:
+        solution = _minimise(loss, X, outcomes, weights, penalty, solution, tolerance)
+        yield solution
+
 
 def least_squares_path(
     X: np.ndarray, outcomes: np.ndarray, weights: np.ndarray, penalties: Iterable[float]
@@ -39,39 +65,22 @@ def least_squares_path(
         yield Solution(coefficients, mean_outcome - centre @ coefficients)
 
 
-def logistic_path(
-    X: np.ndarray,
-    outcomes: np.ndarray,
-    weights: np.ndarray,
-    penalties: Iterable[float],
-    tolerance: float = TOLERANCE,
-) -> Iterator[Solution]:
-    """Yield the solution at each penalty. Each starts from the last, so the largest comes first.
+def information_of(loss: Loss, Z: np.ndarray, weights: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Return the second derivatives of the summed loss, with a block for each pair of outputs.
 
-    ``outcomes`` has 0 and 1 for each class or, of two classes, for the second.
+    Only the softmax has several outputs, and each of its classes takes from the others.
     """
-    counts = weights @ outcomes
-    start = np.log(counts + 0.5)
-    start -= np.log(weights.sum() - counts + 0.5) if len(start) == 1 else start.mean()
-    solution = Solution(np.zeros((X.shape[1], len(start))), start)
-    for penalty in penalties:
-        solution = _logistic(X, outcomes, weights, penalty, solution, tolerance)
-        yield solution
+    curvatures, outputs = loss.curvature(means), range(means.shape[1])
+
+    def block(a: int, b: int) -> np.ndarray:
+        of_rows = curvatures[:, a] if a == b else -means[:, a] * means[:, b]
+        return Z.T @ ((weights * of_rows)[:, None] * Z)
+
+    return np.block([[block(a, b) for b in outputs] for a in outputs])
 
 
-def log_losses(raw: np.ndarray, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's log loss, and its probabilities."""
-    own = np.einsum("ij,ij->i", raw, outcomes)
-    if raw.shape[1] == 1:
-        log_total = np.maximum(raw[:, 0], 0) + np.log1p(np.exp(-np.abs(raw[:, 0])))
-        return log_total - own, expit(raw)
-    largest = raw.max(axis=1)
-    exponentials = np.exp(raw - largest[:, None])
-    total = exponentials.sum(axis=1)
-    return np.log(total) + largest - own, exponentials / total[:, None]
-
-
-def _logistic(
+def _minimise(
+    loss: Loss,
     X: np.ndarray,
     outcomes: np.ndarray,
     weights: np.ndarray,
@@ -83,8 +92,8 @@ def _logistic(
 
     Its first step is then Newton's, and how the columns are scaled or correlated does not matter.
     """
-    _, chances = log_losses(start.raw(X), outcomes)
-    curvatures = weights * ((chances * (1 - chances)).mean(axis=1) + 1e-6)
+    _, means = loss.value_and_mean(start.raw(X), outcomes)
+    curvatures = weights * (loss.curvature(means).mean(axis=1) + 1e-6)
     centre, products = _cross_products(X, curvatures)
     whitening, _ = linalg.lapack.dtrtri(_cholesky(products, penalty), lower=True)
     of_intercept, shape = curvatures.sum() ** -0.5, (X.shape[1] + 1, outcomes.shape[1])
@@ -97,13 +106,13 @@ def _logistic(
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         solution = solution_at(point)
-        losses, chances = log_losses(solution.raw(X), outcomes)
-        residuals = weights[:, None] * (chances - outcomes)
+        losses, means = loss.value_and_mean(solution.raw(X), outcomes)
+        residuals = weights[:, None] * (means - outcomes)
         by_intercept = residuals.sum(axis=0)
         by_coefficient = X.T @ residuals - centre[:, None] * by_intercept
         by_coefficient += penalty * solution.coefficients
-        loss = weights @ losses + penalty / 2 * (solution.coefficients**2).sum()
-        return loss, np.append(of_intercept * by_intercept, whitening @ by_coefficient)
+        total = weights @ losses + penalty / 2 * (solution.coefficients**2).sum()
+        return total, np.append(of_intercept * by_intercept, whitening @ by_coefficient)
 
     point, _, _ = optimize.fmin_l_bfgs_b(
         loss_and_gradient, np.zeros(shape).ravel(), pgtol=tolerance, factr=10, maxiter=2_000

@@ -1,20 +1,20 @@
 """Choosing a penalty on inner splits, which honour groups and time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.learners.base import SMALL_TABLE
-from heldout.learners.penalised.paths import Solution
+from heldout.learners.penalised.paths import penalised_path
 from heldout.splits.choose import inner_splits, without_few_groups
 from heldout.splits.schemes import Holdout
 from heldout.splits.splits import Pair
+from heldout.tasks.losses import Loss
 
-Path = Callable[[np.ndarray, np.ndarray, np.ndarray, Iterable[float]], Iterator[Solution]]
-Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""From raw outputs and outcomes to each row's loss."""
+ROUGH_TOLERANCE = 0.02
+"""Enough to tell the penalties apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,7 @@ def validation_splits(data: Dataset) -> list[Pair]:
 
 
 def best_penalty(
-    path: Path,
-    loss_of: Loss,
+    loss: Loss,
     X: np.ndarray,
     outcomes: np.ndarray,
     weights: np.ndarray,
@@ -47,17 +46,16 @@ def best_penalty(
 ) -> Validated:
     """Go from the largest penalty down, until the held-out loss is clearly past its least."""
     rows = np.concatenate([test for _, test in splits])
-    paths = [path(X[train], outcomes[train], weights[train], penalties) for train, _ in splits]
+    paths = [
+        penalised_path(loss, X[train], outcomes[train], weights[train], penalties, ROUGH_TOLERANCE)
+        for train, _ in splits
+    ]
     held_out = [X[test] for _, test in splits]
     tried: list[Validated] = []
     for penalty, *solutions in zip(penalties, *paths, strict=True):
         raw = np.vstack([each.raw(part) for each, part in zip(solutions, held_out, strict=True)])
-        loss = float(weights[rows] @ loss_of(raw, outcomes[rows]))
-        tried.append(Validated(penalty, loss, rows, raw))
-        if len(tried) > 2 and tried[-3].loss < tried[-2].loss < loss:
+        total = float(weights[rows] @ loss.value(raw, outcomes[rows]))
+        tried.append(Validated(penalty, total, rows, raw))
+        if len(tried) > 2 and tried[-3].loss < tried[-2].loss < total:
             break
     return min(tried, key=lambda each: each.loss)
-
-
-def squared_errors(raw: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    return ((raw - outcomes) ** 2).sum(axis=1)

@@ -10,10 +10,9 @@ from sklearn.utils import check_array
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.foreign.fit import fit
 from heldout.learners.shared.family import CannotShare, OnSplit, is_count, library_call
-from heldout.predictions import Predicted, spread_columns
+from heldout.tasks.target import Predicted, Target, spread_columns
 
 FORESTS = (
     ensemble.RandomForestClassifier,
@@ -83,7 +82,7 @@ class ForestSizes(BoostingRounds):
 
 
 def _as_predicted(output: np.ndarray, fitted: Any, target: Target) -> Predicted:
-    if target.classes is None:
+    if output.ndim == 1:
         return Predicted(output)
     proba = spread_columns(output, target.encode(fitted.classes_), target, 0)
     is_tied = (output == output.max(axis=1, keepdims=True)).sum(axis=1) > 1

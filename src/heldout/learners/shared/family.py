@@ -9,7 +9,7 @@ import numpy as np
 
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
-from heldout.predictions import Answer
+from heldout.tasks.target import Answer
 
 OnSplit = Callable[[np.ndarray, Features], Sequence[Answer]]
 """From the positions of the training rows, and the test rows, to an answer for each member."""

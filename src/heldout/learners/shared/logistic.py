@@ -13,12 +13,9 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.foreign.fit import fit
 from heldout.foreign.predict import predict
-from heldout.learners.penalised.paths import Solution, logistic_path
+from heldout.learners.penalised.paths import penalised_path
 from heldout.learners.shared.family import CannotShare, OnSplit, library_call
-from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.link import Link
-from heldout.predictions import Predicted, in_classes_of
-from heldout.preparation.cross_fitting import outcomes_of
+from heldout.tasks.target import Predicted, in_classes_of
 
 MOST_COLUMNS = 500
 """The path multiplies each pair of columns, which for more takes longer than it saves."""
@@ -32,12 +29,7 @@ class ExactLogistic(LogisticRegression):
 
 def suits_the_path(data: Dataset) -> bool:
     is_dense_and_narrow = not sparse.issparse(data.X) and data.X.shape[1] <= MOST_COLUMNS
-    return is_dense_and_narrow and data.target.n_classes > 1
-
-
-def linear_predictor(solution: Solution) -> Linear:
-    link = Link.LOGIT if len(solution.intercepts) == 1 else Link.SOFTMAX
-    return Linear(np.ascontiguousarray(solution.coefficients.T), solution.intercepts, link)
+    return is_dense_and_narrow and np.ptp(data.target.values) > 0
 
 
 class LogisticPath:
@@ -62,10 +54,10 @@ class LogisticPath:
             rows = data.take(train).renumbered()
             if not suits_the_path(rows):
                 raise CannotShare
-            outcomes, _ = outcomes_of(rows.target)
-            path = logistic_path(rows.X, outcomes, rows.weights, penalties, SEARCH_TOLERANCE)
+            loss, outcomes = rows.task.loss, rows.task.outcomes
+            path = penalised_path(loss, rows.X, outcomes, rows.weights, penalties, SEARCH_TOLERANCE)
             by_penalty = {
-                penalty: linear_predictor(solution).predict(test_rows, rows.target)
+                penalty: solution.predictor(loss).predict(test_rows, rows.target)
                 for penalty, solution in zip(penalties, path, strict=True)
             }
             answers = [by_penalty[1 / member.C] for member in self.members]

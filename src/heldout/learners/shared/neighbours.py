@@ -17,18 +17,11 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features, take_rows
 from heldout.learners.shared.family import CannotShare, OnSplit, is_count, library_call
 from heldout.model.predictors.neighbours import vote
-from heldout.predictions import Answer
+from heldout.tasks.target import Answer
 
 
-class AnyNearestClassifier(KNeighborsClassifier):
-    """Stands for the built-in, to which any of equally distant rows will do."""
-
-
-class AnyNearestRegressor(KNeighborsRegressor):
-    """Stands for the built-in, to which any of equally distant rows will do."""
-
-
-ANY_NEAREST = (AnyNearestClassifier, AnyNearestRegressor)
+class AnyNearest(KNeighborsRegressor):
+    """Stands for the built-in, to which any of equally distant rows will do. It only searches."""
 
 
 class NeighbourCounts:
@@ -36,7 +29,7 @@ class NeighbourCounts:
 
     @staticmethod
     def shares(estimator: Any) -> Sequence[str]:
-        if type(estimator) not in (KNeighborsClassifier, KNeighborsRegressor, *ANY_NEAREST):
+        if type(estimator) not in (KNeighborsClassifier, KNeighborsRegressor, AnyNearest):
             return ()
         known = estimator.weights in ("uniform", "distance") and is_count(estimator.n_neighbors)
         return ("n_neighbors", "weights") if known else ()
@@ -45,7 +38,7 @@ class NeighbourCounts:
         self.members = members
 
     def open(self, data: Dataset) -> OnSplit:
-        is_built_in = isinstance(self.members[0], ANY_NEAREST)
+        is_built_in = isinstance(self.members[0], AnyNearest)
         if data.roles.weights is not None and not is_built_in:
             raise CannotShare  # scikit-learn's own take no weights
 
@@ -67,9 +60,9 @@ class NeighbourCounts:
                 distances, nearest = search(most)
                 if not is_built_in and not self._has_nearest(k, distances, len(train)):
                     distances, nearest = search(k)
-                voters, n_classes = nearest[:, :k], data.target.n_classes
+                voters = nearest[:, :k]
                 return vote(
-                    targets[voters], weights[voters], distances[:, :k], weighting, n_classes
+                    targets[voters], weights[voters], distances[:, :k], weighting, data.task
                 )
 
             return [answer(member.n_neighbors, member.weights) for member in self.members]

@@ -16,7 +16,7 @@ from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.foreign import private
 from heldout.learners.shared.family import CannotShare, OnSplit, library_call
-from heldout.predictions import Predicted
+from heldout.tasks.target import Predicted
 
 EPSILON = float(np.finfo(float).eps)
 MOST_CONDITION, MOST_INFLATION = 1e16, 1e9
@@ -171,7 +171,7 @@ def exact_leave_one_out(estimators: Sequence[Any], data: Dataset) -> LeaveOneOut
 
 
 def _numbers_of(data: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    if data.target.classes is not None:
+    if not data.task.loss.is_quadratic:
         raise CannotShare
     return _dense_numbers(data.X), data.target.values, data.weights
 

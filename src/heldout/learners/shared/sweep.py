@@ -14,7 +14,6 @@ from sklearn.pipeline import Pipeline
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features, as_features
 from heldout.dataset.new_rows import read_as_trained
-from heldout.dataset.target import Target
 from heldout.errors import InputError, describe
 from heldout.foreign import private
 from heldout.foreign.fit import as_given, may_take_roles
@@ -28,7 +27,7 @@ from heldout.learners.shared.neighbours import NeighbourCounts
 from heldout.learners.shared.ridge import RidgePath
 from heldout.learners.shared.trees import TreeCuts
 from heldout.model.model import Model
-from heldout.predictions import Answer, Predicted, in_classes_of
+from heldout.tasks.target import Answer, Predicted, Target, in_classes_of
 
 
 class LearnerSweep:

@@ -12,7 +12,7 @@ from heldout.dataset.features import Features
 from heldout.errors import InputError
 from heldout.learners.shared.family import CannotShare, OnSplit
 from heldout.learners.tree import with_costs_of
-from heldout.predictions import Predicted
+from heldout.tasks.target import Predicted
 from heldout.tree.base import open_grower, predicted_at
 from heldout.tree.estimators import TreeClassifier, TreeRegressor
 from heldout.tree.pruning.penalty import by_impurity, by_risk, does_not_pay
@@ -79,4 +79,4 @@ def _weights_stand_for(train: np.ndarray, data: Dataset) -> bool:
     weights, target = data.weights[train], data.target
     if np.bincount(train).max() > 1 and (weights != np.floor(weights)).any():
         return False
-    return target.classes is None or len(np.unique(target.values[train])) == target.n_classes
+    return len(np.unique(target.task.strata[train])) >= target.n_classes

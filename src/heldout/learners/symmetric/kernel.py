@@ -9,14 +9,14 @@ The cuts part a column into slots: runs of bins, and the gaps. One pass over the
 slot in each leaf, and that is all that the column's tests need.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from heldout.compiled import kernel_without_allocation, reordering_step, step
+from heldout.tasks.compiled_losses import find_derivatives, summed_loss
 
 SMOOTHING = 3.0
-SQUARED_ERROR, LOGISTIC, SOFTMAX = range(3)
 COLUMN, FIRST_BIN, LAST_BIN, TAKES_GAPS = range(4)
 """The parts of a test. A row passes if its bin lies from the first to the last."""
 GAPS = 0
@@ -34,7 +34,8 @@ class Rows(NamedTuple):
     raw: np.ndarray
     """The sum of the trees so far."""
     n_training: int
-    loss: int
+    loss: Any
+    """A ``Loss.compiled``."""
 
 
 class Columns(NamedTuple):
@@ -101,27 +102,8 @@ def boost(
 
 @step
 def _find_gradients(rows: Rows, scratch: Scratch, start: int, end: int) -> None:
-    """Find the negative gradient and the curvature of the loss, for each row of the sample."""
-    raw, outcomes, gradients = rows.raw[start:end], rows.outcomes[start:end], scratch.gradients
-    weights, curvatures, n_outputs = rows.weights[start:end], scratch.curvatures, raw.shape[1]
-    for row in range(end - start):
-        weight = gradients[row, 0] = weights[row]
-        if rows.loss == SQUARED_ERROR:
-            gradients[row, 1] = weight * (outcomes[row, 0] - raw[row, 0])
-            curvatures[row, 0] = weight
-        elif rows.loss == LOGISTIC:
-            chance = 1 / (1 + np.exp(-raw[row, 0]))
-            gradients[row, 1] = weight * (outcomes[row, 0] - chance)
-            curvatures[row, 0] = weight * chance * (1 - chance)
-        else:
-            largest, total = _largest(raw, row), 0.0
-            for k in range(n_outputs):
-                curvatures[row, k] = np.exp(raw[row, k] - largest)
-                total += curvatures[row, k]
-            for k in range(n_outputs):
-                chance = curvatures[row, k] / total
-                gradients[row, 1 + k] = weight * (outcomes[row, k] - chance)
-                curvatures[row, k] = weight * chance * (1 - chance)
+    raw, outcomes, weights = rows.raw[start:end], rows.outcomes[start:end], rows.weights[start:end]
+    find_derivatives(rows.loss, raw, outcomes, weights, scratch.gradients, scratch.curvatures)
 
 
 @step
@@ -300,27 +282,5 @@ def _add_tree(leaves: np.ndarray, leaf_of_row: np.ndarray, raw: np.ndarray) -> N
 
 @step
 def _validation_loss(rows: Rows) -> float:
-    raw, outcomes = rows.raw[rows.n_training :], rows.outcomes[rows.n_training :]
-    weights, total = rows.weights[rows.n_training :], 0.0
-    for row in range(len(raw)):
-        if rows.loss == SQUARED_ERROR:
-            loss = (outcomes[row, 0] - raw[row, 0]) ** 2
-        elif rows.loss == LOGISTIC:
-            margin = raw[row, 0] * (2 * outcomes[row, 0] - 1)
-            loss = np.log(1 + np.exp(-abs(margin))) - min(margin, 0.0)
-        else:
-            largest, exponentials, own = _largest(raw, row), 0.0, 0.0
-            for k in range(raw.shape[1]):
-                exponentials += np.exp(raw[row, k] - largest)
-                own += outcomes[row, k] * raw[row, k]
-            loss = np.log(exponentials) + largest - own
-        total += weights[row] * loss
-    return total
-
-
-@step
-def _largest(raw: np.ndarray, row: int) -> float:
-    largest = raw[row, 0]
-    for k in range(1, raw.shape[1]):
-        largest = max(largest, raw[row, k])
-    return largest
+    first = rows.n_training
+    return summed_loss(rows.loss, rows.raw[first:], rows.outcomes[first:], rows.weights[first:])

@@ -6,6 +6,7 @@ import numpy as np
 
 from heldout.learners.symmetric import kernel
 from heldout.learners.symmetric.bins import Bins
+from heldout.tasks.losses import Loss
 
 ROUNDS_AT_ONCE = 20
 PATIENCE = 40
@@ -35,17 +36,7 @@ class Problem:
     bins: Bins
     outcomes: np.ndarray
     weights: np.ndarray
-    loss: int
-
-    def start(self, rows: np.ndarray) -> np.ndarray:
-        """The raw outputs before any tree. Each class gains half a row, so that none is certain."""
-        weights = self.weights[rows]
-        sums = weights @ self.outcomes[rows]
-        if self.loss == kernel.SQUARED_ERROR:
-            return sums / weights.sum()
-        if self.loss == kernel.LOGISTIC:
-            return np.log((sums + 0.5) / (weights.sum() - sums + 0.5))
-        return np.log(sums + 0.5)
+    loss: Loss
 
 
 class Boosting:
@@ -56,7 +47,10 @@ class Boosting:
     ) -> None:
         self._rng, self._growth = np.random.default_rng(seed), growth
         self._batches: list[kernel.Trees] = []
-        self.start, self.rounds = problem.start(train), 0
+        self.start, self.rounds = (
+            problem.loss.start(problem.outcomes[train], problem.weights[train]),
+            0,
+        )
         n_parts = -(-len(train) // ROWS_A_TREE)
         self._part_starts = np.arange(n_parts + 1) * len(train) // n_parts
         rows = np.append(self._rng.permutation(train) if n_parts > 1 else train, validate)
@@ -67,7 +61,7 @@ class Boosting:
             weights=problem.weights[rows],
             raw=np.tile(self.start, (len(rows), 1)),
             n_training=len(train),
-            loss=problem.loss,
+            loss=problem.loss.compiled,
         )
         testable = np.flatnonzero(bins.counts + bins.has_gaps > 1)
         self._columns = kernel.Columns(

@@ -3,8 +3,8 @@
 import msgspec
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
-from heldout.predictions import FitDetails, Predicted
+from heldout.predictions import FitDetails
+from heldout.tasks.target import Predicted, Target
 
 
 class BasePredictor(msgspec.Struct, frozen=True, eq=False, tag=str.lower, tag_field="kind"):

@@ -5,11 +5,11 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.model.predictors.base import BasePredictor
 from heldout.model.predictors.linear import Linear
-from heldout.model.validation import require, require_numbers
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import require, require_numbers
+from heldout.predictions import FitDetails
+from heldout.tasks.target import Predicted, Target
 
 DEGREE = 3
 SOFT_LIMIT = 3.0

@@ -5,7 +5,6 @@ from typing import Any
 from msgspec import field
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.foreign.boosters import library_of
 from heldout.foreign.categories import Categories, with_categories
 from heldout.foreign.details import details
@@ -13,9 +12,9 @@ from heldout.foreign.fit import as_given
 from heldout.foreign.parts import nested
 from heldout.foreign.predict import predict
 from heldout.model.predictors.base import BasePredictor
-from heldout.model.validation import require
-from heldout.plain_data import AnyValue
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import AnyValue, require
+from heldout.predictions import FitDetails
+from heldout.tasks.target import Predicted, Target
 
 
 class Foreign(BasePredictor, frozen=True):

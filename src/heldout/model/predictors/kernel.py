@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.model.predictors.base import BasePredictor
 from heldout.model.predictors.stored_rows import StoredRows
-from heldout.model.validation import require, require_indices, require_numbers
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import require, require_indices, require_numbers
+from heldout.predictions import FitDetails
+from heldout.tasks.target import Predicted, Target
 
 CELLS_AT_ONCE = 4_000_000
 """Of the matrix of rows by support vectors."""
@@ -36,9 +36,9 @@ class Kernel(BasePredictor, frozen=True):
         step = max(1, CELLS_AT_ONCE // max(1, len(self.vectors)))
         chunks = (X[start : start + step] for start in range(0, X.shape[0], step))
         margins = np.vstack([self._margins(self._similarity(each, vectors)) for each in chunks])
-        if target.classes is None:
+        if len(self.class_starts) == 0:
             return Predicted(margins[:, 0])
-        if target.n_classes == 2:
+        if len(self.class_starts) == 1:
             return Predicted((margins[:, 0] >= 0).astype(int), score=np.hstack([-margins, margins]))
         return _vote(margins, target.n_classes)
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.model.predictors.base import BasePredictor
-from heldout.model.predictors.link import Link
-from heldout.model.validation import require_numbers
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import require_numbers
+from heldout.predictions import FitDetails
+from heldout.tasks.losses import Link
+from heldout.tasks.target import Predicted, Target
 
 
 class Linear(BasePredictor, frozen=True):

@@ -7,12 +7,12 @@ from scipy import linalg, sparse
 from sklearn.neighbors import VALID_METRICS, NearestNeighbors
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.model.predictors.base import BasePredictor
-from heldout.model.predictors.link import Link
 from heldout.model.predictors.stored_rows import StoredRows
-from heldout.model.validation import require, require_indices, require_numbers
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import require, require_indices, require_numbers
+from heldout.predictions import FitDetails
+from heldout.tasks.target import Predicted, Target
+from heldout.tasks.task import Task
 
 Weighting = Literal["uniform", "distance"]
 HANDICAP = 1e-12
@@ -66,7 +66,7 @@ class Neighbours(BasePredictor, frozen=True):
             if self.weighting == "distance":
                 distances = np.column_stack([linalg.norm(rows[j] - X, axis=1) for j in nearest.T])
         weights = np.ones(nearest.shape) if self.weights is None else self.weights[nearest]
-        return vote(self.targets[nearest], weights, distances, self.weighting, target.n_classes)
+        return vote(self.targets[nearest], weights, distances, self.weighting, target.task)
 
     def details(self) -> FitDetails:
         return FitDetails(size=self.rows.values.size)
@@ -93,16 +93,11 @@ def vote(
     weights: np.ndarray,
     distances: np.ndarray,
     weighting: Weighting,
-    n_classes: int,
+    task: Task,
 ) -> Predicted:
     """Predict from the targets, weights and distances of each row's neighbours, nearest first."""
     if weighting == "distance":
         # As in scikit-learn, a row with exact matches listens to those alone.
         matched = distances[:, :1] == 0
         weights = weights * np.where(matched, distances == 0, 1 / np.maximum(distances, 1e-300))
-    if not n_classes:
-        return Predicted(np.average(targets, axis=1, weights=weights))
-    cells = targets + n_classes * np.arange(len(targets))[:, None]
-    votes = np.bincount(cells.ravel(), weights.ravel(), len(targets) * n_classes)
-    votes = votes.reshape(len(targets), n_classes)
-    return Link.PROBABILITIES.predicted(votes / votes.sum(axis=1, keepdims=True))
+    return task.average(targets, weights)

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import expit
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.model.predictors.base import BasePredictor
-from heldout.model.predictors.link import Link
-from heldout.model.validation import require, require_numbers
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import require, require_numbers
+from heldout.predictions import FitDetails
+from heldout.tasks.losses import Link
+from heldout.tasks.target import Predicted, Target
 
 ACTIVATIONS = {
     "identity": np.positive,

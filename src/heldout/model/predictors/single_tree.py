@@ -4,11 +4,10 @@ import json
 from typing import Any, Self
 
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.model.predictors.base import BasePredictor
-from heldout.model.validation import require
-from heldout.plain_data import AnyValue
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import AnyValue, require
+from heldout.predictions import FitDetails
+from heldout.tasks.target import Predicted, Target
 from heldout.tree.base import TreeEstimator, predicted_at
 from heldout.tree.estimators import TreeClassifier, TreeRegressor
 from heldout.tree.rule_classifier import RuleClassifier

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from heldout.dataset.features import Features
-from heldout.model.validation import require, require_indices, require_numbers
+from heldout.plain_data import require, require_indices, require_numbers
 
 
 class StoredRows(msgspec.Struct, frozen=True, eq=False):

@@ -4,12 +4,12 @@ import numpy as np
 
 from heldout.compiled import kernel_without_allocation
 from heldout.dataset.features import Features
-from heldout.dataset.target import Target
 from heldout.model.cleaning import Cleaning
 from heldout.model.predictors.base import BasePredictor
-from heldout.model.predictors.link import Link
-from heldout.model.validation import require, require_indices, require_numbers
-from heldout.predictions import FitDetails, Predicted
+from heldout.plain_data import require, require_indices, require_numbers
+from heldout.predictions import FitDetails
+from heldout.tasks.losses import Link
+from heldout.tasks.target import Predicted, Target
 
 ROWS_AT_ONCE = 1_024
 """So few that their columns stay in the processor's cache."""

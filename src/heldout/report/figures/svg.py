@@ -5,8 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass
 
-from heldout.report.figures.catalogue import FIGURES, draw
-from heldout.summary.format import Summary
+from heldout.analyses.summary import FIGURES, Summary, draw
 
 OF_ALL_SHAPES = """<svg font-family="'DejaVu Sans', Verdana, sans-serif" stroke-linejoin="round\""""
 

@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 
-from heldout.dataset.target import spelling
+from heldout.analyses.importance import importances_in
+from heldout.analyses.page import Section
+from heldout.analyses.set_up import costs_text
+from heldout.analyses.summary import (
+    DiagnosisSummary,
+    EvaluationSummary,
+    FinalTestSummary,
+    ResultSummary,
+    Summary,
+)
+from heldout.analyses.thresholds import threshold_text
 from heldout.digits import metric_name, percent
 from heldout.errors import count, quote, series
+from heldout.inference.scores import Method
 from heldout.predictions import LAST_VALUE
 from heldout.report.algorithms import algorithm, fitted_steps
-from heldout.report.drivers import importances_in
-from heldout.report.page import Section
-from heldout.report.threshold import threshold_text
-from heldout.report.wording import costs_text
-from heldout.summary.diagnosis import DiagnosisSummary
-from heldout.summary.format import Summary
-from heldout.summary.result import EvaluationSummary, FinalTestSummary, ResultSummary
-from heldout.summary.scores import Method
+from heldout.tasks.target import spelling
 
 INTERVAL_SOURCES: dict[str, str] = {
-    # Only format 1 has this one.
-    "corrected t with a floor": (
-        "the corrected resampled t of Nadeau and Bengio (2003), widened by heldout's floor from "
-        "the variance over {unit}"
-    ),
     Method.CORRECTED_T: "the corrected resampled t of Nadeau and Bengio (2003)",
     Method.DELONG: "the method of DeLong, DeLong and Clarke-Pearson (1988)",
     Method.WILSON: "Wilson's (1927) method",
@@ -164,7 +163,7 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
     if method := summary.ranked_scores()[summary.best].method:
         source = f"the {method}"
         if method in INTERVAL_SOURCES:
-            source = INTERVAL_SOURCES[method].format(unit=summary.splits.unit)
+            source = INTERVAL_SOURCES[method]
         elif method.endswith(Method.VARIANCE_WITH_REFITS.partition("}")[2]):
             source += ": it allows for the dependence and the instability of refitted models"
         metric = metric_name(summary.metric)
@@ -189,8 +188,7 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
             "Paired comparisons were adjusted for all pairs of models by Tukey's (1953) method, "
             "and those with a baseline by Bonferroni's."
         )
-    elif summary.chosen_from > 1:  # as format 1 has it
-        yield "Paired comparisons were adjusted for all pairs by Holm's (1979) method."
+    yield from summary.earlier_methods or ()
 
 
 def _software(summary: Summary) -> str:

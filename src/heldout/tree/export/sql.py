@@ -31,38 +31,44 @@ def _tree_rules(tree: Tree) -> list[Rule]:
     return [*leaves, *reversed(categorical_splits), (0, ())]
 
 
-def rules_of(model: Tree | RuleList) -> list[Rule]:
-    """Return rules of which the first that holds decides. The last has no conditions."""
-    return _tree_rules(model) if isinstance(model, Tree) else list(enumerate(model.conditions))
-
-
 def prediction_sql(model: Tree | RuleList, schema: InputSpec, dialect_name: str | None) -> str:
     """Return the expression that predicts as the model does. A comment names its dialect."""
-    dialect = find_dialect(dialect_name)
-    cells = Cells(dialect, schema)
-    labels = model.target.decode(model.predictions).tolist()
+    cells = Cells(find_dialect(dialect_name), schema)
+    case = lookup_in(model, schema.columns, cells)(model.target.decode(model.predictions))
+    return f"{cells.dialect.comment} */ {where_readable(case, schema.columns, cells)}"
+
+
+def lookup_in(
+    model: Tree | RuleList, columns: Sequence[Column], cells: Cells, features: Sequence[str] = ()
+) -> Callable[[np.ndarray], str]:
+    """Return a function from a value for each node, or rule, to the ``CASE`` that picks a row's.
+
+    The model tests the table's ``columns``, or if it stands behind a preparation its ``features``.
+    """
+    dialect = cells.dialect
+    rules = _tree_rules(model) if isinstance(model, Tree) else list(enumerate(model.conditions))
 
     def test(condition: Condition) -> str:
-        return test_of_column(condition, schema.columns[condition.column], cells)
+        if not features:
+            return _test_of_column(condition, columns[condition.column], cells)
+        value = features[condition.column]  # which has no gaps
+        tests = [f"{value} {sign} {dialect.literal(at)}" for sign, at in condition.comparisons()]
+        return "1 = 0" if condition.takes_no_value else " AND ".join(tests) or "1 = 1"
 
-    outcomes = [dialect.literal(label) for label in labels]
-    case = case_expression(rules_of(model), test, outcomes)
-    return f"{dialect.comment} */ {where_readable(case, schema.columns, cells)}"
+    def case_of(values: np.ndarray) -> str:
+        outcomes = [dialect.literal(each) for each in values.tolist()]
+        lines = [
+            f"  WHEN {' AND '.join(map(test, conditions))} THEN {outcomes[node]}"
+            for node, conditions in rules[:-1]
+        ]
+        default = outcomes[rules[-1][0]]
+        text = "\n".join(["CASE", *lines, f"  ELSE {default}", "END"]) if lines else default
+        return dialect.double.format(text) if values.dtype.kind == "f" else text
+
+    return case_of
 
 
-def case_expression(
-    rules: list[Rule], test: Callable[[Condition], str], outcomes: Sequence[str]
-) -> str:
-    """Return a ``CASE`` that tries the rules in order. ``outcomes`` is by node, or by rule."""
-    lines = [
-        f"  WHEN {' AND '.join(map(test, conditions))} THEN {outcomes[node]}"
-        for node, conditions in rules[:-1]
-    ]
-    default = outcomes[rules[-1][0]]
-    return "\n".join(["CASE", *lines, f"  ELSE {default}", "END"]) if lines else default
-
-
-def test_of_column(condition: Condition, column: Column, cells: Cells) -> str:
+def _test_of_column(condition: Condition, column: Column, cells: Cells) -> str:
     """Return the test of a condition on a column of the user's table."""
     is_gap = cells.is_gap(column)
     if condition.takes_no_value:

@@ -11,15 +11,14 @@ import numpy as np
 
 from heldout.dataset.column import MICROSECONDS_A_DAY, ColumnKind
 from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.target import Target
 from heldout.errors import InputError, quote
+from heldout.tasks.catalogue import TASKS
+from heldout.tasks.target import Target
 from heldout.tree.conditions import Condition, branches
 from heldout.tree.rule_list import RuleList
 from heldout.tree.structure import Shape, Tree
 
-FORMAT = 3
-FORMATS = (1, FORMAT)
-"""The runs of format 2 store their trees in format 1."""
+TREE_FORMAT = 3
 MAX_DAYS = 2**62 / MICROSECONDS_A_DAY
 """How far from 1970 a date's threshold may lie."""
 
@@ -67,18 +66,21 @@ class _Model(msgspec.Struct):
     nodes: Annotated[list[_Node], _NotEmpty] | None = None
     rules: Annotated[list[_Rule], _NotEmpty] | None = None
     estimator: str | None = None
+    task: str | None = None
 
 
 def to_data(model: Tree | RuleList, schema: InputSpec, criterion: str) -> dict[str, Any]:
     """Return the stored form, which holds only what JSON can."""
     target = model.target
     data = {
-        "format": FORMAT,
+        "format": TREE_FORMAT,
         "schema": schema.to_dict(),
         "target": target.name,
-        "classes": None if target.classes is None else target.classes.tolist(),
+        "classes": target.class_labels or None,
         "costs": None if target.costs is None else target.costs.tolist(),
     }
+    if target.declared_task is not None:
+        data["task"] = target.declared_task
     if isinstance(model, Tree):
         return data | {"nodes": _write_nodes(model, schema, criterion)}
     return data | {"rules": _write_rules(model, schema)}
@@ -161,7 +163,9 @@ def _read_target(stored: _Model) -> Target:
         costs = _read_matrix(stored.costs, n_classes, "each row of costs")
         if not n_classes or len(costs) != n_classes or not np.isfinite(costs).all():
             raise _damaged("it needs a finite cost for each pair of classes")
-    return Target(np.empty(0, np.intp), classes, None, costs, stored.target)
+    if stored.task not in (None, *TASKS):
+        raise _damaged(f"its task {quote(stored.task)} is unknown")
+    return Target(np.empty(0, np.intp), classes, None, costs, stored.target, stored.task)
 
 
 def _read_matrix(rows: list[list[float]], width: int, subject: str) -> np.ndarray:

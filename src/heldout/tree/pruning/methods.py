@@ -24,8 +24,3 @@ METHODS: dict[str, Callable[[Context], Pruned]] = {
     "cost_complexity": cost_complexity.prune,
 }
 BY_HELD_OUT_LOSS = ("cost_complexity", "depth", "early_stopping", "reduced_error")
-
-
-def methods_for(classification: bool) -> list[str]:
-    """Return the names of the methods that suit the task."""
-    return [name for name in METHODS if classification or name != "pessimistic"]

@@ -1,0 +1,189 @@
+"""What an analysis consists of, and what it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from heldout.analyses.page import Section
+from heldout.analyses.set_up import SetUp, Verb
+from heldout.dataset.subgroups import RowNames
+from heldout.errors import InputError, quote
+from heldout.inference.scoreboard import Scoreboard
+from heldout.plain_data import as_json
+from heldout.tasks.target import Needs
+from heldout.tasks.task import Task
+
+if TYPE_CHECKING:
+    from heldout.analyses.summary import Explanation, ResultSummary
+
+WHAT_CHANGED, WHAT_NEXT = "What has changed?", "What next?"
+WHY_NOT_BETTER = "Why is it not better?"
+HOW_GOOD = "How good is it?"
+WHY = "Why these predictions?"
+WHERE_IT_FAILS = "Where does it fail?"
+THE_LINE = "Where to draw the line?"
+TRUST = "Can it be trusted?"
+DATA_AND_METHODS = "Data and methods"
+QUESTIONS = (
+    *(WHAT_CHANGED, WHAT_NEXT, WHY_NOT_BETTER),
+    *(HOW_GOOD, WHY, WHERE_IT_FAILS, THE_LINE, TRUST, DATA_AND_METHODS),
+)
+"""The reader's questions, in the order in which a report answers them."""
+
+EVALUATIONS: tuple[Verb, ...] = ("evaluate", "tree")
+RESULTS: tuple[Verb, ...] = (*EVALUATIONS, "score", "test")
+ESTIMATE = ["estimate", "lower", "upper"]
+NO_MODEL = "This result judges predictions made elsewhere, and holds no model."
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """The held-out predictions that are analysed, and what else the run knows of them."""
+
+    board: Scoreboard
+    row_names: RowNames
+    threshold: float | None = None
+    """That of the final model, if one was given or tuned."""
+    parameters: int | None = None
+    """Those that a regression on all features would have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Asked:
+    """A call of ``Result.table``."""
+
+    summary: ResultSummary
+    model: str
+    board: Callable[[], Scoreboard]
+    """Gives that of the splits which the model was fitted on."""
+    how_to_refit: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    caption: str
+    """How to read it."""
+    draw: Callable[[Any, Any], Any]
+    """From a summary, and axes or None, to the axes that it has drawn on."""
+    has_data: Callable[[Any], Any] = bool
+    table: str | None = None
+    """The table that it shows, if that can say why a model has none."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """All that the rest of heldout knows of one analysis. Each is listed in ``summary.py``."""
+
+    question: str
+    sections: Callable[[Any], Iterable[Section | None]]
+    """From a summary to its part of the whole report."""
+    compute: Callable[[Subject], dict[str, Any]] | None = None
+    """Gives its keys of the summary. None where the verb does, since that takes rows or models."""
+    figures: Mapping[str, Plot] = field(default_factory=dict)
+    tables: Mapping[str, Callable[[Asked], pd.DataFrame]] = field(default_factory=dict)
+    verbs: tuple[Verb, ...] = RESULTS
+    only_for: str | None = None
+    """If it suits only some tasks, the name by which those list it."""
+    of_any_model: bool = False
+    """Whether ``Result.plot`` computes it again for a model that was not chosen."""
+
+    def applies(self, verb: Verb, task: Task) -> bool:
+        return verb in self.verbs and (self.only_for is None or self.only_for in task.analyses)
+
+
+@dataclass(frozen=True)
+class TwoClassTable:
+    """A table that the summary keeps under ``tables``, and that any model can be asked for."""
+
+    kind: str
+    make: Callable[[Scoreboard, str], Any]
+    needs: Needs
+
+    def why_not(self, board: Scoreboard, model: str) -> str | None:
+        target = board.cases(model).target
+        if target.positive is None or np.ptp(target.values) == 0:
+            return "it needs rows of exactly two classes"
+        return board.study.outcomes[model].held_out.lacking(self.needs)
+
+    def of_best(self, board: Scoreboard) -> dict[str, Any]:
+        """Return it by its kind, or nothing if the chosen model has none."""
+        return {} if self.why_not(board, board.best) else {self.kind: self.make(board, board.best)}
+
+    def __call__(self, asked: Asked) -> pd.DataFrame:
+        model, summary = asked.model, asked.summary
+        table = getattr(summary.tables, self.kind) if model == summary.best else None
+        if table is None:
+            board = asked.board()
+            if reason := self.why_not(board, model):
+                raise _no_table(self.kind, model, reason)
+            table = self.make(board, model)
+        return pd.DataFrame(msgspec.to_builtins(table))
+
+
+@dataclass(frozen=True)
+class ExplanationTable:
+    """A table of what the chosen model has learned."""
+
+    kind: str
+    make: Callable[[Explanation, ResultSummary], pd.DataFrame | None]
+    why_absent: str
+
+    def __call__(self, asked: Asked) -> pd.DataFrame:
+        summary, table_name = asked.summary, f"the table {quote(self.kind)}"
+        explanation = explanation_for(summary, table_name, asked.how_to_refit)
+        if asked.model != summary.best:
+            raise InputError(
+                f"Only the chosen model, {quote(summary.best)}, has {table_name}. For that of "
+                f"{quote(asked.model)}, evaluate it alone."
+            )
+        table = self.make(explanation, summary)
+        if table is None:
+            reason = explanation.absent.get(self.kind, self.why_absent)
+            raise _no_table(self.kind, asked.model, reason)
+        return table
+
+
+def explanation_for(summary: SetUp, wanted: str, how_to_refit: str) -> Explanation:
+    """Return what a run found out about its model, or raise with the reason that it has none."""
+    if summary.kind not in EVALUATIONS:
+        raise InputError(NO_MODEL)
+    if (explanation := explanation_in(summary)) is None:
+        raise InputError(
+            f"This run was made by an earlier version, which did not keep what {wanted} needs; "
+            f"{how_to_refit}"
+        )
+    return explanation
+
+
+def _no_table(kind: str, model: str, reason: str) -> InputError:
+    return InputError(f"There is no table {quote(kind)} for {quote(model)}: {reason}.")
+
+
+class Columns(Struct, frozen=True, omit_defaults=True):
+    """A table with one list for each column, and None for a column that does not apply."""
+
+    def __post_init__(self) -> None:
+        lengths = {len(column) for column in astuple(self) if column is not None}
+        if len(lengths) > 1:
+            raise ValueError("The columns of a table differ in length")
+        if lengths == {0}:
+            raise ValueError("A table has no rows")
+
+
+def frame_of(rows: Sequence[Struct], columns: list[str], numbers: list[str]) -> pd.DataFrame:
+    """Make a frame of some columns of the rows. ``numbers`` are floats, even if all undefined."""
+    return pd.DataFrame(as_json(rows), columns=columns).astype(dict.fromkeys(numbers, float))
+
+
+def explanation_in(summary: SetUp) -> Explanation | None:
+    """Only an evaluation has one."""
+    return getattr(summary, "explanation", None)

@@ -1,0 +1,1 @@
+"""The coefficients of a linear model, in the units of its columns."""

@@ -1,0 +1,165 @@
+"""Why a row is predicted as it is: Shapley values against background rows, and their words.
+
+The values are those of Shapley (1953), estimated after Štrumbelj and Kononenko (2014).
+
+A set of columns is worth the mean prediction for a row that has its own cells in those, and a
+background row's in all others. With few columns every set is tried. Otherwise each of some
+background rows is turned into the row in a random order of the columns, and in the reverse order.
+All rows get the same draws, so a row's contributions do not depend on the other rows.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import comb
+
+from heldout.analyses.effects import shown_value
+from heldout.dataset.column import ColumnKind
+from heldout.dataset.features import Features
+from heldout.digits import number, significant
+from heldout.model.model import Model
+from heldout.model.predictors.basis import Additive
+from heldout.model.predictors.gaussian import Gaussian
+from heldout.model.predictors.linear import Linear
+from heldout.model.predictors.single_tree import SingleTree
+from heldout.model.recombination import Recombiner
+from heldout.tasks.target import Target
+
+CELLS_A_ROW, FEWEST_PREDICTIONS_A_ROW, MOST_PREDICTIONS_A_ROW = 14_000, 700, 1_600
+"""What explaining one row may take. Many classes cost more, and get half of the first two."""
+QUICK, MORE_FOR_THE_QUICK = (Linear, Additive, Gaussian, SingleTree), 4
+FEWEST_DRAWS = 2
+ROWS_AT_ONCE = 2_000
+
+LONGEST_VALUE = 40
+NEGLIGIBLE = 1e-9
+"""As a share of the size of the prediction. A smaller contribution is only rounding."""
+
+
+@dataclass(frozen=True, eq=False)
+class Contributions:
+    """``base`` and a row's values add up to its output."""
+
+    base: np.ndarray
+    """For each output, its mean over the background."""
+    values: np.ndarray
+    """Rows by columns by outputs."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Sum:
+    """What one background row adds to the Shapley values: a weighted sum of sets' worths."""
+
+    row: int
+    sets: np.ndarray
+    """The empty set comes first, and the full one last."""
+    weights: np.ndarray
+    """Sets by columns."""
+
+
+def contributions(
+    model: Model, X: Features, background: Features, used: list[int], target: Target
+) -> Contributions:
+    """Explain each row of ``X``. Columns whose positions are not in ``used`` contribute nothing."""
+    recombiner = Recombiner(model, [background, X], target)
+    n_background, n_rows = background.shape[0], background.shape[0] + X.shape[0]
+    as_they_are = target.task.outputs(recombiner.as_they_are(np.arange(n_rows)))
+    values = np.zeros((n_rows, X.shape[1], as_they_are.shape[1]))
+    for part in _sums(len(used), n_background, _predictions_a_row(model, len(used))):
+        sets = np.zeros((len(part.sets), X.shape[1]), dtype=bool)
+        sets[:, used] = part.sets
+        for rows in np.array_split(np.arange(n_rows), -(-n_rows // ROWS_AT_ONCE)):
+            # Worths are taken less that of the empty set, which then drops out.
+            worths = as_they_are[None, rows]
+            if len(sets) > 2:
+                predicted = recombiner.predict(np.full(len(rows), part.row), rows, sets[1:-1])
+                between = target.task.outputs(predicted).reshape(len(sets) - 2, len(rows), -1)
+                worths = np.concatenate([between, worths])
+            added = np.tensordot(worths - as_they_are[part.row], part.weights[1:], (0, 0))
+            values[rows[:, None], used] += added.transpose(0, 2, 1)
+    # The true values of the background's own rows average 0. What they average here is the error
+    # of having drawn only some of it, and for an additive model that is all the error.
+    values = values[n_background:] - values[:n_background].mean(axis=0)
+    return Contributions(as_they_are[:n_background].mean(axis=0), values)
+
+
+def _predictions_a_row(model: Model, n_columns: int) -> int:
+    budget = max(FEWEST_PREDICTIONS_A_ROW, CELLS_A_ROW // n_columns)
+    has_many_outputs = len(model.target.task.output_labels) > 1
+    budget = min(MOST_PREDICTIONS_A_ROW, budget // 2 if has_many_outputs else budget)
+    is_quick = isinstance(model.predictor, QUICK) and not (model.schema and model.schema.text_names)
+    return budget * MORE_FOR_THE_QUICK if is_quick else budget
+
+
+def _sums(n_columns: int, n_background: int, budget: int) -> Iterator[_Sum]:
+    if (2**n_columns - 2) * n_background <= budget:
+        sets = np.array(list(itertools.product([False, True], repeat=n_columns)))
+        weights = _exact_weights(sets) / n_background
+        yield from (_Sum(row, sets, weights) for row in range(n_background))
+        return
+    n_draws = max(FEWEST_DRAWS, budget // (2 * (n_columns - 1)))
+    rng = np.random.default_rng(0)
+    for row in range(min(n_draws, n_background)):
+        orders = [rng.permutation(n_columns) for _ in range(row, n_draws, n_background)]
+        sets, weights = _along([*orders, *(n_columns - 1 - place for place in orders)])
+        yield _Sum(row, sets, weights / (2 * n_draws))
+
+
+def _exact_weights(sets: np.ndarray) -> np.ndarray:
+    """A set of s other columns precedes a column in 1 / (p · C(p - 1, s)) of all orders."""
+    n_columns = sets.shape[1]
+    others = sets.sum(axis=1, keepdims=True) - sets
+    return np.where(sets, 1, -1) / (n_columns * comb(n_columns - 1, others))
+
+
+def _along(orders: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sets that these orders pass through, and their weights.
+
+    An order has each column's place. A column gains the worth with it, less that before it.
+    """
+    sizes = np.arange(len(orders[0]) + 1)[:, None]
+    passed = np.vstack([place < sizes for place in orders])
+    gains = np.vstack([(place == sizes - 1).astype(float) - (place == sizes) for place in orders])
+    sets, number = np.unique(passed, axis=0, return_inverse=True)
+    weights = np.zeros(sets.shape)
+    np.add.at(weights, number.ravel(), gains)
+    return sets, weights
+
+
+def reasons_in_words(
+    contributions: pd.DataFrame,
+    X: pd.DataFrame,
+    kinds: Mapping[str, ColumnKind],
+    n_reasons: int,
+) -> dict[str, list[str]]:
+    """Return the columns ``reason_1`` and so on. Once a row has no reason left, they are empty.
+
+    ``contributions`` has a column for each of those of ``X``, and then the base.
+    """
+    values, names = contributions.to_numpy()[:, :-1], list(map(str, contributions.columns))
+    largest_first = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :n_reasons]
+    least = NEGLIGIBLE * np.abs(contributions.to_numpy()).sum(axis=1)
+    cells = X.to_numpy(dtype=object)
+    reasons = {f"reason_{k + 1}": [""] * len(values) for k in range(n_reasons)}
+    for row, columns in enumerate(largest_first):
+        for reason, j in zip(reasons.values(), columns, strict=False):
+            if abs(values[row, j]) > least[row]:
+                fact = _fact(names[j], shown_value(cells[row, j], kinds.get(names[j])))
+                reason[row] = f"{fact} ({_signed(values[row, j])})"
+    return reasons
+
+
+def _fact(name: str, value: float | str | None) -> str:
+    if value is None:
+        return f"{name} is missing"
+    text = significant(value) if isinstance(value, float) else " ".join(value.split())
+    return f"{name} = {text if len(text) <= LONGEST_VALUE else text[: LONGEST_VALUE - 3] + '...'}"
+
+
+def _signed(contribution: float) -> str:
+    """Give two digits, and all of a whole number's."""
+    return number(contribution, max(0, 1 - math.floor(math.log10(abs(contribution)))), signed=True)

@@ -1,0 +1,261 @@
+"""From the curves to plain words: what holds the model back, and what to try."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from heldout.analyses.analysis import WHAT_NEXT, Analysis
+from heldout.analyses.page import Section
+from heldout.analysis.inference.differences import paired_variance
+from heldout.analysis.skill import ONE_SIDED_90, WORTH_HAVING, room, skills
+from heldout.checks.change import does_better, leads, matters
+from heldout.checks.evidence import score_text, training_text
+from heldout.checks.scores.overfitting import memorises
+from heldout.errors import shell_words
+from heldout.inference.scoreboard import Scoreboard
+from heldout.learners.base import Traits
+
+if TYPE_CHECKING:
+    from heldout.analyses.summary import DiagnosisSummary
+
+FitVerdict = Literal["overfitting", "underfitting", "neither", "cannot tell"]
+MoreRowsVerdict = Literal["yes", "no", "cannot tell"]
+TRY_A_FOREST = 'To try a forest, run heldout evaluate --models forest (evaluate("forest", X, y)).'
+"""A line of advice. A report spells the command out, where it knows the file and the flags."""
+
+WIDE_GAP = 0.1
+"""A gap in skill, between training and held-out rows, that points to variance."""
+VERY_WIDE_GAP = 0.25
+HIGH_SKILL = 0.9
+RICHER = "a forest"
+HALF = "half the rows"
+"""The names of two outcomes: of a richer model, and of the model on half its training rows."""
+
+FLAGS_OF_DIAGNOSE = {
+    "--model": 1,
+    "--param": 1,
+    "--values": 1,
+    "--rounds": 1,
+    "--permutations": 1,
+    "--importance": 0,
+}
+"""Those that evaluate lacks, each with the number of words that follow it."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fit: FitVerdict
+    more_rows: MoreRowsVerdict
+    """Whether more rows would help."""
+    sentence: str
+    evidence: list[str]
+    advice: list[str]
+
+
+@dataclass(frozen=True)
+class _Explanation:
+    """The words for one verdict on the fit."""
+
+    sentence: str
+    better: list[str]
+    """The outcomes that bear it out, by doing better than the model or seeming to."""
+    advice: list[str]
+
+
+def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> Verdict:
+    """Say whether the model overfits or underfits, and whether more rows would help.
+
+    ``board`` has the model as ``name``, the same at each of ``settings`` and, where they were
+    fitted, ``RICHER`` and ``HALF``.
+    """
+    training_skill, held_out_skill = skills(board, name)
+    gap = training_skill - held_out_skill
+    rivals = [other for other in board.ranking if other in (*settings, RICHER)]
+    better = _better_than(board, name, rivals)
+    simpler = simpler_and_better(board, name, settings)
+    richer = [other for other in better if other not in simpler]
+    # A gap is not the main fault if a forest does better on new rows than the model on its own.
+    has_variance = RICHER in rivals and gap > WIDE_GAP and not _beats_training_score(board, name)
+    # A forest that beats a model with much variance may do so by averaging, and not by richness.
+    averaging_helps = has_variance and (
+        RICHER in better or (gap > VERY_WIDE_GAP and leads(board, RICHER, name))
+    )
+    may_be_too_simple = set(richer) - {RICHER} and not training_skill > HIGH_SKILL
+
+    fit: FitVerdict
+    if simpler or (memorises(training_skill, held_out_skill) and not traits.averages):
+        fit, explanation = "overfitting", _overfitting(name, traits, simpler)
+    elif averaging_helps and not may_be_too_simple:
+        fit, explanation = "overfitting", _high_variance(name)
+    elif richer:
+        fit, explanation = "underfitting", _underfitting(name, richer)
+    elif undecided := [other for other in rivals if _may_be_better(board, other, name)]:
+        fit, explanation = "cannot tell", _cannot_tell(name, undecided[0])
+    else:
+        fit, explanation = "neither", _neither(name, settings, held_out_skill)
+
+    advice = list(explanation.advice)
+    may_bag = fit == "overfitting" and not traits.boosts
+    if averaging_helps:
+        advice.append("Bag it: averaging many such models, as a forest does, removes variance.")
+    elif may_bag:
+        advice.append("Or bag it, which lowers the variance.")
+    if averaging_helps or RICHER in explanation.better or (may_bag and traits.is_single_tree):
+        advice.append(TRY_A_FOREST)
+    more_rows, on_more_rows = _more_rows(board, name)
+    if more_rows == "yes":
+        advice.append("Collect more rows.")
+    evidence = [
+        f"It scores {score_text(board, name)} held out, and {training_text(board, name)} on its "
+        "own training rows.",
+        *(_score_sentence(board, other) for other in explanation.better),
+        on_more_rows,
+    ]
+    return Verdict(fit, more_rows, explanation.sentence, evidence, advice)
+
+
+def simpler_and_better(board: Scoreboard, name: str, settings: list[str]) -> list[str]:
+    """Return the settings that are simpler than the model and clearly better, the best first.
+
+    Whatever a setting is called, the model that fits its training rows worse is the simpler. If
+    the best setting is a richer one, those that are only barely simpler do not count.
+    """
+    better = _better_than(board, name, settings)
+    own, *others = (board.measure.shown(board.statistic(each).training) for each in (name, *better))
+    training = dict(zip(better, others, strict=True))
+    simpler = [each for each in better if board.measure.sign * (training[each] - own) < 0]
+    if simpler[:1] == better[:1]:
+        return simpler
+    return [each for each in simpler if matters(board, own, training[each])]
+
+
+def _better_than(board: Scoreboard, name: str, among: list[str]) -> list[str]:
+    return [other for other in board.ranking if other in among and does_better(board, other, name)]
+
+
+def _beats_training_score(board: Scoreboard, name: str) -> bool:
+    """Whether the forest does better on held-out rows than the model on its own."""
+    lead = board.statistic(RICHER).estimate - board.statistic(name).training
+    return board.measure.sign * lead > 0
+
+
+def _may_be_better(board: Scoreboard, other: str, name: str) -> bool:
+    """Whether the other model leads by enough to matter, or the rows leave room for a wide lead."""
+    if board.statistic(other).undefined or leads(board, name, other):
+        return False
+    if leads(board, other, name):
+        return True
+    return _greatest_gain(board, other, name, ONE_SIDED_90) > VERY_WIDE_GAP * abs(room(board))
+
+
+def _greatest_gain(board: Scoreboard, model: str, over: str, level: float) -> float:
+    """Return the favourable end of the interval of a model's lead, before any root is taken."""
+    first, second = board.statistic(model), board.statistic(over)
+    gain = board.measure.sign * (first.estimate - second.estimate)
+    return gain + paired_variance(first, second).half_width(level)
+
+
+def _high_variance(name: str) -> _Explanation:
+    sentence = (
+        f"Overfitting: {name} has high variance. It follows its training rows closely, and "
+        "changes with them."
+    )
+    return _Explanation(sentence, [RICHER], [])
+
+
+def _cannot_tell(name: str, rival: str) -> _Explanation:
+    sentence = (
+        f"Cannot tell whether {name} is too simple or too complex: {rival} may do better, but "
+        "these rows do not show it."
+    )
+    return _Explanation(sentence, [rival], [])
+
+
+def _overfitting(name: str, traits: Traits, simpler: list[str]) -> _Explanation:
+    remedy = "Prune" if traits.is_tree else "Regularise"
+    if simpler:
+        advice = f"{remedy} it: {simpler[0]} does better."
+    else:
+        advice = f"{remedy} it, or give it fewer features."
+    sentence = f"Overfitting: {name} learns the noise in its training rows."
+    return _Explanation(sentence, simpler[:1], [advice])
+
+
+def _underfitting(name: str, richer: list[str]) -> _Explanation:
+    better, advice = [], []
+    richer_settings = [other for other in richer if other != RICHER]
+    if richer_settings:
+        better.append(richer_settings[0])
+        advice.append(f"Make it more flexible: {richer_settings[0]} does better.")
+    if RICHER in richer:
+        better.append(RICHER)
+        advice.append(
+            "Try a richer model, such as forest or boosting, or add features that it cannot "
+            "form itself, such as products."
+        )
+    sentence = f"Underfitting: {name} is too simple for the pattern in the data."
+    return _Explanation(sentence, better, advice)
+
+
+def _neither(name: str, settings: list[str], held_out_skill: float) -> _Explanation:
+    if settings:
+        sentence = (
+            f"Neither too simple nor too complex: no setting tried does clearly better than {name}."
+        )
+    else:
+        sentence = (
+            f"Neither fault shows in {name}, but it has no known setting to vary: name one with "
+            "--param (param=)."
+        )
+    if held_out_skill > HIGH_SKILL:
+        return _Explanation(sentence, [], [])
+    advice = "Tuning will not help much. Look for features that say more about the target."
+    return _Explanation(sentence, [], [advice])
+
+
+def _score_sentence(board: Scoreboard, name: str) -> str:
+    subject = "A forest" if name == RICHER else f"With {name} it"
+    return f"{subject} scores {score_text(board, name)}."
+
+
+def _more_rows(board: Scoreboard, name: str) -> tuple[MoreRowsVerdict, str]:
+    """Say whether more rows would help, from what the second half of the rows brought."""
+    if HALF not in board.study.outcomes or board.statistic(HALF).undefined:
+        return "cannot tell", "There is no score on half the rows, to tell whether more would help."
+    fact = f"on half of them it scores {score_text(board, HALF)}"
+    if does_better(board, name, HALF):
+        return "yes", f"More rows would probably help: {fact}."
+    whole = board.statistic(name)
+    # More rows bring the held-out score towards the training score, and no further.
+    gap = abs(whole.training - whole.estimate)
+    greatest_gain = np.fmin(gap, _greatest_gain(board, name, HALF, board.level))
+    is_steady = not (leads(board, name, HALF) or leads(board, HALF, name))
+    if is_steady and greatest_gain < WORTH_HAVING * abs(room(board)):
+        return "no", f"More rows would hardly help: {fact}."
+    return "cannot tell", f"These rows cannot tell whether more would help: {fact}."
+
+
+def advice(summary: DiagnosisSummary) -> Section | None:
+    steps = []
+    for k, step in enumerate(summary.advice, 1):
+        if step == TRY_A_FOREST and summary.command:
+            steps.append((f"{k}.", f"To try a forest: {_forest_command(summary.command)}"))
+        else:
+            steps.append((f"{k}.", step))
+    return Section("What to try", facts=steps) if steps else None
+
+
+def _forest_command(command: str) -> str:
+    """Turn a diagnosis's command into one that evaluates a forest on the same rows."""
+    words = shell_words(command)[2:]
+    for flag, n_values in FLAGS_OF_DIAGNOSE.items():
+        if flag in words:
+            place = words.index(flag)
+            del words[place : place + 1 + n_values]
+    return " ".join(["heldout", "evaluate", *words, "--models", "forest"])
+
+
+WHAT_TO_TRY = Analysis(WHAT_NEXT, lambda summary: [advice(summary)], verbs=("diagnose",))

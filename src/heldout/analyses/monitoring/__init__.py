@@ -1,0 +1,1 @@
+"""New rows without labels, held against those of training."""

@@ -1,1 +1,0 @@
-"""The tables behind the figures and the lists of a report."""

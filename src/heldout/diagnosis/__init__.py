@@ -1,1 +1,0 @@
-"""Why a model is not better: each part is some jobs and a reduction."""

@@ -1,0 +1,1 @@
+"""Scores with intervals, comparisons, and the correction for choosing."""

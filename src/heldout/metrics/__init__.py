@@ -1,1 +1,0 @@
-"""Each metric with its direction, its range and the kind of prediction that it needs."""

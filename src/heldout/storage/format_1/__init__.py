@@ -1,1 +1,0 @@
-"""The models of format 1, which are skops files of classes that no longer exist."""

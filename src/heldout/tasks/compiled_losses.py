@@ -1,0 +1,68 @@
+"""The losses again, compiled for the inner loop of boosting. A test holds them to ``losses``.
+
+``loss`` is a ``Loss.compiled``. ``raw`` and ``outcomes`` are rows by outputs.
+"""
+
+import numpy as np
+
+from heldout.compiled import step
+from heldout.tasks.losses import BINOMIAL
+from heldout.tree.kernels.layout import SQUARED_ERROR
+
+
+@step
+def find_derivatives(
+    loss: int,
+    raw: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    gradients: np.ndarray,
+    curvatures: np.ndarray,
+) -> None:
+    """Fill in each row's weight and negative gradients, and its curvatures. All are weighted."""
+    n_outputs = raw.shape[1]
+    for row in range(len(raw)):
+        weight = gradients[row, 0] = weights[row]
+        if loss == SQUARED_ERROR:
+            gradients[row, 1] = weight * (outcomes[row, 0] - raw[row, 0])
+            curvatures[row, 0] = weight
+        elif loss == BINOMIAL:
+            chance = 1 / (1 + np.exp(-raw[row, 0]))
+            gradients[row, 1] = weight * (outcomes[row, 0] - chance)
+            curvatures[row, 0] = weight * chance * (1 - chance)
+        else:
+            largest, total = _largest(raw, row), 0.0
+            for k in range(n_outputs):
+                curvatures[row, k] = np.exp(raw[row, k] - largest)
+                total += curvatures[row, k]
+            for k in range(n_outputs):
+                chance = curvatures[row, k] / total
+                gradients[row, 1 + k] = weight * (outcomes[row, k] - chance)
+                curvatures[row, k] = weight * chance * (1 - chance)
+
+
+@step
+def summed_loss(loss: int, raw: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> float:
+    total = 0.0
+    for row in range(len(raw)):
+        if loss == SQUARED_ERROR:
+            value = (outcomes[row, 0] - raw[row, 0]) ** 2 / 2
+        elif loss == BINOMIAL:
+            margin = raw[row, 0] * (2 * outcomes[row, 0] - 1)
+            value = np.log(1 + np.exp(-abs(margin))) - min(margin, 0.0)
+        else:
+            largest, exponentials, own = _largest(raw, row), 0.0, 0.0
+            for k in range(raw.shape[1]):
+                exponentials += np.exp(raw[row, k] - largest)
+                own += outcomes[row, k] * raw[row, k]
+            value = np.log(exponentials) + largest - own
+        total += weights[row] * value
+    return total
+
+
+@step
+def _largest(raw: np.ndarray, row: int) -> float:
+    largest = raw[row, 0]
+    for k in range(1, raw.shape[1]):
+        largest = max(largest, raw[row, k])
+    return largest

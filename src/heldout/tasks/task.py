@@ -1,0 +1,344 @@
+"""What every kind of target must say of itself. Code outside this package only asks it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from heldout.digits import Estimate
+from heldout.errors import InputError, quote
+from heldout.tasks.limits import Limits
+from heldout.tasks.losses import Link, Loss
+from heldout.tasks.metrics.custom import UserMeasure
+from heldout.tasks.metrics.measure import Cases, Measure
+from heldout.tasks.ranges import Conformal
+from heldout.tasks.target import Costs, Needs, Predicted, Target
+
+ROWS_FOR_A_FUNCTION, MOST_ROWS_TO_PAIR = 5_000, 300
+"""A user's function is called on a sample of the rows."""
+CLEARLY_BETTER = 1e-9
+
+Parts = dict[str, np.ndarray]
+
+
+ScoreOf = Callable[[str], Estimate | None]
+"""From a metric's name to the chosen model's score, or to None where that is undefined."""
+Output = Literal["value", "probability", "score", "decision"]
+"""What is explained: the predicted number; or of a class, the first that the model gives of its
+probability, its score, and 1 where it is predicted and else 0."""
+MOST_PAIRS = 2_000_000
+
+
+@dataclass(frozen=True)
+class LinearWords:
+    """How a linear model of a task is named and read."""
+
+    name: str
+    how_to_read: str
+    """It may name the ``{target}``, the ``{positive}`` and ``{first}`` class, and a ``{change}``."""
+    ratio: str | None = None
+    """What e to the power of a coefficient is called, where that is how it is read."""
+    last_lines: Sequence[str] = ()
+    """Those of its equation, from the sums to a prediction. They may name the same."""
+    sum_name: str = "{target}"
+    """What a sum of terms is. ``{label}`` stands for its class."""
+
+
+@dataclass(frozen=True, eq=False)
+class Task(ABC):
+    """One kind of target, bound to the target of some rows. ``Target.task`` gives it."""
+
+    target: Target
+
+    name: ClassVar[str]
+    """What users pass as ``task``. Stored runs hold it, so it never changes."""
+    column_kind: ClassVar[Literal["number", "category"]]
+    """How the target's cells are read, and how its values are compared."""
+    estimator_type: ClassVar[str]
+    """scikit-learn's word for the estimators that can be fitted on it."""
+    loss: ClassVar[Loss]
+    link_of_means: ClassVar[Link]
+    """From a mean of ``indicators``, such as a leaf's, to a prediction."""
+    predicts: ClassVar[tuple[Needs, ...]]
+    """The parts that a prediction may have."""
+    mixed_part: ClassVar[Needs]
+    """The one that a blend averages."""
+    is_stratified: ClassVar[bool] = False
+
+    metrics: ClassVar[tuple[Measure, ...]]
+    """The built-in ones, in the order in which they are listed."""
+    key_metrics: ClassVar[tuple[str, ...]]
+    """Those that are printed beside the one that ranks."""
+    plain_metric: ClassVar[Measure]
+    """The one that anyone can picture."""
+    squared_error: ClassVar[Measure]
+    meanings: ClassVar[Mapping[str, str]] = {}
+    """A sentence on each metric that ``how_good`` does not put in words."""
+
+    conformal: ClassVar[type[Conformal]]
+    decomposed_loss: ClassVar[str]
+    """The name of the loss that bias and variance add up to."""
+    analyses: ClassVar[frozenset[str]] = frozenset()
+    checks: ClassVar[frozenset[str]] = frozenset()
+    """With ``analyses``: of those that suit only some tasks, the ones that suit this."""
+
+    # Reading the target
+
+    @classmethod
+    @abstractmethod
+    def read(
+        cls, column: pd.Series, pos_label: Any, costs: Costs | None, classes: Sequence[Any] | None
+    ) -> Target:
+        """Encode a named column that has no missing cells, or raise ``InputError``."""
+
+    @classmethod
+    def of(cls, target: Target) -> "Task":
+        """Return the task of a target that this class has read."""
+        return cls(target)
+
+    @classmethod
+    @abstractmethod
+    def without_rows(cls, name: str, classes: Any, pos_label: Any, costs: Any) -> Target:
+        """Return the target that a stored run describes. ``costs`` is a matrix."""
+
+    @abstractmethod
+    def encode(self, column: pd.Series, subject: str) -> np.ndarray:
+        """Return further cells, such as predictions, in the form of the target's values."""
+
+    def cells(self, values: np.ndarray) -> Any:
+        """Return values as a column of a frame."""
+        return values
+
+    def check_learnable(self, *, is_assumed: bool) -> None:
+        """Refuse a target that no model could be fitted on and judged by."""
+        if np.ptp(self.target.values) == 0:
+            only = "class" if self.column_kind == "category" else "value"
+            raise InputError(
+                f"The target {quote(self.target.name)} has only one {only}, "
+                f"{quote(self.target.labels[0])}, so there is nothing to predict. Check that it is "
+                "the right column."
+            )
+
+    def cautions(self, *, is_assumed: bool) -> Iterator[str]:
+        """Yield notes on how the target was taken."""
+        yield from ()
+
+    # Splitting and fitting
+
+    @property
+    def strata(self) -> np.ndarray:
+        """Each row's stratum, numbered from 0. Splits and samples keep their shares."""
+        return np.zeros(len(self.target), dtype=np.intp)
+
+    def most_folds(self, folds: int) -> int:
+        """Return this number of folds, or a smaller one that suits the rows better."""
+        return folds
+
+    @abstractmethod
+    def indicators(self, values: np.ndarray) -> np.ndarray:
+        """Return rows by columns whose means are a prediction, by ``link_of_means``."""
+
+    @property
+    def outcomes(self) -> np.ndarray:
+        """Rows by outputs: what ``loss`` holds the raw outputs against."""
+        return self.indicators(self.target.values)
+
+    @property
+    def outcome_names(self) -> list[str]:
+        """What the mean of each column of ``outcomes`` is called."""
+        return ["mean target"]
+
+    def limits(self, *, in_time: bool) -> Limits | None:
+        """Return what predictions are held within, as far as the values show any limits."""
+        return None
+
+    # Means, and the best prediction without features
+
+    @abstractmethod
+    def typical(self, weights: np.ndarray | None) -> np.ndarray:
+        """Return the weighted mean of the rows' ``indicators``."""
+
+    @abstractmethod
+    def typical_by(self, cell_of_row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return the one value that stands for each cell of rows."""
+
+    @abstractmethod
+    def average(self, values: np.ndarray, weights: np.ndarray) -> Predicted:
+        """Predict from a line of values for each row, such as those of its neighbours."""
+
+    def is_best_at_the_mean(self, measure: Measure) -> bool:
+        """Whether, of all constants, the metric is known to favour the mean."""
+        return False
+
+    @abstractmethod
+    def best_constant(self, measure: Measure, weights: np.ndarray) -> float:
+        """Return the value that scores best if it is predicted for all these rows."""
+
+    @abstractmethod
+    def constant(self, value: float, typical: np.ndarray, n_rows: int, seed: int) -> Predicted:
+        """Predict what ``best_constant`` gave, for so many rows."""
+
+    @abstractmethod
+    def as_one(self, pred: np.ndarray) -> Any:
+        """Return the label or number that sums up a baseline's predictions, or None if none can."""
+
+    # Scoring
+
+    @abstractmethod
+    def default_metric(self, *, leave_one_out: bool) -> Measure: ...
+
+    def metric_for(self, predictions: Sequence[Predicted]) -> Measure:
+        """Return the default among the metrics that all these given predictions have."""
+        return self.default_metric(leave_one_out=False)
+
+    def can_score(self, measure: Measure) -> bool:
+        if isinstance(measure, UserMeasure):
+            return measure.needs in self.predicts
+        return measure in self.metrics
+
+    def chance_score(self, measure: Measure, cases: Cases) -> float:
+        """Return the score if predictions and truth were independent.
+
+        Each prediction is paired with all other rows' targets or, past two million pairs, with a
+        sample of them.
+        """
+        n_rows = len(cases)
+        shuffled = np.random.default_rng(0).permutation(n_rows)
+        shifts = range(int(np.clip(MOST_PAIRS // n_rows, 1, n_rows)))
+        partner = np.concatenate([np.roll(shuffled, shift) for shift in shifts])
+        return score_of_pairs(measure, cases, cases.target.values[partner], cases.weights[partner])
+
+    @abstractmethod
+    def mistakes(self, cases: Cases) -> np.ndarray:
+        """Return how wrong each prediction is, to rank the worst by. A right one has 0."""
+
+    @abstractmethod
+    def usual_mistake(self, cases: Cases) -> tuple[Any, tuple[int, int] | None]:
+        """Sum up one row's predictions as one value; for labels, also how many of all are wrong."""
+
+    @abstractmethod
+    def decompose(self, predictions: np.ndarray, truth: np.ndarray | None) -> Parts:
+        """Take each row's loss apart into bias, variance and noise.
+
+        ``predictions`` has a row for each round of training and a column for each row, with NaN
+        where the round did not predict it. ``truth`` is the target without its noise, if known.
+        """
+
+    # Mixing predictions
+
+    @abstractmethod
+    def mix(self, predictions: Sequence[Predicted], weights: Iterable[float]) -> Predicted:
+        """Return the weighted mean of some predictions. The weights add up to 1."""
+
+    @abstractmethod
+    def mixing_terms(self, predictions: Sequence[Predicted]) -> np.ndarray:
+        """Return models by rows: one number whose mean over models gives ``mixing_loss``."""
+
+    @abstractmethod
+    def mixing_loss(self, means: np.ndarray) -> np.ndarray: ...
+
+    # What the checks go by
+
+    @abstractmethod
+    def distance(self, first: np.ndarray, second: np.ndarray) -> float:
+        """Return the mean loss of taking some values for others."""
+
+    @abstractmethod
+    def variation(self, values: np.ndarray) -> float:
+        """Return the ``distance`` of some values from the best constant."""
+
+    @abstractmethod
+    def as_numbers(self, values: np.ndarray) -> np.ndarray:
+        """Return a number for each value, in which a trend or a change would show."""
+
+    @abstractmethod
+    def as_ranks(self, values: np.ndarray) -> np.ndarray:
+        """Return a few columns that stand for the values, and that no outlier dominates."""
+
+    @abstractmethod
+    def r2_of_copying(self, sources: np.ndarray, rows: np.ndarray) -> float:
+        """Return the share of the variation of some rows' targets that other rows' predict."""
+
+    # Explaining
+
+    @property
+    def output_labels(self) -> list[Any]:
+        """The class of each column of ``outputs``, or None for a column that is of none."""
+        return [None]
+
+    @abstractmethod
+    def output_of(self, predicted: Predicted) -> Output: ...
+
+    @abstractmethod
+    def outputs(self, predicted: Predicted) -> np.ndarray:
+        """Return rows by outputs: the numbers that effects and contributions are of."""
+
+    # Frames and words
+
+    @property
+    def description(self) -> str:
+        return self.name
+
+    def frame(self, predicted: Predicted) -> dict[str, Any]:
+        """Return the columns that ``predict`` gives."""
+        assert predicted.pred is not None
+        return {"predicted": self.target.decode(predicted.pred)}
+
+    @abstractmethod
+    def value_in_words(self, value: Any) -> str: ...
+
+    @abstractmethod
+    def how_good(self, score: ScoreOf) -> str | None:
+        """Say what the chosen model does, as the rest of a sentence whose subject it is."""
+
+    def meaning_of(self, metric: str) -> str | None:
+        return self.meanings.get(metric, "").format(target=self.target.name) or None
+
+    @abstractmethod
+    def constant_in_words(self, value: Any) -> str:
+        """Say what a baseline predicts, as the rest of a sentence whose subject it is."""
+
+    @abstractmethod
+    def baseline_in_words(
+        self, own: Estimate, best: Estimate, model: str, error_of_median: float | None
+    ) -> str:
+        """Set a baseline's ``plain_metric`` beside that of the chosen model."""
+
+    @property
+    @abstractmethod
+    def linear_model(self) -> LinearWords: ...
+
+
+def score_of_pairs(measure: Measure, cases: Cases, truth: np.ndarray, weights: np.ndarray) -> float:
+    """Score the predictions, repeated as often as it takes, against these targets."""
+    paired = cases.take(np.tile(np.arange(len(cases)), len(truth) // len(cases)))
+    target = replace(cases.target, values=truth)
+    return measure.value(Cases(target, paired.predicted, paired.weights * weights))
+
+
+def score_of_constant(
+    measure: Measure, target: Target, weights: np.ndarray, constant: float
+) -> float:
+    return measure.value(Cases(target, Predicted(np.full(len(target), constant)), weights))
+
+
+def first_best(measure: Measure, scores: list[float]) -> int:
+    merits = np.nan_to_num(measure.sign * np.array(scores), nan=-np.inf, neginf=-np.inf)
+    return int(np.argmax(merits >= merits.max() - CLEARLY_BETTER * max(1, abs(merits.max()))))
+
+
+def parts_of_loss(
+    variance: np.ndarray, bias_and_noise: np.ndarray, noise: np.ndarray | None
+) -> Parts:
+    if noise is None:
+        noise = np.full(len(variance), np.nan)
+    return {
+        "loss": variance + bias_and_noise,
+        "variance": variance,
+        "bias_and_noise": bias_and_noise,
+        "bias": bias_and_noise - noise,
+        "noise": noise,
+    }
