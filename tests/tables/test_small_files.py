@@ -10,7 +10,7 @@ import pytest
 import small_files
 
 import heldout as h
-from heldout.tables import limits
+from heldout.tables import content
 
 UNDER_A_CAP = """
 import resource, sys, psutil, pyarrow
@@ -82,7 +82,7 @@ def test_the_limit_is_a_quarter_of_what_a_container_allows(tmp_path, monkeypatch
     "pack", [gzip.compress, lambda inner: small_files.zipped({"book.xlsx": [inner]})]
 )
 def test_a_workbook_inside_an_archive_has_the_same_limits(pack, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "SMALL_BYTES", 1_000_000)
+    monkeypatch.setattr(content, "SMALL_BYTES", 1_000_000)
     (tmp_path / "t").write_bytes(pack(small_files.workbook_with(rows=[b"<row/>" * 10**6] * 2)))
     with pytest.raises(h.InputError, match=GROWS):
         h.read_table(tmp_path / "t")

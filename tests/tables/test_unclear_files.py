@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import heldout as h
-from heldout.tables import content, limits
+from heldout.tables import content
 
 AGES = "age,class\n" + "".join(f"{20 + k},{'ab'[k % 2]}\n" for k in range(30))
 
@@ -101,11 +101,10 @@ def test_broken_files(read, text, options, message):
 
 
 def test_limits_hold_for_what_a_packed_file_becomes(read, monkeypatch):
-    for module in (content, limits):
-        monkeypatch.setattr(module, "max_bytes", lambda: 5_000)
+    monkeypatch.setattr(content, "max_bytes", lambda: 5_000)
     with pytest.raises(h.InputError, match="memory"):
         read(gzip.compress(AGES.encode() * 100))
-    monkeypatch.setattr(limits, "MAX_COLUMNS", 3)
+    monkeypatch.setattr(content, "MAX_COLUMNS", 3)
     with pytest.raises(h.InputError, match="4 columns"):
         read("a,b,c,d\n1,2,3,4\n")
 

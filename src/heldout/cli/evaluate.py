@@ -73,8 +73,7 @@ def demo(**flags: Any) -> None:
     output = given.checked_output()
     from sklearn.datasets import load_breast_cancer
 
-    from heldout.tables.log import ReadLog
-    from heldout.tables.table import TypedTable
+    from heldout.tables.table import ReadLog, TypedTable
 
     cancer = load_breast_cancer(as_frame=True)
     frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])

@@ -66,11 +66,11 @@ class FileOptions:
 
         New rows for the model of a run are read as its own were, and hold the ``expected`` columns.
         """
-        from heldout.tables.join import join
         from heldout.tables.names import find_column
         from heldout.tables.options import ReadOptions
         from heldout.tables.read import read
         from heldout.tables.reading import Reading
+        from heldout.tables.table import join
 
         if bool(self.join) != bool(self.on):
             raise InputError("--join FILE and --on COL go together.")

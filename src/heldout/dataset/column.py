@@ -16,7 +16,7 @@ from heldout.dataset.features import (
 from heldout.dataset.rare import RARE, are_rare
 from heldout.dataset.target import other_spelling, spelling
 from heldout.errors import InputError, quote
-from heldout.tables.column_kind import DECLARED_BOOLEANS
+from heldout.tables.column_types import DECLARED_BOOLEANS
 from heldout.tables.sentences import is_text
 from heldout.tables.zones import instants, times_of, zones_of
 

@@ -35,9 +35,9 @@ from heldout.dataset.target import Costs, Target, read_target
 from heldout.dataset.text import TermCounts
 from heldout.dataset.text_cells import Typing, typed_column, typed_features, typed_target
 from heldout.errors import InputError, count, quote, unknown
-from heldout.tables.log import ReadLog
 from heldout.tables.options import ReadOptions, as_spellings
 from heldout.tables.reading import numbers_among, reading_of
+from heldout.tables.table import ReadLog
 
 MIN_ROWS = 4
 MANY_CLASSES = 20

@@ -5,7 +5,7 @@ import pandas as pd
 
 from heldout.dataset.target import MAX_CODES, Target, folded, similar_sets
 from heldout.errors import InputError, count, quote, quoted, shell_word
-from heldout.tables.missing import are_codes
+from heldout.tables.text_column import are_codes
 
 ALPHABET = 10
 """More letters than this, in both cases, are meant to be told apart."""

@@ -16,9 +16,8 @@ from heldout.dataset.text_cells import parse_text
 from heldout.dataset.units import in_unit_of_training
 from heldout.errors import FILE_ROW, InputError, count, quote, quoted, warn
 from heldout.tables.names import respell
-from heldout.tables.notation import Notation, has_unit
 from heldout.tables.options import ReadOptions
-from heldout.tables.reading import Reading, attach, numbers_among, reading_of
+from heldout.tables.reading import Notation, Reading, attach, has_unit, numbers_among, reading_of
 from heldout.tables.zones import offset_names, times_of
 
 PARSED_KINDS = ("number", "date", "boolean")

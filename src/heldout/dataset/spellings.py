@@ -12,8 +12,8 @@ import numpy as np
 
 from heldout.dataset.column import Column
 from heldout.dataset.input_spec import InputSpec
-from heldout.tables.missing import spellings_of_missing
 from heldout.tables.names import INVISIBLE
+from heldout.tables.text_column import spellings_of_missing
 
 LAST_CHARACTER = 0x2FA1D
 """No later one changes in Unicode's composed form, or is white space."""

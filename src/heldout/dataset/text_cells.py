@@ -16,13 +16,11 @@ from heldout.dataset.target import is_quantity, spelling
 from heldout.errors import FILE_ROW, quoted
 from heldout.tables.column_types import typed_columns
 from heldout.tables.grid import Grid
-from heldout.tables.log import ReadLog
-from heldout.tables.missing import MISSING_AMONG_TEXT
-from heldout.tables.notation import Notation, has_decimal_comma
-from heldout.tables.numbers import DecimalMark
 from heldout.tables.options import ReadOptions
-from heldout.tables.reading import Reading
+from heldout.tables.reading import DecimalMark, Notation, Reading, has_decimal_comma
 from heldout.tables.sentences import is_declared_text
+from heldout.tables.table import ReadLog
+from heldout.tables.text_column import MISSING_AMONG_TEXT
 
 _READ_AS_TEXT = {"string", "time", "timedelta"}
 _MIXED = {"mixed", "mixed-integer"}

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from heldout.errors import InputError, quote
-from heldout.tables.notation import Notation, unit_of
+from heldout.tables.reading import Notation, unit_of
 
 MANY_VALUES = 10
 """So many distinct values show the size of a column."""

@@ -11,7 +11,7 @@ from heldout.dataset.input_spec import InputSpec
 from heldout.dataset.spellings import is_trimmed, known_spellings
 from heldout.errors import InputError, quote, quoted
 from heldout.sql.dialects import DIALECTS, STANDARD, Dialect
-from heldout.tables.zone_changes import SECONDS_A_DAY, zone_changes
+from heldout.tables.zones import SECONDS_A_DAY, zone_changes
 
 FAR = 10**12
 """Seconds, beyond any date."""

@@ -12,8 +12,8 @@ from heldout.dataset.units import LIKE_A_CODE, MANY_VALUES, sizes_in_other_scale
 from heldout.errors import quote
 from heldout.sql.cells import Cells
 from heldout.sql.dialects import STANDARD
-from heldout.tables.notation import has_decimal_comma
-from heldout.tables.zone_changes import zone_changes
+from heldout.tables.reading import has_decimal_comma
+from heldout.tables.zones import zone_changes
 
 
 def where_readable(expression: str, columns: Iterable[Column], cells: Cells) -> str:

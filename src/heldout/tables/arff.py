@@ -1,33 +1,38 @@
-"""Weka's ARFF files, dense or sparse.
+"""Reads Weka's ARFF files, dense or sparse.
 
-liac-arff cuts the lines into values. It is told that every attribute is a string, since it has no
-dates, rounds long integers, and names no column when a value is faulty.
+SciPy's reader has no strings and no sparse rows, and names no column when a value is faulty.
 """
 
 import contextlib
+import datetime
 import itertools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-import arff
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.errors import InputError, count, quote, shell_word
+from heldout.tables.content import check_shape
 from heldout.tables.grid import Grid
-from heldout.tables.java_dates import as_iso
-from heldout.tables.limits import check_shape
-from heldout.tables.log import ReadLog
 from heldout.tables.names import tidy
-from heldout.tables.stored_columns import categories, without
+from heldout.tables.statistics_packages import categories, without
+from heldout.tables.table import ReadLog
 
 ARFF_START = re.compile(r"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 COMMENT = re.compile(rf"({QUOTED})|%.*")
 SEPARATOR = re.compile(rf"({QUOTED})|\s*,\s*|\s+")
+VALUE = rf"""{QUOTED}|[^,\s"'{{}}]++"""
+DENSE_ROW = re.compile(rf"(?:,\s*+(?:{VALUE})?\s*+)++")
+DENSE_CELL = re.compile(rf",\s*({VALUE}|)")
+SPARSE_CELL = re.compile(rf"(\d+)\s+({VALUE})")
+SPARSE_ROW = re.compile(rf"\{{\s*(?:{SPARSE_CELL.pattern}\s*(?:,\s*(?=\d)|(?=\}})))*\}}")
+NOT_PLAIN = re.compile(r"""["'{}\s]""")
+ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|u([0-9a-f]{4})|(.))")
+ESCAPED = dict(zip("tnrbf\\\"'%", "\t\n\r\b\f\\\"'%", strict=True))
 WEIGHT = re.compile(r",\s*\{\s*[-+.\deE]+\s*\}$")
 ATTRIBUTE = re.compile(
     rf"""@attribute\s+(?P<name>{QUOTED}|[^\s{{]+)\s*
@@ -37,6 +42,15 @@ ATTRIBUTE = re.compile(
 )
 NUMERIC = ("numeric", "real", "integer")
 BATCH_CELLS = 100_000
+
+JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+UTC_NAME = re.compile(r"(?:UTC|GMT)([-+][\d:]+)?")
+DIRECTIVE_OF_FIELD = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "%": "%%"}
+DIRECTIVE_OF_LETTER = {
+    **{"y": "%Y", "Y": "%Y", "M": "%m", "d": "%d", "D": "%j", "E": "%a"},
+    **{"H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f"},
+    **{"Z": "%z", "X": "%z", "z": "%z"},
+}
 
 
 @dataclass(frozen=True)
@@ -107,10 +121,9 @@ def _attribute(number: int, line: str) -> Attribute:
         raise fault
     name = _unquoted(found["name"])
     if found["levels"] is not None:
-        declaration = f"@attribute a {{{_with_commas(found['levels'].strip())}}}"
         try:
-            [(_, levels)] = arff.load(["@relation r", declaration, "@data"])["attributes"]
-        except (arff.ArffException, IndexError):
+            levels = _dense_values(_with_commas(found["levels"].strip()))
+        except ValueError:
             raise fault from None
         return Attribute(name, "nominal", tuple(level for level in levels if level is not None))
     if found["type"].lower() == "relational":
@@ -130,53 +143,61 @@ def _with_commas(values: str) -> str:
     return SEPARATOR.sub(lambda found: found[1] or ",", values)
 
 
-def _parsed_rows(data: dict[int, str], width: int, layout: int) -> Iterator[Any]:
-    """Yield each row's values: a list or, in the sparse layout, a dict by position."""
-    header = ["@relation r", *(f"@attribute a{j} string" for j in range(width)), "@data"]
-    lines = (
-        _with_commas(line) if line[0] != "{" and ("\t" in line or "," not in line) else line
-        for line in data.values()
-    )
-    rows = arff.load(itertools.chain(header, lines), return_type=layout)["data"]
-    for number, line in data.items():
-        try:
-            yield next(rows)
-        except (arff.ArffException, ValueError):
-            raise InputError(
-                f"Row {number:,} does not fit the {count(width, 'attribute')}: {quote(line)}. "
-                "Give each one value, and quote those that hold spaces or commas."
-            ) from None
-
-
 def _text_columns(data: dict[int, str], attributes: list[Attribute]) -> Iterator[pa.Array]:
-    """Yield each column as text. A file may have both dense rows and sparse ones."""
-    dense = {number: line for number, line in data.items() if line[0] != "{"}
-    sparse = {number: line for number, line in data.items() if line[0] == "{"}
-    file_order = np.argsort(np.array([*dense, *sparse], int), kind="stable")
-    for parts in zip(
-        _dense_columns(dense, len(attributes)), _sparse_columns(sparse, attributes), strict=True
-    ):
-        yield pa.concat_arrays(parts).take(file_order)
-
-
-def _dense_columns(data: dict[int, str], width: int) -> Iterator[pa.Array]:
-    values = itertools.chain.from_iterable(_parsed_rows(data, width, arff.DENSE_GEN))
+    """Yield each column as text. The values pass to Arrow in batches, which bounds the memory."""
+    values = itertools.chain.from_iterable(_rows(data, attributes))
     batches = [pa.array([], pa.large_string())]
     while batch := list(itertools.islice(values, BATCH_CELLS)):
         batches.append(pa.array(batch, pa.large_string()))
-    cells = pa.concat_arrays(batches)
+    cells, width = pa.concat_arrays(batches), len(attributes)
     return (cells.take(np.arange(j, len(cells), width)) for j in range(width))
 
 
-def _sparse_columns(data: dict[int, str], attributes: list[Attribute]) -> Iterator[pa.Array]:
-    given: list[dict[int, str | None]] = [{} for _ in attributes]
-    for row, values in enumerate(_parsed_rows(data, len(attributes), arff.LOD_GEN)):
-        for j, value in values.items():
-            given[j][row] = value
-    for attribute, by_row in zip(attributes, given, strict=True):
-        choice = np.zeros(len(data), int)
-        choice[list(by_row)] = np.arange(1, len(by_row) + 1)
-        yield pa.array([attribute.omitted_value, *by_row.values()], pa.large_string()).take(choice)
+def _rows(data: dict[int, str], attributes: list[Attribute]) -> Iterator[list[str | None]]:
+    """Yield the values of each row. A file may have both dense rows and sparse ones."""
+    omitted = [attribute.omitted_value for attribute in attributes]
+    for number, line in data.items():
+        try:
+            if SPARSE_ROW.fullmatch(line):
+                values = omitted.copy()
+                for position, word in SPARSE_CELL.findall(line):
+                    values[int(position)] = _value(word)
+            else:
+                values = _dense_values(
+                    _with_commas(line) if "\t" in line or "," not in line else line
+                )
+        except (ValueError, IndexError):
+            values = []
+        if len(values) != len(attributes):
+            raise InputError(
+                f"Row {number:,} does not fit the {count(len(attributes), 'attribute')}: "
+                f"{quote(line)}. Give each one value, and quote those that hold spaces or commas."
+            )
+        yield values
+
+
+def _dense_values(line: str) -> list[str | None]:
+    """Return the values between the commas, or raise ``ValueError``."""
+    if line and not NOT_PLAIN.search(line):
+        return [None if word in ("?", "") else word for word in line.split(",")]
+    if not line or not DENSE_ROW.fullmatch(f",{line}"):
+        raise ValueError(line)
+    return list(map(_value, DENSE_CELL.findall(f",{line}")))
+
+
+def _value(word: str) -> str | None:
+    if word.startswith(("'", '"')):
+        return ESCAPE.sub(_unescaped, word[1:-1])
+    return None if word in ("?", "") else word
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    octal, hexadecimal, character = escape.groups()
+    if character is None:
+        return chr(int(octal, 8) if octal else int(hexadecimal, 16))
+    if character not in ESCAPED:
+        raise ValueError(escape[0])
+    return ESCAPED[character]
 
 
 def _as_declared(cells: pa.Array, attribute: Attribute, rows: np.ndarray) -> pa.Array:
@@ -214,3 +235,33 @@ def _check_none_lost(
             f"In column {quote(attribute.name)}, row {rows[position]:,} holds {quote(value)}, "
             f"which {fault}. Correct it, or pass --missing {shell_word(value)} (missing=)."
         )
+
+
+def as_iso(cells: pa.Array, pattern: str) -> pa.Array:
+    """Return the dates as ISO 8601 text, with null for those that do not fit the pattern.
+
+    Times of day without a date are returned as they are.
+    """
+    directives = JAVA_FIELD.sub(_directive, pattern)
+    if not re.search("%[yYmbBdj]", directives):
+        return cells
+    encoded = cells.dictionary_encode()
+    dates = [_iso_date(text, directives) for text in encoded.dictionary.to_pylist()]
+    return pa.array(dates, pa.large_string()).take(encoded.indices)
+
+
+def _directive(field: re.Match[str]) -> str:
+    """Return what stands for a field, or for quoted text, in a format of ``strptime``."""
+    if field[1] is not None:
+        return field[1].replace("%", "%%") or "'"
+    return DIRECTIVE_OF_FIELD.get(field[0]) or DIRECTIVE_OF_LETTER.get(field[2], field[0])
+
+
+def _iso_date(text: str, directives: str) -> str | None:
+    with_offset = (
+        UTC_NAME.sub(lambda found: found[1] or "+0000", text) if "%z" in directives else text
+    )
+    try:
+        return datetime.datetime.strptime(with_offset, directives).isoformat()
+    except (ValueError, re.error):  # the latter for a pattern that has a field twice
+        return None

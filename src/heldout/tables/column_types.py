@@ -1,8 +1,7 @@
-"""The typing step that all formats share: from the columns of a grid to those of a frame."""
+"""Types the columns of a grid, as declared or as the first kind that fits, in every format."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -10,27 +9,45 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.errors import quote, shell_word
-from heldout.tables.column_kind import parse_column
+from heldout.errors import InputError, quote, shell_word
+from heldout.tables.dates import as_dates
 from heldout.tables.grid import Grid, map_in_threads
-from heldout.tables.log import ReadLog
-from heldout.tables.missing import MISSING_AMONG_TEXT, are_codes, took_na, with_nulls
-from heldout.tables.notation import Notation, has_decimal_comma
-from heldout.tables.numbers import DecimalMark, mark_of_column, mark_of_file
+from heldout.tables.numbers import as_numbers, mark_of_column
 from heldout.tables.options import ReadOptions
-from heldout.tables.reading import numbers_among
-from heldout.tables.text_column import TextColumn
+from heldout.tables.reading import DecimalMark, Notation, has_decimal_comma, numbers_among
+from heldout.tables.table import ReadLog
+from heldout.tables.text_column import (
+    MISSING_AMONG_TEXT,
+    TextColumn,
+    any_match,
+    are_codes,
+    took_na,
+    with_nulls,
+)
 
-
-class StoredKind(StrEnum):
-    """What a file holds in a column. The first four equal the kinds that a user can declare."""
-
-    NUMBER = "number"
-    CATEGORY = "category"
-    DATE = "date"
-    BOOLEAN = "boolean"
-    TEXT = "text"
-    NESTED = "nested"
+STORED_KINDS = {
+    pa.types.is_nested: "nested",
+    pa.types.is_binary: "nested",
+    pa.types.is_large_binary: "nested",
+    pa.types.is_integer: "number",
+    pa.types.is_floating: "number",
+    pa.types.is_decimal: "number",
+    pa.types.is_duration: "number",
+    pa.types.is_timestamp: "date",
+    pa.types.is_date: "date",
+    pa.types.is_boolean: "boolean",
+    pa.types.is_dictionary: "category",
+}
+BOOLEANS = {"true": True, "false": False}
+DECLARED_BOOLEANS = BOOLEANS | {
+    "yes": True,
+    "no": False,
+    "1": True,
+    "0": False,
+    "1.0": True,
+    "0.0": False,
+}
+SUBTOTAL = r"(?i)(^|\s)(sub-?)?totals?:?$"
 
 
 def typed_columns(
@@ -45,14 +62,14 @@ def typed_columns(
     stored_numbers = set()
     for position, (name, cells) in enumerate(zip(names, grid.columns, strict=True)):
         stored = _stored_kind(cells.type)
-        if stored is StoredKind.NESTED:
+        if stored == "nested":
             log.problems[name] = (
                 f"Column {quote(name)} holds lists or bytes, and not single values. Leave it "
                 f"out with --drop {shell_word(name)}."
             )
             columns[name] = cells.to_pandas()
         elif (
-            stored is not StoredKind.TEXT
+            stored != "text"
             and kinds.get(name, stored) == stored
             and (name in kinds or not _would_lose_digits(cells))
         ):
@@ -61,7 +78,7 @@ def typed_columns(
                 log.columns[name] = Notation.HOURS_FIRST.value
         else:
             to_parse[name] = cells
-            if stored is StoredKind.NUMBER or position in grid.stored_numbers:
+            if stored == "number" or position in grid.stored_numbers:
                 stored_numbers.add(name)
 
     default_mark = grid.default_mark
@@ -86,7 +103,7 @@ def verbatim_columns(names: list[str], grid: Grid, options: ReadOptions) -> dict
     for name, cells in zip(names, grid.columns, strict=True):
         if pa.types.is_integer(cells.type) or pa.types.is_decimal(cells.type):
             columns[name] = cells.cast(pa.large_string()).to_pandas().array
-        elif _stored_kind(cells.type) is StoredKind.TEXT:
+        elif _stored_kind(cells.type) == "text":
             text = with_nulls(cells, options)
             column = TextColumn(name, text, grid.rows, DecimalMark.POINT, options)
             columns[name] = column.as_text().array
@@ -114,18 +131,19 @@ def _parse(
         if options.decimal is not None:
             return cells, DecimalMark(options.decimal)
         mark = mark_of_column(cells)
-        if mark is DecimalMark.UNCLEAR and _has_comma_as_in_training(name, cells, options):
-            mark = DecimalMark.COMMA
-        if (
-            mark is DecimalMark.UNCLEAR
-            and options.training.written.get(name) == Notation.DECIMAL_POINT
-        ):
-            mark = DecimalMark.POINT
+        if mark is DecimalMark.UNCLEAR:
+            in_training = options.training.written.get(name)
+            # Cells such as 1,250 or 1.250 € cannot be the plain numbers that programs write.
+            if has_decimal_comma(in_training) and any_match(cells, r"[^-+.\d]"):
+                return cells, DecimalMark.COMMA
+            if in_training == Notation.DECIMAL_POINT:
+                return cells, DecimalMark.POINT
         return cells, mark
 
     cleaned = dict(zip(raw, map_in_threads(clean, raw), strict=True))
     marks = {name: mark for name, (_, mark) in cleaned.items()}
-    file_mark = mark_of_file(marks.values(), default_mark)
+    shown = {DecimalMark.POINT, DecimalMark.COMMA}.intersection(marks.values())
+    file_mark = DecimalMark.UNCLEAR if len(shown) > 1 else next(iter(shown), default_mark)
 
     def parse(name: str) -> tuple[Any, ReadLog]:
         cells, mark = cleaned[name]
@@ -159,28 +177,9 @@ def _log_na(column: TextColumn) -> None:
         )
 
 
-def _has_comma_as_in_training(name: str, cells: pa.Array, options: ReadOptions) -> bool:
-    """Whether cells such as 1,250 or 1.250 € cannot be the plain numbers that programs write."""
-    if not has_decimal_comma(options.training.written.get(name)):
-        return False
-    return pc.match_substring_regex(cells, r"[^-+.\d]").true_count > 0
-
-
-def _stored_kind(stored: pa.DataType) -> StoredKind:
-    types = pa.types
-    if types.is_nested(stored) or types.is_binary(stored) or types.is_large_binary(stored):
-        return StoredKind.NESTED
-    if types.is_integer(stored) or types.is_floating(stored):
-        return StoredKind.NUMBER
-    if types.is_decimal(stored) or types.is_duration(stored):
-        return StoredKind.NUMBER
-    if types.is_timestamp(stored) or types.is_date(stored):
-        return StoredKind.DATE
-    if types.is_boolean(stored):
-        return StoredKind.BOOLEAN
-    if types.is_dictionary(stored):
-        return StoredKind.CATEGORY
-    return StoredKind.TEXT
+def _stored_kind(stored: pa.DataType) -> str:
+    """Return what a file holds in a column: a kind that a user can declare, or ``nested``."""
+    return next((kind for test, kind in STORED_KINDS.items() if test(stored)), "text")
 
 
 def _would_lose_digits(cells: pa.Array) -> bool:
@@ -208,10 +207,60 @@ def _without_missing(cells: pd.Series, missing: Collection[str]) -> pd.Series:
         levels = cells.cat.categories
         return cells.cat.remove_categories(levels[levels.astype(str).isin(missing)])
     if cells.dtype.kind in "iuf":
-        return cells.mask(cells.isin(np.array(numbers_among(missing)).astype(_float_of(cells))))
+        precision = np.float32 if cells.dtype == np.float32 else float  # so that 999.9 is equal
+        return cells.mask(cells.isin(np.array(numbers_among(missing), precision)))
     return cells.mask(cells.astype(str).isin(missing))
 
 
-def _float_of(cells: pd.Series) -> type:
-    """Return the type in which 999.9 equals such a cell."""
-    return np.float32 if cells.dtype == np.float32 else float
+def parse_column(column: TextColumn, kind: str | None) -> Any:
+    """Return the values as the declared kind or, if that is None, as the first kind that fits.
+
+    A column that is ambiguous or faulty stays text, and the log has its problem.
+    """
+    parsers = {"number": as_numbers, "boolean": _as_booleans, "date": as_dates}
+    try:
+        if kind == "number" and _holds_truths(column):
+            column.log.columns[column.name] = Notation.TRUTHS.value
+            return pd.array(_as_booleans(column, declared=True)).to_numpy(float, na_value=np.nan)
+        for parsed_kind, parser in parsers.items():
+            if kind in (None, parsed_kind):
+                values = parser(column, declared=kind is not None)
+                if values is not None:
+                    return values
+    except InputError as error:
+        column.log.problems[column.name] = str(error)
+    if kind is None:
+        _note_subtotals(column)
+    return column.as_text()
+
+
+def _holds_truths(column: TextColumn) -> bool:
+    """Whether it has words such as yes and false, and nothing else but 0 and 1."""
+    if len(column.distinct) > len(DECLARED_BOOLEANS) * 3:
+        return False
+    texts = {text.lower() for text in column.cells.unique().drop_null().to_pylist()}
+    return texts <= DECLARED_BOOLEANS.keys() and any(map(str.isalpha, texts))
+
+
+def _as_booleans(column: TextColumn, declared: bool) -> Any:
+    if len(column.distinct) > 20 and not declared:
+        return None
+    spellings = DECLARED_BOOLEANS if declared else BOOLEANS
+    values = [spellings.get((text or "").lower()) for text in column.distinct.to_pylist()]
+    parsed = np.array([value is not None for value in values], bool)
+    if declared:
+        column.check_unparsed("boolean", parsed, declared)
+    elif not parsed.all():
+        return None
+    booleans = pd.array(column.by_row(np.array(values, object), None), "boolean")
+    return booleans if booleans.isna().any() else booleans.to_numpy(bool)
+
+
+def _note_subtotals(column: TextColumn) -> None:
+    is_total = column.matches(SUBTOTAL)
+    if is_total.any() and column.counts[is_total].sum() <= len(column.cells) / 5:
+        row, text = column.first_cell(is_total)
+        column.log.notes.append(
+            f"Row {row} has {quote(text)} in {quote(column.name)}. If such rows are sums, "
+            "remove them."
+        )

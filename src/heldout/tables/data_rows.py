@@ -1,22 +1,43 @@
-"""Leaving out the rows below the header that are not data: units, totals and footnotes."""
+"""Leaves out the rows below the header that are not data: units, totals and footnotes.
+
+A word such as Total proves nothing, since it may be a firm's name, and many totals have no word.
+So the numbers decide, and the less a row is marked as a total, the more of them must agree.
+"""
 
 import re
 from enum import StrEnum
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.errors import series
-from heldout.tables.grid import Grid
-from heldout.tables.log import ReadLog
-from heldout.tables.row_sample import SAMPLE_ROWS, RowSample, looks_missing, looks_numeric
-from heldout.tables.totals import TOTAL, total_rows
+from heldout.errors import InputError, series
+from heldout.tables.grid import SAMPLE_ROWS, Grid, RowSample, looks_missing, looks_numeric
+from heldout.tables.numbers import mark_of_column, parse_numbers, parse_plain_numbers
+from heldout.tables.reading import DecimalMark
+from heldout.tables.table import ReadLog
 
 MAX_FOOTER_ROWS = 10
 UNIT = re.compile(r"[\[(].*[\])]|[-–%]")
 HAS_NUMBER = re.compile(r"^\W*\d| \d")
 NAMES_TOO = ("total", "sum", "suma", "summa", "soma")
 """The words for a total that also name firms, people or places, so that the numbers must tell."""
+
+TOTAL_WORD = (
+    r"(grand |sub[- ]?|sous[- ])?total[es]?|sum|(gesamt|zwischen)?summe|(ins)?gesamt"
+    r"|(gesamt)?ergebnis|(sub|eind)?totaal|summa|suma|soma|итого|всего|[合小总總][计計]"
+)
+TOTAL = re.compile(rf"(?i)({TOTAL_WORD}):?")
+TOTAL_LABEL = rf"(?i)^[\s*]*({TOTAL_WORD})([ :(].{{0,40}})?$|^.{{0,40}}[ (]({TOTAL_WORD})\W*$"
+LABEL_COLUMNS = 8
+NUMBER_COLUMNS = 12
+END_ROWS = 1_000
+LONG_SUM = 20
+"""Totals too far apart to show three in so many rows are at least so many times a usual row."""
+LEVELS = 5
+EXACT = 1e-9
+ROUNDED = 0.01
+"""By what share a row that is called a total may miss the sum, as rounded numbers do."""
 
 
 class NotData(StrEnum):
@@ -103,3 +124,159 @@ def _footer_kind(bottom: RowSample, position: int, grid: Grid) -> NotData | None
     if only_first_cell and (stands_apart or " " in text):
         return NotData.FOOTNOTE
     return None
+
+
+def total_rows(grid: Grid, top: RowSample, body: np.ndarray, *, ends_in_total: bool) -> np.ndarray:
+    """Return the positions in ``body`` of the totals, which stand below their rows or above.
+
+    ``ends_in_total`` says that one has already been taken from the end.
+    """
+    columns = [grid.columns[j] for j in np.flatnonzero(top.numeric)[-NUMBER_COLUMNS:]]
+    if not columns or len(body) < 3 or not (ends_in_total or _may_have_totals(grid, columns, body)):
+        return body[:0]
+    numbers = _numbers(grid, columns, body)
+    is_named = _matches(grid.columns[:LABEL_COLUMNS], body, TOTAL_LABEL)
+    labels = [grid.columns[j] for j in np.flatnonzero(~np.array(top.numeric))[:LABEL_COLUMNS]]
+    is_marked = is_named | _matches(labels, body, r"^\s*$")
+    below = _totals_below(numbers, is_named, is_marked)
+    above = _totals_below(numbers[:, ::-1], is_named[::-1], is_marked[::-1])[::-1]
+    is_total = max(below, above, key=np.count_nonzero)
+
+    is_data = ~is_total & ~is_named
+    unexplained = is_named & ~is_total
+    if unexplained[-1] and _is_bare_total(RowSample(grid, body[-SAMPLE_ROWS:]), body[-1]):
+        # The total of an excerpt also counts rows that the table does not show.
+        if not any(_tower(x[-1:], x[is_data]) and x[-1] > x[is_data].sum() / 2 for x in numbers):
+            raise _unclear_total_error(body[-1])
+        is_total[-1], unexplained[-1] = True, False
+    if is_named.sum() > 1 and any(_tower(x[unexplained], x[is_data]) for x in numbers):
+        raise _unclear_total_error(body[unexplained][0])
+    return body[is_total]
+
+
+def _is_bare_total(bottom: RowSample, position: int) -> bool:
+    """Whether a row has no text but a word such as Total, which no other row has."""
+    words = [(j, cell) for j, cell in bottom.filled(position).items() if not looks_numeric(cell)]
+    return all(bottom.counts[j][word] == 1 and TOTAL.fullmatch(word) for j, word in words)
+
+
+def _unclear_total_error(position: int) -> InputError:
+    return InputError(
+        f"Row {position + 1:,} is called a total, but is not the sum of the rows above it. Remove "
+        "such rows, or say which rows are data with --rows (rows=)."
+    )
+
+
+def _may_have_totals(grid: Grid, columns: list[pa.Array], body: np.ndarray) -> bool:
+    """Whether either end of a table shows a sign of totals, which spares parsing a long one."""
+    if len(body) <= 2 * END_ROWS:
+        return True
+    for end in (body[:END_ROWS], body[::-1][:END_ROWS]):
+        if _matches(grid.columns[:LABEL_COLUMNS], end, TOTAL_LABEL).any():
+            return True
+        for values in _numbers(grid, columns, end):
+            _, n_proofs = _sums_in_column(values, np.ones(len(end), bool), EXACT)
+            if n_proofs >= 3 or abs(values[0]) > LONG_SUM * np.quantile(np.abs(values), 0.9):
+                return True
+    return False
+
+
+def _numbers(grid: Grid, columns: list[pa.Array], positions: np.ndarray) -> np.ndarray:
+    """Return a row of numbers for each column, with 0 for a cell that holds none."""
+    usual_mark = DecimalMark.POINT if grid.default_mark is DecimalMark.POINT else DecimalMark.COMMA
+    numbers = []
+    for column in columns:
+        cells = column.take(positions)
+        mark = mark_of_column(cells)
+        mark = usual_mark if mark in (None, DecimalMark.UNCLEAR) else mark
+        values = parse_plain_numbers(cells, mark)
+        if values is None:
+            signed = pc.replace_substring(cells, "(", "-")
+            values = parse_numbers(pc.replace_substring_regex(signed, r"[$€£%)\s]", ""), mark)
+        numbers.append(values)
+    return np.nan_to_num(numbers, posinf=0, neginf=0)
+
+
+def _matches(columns: list[pa.Array], positions: np.ndarray, pattern: str) -> np.ndarray:
+    """Return which rows have a cell that matches."""
+    if not columns:
+        return np.zeros(len(positions), bool)
+    cells = pa.concat_arrays([column.take(positions) for column in columns])
+    by_column = np.asarray(pc.match_substring_regex(cells, pattern)).reshape(len(columns), -1)
+    return np.asarray(by_column.any(axis=0))
+
+
+def _totals_below(numbers: np.ndarray, is_named: np.ndarray, is_marked: np.ndarray) -> np.ndarray:
+    """Return which rows are sums of rows above them, by the reading that explains the most.
+
+    Rows that are named as totals, or lack a label, need one column in which most of them add up.
+    Any other rows need most columns. Without a name, the totals must also cover the whole table.
+    """
+    readings = [np.zeros(len(is_named), bool)]
+    unmarked = []
+    for values in numbers:
+        found, n_proofs = _sums_in_column(values, is_named, ROUNDED)
+        is_clear = n_proofs >= 3 or found[-1] or _tower(values[found], values[~found])
+        if n_proofs and is_clear and found.sum() > is_named.sum() / 2:
+            readings.append(found)
+        found = _sums_throughout(values, is_marked)
+        if found.sum() > is_marked.sum() / 2:
+            readings.append(found)
+        # The running sum of small numbers with either sign often meets one of them by chance.
+        if values.min() >= 0:
+            unmarked.append(_sums_throughout(values, np.ones(len(values), bool)))
+    if numbers.any(axis=1).sum() > 1:  # a mix of columns is seldom a sum by chance
+        mixed = np.sqrt(np.arange(len(numbers)) + np.pi) @ numbers
+        readings.append(_sums_throughout(mixed, np.ones(len(mixed), bool)))
+    for found in unmarked:
+        n_filled = numbers[:, found].any(axis=1).sum()
+        if sum(np.array_equal(found, other) for other in unmarked) > n_filled / 2:
+            readings.append(found)
+    return max(readings, key=np.count_nonzero)
+
+
+def _sums_throughout(values: np.ndarray, may_be_total: np.ndarray) -> np.ndarray:
+    """Return which rows are exact sums, if they cover all rows and are too many for chance."""
+    found, n_proofs = _sums_in_column(values, may_be_total, EXACT)
+    is_long_sum = n_proofs > 0 and len(values) > 8 and _tower(values[found], values[~found])
+    return found & (found[-1] and (n_proofs >= 3 or is_long_sum))
+
+
+def _sums_in_column(
+    values: np.ndarray, may_be_total: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, int]:
+    """Return which rows hold the sum of the data since the last total of their level.
+
+    Also returns how many of them prove something: the distinct sums of at least two numbers.
+    """
+    found = np.zeros(len(values), bool)
+    sums = np.cumsum(values) - values
+    n_terms = np.cumsum(values != 0) - (values != 0)
+    positions = np.flatnonzero(may_be_total[1:]) + 1
+    is_first = np.abs(values - sums)[positions] <= tolerance * np.abs(values[positions])
+    if not is_first.any():
+        return found, 0
+    # For each level: the row at which its open group starts, and the sum and the number of the
+    # terms that are not in that group, since they are earlier or are totals.
+    groups = [(0, 0.0, 0)] * LEVELS
+    proofs, n_misses = set(), 0
+    most_misses = END_ROWS + 10 * positions[is_first.argmax()]
+    for i in positions[is_first.argmax() :]:
+        value, is_term = values[i], int(values[i] != 0)
+        n_misses += 1
+        for level, (start, outside, n_outside) in enumerate(groups):
+            if start < i and abs(sums[i] - outside - value) <= tolerance * abs(value) + EXACT:
+                found[i], n_misses = True, 0
+                if n_terms[i] - n_outside > 1:
+                    proofs.add(value)
+                closed = [(i + 1, sums[i] + value, n_terms[i] + is_term)] * (level + 1)
+                groups = closed + [(s, x + value, n + is_term) for s, x, n in groups[level + 1 :]]
+                break
+        if n_misses > most_misses:
+            break
+    return found, len(proofs)
+
+
+def _tower(totals: np.ndarray, data: np.ndarray) -> bool:
+    """Whether the typical total is over twice as large as any of the data."""
+    return bool(len(totals) and np.median(np.abs(totals)) > 2 * np.abs(data).max(initial=0) > 0)

@@ -1,4 +1,8 @@
-"""CSV and its relatives, parsed by Arrow."""
+"""Cuts CSV and its relatives into cells.
+
+Arrow parses them. What it would misread is rewritten first: gaps of white space, quotes after a
+backslash, and stray quotes, which are a part of a cell's text and do not enclose it.
+"""
 
 import csv
 import io
@@ -6,6 +10,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,16 +19,26 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from heldout.errors import InputError
-from heldout.tables.dialect import NO_DELIMITER, Dialect, find_dialect
+from heldout.tables.content import MAX_CELL_BYTES, MAX_COLUMNS, check_width
+from heldout.tables.dialect import (
+    ANY_GAP,
+    COMMENT,
+    GAPS,
+    MOST_LINES,
+    NO_DELIMITER,
+    WIDE_GAP,
+    Dialect,
+    find_dialect,
+    n_numbers,
+    separator,
+    split_lines,
+    usual_width,
+)
 from heldout.tables.grid import Grid, map_in_threads
-from heldout.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS, check_width
-from heldout.tables.log import ReadLog
-from heldout.tables.numbers import DecimalMark
 from heldout.tables.options import ReadOptions
-from heldout.tables.plain_csv import as_plain_csv
-from heldout.tables.reading import Reading
-from heldout.tables.stray_quotes import open_quote_error
-from heldout.tables.white_space import ANY_GAP, WIDE_GAP
+from heldout.tables.reading import DecimalMark, Reading
+from heldout.tables.table import ReadLog
+from heldout.tables.text_column import any_match
 
 DELIMITER_NAMES = {
     ",": "comma",
@@ -40,6 +55,14 @@ SAMPLE_LINES = 60
 # Arrow parses a block at a time. A block must hold a whole row, and a small one is quicker.
 BLOCK_BYTES = 1 << 22
 BLOCK_BYTES_PER_COLUMN = 200
+
+LAYOUT_SAMPLE = 1 << 20
+COMMENTS = re.compile(rf"(?:{COMMENT.pattern}.*\n)+")
+
+QUOTING_SAMPLE = 1 << 18
+SELDOM_QUOTED = "\t|"
+"""The delimiters that cells seldom hold, so that many programs write them with no quoting."""
+LINE = re.compile(r"[^\r\n]+")
 
 
 def read_delimited(text: str, options: ReadOptions, log: ReadLog) -> Grid:
@@ -69,7 +92,7 @@ def read_delimited(text: str, options: ReadOptions, log: ReadLog) -> Grid:
 
 
 def _first_lines(text: str) -> list[str]:
-    return [line[0] for line in itertools.islice(re.finditer(r"[^\r\n]+", text), SAMPLE_LINES)]
+    return [line[0] for line in itertools.islice(LINE.finditer(text), SAMPLE_LINES)]
 
 
 def _default_mark(delimiter: str, training: Reading) -> DecimalMark:
@@ -159,3 +182,155 @@ def _check_cell_sizes(cells: pa.Array) -> None:
             f"A cell in row {position + 1:,} is longer than the limit of {MAX_CELL_BYTES:,} bytes. "
             "Check that its quotes are closed."
         )
+
+
+def as_plain_csv(text: str, dialect: Dialect, log: ReadLog) -> tuple[str, Dialect]:
+    """Return the same rows with one byte between cells, and with quotes as RFC 4180 has them."""
+    delimiter, quote = dialect
+    text = _with_doubled_quotes(text, dialect)
+    if delimiter in GAPS:
+        text = without_stray_quotes(_without_comments(text.strip(" \t"), delimiter), dialect, log)
+        text = _outside_quotes(text, " \t", quote, partial(_close_gaps, gap=GAPS[delimiter]))
+        return text, Dialect(NO_DELIMITER, quote)
+    if f"{delimiter} {quote}" in text[:LAYOUT_SAMPLE]:
+        # Arrow sees a quote only at the very start of a cell.
+        padding = re.compile(rf"(?<={re.escape(delimiter)}) +\Z")
+        text = _outside_quotes(text, f" {delimiter}", quote, partial(padding.sub, ""))
+    text = without_stray_quotes(text, dialect, log)
+    if delimiter.isascii():
+        return text, dialect
+    text = _outside_quotes(
+        text, delimiter, quote, lambda part: part.replace(delimiter, NO_DELIMITER)
+    )
+    return text, Dialect(NO_DELIMITER, quote)
+
+
+def _outside_quotes(text: str, before: str, quote: str, change: Callable[[str], str]) -> str:
+    """Change the text between quoted cells. Such a cell follows a character of ``before``."""
+    opening = rf"{quote}(?<![^{re.escape(before)}\r\n]{quote})"
+    parts = re.split(rf"({opening}[^{quote}]*+(?:{quote}{quote}[^{quote}]*+)*+{quote})", text)
+    parts[::2] = map(change, parts[::2])
+    return "".join(parts)
+
+
+def _close_gaps(text: str, gap: str) -> str:
+    """Put ``NO_DELIMITER`` for each gap between cells, and nothing for one at the end of a line."""
+    text = re.sub(gap, NO_DELIMITER, text)
+    for line_end in "\r\n":
+        text = text.replace(NO_DELIMITER + line_end, line_end)
+        text = text.replace(line_end + NO_DELIMITER, line_end)
+    return text
+
+
+def _with_doubled_quotes(text: str, dialect: Dialect) -> str:
+    """Double the quotes that R and Weka write after a backslash, if the text shows that it does."""
+    delimiter, quote = dialect
+    cell_end = re.escape(" \t" if delimiter in GAPS else f" {delimiter}") + r"\r\n"
+    if "\\" not in text or not re.search(rf"\\{quote}[^{quote}{cell_end}]", text):
+        return text
+    quoted_cell = rf"(?<![^{cell_end}]){quote}(?:\\{quote}|[^{quote}])*{quote}(?![^{cell_end}])"
+    return re.sub(
+        quoted_cell, lambda cell: cell[0][:-1].replace(f"\\{quote}", 2 * quote) + quote, text
+    )
+
+
+def _without_comments(text: str, gap: str) -> str:
+    """Empty the comments at the top, but for a last one that holds the names, as NumPy writes."""
+    if (found := COMMENTS.match(text)) is None:
+        return text
+    *others, last = found[0].removesuffix("\n").split("\n")
+    body = text[found.end() :]
+    rows = split_lines(body[:LAYOUT_SAMPLE].splitlines(), gap)
+    words = last.lstrip("# \t")
+    header = ""
+    if rows and n_numbers(rows[0]) >= n_numbers(rows[len(rows) // 2]):  # no header follows
+        # The # may itself be the name of the first column.
+        by_shortfall = {0: words, 1: last}
+        header = by_shortfall.get(usual_width(rows) - usual_width(split_lines([words], gap)), "")
+    return "\n" * len(others) + f"{header}\n{body}"
+
+
+class Quoting:
+    """The patterns by which a dialect's quotes are judged."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        delimiter, quote = dialect
+        ends = re.escape(" \t" if delimiter in GAPS else delimiter) + r"\r\n"
+        opening = rf"{quote}(?<![^{ends}]{quote})"
+        inside = rf"[^{quote}]*+(?:{quote}{quote}[^{quote}]*+)*+"
+        at_end = rf"(?= *(?:[{ends}]|\Z))"
+        self.opened = re.compile(rf"{opening}{inside}(?P<closed>{quote}(?P<at_end>{at_end})?)?")
+        self.enclosed = re.compile(rf"{opening}{inside}{quote}{at_end}")
+        self.plain_cell = re.compile(rf"[^{ends}]*")
+        self.separator = re.compile(separator(delimiter))
+        self.doubtful = (
+            rf"(^|[{ends}]){quote}([^{quote}\r\n]|{quote}{quote})*"
+            rf"([\r\n]|$|{quote} *[^{quote}{ends} ])"
+        )
+
+    def rows(self, text: str) -> list[list[str]]:
+        """Cut the first lines of a text roughly into cells. An enclosed cell becomes one letter."""
+        lines = (self.enclosed.sub("x", line.strip(" ")) for line in _first_lines(text))
+        return list(map(self.separator.split, lines))
+
+
+def without_stray_quotes(text: str, dialect: Dialect, log: ReadLog) -> str:
+    """Enclose each cell whose first quote is a part of its text, so that it swallows no rows.
+
+    Such a quote is known by the lines up to the next one, which are whole rows as they stand.
+    """
+    delimiter, quote = dialect
+    quoting = Quoting(dialect)
+    # Arrow finds many times sooner than Python that every quote closes its cell in its own line.
+    if quote not in text or not any_match(pa.array([text], pa.large_string()), quoting.doubtful):
+        return text
+    sample = quoting.enclosed.sub("x", text[:QUOTING_SAMPLE])
+    width = usual_width(quoting.rows(sample))
+    prose = None if delimiter in SELDOM_QUOTED or f"{delimiter} " in sample else f"{delimiter} "
+    parts, copied, position, doubts = [], 0, 0, []
+    while cell := quoting.opened.search(text, position):
+        start, position = cell.span()
+        is_enclosed = cell["at_end"] is not None
+        if is_enclosed and not _may_hold_rows(cell[0], quoting, prose):
+            continue
+        rows = quoting.rows(_lines_around(text, start, position))
+        are_rows = sum(len(row) == width for row in rows) >= MOST_LINES * len(rows)
+        closes_within_a_cell = cell["closed"] and not is_enclosed
+        if are_rows and (delimiter in SELDOM_QUOTED or closes_within_a_cell):
+            plain = next(quoting.plain_cell.finditer(text, start))
+            parts += [text[copied:start], quote, plain[0].replace(quote, 2 * quote), quote]
+            copied = position = plain.end()
+        elif not cell["closed"] or (are_rows and len(rows) > 2):
+            raise open_quote_error(_row_number(text[:start], quoting))
+        elif len(rows) > 1 and (are_rows or closes_within_a_cell):
+            doubts.append(start)
+    if doubts:
+        log.notes.append(
+            f"Row {_row_number(text[: doubts[0]], quoting):,} has a quoted cell of several lines. "
+            "If those are rows, remove its quotes."
+        )
+    return "".join([*parts, text[copied:]])
+
+
+def open_quote_error(row: int) -> InputError:
+    """Return the error for a quote that swallows the rows below it."""
+    return InputError(f"Row {row:,} opens a quote that it does not close. Correct it.")
+
+
+def _may_hold_rows(cell: str, quoting: Quoting, prose: str | None) -> bool:
+    """Whether a cell has line ends and delimiters. Prose has a space after its commas."""
+    if "\n" not in cell and "\r" not in cell:
+        return False
+    return bool(quoting.separator.search(cell)) and not (prose and prose in cell)
+
+
+def _lines_around(text: str, start: int, end: int) -> str:
+    """Return a part of the text, with the rest of its first and its last line."""
+    line_end = "\n" if text.find("\n", 0, QUOTING_SAMPLE) >= 0 else "\r"
+    last = text.find(line_end, end)
+    return text[text.rfind(line_end, 0, start) + 1 : last if last >= 0 else None]
+
+
+def _row_number(above: str, quoting: Quoting) -> int:
+    """Return the number of the row that follows a text, where a cell may have several lines."""
+    return len(re.findall(r"\r\n?|\n", quoting.enclosed.sub("", above))) + 1

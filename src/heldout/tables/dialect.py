@@ -1,28 +1,33 @@
-"""Finding the delimiter and the quote of delimited text."""
+"""Finds the delimiter and the quote of delimited text, or that white space lines it up."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
-import clevercsv
 import numpy as np
 
+from heldout.tables.grid import looks_numeric
 from heldout.tables.options import ReadOptions
-from heldout.tables.white_space import (
-    ANY_GAP,
-    GAPS,
-    MOST_LINES,
-    best_gap,
-    even_share,
-    is_lined_up,
-    split_lines,
-    usual_width,
-)
 
 NO_DELIMITER = "\x1f"
 """Stands in for the delimiter of a file with one column, and for one that is not one byte."""
 USUAL_DELIMITERS = ",;\t|"
+VALUE = re.compile(
+    r'[^,;\t|"]*|[^\w,;\t|"]*\d[\d. ]*(,\d+|(,\d{3})+\.?\d*)([eE][-+]?\d+)?[^,;\t|"]{0,4}'
+)
+"""A cell that holds no quote and no other delimiter, or is a number with commas."""
 MAX_LINE_CHARACTERS = 1_000
 MAX_SAMPLE_CHARACTERS = 200_000
+
+ANY_GAP = " "
+"""The delimiter that stands for any run of spaces and tabs."""
+WIDE_GAP = "  "
+"""The same, but a single space is a part of its cell, as in New York."""
+GAPS = {ANY_GAP: r"[ \t]+", WIDE_GAP: r"[ \t]{2,}|\t"}
+QUOTED_CELL = re.compile(r""""(?:[^"\\]|\\.|"")*"|(?<![^ \t])'[^']*'(?![^ \t])""")
+COMMENT = re.compile(r"#+(?!\S)")
+MOST_LINES = 0.8
+"""The share of lines that must agree. The others may be titles, or faults to be named later."""
 
 
 class Dialect(NamedTuple):
@@ -35,20 +40,14 @@ class Dialect(NamedTuple):
 def find_dialect(lines: list[str], delimiter: str | None, options: ReadOptions) -> Dialect:
     """Find the dialect from a file's first lines. A delimiter that the user gave is kept."""
     sample = "\n".join(line[:MAX_LINE_CHARACTERS] for line in lines).replace("\0", "")
-    candidates = [delimiter] if delimiter else [c for c in USUAL_DELIMITERS if c in sample]
-    detected = clevercsv.Detector().detect(sample, delimiters=candidates) if candidates else None
     if delimiter is None:
-        if detected and detected.delimiter in candidates:
-            delimiter = detected.delimiter
-        else:
-            delimiter = _in_most_lines(lines, candidates)
-        delimiter = _unless_another_fits_better(delimiter, lines, options)
+        candidates = [_with_its_quote(each, sample) for each in USUAL_DELIMITERS if each in sample]
+        one_column = Dialect(NO_DELIMITER, '"')
+        best = max([one_column, *candidates], key=lambda each: _consistency(sample, each))
+        delimiter = _unless_another_fits_better(best.delimiter, lines, options)
     elif delimiter == ANY_GAP:
         delimiter = best_gap(lines)
-    may_be_apostrophe = delimiter in GAPS or (detected and detected.quotechar == "'")
-    if may_be_apostrophe and _apostrophes_are_quotes(sample, delimiter):
-        return Dialect(delimiter, "'")
-    return Dialect(delimiter, '"')
+    return _with_its_quote(delimiter, sample)
 
 
 def _unless_another_fits_better(delimiter: str, lines: list[str], options: ReadOptions) -> str:
@@ -68,20 +67,107 @@ def _unless_another_fits_better(delimiter: str, lines: list[str], options: ReadO
     return gap if is_lined_up(lines, gap, rival) else delimiter
 
 
-def _in_most_lines(lines: list[str], candidates: list[str]) -> str:
-    """Return the candidate that more than half of the lines have, or ``NO_DELIMITER``.
+def _consistency(sample: str, dialect: Dialect) -> float:
+    """Score a dialect by how even its rows are, times the share of cells that look like values.
 
-    This serves where the rows are too uneven to detect a dialect, so that a message can say which
-    row is at fault.
+    This is the measure of van den Burg, Nazábal and Sutton (2019), "Wrangling messy CSV files by
+    detecting row and type patterns", with a simpler test of a value.
     """
-    unquoted = [re.sub('"[^"]*"', "", line) for line in lines]
-    n_lines = {candidate: sum(candidate in line for line in unquoted) for candidate in candidates}
-    frequent = [candidate for candidate in candidates if n_lines[candidate] > len(lines) / 2]
-    return max(frequent, key=lambda candidate: n_lines[candidate], default=NO_DELIMITER)
+    rows = _rows(sample, dialect)
+    n_rows = Counter(map(len, rows))
+    evenness = np.mean([n * max(width - 1, 1e-3) / width for width, n in n_rows.items()])
+    are_values = [bool(VALUE.fullmatch(cell.strip(" "))) for row in rows for cell in row]
+    return float(evenness * max(np.mean(are_values), 1e-9))
 
 
-def _apostrophes_are_quotes(sample: str, delimiter: str) -> bool:
-    """Whether apostrophes stand around a whole cell, as Weka writes it, and nothing else quotes."""
-    separator = GAPS.get(delimiter) or re.escape(delimiter)
-    quoted_cell = rf"(?m)(^|{separator})'[^'=+@\n-][^'\n]*'($|{separator})"
-    return '"' not in sample and re.search(quoted_cell, sample) is not None
+def _with_its_quote(delimiter: str, sample: str) -> Dialect:
+    """Take apostrophes for quotes if they enclose a cell, as in Weka, and nothing else quotes.
+
+    Other cells then may not start with one, as ``'90s`` does, unless gaps line up the columns.
+    """
+    between = separator(delimiter)
+    if '"' in sample or not re.search(
+        rf"(?m)(^|{between})'[^'=+@\n-][^'\n]*'($|{between})", sample
+    ):
+        return Dialect(delimiter, '"')
+    weka = Dialect(delimiter, "'")
+    if delimiter in GAPS or not any(
+        cell.startswith("'") for row in _rows(sample, weka) for cell in row
+    ):
+        return weka
+    return Dialect(delimiter, '"')
+
+
+def _rows(sample: str, dialect: Dialect) -> list[list[str]]:
+    """Cut a sample into cells. A quoted cell, which may have several lines, becomes empty."""
+    between, quote = separator(dialect.delimiter), dialect.quote
+    inside = rf"(?:[^{quote}]|{quote}{quote}|(?<=\\){quote}(?!{between}|$))*+"
+    bare = re.sub(rf"(?m)(^|{between}) *{quote}{inside}{quote}(?= *($|{between}))", r"\1", sample)
+    return [line.split(dialect.delimiter) for line in bare.split("\n")]
+
+
+def separator(delimiter: str) -> str:
+    """Return the pattern of what stands between two cells."""
+    return GAPS.get(delimiter) or re.escape(delimiter)
+
+
+def split_lines(lines: list[str], delimiter: str) -> list[list[str]]:
+    """Cut the lines that are no comments roughly into cells. A quoted cell becomes empty."""
+    bare = (QUOTED_CELL.sub('""', line).strip() for line in lines if not COMMENT.match(line))
+    return [re.split(separator(delimiter), line) for line in bare if line]
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    """Return the commonest number of cells in a row, or of several the largest."""
+    n_rows = Counter(map(len, rows))
+    return max(n_rows, key=lambda width: (n_rows[width], width), default=0)
+
+
+def even_share(rows: list[list[str]]) -> float:
+    """Return the share of rows that have the usual width. The first may lack a cell, as in R."""
+    width = usual_width(rows)
+    if width < 2:
+        return 0
+    is_short_header = len(rows[0]) == width - 1
+    return (sum(len(row) == width for row in rows) + is_short_header) / len(rows)
+
+
+def best_gap(lines: list[str]) -> str:
+    """Return the kind of gap that cuts the lines most evenly."""
+    return max(GAPS, key=lambda gap: even_share(split_lines(lines, gap)))
+
+
+def is_lined_up(lines: list[str], gap: str, rival: str | None) -> bool:
+    """Whether gaps separate the columns, rather than the delimiter ``rival``."""
+    rows = split_lines(lines, gap)
+    if even_share(rows) < MOST_LINES or len(rows[0]) == 1:
+        return False
+    is_padded = sum(ANY_GAP * 2 in line.strip() for line in lines) > len(lines) / 2
+    if rival is None:
+        return is_padded or _are_cells(rows)
+    rival_rows = split_lines(lines, rival)
+    if even_share(rows) < even_share(rival_rows):
+        return False
+    if any(cell.startswith(rival) or cell.endswith(rival) for row in rows for cell in row):
+        return False
+    if is_padded and usual_width(rows) > usual_width(rival_rows):
+        return True
+    if even_share(rows) < 1:
+        return False
+    if rival != "\t":
+        return len(rival_rows[0]) == 1  # what the header lacks is a part of cells, as in 1,5
+    joins_numbers = n_numbers(rows[-1]) >= n_numbers(rival_rows[-1]) + 2
+    return joins_numbers or even_share(rival_rows) < 1
+
+
+def n_numbers(cells: list[str]) -> int:
+    """Return how many cells look like numbers."""
+    return sum(map(looks_numeric, cells))
+
+
+def _are_cells(rows: list[list[str]]) -> bool:
+    """Whether words with single spaces between them are a table, and not names or phrases."""
+    last = rows[-1]
+    if ":" in last[-1] and n_numbers(last) == len(last) == 2:  # a date and its time
+        return False
+    return len(last) > 2 or '""' in last or n_numbers(last) > 0

@@ -1,4 +1,4 @@
-"""JSON with a record on each line, or with one list of records."""
+"""Reads JSON with a record on each line, or with one list of records."""
 
 import json
 import re
@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from heldout.errors import InputError, count
+from heldout.tables.content import check_shape
 from heldout.tables.grid import Grid, grid_from_values
-from heldout.tables.limits import check_shape
-from heldout.tables.log import ReadLog
+from heldout.tables.table import ReadLog
 
 ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -16,7 +16,7 @@ SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 def read_json(text: str, log: ReadLog) -> tuple[list[str], Grid]:
     """Return the names and the columns. A record inside another gives ``outer.inner``."""
-    records = _parse_list(text) if text.lstrip().startswith("[") else _parse_lines(text)
+    records = _records(text)
     for row, record in records.items():
         if not isinstance(record, dict):
             raise InputError(f'Row {row:,} is not a record such as {{"age": 40}}.')
@@ -30,27 +30,22 @@ def read_json(text: str, log: ReadLog) -> tuple[list[str], Grid]:
     return names, grid_from_values(columns, rows=records.keys())
 
 
-def _parse_list(text: str) -> dict[int, Any]:
-    """Return the items of a list by their numbers, from 1."""
-    try:
-        return dict(enumerate(json.loads(text), 1))
-    except json.JSONDecodeError as error:
-        raise _syntax_error(error.lineno) from None
-    except (ValueError, RecursionError):  # a number or a nesting beyond Python's limits
-        raise _syntax_error(1) from None
-
-
-def _parse_lines(text: str) -> dict[int, Any]:
-    """Return the value on each line that is not blank, by the number of the line."""
+def _records(text: str) -> dict[int, Any]:
+    """Return the items of a list by their numbers, or the value of each line by its number."""
+    if text.lstrip().startswith("["):
+        return dict(enumerate(_parse(text, 1), 1))
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    values = {}
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                values[number] = json.loads(line)
-            except (ValueError, RecursionError):
-                raise _syntax_error(number) from None
-    return values
+    return {number: _parse(line, number) for number, line in enumerate(lines, 1) if line.strip()}
+
+
+def _parse(text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:  # or a number or nesting beyond Python's limits
+        line = first_line + getattr(error, "lineno", 1) - 1
+        raise InputError(
+            f"Line {line:,} is not a whole JSON record. Write one record per line."
+        ) from None
 
 
 def _replace_half_characters(records: dict[int, dict[str, Any]], log: ReadLog) -> None:
@@ -69,10 +64,6 @@ def _replace_half_characters(records: dict[int, dict[str, Any]], log: ReadLog) -
             f'Read half a character, as of an emoji that was cut, as "\ufffd" in '
             f"{count(len(changed), 'row')} (the first is row {changed[0]:,})."
         )
-
-
-def _syntax_error(line: int) -> InputError:
-    return InputError(f"Line {line:,} is not a whole JSON record. Write one record per line.")
 
 
 def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

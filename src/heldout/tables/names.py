@@ -1,11 +1,10 @@
-"""Column names: as a file has them, and as a user types them."""
+"""Matches the names that a user types to those that a file has, however they are spelled."""
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-from heldout.errors import InputError, quote, quoted, series, unknown
-from heldout.tables.log import ReadLog
+from heldout.errors import InputError, quote, quoted, unknown
 
 INVISIBLE = str.maketrans({"\0": "", "\ufeff": "", "\u200b": "", "\xa0": " ", "\u202f": " "})
 
@@ -17,30 +16,6 @@ def tidy(text: str) -> str:
     """
     text = unicodedata.normalize("NFC", text).translate(INVISIBLE).replace("\r\n", "\n").strip()
     return text[1:] if re.match(r"'+[=+@-].", text, re.DOTALL) else text
-
-
-def column_names(header: Sequence[str], log: ReadLog) -> list[str]:
-    """Return a distinct name for each cell of the header, as pandas would give them."""
-    names = [" ".join(tidy(cell).splitlines()) or f"Unnamed: {j}" for j, cell in enumerate(header)]
-    taken = set(names)
-    seen = set()
-    original_of = {}
-    for j, name in enumerate(names):
-        if name in seen:
-            number = 1
-            while f"{name}.{number}" in taken:
-                number += 1
-            names[j] = f"{name}.{number}"
-            taken.add(names[j])
-            original_of[names[j]] = name
-        seen.add(name)
-    if original_of:
-        repeated = dict.fromkeys(map(quote, original_of.values()))
-        log.notes.append(
-            f"More than one column is named {series(repeated)}; read the later ones as "
-            f"{quoted(original_of)}."
-        )
-    return names
 
 
 def matching(name: str, names: Collection[str]) -> str | None:

@@ -1,33 +1,199 @@
-"""Numbers as people write them: with either decimal mark, thousands marks, and units."""
+"""Reads text as numbers: with either decimal mark, thousands marks, a unit or a currency.
 
-from collections.abc import Collection
-from enum import StrEnum
+Codes, such as 007 or 250.00, are told from the numbers that they look like.
+"""
+
 from string import digits
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.tables.money import CURRENCY, may_be_money, scale_factors, split_money
-from heldout.tables.raw_bytes import may_hold
+from heldout.errors import InputError, quote, quoted
+from heldout.tables.dates import as_durations
+from heldout.tables.reading import DecimalMark, Notation, notation_of_unit, unit_of
+from heldout.tables.text_column import MAX_CODES, TextColumn, any_match, may_hold
 
-
-class DecimalMark(StrEnum):
-    """What separates the whole part of a number from its fraction."""
-
-    POINT = "."
-    COMMA = ","
-    UNCLEAR = "?"
-    """It could be either, as in 1,234."""
-
+LEADING_ZERO = r"^0\d+(\.\d+)?$"
+DIAGNOSIS_CODE = r"^\d{3}(\.\d\d?)?$"
+CODE_SAMPLE_CELLS = 2_000
 
 SAMPLE_CELLS = 200
 THOUSANDS_MARKS = {DecimalMark.POINT: "[, ']", DecimalMark.COMMA: "[. ']"}
+CURRENCY_CODES = (
+    "USD|EUR|GBP|JPY|CNY|RMB|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|RUB|UAH|TRY|"
+    "BRL|MXN|ARS|CLP|COP|PEN|ZAR|NGN|KES|EGP|MAD|AED|SAR|QAR|ILS|PKR|BDT|LKR|HKD|SGD|TWD|KRW|THB|"
+    "MYR|IDR|PHP|VND|KWD|BHD|OMR|JOD|IQD|IRR|TND|DZD|GHS|TZS|UGX|ETB|XOF|XAF|KZT|BYN|RSD|HRK|NPR|"
+    "UYU|DOP|GTQ|JMD|CNH"
+)
+CURRENCY = (
+    rf"U\$S|(?:[A-Z]{{1,3}} ?)?\p{{Sc}}(?: ?(?:{CURRENCY_CODES}|US|CA))?|{CURRENCY_CODES}"
+    r"|(?:Rs|Rp|RM|[Kk]r|S?Fr|K[Ss]h|S/|руб|грн|лв)\.?|zł|Kč|Ft|lei|円|元|원"
+)
 NUMBER_WITH_UNIT = (
     r"^(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<number>[-+]?[\d.,' ]*\d) ?"
     r"(?P<after>[%$€£¥°\pL][\pL/²³23]{0,7})?$"
 )
 TEXT_AROUND_NUMBER = rf"^[-+(]?(?:{CURRENCY})[-+( ]*|^[^\d.,]{{1,2}}|[^\d]{{1,9}}$"
+
+SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+MONEY = (
+    rf"^(?P<open>[-+(]? ?)(?P<before>{CURRENCY}|R|) *(?P<sign>[-+(]? ?)"
+    r"(?P<number>[\d.,' ]*\d|-)(?:[.,]--?)? ?(?P<scale>(?i:k|m[mn]?|bn?)?)"
+    rf"(?P<close>\)?) ?(?P<after>{CURRENCY}|)(?P<end>[-)]?)$"
+)
+LIKE_MONEY = (
+    rf"(?:{CURRENCY})[-+( ]*\d|\d[-,.) ]*(?:{CURRENCY})|^R \d|^R\d+[, ]\d{{3}}\b"
+    r"|^\(\d.*\)$|\d[.,]\d\d-$"
+)
+_SPELLED_ALIKE = {"−": "-", "–": "-", "’": "'"}
+
+
+def as_numbers(column: TextColumn, declared: bool) -> np.ndarray | None:
+    mark = DecimalMark.POINT if column.mark is DecimalMark.UNCLEAR else column.mark
+    numbers = parse_plain_numbers(column.cells, mark)
+    if numbers is None:
+        if (durations := as_durations(column, declared)) is not None:
+            return durations
+        numbers = _as_formatted_numbers(column, mark, declared)
+    if numbers is None:
+        return None
+    whole = not (np.floor(numbers) < numbers).any()
+    if not declared and (
+        are_whole_codes(column, numbers) if whole else are_dotted_codes(column, numbers)
+    ):
+        column.log.columns[column.name] = Notation.CODES.value
+        return None
+    if column.mark is DecimalMark.UNCLEAR:
+        raise _unclear_mark_error(column)
+    if column.mark is DecimalMark.COMMA:
+        column.log.columns.setdefault(column.name, Notation.DECIMAL_COMMA.value)
+    if whole and (np.abs(numbers) < 2**63).all():
+        return _as_integers(column, numbers)
+    return numbers
+
+
+def _as_formatted_numbers(
+    column: TextColumn, mark: DecimalMark, declared: bool
+) -> np.ndarray | None:
+    """Parse numbers that have thousands marks or a unit, or other spellings of missing."""
+    present = column.counts > 0
+    numbers = parse_numbers(column.distinct, mark)
+    if not (np.isnan(numbers) & present).any():
+        return column.by_row(numbers, np.nan) if declared or present.any() else None
+
+    trained_unit = unit_of(column.options.training.written.get(column.name))
+    amounts, units = parse_money(column.distinct, mark, trained_unit)
+    n_amounts = np.count_nonzero(~np.isnan(amounts))
+    is_money = n_amounts > max(np.count_nonzero(~np.isnan(numbers)), present.sum() / 2)
+    if is_money and not units and column.matches(r"[.,]|^\d+$").any():
+        numbers = amounts  # negative as accountants write it, with no currency
+        if not np.isnan(amounts[present]).any():
+            return column.by_row(numbers, np.nan)
+    elif not is_money:
+        amounts, units = parse_with_units(column.distinct, mark)
+        n_amounts = np.count_nonzero(~np.isnan(amounts))
+    all_parsed = not np.isnan(amounts[present]).any()
+    has_several_units = len(units) > 1 and all(units) and (is_money or len(units) <= 3)
+    n_bare = np.count_nonzero(np.abs(numbers) > 0)
+    is_quantity = n_amounts > min(MAX_CODES, max(1, column.counts.sum() / 2))
+    if (declared or is_money or is_quantity) and len(units) == 1 and units[0]:
+        numbers = amounts
+        if all_parsed:
+            comma = column.mark is DecimalMark.COMMA
+            column.log.columns[column.name] = notation_of_unit(units[0], decimal_comma=comma)
+            column.log.notes.append(
+                f"Read {quote(column.name)} as numbers, without the unit {quote(units[0])}."
+            )
+            return column.by_row(numbers, np.nan)
+    elif all_parsed and n_amounts > MAX_CODES and has_several_units:
+        raise column.problem(
+            f"Column {quote(column.name)} mixes the units {quoted(units)}.",
+            "Use one." if declared else f"Use one, or pass {column.type_flag('category')}.",
+        )
+    elif all_parsed and len(units) == 2 and 0 < n_bare < n_amounts / 10 and "" in units:
+        row, text = column.first_cell(np.abs(numbers) > 0)
+        raise column.problem(
+            f"Column {quote(column.name)} is in {max(units)}, but row {row} holds {quote(text)}.",
+            "Give it its unit."
+            if declared
+            else f"Give it its unit, or pass {column.type_flag('category')}.",
+        )
+    has_codes = not declared and column.matches(LEADING_ZERO).any()
+    if not has_codes:
+        column.check_unparsed("number", ~np.isnan(numbers), declared)
+    return None
+
+
+def _as_integers(column: TextColumn, numbers: np.ndarray) -> np.ndarray:
+    """Convert whole numbers; from their text, if a float cannot hold all their digits."""
+    too_long = np.abs(numbers).max(initial=0) >= 2**53
+    if too_long and not pc.ascii_is_decimal(column.cells).false_count:
+        return np.asarray(pc.cast(column.cells, pa.int64()))
+    return numbers.astype(np.int64)
+
+
+def _unclear_mark_error(column: TextColumn) -> InputError:
+    position = pc.index(pc.match_substring_regex(column.cells, "[.,]"), True).as_py()
+    return column.problem(
+        f"In column {quote(column.name)}, the mark in {quote(column.cells[position].as_py())} "
+        f"(row {column.rows[position]}) could be for decimals or for thousands.",
+        'Pass --decimal "," or --decimal "." (decimal=).',
+    )
+
+
+def are_whole_codes(column: TextColumn, numbers: np.ndarray) -> bool:
+    """Whether these whole numbers would lose leading zeros, or digits at the end."""
+    only_digits = pc.ascii_is_decimal(column.cells)
+    leading_zero = pc.and_(
+        pc.starts_with(column.cells, "0"), pc.greater(pc.binary_length(column.cells), 1)
+    )
+    if pc.and_(leading_zero, only_digits).true_count:
+        return True
+    if only_digits.false_count:
+        return False
+    limit = 2**53 if column.cells.null_count else 2**63  # a missing cell needs a float column
+    return bool(np.nanmax(numbers, initial=0) >= limit)
+
+
+def are_dotted_codes(column: TextColumn, numbers: np.ndarray) -> bool:
+    """Whether these fractions are codes: 007.1 would lose zeros, or 250.0 and 250.00 merge."""
+    if column.mark is DecimalMark.COMMA:
+        return False
+    padded = column.cells.filter(pc.and_(pc.starts_with(column.cells, "0"), numbers >= 1))
+    if len(padded) and any_match(padded, LEADING_ZERO):
+        example = f"such as {quote(padded[0].as_py())}"
+    elif alike := _equal_as_numbers(column, numbers):
+        example = f"since it has both {quoted(alike)}"
+        if pc.match_substring_regex(column.cells, DIAGNOSIS_CODE).false_count:
+            column.log.notes.append(
+                f"Read {quote(column.name)} as numbers, so {quoted(alike)} are the same."
+            )
+            return False
+    else:
+        return False
+    advice = f"pass {column.type_flag('number')}"
+    if column.options.of_frame:
+        advice = "convert it with pandas.to_numeric"
+    column.log.notes.append(
+        f"Read {quote(column.name)} as codes, {example}. If it is a quantity, {advice}."
+    )
+    return True
+
+
+def _equal_as_numbers(column: TextColumn, numbers: np.ndarray) -> list[str]:
+    """Return two spellings of one fraction, if the first rows have few values and hold such."""
+    sample = numbers[:CODE_SAMPLE_CELLS]
+    if len(pd.unique(sample)) > max(MAX_CODES, len(sample) / 2):
+        return []
+    spelling_of: dict[float, str] = {}
+    for text in column.cells[:CODE_SAMPLE_CELLS].drop_null().unique().to_pylist():
+        whole, _, fraction = text.partition(".")
+        is_plain = whole.isdecimal() and fraction.isdecimal()
+        if is_plain and spelling_of.setdefault(float(text), text) != text:
+            return [spelling_of[float(text)], text]
+    return []
 
 
 def _number_pattern(mark: DecimalMark) -> str:
@@ -67,14 +233,6 @@ def _parsable_with_each_mark(cells: pa.Array) -> tuple[pa.BooleanArray, pa.Boole
     )
 
 
-def mark_of_file(marks: Collection[DecimalMark | None], default: DecimalMark) -> DecimalMark:
-    """Return the mark that a file's columns agree on, or the default if none of them shows one."""
-    shown = [mark for mark in (DecimalMark.POINT, DecimalMark.COMMA) if mark in marks]
-    if not shown:
-        return default
-    return shown[0] if len(shown) == 1 else DecimalMark.UNCLEAR
-
-
 def parse_plain_numbers(cells: pa.Array, mark: DecimalMark) -> np.ndarray | None:
     """Parse a column the quick way. Returns None if it has thousands marks or any other text."""
     if mark is DecimalMark.COMMA:
@@ -104,12 +262,13 @@ def parse_money(
 
     ``unit`` is that of training. Where it is ``$K``, ``$5K`` is 5, and otherwise 5,000.
     """
-    if not may_be_money(values[:1000]) and not may_be_money(values[-1000:]):
+    if not any_match(values[:1000], LIKE_MONEY) and not any_match(values[-1000:], LIKE_MONEY):
         return np.full(len(values), np.nan), []
     digits, signs, scales, currencies = split_money(values)
     amounts = signs * parse_numbers(digits, mark)
     has_currency = np.asarray(pc.not_equal(currencies, "").fill_null(False))
-    factors = scale_factors(scales)
+    which = pc.index_in(pc.utf8_lower(scales), pa.array(SCALES, scales.type)).fill_null(-1)
+    factors = np.array([*SCALES.values(), 1])[np.asarray(which)]
     amounts = np.where(has_currency | (factors == 1), amounts, np.nan)
     with_scales = pc.binary_join_element_wise(currencies, scales, pa.scalar("", values.type))
     units = with_scales.filter(has_currency & ~np.isnan(amounts)).unique().to_pylist()
@@ -125,15 +284,35 @@ def parse_with_units(values: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, l
     Zero needs no unit.
     """
     # The pattern takes milliseconds to compile, which most columns of categories can be spared.
-    if not pc.match_substring_regex(values, r"\d").true_count:
+    if not any_match(values, r"\d"):
         return np.full(len(values), np.nan), []
     parts = pc.extract_regex(values, NUMBER_WITH_UNIT)
-
-    def joined(first: str, second: str) -> pa.Array:
-        texts = pc.struct_field(parts, first), pc.struct_field(parts, second)
-        return pc.binary_join_element_wise(*texts, pa.scalar("", values.type))
-
-    numbers = parse_numbers(joined("sign", "number"), mark)
-    units = joined("before", "after")
+    numbers = parse_numbers(_joined(parts, "sign", "number", trim=False), mark)
+    units = _joined(parts, "before", "after")
     is_bare_zero = (numbers == 0) & np.asarray(pc.equal(units, "").fill_null(False))
     return numbers, units.filter(~np.isnan(numbers) & ~is_bare_zero).unique().to_pylist()
+
+
+def split_money(values: pa.Array) -> tuple[pa.Array, np.ndarray, pa.Array, pa.Array]:
+    """Return each value's digits, sign, scale and currency; null or NaN if it is no amount.
+
+    Brackets or a minus at the end make it negative, and a currency with only a dash is zero.
+    """
+    for character, plain in _SPELLED_ALIKE.items():
+        values = pc.replace_substring(values, character, plain)
+    parts = pc.extract_regex(values, MONEY)
+    marks = _joined(parts, "open", "sign", "close", "end")
+    which = pc.index_in(marks, pa.array(["", "+", "-", "()"], values.type)).fill_null(-1)
+    signs = np.array([1, 1, -1, -1, np.nan])[np.asarray(which)]
+    currency = _joined(parts, "before", "after")
+    is_dash = pc.and_(pc.equal(_joined(parts, "number"), "-"), pc.not_equal(currency, ""))
+    digits = pc.if_else(is_dash, pa.scalar("0", values.type), _joined(parts, "number"))
+    return digits, signs, _joined(parts, "scale"), currency
+
+
+def _joined(parts: pa.StructArray, *groups: str, trim: bool = True) -> pa.Array:
+    """Return these groups of each match as one text."""
+    texts = [pc.struct_field(parts, group) for group in groups]
+    if trim:
+        texts = list(map(pc.utf8_trim_whitespace, texts))
+    return pc.binary_join_element_wise(*texts, pa.scalar("", texts[0].type))

@@ -1,4 +1,4 @@
-"""What a user may say about how to read a file."""
+"""Holds what a user may say about how to read a file."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace

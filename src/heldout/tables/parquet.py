@@ -1,4 +1,4 @@
-"""Parquet files."""
+"""Reads Parquet files."""
 
 import json
 import uuid
@@ -10,18 +10,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from heldout.errors import InputError, describe, quote
-from heldout.tables.grid import Grid
-from heldout.tables.limits import (
+from heldout.tables.content import (
+    FEWER_ROWS,
     MAX_CELL_BYTES,
     check_growth,
     check_width,
     max_bytes,
     max_unpacked_bytes,
 )
+from heldout.tables.grid import Grid
 
 PANDAS_INDEX = "__index_level_"
 BYTES_PER_NUMBER = 4
-FEWER_ROWS = "Use a sample of its rows."
 
 
 def read_parquet(content: bytes) -> tuple[list[str], Grid]:

@@ -1,34 +1,42 @@
-"""The one reader behind ``read_table`` and every command."""
+"""Reads a file as a typed table: the one reader behind ``read_table`` and every command.
+
+The content tells the format, whose module cuts it into a ``Grid`` of cells. ``layout`` finds the
+table among the cells of text and sheets, and ``column_types`` types the columns of every format.
+"""
 
 import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 
 import pandas as pd
 import pyarrow as pa
 
-from heldout.errors import FILE_ROW, InputError, quote, quoted
+from heldout.errors import FILE_ROW, InputError, flag_value, quote, quoted, series
 from heldout.tables.arff import ARFF_START, read_arff
-from heldout.tables.as_in_training import decode_as_in_training, read_sheet_as_in_training
 from heldout.tables.column_types import typed_columns, verbatim_columns
-from heldout.tables.content import ZIP_START, find_file, read_content
+from heldout.tables.content import FEWER_ROWS, ZIP_START, decode, find_file, read_content
 from heldout.tables.delimited import read_delimited
 from heldout.tables.grid import Grid
 from heldout.tables.json_lines import read_json
 from heldout.tables.layout import find_table
-from heldout.tables.log import ReadLog
-from heldout.tables.names import column_names, find_column, matching, respell
-from heldout.tables.one_column import note_one_column
+from heldout.tables.names import find_column, matching, respell, tidy
 from heldout.tables.options import ReadOptions, as_spellings
 from heldout.tables.parquet import read_parquet
 from heldout.tables.reading import DateOrder, DecimalOption, Reading, attach
-from heldout.tables.sas import SAS_START, read_sas
 from heldout.tables.sentences import DECLARED_TEXT, is_text
-from heldout.tables.spss import SPSS_START, read_spss
-from heldout.tables.stata import STATA_START, read_stata
-from heldout.tables.table import TypedTable
-from heldout.tables.value_labels import with_labels
+from heldout.tables.statistics_packages import (
+    SAS_START,
+    SPSS_START,
+    STATA_START,
+    read_sas,
+    read_spss,
+    read_stata,
+    with_labels,
+)
+from heldout.tables.table import ReadLog, TypedTable
+from heldout.tables.workbook import read_sheet
 
 XLS_START = b"\xd0\xcf\x11\xe0"
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|(.*\n){1,3}\{\s*"[^\t\n]*\}\r?\n')
@@ -38,6 +46,9 @@ STATISTICS_PACKAGES = {
     "SAS": (SAS_START, read_sas),
     "SPSS": (SPSS_START, read_spss),
 }
+
+SAMPLE_CELLS = 50
+WORD_OF_DELIMITER = {" ": "space", "\t": "tab"}
 
 
 def read_table(
@@ -117,9 +128,7 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
     except InputError as error:
         raise InputError(f"Cannot read {quote(path, 200)}. {error}") from error
     except MemoryError:
-        raise InputError(
-            f"Cannot read {quote(path, 200)}. Memory ran out. Use a sample of its rows."
-        ) from None
+        raise InputError(f"Cannot read {quote(path, 200)}. Memory ran out. {FEWER_ROWS}") from None
     names = respell(column_names(header, log), like=options.expected)
     note_one_column(names, grid, options, log)
     kinds = {name: kind for name, kind in options.expected.items() if kind is not None}
@@ -139,6 +148,30 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
     frame = frame.set_axis(index)
     attach(_reading(options, declared, log), frame)
     return TypedTable(frame, log, pd.DataFrame(verbatim, index))
+
+
+def column_names(header: Sequence[str], log: ReadLog) -> list[str]:
+    """Return a distinct name for each cell of the header, as pandas would give them."""
+    names = [" ".join(tidy(cell).splitlines()) or f"Unnamed: {j}" for j, cell in enumerate(header)]
+    taken = set(names)
+    seen = set()
+    original_of = {}
+    for j, name in enumerate(names):
+        if name in seen:
+            number = 1
+            while f"{name}.{number}" in taken:
+                number += 1
+            names[j] = f"{name}.{number}"
+            taken.add(names[j])
+            original_of[names[j]] = name
+        seen.add(name)
+    if original_of:
+        repeated = dict.fromkeys(map(quote, original_of.values()))
+        log.notes.append(
+            f"More than one column is named {series(repeated)}; read the later ones as "
+            f"{quoted(original_of)}."
+        )
+    return names
 
 
 def _reading(options: ReadOptions, types: dict[str, str], log: ReadLog) -> Reading:
@@ -174,7 +207,7 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     """Tell the format from the content, and return the header's cells and the data."""
     if content.startswith((ZIP_START, XLS_START)):
         log.facts["Format"] = "workbook"
-        return find_table(read_sheet_as_in_training(content, options, log), options, log)
+        return find_table(read_sheet(content, options, log), options, log)
     if options.sheet is not None:
         raise InputError("It is not a workbook, so it has no sheets.")
     if content.startswith(b"PAR1\x15") or content.endswith(b"\0PAR1"):
@@ -187,7 +220,7 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     if not content:
         raise InputError("It is empty.")
 
-    text, encoding = decode_as_in_training(content, options)
+    text, encoding = _decode(content, options)
     is_ascii = content.isascii() and len(text) == len(content)
     del content  # frees its memory before the text is parsed
     is_arff, is_json = ARFF_START.match(text), JSON_START.match(text)
@@ -198,3 +231,39 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     if is_json:
         return read_json(text, log)
     return find_table(read_delimited(text, options, log), options, log)
+
+
+def _decode(content: bytes, options: ReadOptions) -> tuple[str, str]:
+    """Decode with the encoding that was given, or else with training's unless it is Unicode."""
+    if not options.encoding and options.training.encoding:
+        with suppress(InputError):
+            text, encoding = decode(content, None)
+            if encoding.lower().startswith("utf"):
+                return text, encoding
+    return decode(content, options.encoding or options.training.encoding)
+
+
+def note_one_column(names: list[str], grid: Grid, options: ReadOptions, log: ReadLog) -> None:
+    """Add a note if there is one column, unless it is all that a model needs."""
+    if len(names) != 1 or (options.expected and options.expected.keys() <= set(names)):
+        return
+    note = f"There is only one column, {quote(names[0])}."
+    if "Delimiter" in log.facts and not options.join_keys:
+        header = [] if options.header == 0 else names
+        lines = grid.columns[0][:SAMPLE_CELLS].to_pylist() + header
+        if delimiter := _likely_delimiter(lines):
+            note += f" If it should be several, pass --delimiter {delimiter} (delimiter=)."
+    log.notes.append(note)
+
+
+def _likely_delimiter(lines: list[str]) -> str | None:
+    """Return the commonest mark that every line has, as it is typed after the flag."""
+    marks = [
+        mark
+        for mark in dict.fromkeys(lines[0] if lines else "")
+        if not mark.isalnum() and mark != '"' and all(mark in line for line in lines)
+    ]
+    if not marks:
+        return None
+    mark = max(marks, key=lambda mark: min(line.count(mark) for line in lines))
+    return WORD_OF_DELIMITER.get(mark) or flag_value(mark)

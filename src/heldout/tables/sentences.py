@@ -1,4 +1,4 @@
-"""Telling a column of sentences from one of categories."""
+"""Tells a column of sentences from one of categories."""
 
 import unicodedata
 

@@ -1,47 +1,85 @@
-"""One sheet of an Excel or OpenDocument workbook."""
+"""Reads one sheet of an Excel or OpenDocument workbook.
 
+calamine holds a sheet as a full rectangle, so one stray cell can make it ask for gigabytes. So the
+outline of each sheet, which says how far it reaches, is read from the XML before any is loaded.
+"""
+
+import functools
 import io
 import math
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+import posixpath
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import IO, Any
+from xml.etree import ElementTree
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import python_calamine as calamine
 
-from heldout.errors import InputError, quote, quoted, unknown
-from heldout.tables.content import UNREADABLE
-from heldout.tables.grid import Grid, grid_from_values
-from heldout.tables.limits import (
+from heldout.errors import InputError, count, quote, quoted, unknown
+from heldout.tables.content import (
     BYTES_PER_CELL,
+    MAX_COLUMNS,
     SMALL_BYTES,
     SMALL_CELLS,
+    UNREADABLE,
+    ZIP_START,
     check_growth,
     check_size,
     is_mostly_empty,
 )
-from heldout.tables.log import ReadLog
-from heldout.tables.merged_cells import fill_merged, flatten_header
+from heldout.tables.grid import Grid, grid_from_values
 from heldout.tables.names import matching
 from heldout.tables.options import ReadOptions
-from heldout.tables.sheet_outline import (
-    MergedRange,
-    Outline,
-    column_letters,
-    is_open_document,
-    sheet_outlines,
-)
+from heldout.tables.table import ReadLog
 
 MAX_COVER_ROWS = 10
 """A sheet with no more rows than this is taken for a cover page."""
 
+MergedRange = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column, from 0, of the first cell and of the last."""
+
+BLOCK_BYTES = 1 << 22
+FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*>(?!</)')
+STYLED_CELL = rb' r="([A-Z]+)\d+"[^>/]* s="(?:%s)"[^>/]*>(?!</)'
+SHARED_TEXT_CELL = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d+)')
+START_OF_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+
+@dataclass
+class Outline:
+    """The rectangle from A1 that holds all of a sheet's values."""
+
+    height: int = 0
+    width: int = 0
+    n_values: int = 0
+    text_bytes: int = 0
+    """The size of the texts that the file stores once, counted for each cell that shows one."""
+    merged: list[MergedRange] = field(default_factory=list)
+    """Only of OpenDocument, whose merged cells calamine does not report."""
+    percent_cells: Counter[int] = field(default_factory=Counter)
+    """How many cells of each column, from 0, show their number as a percentage."""
+
 
 def read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
+    """Read the sheet that was given, or else training's if the workbook has it."""
+    if options.sheet is None and options.training.sheet is not None:
+        with suppress(InputError):
+            return _read_sheet(content, replace(options, sheet=options.training.sheet), log)
+    return _read_sheet(content, options, log)
+
+
+def _read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
     """Read the sheet that the options name or number, or else the first that holds a table."""
     try:
-        outlines = sheet_outlines(content)
-        if is_ods := is_open_document(content):  # all of its sheets are loaded when it is opened
+        outlines, is_ods = sheet_outlines(content)
+        if is_ods:  # all of its sheets are loaded when it is opened
             for name, outline in outlines.items():
                 _check_outline(name, outline, len(content))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -51,7 +89,10 @@ def read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
             name = _find_sheet(str(options.sheet), book.sheet_names)
         outline = outlines.get(name) or _loaded_outline(book, name, len(content))
         _check_outline(name, outline, len(content))
-        rows, merged = _load(book, name, outline, is_ods=is_ods)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+        merged = outline.merged if is_ods else sheet.merged_cell_ranges or []
+        rows = sheet.to_python(skip_empty_area=False)
+        del sheet  # frees its memory before the cells are converted
     except (calamine.CalamineError, ParseError, KeyError, *UNREADABLE) as error:
         raise InputError(
             f"It is not a workbook, or it is damaged or has a password ({error})."
@@ -65,15 +106,6 @@ def read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
         if n > sum(isinstance(row[j], float | int) for row in rows) / 2
     )
     return replace(grid, percentages=frozenset(percentages))
-
-
-def _load(
-    book: calamine.CalamineWorkbook, name: str, outline: Outline, *, is_ods: bool
-) -> tuple[list[list[Any]], list[MergedRange]]:
-    """Return a sheet's rows from A1, and its merged ranges."""
-    sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
-    merged = outline.merged if is_ods else sheet.merged_cell_ranges
-    return sheet.to_python(skip_empty_area=False), merged or []
 
 
 def _loaded_outline(book: calamine.CalamineWorkbook, name: str, file_bytes: int) -> Outline:
@@ -140,3 +172,170 @@ def _find_sheet(sheet: str, names: list[str]) -> str:
     if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1]
     raise unknown("sheet", sheet, names)
+
+
+def fill_merged(rows: list[list[Any]], merged: list[MergedRange], log: ReadLog) -> None:
+    """Copy the value of each merged range to its other cells.
+
+    A row with no value outside the range is left alone. It is a title, a footnote, or the lower
+    part of one tall row.
+    """
+    filled = []
+    for (top, left), (bottom, right) in _with_a_value(rows, merged):
+        for i, row in enumerate(rows[top : bottom + 1], top):
+            if any(value != "" for value in row[:left] + row[right + 1 :]):
+                columns = range(left, min(right + 1, len(row)))
+                filled += [(i, j) for j in columns if row[j] == ""]
+                row[left : columns.stop] = [rows[top][left]] * len(columns)
+    if filled:
+        i, j = filled[0]
+        log.notes.append(
+            f"Filled {count(len(filled), 'merged cell')} with the value shown there, such as "
+            f"{column_letters(j + 1)}{i + 1} with {quote(rows[i][j])}."
+        )
+
+
+def flatten_header(rows: list[list[Any]], merged: list[MergedRange]) -> list[MergedRange]:
+    """Put all the names of a header of two levels in its lower row, and return the other ranges.
+
+    Such a header is the first row with several values, if some of them span columns, as the
+    headings of groups, and some are words that span rows, as the names of columns in no group.
+    """
+    first = next((i for i, row in enumerate(rows) if len(row) - row.count("") > 1), None)
+    in_first = [(start, end) for start, end in _with_a_value(rows, merged) if start[0] == first]
+    tall = [(start, end) for start, end in in_first if start[1] == end[1] and end[0] < len(rows)]
+    if not 0 < len(tall) < len(in_first):
+        return merged
+    if not all(isinstance(rows[top][left], str) for (top, left), _ in tall):
+        return merged
+    for (top, column), (bottom, _) in tall:
+        rows[bottom][column], rows[top][column] = rows[top][column], ""
+    return [cells for cells in merged if cells not in in_first]
+
+
+def _with_a_value(rows: list[list[Any]], merged: list[MergedRange]) -> list[MergedRange]:
+    """Return the ranges that are not empty, from the top down."""
+    return [
+        ((top, left), end)
+        for (top, left), end in sorted(merged)
+        if top < len(rows) and left < len(rows[top]) and rows[top][left] != ""
+    ]
+
+
+def sheet_outlines(content: bytes) -> tuple[dict[str, Outline], bool]:
+    """Return each sheet's outline by name (none for .xls and .xlsb), and whether it is .ods."""
+    if not content.startswith(ZIP_START):
+        return {}, False
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if "content.xml" in archive.namelist():
+        return _ods_outlines(archive.open("content.xml")), True
+    return _xlsx_outlines(archive) if "xl/workbook.xml" in archive.namelist() else {}, False
+
+
+def column_letters(number: int) -> str:
+    """Return the name of the column with this number from 1: A to Z, then AA."""
+    before, last = divmod(number - 1, 26)
+    return (column_letters(before) if before else "") + chr(ord("A") + last)
+
+
+def _xlsx_outlines(archive: zipfile.ZipFile) -> dict[str, Outline]:
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    path_of = {
+        link.get("Id"): posixpath.join("xl", link.get("Target", "")).lstrip("/") for link in links
+    }
+    text_sizes = []
+    if "xl/sharedStrings.xml" in archive.namelist():
+        _, *texts = START_OF_SHARED_TEXT.split(archive.read("xl/sharedStrings.xml"))
+        text_sizes = list(map(len, texts))
+    outlines, percent_styles = {}, _percent_styles(archive)
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
+        if path_of.get(link) in archive.namelist():
+            xml = archive.open(path_of[link])
+            outlines[sheet.get("name", "")] = _xlsx_outline(xml, text_sizes, percent_styles)
+    return outlines
+
+
+def _percent_styles(archive: zipfile.ZipFile) -> list[bytes]:
+    """Return the numbers of the cell styles that show a percentage."""
+    if "xl/styles.xml" not in archive.namelist():
+        return []
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    formats = {"9", "10"}  # the built-in 0% and 0.00%
+    for custom in styles.iterfind("{*}numFmts/*"):
+        if "%" in re.sub(r'"[^"]*"|[\\_*].', "", custom.get("formatCode", "")):
+            formats.add(custom.get("numFmtId", ""))
+    of_cells = enumerate(styles.iterfind("{*}cellXfs/*"))
+    return [b"%d" % number for number, style in of_cells if style.get("numFmtId") in formats]
+
+
+def _xlsx_outline(xml: IO[bytes], text_sizes: list[int], percent_styles: list[bytes]) -> Outline:
+    """Search a sheet's XML as bytes, which takes a small part of the time that parsing it would."""
+    outline = Outline()
+    for block in _blocks(xml):
+        if cells := FILLED_CELL.findall(block):
+            columns, rows = zip(*cells, strict=True)
+            outline.n_values += len(cells)
+            outline.height = max(outline.height, *map(int, set(rows)))
+            outline.width = max(outline.width, *map(_column_number, set(columns)))
+        if percent_styles:
+            styled = re.findall(STYLED_CELL % b"|".join(percent_styles), block)
+            outline.percent_cells.update(_column_number(letters) - 1 for letters in styled)
+        shown = map(int, SHARED_TEXT_CELL.findall(block))
+        outline.text_bytes += sum(text_sizes[k] for k in shown if k < len(text_sizes))
+    return outline
+
+
+def _blocks(xml: IO[bytes]) -> Iterator[bytes]:
+    """Yield the XML in blocks that end with a row, so that no cell is cut in two."""
+    rest = b""
+    while block := xml.read(BLOCK_BYTES):
+        rows, end, after = block.rpartition(b"row>")
+        if end:
+            yield rest + rows + end
+            rest = b""
+        rest += after
+    yield rest
+
+
+def _column_number(letters: bytes) -> int:
+    return functools.reduce(lambda number, letter: 26 * number + letter - ord("@"), letters, 0)
+
+
+def _ods_outlines(xml: IO[bytes]) -> dict[str, Outline]:
+    outlines = {}
+    outline, row = Outline(), 0
+    for _, element in ElementTree.iterparse(xml):
+        if element.tag == f"{ODS_TABLE}table-row":
+            n_rows = _ods_count(element, "rows-repeated")
+            _add_ods_row(outline, element, row, n_rows)
+            row += n_rows
+            element.clear()
+        elif element.tag == f"{ODS_TABLE}table":
+            outlines[element.get(f"{ODS_TABLE}name", "")] = outline
+            outline, row = Outline(), 0
+    return outlines
+
+
+def _add_ods_row(outline: Outline, cells: ElementTree.Element, row: int, n_rows: int) -> None:
+    column = 0
+    for cell in cells:
+        n_columns = _ods_count(cell, "columns-repeated")
+        if any(key.endswith("}value-type") for key in cell.attrib):
+            outline.height = row + n_rows
+            outline.width = max(outline.width, column + n_columns)
+            outline.n_values += 1
+            outline.text_bytes += n_rows * n_columns * sum(map(len, cell.itertext()))
+            if "percentage" in cell.attrib.values():
+                outline.percent_cells.update(
+                    dict.fromkeys(range(column, column + min(n_columns, MAX_COLUMNS)), n_rows)
+                )
+            last_row = row + _ods_count(cell, "rows-spanned") - 1
+            last_column = column + _ods_count(cell, "columns-spanned") - 1
+            if (last_row, last_column) != (row, column):
+                outline.merged.append(((row, column), (last_row, last_column)))
+        column += n_columns
+
+
+def _ods_count(element: ElementTree.Element, what: str) -> int:
+    return int(element.get(f"{ODS_TABLE}number-{what}", 1))

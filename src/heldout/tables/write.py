@@ -1,4 +1,4 @@
-"""CSV for people to open, in which no text can act as a formula."""
+"""Writes CSV for people to open, in which no text can act as a formula."""
 
 import re
 from typing import Any

@@ -1,11 +1,12 @@
-"""Time zones. A time is what a clock shows, and that clock's offset from UTC if it has one.
+"""Converts times between zones. A time is what a clock shows, and its offset from UTC, if any.
 
 A zone is named as in the IANA database, or by a fixed offset such as ``+10:00``.
 """
 
 import contextlib
 import datetime
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -39,6 +40,9 @@ DAYLIGHT_SAVING_ZONES = (
     "Africa/Cairo",
 )
 """One zone for each of the common rules by which offsets change."""
+
+FIRST_YEAR, LAST_YEAR = "1900", "2100"
+SECONDS_A_DAY = 86_400
 
 
 def zone_named(name: str) -> datetime.tzinfo | None:
@@ -93,7 +97,8 @@ def column_of(times: np.ndarray) -> Any:
     if not len(offsets):
         return times["clock"].copy()
     in_utc = times["clock"] - times["offset"]
-    for zone in _candidate_zones(offsets):
+    changing = DAYLIGHT_SAVING_ZONES if len(offsets) == 2 else ()
+    for zone in [_offset_name(offsets[0])] if len(offsets) == 1 else changing:
         is_possible = np.array_equal(clocks_in(in_utc[:100], zone), times["clock"][:100], True)
         if is_possible and np.array_equal(clocks_in(in_utc, zone), times["clock"], True):
             return in_zone(in_utc, zone).array
@@ -136,13 +141,40 @@ def _distinct_offsets(times: np.ndarray) -> np.ndarray:
     return np.sort(pd.unique(offsets[~np.isnat(offsets)]))
 
 
-def _candidate_zones(offsets: np.ndarray) -> Iterator[str]:
-    if len(offsets) == 1:
-        yield _offset_name(offsets[0])
-    elif len(offsets) == 2:
-        yield from DAYLIGHT_SAVING_ZONES
-
-
 def _offset_name(offset: np.timedelta64) -> str:
     midnight = datetime.time(tzinfo=datetime.timezone(pd.Timedelta(offset).to_pytimedelta()))
     return midnight.isoformat().removeprefix("00:00:00")
+
+
+@dataclass(frozen=True, eq=False)
+class ZoneChanges:
+    """All in seconds."""
+
+    instants: np.ndarray
+    """Since 1970 in UTC, ascending."""
+    offsets: np.ndarray
+    """From UTC: before the first change, and then after each."""
+
+    @property
+    def clocks(self) -> np.ndarray:
+        """What the clock shows as it reaches each change. Of a repeated hour, the first counts."""
+        return self.instants + self.offsets[:-1]
+
+
+@cache
+def zone_changes(zone: str) -> ZoneChanges:
+    """Find the days on which the offset changes, and then the second by bisection."""
+
+    def offsets_at(seconds: np.ndarray) -> np.ndarray:
+        clocks = clocks_in(seconds.astype("datetime64[s]").astype("datetime64[us]"), zone)
+        return clocks.astype("datetime64[s]").astype(np.int64) - seconds
+
+    days = np.arange(FIRST_YEAR, LAST_YEAR, dtype="datetime64[D]").astype(np.int64) * SECONDS_A_DAY
+    offsets = offsets_at(days)
+    changes = np.flatnonzero(np.diff(offsets))
+    before, after = days[changes], days[changes + 1]
+    while (after - before > 1).any():
+        middle = (before + after) // 2
+        is_before = offsets_at(middle) == offsets[changes]
+        before, after = np.where(is_before, middle, before), np.where(is_before, after, middle)
+    return ZoneChanges(after, offsets[np.append(0, changes + 1)])
