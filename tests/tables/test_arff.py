@@ -86,6 +86,15 @@ def test_strings_keep_their_quotes_commas_and_percent_signs(read):
     assert table.a.fillna("-").tolist() == ["it's 5%, or so", "two\nlines", "-", "-"]
 
 
+@pytest.mark.parametrize("row", ["{}", "{{0 {}}}"], ids=["dense", "sparse"])
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [(r"'a\tb'", "a\tb"), (r"'\101\u00e9'", "Aé"), (r"'C:\\d'", "C:\\d"), ("'{1 a,}'", "{1 a,}")],
+)
+def test_escapes_and_braces_in_quotes(read, row, written, meant):
+    assert read(one_column("string", row.format(written))).a.tolist() == [meant]
+
+
 def test_a_declared_level_is_never_taken_for_missing(read):
     assert read(one_column("{NA,EU,'?'}", "NA", "'?'", "EU")).a.tolist() == ["NA", "?", "EU"]
 
@@ -129,12 +138,15 @@ def test_a_nominal_attribute_gives_its_numbers_if_asked(read):
         (CLEAN + "1,2\n", 'Row 11 does not fit the 3 attributes: "1,2"'),
         (CLEAN + "{3 1}\n", "Row 11 does not fit"),
         (CLEAN + "1,2,'open\n", "Row 11 does not fit"),
+        (CLEAN + "{0 1 1 2}\n", "Row 11 does not fit"),
+        (CLEAN + "{0 1, 1 2\n", "Row 11 does not fit"),
+        (CLEAN + "1,2,'C:\\data'\n", "Row 11 does not fit"),
         (CLEAN.replace("numeric", "float"), "Line 4 is .* not an attribute"),
         (CLEAN.replace("{3,1,2}", "{}"), "Line 5 is .* not an attribute"),
         (CLEAN.replace("numeric", "relational"), '"blood pressure" is relational'),
         (HEADER.replace("@data", ""), "no line @data"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_fault_is_named(read, text, message):
     with pytest.raises(h.InputError, match=message):

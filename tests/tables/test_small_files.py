@@ -3,9 +3,7 @@
 import gzip
 import subprocess
 import sys
-from types import SimpleNamespace
 
-import proclimits
 import pytest
 import small_files
 
@@ -72,7 +70,10 @@ def test_the_limit_is_a_quarter_of_what_ulimit_leaves(ulimit, tmp_path):
 
 
 def test_the_limit_is_a_quarter_of_what_a_container_allows(tmp_path, monkeypatch):
-    monkeypatch.setattr(proclimits, "get_memory_budget", lambda: SimpleNamespace(limit=8_000_000))
+    (tmp_path / "unlimited").write_text("max\n")
+    (tmp_path / "limited").write_text("8000000\n")
+    files = [tmp_path / name for name in ("absent", "unlimited", "limited")]
+    monkeypatch.setattr(content, "_CONTAINER_LIMITS", files)
     (tmp_path / "t.gz").write_bytes(gzip.compress(small_files.TEN_MB))
     with pytest.raises(h.InputError, match="It holds more than 2 MB"):
         h.read_table(tmp_path / "t.gz")

@@ -154,6 +154,32 @@ def test_names_may_be_numbers_and_a_table_may_have_one_column(read):
     assert read('  a   b\n  1  "x y"\n 10   z\n', delimiter=" ").b.tolist() == ["x y", "z"]
 
 
+@pytest.mark.parametrize(
+    ("text", "first_row"),
+    [
+        ("1,5;2,5\n3,5;4,25\n", [1.5, 2.5]),
+        ("1,a|b,3\n2,c|d,4\n", [1, "a|b", 3]),
+        ("Lee, Al\t1\nRoe, Jo\t2\n", ["Lee, Al", 1]),
+        ('"a;b;c",1\n"d;e;f",2\n', ["a;b;c", 1]),
+        ("'a, b',1\n'c, d',2\n", ["a, b", 1]),
+        (f"'a, b','{'c' * 2_000}',1\n" * 2, ["a, b", "c" * 2_000, 1]),
+        ("'hi',1\n'90s,2\nfive,3\n", ["'hi'", 1]),
+    ],
+    ids=range(7),
+)
+def test_the_delimiter_and_quote_are_told_from_marks_in_cells(read, text, first_row):
+    assert read(text, header=0).iloc[0].tolist() == first_row
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("words", [["5€", "20°C", "µg/m³"], ["é"], ["Åsa", "Ærø"], ["it’s", "…"]])
+@pytest.mark.parametrize("n_plain", [0, 2_000])
+def test_a_few_signs_beyond_ascii_are_read_rightly(read, encoding, words, n_plain):
+    cells = ["plain"] * n_plain + words
+    text = "name,x\n" + "".join(f"{cell},1.5\n" for cell in cells)
+    assert read(text.encode(encoding)).name.tolist() == cells
+
+
 def test_times_with_offsets_keep_them(read):
     frame = read("t,y\n2024-03-01T01:30:00.25+02:00,a\n1 Mar 2024 1:30 PM,b\n")
     assert list(map(str, frame.t)) == ["2024-03-01 01:30:00.250000+02:00", "2024-03-01 13:30:00"]

@@ -22,31 +22,31 @@ from heldout.tables.statistics_packages import categories, without
 from heldout.tables.table import ReadLog
 
 ARFF_START = re.compile(r"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)
-QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-COMMENT = re.compile(rf"({QUOTED})|%.*")
-SEPARATOR = re.compile(rf"({QUOTED})|\s*,\s*|\s+")
-VALUE = rf"""{QUOTED}|[^,\s"'{{}}]++"""
-DENSE_ROW = re.compile(rf"(?:,\s*+(?:{VALUE})?\s*+)++")
-DENSE_CELL = re.compile(rf",\s*({VALUE}|)")
-SPARSE_CELL = re.compile(rf"(\d+)\s+({VALUE})")
-SPARSE_ROW = re.compile(rf"\{{\s*(?:{SPARSE_CELL.pattern}\s*(?:,\s*(?=\d)|(?=\}})))*\}}")
-NOT_PLAIN = re.compile(r"""["'{}\s]""")
-ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|u([0-9a-f]{4})|(.))")
-ESCAPED = dict(zip("tnrbf\\\"'%", "\t\n\r\b\f\\\"'%", strict=True))
-WEIGHT = re.compile(r",\s*\{\s*[-+.\deE]+\s*\}$")
-ATTRIBUTE = re.compile(
-    rf"""@attribute\s+(?P<name>{QUOTED}|[^\s{{]+)\s*
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_COMMENT = re.compile(rf"({_QUOTED})|%.*")
+_SEPARATOR = re.compile(rf"({_QUOTED})|\s*,\s*|\s+")
+_VALUE = rf"""{_QUOTED}|[^,\s"'{{}}]++"""
+_DENSE_ROW = re.compile(rf"(?:,\s*+(?:{_VALUE})?\s*+)++")
+_DENSE_CELL = re.compile(rf",\s*({_VALUE}|)")
+_SPARSE_CELL = re.compile(rf"(\d+)\s+({_VALUE})")
+_SPARSE_ROW = re.compile(rf"\{{\s*(?:{_SPARSE_CELL.pattern}\s*(?:,\s*(?=\d)|(?=\}})))*\}}")
+_NOT_PLAIN = re.compile(r"""["'{}\s]""")
+_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|u([0-9a-f]{4})|(.))")
+_ESCAPED = dict(zip("tnrbf\\\"'%", "\t\n\r\b\f\\\"'%", strict=True))
+_WEIGHT = re.compile(r",\s*\{\s*[-+.\deE]+\s*\}$")
+_ATTRIBUTE = re.compile(
+    rf"""@attribute\s+(?P<name>{_QUOTED}|[^\s{{]+)\s*
     (?: \{{(?P<levels>.*)\}}
       | (?P<type>numeric|real|integer|string|date|relational)\b\s*(?P<pattern>.*) )""",
     re.IGNORECASE | re.VERBOSE,
 )
-NUMERIC = ("numeric", "real", "integer")
-BATCH_CELLS = 100_000
+_NUMERIC = ("numeric", "real", "integer")
+_BATCH_CELLS = 100_000
 
-JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
-UTC_NAME = re.compile(r"(?:UTC|GMT)([-+][\d:]+)?")
-DIRECTIVE_OF_FIELD = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "%": "%%"}
-DIRECTIVE_OF_LETTER = {
+_JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+_UTC_NAME = re.compile(r"(?:UTC|GMT)([-+][\d:]+)?")
+_DIRECTIVE_OF_FIELD = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "%": "%%"}
+_DIRECTIVE_OF_LETTER = {
     **{"y": "%Y", "Y": "%Y", "M": "%m", "d": "%d", "D": "%j", "E": "%a"},
     **{"H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f"},
     **{"Z": "%z", "X": "%z", "z": "%z"},
@@ -54,7 +54,7 @@ DIRECTIVE_OF_LETTER = {
 
 
 @dataclass(frozen=True)
-class Attribute:
+class _Attribute:
     """A column, as the header declares it."""
 
     name: str
@@ -65,7 +65,7 @@ class Attribute:
     @property
     def omitted_value(self) -> str | None:
         """The value of a cell that a sparse row leaves out."""
-        return "0" if self.type in NUMERIC else next(iter(self.levels), None)
+        return "0" if self.type in _NUMERIC else next(iter(self.levels), None)
 
 
 def read_arff(text: str, missing: Collection[str], log: ReadLog) -> tuple[list[str], Grid]:
@@ -73,9 +73,9 @@ def read_arff(text: str, missing: Collection[str], log: ReadLog) -> tuple[list[s
     lines = _significant_lines(text)
     attributes = _read_header(lines)
     data = dict(lines)
-    weighted = [number for number, line in data.items() if line[-1] == "}" and WEIGHT.search(line)]
+    weighted = [number for number, line in data.items() if line[-1] == "}" and _WEIGHT.search(line)]
     if weighted:
-        data |= {number: WEIGHT.sub("", data[number]) for number in weighted}
+        data |= {number: _WEIGHT.sub("", data[number]) for number in weighted}
         log.notes.append(
             f"Left out the weights in braces that end some rows, such as row {weighted[0]:,}. To "
             "use them, make them an attribute."
@@ -96,14 +96,14 @@ def read_arff(text: str, missing: Collection[str], log: ReadLog) -> tuple[list[s
 def _significant_lines(text: str) -> Iterator[tuple[int, str]]:
     """Yield the lines that are not blank, with their numbers and without comments."""
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        uncommented = COMMENT.sub(r"\1", line) if "%" in line else line
+        uncommented = _COMMENT.sub(r"\1", line) if "%" in line else line
         if stripped := uncommented.strip().removesuffix(",").rstrip("\x1a"):
             yield number, stripped
 
 
-def _read_header(lines: Iterator[tuple[int, str]]) -> list[Attribute]:
+def _read_header(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
     """Take the lines up to ``@data``, and return the attributes."""
-    attributes: list[Attribute] = []
+    attributes: list[_Attribute] = []
     for number, line in lines:
         if line.lower() == "@data" and attributes:
             return attributes
@@ -112,26 +112,26 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> list[Attribute]:
     raise InputError("It is an ARFF file, but it has no line @data.")
 
 
-def _attribute(number: int, line: str) -> Attribute:
+def _attribute(number: int, line: str) -> _Attribute:
     fault = InputError(
         f"Line {number:,} is {quote(line)}, and not an attribute such as "
         '"@attribute age numeric". Quote names and values that hold spaces.'
     )
-    if (found := ATTRIBUTE.fullmatch(line)) is None:
+    if (found := _ATTRIBUTE.fullmatch(line)) is None:
         raise fault
     name = _unquoted(found["name"])
     if found["levels"] is not None:
         try:
-            levels = _dense_values(_with_commas(found["levels"].strip()))
+            levels = _dense_values(_with_commas(found["levels"].strip()).strip("{} "))
         except ValueError:
             raise fault from None
-        return Attribute(name, "nominal", tuple(level for level in levels if level is not None))
+        return _Attribute(name, "nominal", tuple(level for level in levels if level is not None))
     if found["type"].lower() == "relational":
         raise InputError(
             f"The attribute {quote(name)} is relational: each of its cells holds a table. Save the "
             "data with one value in a cell."
         )
-    return Attribute(name, found["type"].lower(), date_pattern=_unquoted(found["pattern"]))
+    return _Attribute(name, found["type"].lower(), date_pattern=_unquoted(found["pattern"]))
 
 
 def _unquoted(word: str) -> str:
@@ -140,27 +140,27 @@ def _unquoted(word: str) -> str:
 
 def _with_commas(values: str) -> str:
     """Put commas between values, which Weka also lets white space separate."""
-    return SEPARATOR.sub(lambda found: found[1] or ",", values)
+    return _SEPARATOR.sub(lambda found: found[1] or ",", values)
 
 
-def _text_columns(data: dict[int, str], attributes: list[Attribute]) -> Iterator[pa.Array]:
+def _text_columns(data: dict[int, str], attributes: list[_Attribute]) -> Iterator[pa.Array]:
     """Yield each column as text. The values pass to Arrow in batches, which bounds the memory."""
     values = itertools.chain.from_iterable(_rows(data, attributes))
     batches = [pa.array([], pa.large_string())]
-    while batch := list(itertools.islice(values, BATCH_CELLS)):
+    while batch := list(itertools.islice(values, _BATCH_CELLS)):
         batches.append(pa.array(batch, pa.large_string()))
     cells, width = pa.concat_arrays(batches), len(attributes)
     return (cells.take(np.arange(j, len(cells), width)) for j in range(width))
 
 
-def _rows(data: dict[int, str], attributes: list[Attribute]) -> Iterator[list[str | None]]:
+def _rows(data: dict[int, str], attributes: list[_Attribute]) -> Iterator[list[str | None]]:
     """Yield the values of each row. A file may have both dense rows and sparse ones."""
     omitted = [attribute.omitted_value for attribute in attributes]
     for number, line in data.items():
         try:
-            if SPARSE_ROW.fullmatch(line):
+            if _SPARSE_ROW.fullmatch(line):
                 values = omitted.copy()
-                for position, word in SPARSE_CELL.findall(line):
+                for position, word in _SPARSE_CELL.findall(line):
                     values[int(position)] = _value(word)
             else:
                 values = _dense_values(
@@ -178,16 +178,16 @@ def _rows(data: dict[int, str], attributes: list[Attribute]) -> Iterator[list[st
 
 def _dense_values(line: str) -> list[str | None]:
     """Return the values between the commas, or raise ``ValueError``."""
-    if line and not NOT_PLAIN.search(line):
+    if line and not _NOT_PLAIN.search(line):
         return [None if word in ("?", "") else word for word in line.split(",")]
-    if not line or not DENSE_ROW.fullmatch(f",{line}"):
+    if not line or not _DENSE_ROW.fullmatch(f",{line}"):
         raise ValueError(line)
-    return list(map(_value, DENSE_CELL.findall(f",{line}")))
+    return list(map(_value, _DENSE_CELL.findall(f",{line}")))
 
 
 def _value(word: str) -> str | None:
     if word.startswith(("'", '"')):
-        return ESCAPE.sub(_unescaped, word[1:-1])
+        return _ESCAPE.sub(_unescaped, word[1:-1])
     return None if word in ("?", "") else word
 
 
@@ -195,20 +195,20 @@ def _unescaped(escape: re.Match[str]) -> str:
     octal, hexadecimal, character = escape.groups()
     if character is None:
         return chr(int(octal, 8) if octal else int(hexadecimal, 16))
-    if character not in ESCAPED:
+    if character not in _ESCAPED:
         raise ValueError(escape[0])
-    return ESCAPED[character]
+    return _ESCAPED[character]
 
 
-def _as_declared(cells: pa.Array, attribute: Attribute, rows: np.ndarray) -> pa.Array:
-    if attribute.type in NUMERIC:
+def _as_declared(cells: pa.Array, attribute: _Attribute, rows: np.ndarray) -> pa.Array:
+    if attribute.type in _NUMERIC:
         return _as_numbers(cells)
     if attribute.type == "nominal":
         codes = pc.index_in(cells, pa.array(attribute.levels, pa.large_string()))
         _check_none_lost(cells, codes, attribute, rows, "is not among its declared values")
         return categories(codes, [tidy(level) for level in attribute.levels])
     if attribute.type == "date" and attribute.date_pattern:
-        dates = as_iso(cells, attribute.date_pattern)
+        dates = _as_iso(cells, attribute.date_pattern)
         fault = f"does not fit its pattern {quote(attribute.date_pattern)}"
         _check_none_lost(cells, dates, attribute, rows, fault)
         return dates
@@ -226,7 +226,7 @@ def _as_numbers(cells: pa.Array) -> pa.Array:
 
 
 def _check_none_lost(
-    cells: pa.Array, parsed: pa.Array, attribute: Attribute, rows: np.ndarray, fault: str
+    cells: pa.Array, parsed: pa.Array, attribute: _Attribute, rows: np.ndarray, fault: str
 ) -> None:
     if parsed.null_count > cells.null_count:
         position = pc.index(pc.and_(parsed.is_null(), cells.is_valid()), True).as_py()
@@ -237,12 +237,12 @@ def _check_none_lost(
         )
 
 
-def as_iso(cells: pa.Array, pattern: str) -> pa.Array:
+def _as_iso(cells: pa.Array, pattern: str) -> pa.Array:
     """Return the dates as ISO 8601 text, with null for those that do not fit the pattern.
 
     Times of day without a date are returned as they are.
     """
-    directives = JAVA_FIELD.sub(_directive, pattern)
+    directives = _JAVA_FIELD.sub(_directive, pattern)
     if not re.search("%[yYmbBdj]", directives):
         return cells
     encoded = cells.dictionary_encode()
@@ -254,12 +254,12 @@ def _directive(field: re.Match[str]) -> str:
     """Return what stands for a field, or for quoted text, in a format of ``strptime``."""
     if field[1] is not None:
         return field[1].replace("%", "%%") or "'"
-    return DIRECTIVE_OF_FIELD.get(field[0]) or DIRECTIVE_OF_LETTER.get(field[2], field[0])
+    return _DIRECTIVE_OF_FIELD.get(field[0]) or _DIRECTIVE_OF_LETTER.get(field[2], field[0])
 
 
 def _iso_date(text: str, directives: str) -> str | None:
     with_offset = (
-        UTC_NAME.sub(lambda found: found[1] or "+0000", text) if "%z" in directives else text
+        _UTC_NAME.sub(lambda found: found[1] or "+0000", text) if "%z" in directives else text
     )
     try:
         return datetime.datetime.strptime(with_offset, directives).isoformat()

@@ -25,7 +25,7 @@ from heldout.tables.text_column import (
     with_nulls,
 )
 
-STORED_KINDS = {
+_STORED_KINDS = {
     pa.types.is_nested: "nested",
     pa.types.is_binary: "nested",
     pa.types.is_large_binary: "nested",
@@ -38,8 +38,8 @@ STORED_KINDS = {
     pa.types.is_boolean: "boolean",
     pa.types.is_dictionary: "category",
 }
-BOOLEANS = {"true": True, "false": False}
-DECLARED_BOOLEANS = BOOLEANS | {
+_BOOLEANS = {"true": True, "false": False}
+DECLARED_BOOLEANS = _BOOLEANS | {
     "yes": True,
     "no": False,
     "1": True,
@@ -47,7 +47,7 @@ DECLARED_BOOLEANS = BOOLEANS | {
     "1.0": True,
     "0.0": False,
 }
-SUBTOTAL = r"(?i)(^|\s)(sub-?)?totals?:?$"
+_SUBTOTAL = r"(?i)(^|\s)(sub-?)?totals?:?$"
 
 
 def typed_columns(
@@ -150,7 +150,7 @@ def _parse(
         if mark is DecimalMark.UNCLEAR:
             mark = file_mark
         column = TextColumn(name, cells, rows, mark or DecimalMark.POINT, options)
-        values = parse_column(column, kinds.get(name))
+        values = _parse_column(column, kinds.get(name))
         is_text = isinstance(values, pd.Series) and values.count() > 0
         if is_text and "NA" not in options.missing and took_na(raw[name], cells):
             _log_na(column)
@@ -179,7 +179,7 @@ def _log_na(column: TextColumn) -> None:
 
 def _stored_kind(stored: pa.DataType) -> str:
     """Return what a file holds in a column: a kind that a user can declare, or ``nested``."""
-    return next((kind for test, kind in STORED_KINDS.items() if test(stored)), "text")
+    return next((kind for test, kind in _STORED_KINDS.items() if test(stored)), "text")
 
 
 def _would_lose_digits(cells: pa.Array) -> bool:
@@ -212,7 +212,7 @@ def _without_missing(cells: pd.Series, missing: Collection[str]) -> pd.Series:
     return cells.mask(cells.astype(str).isin(missing))
 
 
-def parse_column(column: TextColumn, kind: str | None) -> Any:
+def _parse_column(column: TextColumn, kind: str | None) -> Any:
     """Return the values as the declared kind or, if that is None, as the first kind that fits.
 
     A column that is ambiguous or faulty stays text, and the log has its problem.
@@ -245,7 +245,7 @@ def _holds_truths(column: TextColumn) -> bool:
 def _as_booleans(column: TextColumn, declared: bool) -> Any:
     if len(column.distinct) > 20 and not declared:
         return None
-    spellings = DECLARED_BOOLEANS if declared else BOOLEANS
+    spellings = DECLARED_BOOLEANS if declared else _BOOLEANS
     values = [spellings.get((text or "").lower()) for text in column.distinct.to_pylist()]
     parsed = np.array([value is not None for value in values], bool)
     if declared:
@@ -257,7 +257,7 @@ def _as_booleans(column: TextColumn, declared: bool) -> Any:
 
 
 def _note_subtotals(column: TextColumn) -> None:
-    is_total = column.matches(SUBTOTAL)
+    is_total = column.matches(_SUBTOTAL)
     if is_total.any() and column.counts[is_total].sum() <= len(column.cells) / 5:
         row, text = column.first_cell(is_total)
         column.log.notes.append(

@@ -17,39 +17,39 @@ import psutil
 
 from heldout.errors import InputError, closest, describe, quote, quoted
 
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 """Where cgroups 2 and 1 show a container its memory, which psutil does not report."""
 MAX_COLUMNS = 100_000
 MAX_CELL_BYTES = 1_000_000
-MEMORY_PER_BYTE = 4
+_MEMORY_PER_BYTE = 4
 """At the peak of reading, a file is held as bytes, as text, and as cells."""
 BYTES_PER_CELL = 8
 SMALL_BYTES = 100_000_000
-MAX_GROWTH = 500
+_MAX_GROWTH = 500
 """A file may unpack to ``SMALL_BYTES``, or else to this many times its own size."""
 SMALL_CELLS = 10_000_000
-MAX_CELLS_PER_VALUE = 50
+_MAX_CELLS_PER_VALUE = 50
 """A table may have ``SMALL_CELLS``, or else this many for each value that the file holds."""
 
 ZIP_START = b"PK\x03\x04"
-OPENER_BY_START: dict[bytes, Any] = {
+_OPENER_BY_START: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ": lzma.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
 UNREADABLE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 """What reading and decompressing raise. ``RuntimeError`` is for a zip file with a password."""
-WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-READ_BYTES = 1 << 24
+_WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_READ_BYTES = 1 << 24
 FEWER_ROWS = "Use a sample of its rows."
-UNPACK_FIRST = "If that is right, unpack it first."
+_UNPACK_FIRST = "If that is right, unpack it first."
 
 
 def max_bytes() -> int:
     """Return the size of the largest file that the machine, container and ``ulimit`` allow."""
     limits = [psutil.virtual_memory().total]
-    for file in CONTAINER_LIMITS:
+    for file in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # it is absent, or says "max"
             limits.append(int(Path(file).read_text()))
     if psutil.LINUX:
@@ -60,19 +60,19 @@ def max_bytes() -> int:
             limit, _ = process.rlimit(resource)
             if limit != psutil.RLIM_INFINITY:
                 limits.append(max(limit - used, 0))
-    return int(min(limits)) // MEMORY_PER_BYTE
+    return int(min(limits)) // _MEMORY_PER_BYTE
 
 
 def max_unpacked_bytes(packed_bytes: int) -> int:
     """Return the most that so many bytes of a file may unpack to, whatever the memory."""
-    return max(SMALL_BYTES, MAX_GROWTH * packed_bytes)
+    return max(SMALL_BYTES, _MAX_GROWTH * packed_bytes)
 
 
 def check_size(n_bytes: int) -> None:
     """Refuse content that is too large for the memory that this process may use."""
     if n_bytes > (limit := max_bytes()):
         raise InputError(
-            f"It holds more than {limit / 1e6:,.0f} MB, and reading takes {MEMORY_PER_BYTE} times "
+            f"It holds more than {limit / 1e6:,.0f} MB, and reading takes {_MEMORY_PER_BYTE} times "
             f"that in memory, which is all that this process may use. {FEWER_ROWS}"
         )
 
@@ -81,7 +81,7 @@ def check_growth(n_bytes: int, packed_bytes: int, advice: str) -> None:
     """Refuse content that is out of all proportion to the file, or too large for the memory."""
     if n_bytes > max_unpacked_bytes(packed_bytes):
         raise InputError(
-            f"It unpacks to over {MAX_GROWTH} times its size, and would take more than "
+            f"It unpacks to over {_MAX_GROWTH} times its size, and would take more than "
             f"{SMALL_BYTES / 1e6:,.0f} MB of memory. {advice}"
         )
     check_size(n_bytes)
@@ -89,7 +89,7 @@ def check_growth(n_bytes: int, packed_bytes: int, advice: str) -> None:
 
 def is_mostly_empty(n_cells: int, n_values: int) -> bool:
     """Whether a table is large only by the cells that its file leaves out."""
-    return n_cells > max(SMALL_CELLS, MAX_CELLS_PER_VALUE * n_values)
+    return n_cells > max(SMALL_CELLS, _MAX_CELLS_PER_VALUE * n_values)
 
 
 def check_shape(n_rows: int, n_columns: int, n_values: int, advice: str) -> None:
@@ -138,7 +138,7 @@ def read_content(file: Path) -> bytes:
         else:
             check_size(file.stat().st_size)
             content = file.read_bytes()
-        for start, open_compressed in OPENER_BY_START.items():
+        for start, open_compressed in _OPENER_BY_START.items():
             if content.startswith(start):
                 packed = io.BytesIO(content)
                 content = _read_within_limit(open_compressed(packed), packed)
@@ -151,7 +151,7 @@ def read_content(file: Path) -> bytes:
 def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     """Return the text and its encoding, which is detected if none is given."""
     if not encoding:
-        detected = chardet.detect(content, max_bytes=len(content), include_encodings=ENCODINGS)
+        detected = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
         encoding = detected["encoding"]
     if encoding is None:
         raise InputError(
@@ -177,10 +177,10 @@ def _read_within_limit(stream: Any, packed: io.BytesIO | None = None) -> bytes:
     """
     content = io.BytesIO()
     limit = max_bytes()
-    while content.tell() <= limit and (block := stream.read(READ_BYTES)):
+    while content.tell() <= limit and (block := stream.read(_READ_BYTES)):
         content.write(block)
         if packed is not None:
-            check_growth(content.tell(), packed.tell(), UNPACK_FIRST)
+            check_growth(content.tell(), packed.tell(), _UNPACK_FIRST)
     check_size(content.tell())
     return content.getvalue()
 
@@ -194,8 +194,8 @@ def _unzip(content: bytes) -> bytes:
         if not member.is_dir() and not member.filename.startswith("__MACOSX")
     ]
     names = [file.filename for file in files]
-    is_workbook = not WORKBOOK_MEMBERS.isdisjoint(names)
-    advice = "If that is right, save the sheet as CSV." if is_workbook else UNPACK_FIRST
+    is_workbook = not _WORKBOOK_MEMBERS.isdisjoint(names)
+    advice = "If that is right, save the sheet as CSV." if is_workbook else _UNPACK_FIRST
     check_growth(sum(file.file_size for file in files), len(content), advice)
     if is_workbook:
         return content

@@ -17,30 +17,30 @@ from heldout.tables.numbers import mark_of_column, parse_numbers, parse_plain_nu
 from heldout.tables.reading import DecimalMark
 from heldout.tables.table import ReadLog
 
-MAX_FOOTER_ROWS = 10
-UNIT = re.compile(r"[\[(].*[\])]|[-–%]")
-HAS_NUMBER = re.compile(r"^\W*\d| \d")
-NAMES_TOO = ("total", "sum", "suma", "summa", "soma")
+_MAX_FOOTER_ROWS = 10
+_UNIT = re.compile(r"[\[(].*[\])]|[-–%]")
+_HAS_NUMBER = re.compile(r"^\W*\d| \d")
+_NAMES_TOO = ("total", "sum", "suma", "summa", "soma")
 """The words for a total that also name firms, people or places, so that the numbers must tell."""
 
-TOTAL_WORD = (
+_TOTAL_WORD = (
     r"(grand |sub[- ]?|sous[- ])?total[es]?|sum|(gesamt|zwischen)?summe|(ins)?gesamt"
     r"|(gesamt)?ergebnis|(sub|eind)?totaal|summa|suma|soma|итого|всего|[合小总總][计計]"
 )
-TOTAL = re.compile(rf"(?i)({TOTAL_WORD}):?")
-TOTAL_LABEL = rf"(?i)^[\s*]*({TOTAL_WORD})([ :(].{{0,40}})?$|^.{{0,40}}[ (]({TOTAL_WORD})\W*$"
-LABEL_COLUMNS = 8
-NUMBER_COLUMNS = 12
-END_ROWS = 1_000
-LONG_SUM = 20
+TOTAL = re.compile(rf"(?i)({_TOTAL_WORD}):?")
+_TOTAL_LABEL = rf"(?i)^[\s*]*({_TOTAL_WORD})([ :(].{{0,40}})?$|^.{{0,40}}[ (]({_TOTAL_WORD})\W*$"
+_LABEL_COLUMNS = 8
+_NUMBER_COLUMNS = 12
+_END_ROWS = 1_000
+_LONG_SUM = 20
 """Totals too far apart to show three in so many rows are at least so many times a usual row."""
-LEVELS = 5
-EXACT = 1e-9
-ROUNDED = 0.01
+_LEVELS = 5
+_EXACT = 1e-9
+_ROUNDED = 0.01
 """By what share a row that is called a total may miss the sum, as rounded numbers do."""
 
 
-class NotData(StrEnum):
+class _NotData(StrEnum):
     """Why a row is left out, as the note says it."""
 
     UNITS = "units"
@@ -55,18 +55,18 @@ def data_rows(
     """Return the positions in ``body`` that hold data, and add a note on the others."""
     left_out = {}
     if len(body) > 1 and body[0] in top.rows and _holds_units(top, body[0]):
-        left_out[body[0]] = NotData.UNITS
+        left_out[body[0]] = _NotData.UNITS
     if header in top.rows and any(top.numeric) and not any(top.like_data(header)):
-        left_out |= dict.fromkeys(_copies_of_row(grid, header, body), NotData.HEADER)
+        left_out |= dict.fromkeys(_copies_of_row(grid, header, body), _NotData.HEADER)
     bottom = RowSample(grid, body[-SAMPLE_ROWS:])
-    for position in reversed(body[1:][-MAX_FOOTER_ROWS:]):
+    for position in reversed(body[1:][-_MAX_FOOTER_ROWS:]):
         reason = _footer_kind(bottom, position, grid)
         if reason is None:
             break
         left_out[position] = reason
     rest = body[~np.isin(body, list(left_out))]
-    totals = total_rows(grid, top, rest, ends_in_total=NotData.TOTALS in left_out.values())
-    left_out |= dict.fromkeys(totals, NotData.TOTALS)
+    totals = _total_rows(grid, top, rest, ends_in_total=_NotData.TOTALS in left_out.values())
+    left_out |= dict.fromkeys(totals, _NotData.TOTALS)
     if left_out:
         rows = [f"row {position + 1:,} ({left_out[position]})" for position in sorted(left_out)]
         log.notes.append(
@@ -90,7 +90,7 @@ def _holds_units(top: RowSample, position: int) -> bool:
     """
     filled = top.filled(position)
     if len(filled) > 1 and all(
-        UNIT.fullmatch(cell) and top.counts[j][cell] == 1 for j, cell in filled.items()
+        _UNIT.fullmatch(cell) and top.counts[j][cell] == 1 for j, cell in filled.items()
     ):
         return True
     if any(top.like_data(position)):
@@ -98,14 +98,14 @@ def _holds_units(top: RowSample, position: int) -> bool:
     n_words_for_numbers = 0
     has_other_text = False
     for j, cell in filled.items():
-        if top.numeric[j] and not HAS_NUMBER.search(cell) and not looks_missing(cell):
+        if top.numeric[j] and not _HAS_NUMBER.search(cell) and not looks_missing(cell):
             n_words_for_numbers += 1
-        elif not top.numeric[j] and not UNIT.fullmatch(cell):
+        elif not top.numeric[j] and not _UNIT.fullmatch(cell):
             has_other_text = True
     return n_words_for_numbers >= (2 if has_other_text else 1)
 
 
-def _footer_kind(bottom: RowSample, position: int, grid: Grid) -> NotData | None:
+def _footer_kind(bottom: RowSample, position: int, grid: Grid) -> _NotData | None:
     """Return whether a row at the end holds totals or a footnote, or None if it is data."""
     filled = bottom.filled(position)
     text_columns = [j for j, cell in filled.items() if not looks_numeric(cell)]
@@ -117,26 +117,26 @@ def _footer_kind(bottom: RowSample, position: int, grid: Grid) -> NotData | None
         return None
     if TOTAL.fullmatch(text) and (len(text_columns) == 1 or column == 0):
         is_like_a_row = len(filled) == bottom.n_used and not bottom.numeric[column]
-        may_be_a_name = is_like_a_row and text.lower() in NAMES_TOO
-        return NotData.TOTALS if len(filled) > 1 and not may_be_a_name else None
+        may_be_a_name = is_like_a_row and text.lower() in _NAMES_TOO
+        return _NotData.TOTALS if len(filled) > 1 and not may_be_a_name else None
     only_first_cell = list(filled) == [0] and bottom.n_used > 2
     stands_apart = position + 1 in grid.uneven or position - 1 not in bottom.rows
     if only_first_cell and (stands_apart or " " in text):
-        return NotData.FOOTNOTE
+        return _NotData.FOOTNOTE
     return None
 
 
-def total_rows(grid: Grid, top: RowSample, body: np.ndarray, *, ends_in_total: bool) -> np.ndarray:
+def _total_rows(grid: Grid, top: RowSample, body: np.ndarray, *, ends_in_total: bool) -> np.ndarray:
     """Return the positions in ``body`` of the totals, which stand below their rows or above.
 
     ``ends_in_total`` says that one has already been taken from the end.
     """
-    columns = [grid.columns[j] for j in np.flatnonzero(top.numeric)[-NUMBER_COLUMNS:]]
+    columns = [grid.columns[j] for j in np.flatnonzero(top.numeric)[-_NUMBER_COLUMNS:]]
     if not columns or len(body) < 3 or not (ends_in_total or _may_have_totals(grid, columns, body)):
         return body[:0]
     numbers = _numbers(grid, columns, body)
-    is_named = _matches(grid.columns[:LABEL_COLUMNS], body, TOTAL_LABEL)
-    labels = [grid.columns[j] for j in np.flatnonzero(~np.array(top.numeric))[:LABEL_COLUMNS]]
+    is_named = _matches(grid.columns[:_LABEL_COLUMNS], body, _TOTAL_LABEL)
+    labels = [grid.columns[j] for j in np.flatnonzero(~np.array(top.numeric))[:_LABEL_COLUMNS]]
     is_marked = is_named | _matches(labels, body, r"^\s*$")
     below = _totals_below(numbers, is_named, is_marked)
     above = _totals_below(numbers[:, ::-1], is_named[::-1], is_marked[::-1])[::-1]
@@ -169,14 +169,14 @@ def _unclear_total_error(position: int) -> InputError:
 
 def _may_have_totals(grid: Grid, columns: list[pa.Array], body: np.ndarray) -> bool:
     """Whether either end of a table shows a sign of totals, which spares parsing a long one."""
-    if len(body) <= 2 * END_ROWS:
+    if len(body) <= 2 * _END_ROWS:
         return True
-    for end in (body[:END_ROWS], body[::-1][:END_ROWS]):
-        if _matches(grid.columns[:LABEL_COLUMNS], end, TOTAL_LABEL).any():
+    for end in (body[:_END_ROWS], body[::-1][:_END_ROWS]):
+        if _matches(grid.columns[:_LABEL_COLUMNS], end, _TOTAL_LABEL).any():
             return True
         for values in _numbers(grid, columns, end):
-            _, n_proofs = _sums_in_column(values, np.ones(len(end), bool), EXACT)
-            if n_proofs >= 3 or abs(values[0]) > LONG_SUM * np.quantile(np.abs(values), 0.9):
+            _, n_proofs = _sums_in_column(values, np.ones(len(end), bool), _EXACT)
+            if n_proofs >= 3 or abs(values[0]) > _LONG_SUM * np.quantile(np.abs(values), 0.9):
                 return True
     return False
 
@@ -215,7 +215,7 @@ def _totals_below(numbers: np.ndarray, is_named: np.ndarray, is_marked: np.ndarr
     readings = [np.zeros(len(is_named), bool)]
     unmarked = []
     for values in numbers:
-        found, n_proofs = _sums_in_column(values, is_named, ROUNDED)
+        found, n_proofs = _sums_in_column(values, is_named, _ROUNDED)
         is_clear = n_proofs >= 3 or found[-1] or _tower(values[found], values[~found])
         if n_proofs and is_clear and found.sum() > is_named.sum() / 2:
             readings.append(found)
@@ -237,7 +237,7 @@ def _totals_below(numbers: np.ndarray, is_named: np.ndarray, is_marked: np.ndarr
 
 def _sums_throughout(values: np.ndarray, may_be_total: np.ndarray) -> np.ndarray:
     """Return which rows are exact sums, if they cover all rows and are too many for chance."""
-    found, n_proofs = _sums_in_column(values, may_be_total, EXACT)
+    found, n_proofs = _sums_in_column(values, may_be_total, _EXACT)
     is_long_sum = n_proofs > 0 and len(values) > 8 and _tower(values[found], values[~found])
     return found & (found[-1] and (n_proofs >= 3 or is_long_sum))
 
@@ -258,14 +258,14 @@ def _sums_in_column(
         return found, 0
     # For each level: the row at which its open group starts, and the sum and the number of the
     # terms that are not in that group, since they are earlier or are totals.
-    groups = [(0, 0.0, 0)] * LEVELS
+    groups = [(0, 0.0, 0)] * _LEVELS
     proofs, n_misses = set(), 0
-    most_misses = END_ROWS + 10 * positions[is_first.argmax()]
+    most_misses = _END_ROWS + 10 * positions[is_first.argmax()]
     for i in positions[is_first.argmax() :]:
         value, is_term = values[i], int(values[i] != 0)
         n_misses += 1
         for level, (start, outside, n_outside) in enumerate(groups):
-            if start < i and abs(sums[i] - outside - value) <= tolerance * abs(value) + EXACT:
+            if start < i and abs(sums[i] - outside - value) <= tolerance * abs(value) + _EXACT:
                 found[i], n_misses = True, 0
                 if n_terms[i] - n_outside > 1:
                     proofs.add(value)

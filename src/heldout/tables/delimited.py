@@ -40,7 +40,7 @@ from heldout.tables.reading import DecimalMark, Reading
 from heldout.tables.table import ReadLog
 from heldout.tables.text_column import any_match
 
-DELIMITER_NAMES = {
+_DELIMITER_NAMES = {
     ",": "comma",
     ";": "semicolon",
     "\t": "tab",
@@ -49,32 +49,32 @@ DELIMITER_NAMES = {
     WIDE_GAP: "two or more spaces",
     NO_DELIMITER: "none",
 }
-EXCEL_SEP_LINE = re.compile(r'(?i)"?sep=(?P<delimiter>\\t|[^"\r\n\0])"?[,;\t ]*(?=[\r\n])')
+_EXCEL_SEP_LINE = re.compile(r'(?i)"?sep=(?P<delimiter>\\t|[^"\r\n\0])"?[,;\t ]*(?=[\r\n])')
 """A spreadsheet that saves the file again may quote this line, or pad it with empty cells."""
-SAMPLE_LINES = 60
+_SAMPLE_LINES = 60
 # Arrow parses a block at a time. A block must hold a whole row, and a small one is quicker.
-BLOCK_BYTES = 1 << 22
-BLOCK_BYTES_PER_COLUMN = 200
+_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES_PER_COLUMN = 200
 
-LAYOUT_SAMPLE = 1 << 20
-COMMENTS = re.compile(rf"(?:{COMMENT.pattern}.*\n)+")
+_LAYOUT_SAMPLE = 1 << 20
+_COMMENTS = re.compile(rf"(?:{COMMENT.pattern}.*\n)+")
 
-QUOTING_SAMPLE = 1 << 18
-SELDOM_QUOTED = "\t|"
+_QUOTING_SAMPLE = 1 << 18
+_SELDOM_QUOTED = "\t|"
 """The delimiters that cells seldom hold, so that many programs write them with no quoting."""
-LINE = re.compile(r"[^\r\n]+")
+_LINE = re.compile(r"[^\r\n]+")
 
 
 def read_delimited(text: str, options: ReadOptions, log: ReadLog) -> Grid:
     """Cut text into cells. Every row is kept, and one of another width is padded or cut to fit."""
     given = options.delimiter
-    if sep_line := EXCEL_SEP_LINE.match(text):
+    if sep_line := _EXCEL_SEP_LINE.match(text):
         given = given or sep_line["delimiter"].replace("\\t", "\t")
         text = text[sep_line.end() :]
     found = find_dialect(_first_lines(text), given, options)
-    log.facts["Delimiter"] = DELIMITER_NAMES.get(found.delimiter, found.delimiter)
+    log.facts["Delimiter"] = _DELIMITER_NAMES.get(found.delimiter, found.delimiter)
     log.delimiter = None if found.delimiter == NO_DELIMITER else found.delimiter
-    text, dialect = as_plain_csv(text, found, log)
+    text, dialect = _as_plain_csv(text, found, log)
     lines = _first_lines(text)
     width = _usual_width("\n".join(lines), dialect)
     check_width(width)
@@ -92,7 +92,7 @@ def read_delimited(text: str, options: ReadOptions, log: ReadLog) -> Grid:
 
 
 def _first_lines(text: str) -> list[str]:
-    return [line[0] for line in itertools.islice(LINE.finditer(text), SAMPLE_LINES)]
+    return [line[0] for line in itertools.islice(_LINE.finditer(text), _SAMPLE_LINES)]
 
 
 def _default_mark(delimiter: str, training: Reading) -> DecimalMark:
@@ -119,7 +119,7 @@ def _parse(text: str, width: int, dialect: Dialect, on_skip: Callable[[Any], Any
 
     names = [str(j) for j in range(width)]
     # A width of 1 is also how the sample is parsed, before the real width is known.
-    block_size = BLOCK_BYTES + BLOCK_BYTES_PER_COLUMN * (width if width > 1 else MAX_COLUMNS)
+    block_size = _BLOCK_BYTES + _BLOCK_BYTES_PER_COLUMN * (width if width > 1 else MAX_COLUMNS)
     try:
         return pa.csv.read_csv(
             pa.BufferReader(text.encode() or b"\n"),
@@ -172,7 +172,7 @@ def _split_row(text: str, row: int, dialect: Dialect) -> list[str]:
     try:
         return next(csv.reader(stream, delimiter=dialect.delimiter, quotechar=dialect.quote), [])
     except csv.Error:
-        raise open_quote_error(row) from None
+        raise _open_quote_error(row) from None
 
 
 def _check_cell_sizes(cells: pa.Array) -> None:
@@ -184,19 +184,19 @@ def _check_cell_sizes(cells: pa.Array) -> None:
         )
 
 
-def as_plain_csv(text: str, dialect: Dialect, log: ReadLog) -> tuple[str, Dialect]:
+def _as_plain_csv(text: str, dialect: Dialect, log: ReadLog) -> tuple[str, Dialect]:
     """Return the same rows with one byte between cells, and with quotes as RFC 4180 has them."""
     delimiter, quote = dialect
     text = _with_doubled_quotes(text, dialect)
     if delimiter in GAPS:
-        text = without_stray_quotes(_without_comments(text.strip(" \t"), delimiter), dialect, log)
+        text = _without_stray_quotes(_without_comments(text.strip(" \t"), delimiter), dialect, log)
         text = _outside_quotes(text, " \t", quote, partial(_close_gaps, gap=GAPS[delimiter]))
         return text, Dialect(NO_DELIMITER, quote)
-    if f"{delimiter} {quote}" in text[:LAYOUT_SAMPLE]:
+    if f"{delimiter} {quote}" in text[:_LAYOUT_SAMPLE]:
         # Arrow sees a quote only at the very start of a cell.
         padding = re.compile(rf"(?<={re.escape(delimiter)}) +\Z")
         text = _outside_quotes(text, f" {delimiter}", quote, partial(padding.sub, ""))
-    text = without_stray_quotes(text, dialect, log)
+    text = _without_stray_quotes(text, dialect, log)
     if delimiter.isascii():
         return text, dialect
     text = _outside_quotes(
@@ -236,11 +236,11 @@ def _with_doubled_quotes(text: str, dialect: Dialect) -> str:
 
 def _without_comments(text: str, gap: str) -> str:
     """Empty the comments at the top, but for a last one that holds the names, as NumPy writes."""
-    if (found := COMMENTS.match(text)) is None:
+    if (found := _COMMENTS.match(text)) is None:
         return text
     *others, last = found[0].removesuffix("\n").split("\n")
     body = text[found.end() :]
-    rows = split_lines(body[:LAYOUT_SAMPLE].splitlines(), gap)
+    rows = split_lines(body[:_LAYOUT_SAMPLE].splitlines(), gap)
     words = last.lstrip("# \t")
     header = ""
     if rows and n_numbers(rows[0]) >= n_numbers(rows[len(rows) // 2]):  # no header follows
@@ -250,7 +250,7 @@ def _without_comments(text: str, gap: str) -> str:
     return "\n" * len(others) + f"{header}\n{body}"
 
 
-class Quoting:
+class _Quoting:
     """The patterns by which a dialect's quotes are judged."""
 
     def __init__(self, dialect: Dialect) -> None:
@@ -274,19 +274,19 @@ class Quoting:
         return list(map(self.separator.split, lines))
 
 
-def without_stray_quotes(text: str, dialect: Dialect, log: ReadLog) -> str:
+def _without_stray_quotes(text: str, dialect: Dialect, log: ReadLog) -> str:
     """Enclose each cell whose first quote is a part of its text, so that it swallows no rows.
 
     Such a quote is known by the lines up to the next one, which are whole rows as they stand.
     """
     delimiter, quote = dialect
-    quoting = Quoting(dialect)
+    quoting = _Quoting(dialect)
     # Arrow finds many times sooner than Python that every quote closes its cell in its own line.
     if quote not in text or not any_match(pa.array([text], pa.large_string()), quoting.doubtful):
         return text
-    sample = quoting.enclosed.sub("x", text[:QUOTING_SAMPLE])
+    sample = quoting.enclosed.sub("x", text[:_QUOTING_SAMPLE])
     width = usual_width(quoting.rows(sample))
-    prose = None if delimiter in SELDOM_QUOTED or f"{delimiter} " in sample else f"{delimiter} "
+    prose = None if delimiter in _SELDOM_QUOTED or f"{delimiter} " in sample else f"{delimiter} "
     parts, copied, position, doubts = [], 0, 0, []
     while cell := quoting.opened.search(text, position):
         start, position = cell.span()
@@ -296,12 +296,12 @@ def without_stray_quotes(text: str, dialect: Dialect, log: ReadLog) -> str:
         rows = quoting.rows(_lines_around(text, start, position))
         are_rows = sum(len(row) == width for row in rows) >= MOST_LINES * len(rows)
         closes_within_a_cell = cell["closed"] and not is_enclosed
-        if are_rows and (delimiter in SELDOM_QUOTED or closes_within_a_cell):
+        if are_rows and (delimiter in _SELDOM_QUOTED or closes_within_a_cell):
             plain = next(quoting.plain_cell.finditer(text, start))
             parts += [text[copied:start], quote, plain[0].replace(quote, 2 * quote), quote]
             copied = position = plain.end()
         elif not cell["closed"] or (are_rows and len(rows) > 2):
-            raise open_quote_error(_row_number(text[:start], quoting))
+            raise _open_quote_error(_row_number(text[:start], quoting))
         elif len(rows) > 1 and (are_rows or closes_within_a_cell):
             doubts.append(start)
     if doubts:
@@ -312,12 +312,12 @@ def without_stray_quotes(text: str, dialect: Dialect, log: ReadLog) -> str:
     return "".join([*parts, text[copied:]])
 
 
-def open_quote_error(row: int) -> InputError:
+def _open_quote_error(row: int) -> InputError:
     """Return the error for a quote that swallows the rows below it."""
     return InputError(f"Row {row:,} opens a quote that it does not close. Correct it.")
 
 
-def _may_hold_rows(cell: str, quoting: Quoting, prose: str | None) -> bool:
+def _may_hold_rows(cell: str, quoting: _Quoting, prose: str | None) -> bool:
     """Whether a cell has line ends and delimiters. Prose has a space after its commas."""
     if "\n" not in cell and "\r" not in cell:
         return False
@@ -326,11 +326,11 @@ def _may_hold_rows(cell: str, quoting: Quoting, prose: str | None) -> bool:
 
 def _lines_around(text: str, start: int, end: int) -> str:
     """Return a part of the text, with the rest of its first and its last line."""
-    line_end = "\n" if text.find("\n", 0, QUOTING_SAMPLE) >= 0 else "\r"
+    line_end = "\n" if text.find("\n", 0, _QUOTING_SAMPLE) >= 0 else "\r"
     last = text.find(line_end, end)
     return text[text.rfind(line_end, 0, start) + 1 : last if last >= 0 else None]
 
 
-def _row_number(above: str, quoting: Quoting) -> int:
+def _row_number(above: str, quoting: _Quoting) -> int:
     """Return the number of the row that follows a text, where a cell may have several lines."""
     return len(re.findall(r"\r\n?|\n", quoting.enclosed.sub("", above))) + 1

@@ -18,8 +18,8 @@ from heldout.tables.reading import DecimalMark
 from heldout.tables.text_column import MISSING_AMONG_NUMBERS
 
 SAMPLE_ROWS = 80
-SAMPLE_COLUMNS = 200
-NUMBER_OR_DATE = re.compile(r"[-+−$€£ ]*[.,]?\d[\d\s.,:/'T+-]*(?:[eE][-+]?\d+)?\s*[%€Z]?")
+_SAMPLE_COLUMNS = 200
+_NUMBER_OR_DATE = re.compile(r"[-+−$€£ ]*[.,]?\d[\d\s.,:/'T+-]*(?:[eE][-+]?\d+)?\s*[%€Z]?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def _as_text(value: Any) -> str:
 
 def looks_numeric(cell: str) -> bool:
     """Whether a cell is roughly a number or a date."""
-    return len(cell) < 40 and NUMBER_OR_DATE.fullmatch(cell) is not None
+    return len(cell) < 40 and _NUMBER_OR_DATE.fullmatch(cell) is not None
 
 
 def looks_missing(cell: str) -> bool:
@@ -91,7 +91,7 @@ class RowSample:
     def __init__(self, grid: Grid, positions: np.ndarray) -> None:
         columns = [
             [cell.strip() for cell in column.take(positions).to_pylist()]
-            for column in grid.columns[:SAMPLE_COLUMNS]
+            for column in grid.columns[:_SAMPLE_COLUMNS]
         ]
         self.rows = dict(zip(positions.tolist(), zip(*columns, strict=True), strict=True))
         distinct_rows = set(self.rows.values())

@@ -10,8 +10,8 @@ from heldout.tables.content import check_shape
 from heldout.tables.grid import Grid, grid_from_values
 from heldout.tables.table import ReadLog
 
-ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-SURROGATE = re.compile(r"[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def read_json(text: str, log: ReadLog) -> tuple[list[str], Grid]:
@@ -21,7 +21,7 @@ def read_json(text: str, log: ReadLog) -> tuple[list[str], Grid]:
         if not isinstance(record, dict):
             raise InputError(f'Row {row:,} is not a record such as {{"age": 40}}.')
         records[row] = dict(_flatten(record))
-    if ESCAPED_SURROGATE.search(text):
+    if _ESCAPED_SURROGATE.search(text):
         _replace_half_characters(records, log)
     names = list(dict.fromkeys(name for record in records.values() for name in record))
     n_values = sum(map(len, records.values()))
@@ -52,7 +52,7 @@ def _replace_half_characters(records: dict[int, dict[str, Any]], log: ReadLog) -
     """Put U+FFFD for half of a UTF-16 pair, which is left where a text was cut within an emoji."""
 
     def whole(value: Any) -> Any:
-        return SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
+        return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
     changed = []
     for row, record in records.items():

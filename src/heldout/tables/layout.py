@@ -14,10 +14,10 @@ from heldout.tables.names import matching, simplified
 from heldout.tables.options import ReadOptions
 from heldout.tables.table import ReadLog
 
-NO_HEADER = -1
+_NO_HEADER = -1
 """The position of the header in a file that has none, which a user calls row 0."""
-MAX_CANDIDATES = 10
-YEAR_OR_DATE = re.compile(r"(18|19|20)\d\d([-/].*)?|\d\d?([-/.]\d\d?[-/.]|[-/])\d{2,4}")
+_MAX_CANDIDATES = 10
+_YEAR_OR_DATE = re.compile(r"(18|19|20)\d\d([-/].*)?|\d\d?([-/.]\d\d?[-/.]|[-/])\d{2,4}")
 
 
 def find_table(grid: Grid, options: ReadOptions, log: ReadLog) -> tuple[list[str], Grid]:
@@ -26,7 +26,7 @@ def find_table(grid: Grid, options: ReadOptions, log: ReadLog) -> tuple[list[str
     if not len(filled):
         raise InputError("It is empty.")
     if options.header != 0:
-        grid = align_header(grid, filled, options.header, log)
+        grid = _align_header(grid, filled, options.header, log)
     top = RowSample(grid, filled[:SAMPLE_ROWS])
     header = _header_position(grid, top, filled, options, log)
 
@@ -35,24 +35,24 @@ def find_table(grid: Grid, options: ReadOptions, log: ReadLog) -> tuple[list[str
         first, last = options.rows
         body = body[(body + 1 >= (first or 0)) & (body + 1 <= (last or len(grid.rows)))]
     elif len(body):
-        if header == NO_HEADER and options.header is None:
+        if header == _NO_HEADER and options.header is None:
             body = _without_other_names(top, body, log)
         body = data_rows(grid, top, header, body, log)
     if len(body):
         log.facts["Data"] = f"rows {body[0] + 1:,} to {body[-1] + 1:,}"
     columns = _take_rows(grid, body, log)
 
-    if header == NO_HEADER:
+    if header == _NO_HEADER:
         has_values = [bool(_is_filled(cells).any()) for cells in columns]
         n_filled = max(np.flatnonzero(has_values), default=0) + 1
-        names = names_by_place(len(columns), int(n_filled), options, log)
+        names = _names_by_place(len(columns), int(n_filled), options, log)
         kept = [j for j, name in enumerate(names) if has_values[j] or name in options.expected]
     else:
         names = [cells[header].as_py() for cells in grid.columns]
         kept = [j for j, name in enumerate(names) if name.strip() or _is_filled(columns[j]).any()]
     needed = max(kept, default=0) + 1
     _check_widths(grid, header, body, needed, options)
-    log.header = names[:needed] if header == NO_HEADER else [names[j] for j in kept]
+    log.header = names[:needed] if header == _NO_HEADER else [names[j] for j in kept]
     data = replace(
         grid,
         columns=[columns[j] for j in kept],
@@ -81,7 +81,7 @@ def _header_position(
     grid: Grid, top: RowSample, filled: np.ndarray, options: ReadOptions, log: ReadLog
 ) -> int:
     if options.header is None:
-        header = find_header(top, grid, options)
+        header = _find_header(top, grid, options)
         n_above = int(np.count_nonzero(filled < header))
         if n_above and header + 1 != options.training.header:
             log.notes.append(
@@ -90,9 +90,9 @@ def _header_position(
             )
     else:
         header = options.header - 1
-        if header != NO_HEADER and header not in filled:
+        if header != _NO_HEADER and header not in filled:
             raise InputError(f"Row {header + 1:,} is empty, so it cannot be the header.")
-    log.facts["Header"] = "none" if header == NO_HEADER else f"row {header + 1}"
+    log.facts["Header"] = "none" if header == _NO_HEADER else f"row {header + 1}"
     return header
 
 
@@ -147,7 +147,7 @@ def _check_widths(
     )
 
 
-def names_by_place(width: int, n_filled: int, options: ReadOptions, log: ReadLog) -> list[str]:
+def _names_by_place(width: int, n_filled: int, options: ReadOptions, log: ReadLog) -> list[str]:
     """Name the columns of a file with no header: as in training, or else x1, x2 and so on.
 
     Of its ``width`` columns, those after the first ``n_filled`` are empty.
@@ -172,7 +172,7 @@ def names_by_place(width: int, n_filled: int, options: ReadOptions, log: ReadLog
     return names + [""] * (width - len(names))
 
 
-def find_header(top: RowSample, grid: Grid, options: ReadOptions) -> int:
+def _find_header(top: RowSample, grid: Grid, options: ReadOptions) -> int:
     """Return the position of the header: of the wide rows above the data, that with most names.
 
     Whatever stands above a blank line gives way to a candidate below it. A row that names the
@@ -181,7 +181,7 @@ def find_header(top: RowSample, grid: Grid, options: ReadOptions) -> int:
     if (header := _row_of_expected_names(top, grid, options)) is not None:
         return header
     if options.training.header == 0:
-        return NO_HEADER
+        return _NO_HEADER
     first, *later = _candidates(top, grid)
     after_blank = max((position for position in later if position - 1 not in top.rows), default=0)
     header = max(
@@ -277,7 +277,7 @@ def _candidates(top: RowSample, grid: Grid) -> list[int]:
     wide = wide[_n_rows_of_figures(top, wide) :]
     data_start = next((position for position in wide if _is_data(top, grid, position)), wide[-1])
     above_data = [position for position in wide if position < data_start]
-    first, *later = above_data[:MAX_CANDIDATES] or wide[:1]
+    first, *later = above_data[:_MAX_CANDIDATES] or wide[:1]
     # In a table of words nothing tells names from data, so a complete first row is the header.
     if _is_complete(top, first) and first + 1 not in grid.uneven and not any(top.numeric):
         return [first]
@@ -287,7 +287,7 @@ def _candidates(top: RowSample, grid: Grid) -> list[int]:
 def _n_rows_of_figures(top: RowSample, wide: list[int]) -> int:
     """Return how many wide rows hold sums or other figures above a row that names every column."""
     numeric = [j for j, counts in enumerate(top.counts) if counts and top.numeric[j]]
-    for n_above, position in enumerate(wide[: min(MAX_CANDIDATES, len(wide) // 2)]):
+    for n_above, position in enumerate(wide[: min(_MAX_CANDIDATES, len(wide) // 2)]):
         filled = top.filled(position)
         if not any(top.like_data(position)):
             has_names = all(any(map(str.isalpha, filled.get(j, ""))) for j in numeric)
@@ -296,7 +296,7 @@ def _n_rows_of_figures(top: RowSample, wide: list[int]) -> int:
         numbers = [cell for cell in filled.values() if looks_numeric(cell)]
         has_a_level = any(top.counts[j][cell] > 1 for j, cell in filled.items() if j not in numeric)
         is_named = any(map(TOTAL.fullmatch, filled.values()))
-        if has_a_level or (all(map(YEAR_OR_DATE.fullmatch, numbers)) and not is_named):
+        if has_a_level or (all(map(_YEAR_OR_DATE.fullmatch, numbers)) and not is_named):
             return 0
     return 0
 
@@ -325,7 +325,7 @@ def _are_evenly_numbered(names: list[str]) -> bool:
     return len(set(steps)) == 1
 
 
-def align_header(grid: Grid, filled: np.ndarray, header_row: int | None, log: ReadLog) -> Grid:
+def _align_header(grid: Grid, filled: np.ndarray, header_row: int | None, log: ReadLog) -> Grid:
     """Move a header that lacks the row names over its columns. Any other grid stays as it is.
 
     ``filled`` has the positions of the rows that are not blank. Row names that are whole numbers

@@ -15,36 +15,36 @@ from heldout.tables.dates import as_durations
 from heldout.tables.reading import DecimalMark, Notation, notation_of_unit, unit_of
 from heldout.tables.text_column import MAX_CODES, TextColumn, any_match, may_hold
 
-LEADING_ZERO = r"^0\d+(\.\d+)?$"
-DIAGNOSIS_CODE = r"^\d{3}(\.\d\d?)?$"
-CODE_SAMPLE_CELLS = 2_000
+_LEADING_ZERO = r"^0\d+(\.\d+)?$"
+_DIAGNOSIS_CODE = r"^\d{3}(\.\d\d?)?$"
+_CODE_SAMPLE_CELLS = 2_000
 
-SAMPLE_CELLS = 200
-THOUSANDS_MARKS = {DecimalMark.POINT: "[, ']", DecimalMark.COMMA: "[. ']"}
-CURRENCY_CODES = (
+_SAMPLE_CELLS = 200
+_THOUSANDS_MARKS = {DecimalMark.POINT: "[, ']", DecimalMark.COMMA: "[. ']"}
+_CURRENCY_CODES = (
     "USD|EUR|GBP|JPY|CNY|RMB|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|RUB|UAH|TRY|"
     "BRL|MXN|ARS|CLP|COP|PEN|ZAR|NGN|KES|EGP|MAD|AED|SAR|QAR|ILS|PKR|BDT|LKR|HKD|SGD|TWD|KRW|THB|"
     "MYR|IDR|PHP|VND|KWD|BHD|OMR|JOD|IQD|IRR|TND|DZD|GHS|TZS|UGX|ETB|XOF|XAF|KZT|BYN|RSD|HRK|NPR|"
     "UYU|DOP|GTQ|JMD|CNH"
 )
-CURRENCY = (
-    rf"U\$S|(?:[A-Z]{{1,3}} ?)?\p{{Sc}}(?: ?(?:{CURRENCY_CODES}|US|CA))?|{CURRENCY_CODES}"
+_CURRENCY = (
+    rf"U\$S|(?:[A-Z]{{1,3}} ?)?\p{{Sc}}(?: ?(?:{_CURRENCY_CODES}|US|CA))?|{_CURRENCY_CODES}"
     r"|(?:Rs|Rp|RM|[Kk]r|S?Fr|K[Ss]h|S/|руб|грн|лв)\.?|zł|Kč|Ft|lei|円|元|원"
 )
-NUMBER_WITH_UNIT = (
+_NUMBER_WITH_UNIT = (
     r"^(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<number>[-+]?[\d.,' ]*\d) ?"
     r"(?P<after>[%$€£¥°\pL][\pL/²³23]{0,7})?$"
 )
-TEXT_AROUND_NUMBER = rf"^[-+(]?(?:{CURRENCY})[-+( ]*|^[^\d.,]{{1,2}}|[^\d]{{1,9}}$"
+_TEXT_AROUND_NUMBER = rf"^[-+(]?(?:{_CURRENCY})[-+( ]*|^[^\d.,]{{1,2}}|[^\d]{{1,9}}$"
 
-SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
-MONEY = (
-    rf"^(?P<open>[-+(]? ?)(?P<before>{CURRENCY}|R|) *(?P<sign>[-+(]? ?)"
+_SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+_MONEY = (
+    rf"^(?P<open>[-+(]? ?)(?P<before>{_CURRENCY}|R|) *(?P<sign>[-+(]? ?)"
     r"(?P<number>[\d.,' ]*\d|-)(?:[.,]--?)? ?(?P<scale>(?i:k|m[mn]?|bn?)?)"
-    rf"(?P<close>\)?) ?(?P<after>{CURRENCY}|)(?P<end>[-)]?)$"
+    rf"(?P<close>\)?) ?(?P<after>{_CURRENCY}|)(?P<end>[-)]?)$"
 )
-LIKE_MONEY = (
-    rf"(?:{CURRENCY})[-+( ]*\d|\d[-,.) ]*(?:{CURRENCY})|^R \d|^R\d+[, ]\d{{3}}\b"
+_LIKE_MONEY = (
+    rf"(?:{_CURRENCY})[-+( ]*\d|\d[-,.) ]*(?:{_CURRENCY})|^R \d|^R\d+[, ]\d{{3}}\b"
     r"|^\(\d.*\)$|\d[.,]\d\d-$"
 )
 _SPELLED_ALIKE = {"−": "-", "–": "-", "’": "'"}
@@ -61,7 +61,7 @@ def as_numbers(column: TextColumn, declared: bool) -> np.ndarray | None:
         return None
     whole = not (np.floor(numbers) < numbers).any()
     if not declared and (
-        are_whole_codes(column, numbers) if whole else are_dotted_codes(column, numbers)
+        _are_whole_codes(column, numbers) if whole else _are_dotted_codes(column, numbers)
     ):
         column.log.columns[column.name] = Notation.CODES.value
         return None
@@ -84,7 +84,7 @@ def _as_formatted_numbers(
         return column.by_row(numbers, np.nan) if declared or present.any() else None
 
     trained_unit = unit_of(column.options.training.written.get(column.name))
-    amounts, units = parse_money(column.distinct, mark, trained_unit)
+    amounts, units = _parse_money(column.distinct, mark, trained_unit)
     n_amounts = np.count_nonzero(~np.isnan(amounts))
     is_money = n_amounts > max(np.count_nonzero(~np.isnan(numbers)), present.sum() / 2)
     if is_money and not units and column.matches(r"[.,]|^\d+$").any():
@@ -92,7 +92,7 @@ def _as_formatted_numbers(
         if not np.isnan(amounts[present]).any():
             return column.by_row(numbers, np.nan)
     elif not is_money:
-        amounts, units = parse_with_units(column.distinct, mark)
+        amounts, units = _parse_with_units(column.distinct, mark)
         n_amounts = np.count_nonzero(~np.isnan(amounts))
     all_parsed = not np.isnan(amounts[present]).any()
     has_several_units = len(units) > 1 and all(units) and (is_money or len(units) <= 3)
@@ -120,7 +120,7 @@ def _as_formatted_numbers(
             if declared
             else f"Give it its unit, or pass {column.type_flag('category')}.",
         )
-    has_codes = not declared and column.matches(LEADING_ZERO).any()
+    has_codes = not declared and column.matches(_LEADING_ZERO).any()
     if not has_codes:
         column.check_unparsed("number", ~np.isnan(numbers), declared)
     return None
@@ -143,7 +143,7 @@ def _unclear_mark_error(column: TextColumn) -> InputError:
     )
 
 
-def are_whole_codes(column: TextColumn, numbers: np.ndarray) -> bool:
+def _are_whole_codes(column: TextColumn, numbers: np.ndarray) -> bool:
     """Whether these whole numbers would lose leading zeros, or digits at the end."""
     only_digits = pc.ascii_is_decimal(column.cells)
     leading_zero = pc.and_(
@@ -157,16 +157,16 @@ def are_whole_codes(column: TextColumn, numbers: np.ndarray) -> bool:
     return bool(np.nanmax(numbers, initial=0) >= limit)
 
 
-def are_dotted_codes(column: TextColumn, numbers: np.ndarray) -> bool:
+def _are_dotted_codes(column: TextColumn, numbers: np.ndarray) -> bool:
     """Whether these fractions are codes: 007.1 would lose zeros, or 250.0 and 250.00 merge."""
     if column.mark is DecimalMark.COMMA:
         return False
     padded = column.cells.filter(pc.and_(pc.starts_with(column.cells, "0"), numbers >= 1))
-    if len(padded) and any_match(padded, LEADING_ZERO):
+    if len(padded) and any_match(padded, _LEADING_ZERO):
         example = f"such as {quote(padded[0].as_py())}"
     elif alike := _equal_as_numbers(column, numbers):
         example = f"since it has both {quoted(alike)}"
-        if pc.match_substring_regex(column.cells, DIAGNOSIS_CODE).false_count:
+        if pc.match_substring_regex(column.cells, _DIAGNOSIS_CODE).false_count:
             column.log.notes.append(
                 f"Read {quote(column.name)} as numbers, so {quoted(alike)} are the same."
             )
@@ -184,11 +184,11 @@ def are_dotted_codes(column: TextColumn, numbers: np.ndarray) -> bool:
 
 def _equal_as_numbers(column: TextColumn, numbers: np.ndarray) -> list[str]:
     """Return two spellings of one fraction, if the first rows have few values and hold such."""
-    sample = numbers[:CODE_SAMPLE_CELLS]
+    sample = numbers[:_CODE_SAMPLE_CELLS]
     if len(pd.unique(sample)) > max(MAX_CODES, len(sample) / 2):
         return []
     spelling_of: dict[float, str] = {}
-    for text in column.cells[:CODE_SAMPLE_CELLS].drop_null().unique().to_pylist():
+    for text in column.cells[:_CODE_SAMPLE_CELLS].drop_null().unique().to_pylist():
         whole, _, fraction = text.partition(".")
         is_plain = whole.isdecimal() and fraction.isdecimal()
         if is_plain and spelling_of.setdefault(float(text), text) != text:
@@ -197,20 +197,20 @@ def _equal_as_numbers(column: TextColumn, numbers: np.ndarray) -> list[str]:
 
 
 def _number_pattern(mark: DecimalMark) -> str:
-    in_thousands = rf"[1-9]\d{{0,2}}({THOUSANDS_MARKS[mark]}\d{{3}})+"
+    in_thousands = rf"[1-9]\d{{0,2}}({_THOUSANDS_MARKS[mark]}\d{{3}})+"
     in_lakhs = r"[1-9]\d?(,\d\d)+,\d{3}"
     whole = rf"\d+|{in_thousands}|{in_lakhs}"
     finite = rf"(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?"
     return rf"(?i)^[-+]?({finite}|inf(inity)?)$"
 
 
-NUMBER = {mark: _number_pattern(mark) for mark in THOUSANDS_MARKS}
+_NUMBER = {mark: _number_pattern(mark) for mark in _THOUSANDS_MARKS}
 
 
 def mark_of_column(cells: pa.Array) -> DecimalMark | None:
     """Return the decimal mark under which more cells are numbers, or None if no number has one."""
-    with_point, with_comma = _parsable_with_each_mark(cells[:SAMPLE_CELLS])
-    if with_point.true_count == with_comma.true_count and len(cells) > SAMPLE_CELLS:
+    with_point, with_comma = _parsable_with_each_mark(cells[:_SAMPLE_CELLS])
+    if with_point.true_count == with_comma.true_count and len(cells) > _SAMPLE_CELLS:
         if not (may_hold(cells, ".,") and may_hold(cells, digits)):
             return None
         with_point, with_comma = _parsable_with_each_mark(cells)
@@ -226,10 +226,10 @@ def _parsable_with_each_mark(cells: pa.Array) -> tuple[pa.BooleanArray, pa.Boole
     marked = cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ",")))
     if not len(marked):  # compiling the patterns would take longer than all the rest
         return pa.array([], pa.bool_()), pa.array([], pa.bool_())
-    bare = pc.replace_substring_regex(pc.utf8_normalize(marked, "NFKC"), TEXT_AROUND_NUMBER, "")
+    bare = pc.replace_substring_regex(pc.utf8_normalize(marked, "NFKC"), _TEXT_AROUND_NUMBER, "")
     return (
-        pc.match_substring_regex(bare, NUMBER[DecimalMark.POINT]),
-        pc.match_substring_regex(bare, NUMBER[DecimalMark.COMMA]),
+        pc.match_substring_regex(bare, _NUMBER[DecimalMark.POINT]),
+        pc.match_substring_regex(bare, _NUMBER[DecimalMark.COMMA]),
     )
 
 
@@ -240,7 +240,7 @@ def parse_plain_numbers(cells: pa.Array, mark: DecimalMark) -> np.ndarray | None
             return None
         cells = pc.replace_substring(cells, ",", ".")
     try:
-        pc.cast(cells[:SAMPLE_CELLS], pa.float64())  # a failing cast is slow, so try a few first
+        pc.cast(cells[:_SAMPLE_CELLS], pa.float64())  # a failing cast is slow, so try a few first
         return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
@@ -249,26 +249,26 @@ def parse_plain_numbers(cells: pa.Array, mark: DecimalMark) -> np.ndarray | None
 def parse_numbers(values: pa.Array, mark: DecimalMark) -> np.ndarray:
     """Parse numbers that may have thousands marks. Any other value gives NaN."""
     values = pc.replace_substring(pc.utf8_normalize(values, "NFKC"), "−", "-")
-    valid = pc.if_else(pc.match_substring_regex(values, NUMBER[mark]), values, None)
-    ungrouped = pc.replace_substring_regex(valid, THOUSANDS_MARKS[mark], "")
+    valid = pc.if_else(pc.match_substring_regex(values, _NUMBER[mark]), values, None)
+    ungrouped = pc.replace_substring_regex(valid, _THOUSANDS_MARKS[mark], "")
     plain = pc.replace_substring(ungrouped, ",", ".")
     return pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def parse_money(
+def _parse_money(
     values: pa.Array, mark: DecimalMark, unit: str | None
 ) -> tuple[np.ndarray, list[str]]:
     """Return the amounts in values such as ``US$1,200`` or ``(5.00)``, and the currencies.
 
     ``unit`` is that of training. Where it is ``$K``, ``$5K`` is 5, and otherwise 5,000.
     """
-    if not any_match(values[:1000], LIKE_MONEY) and not any_match(values[-1000:], LIKE_MONEY):
+    if not any_match(values[:1000], _LIKE_MONEY) and not any_match(values[-1000:], _LIKE_MONEY):
         return np.full(len(values), np.nan), []
-    digits, signs, scales, currencies = split_money(values)
+    digits, signs, scales, currencies = _split_money(values)
     amounts = signs * parse_numbers(digits, mark)
     has_currency = np.asarray(pc.not_equal(currencies, "").fill_null(False))
-    which = pc.index_in(pc.utf8_lower(scales), pa.array(SCALES, scales.type)).fill_null(-1)
-    factors = np.array([*SCALES.values(), 1])[np.asarray(which)]
+    which = pc.index_in(pc.utf8_lower(scales), pa.array(_SCALES, scales.type)).fill_null(-1)
+    factors = np.array([*_SCALES.values(), 1])[np.asarray(which)]
     amounts = np.where(has_currency | (factors == 1), amounts, np.nan)
     with_scales = pc.binary_join_element_wise(currencies, scales, pa.scalar("", values.type))
     units = with_scales.filter(has_currency & ~np.isnan(amounts)).unique().to_pylist()
@@ -278,7 +278,7 @@ def parse_money(
     return amounts * factors, units
 
 
-def parse_with_units(values: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, list[str]]:
+def _parse_with_units(values: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, list[str]]:
     """Return the numbers in values such as ``$12`` or ``5 kg``, and the distinct units.
 
     Zero needs no unit.
@@ -286,21 +286,21 @@ def parse_with_units(values: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, l
     # The pattern takes milliseconds to compile, which most columns of categories can be spared.
     if not any_match(values, r"\d"):
         return np.full(len(values), np.nan), []
-    parts = pc.extract_regex(values, NUMBER_WITH_UNIT)
+    parts = pc.extract_regex(values, _NUMBER_WITH_UNIT)
     numbers = parse_numbers(_joined(parts, "sign", "number", trim=False), mark)
     units = _joined(parts, "before", "after")
     is_bare_zero = (numbers == 0) & np.asarray(pc.equal(units, "").fill_null(False))
     return numbers, units.filter(~np.isnan(numbers) & ~is_bare_zero).unique().to_pylist()
 
 
-def split_money(values: pa.Array) -> tuple[pa.Array, np.ndarray, pa.Array, pa.Array]:
+def _split_money(values: pa.Array) -> tuple[pa.Array, np.ndarray, pa.Array, pa.Array]:
     """Return each value's digits, sign, scale and currency; null or NaN if it is no amount.
 
     Brackets or a minus at the end make it negative, and a currency with only a dash is zero.
     """
     for character, plain in _SPELLED_ALIKE.items():
         values = pc.replace_substring(values, character, plain)
-    parts = pc.extract_regex(values, MONEY)
+    parts = pc.extract_regex(values, _MONEY)
     marks = _joined(parts, "open", "sign", "close", "end")
     which = pc.index_in(marks, pa.array(["", "+", "-", "()"], values.type)).fill_null(-1)
     signs = np.array([1, 1, -1, -1, np.nan])[np.asarray(which)]

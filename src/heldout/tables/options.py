@@ -9,7 +9,7 @@ import pandas as pd
 from heldout.errors import InputError, check_choice, check_whole
 from heldout.tables.reading import DateOrder, DecimalOption, Reading
 
-KINDS = ("number", "category", "date", "boolean", "text")
+_KINDS = ("number", "category", "date", "boolean", "text")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class ReadOptions:
         check_choice("decimal", self.decimal, (None, ".", ","))
         check_choice("dates", self.dates, (None, "dmy", "mdy", "ymd"))
         for kind in self.types.values():
-            check_choice("A column's type", kind, KINDS)
+            check_choice("A column's type", kind, _KINDS)
         if self.last_year is not None:
             check_whole("last_year", self.last_year, 1000)
         if self.header is not None:

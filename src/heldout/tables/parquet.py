@@ -20,8 +20,8 @@ from heldout.tables.content import (
 )
 from heldout.tables.grid import Grid
 
-PANDAS_INDEX = "__index_level_"
-BYTES_PER_NUMBER = 4
+_PANDAS_INDEX = "__index_level_"
+_BYTES_PER_NUMBER = 4
 
 
 def read_parquet(content: bytes) -> tuple[list[str], Grid]:
@@ -35,7 +35,7 @@ def read_parquet(content: bytes) -> tuple[list[str], Grid]:
         raise  # Arrow's is an ArrowException too, but says nothing of the file
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"It is damaged ({describe(error)}).") from error
-    kept = [j for j, name in enumerate(table.column_names) if not name.startswith(PANDAS_INDEX)]
+    kept = [j for j, name in enumerate(table.column_names) if not name.startswith(_PANDAS_INDEX)]
     table = table.select(kept)
     uuids = {column.path for column in file.schema if column.logical_type.type == "UUID"}
     columns = [
@@ -55,7 +55,7 @@ def _check_unpacked_size(file: pq.ParquetFile, file_bytes: int) -> None:
     for group in map(file.metadata.row_group, range(file.num_row_groups)):
         row_bytes = 0
         for chunk in map(group.column, range(group.num_columns)):
-            stored_bytes += max(chunk.total_uncompressed_size, chunk.num_values * BYTES_PER_NUMBER)
+            stored_bytes += max(chunk.total_uncompressed_size, chunk.num_values * _BYTES_PER_NUMBER)
             if chunk.physical_type.endswith("BYTE_ARRAY"):
                 row_bytes += min(chunk.total_uncompressed_size, MAX_CELL_BYTES)
         longest_row = max(longest_row, row_bytes)

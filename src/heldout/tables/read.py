@@ -38,17 +38,17 @@ from heldout.tables.statistics_packages import (
 from heldout.tables.table import ReadLog, TypedTable
 from heldout.tables.workbook import read_sheet
 
-XLS_START = b"\xd0\xcf\x11\xe0"
-JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|(.*\n){1,3}\{\s*"[^\t\n]*\}\r?\n')
+_XLS_START = b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|(.*\n){1,3}\{\s*"[^\t\n]*\}\r?\n')
 """Records that follow a comment count as JSON too, so that the message names the comment's line."""
-STATISTICS_PACKAGES = {
+_STATISTICS_PACKAGES = {
     "Stata": (STATA_START, read_stata),
     "SAS": (SAS_START, read_sas),
     "SPSS": (SPSS_START, read_spss),
 }
 
-SAMPLE_CELLS = 50
-WORD_OF_DELIMITER = {" ": "space", "\t": "tab"}
+_SAMPLE_CELLS = 50
+_WORD_OF_DELIMITER = {" ": "space", "\t": "tab"}
 
 
 def read_table(
@@ -129,8 +129,8 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
         raise InputError(f"Cannot read {quote(path, 200)}. {error}") from error
     except MemoryError:
         raise InputError(f"Cannot read {quote(path, 200)}. Memory ran out. {FEWER_ROWS}") from None
-    names = respell(column_names(header, log), like=options.expected)
-    note_one_column(names, grid, options, log)
+    names = respell(_column_names(header, log), like=options.expected)
+    _note_one_column(names, grid, options, log)
     kinds = {name: kind for name, kind in options.expected.items() if kind is not None}
     declared = {matching(name, names) or name: kind for name, kind in options.types.items()}
     kinds |= declared
@@ -150,7 +150,7 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
     return TypedTable(frame, log, pd.DataFrame(verbatim, index))
 
 
-def column_names(header: Sequence[str], log: ReadLog) -> list[str]:
+def _column_names(header: Sequence[str], log: ReadLog) -> list[str]:
     """Return a distinct name for each cell of the header, as pandas would give them."""
     names = [" ".join(tidy(cell).splitlines()) or f"Unnamed: {j}" for j, cell in enumerate(header)]
     taken = set(names)
@@ -205,7 +205,7 @@ def _mark_declared(
 
 def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[list[str], Grid]:
     """Tell the format from the content, and return the header's cells and the data."""
-    if content.startswith((ZIP_START, XLS_START)):
+    if content.startswith((ZIP_START, _XLS_START)):
         log.facts["Format"] = "workbook"
         return find_table(read_sheet(content, options, log), options, log)
     if options.sheet is not None:
@@ -213,7 +213,7 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     if content.startswith(b"PAR1\x15") or content.endswith(b"\0PAR1"):
         log.facts["Format"] = "Parquet"
         return read_parquet(content)
-    for package, (start, read_package) in STATISTICS_PACKAGES.items():
+    for package, (start, read_package) in _STATISTICS_PACKAGES.items():
         if start.match(content):
             log.facts["Format"] = package
             return read_package(content, options)
@@ -223,7 +223,7 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     text, encoding = _decode(content, options)
     is_ascii = content.isascii() and len(text) == len(content)
     del content  # frees its memory before the text is parsed
-    is_arff, is_json = ARFF_START.match(text), JSON_START.match(text)
+    is_arff, is_json = ARFF_START.match(text), _JSON_START.match(text)
     log.facts["Format"] = "ARFF" if is_arff else "JSON" if is_json else "delimited text"
     log.facts["Encoding"] = "ASCII" if is_ascii else encoding.lower()
     if is_arff:
@@ -243,14 +243,14 @@ def _decode(content: bytes, options: ReadOptions) -> tuple[str, str]:
     return decode(content, options.encoding or options.training.encoding)
 
 
-def note_one_column(names: list[str], grid: Grid, options: ReadOptions, log: ReadLog) -> None:
+def _note_one_column(names: list[str], grid: Grid, options: ReadOptions, log: ReadLog) -> None:
     """Add a note if there is one column, unless it is all that a model needs."""
     if len(names) != 1 or (options.expected and options.expected.keys() <= set(names)):
         return
     note = f"There is only one column, {quote(names[0])}."
     if "Delimiter" in log.facts and not options.join_keys:
         header = [] if options.header == 0 else names
-        lines = grid.columns[0][:SAMPLE_CELLS].to_pylist() + header
+        lines = grid.columns[0][:_SAMPLE_CELLS].to_pylist() + header
         if delimiter := _likely_delimiter(lines):
             note += f" If it should be several, pass --delimiter {delimiter} (delimiter=)."
     log.notes.append(note)
@@ -266,4 +266,4 @@ def _likely_delimiter(lines: list[str]) -> str | None:
     if not marks:
         return None
     mark = max(marks, key=lambda mark: min(line.count(mark) for line in lines))
-    return WORD_OF_DELIMITER.get(mark) or flag_value(mark)
+    return _WORD_OF_DELIMITER.get(mark) or flag_value(mark)

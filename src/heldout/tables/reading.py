@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalOption = Literal[".", ","]
 
-READING = "heldout_reading"
+_READING = "heldout_reading"
 """The key in a frame's ``attrs``. It holds JSON, so that the frame can still be saved."""
 
 
@@ -116,7 +116,7 @@ def attach(reading: Reading, frame: pd.DataFrame) -> None:
     """Make a frame, and all that pandas derives from it, carry how it was read."""
     with_units = {name for name, notation in reading.written.items() if has_unit(notation)}
     sums = _sums(frame, with_units)
-    frame.attrs[READING] = msgspec.json.encode(_Carried(reading, sums)).decode()
+    frame.attrs[_READING] = msgspec.json.encode(_Carried(reading, sums)).decode()
 
 
 def reading_of(*tables: Any) -> Reading:
@@ -125,7 +125,7 @@ def reading_of(*tables: Any) -> Reading:
     A column's unit counts only while its values are as they were read.
     """
     frames = [table for table in tables if isinstance(table, pd.DataFrame | pd.Series)]
-    text = next((frame.attrs[READING] for frame in frames if READING in frame.attrs), None)
+    text = next((frame.attrs[_READING] for frame in frames if _READING in frame.attrs), None)
     if text is None:
         return Reading()
     carried = msgspec.json.decode(text, type=_Carried)

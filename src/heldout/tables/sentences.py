@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 DECLARED_TEXT = "heldout_text"
 """The key in a frame's ``attrs`` of the columns that were declared as text, which no dtype says."""
 
-SAMPLE_CELLS = 1_000
-FEWEST_WORDS, FEWEST_DISTINCT = 3, 10
-MANY_WORDS, MANY_DISTINCT = 6, 100
+_SAMPLE_CELLS = 1_000
+_FEWEST_WORDS, _FEWEST_DISTINCT = 3, 10
+_MANY_WORDS, _MANY_DISTINCT = 6, 100
 
 WITHOUT_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 
@@ -40,19 +40,19 @@ def _holds_sentences(cells: pd.Series) -> bool:
     Its cells have several words and mostly differ, or have many words and are of many kinds.
     """
     known = cells.dropna()
-    sample = known.iloc[:: max(1, len(known) // SAMPLE_CELLS)]
+    sample = known.iloc[:: max(1, len(known) // _SAMPLE_CELLS)]
     if not all(isinstance(cell, str) for cell in sample.tolist()):
         return False
     distinct = pd.unique(sample.to_numpy(dtype=object))
-    if len(distinct) < FEWEST_DISTINCT:
+    if len(distinct) < _FEWEST_DISTINCT:
         return False
-    if all(cell.isascii() and len(cell.split()) < FEWEST_WORDS for cell in distinct):
+    if all(cell.isascii() and len(cell.split()) < _FEWEST_WORDS for cell in distinct):
         return False  # which spares most categories the patterns below, that are slow to compile
     texts = folded(distinct)
     # Where there are no spaces, a word has about two characters.
     words = np.asarray(pc.count_substring_regex(texts, r"\S*\p{L}\S*")).mean()
     words += np.asarray(pc.count_substring_regex(texts, f"[{WITHOUT_SPACES}]")).mean() / 2
     mostly_differ = len(distinct) >= len(sample) / 2
-    if mostly_differ and words >= FEWEST_WORDS:
+    if mostly_differ and words >= _FEWEST_WORDS:
         return True
-    return bool(len(distinct) >= MANY_DISTINCT and words >= MANY_WORDS)
+    return bool(len(distinct) >= _MANY_DISTINCT and words >= _MANY_WORDS)

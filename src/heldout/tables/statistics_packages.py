@@ -29,31 +29,31 @@ from heldout.tables.zones import SECONDS_A_DAY
 
 STATA_START = re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01")
 """Before Stata 13 there is no tag, but a byte each for the release, the byte order and the type."""
-UNICODE_START = re.compile(rb"<stata_dta><header><release>(?!117)")
-STATA_ERRORS = (ValueError, LookupError, OSError, OverflowError, StopIteration, struct.error)
+_UNICODE_START = re.compile(rb"<stata_dta><header><release>(?!117)")
+_STATA_ERRORS = (ValueError, LookupError, OSError, OverflowError, StopIteration, struct.error)
 
-CPORT_START = b"**COMPRESSED** **COMPRESSED**"
+_CPORT_START = b"**COMPRESSED** **COMPRESSED**"
 SAS_START = re.compile(
-    b"|".join((re.escape(magic), re.escape(CPORT_START), rb"HEADER RECORD\*{7}LIB(RARY|V8) "))
+    b"|".join((re.escape(magic), re.escape(_CPORT_START), rb"HEADER RECORD\*{7}LIB(RARY|V8) "))
 )
-MEMBER_HEADER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
-CARD_BYTES = 80
-SAS_EPOCH = np.datetime64("1960-01-01", "us")
+_MEMBER_HEADER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
+_CARD_BYTES = 80
+_SAS_EPOCH = np.datetime64("1960-01-01", "us")
 # The lists of pandas lack the national formats, such as NLDATE, and the European, such as DEUDFDD.
-SAS_TIME = re.compile(r"TIME(AMPM)?|TOD|HHMM|HOUR|MMSS|NLTIM(E|AP)|([BE]|IS|ND)8601(T[MXZ]|LZ)")
-SAS_DATETIME = re.compile(
+_SAS_TIME = re.compile(r"TIME(AMPM)?|TOD|HHMM|HOUR|MMSS|NLTIM(E|AP)|([BE]|IS|ND)8601(T[MXZ]|LZ)")
+_SAS_DATETIME = re.compile(
     "|".join((*sas_datetime_formats, r"DTYYQC|NLDATM\w*|...DFDT|(IS|ND)8601D[NTZ]"))
 )
-SAS_DATE = re.compile(
+_SAS_DATE = re.compile(
     "|".join((*sas_date_formats, r"WEEK[UW]|YYWEEK[UVW]|NLDATE\w*|(IS|ND)8601DA|H(EB)?DATE"))
     + "|...DF(DD|DE|DN|DWN|MN|MY|WDX|WKX)"
 )
 
 SPSS_START = re.compile(rb"\$FL[23]@\(#\)|(?:[^\r\n][\r\n]{0,2}){456}SPSSPORT")
 """A portable file has its tag after 456 characters, which are broken into lines."""
-SPSS_EPOCH = np.datetime64("1582-10-14", "us")
-SPSS_DATE = re.compile(r"[AEJS]?DATE|YMDHMS|MOYR|QYR|WKYR")
-SPSS_TIME = re.compile(r"[DM]?TIME")
+_SPSS_EPOCH = np.datetime64("1582-10-14", "us")
+_SPSS_DATE = re.compile(r"[AEJS]?DATE|YMDHMS|MOYR|QYR|WKYR")
+_SPSS_TIME = re.compile(r"[DM]?TIME")
 
 
 def read_stata(content: bytes, options: ReadOptions) -> tuple[list[str], Grid]:
@@ -69,7 +69,7 @@ def read_stata(content: bytes, options: ReadOptions) -> tuple[list[str], Grid]:
             frame = reader.read(convert_categoricals=False)
             label_sets = reader.value_labels()
             set_names = reader._lbllist
-    except STATA_ERRORS as error:
+    except _STATA_ERRORS as error:
         raise InputError(
             f"It is a Stata file, but damaged or of an unknown release ({describe(error)})."
         ) from error
@@ -81,12 +81,12 @@ def read_stata(content: bytes, options: ReadOptions) -> tuple[list[str], Grid]:
         return decode(text.encode("latin-1"), options.encoding)[0]
 
     # Files before Stata 14 name no encoding, and pandas takes them for Latin-1.
-    if options.encoding and not UNICODE_START.match(content):
+    if options.encoding and not _UNICODE_START.match(content):
         for name in frame.select_dtypes(["object", "string"]):
             frame[name] = frame[name].map(recoded)
         for name, label_of in labels.items():
             labels[name] = {code: recoded(label) for code, label in label_of.items()}
-    return stored_table(frame, labels, options.missing)
+    return _stored_table(frame, labels, options.missing)
 
 
 def read_sas(content: bytes, options: ReadOptions) -> tuple[list[str], Grid]:
@@ -103,16 +103,16 @@ def read_sas(content: bytes, options: ReadOptions) -> tuple[list[str], Grid]:
         frame[name] = _as_formatted(frame[name], metadata.original_variable_types[name] or "")
     if as_bytes:
         frame = _decoded(frame, options.encoding)
-    return stored_table(frame, {}, options.missing)
+    return _stored_table(frame, {}, options.missing)
 
 
 def _check_transport(content: bytes) -> None:
     """Refuse the transport files of which ReadStat would read a part, or nothing."""
-    if content.startswith(CPORT_START):
+    if content.startswith(_CPORT_START):
         raise InputError("It is a SAS file from PROC CPORT. Save it as .sas7bdat or .xpt.")
-    if len(MEMBER_HEADER.findall(content)) > 1:
+    if len(_MEMBER_HEADER.findall(content)) > 1:
         raise InputError("It holds several SAS data sets. Save one of them in a file of its own.")
-    if len(content) % CARD_BYTES:
+    if len(content) % _CARD_BYTES:
         raise InputError("It is a SAS transport file, but it is cut short.")
 
 
@@ -130,12 +130,12 @@ def _decoded(frame: pd.DataFrame, encoding: str | None) -> pd.DataFrame:
 def _as_formatted(numbers: pd.Series, display_format: str) -> pd.Series:
     """Return numbers as dates or durations, if SAS shows them so."""
     without_width = display_format.upper().rstrip("0123456789.")
-    if SAS_TIME.fullmatch(without_width):
-        return durations(numbers)
-    if SAS_DATETIME.fullmatch(without_width):
-        return SAS_EPOCH + durations(numbers)
-    if SAS_DATE.fullmatch(without_width):
-        return SAS_EPOCH + durations(numbers * SECONDS_A_DAY)
+    if _SAS_TIME.fullmatch(without_width):
+        return _durations(numbers)
+    if _SAS_DATETIME.fullmatch(without_width):
+        return _SAS_EPOCH + _durations(numbers)
+    if _SAS_DATE.fullmatch(without_width):
+        return _SAS_EPOCH + _durations(numbers * SECONDS_A_DAY)
     return numbers
 
 
@@ -147,11 +147,11 @@ def read_spss(content: bytes, options: ReadOptions) -> tuple[list[str], Grid]:
     check = partial(check_growth, packed_bytes=len(content), advice=FEWER_ROWS)
     frame, metadata = _read_stat(read, content, check, "an SPSS")
     for name, display_format in metadata.original_variable_types.items():
-        if SPSS_DATE.match(display_format or ""):
-            frame[name] = SPSS_EPOCH + durations(frame[name])
-        elif SPSS_TIME.match(display_format or ""):
-            frame[name] = durations(frame[name])
-    return stored_table(frame, metadata.variable_value_labels, options.missing)
+        if _SPSS_DATE.match(display_format or ""):
+            frame[name] = _SPSS_EPOCH + _durations(frame[name])
+        elif _SPSS_TIME.match(display_format or ""):
+            frame[name] = _durations(frame[name])
+    return _stored_table(frame, metadata.variable_value_labels, options.missing)
 
 
 def _read_stat(
@@ -174,7 +174,7 @@ def _read_stat(
         ) from error
 
 
-def stored_table(
+def _stored_table(
     frame: pd.DataFrame, labels: Mapping[str, Mapping[Any, str]], missing: Collection[str]
 ) -> tuple[list[str], Grid]:
     """Return the names and the grid of a frame.
@@ -185,7 +185,7 @@ def stored_table(
     for position, (name, values) in enumerate(frame.items()):
         cells = _as_shown(pa.chunked_array(pa.array(values, from_pandas=True)).combine_chunks())
         label_of = {code: tidy(text) for code, text in labels.get(name, {}).items() if tidy(text)}
-        codes = [code_as_text(code) for code, label in label_of.items() if label in missing]
+        codes = [_code_as_text(code) for code, label in label_of.items() if label in missing]
         columns.append(without(cells, [*missing, *codes]))
         if label_of and not pa.types.is_temporal(cells.type):
             labels_by_position[position] = label_of
@@ -209,12 +209,12 @@ def categories(codes: pa.Array, levels: Sequence[str]) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(pa.array(merged, pa.int32()).take(codes), dictionary)
 
 
-def code_as_text(code: Any) -> str:
+def _code_as_text(code: Any) -> str:
     """Return a code as a user types it, which for 9.0 is 9."""
     return code if isinstance(code, str) else np.format_float_positional(code, trim="-")
 
 
-def durations(seconds: pd.Series) -> pd.Series:
+def _durations(seconds: pd.Series) -> pd.Series:
     """Return seconds as durations in microseconds, whose range holds any span of dates."""
     return pd.Series(np.round(seconds.to_numpy(float) * 1e6).astype("timedelta64[us]"))
 
@@ -263,11 +263,11 @@ def _are_categories(name: str, codes: list[Any], label_of: Mapping[Any, str], lo
     if len(labelled) > len(unlabelled):
         log.notes.append(
             f"Read {quote(name)} as its labels, though there is none for "
-            f"{series(map(code_as_text, unlabelled), 'or', limit=4)}. For the numbers, pass "
+            f"{series(map(_code_as_text, unlabelled), 'or', limit=4)}. For the numbers, pass "
             f"{flag} number (types=)."
         )
         return True
-    meanings = [f"{code_as_text(code)} is {quote(label_of[code])}" for code in labelled]
+    meanings = [f"{_code_as_text(code)} is {quote(label_of[code])}" for code in labelled]
     log.notes.append(
         f"Read {quote(name)} as numbers, since only some have labels: {series(meanings, limit=4)}. "
         f"For the labels, pass {flag} category (types=). If a code means no answer, pass it to "
@@ -282,10 +282,10 @@ def _levels(name: str, codes: list[Any], label_of: Mapping[Any, str], log: ReadL
     A label that several codes share gets the code added, even if only one of them occurs, so that
     every file with these labels gives the same levels.
     """
-    level_of = {code: code_as_text(code) for code in codes} | dict(label_of)
+    level_of = {code: _code_as_text(code) for code in codes} | dict(label_of)
     n_codes = Counter(level_of.values())
     shared = [code for code in codes if code in label_of and n_codes[label_of[code]] > 1]
-    level_of |= {code: f"{label_of[code]} ({code_as_text(code)})" for code in shared}
+    level_of |= {code: f"{label_of[code]} ({_code_as_text(code)})" for code in shared}
     if shared:
         log.notes.append(
             f"In {quote(name)}, codes that share a label are kept apart, as "

@@ -19,9 +19,9 @@ from heldout.tables.table import ReadLog
 
 MAX_CODES = 12
 """More distinct numbers than this are a quantity, and not the codes of categories."""
-MAX_OFFERED = 10
+_MAX_OFFERED = 10
 """The most spellings of a missing cell that a message offers as flags."""
-KIND_IN_WORDS = {
+_KIND_IN_WORDS = {
     "number": "is numeric",
     "duration": "holds times",
     "boolean": "holds true and false",
@@ -32,14 +32,14 @@ MISSING_AMONG_TEXT = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "<NA>", "\\N", "#N/A"}
 )
 """Missing in any column. Case matters, since Na is an element and Nan a name."""
-SPREADSHEET_ERRORS = frozenset(
+_SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"}
 )
-MISSING_AMONG_NUMBERS = SPREADSHEET_ERRORS.union(
+MISSING_AMONG_NUMBERS = _SPREADSHEET_ERRORS.union(
     {"", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "\\n", "nat"}
 )
 """Missing among numbers and dates, in upper or lower case."""
-PLACEHOLDERS = frozenset({"-", "--", "–", "—", "."})
+_PLACEHOLDERS = frozenset({"-", "--", "–", "—", "."})
 """Missing among numbers and dates too, though a header or a row of units may also hold them."""
 
 
@@ -75,7 +75,7 @@ class TextColumn:
         """How many cells hold each distinct value; 0 for one that is missing among numbers."""
         codes = np.asarray(self._encoded.indices.drop_null())
         counts = np.bincount(codes, minlength=len(self.distinct))
-        return np.where(missing_among_numbers(self.distinct, self.options), 0, counts)
+        return np.where(_missing_among_numbers(self.distinct, self.options), 0, counts)
 
     def as_text(self) -> pd.Series:
         """Return the cells as tidied text."""
@@ -118,7 +118,7 @@ class TextColumn:
         few_values = good_values > MAX_CODES and bad_values <= max(3, good_values / 10)
         row, text = self.first_cell(unparsed)
         if declared or few_rows or few_values or (kind == "date" and mostly_good):
-            problem = f"{KIND_IN_WORDS[kind]}, but row {row} holds {quote(text)}"
+            problem = f"{_KIND_IN_WORDS[kind]}, but row {row} holds {quote(text)}"
             if bad_rows > 1:
                 others = count(bad_rows - 1, "more row holds", "more rows hold")
                 problem += f" (and {others} other text)"
@@ -137,7 +137,7 @@ class TextColumn:
 
     def _missing_flags(self, among: np.ndarray) -> str | None:
         """Return the flags that make all of these distinct values missing, if one can type them."""
-        if among.sum() > MAX_OFFERED:
+        if among.sum() > _MAX_OFFERED:
             return None
         values = [flag_value(text) for text in self._encoded.dictionary.filter(among).to_pylist()]
         return None if None in values else " ".join(f"--missing {value}" for value in values)
@@ -169,10 +169,10 @@ def with_nulls(cells: pa.Array, options: ReadOptions, real: Collection[str] = ()
     return cells.filter(pc.if_else(is_missing, None, True), null_selection_behavior="emit_null")
 
 
-def missing_among_numbers(values: pa.Array, options: ReadOptions) -> pa.BooleanArray:
+def _missing_among_numbers(values: pa.Array, options: ReadOptions) -> pa.BooleanArray:
     """Return which values are missing if their column holds numbers or dates."""
     real_values = {spelling.lower() for spelling in options.not_missing}
-    spellings = (MISSING_AMONG_NUMBERS | PLACEHOLDERS) - real_values
+    spellings = (MISSING_AMONG_NUMBERS | _PLACEHOLDERS) - real_values
     return pc.is_in(pc.utf8_lower(values.fill_null("")), pa.array(spellings, pa.large_string()))
 
 

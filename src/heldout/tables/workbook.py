@@ -38,22 +38,22 @@ from heldout.tables.names import matching
 from heldout.tables.options import ReadOptions
 from heldout.tables.table import ReadLog
 
-MAX_COVER_ROWS = 10
+_MAX_COVER_ROWS = 10
 """A sheet with no more rows than this is taken for a cover page."""
 
-MergedRange = tuple[tuple[int, int], tuple[int, int]]
+_MergedRange = tuple[tuple[int, int], tuple[int, int]]
 """The row and column, from 0, of the first cell and of the last."""
 
-BLOCK_BYTES = 1 << 22
-FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*>(?!</)')
-STYLED_CELL = rb' r="([A-Z]+)\d+"[^>/]* s="(?:%s)"[^>/]*>(?!</)'
-SHARED_TEXT_CELL = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d+)')
-START_OF_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
-ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_BLOCK_BYTES = 1 << 22
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*>(?!</)')
+_STYLED_CELL = rb' r="([A-Z]+)\d+"[^>/]* s="(?:%s)"[^>/]*>(?!</)'
+_SHARED_TEXT_CELL = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d+)')
+_START_OF_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 @dataclass
-class Outline:
+class _Outline:
     """The rectangle from A1 that holds all of a sheet's values."""
 
     height: int = 0
@@ -61,7 +61,7 @@ class Outline:
     n_values: int = 0
     text_bytes: int = 0
     """The size of the texts that the file stores once, counted for each cell that shows one."""
-    merged: list[MergedRange] = field(default_factory=list)
+    merged: list[_MergedRange] = field(default_factory=list)
     """Only of OpenDocument, whose merged cells calamine does not report."""
     percent_cells: Counter[int] = field(default_factory=Counter)
     """How many cells of each column, from 0, show their number as a percentage."""
@@ -78,7 +78,7 @@ def read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
 def _read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
     """Read the sheet that the options name or number, or else the first that holds a table."""
     try:
-        outlines, is_ods = sheet_outlines(content)
+        outlines, is_ods = _sheet_outlines(content)
         if is_ods:  # all of its sheets are loaded when it is opened
             for name, outline in outlines.items():
                 _check_outline(name, outline, len(content))
@@ -98,7 +98,7 @@ def _read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
             f"It is not a workbook, or it is damaged or has a password ({error})."
         ) from error
     log.facts["Sheet"] = quote(name)
-    fill_merged(rows, flatten_header(rows, merged) if options.header is None else merged, log)
+    _fill_merged(rows, _flatten_header(rows, merged) if options.header is None else merged, log)
     grid = _as_grid(rows)
     percentages = (
         j
@@ -108,18 +108,18 @@ def _read_sheet(content: bytes, options: ReadOptions, log: ReadLog) -> Grid:
     return replace(grid, percentages=frozenset(percentages))
 
 
-def _loaded_outline(book: calamine.CalamineWorkbook, name: str, file_bytes: int) -> Outline:
+def _loaded_outline(book: calamine.CalamineWorkbook, name: str, file_bytes: int) -> _Outline:
     """Return the outline of a sheet in a binary format, where a value takes at least a byte."""
     last_row, last_column = book.get_sheet_by_name(name, load_merged_cells=False).end or (-1, -1)
-    return Outline(last_row + 1, last_column + 1, n_values=file_bytes)
+    return _Outline(last_row + 1, last_column + 1, n_values=file_bytes)
 
 
-def _check_outline(name: str, outline: Outline, file_bytes: int) -> None:
+def _check_outline(name: str, outline: _Outline, file_bytes: int) -> None:
     n_cells = outline.height * outline.width
     if is_mostly_empty(n_cells, outline.n_values):
         raise InputError(
             f"The sheet {quote(name)} reaches to row {outline.height:,} and column "
-            f"{column_letters(outline.width)}, but is nearly all empty, and would take too much "
+            f"{_column_letters(outline.width)}, but is nearly all empty, and would take too much "
             "memory. Delete the stray cells beyond its table."
         )
     check_size(n_cells * BYTES_PER_CELL)
@@ -138,18 +138,20 @@ def _as_grid(rows: list[list[Any]]) -> Grid:
 
 
 def _default_sheet(
-    book: calamine.CalamineWorkbook, outlines: Mapping[str, Outline], log: ReadLog
+    book: calamine.CalamineWorkbook, outlines: Mapping[str, _Outline], log: ReadLog
 ) -> str:
     """Return the first visible sheet that is not a cover page or, if all are, the largest."""
     sizes = {}
     for metadata in book.sheets_metadata:
         if metadata.visible == calamine.SheetVisibleEnum.Visible:
-            height, width = _sheet_size(book, metadata.name, outlines.get(metadata.name, Outline()))
+            height, width = _sheet_size(
+                book, metadata.name, outlines.get(metadata.name, _Outline())
+            )
             if height:
                 sizes[metadata.name] = (height, width)
     if not sizes:
         return book.sheet_names[0]
-    tables = [name for name, (rows, width) in sizes.items() if rows > MAX_COVER_ROWS and width > 1]
+    tables = [name for name, (rows, width) in sizes.items() if rows > _MAX_COVER_ROWS and width > 1]
     chosen = tables[0] if tables else max(sizes, key=lambda name: math.prod(sizes[name]))
     if others := [name for name in sizes if name != chosen]:
         log.notes.append(
@@ -158,7 +160,7 @@ def _default_sheet(
     return chosen
 
 
-def _sheet_size(book: calamine.CalamineWorkbook, name: str, outline: Outline) -> tuple[int, int]:
+def _sheet_size(book: calamine.CalamineWorkbook, name: str, outline: _Outline) -> tuple[int, int]:
     """Return a sheet's height and width; from its outline, if it is too large to load for that."""
     if outline.height * outline.width > SMALL_CELLS or outline.text_bytes > SMALL_BYTES:
         return outline.height, outline.width
@@ -174,7 +176,7 @@ def _find_sheet(sheet: str, names: list[str]) -> str:
     raise unknown("sheet", sheet, names)
 
 
-def fill_merged(rows: list[list[Any]], merged: list[MergedRange], log: ReadLog) -> None:
+def _fill_merged(rows: list[list[Any]], merged: list[_MergedRange], log: ReadLog) -> None:
     """Copy the value of each merged range to its other cells.
 
     A row with no value outside the range is left alone. It is a title, a footnote, or the lower
@@ -191,11 +193,11 @@ def fill_merged(rows: list[list[Any]], merged: list[MergedRange], log: ReadLog) 
         i, j = filled[0]
         log.notes.append(
             f"Filled {count(len(filled), 'merged cell')} with the value shown there, such as "
-            f"{column_letters(j + 1)}{i + 1} with {quote(rows[i][j])}."
+            f"{_column_letters(j + 1)}{i + 1} with {quote(rows[i][j])}."
         )
 
 
-def flatten_header(rows: list[list[Any]], merged: list[MergedRange]) -> list[MergedRange]:
+def _flatten_header(rows: list[list[Any]], merged: list[_MergedRange]) -> list[_MergedRange]:
     """Put all the names of a header of two levels in its lower row, and return the other ranges.
 
     Such a header is the first row with several values, if some of them span columns, as the
@@ -213,7 +215,7 @@ def flatten_header(rows: list[list[Any]], merged: list[MergedRange]) -> list[Mer
     return [cells for cells in merged if cells not in in_first]
 
 
-def _with_a_value(rows: list[list[Any]], merged: list[MergedRange]) -> list[MergedRange]:
+def _with_a_value(rows: list[list[Any]], merged: list[_MergedRange]) -> list[_MergedRange]:
     """Return the ranges that are not empty, from the top down."""
     return [
         ((top, left), end)
@@ -222,7 +224,7 @@ def _with_a_value(rows: list[list[Any]], merged: list[MergedRange]) -> list[Merg
     ]
 
 
-def sheet_outlines(content: bytes) -> tuple[dict[str, Outline], bool]:
+def _sheet_outlines(content: bytes) -> tuple[dict[str, _Outline], bool]:
     """Return each sheet's outline by name (none for .xls and .xlsb), and whether it is .ods."""
     if not content.startswith(ZIP_START):
         return {}, False
@@ -232,20 +234,20 @@ def sheet_outlines(content: bytes) -> tuple[dict[str, Outline], bool]:
     return _xlsx_outlines(archive) if "xl/workbook.xml" in archive.namelist() else {}, False
 
 
-def column_letters(number: int) -> str:
+def _column_letters(number: int) -> str:
     """Return the name of the column with this number from 1: A to Z, then AA."""
     before, last = divmod(number - 1, 26)
-    return (column_letters(before) if before else "") + chr(ord("A") + last)
+    return (_column_letters(before) if before else "") + chr(ord("A") + last)
 
 
-def _xlsx_outlines(archive: zipfile.ZipFile) -> dict[str, Outline]:
+def _xlsx_outlines(archive: zipfile.ZipFile) -> dict[str, _Outline]:
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     path_of = {
         link.get("Id"): posixpath.join("xl", link.get("Target", "")).lstrip("/") for link in links
     }
     text_sizes = []
     if "xl/sharedStrings.xml" in archive.namelist():
-        _, *texts = START_OF_SHARED_TEXT.split(archive.read("xl/sharedStrings.xml"))
+        _, *texts = _START_OF_SHARED_TEXT.split(archive.read("xl/sharedStrings.xml"))
         text_sizes = list(map(len, texts))
     outlines, percent_styles = {}, _percent_styles(archive)
     for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
@@ -269,19 +271,19 @@ def _percent_styles(archive: zipfile.ZipFile) -> list[bytes]:
     return [b"%d" % number for number, style in of_cells if style.get("numFmtId") in formats]
 
 
-def _xlsx_outline(xml: IO[bytes], text_sizes: list[int], percent_styles: list[bytes]) -> Outline:
+def _xlsx_outline(xml: IO[bytes], text_sizes: list[int], percent_styles: list[bytes]) -> _Outline:
     """Search a sheet's XML as bytes, which takes a small part of the time that parsing it would."""
-    outline = Outline()
+    outline = _Outline()
     for block in _blocks(xml):
-        if cells := FILLED_CELL.findall(block):
+        if cells := _FILLED_CELL.findall(block):
             columns, rows = zip(*cells, strict=True)
             outline.n_values += len(cells)
             outline.height = max(outline.height, *map(int, set(rows)))
             outline.width = max(outline.width, *map(_column_number, set(columns)))
         if percent_styles:
-            styled = re.findall(STYLED_CELL % b"|".join(percent_styles), block)
+            styled = re.findall(_STYLED_CELL % b"|".join(percent_styles), block)
             outline.percent_cells.update(_column_number(letters) - 1 for letters in styled)
-        shown = map(int, SHARED_TEXT_CELL.findall(block))
+        shown = map(int, _SHARED_TEXT_CELL.findall(block))
         outline.text_bytes += sum(text_sizes[k] for k in shown if k < len(text_sizes))
     return outline
 
@@ -289,7 +291,7 @@ def _xlsx_outline(xml: IO[bytes], text_sizes: list[int], percent_styles: list[by
 def _blocks(xml: IO[bytes]) -> Iterator[bytes]:
     """Yield the XML in blocks that end with a row, so that no cell is cut in two."""
     rest = b""
-    while block := xml.read(BLOCK_BYTES):
+    while block := xml.read(_BLOCK_BYTES):
         rows, end, after = block.rpartition(b"row>")
         if end:
             yield rest + rows + end
@@ -302,22 +304,22 @@ def _column_number(letters: bytes) -> int:
     return functools.reduce(lambda number, letter: 26 * number + letter - ord("@"), letters, 0)
 
 
-def _ods_outlines(xml: IO[bytes]) -> dict[str, Outline]:
+def _ods_outlines(xml: IO[bytes]) -> dict[str, _Outline]:
     outlines = {}
-    outline, row = Outline(), 0
+    outline, row = _Outline(), 0
     for _, element in ElementTree.iterparse(xml):
-        if element.tag == f"{ODS_TABLE}table-row":
+        if element.tag == f"{_ODS_TABLE}table-row":
             n_rows = _ods_count(element, "rows-repeated")
             _add_ods_row(outline, element, row, n_rows)
             row += n_rows
             element.clear()
-        elif element.tag == f"{ODS_TABLE}table":
-            outlines[element.get(f"{ODS_TABLE}name", "")] = outline
-            outline, row = Outline(), 0
+        elif element.tag == f"{_ODS_TABLE}table":
+            outlines[element.get(f"{_ODS_TABLE}name", "")] = outline
+            outline, row = _Outline(), 0
     return outlines
 
 
-def _add_ods_row(outline: Outline, cells: ElementTree.Element, row: int, n_rows: int) -> None:
+def _add_ods_row(outline: _Outline, cells: ElementTree.Element, row: int, n_rows: int) -> None:
     column = 0
     for cell in cells:
         n_columns = _ods_count(cell, "columns-repeated")
@@ -338,4 +340,4 @@ def _add_ods_row(outline: Outline, cells: ElementTree.Element, row: int, n_rows:
 
 
 def _ods_count(element: ElementTree.Element, what: str) -> int:
-    return int(element.get(f"{ODS_TABLE}number-{what}", 1))
+    return int(element.get(f"{_ODS_TABLE}number-{what}", 1))

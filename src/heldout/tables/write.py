@@ -9,8 +9,8 @@ import pandas as pd
 from heldout.errors import quoted, shell_word
 from heldout.tables.table import TypedTable
 
-FORMULA = re.compile(r"'*[=+@-].|[\t\r]", re.DOTALL)
-SIGNED_NUMBER = re.compile(r"[-+]\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
+_FORMULA = re.compile(r"'*[=+@-].|[\t\r]", re.DOTALL)
+_SIGNED_NUMBER = re.compile(r"[-+]\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def as_csv(frame: pd.DataFrame) -> str:
@@ -59,6 +59,6 @@ def notes_on_copying(frame: pd.DataFrame) -> list[str]:
 
 
 def _escape_formula(cell: Any) -> Any:
-    if isinstance(cell, str) and FORMULA.match(cell) and not SIGNED_NUMBER.fullmatch(cell):
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell

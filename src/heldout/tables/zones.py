@@ -41,11 +41,11 @@ DAYLIGHT_SAVING_ZONES = (
 )
 """One zone for each of the common rules by which offsets change."""
 
-FIRST_YEAR, LAST_YEAR = "1900", "2100"
+_FIRST_YEAR, _LAST_YEAR = "1900", "2100"
 SECONDS_A_DAY = 86_400
 
 
-def zone_named(name: str) -> datetime.tzinfo | None:
+def _zone_named(name: str) -> datetime.tzinfo | None:
     try:
         if name.startswith(("+", "-")):
             return datetime.datetime.strptime(name, "%z").tzinfo
@@ -62,7 +62,7 @@ def zones_of(cells: pd.Series) -> tuple[str, ...]:
     if zone is not None:
         with contextlib.suppress(ValueError):  # a user's own tzinfo has no name that we know
             name = pa.timestamp("us", zone).tz
-            zone_named(name)
+            _zone_named(name)
             return (name,)
     return offset_names(times_of(cells))
 
@@ -115,14 +115,14 @@ def instants(times: np.ndarray, zone: str = "+00:00") -> np.ndarray:
     local = np.isnat(times["offset"])
     # Of an hour that the clock repeats, this takes the first.
     placed = pd.DatetimeIndex(times["clock"][local]).tz_localize(
-        zone_named(zone), ambiguous=np.ones(local.sum(), bool), nonexistent="shift_forward"
+        _zone_named(zone), ambiguous=np.ones(local.sum(), bool), nonexistent="shift_forward"
     )
     in_utc[local] = placed.tz_convert(None)
     return in_utc
 
 
 def in_zone(in_utc: np.ndarray, zone: str) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(in_utc).tz_localize("UTC").tz_convert(zone_named(zone))
+    return pd.DatetimeIndex(in_utc).tz_localize("UTC").tz_convert(_zone_named(zone))
 
 
 def clocks_in(in_utc: np.ndarray, zone: str) -> np.ndarray:
@@ -169,7 +169,9 @@ def zone_changes(zone: str) -> ZoneChanges:
         clocks = clocks_in(seconds.astype("datetime64[s]").astype("datetime64[us]"), zone)
         return clocks.astype("datetime64[s]").astype(np.int64) - seconds
 
-    days = np.arange(FIRST_YEAR, LAST_YEAR, dtype="datetime64[D]").astype(np.int64) * SECONDS_A_DAY
+    days = (
+        np.arange(_FIRST_YEAR, _LAST_YEAR, dtype="datetime64[D]").astype(np.int64) * SECONDS_A_DAY
+    )
     offsets = offsets_at(days)
     changes = np.flatnonzero(np.diff(offsets))
     before, after = days[changes], days[changes + 1]
