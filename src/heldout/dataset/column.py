@@ -13,7 +13,7 @@ from heldout.dataset.extent import Extent
 from heldout.dataset.features import Features
 from heldout.dataset.rare import RARE, are_rare
 from heldout.errors import InputError, quote
-from heldout.tables.column_kind import DECLARED_BOOLEANS
+from heldout.tables.column_types import DECLARED_BOOLEANS
 from heldout.tables.sentences import is_text
 from heldout.tables.zones import instants, times_of, zones_of
 from heldout.tasks.target import other_spelling, spelling

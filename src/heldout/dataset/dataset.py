@@ -28,9 +28,9 @@ from heldout.dataset.roles import Roles, read_roles
 from heldout.dataset.text import TermCounts
 from heldout.dataset.text_cells import Typing, typed_column, typed_features, typed_target
 from heldout.errors import InputError, count, quote, unknown
-from heldout.tables.log import ReadLog
 from heldout.tables.options import ReadOptions, as_spellings
 from heldout.tables.reading import numbers_among, reading_of
+from heldout.tables.table import ReadLog
 from heldout.tasks.catalogue import kind_of_target, read_target
 from heldout.tasks.magnitudes import with_mean_of_one
 from heldout.tasks.target import Costs, Target

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from heldout.errors import InputError, quote, quoted, shell_word
-from heldout.tables.missing import are_codes
+from heldout.tables.text_column import are_codes
 from heldout.tasks.target import folded, similar_sets
 
 ALPHABET = 10

@@ -38,7 +38,7 @@ class LinearWords:
 
     name: str
     how_to_read: str
-    """It may name the ``{target}``, the ``{positive}`` and ``{first}`` class, and a ``{change}``."""
+    """It may name the ``{target}``, the ``{positive}`` or ``{first}`` class, and ``{change}``."""
     ratio: str | None = None
     """What e to the power of a coefficient is called, where that is how it is read."""
     last_lines: Sequence[str] = ()
