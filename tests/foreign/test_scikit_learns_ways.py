@@ -5,9 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
-from imblearn.under_sampling import RandomUnderSampler
 from samples import Echo, customers, linear, score_of
 from scipy import stats
 from sklearn import metrics
@@ -59,13 +56,6 @@ def test_a_search_by_groups_with_a_scorer_gives_what_it_gives_alone(weights, sco
     assert notes(result) == ""
 
 
-@pytest.mark.parametrize("sampler", [SMOTE(random_state=0), RandomUnderSampler(random_state=0)])
-def test_a_pipeline_that_resamples_is_not_run_with_weights(sampler):
-    model = make_resampling_pipeline(sampler, LogisticRegression())
-    with pytest.raises(h.InputError, match="resamples the rows, and their weights do not follow"):
-        fitted(model, X, (X[:, 0] > 0.6).astype(int), sample_weight=WEIGHTS)
-
-
 STOCK = {
     "index in a transformer": make_pipeline(
         make_column_transformer((StandardScaler(), FRAME.columns[:2])), LogisticRegression()
@@ -79,9 +69,6 @@ STOCK = {
         ),
         SelectKBest(mutual_info_classif, k=4),
         LogisticRegression(),
-    ),
-    "imblearn": make_resampling_pipeline(
-        StandardScaler(), SMOTE(), RandomUnderSampler(), LogisticRegression()
     ),
     "range": GridSearchCV(DecisionTreeClassifier(), {"max_depth": range(1, 3)}, cv=GroupKFold(2)),
     "range in Tuned": h.Tuned(DecisionTreeClassifier(), {"max_depth": range(1, 3)}),

@@ -34,7 +34,7 @@ from heldout.plain_data import (
     unpack,
 )
 
-LIBRARIES = ("heldout", "scikit-learn", "imbalanced-learn", "numpy", "scipy", "pandas", "numba")
+LIBRARIES = ("heldout", "scikit-learn", "numpy", "scipy", "pandas", "numba")
 
 
 class Checkpoint:

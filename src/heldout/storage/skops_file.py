@@ -15,7 +15,7 @@ from heldout.foreign.parts import is_ours
 from heldout.model.model import Model
 from heldout.plain_data import DamagedError, pack
 from heldout.storage.rebuilt import with_stand_ins
-from heldout.storage.trusted import trusted_types
+from heldout.storage.trusted import untrusted_among
 
 
 class UnstorableError(Exception):
@@ -54,7 +54,7 @@ def loads(content: bytes, trust: Collection[str]) -> Any:
 
     try:
         needed = skops.io.get_untrusted_types(data=content)
-        untrusted = sorted(set(needed) - trusted_types() - set(trust))
+        untrusted = sorted(untrusted_among(needed) - set(trust))
         value = None if untrusted else skops.io.loads(content, trusted=needed)
     except ModuleNotFoundError:
         raise

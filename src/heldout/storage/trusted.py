@@ -3,6 +3,7 @@
 Each is named in full. A whole module is never trusted, since it also holds what it has imported.
 """
 
+from collections.abc import Collection
 from functools import cache
 from typing import Any
 
@@ -65,16 +66,21 @@ INSIDE_ESTIMATORS = (
 ENDINGS_OF_METRICS = ("_score", "_error", "_loss", "_deviance", "_corrcoef")
 
 
+def untrusted_among(types: Collection[str]) -> set[str]:
+    """Return the types that are not trusted. imbalanced-learn is imported only if one is its."""
+    untrusted = set(types) - _trusted_types()
+    if any(name.startswith("imblearn.") for name in untrusted):
+        untrusted -= _types_of_imblearn()
+    return untrusted
+
+
 @cache
-def trusted_types() -> frozenset[str]:
-    """Return those above, and the stock splitters, metrics, kernels and samplers."""
-    from imblearn.pipeline import Pipeline
-    from imblearn.utils.testing import all_estimators
+def _trusted_types() -> frozenset[str]:
+    """Return those above, and the stock splitters, metrics and kernels."""
     from sklearn import feature_selection, metrics, model_selection
     from sklearn.gaussian_process import kernels
 
-    stock: list[Any] = [Pipeline, *(each for _, each in all_estimators())]
-    stock += [each for each in vars(model_selection).values() if hasattr(each, "get_n_splits")]
+    stock = [each for each in vars(model_selection).values() if hasattr(each, "get_n_splits")]
     stock += [each for each in vars(kernels).values() if hasattr(each, "is_stationary")]
     stock += [each for name, each in vars(metrics).items() if name.endswith(ENDINGS_OF_METRICS)]
     stock += [
@@ -82,5 +88,17 @@ def trusted_types() -> frozenset[str]:
         for name, each in vars(feature_selection).items()
         if name.endswith(("_classif", "_regression", "chi2"))
     ]
-    names = (f"{each.__module__}.{each.__name__}" for each in stock if callable(each))
-    return frozenset([*OURS, *OF_BOOSTERS, *INSIDE_ESTIMATORS, *names])
+    return _full_names(stock).union(OURS, OF_BOOSTERS, INSIDE_ESTIMATORS)
+
+
+@cache
+def _types_of_imblearn() -> frozenset[str]:
+    """Return the pipeline, samplers and ensembles of imbalanced-learn."""
+    from imblearn.pipeline import Pipeline
+    from imblearn.utils.testing import all_estimators
+
+    return _full_names([Pipeline, *(each for _, each in all_estimators())])
+
+
+def _full_names(stock: list[Any]) -> frozenset[str]:
+    return frozenset(f"{each.__module__}.{each.__name__}" for each in stock if callable(each))
