@@ -28,14 +28,14 @@ def race_row(name, ours, peer):
     return [name, f"{ours:.3g} s", f"{peer:.3g} s", f"{peer / ours:.3g}"]
 
 
-def in_new_process(*command, cwd=None, env=None):
+def in_new_process(*command, cwd=None):
     """Wall seconds, and the peak of the summed memory of the process and its children in GB."""
     import psutil
 
     started, peak = time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     # As after a usual install, Python may keep the bytecode that it compiles.
-    env = {name: value for name, value in (env or os.environ).items() if name != NO_BYTECODE}
+    env = {name: value for name, value in os.environ.items() if name != NO_BYTECODE}
     process = psutil.Popen([sys.executable, *map(str, command)], cwd=cwd, env=env, **quiet)
     while process.poll() is None:
         try:

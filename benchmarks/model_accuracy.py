@@ -1,4 +1,4 @@
-"""The error of the model that "auto" hands over, beside CatBoost's defaults and the last release.
+"""The error of the model that "auto" hands over, beside CatBoost's defaults.
 
 The error is 1 - ROC AUC for two classes, log loss for more, and RMSE for numbers. Each tool sees
 only the training rows of each fixed split.
@@ -11,7 +11,6 @@ import warnings
 import numpy as np
 import pandas as pd
 import reference_data
-import release
 from measuring import table
 from scipy.stats import gmean
 from sklearn.metrics import roc_auc_score
@@ -73,27 +72,18 @@ def auto_error(X, y, folds):
         return mean_error(fit, X, y, folds)
 
 
-def auto_error_on(name):
-    reference = reference_data.required()
-    return auto_error(*reference.xy(name), reference.outer_folds(name))
-
-
 def main(*names):
     reference = reference_data.required()
-    has_release = release.environment() is not None
     rows, ratios = [], []
     for name in names or reference.outer_names():
-        peer = catboost_error(*reference.xy(name), reference.outer_folds(name))
+        data = *reference.xy(name), reference.outer_folds(name)
+        peer = catboost_error(*data)
         started = time.perf_counter()
-        ours = auto_error_on(name)
+        ratios.append(auto_error(*data) / peer)
         seconds = time.perf_counter() - started
-        before = release.call(auto_error_on, name) if has_release else np.nan
-        ratios.append([ours / peer, before / peer])
-        rows.append([name, f"{peer:.4g}", *(f"{r:.3f}" for r in ratios[-1]), f"{seconds:.0f} s"])
-    rows.append(["geometric mean", "", *(f"{ratio:.3f}" for ratio in gmean(ratios)), ""])
-    table(["data", "CatBoost's error", "auto over it", "the release over it", "auto's time"], rows)
-    if not has_release:
-        print(f"\nThe release is skipped: {release.ABSENT}.")
+        rows.append([name, f"{peer:.4g}", f"{ratios[-1]:.3f}", f"{seconds:.0f} s"])
+    rows.append(["geometric mean", "", f"{gmean(ratios):.3f}", ""])
+    table(["data", "CatBoost's error", "auto over it", "auto's time"], rows)
 
 
 if __name__ == "__main__":

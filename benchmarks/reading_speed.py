@@ -1,6 +1,4 @@
-"""A million rows of 20 columns: ``read_table`` beside the last release's, and beside
-``pandas.read_csv``, which is told the dialect.
-"""
+"""A million rows of 20 columns: ``read_table`` beside ``read_csv``, which is told the dialect."""
 
 import tempfile
 from functools import partial
@@ -8,7 +6,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import release
 from measuring import fastest, table
 
 import heldout
@@ -45,15 +42,11 @@ def main():
         for name, frame, dialect in tables():
             frame.to_csv(path := f"{folder}/table.csv", index=False, **dialect)
             for threads in (1, cores):
-                ours, released = reading_time(path, threads), "skipped"
-                if release.environment() is not None:
-                    released = f"{release.call(reading_time, path, threads):.2f} s"
+                ours = reading_time(path, threads)
                 with pd.option_context("mode.max_threads", threads):
                     [peer] = fastest(partial(pd.read_csv, path, **dialect))
-                rows.append([name, threads, f"{ours:.2f} s", released, f"{peer:.2f} s"])
-    table(["1,000,000 x 20", "threads", "`read_table`", "the release", "`read_csv`"], rows)
-    if release.environment() is None:
-        print(f"\nThe release is skipped: {release.ABSENT}.")
+                rows.append([name, threads, f"{ours:.2f} s", f"{peer:.2f} s"])
+    table(["1,000,000 x 20", "threads", "`read_table`", "`read_csv`"], rows)
 
 
 if __name__ == "__main__":
