@@ -1,11 +1,12 @@
 """The decorators that compile a function with Numba. No other module sets Numba's options.
 
-Python calls a ``kernel`` or a ``kernel_without_allocation``. Only compiled code can call the
-others, which saves the time to compile their wrappers, and they cannot create arrays.
+Only Python can call a ``kernel`` or a ``kernel_without_allocation``. Only compiled code can call
+the others, which saves the time to compile their wrappers, and they cannot create arrays.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from typing import Any
 
 from numba import njit
@@ -57,30 +58,24 @@ def merged_step(function: Callable[..., Any]) -> Any:
 def _compile_for_python(function: Callable[..., Any], **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return _with_optional_cache(njit(function, cache=True, **options))
+        compiled = njit(function, cache=True, **options)
     except RuntimeError as error:
         # Numba has no error class of its own for finding no writable folder.
         if "no locator available" not in str(error):
             raise
-    return njit(function, **options)
+        return njit(function, **options)
 
-
-def _with_optional_cache(dispatcher: Any) -> Any:
-    """Let a full disk cost only the cache. Numba would raise its error from the kernel's call."""
-    cache = getattr(dispatcher, "_cache", None)  # private to Numba, and absent when it is disabled
-    if cache is None:
-        return dispatcher
-    save = cache.save_overload
-
-    def save_if_possible(*overload: Any) -> None:
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
         try:
-            save(*overload)
-        except OSError:
+            return compiled(*arguments, **keywords)
+        except OSError:  # the function is compiled, but the disk is too full to cache it
+            # The cache's index is written first, and may now name an older file. This empties it.
             with suppress(OSError):
-                cache.flush()  # its index is written first, and may now name an older file
+                njit(function, cache=True).recompile()
+            return compiled(*arguments, **keywords)
 
-    cache.save_overload = save_if_possible
-    return dispatcher
+    return call
 
 
 def _compile_for_kernels(function: Callable[..., Any], **options: Any) -> Any:

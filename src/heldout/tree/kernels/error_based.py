@@ -12,7 +12,7 @@ TOLERANCE = 0.1
 """C4.5 prefers the simpler choice unless it is expected to make this many more errors."""
 
 
-@kernel
+@step
 def expected_errors(rows: float, errors: float, confidence: float, z: float) -> float:
     """Return the upper limit of the errors on ``rows`` cases, where ``z`` is the normal quantile.
 
