@@ -88,13 +88,25 @@ def test_ctrl_c_exits_130_at_any_moment(event, word, command):
     assert not [path for path in Path().rglob(".heldout-*") if path.is_dir()]
 
 
+AS_IF_LARGE = """
+import runpy
+from heldout.engine import executors
+executors.MOST_CELLS_TO_COPY = 0
+runpy.run_module("heldout", run_name="__main__")
+"""
+HELDOUT_AS_IF_LARGE = [sys.executable, "-P", "-c", AS_IF_LARGE]
+
+
 @pytest.mark.parametrize("moment", ["workers start", "fits finish"])
-def test_ctrl_c_in_a_terminal_ends_the_workers_quietly(moment):
+@pytest.mark.parametrize(
+    ("heldout", "others"), [(HELDOUT, 2), (HELDOUT_AS_IF_LARGE, 3)], ids=["forks", "joblib"]
+)
+def test_ctrl_c_in_a_terminal_ends_the_workers_quietly(heldout, others, moment):
+    """The other children are the resource trackers, and the process that forks workers."""
     long_run = ["evaluate", *TABLE, "--models", "naive_bayes", "--cv", 300, "--jobs", 2]
-    with running(*HELDOUT, *long_run, "--out", "run") as command:
+    with running(*heldout, *long_run, "--out", "run") as command:
         family = partial(psutil.Process(command.pid).children, recursive=True)
-        # There are two resource trackers, and the process that the workers are forked from.
-        wait_until(finished_fits if moment == "fits finish" else lambda: len(family()) > 4)
+        wait_until(finished_fits if moment == "fits finish" else lambda: len(family()) > others + 1)
         children = family()
         os.killpg(command.pid, signal.SIGINT)
         errors = command.communicate()[1]
@@ -173,6 +185,16 @@ def test_a_full_disk_costs_only_the_cache_of_a_kernel():
     assert finish(sys.executable, "script.py", **file_size_limit(2000)) == (0, "")
 
 
+def test_a_full_disk_does_not_bring_back_the_cache_of_an_older_kernel():
+    script = "from heldout.compiled import kernel\n@kernel\ndef f():\n    return {0}\n"
+    script += "assert f() == {0}\n"
+    Path("script.py").write_text(script.format(1))
+    assert finish(sys.executable, "script.py") == (0, "")
+    Path("script.py").write_text(script.format(22))
+    assert finish(sys.executable, "script.py", **file_size_limit(2000)) == (0, "")
+    assert finish(sys.executable, "script.py") == (0, "")
+
+
 def test_of_two_different_runs_on_one_folder_one_is_refused(cli):
     with running(*HELDOUT, *EVALUATE, "--cv", 100, "--force") as slower:
         wait_until(finished_fits)
@@ -202,25 +224,26 @@ def test_predictions_go_through_a_named_pipe_without_replacing_it(cli):
         assert reader.communicate()[0] == cli("predict", "run", "c.csv").stdout
 
 
-def test_forked_workers_share_large_arrays_quietly_and_give_the_same_report():
+def test_workers_share_large_arrays_quietly_and_give_the_same_report():
     """Above a megabyte, joblib maps an array into its workers."""
     X, y = linear(30_000, 8)
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("large.csv", index=False)
     Path("numbers.py").write_text("raise SystemExit('imported from the current folder')")
-    words = sys.executable, "-P", "-m", "heldout", "evaluate", "large.csv", "--target", "y"
+    heldout = sys.executable, "-P", "-m", "heldout"
     runs = []
-    for jobs in (1, 2):
-        options = "--models", "linear,extra_boosting,blend", "--jobs", jobs, "--out", jobs
-        code, errors = finish(*words, *options)
+    for name, words, jobs in (("1", heldout, 1), ("2", heldout, 2), ("3", HELDOUT_AS_IF_LARGE, 2)):
+        options = "--models", "linear,extra_boosting,blend", "--jobs", jobs, "--out", name
+        code, errors = finish(*words, "evaluate", "large.csv", "--target", "y", *options)
         assert code == 0
         assert all(
             line.startswith(("Fitting", "Shuffling", "Saved"))
             for line in errors.split("\n")
             if line
         )
-        runs.append(h.load(str(jobs)))
-    pd.testing.assert_frame_equal(runs[0].scores(), runs[1].scores(), check_exact=True)
+        runs.append(h.load(name))
+    for run in runs[1:]:
+        pd.testing.assert_frame_equal(runs[0].scores(), run.scores(), check_exact=True)
     figures = [
-        re.findall("<svg.*?</svg>", Path(name, "report.html").read_text(), re.S) for name in "12"
+        re.findall("<svg.*?</svg>", Path(name, "report.html").read_text(), re.S) for name in "123"
     ]
-    assert figures[0] == figures[1] != []
+    assert figures[0] == figures[1] == figures[2] != []

@@ -1,6 +1,7 @@
 """A parent, a worker or a scheduler that goes away in the middle of a run."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -45,6 +46,41 @@ def test_workers_end_when_the_command_is_killed():
         command.kill()
         assert len(children) >= 2
         wait_until(lambda: all(map(has_ended, children)))
+
+
+OWN_ESTIMATORS = """
+import os
+from sklearn.dummy import DummyClassifier
+
+class Crashing(DummyClassifier):
+    def fit(self, X, y):
+        os._exit(1)
+
+class WithLambda(DummyClassifier):
+    def fit(self, X, y):
+        self.function_ = lambda: None
+        return super().fit(X, y)
+"""
+CONFIG = """
+[estimators.crashing]
+class = "own.Crashing"
+[estimators.with_lambda]
+class = "own.WithLambda"
+"""
+
+
+def test_the_command_survives_a_model_that_kills_its_worker_and_one_that_holds_a_lambda():
+    Path("own.py").write_text(OWN_ESTIMATORS)
+    Path("own.toml").write_text(CONFIG)
+    options = ["--config", "own.toml", "--trust", "own.Crashing", "--trust", "own.WithLambda"]
+    options += ["--models", "crashing,with_lambda,linear", "--cv", 3, "--jobs", 2]
+    folders = os.pathsep.join([str(Path.cwd()), *sys.path])
+    with running(*HELDOUT, *EVALUATE, *options, env=os.environ | {"PYTHONPATH": folders}) as run:
+        printed, errors = run.communicate()
+    assert (run.returncode, "Traceback" in errors) == (0, False), errors
+    failures = {model["name"]: model["failure"] for model in json.loads(printed)["models"]}
+    assert "its worker process died" in failures.pop("crashing")
+    assert failures["with_lambda"] is failures["linear"] is None
 
 
 def test_a_run_says_that_it_waits_for_a_worker_and_then_goes_on(scheduler):
