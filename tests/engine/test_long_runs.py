@@ -56,7 +56,8 @@ def test_finished_fits_are_reused_and_stale_ones_never(fits, monkeypatch):
 
 def test_damaged_files_are_recomputed(fits, tmp_path):
     scores, _ = fits()
-    cut, flipped, *_ = sorted((tmp_path / "kept").iterdir())
+    # Each fold has a second job, and to lose both of one fold would cost only one fit.
+    cut, flipped, *_ = (f for f in (tmp_path / "kept").iterdir() if b"seconds" in f.read_bytes())
     cut.write_bytes(cut.read_bytes()[:200])
     content = bytearray(flipped.read_bytes())
     content[content.index(b"NUMPY") + 130] ^= 1  # in the first array, after its header
