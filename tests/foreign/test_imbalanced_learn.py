@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 
 import heldout as h
 from heldout.dataset.dataset import Dataset
-from heldout.dataset.target import Target
 from heldout.preparation.resampling import rebalance
+from heldout.tasks.target import Target
 
 pytest.importorskip("imblearn")
 from imblearn.over_sampling import SMOTE, RandomOverSampler

@@ -224,7 +224,7 @@ def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
     summary = summarise_diagnosis(
         board,
         replace(plan.facts(), id=diagnosis_id(plan, questions)),
-        run_checks((*OF_DATA, *OF_SCORES), evidence, plan.muted),
+        run_checks(OF_DATA | OF_SCORES, evidence, plan.muted),
         model=name,
         verdict=judge(board, name, settings, procedure.traits),
         training_rows=training_rows,

@@ -30,7 +30,7 @@ def inspect_table(
     findings = []
     if len(frame) and log.problems.keys().isdisjoint({roles["y"], roles["time"]}):
         evidence = _evidence(table, roles, dropped, task)
-        findings = run_checks((*OF_DATA, *OF_SCORES), evidence, muted)
+        findings = run_checks(OF_DATA | OF_SCORES, evidence, muted)
     kinds = column_kinds(frame)
     columns = [
         _column_summary(cells, kinds.get(name), log.columns.get(name), log.problems.get(name))

@@ -62,6 +62,7 @@ from heldout.preparation.steps import Steps
 from heldout.splits.stored import SCHEMES
 from heldout.storage import skops_file
 from heldout.storage.folder import BACKGROUND, MODEL_FILES, PREDICTIONS, PROFILE, REPORT
+from heldout.storage.rebuilt import Rebuilt
 from heldout.tables.dates import LAST_YEAR_OF_POSIX
 from heldout.tables.reading import Reading
 from heldout.tasks.classes import Classes
@@ -75,6 +76,7 @@ from heldout.tuning.options import Tuning
 
 MOVED_CLASSES = {
     "heldout.foreign.adapted_booster.AdaptedBooster": AdaptedBooster,
+    "heldout.storage.rebuilt.Rebuilt": Rebuilt,
     "heldout.metrics.custom.Metric": Metric,
     "heldout.metrics.scorers.ScorerMetric": ScorerMetric,
     **{f"heldout.splits.schemes.{name}": scheme for name, scheme in SCHEMES.items()},

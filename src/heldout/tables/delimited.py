@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from heldout.errors import InputError
 from heldout.tables.content import MAX_CELL_BYTES, MAX_COLUMNS, check_width
