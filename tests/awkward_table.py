@@ -32,7 +32,7 @@ def awkward_table(rows, seed, *, is_new=False):
         + X.town.map(dict(zip(TOWNS, [2, -2, 2, 1, -2, 0, 2, -2], strict=True))).fillna(0)
         + X.member.astype(float)
         + (X.code == 2)
-        + 2 * (X.seen.dt.dayofweek > 4)
+        + 2 * (X.seen.dt.day_of_week > 4)
         + 2 * (X.seen.dt.hour < 6)
         + X.born.dt.month / 6
         + 2 * (X.born.dt.year > 1969)

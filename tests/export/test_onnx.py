@@ -108,7 +108,7 @@ def test_the_inputs_are_the_columns_and_the_outputs_are_named(tmp_path):
 @pytest.mark.parametrize("zone", [None, "Europe/Berlin", "Asia/Kathmandu"])
 def test_every_way_to_write_a_time_is_read_as_predict_reads_it(zone, tmp_path):
     times = pd.Series(pd.date_range("2023-01-01", periods=300, freq="37h", tz=zone), name="t")
-    y = np.arange(300) / 50 + times.dt.hour + times.dt.dayofweek + times.dt.month
+    y = np.arange(300) / 50 + times.dt.hour + times.dt.day_of_week + times.dt.month
     result = fitted("linear", times.to_frame(), y)
     path = result.export(tmp_path / "m.onnx")
     for text in (

@@ -46,14 +46,20 @@ def notes(result):
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["groups", "weights too"])
 @pytest.mark.parametrize("scoring", [F2, {"f2": F2, "auc": "roc_auc"}], ids=["one", "several"])
 def test_a_search_by_groups_with_a_scorer_gives_what_it_gives_alone(weights, scoring):
-    search = GridSearchCV(
-        LogisticRegression(), {"C": [0.01, 1]}, cv=GroupKFold(3), scoring=scoring, refit="f2"
-    )
+    grid = {"alpha": [100, 1]} if hasattr(LogisticRegression(), "alpha") else {"C": [0.01, 1]}
+    search = GridSearchCV(LogisticRegression(), grid, cv=GroupKFold(3), scoring=scoring, refit="f2")
     result = fitted(search, groups=GROUPS, sample_weight=weights)
     keywords = {} if weights is None else {"sample_weight": weights / weights.mean()}
     expected = search.fit(FRAME, Y, groups=GROUPS, **keywords).best_score_
     assert result.model.best_score_ == pytest.approx(expected)
     assert notes(result) == ""
+
+
+def test_the_weights_reach_the_predictor_of_a_pipeline_and_not_its_scaler():
+    model = fitted(make_pipeline(StandardScaler(), LogisticRegression()), X, sample_weight=WEIGHTS)
+    np.testing.assert_allclose(model.model[0].mean_, X.mean(axis=0))
+    alone = LogisticRegression().fit(StandardScaler().fit_transform(X), Y, WEIGHTS / WEIGHTS.mean())
+    np.testing.assert_allclose(model.model[1].coef_, alone.coef_)
 
 
 STOCK = {

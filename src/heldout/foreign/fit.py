@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import pandas as pd
@@ -78,7 +79,7 @@ def _fit_by_routing(
         return None
     roles = data.roles.fit_parameters()
     try:
-        with sklearn.config_context(enable_metadata_routing=True):
+        with _routing_on_request():
             if "sample_weight" in roles:
                 _request_weights([estimator, *inside])
             taken = get_routing_for_object(estimator).consumes("fit", list(roles))
@@ -88,6 +89,12 @@ def _fit_by_routing(
     except (NotImplementedError, UnsetMetadataPassedError):
         return None
     return taken
+
+
+def _routing_on_request() -> AbstractContextManager[None]:
+    """Turn metadata routing on. From scikit-learn 1.10, scalers would ask for weights unbidden."""
+    wanted = {"enable_metadata_routing": True, "enable_metadata_auto_requests": False}
+    return sklearn.config_context(**{k: v for k, v in wanted.items() if k in sklearn.get_config()})
 
 
 def _request_weights(parts: list[Any]) -> None:
@@ -118,7 +125,8 @@ def may_take_roles(estimator: Any, roles: list[str]) -> bool:
     predictors = [part for part in nested(estimator) if hasattr(part, "predict")]
     if any(has_fit_parameter(part, role) for part in predictors for role in roles):
         return True
-    return bool(get_routing_for_object(estimator).consumes("fit", roles))
+    with _routing_on_request():
+        return bool(get_routing_for_object(estimator).consumes("fit", roles))
 
 
 def _warn_of_ignored_roles(parts: list[Any], declared: dict[str, Any], taken: set[str]) -> None:

@@ -17,6 +17,7 @@ from heldout.foreign.adapted_booster import adapted, cannot_be_cloned, fails_on
 from heldout.foreign.categories import categories_in
 from heldout.foreign.estimators import fresh
 from heldout.foreign.fit import as_given, fit
+from heldout.foreign.logistic import DEPRECATED
 from heldout.foreign.parts import is_ours, library_name, nested, open_parameters, owner_of
 from heldout.foreign.private import BaseSearchCV
 from heldout.learners.base import Compiler, Learner, Traits
@@ -72,7 +73,10 @@ class ForeignLearner(Learner):
             names = ("degree",)
         settings = self.parameters()
         known = [
-            path for path in settings if library_name(owner_of(path, settings, self.estimator))
+            path
+            for path, value in settings.items()
+            if library_name(owner_of(path, settings, self.estimator))
+            and not (isinstance(value, str) and value == DEPRECATED)
         ]
         # Of equal names, the last belongs to the step that predicts.
         paths = {path.rpartition("__")[2]: path for path in known}

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.target import Target
 from heldout.foreign import private
+from heldout.foreign.logistic import with_c_as_alpha
 from heldout.learners.base import Design
 from heldout.learners.penalised.paths import logistic_path
 from heldout.learners.scikit import ScikitLearner
@@ -20,6 +21,10 @@ from heldout.model.model import Learned
 from heldout.model.predictors.linear import Linear
 from heldout.model.predictors.link import Link
 from heldout.preparation.cross_fitting import outcomes_of
+from heldout.tuning.grid import Settings
+
+LOGISTIC_DEFAULTS = {"C": 1.0, "solver": "lbfgs", "dual": False, "intercept_scaling": 1}
+"""scikit-learn 1.10 has other defaults. Ours stay, so that settings mean the same under any."""
 
 
 class LinearLearner(ScikitLearner):
@@ -51,8 +56,21 @@ class LinearLearner(ScikitLearner):
     def default_estimator(self) -> Any:
         return LogisticRegression() if self.classifies else Ridge()
 
+    def parameters(self) -> Settings:
+        if not self.classifies:
+            return super().parameters()
+        defaults = self.default_estimator().get_params() | LOGISTIC_DEFAULTS
+        defaults.pop("alpha", None)
+        return defaults | self.settings
+
+    def estimator(self, seed: int) -> Any:
+        estimator = super().estimator(seed)
+        return with_c_as_alpha(estimator) if self.classifies else estimator
+
     def shared_form(self, seed: int, target: Target | None) -> Any:
-        return ExactLogistic(**self.settings) if self._has_own_path else self.estimator(seed)
+        if self._has_own_path:
+            return with_c_as_alpha(ExactLogistic(**self.settings))
+        return self.estimator(seed)
 
     def fit(self, data: Dataset, seed: int) -> Learned:
         if not (self._has_own_path and suits_the_path(data)):

@@ -13,6 +13,7 @@ from heldout.dataset.features import Features
 from heldout.errors import InputError
 from heldout.foreign.details import unwrap
 from heldout.foreign.fit import as_given, fit
+from heldout.foreign.logistic import has_lasso, penalty_of
 from heldout.foreign.parts import is_ours, nested, steps_of
 from heldout.foreign.predict import predict
 from heldout.foreign.wrapper import Wrapper
@@ -86,7 +87,7 @@ def _fit_last_step(candidate: Candidate, data: Dataset) -> tuple[Any, Features]:
     estimator = candidate.learner.shared_form(0, data.target)
     # The criteria assume the optimum, and scikit-learn's default solver stops well short of it.
     for part in nested(estimator):
-        if type(part) is LogisticRegression and part.solver == "lbfgs":
+        if type(part) is LogisticRegression and _uses_lbfgs(part):
             part.set_params(solver="newton-cholesky", tol=1e-10, max_iter=max(100, part.max_iter))
     model = replace(candidate, learner=learner_of(estimator)).fit(Training.of_all(data), 0)
     X = model.prepare_rows(data, np.arange(len(data)))
@@ -100,6 +101,10 @@ def _fit_last_step(candidate: Candidate, data: Dataset) -> tuple[Any, Features]:
         elif len(steps_of(layer)) > 1:
             X = layer[:-1].transform(X)
     return layer, X
+
+
+def _uses_lbfgs(logistic: Any) -> bool:
+    return logistic.solver == "lbfgs" or (logistic.solver == "auto" and not has_lasso(logistic))
 
 
 def _criteria(estimator: Any, rows: Features, data: Dataset) -> InformationCriteria:
@@ -125,8 +130,8 @@ def _criteria(estimator: Any, rows: Features, data: Dataset) -> InformationCrite
 
 
 def _is_penalised(estimator: Any) -> bool:
-    if hasattr(estimator, "C"):
-        return bool(np.isfinite(estimator.C) and estimator.penalty is not None)
+    if isinstance(estimator, LogisticRegression):
+        return bool(penalty_of(estimator))
     return bool(getattr(estimator, "alpha", 0))
 
 
@@ -151,7 +156,7 @@ def _logistic_parameters(fitted: Any, X: np.ndarray, weights: np.ndarray) -> flo
     if not _is_penalised(fitted):
         rank = len(Spectrum.of(X, weights, fitted.fit_intercept).squares)
         return float(free_classes * (rank + intercepts))
-    if fitted.l1_ratio or fitted.penalty in ("l1", "elasticnet"):
+    if has_lasso(fitted):
         return float(np.count_nonzero(fitted.coef_) + free_classes * intercepts)
 
     outputs = range(len(fitted.coef_))
@@ -163,7 +168,7 @@ def _logistic_parameters(fitted: Any, X: np.ndarray, weights: np.ndarray) -> flo
 
     information = np.block([[block(a, b) for b in outputs] for a in outputs])
     is_slope = np.arange(design.shape[1]) < X.shape[1]
-    penalised = information + np.diag(np.tile(is_slope, len(outputs)) / fitted.C)
+    penalised = information + np.diag(np.tile(is_slope, len(outputs)) * penalty_of(fitted))
     units = np.sqrt(np.outer(np.diag(penalised), np.diag(penalised)))
     inverse = np.linalg.pinv(penalised / units, hermitian=True)
     return float(np.trace(inverse @ (information / units)))

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from heldout.dataset.target import Target
 from heldout.errors import InputError, check_choice
+from heldout.foreign.logistic import with_c_as_alpha
 from heldout.metrics.confusion import BALANCED_ACCURACY
 from heldout.metrics.measure import Cases, Measure
 from heldout.metrics.thresholds import all_thresholds, best_threshold, cells_at
@@ -99,7 +100,7 @@ def _platt(scores: np.ndarray, in_class: np.ndarray, weights: np.ndarray) -> np.
     # Each row appears as both labels, weighted by its soft target.
     X, y = np.tile(scores, 2)[:, None], np.repeat([0, 1], len(scores))
     both_weights = np.tile(weights, 2) * np.append(1 - soft, soft)
-    line = LogisticRegression(C=1e6, tol=1e-7).fit(X, y, both_weights)
+    line = with_c_as_alpha(LogisticRegression(C=1e6, tol=1e-7)).fit(X, y, both_weights)
     return np.array([line.coef_[0, 0], line.intercept_[0]])
 
 

@@ -17,6 +17,7 @@ from heldout.errors import InputError
 from heldout.explain.linear.design import Design, design_by_watching, design_from_steps
 from heldout.foreign.details import unwrap
 from heldout.foreign.fit import as_given
+from heldout.foreign.logistic import has_lasso, penalty_of
 from heldout.foreign.parts import steps_of
 from heldout.foreign.private import BaseSearchCV
 from heldout.foreign.wrapper import Wrapper
@@ -59,14 +60,14 @@ class LinearFit:
     def penalty(self) -> float:
         """The ridge penalty. Raises ``InputError`` for a fit that is of another kind."""
         settings = vars(self.estimator)
-        kind = settings.get("penalty", "l2")
-        has_lasso = kind == "l1" or (kind not in ("l2", None) and settings.get("l1_ratio"))
-        if type(self.estimator) not in WITH_INTERVALS or has_lasso or settings.get("positive"):
+        is_logistic = type(self.estimator) is linear_model.LogisticRegression
+        is_lasso = is_logistic and has_lasso(self.estimator)
+        if type(self.estimator) not in WITH_INTERVALS or is_lasso or settings.get("positive"):
             raise InputError("they are known only for a ridge penalty, or for none")
         if settings.get("class_weight") is not None:
             raise InputError("the classes were reweighted")
-        if "C" in settings:
-            return 0.0 if kind is None else 1 / settings["C"]
+        if is_logistic:
+            return penalty_of(self.estimator)
         return float(np.ravel(settings.get("alpha_", settings.get("alpha", 0.0)))[0])
 
 

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from heldout.dataset.dataset import Dataset
 from heldout.dataset.features import Features
 from heldout.foreign.fit import fit
+from heldout.foreign.logistic import STRENGTHS, penalty_of
 from heldout.foreign.predict import predict
 from heldout.learners.penalised.paths import Solution, logistic_path
 from heldout.learners.shared.family import CannotShare, OnSplit, library_call
@@ -47,7 +48,7 @@ class LogisticPath:
 
     @staticmethod
     def shares(estimator: Any) -> Sequence[str]:
-        return ("C",) if type(estimator) is ExactLogistic else ()
+        return STRENGTHS if type(estimator) is ExactLogistic else ()
 
     def __init__(self, members: Sequence[Any]) -> None:
         self.members = members
@@ -56,7 +57,7 @@ class LogisticPath:
         if not suits_the_path(data):
             plain = [LogisticRegression(**member.get_params()) for member in self.members]
             return LogisticPenalties(plain).open(data)
-        penalties = sorted({1 / member.C for member in self.members}, reverse=True)
+        penalties = sorted({penalty_of(member) for member in self.members}, reverse=True)
 
         def on_split(train: np.ndarray, test_rows: Features) -> list[Predicted]:
             rows = data.take(train).renumbered()
@@ -68,7 +69,7 @@ class LogisticPath:
                 penalty: linear_predictor(solution).predict(test_rows, rows.target)
                 for penalty, solution in zip(penalties, path, strict=True)
             }
-            answers = [by_penalty[1 / member.C] for member in self.members]
+            answers = [by_penalty[penalty_of(member)] for member in self.members]
             return [in_classes_of(data.target, each, rows.target) for each in answers]
 
         return on_split
@@ -87,7 +88,8 @@ class LogisticPenalties:
     def shares(estimator: Any) -> Sequence[str]:
         if type(estimator) is not LogisticRegression:
             return ()
-        return ("C",) if estimator.solver in ("lbfgs", "newton-cg", "newton-cholesky") else ()
+        solvers = "auto", "lbfgs", "newton-cg", "newton-cholesky"
+        return STRENGTHS if estimator.solver in solvers else ()
 
     def __init__(self, members: Sequence[Any]) -> None:
         self.members = members
@@ -97,7 +99,8 @@ class LogisticPenalties:
             model = clone(self.members[0]).set_params(warm_start=False)
             training, predictions = data.take(train), []
             for number, member in enumerate(self.members):
-                model.C = member.C
+                for name in STRENGTHS:
+                    setattr(model, name, getattr(member, name))
                 unchecked = config_context(assume_finite=number > 0, skip_parameter_validation=True)
                 with unchecked, library_call():
                     predictions.append(predict(fit(model, training), test_rows, data.target))
