@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from heldout.dataset.dataset import Dataset
 from heldout.errors import InputError
 from heldout.foreign import private
+from heldout.foreign.logistic import with_c_as_alpha
 from heldout.learners.penalised.paths import penalised_path
 from heldout.learners.scikit import ScikitLearner
 from heldout.learners.shared.logistic import MOST_COLUMNS, ExactLogistic, suits_the_path
@@ -26,6 +27,8 @@ GRIDS: dict[str, list[Any]] = {
     "C": [1, 0.001, 0.01, 0.03, 0.1, 0.3, 10, 100],
 }
 """By scikit-learn's name for the penalty, or for its inverse."""
+LOGISTIC_DEFAULTS = {"C": 1.0, "solver": "lbfgs", "dual": False, "intercept_scaling": 1}
+"""scikit-learn 1.10 has other defaults. Ours stay, so that settings mean the same under any."""
 
 
 class LinearLearner(ScikitLearner):
@@ -57,10 +60,21 @@ class LinearLearner(ScikitLearner):
     def gives_scores(self) -> bool:
         return "score" in self.task.predicts
 
+    def parameters(self) -> Settings:
+        if self.complexity == "alpha":
+            return super().parameters()
+        defaults = self.default_estimator().get_params() | LOGISTIC_DEFAULTS
+        defaults.pop("alpha", None)
+        return defaults | self.settings
+
+    def estimator(self, seed: int) -> Any:
+        estimator = super().estimator(seed)
+        return with_c_as_alpha(estimator) if self.complexity == "C" else estimator
+
     def shared_form(self, seed: int, target: Target | None) -> Any:
         if not self._has_own_path:
             return self.estimator(seed)
-        return ExactLogistic(**self.settings) if self.complexity == "C" else None
+        return with_c_as_alpha(ExactLogistic(**self.settings)) if self.complexity == "C" else None
 
     def fit(self, data: Dataset, seed: int) -> Learned:
         loss, setting = data.task.loss, self.parameters()[self.complexity]

@@ -265,7 +265,7 @@ def _clocks(parts: pa.StructArray, last_year: int) -> np.ndarray:
     seconds = 60 * (60 * hour + minute) + second
     clocks = _days(parts, last_year) + np.round(seconds * 1e6).astype("timedelta64[us]")
     is_a_time = (hour <= 24) & (minute < 60) & (second < 61)
-    return np.where(is_a_time, clocks, np.datetime64("NaT"))
+    return np.where(is_a_time, clocks, np.datetime64("NaT", "us"))
 
 
 def _offsets(zones: pa.Array) -> np.ndarray:

@@ -17,7 +17,7 @@ import pyarrow as pa
 from heldout.errors import InputError, quote
 
 TIME = np.dtype([("clock", "datetime64[us]"), ("offset", "timedelta64[us]")])
-NO_TIME = np.array((np.datetime64("NaT"), np.timedelta64("NaT")), TIME)
+NO_TIME = np.array((np.datetime64("NaT", "us"), np.timedelta64("NaT", "us")), TIME)
 
 DAYLIGHT_SAVING_ZONES = (
     "Europe/London",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import astuple
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
 from heldout.analyses.summary import ResultSummary
 from heldout.digits import Estimate
@@ -46,18 +46,20 @@ def expected_score(summary: ResultSummary, metric: str) -> Score:
     score = next((each for each in summary.scores_of_best() if each.metric == metric), undefined)
     selected = summary.selected
     if metric == summary.metric:
-        return replace(
+        return structs.replace(
             score, estimate=selected.estimate, lower=selected.lower, upper=selected.upper
         )
     convert = CONVERSIONS.get((summary.metric, metric))
     if convert is None and summary.was_refitted:
-        return replace(undefined, note="a check has shown the run's own scores to be too good")
+        return structs.replace(
+            undefined, note="a check has shown the run's own scores to be too good"
+        )
     if convert is None or np.isnan(astuple(selected)).any():
         return score
     lower, estimate, upper = sorted(
         map(convert, (selected.lower, selected.estimate, selected.upper))
     )
-    return replace(score, estimate=estimate, lower=lower, upper=upper)
+    return structs.replace(score, estimate=estimate, lower=lower, upper=upper)
 
 
 def optimism_in(summary: ResultSummary, metric: str) -> float:
