@@ -19,7 +19,7 @@ from sklearn import datasets
 from threadpoolctl import threadpool_limits
 
 import heldout
-from heldout.checks.run import run_checks
+from heldout.analyses.checks.run import run_checks
 
 FIRST_SETS = (
     *("credit-g", "diabetes", "vote", "breast-cancer", "glass", "ionosphere", "segment"),

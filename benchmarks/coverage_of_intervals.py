@@ -18,8 +18,8 @@ from worlds import REAL, SLOPES, WORLDS
 import heldout
 from heldout.analyses.periods import PastPeriods
 from heldout.analyses.subgroups import subgroup_scores
-from heldout.foreign.predict import predict
 from heldout.inference.scoreboard import Scoreboard
+from heldout.model.foreign.predict import predict
 from heldout.tasks.metrics.measure import Cases
 
 METHODS = ("heldout", "corrected t", "row bootstrap", "t over folds")

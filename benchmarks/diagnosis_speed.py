@@ -9,9 +9,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import heldout
 from heldout.analyses.diagnosis.bias_variance import decompose
-from heldout.dataset.dataset import read_dataset
-from heldout.engine.runner import Runner
+from heldout.data.dataset import read_dataset
 from heldout.estimators.base import procedure_of
+from heldout.fitting.runner import Runner
 
 
 def main():

@@ -8,7 +8,7 @@ import pandas as pd
 from measuring import fastest, in_new_process, table
 from sklearn.metrics import roc_auc_score
 
-from heldout.analysis.inference.units import MAX_BUNDLES, bootstrap_draws
+from heldout.inference.units import MAX_BUNDLES, bootstrap_draws
 from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.metrics.ranking import ROC_AUC
 from heldout.tasks.target import Predicted, Target

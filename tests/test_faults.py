@@ -11,8 +11,8 @@ from sklearn.model_selection import KFold
 from sklearn.svm import LinearSVC
 
 import heldout as h
-from heldout.analysis.inference import bootstrap_632
-from heldout.splits.choose import inner_splits
+from heldout.data.splitting import inner_splits
+from heldout.inference.statistic import by_632
 from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.target import Predicted, Target
 from heldout.tree.pruning import context
@@ -65,7 +65,7 @@ def test_leave_one_out_with_r2():
 
 
 def test_632_plus_stays_in_its_range():
-    assert bootstrap_632.blend(np.array(0.20), np.array(0.30), 0.22, plus=True) == approx(0.27056)
+    assert by_632(np.array(0.20), np.array(0.30), 0.22, plus=True) == approx(0.27056)
 
 
 def test_the_no_information_rate_uses_the_predictions():

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import heldout
+from heldout.analyses.checks.run import CODES
 from heldout.analyses.summary import FIGURES
-from heldout.checks.run import CODES
 from heldout.cli import main
 from heldout.learners.catalogue import BUILT_IN
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import click
 
 import heldout
+from heldout.analyses.checks.findings import Finding
+from heldout.analyses.checks.run import CODES
 from heldout.analyses.summary import FIGURES
-from heldout.checks.run import CODES
 from heldout.cli import main
 from heldout.learners.catalogue import BUILT_IN
 from heldout.model.model import BLEND
-from heldout.summary.findings import Finding
-from heldout.tree.pruning.methods import METHODS
+from heldout.tree.base import METHODS
 
 
 def parameters(name, function):

@@ -9,22 +9,21 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from heldout.api.diagnose import diagnose
     from heldout.api.evaluate import evaluate
+    from heldout.api.outputs import Diagnosis, Monitoring
+    from heldout.api.result import Result, load
     from heldout.api.score import score
-    from heldout.errors import InputError
-    from heldout.estimators.information import information_criteria
-    from heldout.estimators.prepared import Prepared
-    from heldout.estimators.tuned import Tuned
-    from heldout.results.diagnosis import Diagnosis
-    from heldout.results.monitoring import Monitoring
-    from heldout.results.result import Result, load
-    from heldout.splits.schemes import (
+    from heldout.data.reading.read import read_table
+    from heldout.data.schemes import (
         Bootstrap,
         CrossValidation,
         ForwardChaining,
         Holdout,
         LeaveOneOut,
     )
-    from heldout.tables.read import read_table
+    from heldout.errors import InputError
+    from heldout.estimators.information import information_criteria
+    from heldout.estimators.prepared import Prepared
+    from heldout.estimators.tuned import Tuned
     from heldout.tasks.metrics.custom import Metric
     from heldout.tree.estimators import TreeClassifier, TreeRegressor
     from heldout.tree.rule_classifier import RuleClassifier
@@ -60,16 +59,15 @@ _MODULES = {
     "estimators.information": ["information_criteria"],
     "estimators.tuned": ["Tuned"],
     "estimators.prepared": ["Prepared"],
-    "splits.schemes": ["Bootstrap", "CrossValidation", "ForwardChaining", "Holdout", "LeaveOneOut"],
-    "tables.read": ["read_table"],
+    "data.schemes": ["Bootstrap", "CrossValidation", "ForwardChaining", "Holdout", "LeaveOneOut"],
+    "data.reading.read": ["read_table"],
     "tree.estimators": ["TreeClassifier", "TreeRegressor"],
     "tree.rule_classifier": ["RuleClassifier"],
     "api.diagnose": ["diagnose"],
-    "results.diagnosis": ["Diagnosis"],
-    "results.monitoring": ["Monitoring"],
+    "api.outputs": ["Diagnosis", "Monitoring"],
     "api.evaluate": ["evaluate"],
     "api.score": ["score"],
-    "results.result": ["Result", "load"],
+    "api.result": ["Result", "load"],
 }
 
 
@@ -94,7 +92,7 @@ class _FormerModules:
     def find_spec(name: str, *_: Any) -> Any:
         if not name.startswith("heldout."):
             return None
-        return import_module("heldout.storage.upgrade").former_module(name)
+        return import_module("heldout.run.upgrade").former_module(name)
 
 
 sys.meta_path.append(_FormerModules)

@@ -14,11 +14,11 @@ from sklearn.svm import LinearSVC
 
 import heldout
 from heldout import InputError, Prepared, Tuned, evaluate
+from heldout.fitting.blending import greedy_weights
 from heldout.model.model import read_model
 from heldout.plain_data import DamagedError, Packed, pack
 from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.target import Predicted, Target
-from heldout.tuning.mixture import greedy_weights
 
 HALVES = {"a": Prepared("linear", columns=["a"]), "b": Prepared("linear", columns=["b"])}
 QUICK = {"cv": 5, "mute": "all"}

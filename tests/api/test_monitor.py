@@ -12,10 +12,10 @@ from scipy.stats import fisher_exact
 from sklearn.svm import LinearSVC
 
 import heldout as h
-from heldout.checks.new_rows.new_column import NewColumn
-from heldout.dataset.likeness import Layout
-from heldout.dataset.profile import Histogram, _histogram
-from heldout.dataset.roles import Roles
+from heldout.analyses.checks.shift import NewColumn
+from heldout.data.likeness import Layout
+from heldout.data.profile import Histogram, _histogram
+from heldout.data.roles import Roles
 
 
 def fitted(model, X, y, **options):

@@ -7,8 +7,8 @@ from alarms import DESIGNS, SIZES, one_sample
 from scipy.signal import lfilter
 
 import heldout as h
-from heldout.dataset.likeness import Layout, Likeness
-from heldout.dataset.roles import Roles
+from heldout.data.likeness import Layout, Likeness
+from heldout.data.roles import Roles
 
 
 def fitted(X, y, **options):

@@ -11,7 +11,9 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 import heldout
 from heldout import InputError, evaluate
 from heldout.api import schedule
-from heldout.engine import fits, time_limit
+from heldout.fitting import jobs, runner
+from heldout.fitting.jobs import Fit
+from heldout.fitting.runner import TimeLimit
 
 
 class Clock:
@@ -41,10 +43,10 @@ class Column(RegressorMixin, BaseEstimator):
 
 @pytest.fixture
 def limit(monkeypatch):
-    for module in (time_limit, schedule, fits):
+    for module in (runner, schedule, jobs):
         monkeypatch.setattr(module, "time", Clock())
     Clock.now = 0.0
-    return lambda seconds: time_limit.TimeLimit(seconds, started=0.0)
+    return lambda seconds: TimeLimit(seconds, started=0.0)
 
 
 def table(rows=400):
@@ -195,6 +197,6 @@ def test_the_command_takes_a_limit(cli):
 def test_with_a_time_limit_ridge_still_leaves_rows_out_by_its_formula(monkeypatch):
     X, y = table()
     expected = cross_val_predict(Ridge(), X[:60], y[:60], cv=LeaveOneOut())
-    monkeypatch.setattr(fits.Fit, "work", lambda *_: pytest.fail("a split was fitted"))
+    monkeypatch.setattr(Fit, "work", lambda *_: pytest.fail("a split was fitted"))
     result = evaluate(Ridge(), X[:60], y[:60], cv=heldout.LeaveOneOut(), time_limit=600, mute="all")
     assert result.predictions()["predicted"].to_numpy() == pytest.approx(expected)

@@ -12,12 +12,11 @@ import heldout as h
 from heldout.cli import main
 from heldout.cli.diagnose import DiagnoseOptions
 from heldout.cli.evaluate import EvaluateOptions
-from heldout.cli.final_test import FinalTestOptions
-from heldout.cli.inspect import InspectOptions
+from heldout.cli.new_rows import FinalTestOptions
 from heldout.cli.options import gather
 from heldout.cli.predict import PredictOptions
 from heldout.cli.score import ScoreOptions
-from heldout.cli.split import SplitOptions
+from heldout.cli.table import InspectOptions, SplitOptions
 from heldout.cli.tree import TreeOptions
 
 COMMON = "c.csv --target churn --cv 3 --jobs 1 --json"

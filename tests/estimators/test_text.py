@@ -9,8 +9,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import heldout as h
-from heldout.dataset.input_spec import text_columns
-from heldout.dataset.text import count_terms
+from heldout.data.input_spec import text_columns
+from heldout.data.text import count_terms
 
 SCRIPTS = {
     "latin": (

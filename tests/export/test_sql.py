@@ -12,7 +12,7 @@ from databases import open_database
 from samples import customers, linear
 
 import heldout as h
-from heldout.export import sql_sums
+from heldout.export import sql_features
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -142,7 +142,7 @@ def test_what_sql_cannot_hold_is_refused_and_no_file_is_left(tmp_path, monkeypat
     result = h.evaluate("linear", features, y, cv=2)
     with pytest.raises(h.InputError, match='no dialect "oracle"'):
         result.export(path, dialect="oracle")
-    monkeypatch.setattr(sql_sums, "MOST_CHARACTERS", 1_000)
+    monkeypatch.setattr(sql_features, "MOST_CHARACTERS", 1_000)
     with pytest.raises(h.InputError, match="would be longer than"):
         result.export(path, dialect="sqlite")
     assert not path.exists()

@@ -7,9 +7,9 @@ from scipy import sparse
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
-from heldout.dataset.dataset import read_dataset
+from heldout.data.dataset import read_dataset
 from heldout.learners.catalogue import LEARNER_TYPES
-from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.estimators import Foreign
 
 FEW_TREES = {"n_estimators": 6, "warm_start": True}
 """A setting that our own kernel does not know leaves the fit to scikit-learn."""

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from heldout.dataset.dataset import read_dataset
-from heldout.learners.boosting import BoostingLearner
-from heldout.learners.bundles import Bundles
+from heldout.data.dataset import read_dataset
+from heldout.learners.boosting import BoostingLearner, Bundles
 
 
 def test_only_runs_of_exclusive_flags_are_joined():

@@ -5,8 +5,8 @@ import pytest
 from samples import customers, linear
 
 import heldout as h
+from heldout.fitting import assembly
 from heldout.learners import base, boosting, forest, knn, tree
-from heldout.procedure import assembly
 
 
 @pytest.mark.slow

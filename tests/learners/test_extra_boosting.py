@@ -7,11 +7,11 @@ from samples import linear
 from scipy.special import expit, softmax
 
 import heldout as h
-from heldout.dataset.dataset import read_dataset
+from heldout.data.dataset import read_dataset
 from heldout.learners import extra_boosting
 from heldout.learners.extra_boosting import ExtraBoostingLearner
 from heldout.learners.symmetric import kernel, rounds
-from heldout.learners.symmetric.bins import find_bins
+from heldout.learners.symmetric.rounds import find_bins
 
 GROWTH = rounds.Growth(
     max_depth=3, learning_rate=0.3, max_features=0.6, cuts=3, l2_regularization=2

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
 import heldout
-from heldout.dataset.dataset import read_dataset
+from heldout.data.dataset import read_dataset
 from heldout.learners.catalogue import LEARNER_TYPES
 
 

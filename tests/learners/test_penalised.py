@@ -10,12 +10,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 
 import heldout as h
-from heldout.dataset.dataset import read_dataset
-from heldout.learners import additive
+from heldout.data.dataset import read_dataset
+from heldout.learners import additive, basis
 from heldout.learners.additive import AdditiveLearner
 from heldout.learners.kernel import KernelLearner
-from heldout.learners.penalised import basis_learner
-from heldout.learners.penalised.paths import least_squares_path
+from heldout.learners.penalised import least_squares_path
 
 PENALTIES = [100, 1, 0.01]
 WEIGHTS = np.random.default_rng(1).uniform(0.2, 3, 120)
@@ -131,7 +130,7 @@ def test_declared_groups_keep_the_penalty_from_learning_copies_by_heart(learner)
 
 @pytest.mark.parametrize("learner", [AdditiveLearner, KernelLearner])
 def test_a_sample_of_many_rows_keeps_a_rare_class_and_its_share(learner, monkeypatch):
-    monkeypatch.setattr(basis_learner, "MOST_ROWS", 600)
+    monkeypatch.setattr(basis, "MOST_ROWS", 600)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(8_000, 2))
     y = rng.random(8_000) < 0.04 / (1 + np.exp(-2 * X[:, 0]))

@@ -12,14 +12,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import heldout as h
-from heldout.dataset.dataset import read_dataset
+from heldout.data.dataset import read_dataset
 from heldout.estimators.base import procedure_of
-from heldout.foreign.estimators import fresh
-from heldout.foreign.fit import fit
-from heldout.foreign.predict import predict
+from heldout.fitting.sweep import Sweep
 from heldout.learners.shared import sweep
 from heldout.learners.shared.ridge import RidgePath
-from heldout.procedure.sweep import Sweep
+from heldout.model.foreign.fit import fit, fresh
+from heldout.model.foreign.predict import predict
 
 LOGISTIC = linear_model.LogisticRegression(tol=1e-10, max_iter=1000)
 DEPTHS = {"max_depth": [1, 3, None]}

@@ -13,13 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import heldout as h
-from heldout.dataset.dataset import read_dataset
+from heldout.data.dataset import read_dataset
 from heldout.estimators.base import procedure_of
-from heldout.foreign.estimators import fresh
-from heldout.foreign.fit import fit
-from heldout.foreign.predict import predict
+from heldout.fitting.sweep import Sweep
 from heldout.learners.shared.ridge import exact_leave_one_out
-from heldout.procedure.sweep import Sweep
+from heldout.model.foreign.fit import fit, fresh
+from heldout.model.foreign.predict import predict
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

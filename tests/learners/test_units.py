@@ -7,10 +7,10 @@ from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import heldout as h
-from heldout.dataset.dataset import read_dataset
+from heldout.data.dataset import read_dataset
 from heldout.learners import boosting
 from heldout.learners.catalogue import BUILT_IN
-from heldout.learners.early_stopping import validation_split
+from heldout.learners.scikit import validation_split
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -10,10 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import heldout as h
+from heldout.analyses.algorithms import BUILT_INS
 from heldout.learners.catalogue import LEARNER_TYPES
-from heldout.report.algorithms import BUILT_INS
-from heldout.report.command import without_folders
-from heldout.report.content import page_of
+from heldout.report.content import page_of, without_folders
 
 
 def page(result, **options):

@@ -11,10 +11,9 @@ from tree_accuracy import standings
 
 import heldout as h
 from heldout.cli.tree import METHODS as COMMAND_METHODS
+from heldout.tree.base import METHODS
 from heldout.tree.growing import Grower
-from heldout.tree.pruning.chi_square import p_values
-from heldout.tree.pruning.mdl import description_length
-from heldout.tree.pruning.methods import METHODS
+from heldout.tree.pruning.by_statistics import description_length, p_values
 
 
 def test_the_command_offers_every_method():

@@ -9,7 +9,7 @@ import pytest
 from samples import customers
 
 import heldout as h
-from heldout.tree.export import stored
+from heldout.tree import stored
 
 FRAME = customers(120, 0)
 X, Y = FRAME.drop(columns="churn"), FRAME.churn

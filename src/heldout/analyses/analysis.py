@@ -14,7 +14,7 @@ from msgspec.structs import astuple
 
 from heldout.analyses.page import Section
 from heldout.analyses.set_up import SetUp, Verb
-from heldout.dataset.subgroups import RowNames
+from heldout.data.subgroups import RowNames
 from heldout.errors import InputError, quote
 from heldout.inference.scoreboard import Scoreboard
 from heldout.plain_data import as_json

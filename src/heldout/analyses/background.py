@@ -5,9 +5,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.stats import rankdata
 
-from heldout.dataset.cells import column_kinds, comparable, named_columns
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features, as_frame, numbered, take_rows
+from heldout.data.cells import column_kinds, comparable, named_columns
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features, as_frame, numbered, take_rows
 from heldout.model.model import Model
 from heldout.model.recombination import used_columns
 from heldout.seeds import at_most

@@ -10,12 +10,12 @@ from msgspec import Struct
 from heldout.analyses.analysis import HOW_GOOD, Analysis
 from heldout.analyses.page import Section, as_details
 from heldout.analyses.set_up import interval_heading
-from heldout.analysis.inference.comparison import compare
-from heldout.analysis.inference.selection import allowance
 from heldout.digits import decimals, metric_name, number, percent, span
 from heldout.errors import series
+from heldout.inference.comparison import compare
 from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import Comparison
+from heldout.inference.selection import allowance
 from heldout.plain_data import Weight
 
 if TYPE_CHECKING:

@@ -12,9 +12,6 @@ from scipy.special import expit, logit
 from heldout.analyses.analysis import HOW_GOOD, Analysis, Columns, Plot, Subject, TwoClassTable
 from heldout.analyses.curves import GREY, RocLine, coarse_roc, styled_by_rank
 from heldout.analyses.set_up import class_in_words
-from heldout.analysis.inference.optimism import optimism_corrected
-from heldout.analysis.inference.ranges import within_bounds
-from heldout.analysis.inference.statistic import cases_of
 from heldout.drawing import (
     BLUE,
     FAINT,
@@ -29,12 +26,14 @@ from heldout.drawing import (
     reference_line,
     unit_square,
 )
+from heldout.inference.intervals import within_bounds
 from heldout.inference.scoreboard import (
     Scoreboard,
     half_width,
     sandwich_variance,
     sandwich_variances,
 )
+from heldout.inference.statistic import cases_of, optimism_corrected
 from heldout.plain_data import Label, Number, Weight
 from heldout.tasks.metrics.confusion import positive_scores
 from heldout.tasks.metrics.measure import Cases, effective_size

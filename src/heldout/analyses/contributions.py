@@ -18,14 +18,13 @@ import pandas as pd
 from scipy.special import comb
 
 from heldout.analyses.effects import shown_value
-from heldout.dataset.column import ColumnKind
-from heldout.dataset.features import Features
+from heldout.data.column import ColumnKind
+from heldout.data.features import Features
 from heldout.digits import number, significant
 from heldout.model.model import Model
 from heldout.model.predictors.basis import Additive
-from heldout.model.predictors.gaussian import Gaussian
-from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.single_tree import SingleTree
+from heldout.model.predictors.estimators import SingleTree
+from heldout.model.predictors.linear import Gaussian, Linear
 from heldout.model.recombination import Recombiner
 from heldout.tasks.target import Target
 

@@ -10,8 +10,6 @@ import numpy as np
 from heldout.analyses.analysis import HOW_GOOD, Analysis, Columns, Plot, TwoClassTable
 from heldout.analyses.page import Section
 from heldout.analyses.thresholds import prevalence_of, thresholds_in
-from heldout.analysis.inference.ranges import wilson
-from heldout.analysis.inference.units import Units
 from heldout.drawing import (
     BLUE,
     COLOURS,
@@ -22,7 +20,9 @@ from heldout.drawing import (
     reference_line,
     unit_square,
 )
+from heldout.inference.intervals import wilson
 from heldout.inference.scoreboard import Scoreboard
+from heldout.inference.units import Units
 from heldout.plain_data import Number
 from heldout.tasks.metrics.confusion import all_thresholds, cells_at, positive_scores
 from heldout.tasks.metrics.measure import Cases, class_sizes, ratio

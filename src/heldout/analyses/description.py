@@ -14,14 +14,14 @@ from scipy import sparse
 from heldout.analyses.analysis import DATA_AND_METHODS, Analysis, Asked
 from heldout.analyses.page import Section, TextTable, as_details
 from heldout.analyses.set_up import class_in_words
-from heldout.dataset.cells import column_kinds, comparable, named_columns, rare_levels
-from heldout.dataset.column import Column, ColumnKind, encode_column
-from heldout.dataset.dataset import Dataset, Source
-from heldout.dataset.features import as_frame, column_names
+from heldout.data.cells import column_kinds, comparable, named_columns, rare_levels
+from heldout.data.column import Column, ColumnKind, encode_column
+from heldout.data.dataset import Dataset, Source
+from heldout.data.features import as_frame, column_names
+from heldout.data.reading.zones import in_zone
 from heldout.digits import Shown, number, share, significant
 from heldout.errors import InputError, count, shell_word
 from heldout.plain_data import Count, Number
-from heldout.tables.zones import in_zone
 from heldout.tasks.target import spelling
 
 if TYPE_CHECKING:

@@ -23,21 +23,21 @@ from heldout.analyses.analysis import (
 from heldout.analyses.page import Section, TextTable, table_of_numbers
 from heldout.analyses.set_up import interval_heading, metric_title
 from heldout.analyses.shuffling import MOST_SPLITS, merged_into_folds
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.digits import decimals, metric_name, number, share, span
 from heldout.drawing import BLUE, MUTED, ORANGE, band, canvas, legend, plain_numbers
-from heldout.engine.crossfit import crossfit
-from heldout.engine.runner import Runner
 from heldout.errors import count, series
-from heldout.foreign.details import unwrap
-from heldout.foreign.parts import steps_of
+from heldout.fitting.crossfit import crossfit
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.runner import Runner
 from heldout.inference.scoreboard import Scoreboard
+from heldout.learners.settings import paths_to
+from heldout.model.foreign.parts import steps_of
+from heldout.model.foreign.predict import unwrap
 from heldout.model.model import Model
-from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.estimators import Foreign
 from heldout.model.preparation import Projection, Subset
 from heldout.plain_data import Number, PositiveCount
-from heldout.procedure.procedure import Procedure
-from heldout.tuning.grid import paths_to
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import EvaluationSummary, Explanation, ResultSummary

@@ -28,21 +28,20 @@ from heldout.analyses.effects import direction, output_name
 from heldout.analyses.page import Section, TextTable
 from heldout.analyses.set_up import interval_heading
 from heldout.analyses.shuffling import closest_to, donors_for, sample_of, stand_ins
-from heldout.analysis.inference.differences import Difference, difference
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import column_names, take_rows
+from heldout.data.dataset import Dataset
+from heldout.data.features import column_names, take_rows
+from heldout.data.splits import Splits
 from heldout.digits import decimals, metric_name, number, span, with_interval
 from heldout.drawing import BLUE, MOST_DOTS, MUTED, dots, label
-from heldout.engine.jobs import Job, Workspace
-from heldout.engine.kept import SplitModel
-from heldout.engine.runner import Runner
 from heldout.errors import InputError, count, series
+from heldout.fitting.jobs import Job, SplitModel, Workspace
+from heldout.fitting.runner import Runner
+from heldout.inference.differences import Difference, difference
 from heldout.inference.scoreboard import Scoreboard
+from heldout.inference.study import Outcome, Study
 from heldout.model.recombination import Recombiner, features_for
 from heldout.plain_data import Number, PositiveCount
-from heldout.predictions import Outcome, Study
 from heldout.seeds import at_most, seed_for
-from heldout.splits.splits import Splits
 from heldout.tasks.target import Predicted, concatenate
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
+from heldout.analyses.checks.findings import Finding
 from heldout.digits import decimals, metric_name, with_interval
 from heldout.inference.scores import Score
-from heldout.summary.findings import Finding
 
 TextColumn = dict[str, str]
 """The text of each cell, by the name of its row."""

@@ -14,15 +14,15 @@ from heldout.analyses.analysis import WHERE_IT_FAILS, Analysis, Plot, Subject
 from heldout.analyses.page import Section, TextColumn, score_columns, table_of_columns
 from heldout.analyses.set_up import metric_title, shade_promise
 from heldout.analyses.subgroups import scores_by_part
-from heldout.analysis.inference.units import FEWEST_ROWS_A_PERIOD, FEWEST_TIMES
-from heldout.analysis.inference.variance import Variance
-from heldout.dataset.roles import Roles
+from heldout.data.reading.zones import in_zone, offset_names, times_of
+from heldout.data.roles import Roles
 from heldout.digits import Estimate, number
 from heldout.drawing import BLUE, dots
 from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import PromiseVerdict, Score
+from heldout.inference.units import FEWEST_ROWS_A_PERIOD, FEWEST_TIMES
+from heldout.inference.variance import Variance
 from heldout.plain_data import Count, Number, PositiveCount
-from heldout.tables.zones import in_zone, offset_names, times_of
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary

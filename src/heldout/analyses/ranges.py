@@ -15,8 +15,8 @@ from heldout.analyses.set_up import RoleColumns, interval_heading
 from heldout.digits import Shown, percent, share
 from heldout.errors import series
 from heldout.inference.scoreboard import Scoreboard
+from heldout.inference.study import Outcome
 from heldout.plain_data import Label, Level, Number
-from heldout.predictions import Outcome
 from heldout.tasks.catalogue import find_measure
 from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.ranges import Conformal

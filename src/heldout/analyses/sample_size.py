@@ -15,8 +15,8 @@ from scipy.special import entr
 
 from heldout.analyses.analysis import EVALUATIONS, TRUST, Analysis
 from heldout.analyses.page import Section, table_of_numbers
-from heldout.dataset.cells import column_kinds, named_columns
-from heldout.dataset.features import Features
+from heldout.data.cells import column_kinds, named_columns
+from heldout.data.features import Features
 from heldout.digits import number, significant
 from heldout.errors import count, quote
 from heldout.inference.scoreboard import Scoreboard

@@ -13,13 +13,13 @@ from msgspec import Struct
 from heldout.analyses.analysis import HOW_GOOD, Analysis, Plot, Subject
 from heldout.analyses.page import Section, TextTable, as_details
 from heldout.analyses.set_up import interval_heading, metric_title, shade_promise
-from heldout.analysis.inference.comparison import compare_with_best
 from heldout.digits import decimals, metric_name, number, p_value, seconds, span, with_interval
 from heldout.drawing import BLUE, MUTED, SKY, dots
 from heldout.errors import series
+from heldout.inference.comparison import compare_with_best
 from heldout.inference.scores import Comparison, Score
+from heldout.inference.study import BASELINE, LAST_VALUE, Outcome
 from heldout.plain_data import Count, PositiveCount, Setting
-from heldout.predictions import BASELINE, LAST_VALUE, Outcome
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary

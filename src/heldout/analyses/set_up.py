@@ -7,15 +7,15 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
+from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Section
+from heldout.data.reading.reading import Reading
+from heldout.data.splits import SplitKind
 from heldout.digits import metric_name, percent, significant
 from heldout.drawing import ORANGE, label, legend
 from heldout.errors import count, quote, series
 from heldout.inference.scores import Unit
 from heldout.plain_data import Count, Label, Level, PositiveCount, Setting
-from heldout.splits.splits import SplitKind
-from heldout.summary.findings import Finding
-from heldout.tables.reading import Reading
 from heldout.tasks.catalogue import TASKS
 from heldout.tasks.target import Target, spelling
 from heldout.tasks.task import Task

@@ -8,13 +8,13 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.stats import rankdata
 
-from heldout.checks.association import max_correlations
-from heldout.dataset.cells import column_kinds, comparable, named_columns
-from heldout.dataset.column import ColumnKind
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
-from heldout.dataset.roles import Roles
-from heldout.splits.splits import Splits, from_pairs
+from heldout.analyses.checks.columns import max_correlations
+from heldout.data.cells import column_kinds, comparable, named_columns
+from heldout.data.column import ColumnKind
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features
+from heldout.data.roles import Roles
+from heldout.data.splits import Splits, from_pairs
 
 MOST_SPLITS = 15
 ENOUGH_ROWS = 1_000

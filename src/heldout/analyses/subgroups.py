@@ -15,13 +15,13 @@ from msgspec import Struct, structs
 from heldout.analyses.analysis import WHERE_IT_FAILS, Analysis, Asked, Subject, frame_of
 from heldout.analyses.calibration import WithInterval, calibration_line, share_of_positives
 from heldout.analyses.page import Section, score_columns, table_of_columns, table_of_numbers
-from heldout.dataset.rare import fewest_to_name
+from heldout.data.rare import fewest_to_name
 from heldout.digits import Estimated, decimals, number, with_interval
 from heldout.errors import InputError, count, quote, series
 from heldout.inference.scoreboard import Scoreboard, half_width
 from heldout.inference.scores import Score
+from heldout.inference.study import Study
 from heldout.plain_data import Count, Number
-from heldout.predictions import Study
 from heldout.tasks.metrics.confusion import positive_scores
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.target import spelling

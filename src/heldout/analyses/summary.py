@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
+from heldout.analyses.algorithms import Recipes
 from heldout.analyses.analysis import Analysis
 from heldout.analyses.blend import MIXTURE, BlendSummary
 from heldout.analyses.calibration import (
@@ -51,7 +52,6 @@ from heldout.drawing import with_fonts
 from heldout.errors import InputError, quote, quoted, unknown
 from heldout.inference.scores import ClassScore, Comparison, Prefer, Promise, Score, Selected
 from heldout.plain_data import Count, Label, PositiveCount, Setting, Weight
-from heldout.summary.recipes import Recipes
 from heldout.tasks.task import Output, Task
 
 ANALYSES = (

@@ -11,14 +11,12 @@ from heldout.analyses.analysis import EVALUATIONS, WHY, Analysis, Columns, Plot
 from heldout.analyses.page import Section
 from heldout.drawing import BLUE, MUTED, ORANGE, band, canvas, legend, plain_numbers
 from heldout.errors import count
-from heldout.foreign.details import unwrap
+from heldout.model.foreign.predict import unwrap
 from heldout.model.model import Model
-from heldout.model.predictors.foreign import Foreign
-from heldout.model.predictors.single_tree import SingleTree
+from heldout.model.predictors.estimators import Foreign, SingleTree
 from heldout.plain_data import Count, Number, as_json, from_json
-from heldout.tree.base import TreeEstimator
-from heldout.tree.export.text import outline
-from heldout.tree.pruning.methods import BY_HELD_OUT_LOSS
+from heldout.tree.base import BY_HELD_OUT_LOSS, TreeEstimator
+from heldout.tree.text import outline
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
@@ -113,8 +111,8 @@ def _how_pruned(outline: TreeOutline) -> str:
 
 def _draw_tree(summary: ResultSummary, ax: Any) -> Any:
     # Imported here, so that a report with no tree does not wait for the tree's kernels.
-    from heldout.tree.export.figure import draw_tree
-    from heldout.tree.export.top import read_top
+    from heldout.tree.figure import draw_tree
+    from heldout.tree.stored import read_top
 
     assert summary.tree is not None and summary.tree.top is not None
     return draw_tree(*read_top(summary.tree.top), ax)

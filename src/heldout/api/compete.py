@@ -7,20 +7,20 @@ from itertools import pairwise
 import numpy as np
 
 from heldout.analyses.shuffling import merged_into_folds, splits_to_shuffle
-from heldout.analysis.baseline import baseline_outcomes
-from heldout.analysis.inference.comparison import compare_with_best
-from heldout.analysis.inference.statistic import overfit_of
 from heldout.api.plan import Plan
-from heldout.engine.blends import blend_outcome
-from heldout.engine.crossfit import Rounds
-from heldout.engine.kept import Kept, SplitModel
-from heldout.engine.runner import Runner
+from heldout.data.splits import Splits
 from heldout.errors import InputError
+from heldout.fitting.blending import AnyProcedure, Blending
+from heldout.fitting.blends import blend_outcome
+from heldout.fitting.crossfit import Rounds
+from heldout.fitting.jobs import Kept, SplitModel
+from heldout.fitting.runner import Runner
+from heldout.inference.baseline import baseline_outcomes
+from heldout.inference.comparison import compare_with_best
 from heldout.inference.scoreboard import Scoreboard
-from heldout.predictions import Outcome, Study
-from heldout.procedure.blending import AnyProcedure, Blending
+from heldout.inference.statistic import overfit_of
+from heldout.inference.study import Outcome, Study
 from heldout.seeds import seed_for
-from heldout.splits.splits import Splits
 from heldout.tasks.metrics import ranking
 
 SHARE_OF_AN_EARLY_LOOK = 0.2

@@ -6,32 +6,31 @@ from typing import Any
 
 import numpy as np
 
+from heldout.analyses.checks.evidence import Evidence
+from heldout.analyses.checks.run import OF_DATA, OF_SCORES, run_checks
+from heldout.analyses.checks.survey import Survey
 from heldout.analyses.diagnosis.bias_variance import BiasVariance, decompose, true_values
 from heldout.analyses.diagnosis.curves import SHARES, at_each_value, on_fewer_rows
 from heldout.analyses.diagnosis.permutation import permutation_test
 from heldout.analyses.diagnosis.verdict import HALF, RICHER, judge, simpler_and_better
 from heldout.analyses.importance import find_drivers
 from heldout.api.compete import compete
-from heldout.api.plan import Plan, make_plan
-from heldout.api.running import CheckpointOption, make_runner
-from heldout.checks.evidence import Evidence
-from heldout.checks.run import OF_DATA, OF_SCORES, run_checks
-from heldout.checks.survey import Survey
-from heldout.dataset.fingerprint import digest
-from heldout.engine.crossfit import crossfit, refit
-from heldout.engine.runner import Runner
+from heldout.api.outputs import Diagnosis
+from heldout.api.plan import CheckpointOption, Plan, make_plan, make_runner
+from heldout.data.dataset import digest
+from heldout.data.splitting import make_splits
 from heldout.errors import InputError, check_share, check_whole, quote
 from heldout.estimators.base import name_in
-from heldout.foreign.recipe import recipe
+from heldout.fitting.assembly import richer_procedure
+from heldout.fitting.complexity import ComplexityGrid, complexity_grid
+from heldout.fitting.crossfit import crossfit, refit
+from heldout.fitting.runner import Runner
 from heldout.inference.scoreboard import Judging, Scoreboard
+from heldout.inference.study import Outcome
 from heldout.learners.base import LARGE_TABLE
+from heldout.model.foreign.recipe import recipe
 from heldout.plain_data import as_setting
-from heldout.predictions import Outcome
-from heldout.procedure.assembly import richer_procedure
-from heldout.procedure.complexity import ComplexityGrid, complexity_grid
-from heldout.results.diagnosis import Diagnosis
-from heldout.results.summarise import summarise_diagnosis
-from heldout.splits.choose import make_splits
+from heldout.run.summarise import summarise_diagnosis
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Costs
 

@@ -5,31 +5,29 @@ from dataclasses import replace
 from typing import Any
 
 from heldout.analyses.analysis import Subject
+from heldout.analyses.checks.evidence import Evidence
+from heldout.analyses.checks.run import ALL, run_checks
+from heldout.analyses.checks.survey import Survey
 from heldout.analyses.description import describe_columns
 from heldout.analyses.sample_size import count_parameters
 from heldout.analyses.tree import outline_of
-from heldout.analysis.baseline import error_of_median
 from heldout.api.compete import compete
 from heldout.api.explaining import explain_run
-from heldout.api.plan import Plan, make_plan
-from heldout.api.running import CheckpointOption, make_runner
+from heldout.api.plan import CheckpointOption, Plan, make_plan, make_runner
+from heldout.api.result import Result
 from heldout.api.schedule import compete_in_time
-from heldout.checks.evidence import Evidence
-from heldout.checks.run import ALL, run_checks
-from heldout.checks.survey import Survey
-from heldout.dataset.profile import profile_of
-from heldout.dataset.subgroups import row_names
-from heldout.engine.blends import final_mixture
-from heldout.engine.crossfit import refit
-from heldout.engine.runner import Runner
-from heldout.engine.time_limit import TimeLimit
+from heldout.data.profile import profile_of
+from heldout.data.subgroups import row_names
+from heldout.fitting.assembly import assemble
+from heldout.fitting.blending import AnyProcedure
+from heldout.fitting.blends import final_mixture
+from heldout.fitting.crossfit import refit
+from heldout.fitting.runner import Runner, TimeLimit
+from heldout.inference.baseline import error_of_median
 from heldout.inference.scoreboard import Judging
 from heldout.inference.scores import Prefer
-from heldout.predictions import BASELINE
-from heldout.procedure.assembly import assemble
-from heldout.procedure.blending import AnyProcedure
-from heldout.results.result import Result
-from heldout.results.run import FreshRun
+from heldout.inference.study import BASELINE
+from heldout.run.run import FreshRun
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Costs
 

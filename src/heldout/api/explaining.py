@@ -24,21 +24,20 @@ from heldout.analyses.features import Selection, components_of, selection_curve,
 from heldout.analyses.importance import Drivers, find_drivers
 from heldout.analyses.summary import Explanation
 from heldout.api.compete import Contest
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import column_names
-from heldout.engine.crossfit import refit
-from heldout.engine.jobs import single_threaded
-from heldout.engine.kept import SplitModel
-from heldout.engine.runner import Runner
+from heldout.data.dataset import Dataset
+from heldout.data.features import column_names
+from heldout.data.splits import Splits
 from heldout.errors import InputError, describe
+from heldout.fitting.blending import AnyProcedure
+from heldout.fitting.crossfit import refit
+from heldout.fitting.jobs import SplitModel, single_threaded
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.runner import Runner
 from heldout.inference.scoreboard import Scoreboard
 from heldout.model.model import Blend, Model
 from heldout.model.recombination import features_for
-from heldout.procedure.blending import AnyProcedure
-from heldout.procedure.procedure import Procedure
-from heldout.results.run import Explained
+from heldout.run.run import Explained
 from heldout.seeds import seed_for
-from heldout.splits.splits import Splits
 
 MOST_COLUMNS_SHUFFLED, MOST_EFFECTS = 100, 25
 SMALL_TABLE = 2_000_000

@@ -1,4 +1,4 @@
-"""What is in a table, and what the checks that need no model find."""
+"""Looking at a table before any model: what is in it, and which rows to set aside for a test."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heldout.analyses.checks.copies import with_copies_together
+from heldout.analyses.checks.evidence import Evidence
+from heldout.analyses.checks.run import OF_DATA, OF_SCORES, muted_codes, run_checks
+from heldout.analyses.checks.survey import Survey
 from heldout.api.plan import aside_of
-from heldout.checks.evidence import Evidence
-from heldout.checks.run import OF_DATA, OF_SCORES, muted_codes, run_checks
-from heldout.checks.survey import Survey
-from heldout.dataset.cells import column_kinds, comparable
-from heldout.dataset.dataset import read_dataset
+from heldout.data.cells import column_kinds, comparable
+from heldout.data.dataset import check_learnable, read_dataset
+from heldout.data.reading.table import TypedTable
+from heldout.data.schemes import Holdout
+from heldout.data.splitting import make_splits
+from heldout.errors import count
 from heldout.plain_data import FORMAT, as_json
-from heldout.summary.inspection import ColumnSummary, InspectionSummary
-from heldout.tables.table import TypedTable
+from heldout.report.inspection import ColumnSummary, InspectionSummary
 from heldout.tasks.numbers import Numbers
 from heldout.tasks.target import spelling
 
@@ -72,3 +76,30 @@ def _column_summary(
         range=ends,
         commonest=commonest,
     )
+
+
+def set_aside(
+    frame: pd.DataFrame, roles: dict[str, Any], task: str, fraction: float, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Return the training rows, the test rows, and notes on how that was decided."""
+    data, source = read_dataset(frame, task=task, **roles)
+    check_learnable(data, is_assumed=task == "auto")
+    data = with_copies_together(data, least_share=0)
+    splits = make_splits(Holdout(fraction), data, seed)
+    train = source.kept[splits.train(0)]
+    test = source.kept[splits.test(0)]
+    unlabelled = np.setdiff1d(np.arange(len(frame)), source.kept)
+
+    notes = [f"Made {splits.description}."]
+    if data.roles.groups is not None and data.roles.of_copies:
+        n_copies = len(data) - (data.roles.groups.max() + 1)
+        verb = "is" if n_copies == 1 else "are"
+        notes.append(f"Equal rows form a group: there {verb} {count(n_copies, 'copy', 'copies')}.")
+    if n_unused := len(data) - len(train) - len(test):
+        notes.append(
+            f"Neither file has the {count(n_unused, 'row')} that would put a group or a time "
+            "on both sides."
+        )
+    if len(unlabelled):
+        notes.append(f"The training file has the {count(len(unlabelled), 'row')} with no target.")
+    return frame.take(np.union1d(train, unlabelled)), frame.take(np.sort(test)), notes

@@ -1,43 +1,49 @@
 """All that is decided, and checked, before anything is fitted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from heldout.analyses.checks.copies import with_copies_together
+from heldout.analyses.checks.entities import identifiers_among
+from heldout.analyses.checks.run import muted_codes
+from heldout.analyses.checks.series import series_of
+from heldout.analyses.checks.survey import Survey
 from heldout.analyses.set_up import Verb
-from heldout.analysis.inference.variance import has_folds
-from heldout.api.blends import plan_blends
-from heldout.checks.copies import with_copies_together
-from heldout.checks.identifiers import identifiers_among
-from heldout.checks.run import muted_codes
-from heldout.checks.series import series_of
-from heldout.checks.survey import Survey
-from heldout.dataset.dataset import Dataset, Source, check_learnable, read_dataset
-from heldout.dataset.features import Features, as_features, column_names, find_label
-from heldout.dataset.fingerprint import digest, fingerprint
-from heldout.dataset.input_spec import empty_columns
-from heldout.dataset.subgroups import Subgroups, read_subgroups
-from heldout.engine.time_limit import TimeLimit
+from heldout.data.dataset import Dataset, Source, check_learnable, digest, fingerprint, read_dataset
+from heldout.data.features import Features, as_features, column_names, find_label
+from heldout.data.input_spec import empty_columns
+from heldout.data.splits import Splits
+from heldout.data.splitting import (
+    goes_forward,
+    is_index_pairs,
+    make_splits,
+    renumber,
+    with_order_of,
+)
+from heldout.data.subgroups import Subgroups, read_subgroups
 from heldout.errors import FILE_ROW, InputError, count, quote, quoted, shell_word, unknown, warn
 from heldout.estimators.convert import unfitted_estimator
-from heldout.estimators.feature_sets import crossed, with_text_names
-from heldout.estimators.lineup import has_classifier, line_up
-from heldout.foreign.recipe import recipe
+from heldout.estimators.feature_sets import crossed, name_on_set, with_text_names
+from heldout.estimators.lineup import LineUp, has_classifier, line_up
+from heldout.fitting.blending import Blending, Mixture
+from heldout.fitting.blends import can_learn_weights
+from heldout.fitting.checkpoint import Checkpoint
+from heldout.fitting.procedure import Procedure, bare_models
+from heldout.fitting.runner import Runner, TimeLimit
 from heldout.inference.scoreboard import Judging
-from heldout.procedure.blending import Blending
-from heldout.procedure.procedure import Procedure, bare_models
-from heldout.results.summarise import RunFacts, role_columns
-from heldout.splits.choose import goes_forward, is_index_pairs, make_splits, with_order_of
-from heldout.splits.splits import Splits
-from heldout.splits.supplied import renumber
+from heldout.inference.variance import has_folds
+from heldout.learners.knn import NeighboursLearner
+from heldout.model.foreign.recipe import recipe
+from heldout.run.summarise import RunFacts, role_columns
 from heldout.tasks.catalogue import find_measure
 from heldout.tasks.metrics.custom import Metric, UserMeasure
 from heldout.tasks.metrics.measure import Measure
-from heldout.tuning.mixture import Mixture
 
 ROLES = ("groups", "time", "sample_weight")
 
@@ -304,3 +310,80 @@ def aside_of(dropped: pd.DataFrame | None, source: Source) -> pd.DataFrame | Non
 
 def left_at_auto(**options: Any) -> list[str]:
     return [k for k, v in options.items() if v is None or (isinstance(v, str) and v == "auto")]
+
+
+def plan_blends(
+    line_up: LineUp,
+    procedures: Mapping[str, Procedure],
+    feature_sets: Mapping[str, Sequence[Any]] | None,
+    data: Dataset,
+    splits: Splits,
+) -> tuple[dict[str, Blending], list[str]]:
+    """Return the blends, one for each feature set, and notes on what they leave out.
+
+    ``procedures`` are those of the line-up, each on each feature set.
+    """
+    if not line_up.blends:
+        return {}, []
+    members, notes = _members(_without_stored_rows(line_up), data)
+    why_not = None
+    if len(members) < 2:
+        why_not = "it needs two other models that it can mix"
+    elif not can_learn_weights(splits, data.roles):
+        why_not = "its weights must come from an earlier period, and only one period is tested"
+    if why_not is not None:
+        for name in line_up.blends.keys() - line_up.from_auto:
+            raise InputError(
+                f"{quote(name)} mixes the other models of a run, but here {why_not}. "
+                + " ".join(notes or ['Name it beside them, as in "linear,kernel,blend".'])
+            )
+        return {}, [f"auto leaves out blend: {why_not}."]
+
+    blends = {}
+    for label in feature_sets or [None]:
+        on_set = {
+            name_on_set(name, label): procedures[name_on_set(name, label)] for name in members
+        }
+        # Any other set than a built-in's only spells the names of the columns as text.
+        first = min(on_set.values(), key=lambda each: not each.takes_encoded_rows)
+        for name, tuning in line_up.blends.items():
+            blends[name_on_set(name, label)] = Blending(on_set, tuning, first.feature_set)
+    return blends, notes
+
+
+def _without_stored_rows(line_up: LineUp) -> dict[str, Procedure]:
+    """``knn`` is its training rows, so a blend that is to be passed on has it only on request."""
+    unasked = line_up.from_auto & {NeighboursLearner.name}
+    return {name: each for name, each in line_up.procedures.items() if name not in unasked}
+
+
+def _members(procedures: Mapping[str, Procedure], data: Dataset) -> tuple[list[str], list[str]]:
+    """A blend reads new rows once, so all its members must want them read alike."""
+    bare = bare_models(procedures)
+    if data.typing.given is None or len(bare) in (0, len(procedures)):
+        return list(procedures), []
+    note = f"blend leaves out {quoted(bare)}, since the others take the cells typed."
+    return [name for name in procedures if name not in bare], [note]
+
+
+CheckpointOption = str | PathLike[str] | Callable[[Plan, str], Checkpoint] | None
+"""A folder, or a function from the plan and the run's id to a checkpoint.
+
+The function is the command's, which names a run's folder after its data, and must be able to refuse
+the run before anything is fitted.
+"""
+
+
+def make_runner(
+    plan: Plan,
+    run_id: str,
+    *,
+    n_jobs: int | None,
+    client: Any,
+    checkpoint: CheckpointOption,
+    progress: bool | str,
+) -> Runner:
+    if checkpoint is None:
+        return Runner(n_jobs, progress, client)
+    opened = checkpoint(plan, run_id) if callable(checkpoint) else Checkpoint(checkpoint)
+    return Runner(n_jobs, progress, client, opened)

@@ -1,59 +1,200 @@
-"""Opening a run for the commands that use it."""
+"""A run's model on new rows: their predictions, and why each is what it is."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
+import numpy as np
+import pandas as pd
+from msgspec import structs
+from scipy import sparse
+
+from heldout.analyses.analysis import explanation_for
+from heldout.analyses.checks import shift
+from heldout.analyses.contributions import contributions, reasons_in_words
+from heldout.analyses.ranges import promise
 from heldout.analyses.summary import EvaluationSummary
-from heldout.dataset.column import ColumnKind
-from heldout.errors import InputError, quote
-from heldout.results.folder import load_folder
-from heldout.results.run import Run, inputs_of, training_of
+from heldout.data.far_values import far_cells, rows_of
+from heldout.data.features import (
+    Features,
+    as_features,
+    as_frame,
+    column_names,
+    find_label,
+    has_names,
+    index_of,
+)
+from heldout.data.input_spec import InputSpec
+from heldout.data.new_rows import CAUTIONS, cautions_by_column, warn_of_far_cells
+from heldout.data.profile import Profile
+from heldout.errors import InputError, check_share, check_whole, describe, warn
+from heldout.estimators.convert import fitted_estimator
+from heldout.model.model import Model
+from heldout.model.recombination import used_columns
+from heldout.run.run import Run, inputs_of, model_of, training_of
+from heldout.tasks.target import Predicted, Target
+
+BASE = "(base)"
+
+WITHOUT = {
+    "groups": "Their interval takes them as independent, and the verdict as in like groups.",
+    "time": "Their interval takes them as independent, and the promise as one stretch of time.",
+    "sample_weight": "They count as equal, and so do the rows of the promise.",
+}
 
 
-def load_trained(folder: Path, trust: Sequence[str] = ()) -> Run:
-    """Open a run folder that must hold a model."""
-    stored = load_folder(folder, trust)
-    if isinstance(stored, Run) and isinstance(stored.summary, EvaluationSummary):
-        return stored
-    summary = stored.summary if isinstance(stored, Run) else stored
-    raise InputError(
-        f"{quote(folder, 200)} is a run of heldout {summary.kind}, which holds no model. Name one "
-        "of heldout evaluate or heldout tree."
-    )
-
-
-def load_scored(folder: Path) -> Run:
-    """Open a run folder that must hold predictions."""
-    stored = load_folder(folder)
-    if not isinstance(stored, Run):
-        raise InputError(
-            f"{quote(folder, 200)} is a run of heldout {stored.kind}, which holds no predictions."
+def predict_rows(run: Run, rows: Any, level: float | None, reasons: int) -> pd.DataFrame:
+    """Return the frame that ``Result.predict`` describes."""
+    check_whole("reasons", reasons, 0)
+    if level is not None:
+        check_share("level", level)
+    summary, profile = training_of(run)
+    target = summary.empty_target()
+    X, predicted, index, far_rows = _with_cautions(run, rows)
+    columns = target.task.frame(predicted)
+    if level is not None:
+        columns |= run.conformal.frame(predicted, level, far_rows)
+    if reasons:
+        columns |= reasons_in_words(
+            contributions_frame(run, X, predicted), as_frame(X), profile.kinds, reasons
         )
-    return stored
+    frame = pd.DataFrame(columns, index=index)
+    if level is not None:
+        frame.attrs["promise"] = promise(run.conformal, level, summary.roles)
+    return frame
 
 
-def feature_columns(run: Run) -> dict[str, str | None]:
-    """Return the features that the model needs, each with its kind."""
-    inputs = inputs_of(run)
-    return {each.name: each.kind for each in inputs.listed if inputs.named and not each.empty}
+def explain_rows(run: Run, rows: Any) -> pd.DataFrame:
+    """Return the frame that ``Result.explain`` describes."""
+    X, predicted, index, _ = _with_cautions(run, rows)
+    return contributions_frame(run, X, predicted).set_axis(index)
 
 
-def unlabelled_columns(run: Run) -> dict[str, str | None]:
-    """Return the same as ``feature_columns``, with the columns that had a role."""
+def read_and_predict(run: Run, rows: Features) -> tuple[Features, Predicted]:
+    """Return the training columns of new rows, and their predictions."""
     summary, _ = training_of(run)
-    roles = [column for column in summary.roles.declared().values() if isinstance(column, str)]
-    declared = inputs_of(run).reading.types
-    return {**{name: declared.get(name) for name in roles}, **feature_columns(run)}
+    if rows.shape[0] == 0:
+        raise InputError("The table has column names, but no rows to predict.")
+    X = model_of(run).read(rows)
+    return X, predict_new_rows(model_of(run), X, summary.empty_target())
 
 
-def labelled_columns(run: Run) -> dict[str, str | None]:
-    """Return the same as ``unlabelled_columns``, with the target."""
-    summary, _ = training_of(run)
-    return {**unlabelled_columns(run), summary.target: _target_kind(summary)}
+def _with_cautions(run: Run, rows: Any) -> tuple[Features, Predicted, pd.Index, np.ndarray]:
+    """Read and predict, and warn of what is amiss.
+
+    Also return the index of the rows, and the positions of those that have a far value.
+    """
+    rows = as_features(rows)
+    X, predicted = read_and_predict(run, rows)
+    for caution in _cautions(training_of(run)[1], inputs_of(run), X):
+        warn(caution)
+    far = far_cells(inputs_of(run), X)
+    warn_of_far_cells(far, rows)
+    return X, predicted, index_of(rows), rows_of(far)
 
 
-def _target_kind(summary: EvaluationSummary) -> ColumnKind:
-    label = next(iter(summary.empty_target().class_labels), None)
-    if isinstance(label, str):
-        return "category"
-    return "boolean" if isinstance(label, bool) else "number"
+def estimator_of(run: Run) -> Any:
+    """Return a run's model as an estimator that reads new rows, and warns, as the command does."""
+    model, profile = model_of(run), run.profile
+    estimator = fitted_estimator(structs.replace(model, inputs=None))
+    if model.schema is None or profile is None:
+        return estimator
+    if model.feature_set is None:
+        setattr(estimator, CAUTIONS, partial(_cautions, profile))
+    elif profile.features:  # the profile knows unnamed columns by their places in the whole table
+        setattr(estimator[-1], CAUTIONS, partial(_cautions, profile))
+    return estimator
+
+
+def predict_new_rows(model: Model, X: Features, target: Target) -> Predicted:
+    """Predict, and turn an estimator's refusal of the rows into an ``InputError``."""
+    try:
+        return model.predict(X, target)
+    except InputError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The model cannot predict these rows. {describe(error)}") from error
+
+
+def of_used_columns(profile: Profile, schema: InputSpec) -> Profile:
+    """Return the profile with histograms only of the columns that matter to the schema."""
+    used = {column.name for column in schema.columns if not column.empty}
+    histograms = {name: each for name, each in profile.histograms.items() if name in used}
+    return replace(profile, histograms=histograms)
+
+
+def _cautions(profile: Profile, schema: InputSpec, X: Features) -> Iterator[str]:
+    """Yield what is amiss with rows that have been read. Identifiers are expected to be new."""
+    by_column = cautions_by_column(schema, X)
+    yield from (caution for name, caution in by_column.items() if name in profile.compared)
+    profile = of_used_columns(profile, schema)
+    others = {name: each for name, each in profile.histograms.items() if name not in by_column}
+    if others and not sparse.issparse(X):
+        named = as_frame(X).set_axis(schema.names, axis=1)
+        yield from shift.cautions(named, replace(profile, histograms=others))
+
+
+def background_like(run: Run, X: Features) -> Features | None:
+    """Return the run's sample of training rows in the form of rows that have been read."""
+    if run.background is None or sparse.issparse(X):
+        return None
+    if isinstance(X, pd.DataFrame):
+        return run.background.set_axis(X.columns, axis=1)
+    return run.background.to_numpy()
+
+
+def contributions_frame(run: Run, X: Features, predicted: Predicted) -> pd.DataFrame:
+    """Return a column for each feature and then ``(base)``, for rows that have been read."""
+    summary, profile = training_of(run)
+    explanation_for(summary, "the explanation of a row", run.how_to_refit)
+    if sparse.issparse(X):
+        raise InputError("Contributions need a dense table, and these rows are a sparse matrix.")
+    background = background_like(run, X)
+    if background is None:
+        raise InputError(
+            "This run keeps no training rows to measure contributions against, since its table "
+            "was sparse or had cells that cannot be stored."
+        )
+    model, target = model_of(run), summary.empty_target()
+    try:
+        found = contributions(model, X, background, used_columns(model, background), target)
+    except InputError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"The model cannot predict rows that mix new and training cells. {describe(error)}"
+        ) from error
+    output = (
+        predicted.pred if len(target.task.output_labels) > 1 else np.zeros(X.shape[0], dtype=int)
+    )
+    values = np.column_stack([found.values[np.arange(X.shape[0]), :, output], found.base[output]])
+    names = list(X.columns) if has_names(X) else profile.features or column_names(as_frame(X))
+    return pd.DataFrame(values, columns=[*names, BASE])
+
+
+def roles_of_new_rows(
+    trained: EvaluationSummary, X: Features, given: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the roles, and a note on each that training had and these rows lack.
+
+    A role that is not given is taken from the column that had it in training.
+    """
+    roles = {role: values for role, values in given.items() if values is not None}
+    notes = []
+    for role, column in trained.roles.declared().items():
+        if role in roles:
+            continue
+        if names_column(column, X):
+            roles[role] = column
+        else:
+            notes.append(f"Training had {role}, and these rows have none. {WITHOUT[role]}")
+    # Passed by value, so that a column may have a role here and still be the feature that it was.
+    for role, values in roles.items():
+        if names_column(values, X):
+            roles[role] = X[find_label(X, values)]
+    return roles, notes
+
+
+def names_column(value: Any, X: Features) -> bool:
+    return find_label(X, value) is not None

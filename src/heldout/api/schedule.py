@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.analysis.inference.units import periods_of
 from heldout.api.compete import (
     Contest,
     first_round,
@@ -20,16 +19,15 @@ from heldout.api.compete import (
     times_to_drop,
 )
 from heldout.api.plan import Plan
-from heldout.engine.blends import can_learn_weights
-from heldout.engine.crossfit import get_ready
-from heldout.engine.fits import Fit
-from heldout.engine.jobs import Workspace
-from heldout.engine.runner import Runner
-from heldout.engine.time_limit import TimeLimit
+from heldout.data.splits import Splits
 from heldout.errors import count, series
+from heldout.fitting.blends import can_learn_weights
+from heldout.fitting.crossfit import get_ready
+from heldout.fitting.jobs import Fit, Workspace
+from heldout.fitting.runner import Runner, TimeLimit
+from heldout.inference.units import periods_of
 from heldout.learners.catalogue import STRONGEST_FIRST
 from heldout.seeds import at_most
-from heldout.splits.splits import Splits
 
 FEWEST_HELD_OUT = 20
 REFIT = 1.3

@@ -7,28 +7,33 @@ import numpy as np
 import pandas as pd
 
 from heldout.analyses.analysis import Subject
+from heldout.analyses.checks.copies import as_sets_of_copies
+from heldout.analyses.checks.evidence import Evidence
+from heldout.analyses.checks.run import OF_SCORES, muted_codes, run_checks
+from heldout.analyses.checks.survey import Survey, are_all_repeated
 from heldout.analyses.description import describe_columns
 from heldout.api.plan import left_at_auto
-from heldout.api.supplied import by_model, read_predicted, with_class_order
-from heldout.checks.coarse_rows import are_all_repeated
-from heldout.checks.copies import as_sets_of_copies
-from heldout.checks.evidence import Evidence
-from heldout.checks.run import OF_SCORES, muted_codes, run_checks
-from heldout.checks.survey import Survey
-from heldout.dataset.dataset import Dataset, read_dataset
-from heldout.dataset.features import as_column
-from heldout.dataset.subgroups import read_subgroups, row_names
-from heldout.dataset.text_cells import typed_target
+from heldout.api.result import Result
+from heldout.api.supplied import (
+    by_model,
+    fixed_board,
+    fixed_measure,
+    fixed_run_id,
+    read_predicted,
+    with_class_order,
+)
+from heldout.data.dataset import Dataset, read_dataset
+from heldout.data.features import as_column
+from heldout.data.reading.options import ReadOptions
+from heldout.data.reading.reading import attach, reading_of
+from heldout.data.subgroups import read_subgroups, row_names
+from heldout.data.text_cells import typed_target
 from heldout.digits import significant
 from heldout.errors import InputError
 from heldout.inference.scoreboard import Judging
-from heldout.predictions import Outcome
-from heldout.results.fixed import fixed_board, fixed_measure, fixed_run_id
-from heldout.results.result import Result
-from heldout.results.run import FreshRun
-from heldout.results.summarise import RunFacts, role_columns
-from heldout.tables.options import ReadOptions
-from heldout.tables.reading import attach, reading_of
+from heldout.inference.study import Outcome
+from heldout.run.run import FreshRun
+from heldout.run.summarise import RunFacts, role_columns
 from heldout.tasks.classes import Classes, both_classes
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import MAX_CLASSES, Costs

@@ -1,4 +1,4 @@
-"""Predictions that were made elsewhere, checked and put in our own form."""
+"""Reading and scoring predictions that are given, and that no fit of ours has made."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,12 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.dataset.dataset import Source
-from heldout.dataset.features import as_column, as_features, check_same_order
-from heldout.dataset.text_cells import typed_column
+from heldout.data.dataset import Dataset, Source, digest, fingerprint
+from heldout.data.features import as_column, as_features, check_same_order
+from heldout.data.reading.options import ReadOptions
+from heldout.data.splits import unsplit
+from heldout.data.subgroups import Subgroups
+from heldout.data.text_cells import typed_column
 from heldout.errors import InputError, quote, quoted
-from heldout.tables.options import ReadOptions
+from heldout.inference.scoreboard import Judging, Scoreboard
+from heldout.inference.study import Outcome, Study
+from heldout.tasks.catalogue import find_measure
 from heldout.tasks.metrics.confusion import labels_at
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.metrics.measure import Measure
 from heldout.tasks.target import Predicted, Target, finite_numbers, spelling
 
 UNNAMED = "model"
@@ -228,3 +235,31 @@ def _column_of_each_class(columns: pd.Index, target: Target) -> list[int]:
     classes = list(range(target.n_classes))
     class_of_column = _classes_of_columns(columns, target) or classes
     return [class_of_column.index(k) for k in classes]
+
+
+def fixed_measure(metric: str | Metric, target: Target, outcomes: dict[str, Outcome]) -> Measure:
+    """Find the metric that ranks. ``"auto"`` gives one that all these predictions have."""
+    if metric == "auto":
+        return target.task.metric_for([outcome.held_out for outcome in outcomes.values()])
+    return find_measure(metric, target)
+
+
+def fixed_board(
+    data: Dataset,
+    outcomes: dict[str, Outcome],
+    measure: Measure,
+    judging: Judging,
+    why_no_splits: str,
+) -> Scoreboard:
+    splits = unsplit(len(data), f"none: {why_no_splits}")
+    return Scoreboard(Study(data.target, data.roles, splits, outcomes), measure, judging)
+
+
+def fixed_run_id(board: Scoreboard, data: Dataset, subgroups: Subgroups) -> str:
+    """Return a digest of the rows, the predictions and the way in which they are judged."""
+    predictions: list[object] = []
+    for name, outcome in board.study.outcomes.items():
+        predictions += [name, outcome.held_out.pred, outcome.held_out.proba, outcome.held_out.score]
+    return digest(fingerprint(data), *predictions, board.measure.name, board.judging, *subgroups)[
+        :32
+    ]

@@ -4,13 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from heldout.api.evaluate import carry_out
-from heldout.api.plan import make_plan
-from heldout.api.running import CheckpointOption, make_runner
+from heldout.api.plan import CheckpointOption, make_plan, make_runner
+from heldout.api.result import Result
 from heldout.errors import InputError
 from heldout.estimators.base import procedure_of
 from heldout.inference.scoreboard import Judging
 from heldout.learners.tree import RULES, TREE
-from heldout.results.result import Result
 from heldout.tasks.catalogue import prunes_by_probabilities
 from heldout.tasks.task import Task
 

@@ -11,21 +11,12 @@ from typing import Any
 import click
 
 from heldout import __version__
-from heldout.cli import (
-    compare,
-    diagnose,
-    evaluate,
-    export,
-    final_test,
-    inspect,
-    monitor,
-    predict,
-    score,
-    split,
-    tree,
-)
+from heldout.cli import compare, diagnose, evaluate, predict, score, tree
+from heldout.cli.new_rows import final_test, monitor
 from heldout.cli.options import WHOLE_PROCESS
+from heldout.cli.predict import export
 from heldout.cli.printing import note
+from heldout.cli.table import inspect, split
 from heldout.errors import InputError
 from heldout.files import failure_reason
 from heldout.process import exit_on_interrupt, guard_streams, silence_resource_trackers, tune_gc
@@ -79,13 +70,13 @@ class _Commands(click.Group):
         score.score,
         tree.tree,
         diagnose.diagnose,
-        inspect.inspect,
-        split.split,
-        final_test.final_test,
+        inspect,
+        split,
+        final_test,
         predict.predict,
         compare.compare,
-        monitor.monitor,
-        export.export,
+        monitor,
+        export,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

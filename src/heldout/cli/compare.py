@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from heldout.cli import options
-from heldout.cli.gate import Verdict, end_by, strict_verdicts
-from heldout.cli.printing import print_summary
+from heldout.cli.printing import Verdict, end_by, print_summary, strict_verdicts
 from heldout.errors import InputError
 
 if TYPE_CHECKING:
-    from heldout.summary.comparison import ComparisonSummary
+    from heldout.report.comparison import ComparisonSummary
 
 
 @click.command()
@@ -30,10 +29,10 @@ def compare(
     run: Path, others: tuple[Path, ...], margin: float | None, strict: bool, as_json: bool
 ) -> None:
     """Compare the chosen model of the first run with those of others on the same rows."""
-    from heldout.api.predict import load_scored
+    from heldout.api.compare import compare_runs
+    from heldout.api.opening import load_scored
     from heldout.inference.scoreboard import check_margin
     from heldout.report.comparison import comparison_page
-    from heldout.results.compare import compare_runs
 
     check_margin(margin)
     runs = [(str(folder), load_scored(folder)) for folder in (run, *others)]

@@ -41,7 +41,7 @@ class NamedEstimator:
             raise InputError(f"Cannot make {subject}. {describe(error)}") from error
 
     def _check_allowed(self, source: str, trust: Collection[str]) -> None:
-        from heldout.foreign.parts import KNOWN_LIBRARIES
+        from heldout.model.foreign.parts import KNOWN_LIBRARIES
 
         package = re.split("[.:]", source)[0]
         if package not in KNOWN_LIBRARIES and self.path not in trust:

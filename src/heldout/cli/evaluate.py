@@ -48,7 +48,7 @@ def evaluate(**flags: Any) -> None:
     given = options.gather(EvaluateOptions, flags)
     started = time.time()
     given.fit.running.start_workers()
-    from heldout.engine.time_limit import TimeLimit
+    from heldout.fitting.runner import TimeLimit
 
     time_limit = None if given.time_limit is None else TimeLimit(given.time_limit, started)
     output = given.fit.checked_output()
@@ -73,7 +73,7 @@ def demo(**flags: Any) -> None:
     output = given.checked_output()
     from sklearn.datasets import load_breast_cancer
 
-    from heldout.tables.table import ReadLog, TypedTable
+    from heldout.data.reading.table import ReadLog, TypedTable
 
     cancer = load_breast_cancer(as_frame=True)
     frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])

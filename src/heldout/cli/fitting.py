@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from heldout import Diagnosis, Result
     from heldout.api.plan import Plan
     from heldout.cli.output import Output
-    from heldout.engine.checkpoint import Checkpoint
-    from heldout.tables.table import TypedTable
+    from heldout.data.reading.table import TypedTable
+    from heldout.fitting.checkpoint import Checkpoint
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def fit_and_save(
 ) -> None:
     """Call a verb on the table, with the keywords that the options stand for."""
     from heldout.cli.output import usual_folder
-    from heldout.engine.cluster import connected
+    from heldout.fitting.cluster import connected
 
     columns = given.columns.found_among(table.frame.columns)
     frame = table.usable(columns.needing_a_type(table.frame.columns))

@@ -58,8 +58,8 @@ class ModelOptions:
     def build(self) -> list[Any]:
         """Return the named models, inside ``Prepared`` and ``Tuned`` where an option asks."""
         from heldout.estimators.lineup import Named
+        from heldout.inference.study import BASELINE
         from heldout.learners.catalogue import AUTO
-        from heldout.predictions import BASELINE
 
         names = [name for name in comma_list(self.models) if name not in ("", BASELINE)]
         grids = self.config.grids if self.config else {}
@@ -87,7 +87,7 @@ class ModelOptions:
 
     def feature_sets(self, columns: Collection[str]) -> dict[str, list[str]] | None:
         """Return the sets of the configuration file and of ``--features``."""
-        from heldout.tables.names import find_column
+        from heldout.data.reading.names import find_column
 
         sets = dict(self.config.features) if self.config else {}
         for text in self.features:
@@ -107,8 +107,8 @@ def _own_model(
     grid: Mapping[str, Any] | None,
 ) -> tuple[Any, Mapping[str, Any] | None]:
     """Return an estimator of the file, and its grid. Unless it is a booster, it is prepared."""
-    from heldout.foreign.boosters import library_of
-    from heldout.tuning.grid import behind_wrapper
+    from heldout.learners.settings import behind_wrapper
+    from heldout.model.foreign.boosters import library_of
 
     estimator, is_prepared = named.build(trust), named.prepared
     if is_prepared is None:

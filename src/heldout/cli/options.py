@@ -63,7 +63,7 @@ class ColumnOptions:
 
     def found_among(self, columns: Collection[str]) -> Self:
         """Return the same options, with each column spelled as the table spells it."""
-        from heldout.tables.names import find_column
+        from heldout.data.reading.names import find_column
 
         def find(name: str | None) -> str | None:
             return find_column(name, columns) if name else None
@@ -279,7 +279,7 @@ output = together(
 
 def _scheme(text: str, gap: int | None) -> Any:
     """Return the ``cv`` that the text of ``--cv``, with any ``--gap``, stands for."""
-    from heldout.splits.schemes import (
+    from heldout.data.schemes import (
         Bootstrap,
         CrossValidation,
         ForwardChaining,

@@ -11,23 +11,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import click
+from click.core import ParameterSource
+
 from heldout.analyses.summary import ResultSummary
-from heldout.api.requirement import Requirement
-from heldout.cli.command_line import command_line
-from heldout.cli.gate import end_by, strict_verdicts
+from heldout.api.outputs import OfSummary
+from heldout.api.promised import Requirement
+from heldout.api.result import Result
 from heldout.cli.options import OutputOptions
-from heldout.cli.printing import note, print_summary
+from heldout.cli.printing import end_by, note, print_summary, strict_verdicts
 from heldout.cli.reading import FileOptions
-from heldout.engine.checkpoint import Checkpoint
-from heldout.errors import InputError, quote
+from heldout.errors import InputError, quote, shell_word
 from heldout.files import check_folder, is_same_file
+from heldout.fitting.checkpoint import Checkpoint
 from heldout.report.content import page_of
-from heldout.results.of_summary import OfSummary
-from heldout.results.result import Result
-from heldout.storage.folder import CHECKPOINT, FITS, REPORT, Destination, FolderTaken
+from heldout.run.folder import CHECKPOINT, FITS, REPORT, Destination, FolderTaken
 from heldout.tasks.target import Target
 
 RUNS = Path("heldout-runs")
+
+WITHOUT_EFFECT_ON_THE_RESULT = ("out", "force", "as_json", "strict", "jobs", "scheduler")
 
 
 def usual_folder(source: FileOptions, data_id: str) -> Path:
@@ -135,3 +138,33 @@ def _pack(checkpoint: Checkpoint, folder: Path) -> None:
         checkpoint.pack(folder / FITS)
     except InputError as error:
         note(f"{error} It is only a cache of the fits, so the run is whole without it.")
+
+
+def command_line() -> str:
+    """Return the command with the flags that were typed, if they bear on its result."""
+    context = click.get_current_context()
+    words = ["heldout", str(context.command.name)]
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        was_typed = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        if not was_typed or name in WITHOUT_EFFECT_ON_THE_RESULT:
+            continue
+        values = context.params[name] if parameter.multiple else [context.params[name]]
+        for value in values:
+            if isinstance(parameter, click.Option):
+                words.append(parameter.opts[0])
+            words += _as_typed(name, value)
+    return " ".join(map(shell_word, words))
+
+
+def _as_typed(name: str, value: Any) -> list[str]:
+    """Return the words that follow a flag to give it this value."""
+    if name == "rows":
+        return [":".join("" if end is None else str(end) for end in value)]
+    if name == "values":
+        return [",".join(map(str, value))]
+    if value is True:
+        return []
+    if isinstance(value, tuple):
+        return [str(part) for part in value]
+    return [str(value)]

@@ -1,4 +1,4 @@
-"""``heldout predict``."""
+"""``heldout predict`` and ``heldout export``."""
 
 import sys
 from dataclasses import dataclass
@@ -55,11 +55,11 @@ def predict(**flags: Any) -> None:
     """Predict new rows with the model of a run, as CSV."""
     import pandas as pd
 
-    from heldout.api.predict import feature_columns, load_trained
-    from heldout.results.predict import predict_rows
-    from heldout.storage.output_files import file_for_predictions
-    from heldout.tables.names import find_column
-    from heldout.tables.write import as_csv
+    from heldout.api.opening import feature_columns, load_trained
+    from heldout.api.predict import predict_rows
+    from heldout.data.reading.names import find_column
+    from heldout.data.reading.write import as_csv
+    from heldout.run.output_files import file_for_predictions
 
     given = options.gather(PredictOptions, flags)
     out = None
@@ -84,3 +84,25 @@ def predict(**flags: Any) -> None:
     if sys.stdout.isatty():
         text = "\n".join(map(printable, text.split("\n")))
     click.echo(text.encode(), nl=False)
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, dir_okay=False),
+    required=True,
+    help="A file that ends in .onnx or .sql.",
+)
+@click.option("--dialect", metavar="NAME", help="Of SQL: sqlite, duckdb, postgres, mysql or tsql.")
+@click.option("--with-rows", is_flag=True, help="Allow a model that consists of training rows.")
+@options.force_file
+def export(run: Path, out: Path, dialect: str | None, with_rows: bool, force: bool) -> None:
+    """Write the model of a run as ONNX or SQL, to predict without Python."""
+    from heldout.api.export import export_run
+    from heldout.api.opening import load_trained
+    from heldout.run.output_files import file_for_export
+
+    file = file_for_export(out, force=force)
+    export_run(load_trained(run), file, dialect, with_rows=with_rows)
+    note(f"Saved in {out}.")

@@ -7,8 +7,8 @@ from heldout.process import tune_gc
 
 tune_gc()
 for name in (
-    "heldout.engine.executors",
-    "heldout.engine.fits",
+    "heldout.fitting.executors",
+    "heldout.fitting.jobs",
     "heldout.learners.catalogue",
     "heldout.report.html",
     "matplotlib.figure",

@@ -13,8 +13,8 @@ from heldout.cli.printing import note
 from heldout.errors import InputError
 
 if TYPE_CHECKING:
-    from heldout.results.run import Run
-    from heldout.tables.table import TypedTable
+    from heldout.data.reading.table import TypedTable
+    from heldout.run.run import Run
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 FORMATS = (
@@ -66,11 +66,11 @@ class FileOptions:
 
         New rows for the model of a run are read as its own were, and hold the ``expected`` columns.
         """
-        from heldout.tables.names import find_column
-        from heldout.tables.options import ReadOptions
-        from heldout.tables.read import read
-        from heldout.tables.reading import Reading
-        from heldout.tables.table import join
+        from heldout.data.reading.names import find_column
+        from heldout.data.reading.options import ReadOptions
+        from heldout.data.reading.read import read
+        from heldout.data.reading.reading import Reading
+        from heldout.data.reading.table import join
 
         if bool(self.join) != bool(self.on):
             raise InputError("--join FILE and --on COL go together.")
@@ -85,7 +85,7 @@ class FileOptions:
             verbatim=verbatim,
         )
         if trained is not None:
-            from heldout.results.run import inputs_of
+            from heldout.run.run import inputs_of
 
             for_every_file = replace(for_every_file, target=trained.summary.target)
             for_every_file = for_every_file.as_in(inputs_of(trained).reading)

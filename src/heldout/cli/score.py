@@ -95,7 +95,7 @@ def _columns_by_model(
     entries: tuple[str, ...], frame: "pd.DataFrame", actual: "pd.Series", classes: list[str] | None
 ) -> dict[str, list[str]]:
     """Name the models that the values of one repeated flag give, each with its columns."""
-    from heldout.tables.names import find_column
+    from heldout.data.reading.names import find_column
 
     models = []
     for entry in entries:

@@ -3,39 +3,37 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from heldout.dataset.far_values import in_words
-from heldout.dataset.features import Features, as_features, index_of
-from heldout.dataset.fit_input import (
+from heldout.data.far_values import in_words
+from heldout.data.features import Features, as_features, index_of
+from heldout.data.fit_input import (
     ROLE_REQUESTS,
     read_fit_input,
     read_new_rows,
     state_of_today,
     warn_of_typing,
 )
-from heldout.dataset.new_rows import CAUTIONS, read_for
+from heldout.data.new_rows import CAUTIONS, read_for
 from heldout.errors import warn
 from heldout.estimators.feature_sets import with_text_names
-from heldout.foreign.fit import as_given
-from heldout.foreign.parts import is_ours
-from heldout.foreign.wrapper import Wrapper
+from heldout.fitting.assembly import assemble
+from heldout.fitting.blending import AnyProcedure
+from heldout.fitting.procedure import Procedure
+from heldout.inference.study import FitDetails
 from heldout.learners.catalogue import built_in_of
 from heldout.learners.foreign import learner_of
+from heldout.learners.preparation.training import Training
+from heldout.model.foreign.fit import as_given
+from heldout.model.foreign.parts import Wrapper, is_ours
 from heldout.model.model import Model, read_model
-from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.estimators import Foreign, SingleTree
 from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.single_tree import SingleTree
 from heldout.plain_data import FORMAT, Packed, pack
-from heldout.predictions import FitDetails
-from heldout.preparation.training import Training
-from heldout.procedure.assembly import assemble
-from heldout.procedure.blending import AnyProcedure
-from heldout.procedure.procedure import Procedure
 from heldout.seeds import draw_seed
 from heldout.tasks.catalogue import task_for_estimator
 from heldout.tasks.target import Predicted, Target
@@ -235,3 +233,39 @@ def procedure_of(estimator: Any) -> Procedure:
 def _is_own(estimator: Any) -> bool:
     """A user's subclass may fit differently, and so counts as foreign."""
     return isinstance(estimator, ModelEstimator) and is_ours(estimator)
+
+
+class AroundModel(MetaEstimatorMixin, ModelEstimator):
+    """A classifier or a regressor, whichever its model is. With a name, the target decides."""
+
+    model: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        if name_in(self) is not None:
+            tags.input_tags.allow_nan = tags.input_tags.string = True
+            if self.__sklearn_is_fitted__():
+                set_task(tags, self._model.target.task)
+            return tags
+        inner = get_tags(self.model)
+        tags.estimator_type = inner.estimator_type
+        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = False
+        tags.input_tags = inner.input_tags
+        tags.input_tags.pairwise = False
+        return tags
+
+    def _task(self) -> str:
+        return self.model._task() if isinstance(self.model, ModelEstimator) else super()._task()
+
+    def _options(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in self.get_params(deep=False).items() if name != "model"
+        }
+
+    def _will_offer(self, method: str) -> bool:
+        if isinstance(self.model, str):
+            return method == "predict_proba"
+        return hasattr(self.model, method)

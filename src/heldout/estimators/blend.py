@@ -6,11 +6,11 @@ from typing import Any
 from sklearn.utils import Tags
 
 from heldout.estimators.base import ModelEstimator, procedure_of, set_task
+from heldout.fitting.blending import OPTIONS, Blending
+from heldout.fitting.tuning import Tuning
 from heldout.model.model import Blend
-from heldout.procedure.blending import OPTIONS, Blending
 from heldout.tasks.catalogue import TASKS, task_for_estimator
 from heldout.tasks.metrics.custom import Metric
-from heldout.tuning.options import Tuning
 
 
 class BlendEstimator(ModelEstimator):

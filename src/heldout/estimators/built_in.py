@@ -6,17 +6,15 @@ import numpy as np
 from sklearn.utils import Tags
 
 from heldout.estimators.base import ModelEstimator, set_task
-from heldout.learners.base import Learner, Traits
-from heldout.learners.built_in import BuiltIn
+from heldout.fitting.procedure import Procedure
+from heldout.learners.base import BuiltIn, Learner, Traits
 from heldout.learners.catalogue import LEARNER_TYPES, built_in_of
 from heldout.learners.foreign import ForeignLearner
 from heldout.learners.tree import TreeLearner
 from heldout.model.model import Model
 from heldout.model.predictors.ensemble import Ensemble
-from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.estimators import Foreign, SingleTree
 from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.single_tree import SingleTree
-from heldout.procedure.procedure import Procedure
 from heldout.tasks.catalogue import TASKS
 
 

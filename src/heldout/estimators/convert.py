@@ -10,8 +10,8 @@ from heldout.estimators.built_in import unfitted_learner
 from heldout.estimators.feature_sets import on_feature_set
 from heldout.estimators.prepared import Prepared, fitted_candidate
 from heldout.estimators.tuned import Tuned
+from heldout.fitting.procedure import Procedure
 from heldout.model.model import Blend, Model
-from heldout.procedure.procedure import Procedure
 
 
 def unfitted_estimator(procedure: Procedure) -> Any:

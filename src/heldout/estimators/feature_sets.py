@@ -8,11 +8,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 
-from heldout.dataset.features import Features, as_features, has_mixed_names, take_columns
-from heldout.dataset.input_spec import learn_schema
+from heldout.data.features import Features, as_features, has_mixed_names, take_columns
+from heldout.data.input_spec import learn_schema
 from heldout.errors import InputError
+from heldout.fitting.procedure import Procedure
 from heldout.learners.foreign import ForeignLearner
-from heldout.procedure.procedure import Procedure
 
 
 class OnlyColumns(TransformerMixin, BaseEstimator):

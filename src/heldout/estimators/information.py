@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from heldout.dataset.dataset import read_dataset
-from heldout.dataset.far_values import in_words
-from heldout.dataset.fit_input import warn_of_typing
+from heldout.data.dataset import read_dataset
+from heldout.data.far_values import in_words
+from heldout.data.fit_input import warn_of_typing
 from heldout.errors import InputError, warn
 from heldout.estimators.base import procedure_of
 from heldout.estimators.feature_sets import with_text_names
-from heldout.procedure.information import InformationCriteria, check_scorable, criteria_of
+from heldout.fitting.information import InformationCriteria, check_scorable, criteria_of
 from heldout.tasks.catalogue import task_for_estimator
 
 

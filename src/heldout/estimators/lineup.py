@@ -9,22 +9,21 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.errors import InputError, quote
-from heldout.estimators.around import AroundModel
-from heldout.estimators.base import name_in, options_around, procedure_of
+from heldout.estimators.base import AroundModel, name_in, options_around, procedure_of
 from heldout.estimators.convert import unfitted_estimator
-from heldout.foreign.adapted_booster import AdaptedBooster
-from heldout.foreign.parts import is_estimator, open_parameters, steps_of
+from heldout.fitting.assembly import assemble, note_on_size
+from heldout.fitting.blending import OPTIONS
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.tuning import Tuning
+from heldout.inference.study import BASELINE, LAST_VALUE
 from heldout.learners.catalogue import automatic
+from heldout.model.foreign.adapted_booster import AdaptedBooster
+from heldout.model.foreign.parts import is_estimator, open_parameters, steps_of
 from heldout.model.model import BLEND
-from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.procedure.assembly import assemble, note_on_size
-from heldout.procedure.blending import OPTIONS
-from heldout.procedure.procedure import Procedure
 from heldout.tasks.catalogue import task_for_estimator
 from heldout.tasks.metrics.custom import Metric
-from heldout.tuning.options import Tuning
 
 AUTO = "auto"
 

@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags
 
-from heldout.estimators.around import AroundModel
+from heldout.estimators.base import AroundModel
 from heldout.estimators.built_in import fitted_learner
+from heldout.fitting.procedure import Procedure
 from heldout.learners.foreign import learner_of
+from heldout.learners.preparation.prepare import Steps
 from heldout.model.model import Model
-from heldout.preparation.steps import Steps
-from heldout.procedure.procedure import Procedure
 
 
 class Prepared(AroundModel):

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from heldout.estimators.around import AroundModel
-from heldout.estimators.base import procedure_of
+from heldout.estimators.base import AroundModel, procedure_of
 from heldout.estimators.prepared import fitted_candidate
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.tuning import Tuning
 from heldout.learners.base import Traits
 from heldout.learners.foreign import ForeignLearner
-from heldout.model.search import Search
-from heldout.procedure.procedure import Procedure
+from heldout.model.model import Search
 from heldout.tasks.metrics.custom import Metric
-from heldout.tuning.options import Tuning
 
 
 class Tuned(AroundModel):

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from heldout.dataset.column import Column
-from heldout.dataset.input_spec import InputSpec
+from heldout.data.column import Column
+from heldout.data.input_spec import InputSpec
 from heldout.errors import InputError, quoted
 from heldout.model.model import Blend, Model
-from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.estimators import Foreign
 
 NOT_OUR_OWN = (
     "The model is, or holds, an estimator that is not one of heldout's own, and so cannot be "

@@ -7,14 +7,14 @@ import numpy as np
 from msgspec.structs import asdict
 from scipy import sparse
 
-from heldout.analysis.inference import selection
-from heldout.analysis.inference.intervals import cautions, interval, spread_of
-from heldout.analysis.inference.statistic import Statistic, held_out_cases
-from heldout.analysis.inference.units import Units, find_dependence
-from heldout.analysis.inference.variance import WITH_ONE_PASS, Variance, inflation
 from heldout.errors import InputError, check_choice, check_share, check_whole
+from heldout.inference import selection
+from heldout.inference.intervals import cautions, interval, spread_of
 from heldout.inference.scores import ClassScore, Method, Prefer, Score, Selected
-from heldout.predictions import BASELINE, Study
+from heldout.inference.statistic import Statistic, held_out_cases
+from heldout.inference.study import BASELINE, Study
+from heldout.inference.units import Units, find_dependence
+from heldout.inference.variance import WITH_ONE_PASS, Variance, inflation
 from heldout.tasks.catalogue import applicable
 from heldout.tasks.metrics.confusion import confusion_matrix
 from heldout.tasks.metrics.measure import Cases, Measure

@@ -4,11 +4,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.errors import check_whole
-from heldout.learners.penalised.basis_learner import BasisLearner, ScaledRows
-from heldout.learners.penalised.paths import Solution, penalised_path
-from heldout.learners.penalised.validation import best_penalty, validation_splits
+from heldout.learners.basis import BasisLearner, ScaledRows
+from heldout.learners.penalised import Solution, best_penalty, penalised_path, validation_splits
 from heldout.model.model import Learned
 from heldout.model.predictors.basis import Additive, Spline
 

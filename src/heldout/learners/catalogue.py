@@ -1,13 +1,12 @@
 """The built-in models by name."""
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.errors import InputError, series, unknown
+from heldout.inference.study import BASELINE
 from heldout.learners import tree
 from heldout.learners.additive import AdditiveLearner
-from heldout.learners.base import Learner
-from heldout.learners.baseline import BaselineLearner
+from heldout.learners.base import BuiltIn, Learner
 from heldout.learners.boosting import BoostingLearner
-from heldout.learners.built_in import BuiltIn
 from heldout.learners.extra_boosting import ExtraBoostingLearner
 from heldout.learners.forest import BaggingLearner, ForestLearner
 from heldout.learners.kernel import KernelLearner
@@ -15,8 +14,10 @@ from heldout.learners.knn import NeighboursLearner
 from heldout.learners.linear import LinearLearner
 from heldout.learners.mlp import NetworkLearner
 from heldout.learners.naive_bayes import NaiveBayesLearner
+from heldout.learners.settings import Settings
 from heldout.learners.svm import SupportVectorLearner
-from heldout.model.model import BLEND, Model
+from heldout.model.model import BLEND, Learned, Model
+from heldout.model.predictors.linear import Constant
 from heldout.tasks.catalogue import TASKS
 from heldout.tasks.metrics.custom import Metric
 
@@ -47,6 +48,22 @@ STRONGEST_FIRST = (
     *BUILT_IN,
 )
 """By what each adds for the time that it takes."""
+
+
+class BaselineLearner(BuiltIn):
+    name = BASELINE
+    complexity = None
+    takes_encoded_rows = False
+    extrapolates = False
+    needs_preparation = False
+
+    def parameters(self) -> Settings:
+        return {}
+
+    def fit(self, data: Dataset, seed: int) -> Learned:
+        task = data.task
+        return self.learned(Constant(task.typical(data.roles.weights), task.link_of_means))
+
 
 LEARNER_TYPES: dict[str, type[BuiltIn]] = {
     entry.name: entry for entry in (*CATALOGUE, BaselineLearner) if isinstance(entry, type)

@@ -7,27 +7,31 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.input_spec import schema_of_numbers
+from heldout.data.dataset import Dataset
+from heldout.data.input_spec import schema_of_numbers
+from heldout.data.schemes import Holdout
+from heldout.data.splits import Pair
+from heldout.data.splitting import FEWEST_TO_VALIDATE, PLENTY_OF_ROWS, inner_splits
 from heldout.errors import InputError, check_whole
-from heldout.learners.base import SMALL_TABLE, Compiler, Traits
-from heldout.learners.built_in import OwnLearner, check_positive, with_standard_target
-from heldout.learners.early_stopping import UNVALIDATED_ROUNDS
-from heldout.learners.symmetric.bins import Bins, find_bins
-from heldout.learners.symmetric.rounds import Boosting, Growth, Problem
+from heldout.learners.base import (
+    SMALL_TABLE,
+    Compiler,
+    OwnLearner,
+    Traits,
+    check_positive,
+    with_standard_target,
+)
+from heldout.learners.preparation.cleaning import derive_columns
+from heldout.learners.scikit import UNVALIDATED_ROUNDS
+from heldout.learners.settings import Settings
+from heldout.learners.symmetric.rounds import Bins, Boosting, Growth, Problem, find_bins
 from heldout.model.cleaning import Cleaning
 from heldout.model.model import Learned
 from heldout.model.predictors.symmetric import MOST_DEPTH, SymmetricTrees
-from heldout.preparation.derived import derive_columns
 from heldout.seeds import at_most
-from heldout.splits.choose import inner_splits
-from heldout.splits.schemes import Holdout
-from heldout.splits.splits import Pair
-from heldout.splits.validation import FEWEST_TO_VALIDATE, PLENTY_OF_ROWS
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Target
 from heldout.tasks.task import Task
-from heldout.tuning.grid import Settings
 
 MORE_ROUNDS = 1.15
 """The refit has more rows than the inner fits, and can use more rounds."""

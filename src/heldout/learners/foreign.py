@@ -10,24 +10,22 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.svm import LinearSVC, LinearSVR
 from sklearn.utils import get_tags
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.errors import InputError
-from heldout.foreign.adapted_booster import adapted, cannot_be_cloned, fails_on
-from heldout.foreign.categories import categories_in
-from heldout.foreign.estimators import fresh
-from heldout.foreign.fit import as_given, fit
-from heldout.foreign.logistic import DEPRECATED
-from heldout.foreign.parts import is_ours, library_name, nested, open_parameters, owner_of
-from heldout.foreign.private import BaseSearchCV
 from heldout.learners.base import Compiler, Learner, Traits
+from heldout.learners.settings import Settings
 from heldout.learners.tree import TreeLearner
+from heldout.model.foreign.adapted_booster import adapted, cannot_be_cloned, fails_on
+from heldout.model.foreign.fit import as_given, fit, fresh
+from heldout.model.foreign.logistic import DEPRECATED
+from heldout.model.foreign.parts import is_ours, library_name, nested, open_parameters, owner_of
+from heldout.model.foreign.predict import categories_in
+from heldout.model.foreign.private import BaseSearchCV
 from heldout.model.model import Learned
-from heldout.model.predictors.foreign import Foreign
-from heldout.model.predictors.single_tree import TREE_TYPES
+from heldout.model.predictors.estimators import TREE_TYPES, Foreign
 from heldout.plain_data import AnyValue
 from heldout.tasks.target import Target
 from heldout.tree.base import TreeEstimator
-from heldout.tuning.grid import Settings
 
 COMPLEXITIES = (
     "hidden_layer_sizes",

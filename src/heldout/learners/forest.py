@@ -14,17 +14,17 @@ from msgspec import structs
 from scipy import sparse
 from sklearn import ensemble
 
-from heldout.dataset.dataset import Dataset
-from heldout.foreign import private
+from heldout.data.dataset import Dataset
 from heldout.learners.base import HUGE_TABLE, Compiler, Traits
+from heldout.learners.settings import Settings
 from heldout.learners.tree_ensemble import TreeEnsembleLearner
+from heldout.model.foreign import private
 from heldout.model.model import Learned
 from heldout.model.predictors.ensemble import Ensemble, Member
 from heldout.seeds import draw_seed
 from heldout.tasks.losses import Link
 from heldout.tree.bagging import BaggedTree, bagged_trees
 from heldout.tree.growing import Growth, compile_kernels
-from heldout.tuning.grid import Settings
 
 MOST_ROWS_A_TREE = 50_000
 KERNEL_CRITERIA = ("gini", "entropy", "squared_error")

@@ -6,13 +6,18 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import linalg, optimize
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.rare import FEWEST_ROWS
+from heldout.data.dataset import Dataset
+from heldout.data.rare import FEWEST_ROWS
 from heldout.errors import check_whole
-from heldout.learners.built_in import check_positive
-from heldout.learners.penalised.basis_learner import BasisLearner, ScaledRows
-from heldout.learners.penalised.paths import Solution, least_squares_path
-from heldout.learners.penalised.validation import Validated, best_penalty, validation_splits
+from heldout.learners.base import check_positive
+from heldout.learners.basis import BasisLearner, ScaledRows
+from heldout.learners.penalised import (
+    Solution,
+    Validated,
+    best_penalty,
+    least_squares_path,
+    validation_splits,
+)
 from heldout.model.model import Learned
 from heldout.model.predictors.basis import Radial, nearness
 from heldout.tasks.losses import HalfSquaredError

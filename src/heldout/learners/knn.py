@@ -6,17 +6,16 @@ import numpy as np
 from msgspec import structs
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.errors import InputError
-from heldout.foreign import private
 from heldout.learners.base import HUGE_TABLE
 from heldout.learners.scikit import ScikitLearner
+from heldout.learners.settings import Settings
 from heldout.learners.shared.neighbours import AnyNearest
+from heldout.model.foreign import private
 from heldout.model.model import Learned
-from heldout.model.predictors.neighbours import Neighbours
-from heldout.model.predictors.stored_rows import StoredRows
+from heldout.model.predictors.instances import Neighbours, StoredRows
 from heldout.tasks.target import Target
-from heldout.tuning.grid import Settings
 
 SIZES = (5, 1, 3, 7, 11, 15, 21, 31, 45, 65)
 ROWS_TO_TUNE_ON = 5_000

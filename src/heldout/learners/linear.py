@@ -9,18 +9,18 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.errors import InputError
-from heldout.foreign import private
-from heldout.foreign.logistic import with_c_as_alpha
-from heldout.learners.penalised.paths import penalised_path
+from heldout.learners.penalised import penalised_path
 from heldout.learners.scikit import ScikitLearner
+from heldout.learners.settings import Settings
 from heldout.learners.shared.logistic import MOST_COLUMNS, ExactLogistic, suits_the_path
+from heldout.model.foreign import private
+from heldout.model.foreign.logistic import with_c_as_alpha
 from heldout.model.model import Learned
 from heldout.model.predictors.linear import Linear
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Target
-from heldout.tuning.grid import Settings
 
 GRIDS: dict[str, list[Any]] = {
     "alpha": [1, 0.01, 0.1, 3, 10, 30, 100, 300, 1e3, 1e4],

@@ -6,24 +6,23 @@ import numpy as np
 from msgspec import structs
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from heldout.dataset.dataset import Dataset
-from heldout.foreign.fit import fit
-from heldout.learners.base import Traits
-from heldout.learners.built_in import with_standard_target
-from heldout.learners.early_stopping import (
+from heldout.data.dataset import Dataset
+from heldout.data.schemes import Holdout
+from heldout.learners.base import Traits, with_standard_target
+from heldout.learners.scikit import (
     PATIENCE,
     UNVALIDATED_ROUNDS,
     EarlyStoppingLearner,
     validation_split,
 )
+from heldout.learners.settings import Settings
+from heldout.model.foreign.fit import fit
 from heldout.model.model import Learned
-from heldout.model.predictors.network import Network
-from heldout.splits.schemes import Holdout
+from heldout.model.predictors.linear import Network
 from heldout.tasks.losses import Link
 from heldout.tasks.metrics.means import LOG_LOSS, MSE
 from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.target import Target
-from heldout.tuning.grid import Settings
 
 LINKS = {
     "identity": Link.NUMBER,

@@ -5,12 +5,11 @@ from typing import Any, ClassVar
 from scipy import sparse
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.learners.scikit import ScikitLearner
-from heldout.model.predictors.gaussian import Gaussian
-from heldout.model.predictors.linear import Linear
+from heldout.learners.settings import Settings
+from heldout.model.predictors.linear import Gaussian, Linear
 from heldout.tasks.losses import Link
-from heldout.tuning.grid import Settings
 
 
 class NaiveBayesLearner(ScikitLearner):

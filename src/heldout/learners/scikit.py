@@ -4,15 +4,20 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from heldout.dataset.dataset import Dataset
-from heldout.foreign.fit import fit
-from heldout.learners.built_in import BuiltIn
+from heldout.data.dataset import Dataset
+from heldout.data.splitting import validation_rows
+from heldout.learners.base import BuiltIn
+from heldout.learners.settings import Settings
+from heldout.model.foreign.fit import fit
 from heldout.model.model import Learned, Predictor
-from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.estimators import Foreign
 from heldout.plain_data import AnyValue
 from heldout.tasks.target import Target
 from heldout.tasks.task import Task
-from heldout.tuning.grid import Settings
+
+PATIENCE = 15
+"""Rounds without a gain, after which training stops."""
+UNVALIDATED_ROUNDS = 100
 
 
 class ScikitLearner(BuiltIn):
@@ -54,3 +59,25 @@ class ScikitLearner(BuiltIn):
 
     def predictor_of(self, fitted: Any) -> Predictor:
         return self.convert(fitted) or Foreign(AnyValue(fitted))
+
+
+class EarlyStoppingLearner(ScikitLearner):
+    """With the setting ``early_stopping``, ``max_iter`` is only the most rounds."""
+
+    @property
+    def stops_early(self) -> bool:
+        return bool(self.settings.get("early_stopping"))
+
+    def shared_form(self, seed: int, target: Target | None) -> Any:
+        return None if self.stops_early else self.estimator(seed)
+
+    def fit_rounds(self, rounds: int, data: Dataset, seed: int) -> Any:
+        """Fit the estimator for just so many rounds."""
+        estimator = self.estimator(seed).set_params(max_iter=rounds, early_stopping=False)
+        return fit(estimator, data)
+
+
+def validation_split(data: Dataset, seed: int) -> tuple[Dataset, Dataset] | None:
+    """Part the rows into training and validation rows, unless they are too few."""
+    split = validation_rows(data, seed)
+    return None if split is None else (data.take(split[0]), data.take(split[1]))

@@ -7,16 +7,14 @@ from msgspec import structs
 from scipy import sparse
 from sklearn.svm import SVC, SVR
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.errors import InputError
-from heldout.foreign import private
-from heldout.foreign.fit import fit
-from heldout.learners.base import Traits
-from heldout.learners.built_in import with_standard_target
+from heldout.learners.base import Traits, with_standard_target
 from heldout.learners.scikit import ScikitLearner
+from heldout.model.foreign import private
+from heldout.model.foreign.fit import fit
 from heldout.model.model import Learned
-from heldout.model.predictors.kernel import Kernel
-from heldout.model.predictors.stored_rows import StoredRows
+from heldout.model.predictors.instances import Kernel, StoredRows
 from heldout.tasks.target import Target
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid")

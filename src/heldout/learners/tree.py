@@ -6,21 +6,21 @@ from typing import Any, Self
 
 from sklearn.base import clone
 
-from heldout.dataset.dataset import Dataset
-from heldout.foreign.estimators import fresh
+from heldout.data.dataset import Dataset
+from heldout.data.schemes import Holdout
 from heldout.learners.base import HUGE_TABLE, SMALL_TABLE, TINY_TABLE, Compiler, Learner, Traits
+from heldout.learners.settings import Settings
+from heldout.model.foreign.fit import fresh
 from heldout.model.model import Learned
-from heldout.model.predictors.single_tree import SingleTree, TreeValue
-from heldout.splits.schemes import Holdout
+from heldout.model.predictors.estimators import SingleTree, TreeValue
 from heldout.tasks.catalogue import prunes_by_probabilities
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Target
 from heldout.tasks.task import Task
-from heldout.tree.compiling import compile_walks
 from heldout.tree.estimators import DecisionTree, TreeClassifier, TreeRegressor
 from heldout.tree.growing import compile_kernels
+from heldout.tree.pruning.context import compile_walks
 from heldout.tree.rule_classifier import RuleClassifier
-from heldout.tuning.grid import Settings
 
 TREES = {"classifier": TreeClassifier, "regressor": TreeRegressor}
 """By a task's ``estimator_type``."""

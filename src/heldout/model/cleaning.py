@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import msgspec
 import numpy as np
 
-from heldout.dataset.column import MICROSECONDS_A_DAY, Column
+from heldout.data.column import MICROSECONDS_A_DAY, Column
+from heldout.data.reading.zones import clocks_in
 from heldout.plain_data import require, require_indices, require_numbers
-from heldout.tables.zones import clocks_in
 
 MONTHS, WEEKDAYS = tuple(calendar.month_abbr)[1:], tuple(calendar.day_abbr)
 PARTS_OF_A_DATE = 3

@@ -2,35 +2,30 @@
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from heldout.dataset.column import Column
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features, take_columns, take_rows
-from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.new_rows import read_as_trained
+from heldout.data.column import Column
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features, take_columns, take_rows
+from heldout.data.input_spec import InputSpec
+from heldout.data.new_rows import read_as_trained
 from heldout.errors import InputError
-from heldout.foreign.details import without_wrappers
+from heldout.inference.study import FitDetails
 from heldout.model.decision import Decision
-from heldout.model.predictors.base import BasePredictor
+from heldout.model.foreign.predict import without_wrappers
 from heldout.model.predictors.basis import Additive, Radial
 from heldout.model.predictors.ensemble import Ensemble
-from heldout.model.predictors.foreign import Foreign
-from heldout.model.predictors.gaussian import Gaussian
-from heldout.model.predictors.kernel import Kernel
-from heldout.model.predictors.linear import Constant, Linear
-from heldout.model.predictors.neighbours import Neighbours
-from heldout.model.predictors.network import Network
-from heldout.model.predictors.single_tree import SingleTree, TreeValue
+from heldout.model.predictors.estimators import Foreign, SingleTree, TreeValue
+from heldout.model.predictors.instances import Kernel, Neighbours
+from heldout.model.predictors.linear import BasePredictor, Constant, Gaussian, Linear, Network
 from heldout.model.predictors.symmetric import SymmetricTrees
-from heldout.model.preparation import Preparation
-from heldout.model.search import Search
+from heldout.model.preparation import Options, Preparation
 from heldout.plain_data import AnyValue, Packed, Setting, as_setting, require, unpack
-from heldout.predictions import FitDetails
 from heldout.tasks.limits import Limits
 from heldout.tasks.target import Predicted, Target, in_classes_of
 
@@ -90,6 +85,37 @@ class Learned(msgspec.Struct, frozen=True, eq=False):
     """What the fit itself chose, such as its number of rounds."""
     limits: Limits | None = None
     """What its predictions of a number are held within."""
+
+
+class Search(msgspec.Struct, frozen=True, eq=False):
+    """The candidates of a ``Tuned`` with their inner scores, which are NaN where there is none."""
+
+    candidates: AnyValue
+    """A dict of settings for each candidate."""
+    best: int
+    scores: np.ndarray
+    split_scores: np.ndarray
+    """Candidates by inner splits."""
+    ranks: np.ndarray
+    failures: list[str | None]
+    options: Options
+    """The arguments of ``Tuned`` that it was fitted with."""
+
+    @property
+    def best_settings(self) -> dict[str, Any]:
+        return self.candidates.value[self.best]
+
+    def check(self) -> None:
+        candidates, count = self.candidates.value, len(self.failures)
+        require(
+            isinstance(candidates, list) and all(isinstance(each, dict) for each in candidates),
+            "the candidates must be a list of settings",
+        )
+        require(0 <= self.best < len(candidates) == count, "the best must be a candidate")
+        require(
+            self.scores.shape == self.ranks.shape == self.split_scores.shape[:-1] == (count,),
+            "each candidate must have its scores",
+        )
 
 
 class Model(msgspec.Struct, frozen=True, eq=False):

@@ -5,18 +5,92 @@ input and returns that of its output.
 """
 
 from collections.abc import Mapping
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 from scipy import sparse
 
-from heldout.dataset.features import Features
-from heldout.dataset.input_spec import InputSpec, schema_of_numbers
-from heldout.dataset.text import TermCounts
+from heldout.data.features import Features
+from heldout.data.input_spec import InputSpec, schema_of_numbers
+from heldout.data.schemes import is_scheme, scheme_as_data, scheme_from_data
+from heldout.data.text import TermCounts
 from heldout.model.cleaning import Cleaning
-from heldout.model.options import Options
-from heldout.model.text import TermWeights, TextScores, Vocabulary
-from heldout.plain_data import require, require_indices, require_numbers
+from heldout.plain_data import AnyValue, require, require_indices, require_numbers
+
+
+class Options(AnyValue):
+    """A dict from name to value, in which our own schemes of splits count as plain data."""
+
+    def to_json(self, attachments: list[Any]) -> Any:
+        options = dict(self.value)
+        if is_scheme(options.get("cv")):
+            options["cv"] = scheme_as_data(options["cv"])
+        return AnyValue(options).to_json(attachments)
+
+    @classmethod
+    def from_json(cls, stored: Any, attachments: list[Any]) -> Self:
+        options = AnyValue.from_json(stored, attachments).value
+        require(isinstance(options, dict), "the options must have names")
+        if isinstance(options.get("cv"), dict):
+            options["cv"] = scheme_from_data(options["cv"])
+        return cls(options)
+
+
+class Vocabulary(msgspec.Struct, frozen=True, eq=False):
+    """The terms of one column that a model knows, with their inverse document frequencies."""
+
+    column: str
+    terms: list[str]
+    idf: np.ndarray
+
+    def weights(self, texts: TermCounts) -> sparse.csr_matrix:
+        """TF-IDF with logarithmic counts. Each row has length 1, unless it has no known term."""
+        weights = texts.of_terms(self.terms)
+        weights.sort_indices()
+        weights.data = (1 + np.log(weights.data)) * self.idf[weights.indices]
+        row = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
+        weights.data /= np.sqrt(np.bincount(row, weights.data**2))[row]
+        return weights
+
+    def check(self) -> None:
+        require(len(self.terms) > 0, "a vocabulary must have a term")
+        require_numbers("inverse document frequencies", self.idf, (len(self.terms),))
+
+
+class TextStep(msgspec.Struct, frozen=True, eq=False, tag_field="step"):
+    """Appends columns that are made from a text."""
+
+    vocabulary: Vocabulary
+
+
+class TermWeights(TextStep, frozen=True, tag="term_weights"):
+    """A column for each term, which makes the matrix sparse."""
+
+    def append_to(self, matrix: np.ndarray, texts: TermCounts) -> sparse.csr_matrix:
+        return sparse.hstack([sparse.csr_matrix(matrix), self.vocabulary.weights(texts)], "csr")
+
+    def check(self, width: int) -> int:
+        self.vocabulary.check()
+        return width + len(self.vocabulary.terms)
+
+
+class TextScores(TextStep, frozen=True, tag="text_scores"):
+    """What a linear model of the terms predicts: the number, or a score for each class."""
+
+    coefficients: np.ndarray
+    """Terms by scores."""
+    intercepts: np.ndarray
+
+    def append_to(self, matrix: np.ndarray, texts: TermCounts) -> np.ndarray:
+        scores = self.vocabulary.weights(texts) @ self.coefficients + self.intercepts
+        return np.hstack([matrix, scores])
+
+    def check(self, width: int) -> int:
+        self.vocabulary.check()
+        require_numbers("coefficients", self.coefficients, (len(self.vocabulary.terms), None))
+        require_numbers("intercepts", self.intercepts, self.coefficients.shape[1:])
+        return width + len(self.intercepts)
 
 
 class _Step(msgspec.Struct, frozen=True, eq=False, tag=str.lower, tag_field="step"):

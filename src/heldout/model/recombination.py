@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features, take_columns
-from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.text import TermCounts, count_terms
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features, take_columns
+from heldout.data.input_spec import InputSpec
+from heldout.data.text import TermCounts, count_terms
 from heldout.model.model import Blend, Model
 from heldout.tasks.target import Predicted, Target, concatenate
 

@@ -6,6 +6,8 @@ from math import isnan
 
 import numpy as np
 
+from heldout.analyses.algorithms import algorithm
+from heldout.analyses.checks.findings import SEVERITIES
 from heldout.analyses.effects import direction, effects_in, output_name
 from heldout.analyses.importance import ranked_drivers
 from heldout.analyses.set_up import SetUp, costs_text
@@ -13,9 +15,7 @@ from heldout.analyses.summary import EvaluationSummary, FinalTestSummary, Result
 from heldout.analyses.thresholds import threshold_text
 from heldout.digits import decimals, number, percent, significant, with_interval
 from heldout.errors import count, quote, series
-from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.report.algorithms import algorithm
-from heldout.summary.findings import SEVERITIES
+from heldout.inference.study import BASELINE, LAST_VALUE
 from heldout.tasks.target import spelling
 
 MOST_DRIVERS = 3

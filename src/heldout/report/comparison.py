@@ -1,12 +1,16 @@
-"""The page of ``heldout compare``."""
+"""What ``heldout compare`` gives: its summary, which is printed and never stored, and its page."""
 
 from dataclasses import replace
+from typing import Literal
 
+from msgspec import Struct
+
+from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Page, Section, TextTable
 from heldout.digits import Estimated, decimals, metric_name, number, percent, span
 from heldout.errors import count
 from heldout.inference.scores import Comparison
-from heldout.summary.comparison import ComparisonSummary
+from heldout.plain_data import Level, Number, PositiveCount
 
 STANDING = {
     "better": "{} is better than {}",
@@ -14,6 +18,35 @@ STANDING = {
     "equivalent": "{} is as good as {}, within the margin",
     "cannot tell": "The data cannot separate {} from {}",
 }
+
+
+class ComparedRun(Struct, frozen=True):
+    """A run's chosen model, with its score on the paired rows, corrected for the choice."""
+
+    name: str
+    model: str
+    estimate: Number
+    changes: list[str]
+    """How the first run differs from this one."""
+    errors: list[Finding]
+
+
+class ComparisonSummary(Struct, frozen=True):
+    format: PositiveCount
+    kind: Literal["compare"]
+    metric: str
+    greater_is_better: bool
+    level: Level
+    margin: float | None
+    rows: PositiveCount
+    runs: list[ComparedRun]
+    comparisons: list[Comparison]
+    """The first run minus each of the others."""
+    notes: list[str]
+
+    def worst_case(self, row: Comparison) -> float:
+        """Return how much worse the first run may be, by the interval. It is negative if better."""
+        return -row.lower if self.greater_is_better else row.upper
 
 
 def comparison_page(summary: ComparisonSummary) -> Page:

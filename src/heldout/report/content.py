@@ -1,5 +1,6 @@
 """Which sections a report has, under which of the reader's questions, and in what order."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -38,11 +39,10 @@ from heldout.analyses.summary import (
 )
 from heldout.analyses.thresholds import thresholds
 from heldout.analyses.tree import tree
-from heldout.errors import quote
+from heldout.errors import quote, shell_words
 from heldout.report.brief import brief, on_the_checks
-from heldout.report.command import without_folders
 from heldout.report.headline import headline, monitoring_headline, monitoring_qualifiers, qualifiers
-from heldout.report.sections.methods import methods
+from heldout.report.methods import methods
 
 TITLES: dict[Verb, str] = {
     "evaluate": "Models",
@@ -54,6 +54,10 @@ TITLES: dict[Verb, str] = {
 }
 
 Sections = Iterable[Section | None]
+
+FLAGS_OF_PATHS = ("--config", "--join", "--ledger")
+FOLDERS = re.compile(r"""^(['"]?).*[/\\](?=[^/\\'"])""", re.DOTALL)
+"""Up to the last separator that a name follows. The group is a quote that opens the word."""
 
 
 def page_of(summary: Summary, *, whole: bool = False) -> Page:
@@ -147,3 +151,13 @@ def _notes(summary: Summary) -> Section:
     if isinstance(summary, ResultSummary):
         text += hint_of_sites(summary)
     return Section("Checks and notes", text=text, findings=summary.findings)
+
+
+def without_folders(command: str) -> str:
+    """Name each file without its folders, which would tell of the sender's machine."""
+    words = shell_words(command)
+    first_flag = next((k for k, word in enumerate(words) if word.startswith("--")), len(words))
+    return " ".join(
+        FOLDERS.sub(r"\1", word) if k < first_flag or words[k - 1] in FLAGS_OF_PATHS else word
+        for k, word in enumerate(words)
+    )

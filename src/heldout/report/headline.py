@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from math import isnan
 
+from heldout.analyses.checks.findings import worst_refit
 from heldout.analyses.monitoring.shifts import unfamiliar_columns
 from heldout.analyses.set_up import interval_heading
 from heldout.analyses.summary import FinalTestSummary, MonitoringSummary, ResultSummary
-from heldout.analysis.inference.comparison import unbeaten_baselines
 from heldout.digits import decimals, metric_name, number, span, with_interval
 from heldout.errors import count, series
+from heldout.inference.comparison import unbeaten_baselines
 from heldout.inference.scores import Promise, PromiseVerdict
-from heldout.predictions import BASELINE, LAST_VALUE
-from heldout.summary.findings import worst_refit
+from heldout.inference.study import BASELINE, LAST_VALUE
 
 BASELINE_NAMES = {BASELINE: "the baseline", LAST_VALUE: "the last known value"}
 PROMISE_VERDICTS: dict[PromiseVerdict, str] = {

@@ -1,6 +1,8 @@
 """The report as one page that needs no other file and no network, and reads without scripts."""
 
+import io
 import re
+import warnings
 from base64 import b64encode
 from dataclasses import dataclass
 from functools import partial
@@ -12,20 +14,30 @@ import jinja2
 import pandas as pd
 
 from heldout.analyses.page import Section, TextTable, depth_and_text
-from heldout.analyses.summary import ResultSummary, Summary, figures_of
+from heldout.analyses.summary import FIGURES, ResultSummary, Summary, draw, figures_of
+from heldout.data.reading.write import as_csv
 from heldout.digits import Shown
 from heldout.errors import printable
 from heldout.forking import map_in_forks
 from heldout.report.content import page_of
-from heldout.report.figures.svg import SvgFigure, svg_figure
 from heldout.report.slider import slider_of
-from heldout.tables.write import as_csv
 
 WIDE_INCHES = 5.6
 """A wider figure takes a whole row, and scrolls on a phone instead of shrinking."""
 CHARACTERS_ON_A_PHONE, CHARACTERS_IN_HALF_A_ROW = 46, 70
 LONG_TEXT = 900
 NO_FIGURE = ("-", "undefined", "reference")
+
+OF_ALL_SHAPES = """<svg font-family="'DejaVu Sans', Verdana, sans-serif" stroke-linejoin="round\""""
+
+
+@dataclass(frozen=True)
+class SvgFigure:
+    kind: str
+    title: str
+    caption: str
+    svg: str
+    inches: float
 
 
 @dataclass(frozen=True)
@@ -124,3 +136,29 @@ def _as_data(table: TextTable) -> pd.DataFrame:
 def _slug(title: str) -> str:
     """Return a title as the name of a file, or of a place in the page."""
     return "-".join(re.findall(r"\w+", title.lower()))[:60]
+
+
+def svg_figure(summary: Summary, kind: str) -> SvgFigure:
+    import matplotlib
+
+    buffer = io.StringIO()
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams["svg.fonttype"] = "none"
+        matplotlib.rcParams["svg.hashsalt"] = kind
+        # The browser has its own fonts, so it does not matter which glyphs matplotlib lacks.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not")
+        figure = draw(kind, summary)
+        no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(buffer, format="svg", metadata=no_metadata)
+    svg = buffer.getvalue().partition("<svg")[2]
+    svg = re.sub(r"<style.*?</style>", "", svg, count=1, flags=re.DOTALL)
+    svg = OF_ALL_SHAPES + re.sub(r"<[^>]+>", _shortened_tag, svg)
+    return SvgFigure(kind, FIGURES[kind].title, FIGURES[kind].caption, svg, figure.get_figwidth())
+
+
+def _shortened_tag(tag: re.Match[str]) -> str:
+    """Remove the font, which the root names, ids that would clash, and invisible digits."""
+    text = re.sub(r'(?<=^<g) id="[^"]*"|font-family:[^;"]*;? ?', "", tag[0])
+    text = re.sub(r"(\.\d\d)\d+", r"\1", text)
+    return re.sub(r"\s+", " ", text)

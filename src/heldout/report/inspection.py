@@ -1,11 +1,41 @@
-"""The page of ``heldout inspect``."""
+"""What ``heldout inspect`` gives: its summary, which is printed and never stored, and its page."""
 
+from typing import Literal
+
+from msgspec import Struct
+
+from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Page, Section, TextTable
 from heldout.errors import count
-from heldout.summary.inspection import ColumnSummary, InspectionSummary
+from heldout.plain_data import Count, PositiveCount
 
 MOST_COLUMNS = 300
 VALUES_WIDTH = 30
+
+
+class ColumnSummary(Struct, frozen=True):
+    name: str
+    type: str | None
+    written: str | None
+    """How the file wrote it, where that is not plain."""
+    problem: str | None
+    """What must be settled before it can be used."""
+    missing: Count
+    distinct: Count
+    range: list[int | float | str | None] | None
+    """The least and the greatest of numbers or dates. None stands for an infinite end."""
+    commonest: list[str] | None
+    """The commonest values of a column that has no range."""
+
+
+class InspectionSummary(Struct, frozen=True):
+    format: PositiveCount
+    kind: Literal["inspect"]
+    rows: Count
+    read_as: dict[str, str]
+    notes: list[str]
+    columns: list[ColumnSummary]
+    findings: list[Finding]
 
 
 def inspection_page(summary: InspectionSummary) -> Page:

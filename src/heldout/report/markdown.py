@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Page, Section, TextTable
 from heldout.errors import printable
-from heldout.summary.findings import Finding
 
 
 def as_markdown(page: Page) -> str:

@@ -12,9 +12,9 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
+from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Page, Section, TextTable, depth_and_text
 from heldout.errors import printable
-from heldout.summary.findings import Finding
 
 WIDTH = 80
 COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}

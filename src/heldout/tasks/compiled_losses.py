@@ -6,8 +6,7 @@
 import numpy as np
 
 from heldout.compiled import step
-from heldout.tasks.losses import BINOMIAL
-from heldout.tree.kernels.layout import SQUARED_ERROR
+from heldout.tasks.losses import BINOMIAL, SQUARED_ERROR
 
 
 @step

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.input_spec import schema_of_numbers
+from heldout.data.dataset import Dataset
+from heldout.data.input_spec import schema_of_numbers
 from heldout.tasks.target import Target
 from heldout.tree.growing import Grower, Growth, compile_kernels
 from heldout.tree.kernels import grow

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -13,27 +14,49 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
-from heldout.dataset.fit_input import (
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features
+from heldout.data.fit_input import (
     ROLE_REQUESTS,
     read_fit_input,
     read_new_rows,
     state_of_today,
     warn_of_typing,
 )
-from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.new_rows import CAUTIONS, read_for
+from heldout.data.input_spec import InputSpec
+from heldout.data.new_rows import CAUTIONS, read_for
+from heldout.data.schemes import is_scheme, scheme_as_data, scheme_from_data
 from heldout.errors import InputError, check_choice, check_share, check_whole, describe, quoted
 from heldout.plain_data import FORMAT
 from heldout.seeds import draw_seed
-from heldout.splits.stored import is_scheme, scheme_as_data, scheme_from_data
 from heldout.tasks.catalogue import task_for_estimator
 from heldout.tasks.target import Predicted, Target, spread_columns
-from heldout.tree.export import stored
+from heldout.tree import stored
 from heldout.tree.growing import Grower, Growth
+from heldout.tree.pruning.by_statistics import (
+    prune_by_chi_square,
+    prune_by_mdl,
+    prune_pessimistically,
+)
+from heldout.tree.pruning.by_validation import (
+    prune_by_cost_complexity,
+    prune_by_depth,
+    prune_by_early_stopping,
+    prune_by_reduced_error,
+)
 from heldout.tree.pruning.context import Context, Pruned
-from heldout.tree.pruning.methods import BY_HELD_OUT_LOSS, METHODS
+
+METHODS: dict[str, Callable[[Context], Pruned]] = {
+    "none": lambda context: Pruned(context.full),
+    "depth": prune_by_depth,
+    "early_stopping": prune_by_early_stopping,
+    "reduced_error": prune_by_reduced_error,
+    "chi_square": prune_by_chi_square,
+    "mdl": prune_by_mdl,
+    "pessimistic": prune_pessimistically,
+    "cost_complexity": prune_by_cost_complexity,
+}
+BY_HELD_OUT_LOSS = ("cost_complexity", "depth", "early_stopping", "reduced_error")
 
 
 class TreeEstimator(BaseEstimator):
@@ -87,7 +110,7 @@ class TreeEstimator(BaseEstimator):
             if data["format"] > stored.TREE_FORMAT:
                 raise InputError(f"It has format {data['format']}. Upgrade heldout.")
             if data["format"] < stored.TREE_FORMAT:
-                from heldout.storage import upgrade
+                from heldout.run import upgrade
 
                 data = upgrade.tree(data)
             if data["estimator"] != cls.__name__:

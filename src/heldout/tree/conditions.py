@@ -1,14 +1,15 @@
-"""What a row must satisfy to take a branch, and to reach a node."""
+"""What a row must satisfy to take a branch, or a rule; and an ordered list of rules."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.dataset.column import MICROSECONDS_A_DAY, Column
-from heldout.dataset.input_spec import InputSpec
+from heldout.data.column import MICROSECONDS_A_DAY, Column
+from heldout.data.input_spec import InputSpec
+from heldout.data.reading.zones import in_zone
 from heldout.errors import printable
-from heldout.tables.zones import in_zone
+from heldout.tasks.target import Target
 from heldout.tree.structure import Tree
 
 
@@ -158,3 +159,30 @@ def conjunction(conditions: Conditions, schema: InputSpec) -> str:
         has_or = condition.missing and not condition.takes_no_value
         parts.append(f"({text})" if has_or and len(conditions) > 1 else text)
     return " and ".join(parts) or "always"
+
+
+@dataclass(frozen=True, eq=False)
+class RuleList:
+    """Rules in order. The first that a row satisfies decides it, and the last has no conditions."""
+
+    conditions: list[Conditions]
+    predictions: np.ndarray
+    value: np.ndarray
+    """A row for each rule: the weight of each class among the training rows that it decides."""
+    target: Target
+
+    @property
+    def proba(self) -> np.ndarray:
+        """Each rule's class shares. A rule that decided no training row is sure of its class."""
+        has_rows = self.value.sum(axis=1, keepdims=True) > 0
+        certain = np.eye(self.value.shape[1])[self.predictions]
+        value = np.where(has_rows, self.value, certain)
+        return value / value.sum(axis=1, keepdims=True)
+
+    def descend(self, X: np.ndarray) -> np.ndarray:
+        """Return the number of the rule that decides each row."""
+        X = np.asfortranarray(X)
+        rule_of_row = np.empty(len(X), np.intp)
+        for rule in reversed(range(len(self.conditions))):
+            rule_of_row[all_hold(self.conditions[rule], X)] = rule
+        return rule_of_row

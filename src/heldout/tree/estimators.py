@@ -7,12 +7,12 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from heldout.dataset.features import as_one_row
-from heldout.dataset.input_spec import InputSpec
-from heldout.tree.base import TreeEstimator
-from heldout.tree.export import dot, sql, text
-from heldout.tree.pruning.methods import METHODS
+from heldout.data.features import as_one_row
+from heldout.data.input_spec import InputSpec
+from heldout.tree import sql, text
+from heldout.tree.base import METHODS, TreeEstimator
 from heldout.tree.structure import Tree
+from heldout.tree.text import tree_dot
 
 
 class DecisionTree(TreeEstimator):
@@ -43,7 +43,7 @@ class DecisionTree(TreeEstimator):
 
     def export_dot(self) -> str:
         """Return the tree in Graphviz's DOT language."""
-        return dot.tree_dot(*self._fitted())
+        return tree_dot(*self._fitted())
 
     def export_sql(self, *, dialect: str | None = None) -> str:
         """Return a ``CASE`` that predicts the same, for missing cells and new categories too.
@@ -71,8 +71,8 @@ class DecisionTree(TreeEstimator):
     def plot(self, *, max_leaves: int = 40, ax: Any = None) -> Any:
         """Return a matplotlib figure of the tree, or of its best splits if it is too large."""
         from heldout.drawing import with_fonts
-        from heldout.tree.export.figure import draw_tree
-        from heldout.tree.export.top import top_of
+        from heldout.tree.figure import draw_tree
+        from heldout.tree.stored import top_of
 
         tree, schema = self._fitted()
         top, leaves_under = top_of(tree, max_leaves)

@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 from numba.core import event
 
-from heldout.dataset.column import Column, is_category
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.input_spec import InputSpec
+from heldout.data.column import Column, is_category
+from heldout.data.dataset import Dataset
+from heldout.data.input_spec import InputSpec
 from heldout.process import gc_paused
 from heldout.tasks.target import Target
 from heldout.tree.columns import index_columns

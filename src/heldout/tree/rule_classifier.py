@@ -1,18 +1,30 @@
-"""``RuleClassifier``."""
+"""``RuleClassifier``: from a tree to a list of rules, after C4.5rules (Quinlan, 1993)."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.special import betaincinv
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from heldout.dataset.features import as_one_row
+from heldout.data.features import as_one_row
+from heldout.tasks.target import Target
+from heldout.tree import sql, text
 from heldout.tree.base import TreeEstimator
-from heldout.tree.conditions import Rule, conjunction
-from heldout.tree.export import sql, text
+from heldout.tree.conditions import (
+    Conditions,
+    Rule,
+    RuleList,
+    all_hold,
+    conjunction,
+    merge_by_column,
+    paths,
+)
 from heldout.tree.pruning.context import Context, Pruned
-from heldout.tree.rule_induction import induce_rules
+from heldout.tree.structure import Tree, cost_factors
 
 
 class RuleClassifier(ClassifierMixin, TreeEstimator):
@@ -102,3 +114,141 @@ class RuleClassifier(ClassifierMixin, TreeEstimator):
         self.tree_ = induce_rules(
             pruned.tree, data.X, data.target, context.weights, self.confidence
         )
+
+
+@dataclass(frozen=True, eq=False)
+class _Rule:
+    conditions: Conditions
+    label: int
+    rows: np.ndarray
+    """The training rows that satisfy the conditions."""
+
+
+def induce_rules(
+    tree: Tree, X: np.ndarray, target: Target, weights: np.ndarray, confidence: float
+) -> RuleList:
+    """Make a rule of each leaf, simplify and order the rules, and drop those that add nothing."""
+    X = np.asfortranarray(X)
+    y = target.values
+    cost_weights = weights * cost_factors(target)[y]
+    cost_weights *= weights.sum() / cost_weights.sum()
+
+    distinct = {}
+    for node, path in paths(tree):
+        if path and not tree.shape.is_split[node]:
+            label = int(tree.predictions[node])
+            conditions = _generalise(path, X, cost_weights, y != label, confidence)
+            key = (frozenset(conditions), label)
+            if key not in distinct:
+                rows = np.flatnonzero(all_hold(conditions, X) & (weights > 0))
+                distinct[key] = _Rule(conditions, label, rows)
+
+    rules = _in_order(list(distinct.values()), y, cost_weights, confidence)
+    default = _default_class(rules, target, weights)
+    rules = _without_useless(rules, default, loss=tree.costs[y] * weights[:, None])
+    rule_list = RuleList(
+        conditions=[*(rule.conditions for rule in rules), ()],
+        predictions=np.array([*(rule.label for rule in rules), default], np.intp),
+        value=np.empty(0),
+        target=tree.target,
+    )
+    return _tally(rule_list, X, target, weights)
+
+
+def _error_limit(rows: np.ndarray, errors: np.ndarray, confidence: float) -> np.ndarray:
+    """Return Clopper and Pearson's upper limit of the error rate."""
+    return betaincinv(errors + 1, np.maximum(rows - errors, 1e-9), 1 - confidence)
+
+
+def _generalise(
+    path: Conditions, X: np.ndarray, weights: np.ndarray, wrong: np.ndarray, confidence: float
+) -> Conditions:
+    """Drop conditions, the least useful first, while that does not raise the error limit."""
+    fails = ~np.array([condition.holds(X) for condition in path])
+    n_failed = fails.sum(axis=0, dtype=np.int32)
+    kept = list(range(len(path)))
+    while len(kept) > 1:
+        # Dropping one condition can let in only the rows that fail no other.
+        near = np.flatnonzero(n_failed <= 1)
+        weight_and_error = np.column_stack([weights[near], weights[near] * wrong[near]])
+        with_all = weight_and_error[n_failed[near] == 0].sum(axis=0)
+        without_each = with_all + fails[:, near][kept] @ weight_and_error
+        limits = _error_limit(without_each[:, 0], without_each[:, 1], confidence).round(12)
+        if limits.min() > _error_limit(with_all[0], with_all[1], confidence) + 1e-12:
+            break
+        dropped = kept.pop(int(limits.argmin()))
+        n_failed -= fails[dropped]
+    return merge_by_column(path[i] for i in kept)
+
+
+def _in_order(
+    rules: list[_Rule], y: np.ndarray, weights: np.ndarray, confidence: float
+) -> list[_Rule]:
+    """Order the rules: next comes the one with the lowest error limit on the undecided rows.
+
+    A rule that is wrong for half of those rows or more is left out.
+    """
+    if not rules:
+        return []
+    rows = np.concatenate([rule.rows for rule in rules])
+    numbers = np.repeat(np.arange(len(rules)), [len(rule.rows) for rule in rules])
+    wrong = y[rows] != np.array([rule.label for rule in rules])[numbers]
+    rows_by_rules = (len(y), len(rules))
+    weight_table = sparse.csr_array((weights[rows], (rows, numbers)), shape=rows_by_rules)
+    error_table = sparse.csr_array((weights[rows] * wrong, (rows, numbers)), shape=rows_by_rules)
+
+    covered = weight_table.sum(axis=0)
+    errors = error_table.sum(axis=0)
+    limits = _error_limit(covered, errors, confidence)
+    undecided = np.ones(len(y), bool)
+    ordered = []
+    while (useful := covered - 2 * errors > 1e-9).any():
+        best = int(np.where(useful, limits.round(12), np.inf).argmin())
+        rule = rules[best]
+        ordered.append(rule)
+        decided = rule.rows[undecided[rule.rows]]
+        undecided[decided] = False
+
+        lost_weight = weight_table[decided].sum(axis=0)
+        covered = covered - lost_weight
+        covered[best] = 0
+        errors = np.maximum(errors - error_table[decided].sum(axis=0), 0)
+        changed = lost_weight > 0
+        limits[changed] = _error_limit(covered[changed], errors[changed], confidence)
+    return ordered
+
+
+def _default_class(rules: list[_Rule], target: Target, weights: np.ndarray) -> int:
+    """Return the best class for the rows that no rule covers or, if there are none, for all."""
+    uncovered = weights.copy()
+    for rule in rules:
+        uncovered[rule.rows] = 0
+    return int(target.decide(target.shares(uncovered if uncovered.any() else weights)))
+
+
+def _without_useless(rules: list[_Rule], default: int, loss: np.ndarray) -> list[_Rule]:
+    """From the last rule up, drop each whose rows the rules after it decide at least as well.
+
+    ``loss[row, label]`` is the cost of predicting that label for that row.
+    """
+    last_first = list(enumerate(rules))[::-1]
+    first_rule = np.full(len(loss), -1)
+    for number, rule in last_first:
+        first_rule[rule.rows] = number
+    later_label = np.full(len(loss), default)
+    kept = []
+    for number, rule in last_first:
+        own = rule.rows[first_rule[rule.rows] == number]
+        if loss[own, rule.label].sum() < loss[own, later_label[own]].sum() - 1e-9:
+            later_label[rule.rows] = rule.label
+            kept.append(rule)
+    return kept[::-1]
+
+
+def _tally(rules: RuleList, X: np.ndarray, target: Target, weights: np.ndarray) -> RuleList:
+    """Count the rows that each rule decides, and let it predict the best class for them."""
+    n_classes = target.n_classes
+    cell = rules.descend(X) * n_classes + target.values
+    value = np.bincount(cell, weights, len(rules.conditions) * n_classes).reshape(-1, n_classes)
+    predictions = np.where(value.any(axis=1), target.decide(value.round(12)), rules.predictions)
+    return replace(rules, predictions=predictions, value=value)

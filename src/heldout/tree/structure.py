@@ -1,4 +1,4 @@
-"""The one tree structure that growing makes, pruning cuts and everything else reads."""
+"""The tree that growing makes, pruning cuts and everything else reads."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

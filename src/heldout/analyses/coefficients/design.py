@@ -19,15 +19,22 @@ from heldout.analyses.coefficients.terms import (
     cleaning_terms,
     slopes,
 )
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features, as_frame, column_names, take_rows
-from heldout.dataset.input_spec import InputSpec
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features, as_frame, column_names, take_rows
+from heldout.data.input_spec import InputSpec
 from heldout.errors import InputError
+from heldout.learners.preparation.cleaning import learn_cleaning
 from heldout.model.cleaning import Cleaning, with_date_parts
 from heldout.model.model import Model
-from heldout.model.preparation import Clipping, Projection, Scaling, Step, Subset
-from heldout.model.text import TermWeights, TextScores
-from heldout.preparation.cleaning import learn_cleaning
+from heldout.model.preparation import (
+    Clipping,
+    Projection,
+    Scaling,
+    Step,
+    Subset,
+    TermWeights,
+    TextScores,
+)
 from heldout.seeds import at_most
 
 ROWS_TO_WATCH, MOST_COLUMNS_TO_WATCH = 2_000, 1_000

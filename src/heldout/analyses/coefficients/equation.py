@@ -28,11 +28,11 @@ from heldout.analyses.coefficients.terms import TermForm
 from heldout.analyses.coefficients.uncertainty import Uncertainty, uncertainty_of, without_penalty
 from heldout.analyses.page import Section, TextTable
 from heldout.analyses.set_up import class_in_words, class_names, interval_heading
-from heldout.analysis.inference.units import Units
-from heldout.analysis.inference.variance import FEW_GROUPS
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
 from heldout.digits import Estimated, Shown, decimals, number, significant, span
 from heldout.errors import InputError, count, quote, quoted
+from heldout.inference.units import Units
+from heldout.inference.variance import FEW_GROUPS
 from heldout.model.model import Model
 from heldout.model.preparation import Projection
 from heldout.plain_data import Count, Label, Number

@@ -12,23 +12,22 @@ from sklearn import linear_model
 from sklearn.pipeline import Pipeline
 
 from heldout.analyses.coefficients.design import Design, design_by_watching, design_from_steps
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features
 from heldout.errors import InputError
-from heldout.foreign.details import unwrap
-from heldout.foreign.fit import as_given
-from heldout.foreign.logistic import has_lasso, penalty_of
-from heldout.foreign.parts import steps_of
-from heldout.foreign.private import BaseSearchCV
-from heldout.foreign.wrapper import Wrapper
 from heldout.learners.base import Learner
 from heldout.learners.foreign import ForeignLearner
 from heldout.learners.linear import LinearLearner
+from heldout.learners.preparation.prepare import Steps
+from heldout.learners.preparation.training import Training
+from heldout.model.foreign.fit import as_given
+from heldout.model.foreign.logistic import has_lasso, penalty_of
+from heldout.model.foreign.parts import Wrapper, steps_of
+from heldout.model.foreign.predict import unwrap
+from heldout.model.foreign.private import BaseSearchCV
 from heldout.model.model import Model
-from heldout.model.predictors.foreign import Foreign
+from heldout.model.predictors.estimators import Foreign
 from heldout.model.predictors.linear import Linear
-from heldout.preparation.steps import Steps
-from heldout.preparation.training import Training
 from heldout.tasks.catalogue import TASKS
 from heldout.tasks.losses import Link
 

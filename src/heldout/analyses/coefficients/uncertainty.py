@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from heldout.analysis.inference.units import Units, find_dependence
-from heldout.analysis.inference.variance import Variance
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
+from heldout.data.schemes import unit_of_row
+from heldout.data.splits import unsplit
 from heldout.errors import InputError
-from heldout.learners.penalised.paths import information_of, penalised_path
+from heldout.inference.study import Study
+from heldout.inference.units import Units, find_dependence
+from heldout.inference.variance import Variance
+from heldout.learners.penalised import information_of, penalised_path
 from heldout.model.predictors.linear import Linear
-from heldout.predictions import Study
-from heldout.splits.folds import unit_of_row
-from heldout.splits.splits import unsplit
 
 BEYOND_CHANCE = 1.15
 """For independent rows of equal weight, a sandwich error counts from so many times the usual."""

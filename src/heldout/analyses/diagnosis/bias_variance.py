@@ -12,22 +12,22 @@ import pandas as pd
 from msgspec import Struct
 
 from heldout.analyses.analysis import WHY_NOT_BETTER, Analysis, Plot
+from heldout.analyses.checks.survey import Survey
 from heldout.analyses.diagnosis.curves import place_evenly
 from heldout.analyses.diagnosis.sweeps import SweepJob, by_procedure
 from heldout.analyses.page import Section, table_of_numbers
 from heldout.analyses.set_up import setting_text
-from heldout.checks.survey import Survey
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import as_column
+from heldout.data.dataset import Dataset
+from heldout.data.features import as_column
+from heldout.data.schemes import Holdout
+from heldout.data.splits import Pair
+from heldout.data.splitting import make_splits
 from heldout.digits import number
 from heldout.drawing import FAINT, INK, ORANGE, SKY, canvas, label, legend, plain_numbers
-from heldout.engine.runner import Runner
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.runner import Runner
 from heldout.plain_data import Number, Setting
-from heldout.procedure.procedure import Procedure
 from heldout.seeds import at_most, seed_for
-from heldout.splits.choose import make_splits
-from heldout.splits.schemes import Holdout
-from heldout.splits.splits import Pair
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import DiagnosisSummary

@@ -15,17 +15,17 @@ from heldout.analyses.analysis import WHY_NOT_BETTER, Analysis, Plot
 from heldout.analyses.diagnosis.sweeps import SweepJob, by_procedure
 from heldout.analyses.page import Section, table_of_numbers
 from heldout.analyses.set_up import interval_heading, metric_title, setting_text
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
+from heldout.data.splits import Splits
 from heldout.digits import decimals, metric_name, number, span
 from heldout.drawing import BLUE, MUTED, ORANGE, band, canvas, label, legend, plain_numbers
-from heldout.engine.crossfit import crossfit, outcome_of, rows_to_predict, training_samples
-from heldout.engine.fits import FitOutput
-from heldout.engine.runner import Finished, Runner
+from heldout.fitting.crossfit import crossfit, outcome_of, rows_to_predict, training_samples
+from heldout.fitting.jobs import FitOutput
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.runner import Finished, Runner
+from heldout.inference.study import Outcome
 from heldout.plain_data import Count, Number, Setting
-from heldout.predictions import Outcome
-from heldout.procedure.procedure import Procedure
 from heldout.seeds import seed_for
-from heldout.splits.splits import Splits
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import DiagnosisSummary

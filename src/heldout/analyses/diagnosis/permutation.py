@@ -12,17 +12,17 @@ from msgspec import Meta, Struct
 from heldout.analyses.analysis import TRUST, Analysis, Plot
 from heldout.analyses.page import Section
 from heldout.analyses.set_up import metric_title
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
+from heldout.data.splitting import make_splits
 from heldout.drawing import INK, SKY, canvas, legend
-from heldout.engine.crossfit import crossfit
-from heldout.engine.jobs import Job, Workspace
-from heldout.engine.runner import Runner
 from heldout.errors import InputError
+from heldout.fitting.crossfit import crossfit
+from heldout.fitting.jobs import Job, Workspace
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.runner import Runner
 from heldout.inference.scoreboard import Judging, Scoreboard
+from heldout.inference.study import Study
 from heldout.plain_data import Number
-from heldout.predictions import Study
-from heldout.procedure.procedure import Procedure
-from heldout.splits.choose import make_splits
 from heldout.tasks.metrics.measure import Measure
 
 if TYPE_CHECKING:

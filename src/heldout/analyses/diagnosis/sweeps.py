@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heldout.dataset.dataset import Dataset
-from heldout.engine.jobs import Job, Workspace
-from heldout.engine.runner import Finished
+from heldout.data.dataset import Dataset
 from heldout.errors import describe
-from heldout.preparation.training import Training
-from heldout.procedure.procedure import Procedure
-from heldout.procedure.sweep import Sweep
+from heldout.fitting.jobs import Job, Workspace
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.runner import Finished
+from heldout.fitting.sweep import Sweep
+from heldout.learners.preparation.training import Training
 from heldout.tasks.target import Answer, Predicted
 
 

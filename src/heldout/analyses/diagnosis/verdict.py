@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from heldout.analyses.analysis import WHAT_NEXT, Analysis
+from heldout.analyses.checks.evidence import does_better, leads, matters, score_text, training_text
+from heldout.analyses.checks.fit import memorises
 from heldout.analyses.page import Section
-from heldout.analysis.inference.differences import paired_variance
-from heldout.analysis.skill import ONE_SIDED_90, WORTH_HAVING, room, skills
-from heldout.checks.change import does_better, leads, matters
-from heldout.checks.evidence import score_text, training_text
-from heldout.checks.scores.overfitting import memorises
 from heldout.errors import shell_words
+from heldout.inference.comparison import ONE_SIDED_90, WORTH_HAVING, room, skills
+from heldout.inference.differences import paired_variance
 from heldout.inference.scoreboard import Scoreboard
 from heldout.learners.base import Traits
 

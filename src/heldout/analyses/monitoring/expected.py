@@ -14,16 +14,16 @@ import numpy as np
 from msgspec import Struct
 
 from heldout.analyses.analysis import WHAT_CHANGED, Analysis, Plot
+from heldout.analyses.checks.test_rows import are_beyond_chance
 from heldout.analyses.page import Section, TextTable
 from heldout.analyses.set_up import metric_title, shade_promise
-from heldout.checks.new_rows.overlap import are_beyond_chance
-from heldout.dataset.features import Features
-from heldout.dataset.profile import Profile
+from heldout.data.features import Features
+from heldout.data.profile import Profile
 from heldout.digits import Estimate, decimals, metric_name, number, significant, with_interval
 from heldout.drawing import BLUE, dots
 from heldout.errors import series
+from heldout.inference.study import Study
 from heldout.plain_data import Number, PositiveCount
-from heldout.predictions import Study
 from heldout.seeds import at_most
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.ranges import Conformal, Outcomes

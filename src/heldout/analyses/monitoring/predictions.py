@@ -11,12 +11,12 @@ from scipy import special
 
 from heldout.analyses.analysis import WHAT_CHANGED, Analysis, Plot
 from heldout.analyses.page import Section
-from heldout.dataset.likeness import Layout, Likeness
-from heldout.dataset.roles import Roles
+from heldout.data.likeness import Layout, Likeness
+from heldout.data.roles import Roles
 from heldout.digits import significant
 from heldout.drawing import BLUE, MUTED, canvas, label, legend, plain_numbers
+from heldout.inference.study import Study
 from heldout.plain_data import Label
-from heldout.predictions import Study
 from heldout.tasks.metrics.measure import effective_size
 from heldout.tasks.target import Predicted, spelling
 from heldout.tasks.task import Output

@@ -10,9 +10,10 @@ import numpy as np
 from msgspec import Struct
 
 from heldout.analyses.analysis import WHAT_CHANGED, Analysis, Plot
+from heldout.analyses.checks.findings import Finding
 from heldout.analyses.monitoring.predictions import ROWS_TO_SWAP, PredictionShift
 from heldout.analyses.page import Section, TextTable
-from heldout.dataset.features import Features, take_rows
+from heldout.data.features import Features, take_rows
 from heldout.digits import share, significant
 from heldout.drawing import MOST_DOTS, ORANGE, SKY, canvas, label
 from heldout.errors import count, quoted
@@ -20,7 +21,6 @@ from heldout.model.model import Model
 from heldout.model.recombination import Recombiner, one_each
 from heldout.plain_data import Number
 from heldout.seeds import at_most
-from heldout.summary.findings import Finding
 from heldout.tasks.target import Target
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from heldout.dataset.column import MICROSECONDS_A_DAY, Column
+from heldout.data.column import MICROSECONDS_A_DAY, Column
+from heldout.data.reading.zones import SECONDS_A_DAY, zone_changes
 from heldout.export.onnx.graph import DOUBLE, INTEGER, Value
-from heldout.tables.zones import SECONDS_A_DAY, zone_changes
 
 ISO = (
     r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"

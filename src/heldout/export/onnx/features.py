@@ -5,15 +5,15 @@ from math import isnan
 
 import numpy as np
 
-from heldout.dataset.column import Column
-from heldout.dataset.input_spec import InputSpec
-from heldout.dataset.spellings import (
+from heldout.data.column import Column
+from heldout.data.input_spec import (
+    InputSpec,
     is_trimmed,
     known_spellings,
     untidy_characters,
     untidy_patterns,
 )
-from heldout.dataset.units import LIKE_A_CODE, MANY_VALUES, sizes_in_other_scale
+from heldout.data.units import LIKE_A_CODE, MANY_VALUES, sizes_in_other_scale
 from heldout.export.onnx.dates import date_parts, days_of
 from heldout.export.onnx.graph import DOUBLE, INTEGER, ML, STRING, Graph, Value
 from heldout.model.cleaning import Cleaning

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from onnx import helper
 
-from heldout.dataset.input_spec import InputSpec
+from heldout.data.input_spec import InputSpec
 from heldout.errors import InputError, quote, quoted
 from heldout.export.onnx.features import encoded_input, transformed
 from heldout.export.onnx.graph import BOOLEAN, DOUBLE, INTEGER, STRING, Graph, Value

@@ -12,11 +12,9 @@ from heldout.export.onnx.trees import ensemble_sums, node_reached, symmetric_sum
 from heldout.model.model import Model
 from heldout.model.predictors.basis import DEGREE, SOFT_LIMIT, Additive, Radial, SoftScaling, Spline
 from heldout.model.predictors.ensemble import Ensemble
-from heldout.model.predictors.gaussian import Gaussian
-from heldout.model.predictors.linear import Linear
-from heldout.model.predictors.neighbours import Neighbours
-from heldout.model.predictors.network import Network
-from heldout.model.predictors.single_tree import SingleTree
+from heldout.model.predictors.estimators import SingleTree
+from heldout.model.predictors.instances import Neighbours
+from heldout.model.predictors.linear import Gaussian, Linear, Network
 from heldout.model.predictors.symmetric import SymmetricTrees
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Target

@@ -7,8 +7,7 @@ import numpy as np
 from heldout.export.onnx.graph import BOOLEAN, DOUBLE, FLOAT, INTEGER, Value
 from heldout.model.predictors.ensemble import Ensemble
 from heldout.model.predictors.symmetric import SymmetricTrees
-from heldout.tree.conditions import Condition, branches
-from heldout.tree.rule_list import RuleList
+from heldout.tree.conditions import Condition, RuleList, branches
 from heldout.tree.structure import Tree
 
 

@@ -8,10 +8,10 @@ from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.utils import check_array
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
-from heldout.foreign.fit import fit
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features
 from heldout.learners.shared.family import CannotShare, OnSplit, is_count, library_call
+from heldout.model.foreign.fit import fit
 from heldout.tasks.target import Predicted, Target, spread_columns
 
 FORESTS = (

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features
 from heldout.tasks.target import Answer
 
 OnSplit = Callable[[np.ndarray, Features], Sequence[Answer]]

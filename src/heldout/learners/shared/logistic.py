@@ -9,13 +9,13 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
-from heldout.foreign.fit import fit
-from heldout.foreign.logistic import STRENGTHS, penalty_of
-from heldout.foreign.predict import predict
-from heldout.learners.penalised.paths import penalised_path
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features
+from heldout.learners.penalised import penalised_path
 from heldout.learners.shared.family import CannotShare, OnSplit, library_call
+from heldout.model.foreign.fit import fit
+from heldout.model.foreign.logistic import STRENGTHS, penalty_of
+from heldout.model.foreign.predict import predict
 from heldout.tasks.target import Predicted, in_classes_of
 
 MOST_COLUMNS = 500

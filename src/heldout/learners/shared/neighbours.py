@@ -13,10 +13,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features, take_rows
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features, take_rows
 from heldout.learners.shared.family import CannotShare, OnSplit, is_count, library_call
-from heldout.model.predictors.neighbours import vote
+from heldout.model.predictors.instances import vote
 from heldout.tasks.target import Answer
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.utils import check_array
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
-from heldout.foreign import private
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features
 from heldout.learners.shared.family import CannotShare, OnSplit, library_call
+from heldout.model.foreign import private
 from heldout.tasks.target import Predicted
 
 EPSILON = float(np.finfo(float).eps)

@@ -11,13 +11,10 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features, as_features
-from heldout.dataset.new_rows import read_as_trained
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features, as_features
+from heldout.data.new_rows import read_as_trained
 from heldout.errors import InputError, describe
-from heldout.foreign import private
-from heldout.foreign.fit import as_given, may_take_roles
-from heldout.foreign.recipe import recipe
 from heldout.learners.base import Learner
 from heldout.learners.foreign import given_names, learner_of
 from heldout.learners.shared.ensembles import BoostingRounds, ForestSizes
@@ -26,6 +23,9 @@ from heldout.learners.shared.logistic import LogisticPath, LogisticPenalties
 from heldout.learners.shared.neighbours import NeighbourCounts
 from heldout.learners.shared.ridge import RidgePath
 from heldout.learners.shared.trees import TreeCuts
+from heldout.model.foreign import private
+from heldout.model.foreign.fit import as_given, may_take_roles
+from heldout.model.foreign.recipe import recipe
 from heldout.model.model import Model
 from heldout.tasks.target import Answer, Predicted, Target, in_classes_of
 

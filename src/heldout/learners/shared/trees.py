@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from heldout.dataset.dataset import Dataset
-from heldout.dataset.features import Features
+from heldout.data.dataset import Dataset
+from heldout.data.features import Features
 from heldout.errors import InputError
 from heldout.learners.shared.family import CannotShare, OnSplit
 from heldout.learners.tree import with_costs_of
 from heldout.tasks.target import Predicted
 from heldout.tree.base import open_grower, predicted_at
 from heldout.tree.estimators import TreeClassifier, TreeRegressor
-from heldout.tree.pruning.penalty import by_impurity, by_risk, does_not_pay
+from heldout.tree.pruning.context import by_impurity, by_risk, does_not_pay
 from heldout.tree.structure import Tree
 
 

@@ -4,11 +4,10 @@ import msgspec
 import numpy as np
 from scipy.interpolate import BSpline
 
-from heldout.dataset.features import Features
-from heldout.model.predictors.base import BasePredictor
-from heldout.model.predictors.linear import Linear
+from heldout.data.features import Features
+from heldout.inference.study import FitDetails
+from heldout.model.predictors.linear import BasePredictor, Linear
 from heldout.plain_data import require, require_numbers
-from heldout.predictions import FitDetails
 from heldout.tasks.target import Predicted, Target
 
 DEGREE = 3

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from heldout.compiled import kernel_without_allocation
-from heldout.dataset.features import Features
-from heldout.model.predictors.base import BasePredictor
+from heldout.data.features import Features
+from heldout.inference.study import FitDetails
+from heldout.model.predictors.linear import BasePredictor
 from heldout.plain_data import require, require_indices, require_numbers
-from heldout.predictions import FitDetails
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Predicted, Target
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from heldout.compiled import kernel_without_allocation
-from heldout.dataset.features import Features
+from heldout.data.features import Features
+from heldout.inference.study import FitDetails
 from heldout.model.cleaning import Cleaning
-from heldout.model.predictors.base import BasePredictor
+from heldout.model.predictors.linear import BasePredictor
 from heldout.plain_data import require, require_indices, require_numbers
-from heldout.predictions import FitDetails
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Predicted, Target
 

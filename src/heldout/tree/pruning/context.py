@@ -1,20 +1,25 @@
-"""What a pruning method is given, and what it gives back."""
+"""What a pruning method is given and gives back, and pruning by a fixed penalty on each leaf.
+
+The *strength* of a node is the least penalty at which it becomes a leaf.
+
+The kernel that grows takes far longer to compile, so another process can do this meanwhile.
+"""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from heldout.dataset.dataset import Dataset
+from heldout.data.dataset import Dataset
+from heldout.data.schemes import CrossValidation, Holdout
+from heldout.data.splits import Pair
+from heldout.data.splitting import inner_splits, is_index_pairs
 from heldout.errors import InputError
-from heldout.splits.choose import inner_splits, is_index_pairs
-from heldout.splits.schemes import CrossValidation, Holdout
-from heldout.splits.splits import Pair
+from heldout.tasks.target import Target
 from heldout.tree.growing import Grower, Growth
-from heldout.tree.kernels import walk
-from heldout.tree.pruning.penalty import apply_penalties
-from heldout.tree.structure import Tree
+from heldout.tree.kernels import walk, weakest_link
+from heldout.tree.structure import Shape, Tree, tally
 
 REPEAT_BELOW_ROWS = 1_000
 FIVE_FOLDS_ABOVE_ROWS = 10_000
@@ -135,3 +140,54 @@ class Context:
         )
         grouped = data.roles.groups is not None
         return Validation(tree, loss_changes, root_loss, weights.sum(), test[weights > 0], grouped)
+
+
+def by_impurity(tree: Tree, criterion: str) -> np.ndarray:
+    """Return each node's strength, in the units of scikit-learn's ``ccp_alpha``."""
+    return _strengths(tree, tree.impurity(criterion), tree.weight[0])
+
+
+def by_risk(tree: Tree) -> np.ndarray:
+    """Return each node's strength, in the units of rpart's ``cp``."""
+    return _strengths(tree, tree.risk, tree.risk[0] - tree.least_risk)
+
+
+def does_not_pay(strength: np.ndarray, penalty: float) -> np.ndarray:
+    """Return which nodes become leaves at this penalty."""
+    return strength <= penalty * (1 + 1e-9)
+
+
+def apply_penalties(tree: Tree, criterion: str, ccp_alpha: float, cp: float | None) -> Tree:
+    """Cut the tree by ``ccp_alpha``, and then by ``cp``."""
+    if ccp_alpha > 0:
+        tree = tree.cut(does_not_pay(by_impurity(tree, criterion), ccp_alpha))
+    if cp is not None:
+        tree = tree.cut(does_not_pay(by_risk(tree), cp))
+    return tree
+
+
+def _strengths(tree: Tree, losses: np.ndarray, unit: float) -> np.ndarray:
+    shape = tree.shape
+    leaves_added = shape.leaves_added.astype(float)
+    strength = weakest_link.strengths(tree.decrease(losses), leaves_added, shape.parent)
+    if unit > 0:
+        strength = strength / unit
+    return walk.least_above(strength, shape.parent)
+
+
+@cache
+def compile_walks() -> None:
+    stump = Shape(
+        parent=np.array([-1, 0, 0]),
+        column=np.array([0, -1, -1]),
+        threshold=np.array([0.5, np.nan, np.nan]),
+        missing_branch=np.full(3, -1),
+        bits=np.zeros(3),
+        level_node=np.zeros(0, int),
+        levels=np.zeros((0, 2), int),
+    )
+    y, weights = np.arange(2.0), np.ones(2)
+    tree = tally(stump, np.array([1, 2]), Target(y), weights)
+    tree.cut((by_risk(tree) < 0) | (stump.depth > 1))
+    leaves = tree.descend(np.eye(2))
+    walk.loss_changes(leaves, y, weights, tree.predictions, tree.losses, stump.parent)

@@ -1,0 +1,228 @@
+"""The facts about a data set that several checks need, each computed once."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from heldout.analyses.checks.columns import (
+    ColumnSample,
+    line_r2,
+    max_correlations,
+    neighbours_r2,
+    sample_column,
+)
+from heldout.data.cells import cell_hashes, column_kinds, combined, named_columns, row_hashes
+from heldout.data.dataset import Dataset
+from heldout.data.features import take_rows
+from heldout.seeds import at_most
+
+SAMPLE_ROWS = 4_000
+MAX_COLUMNS = 100
+MIN_ROWS = 30
+"""With fewer rows than this, no check judges how well a column predicts the target."""
+
+ROWS_TO_JUDGE = 100
+FEWEST_SETS = 20
+ROWS_TO_COMPARE_WITH = 20_000
+
+
+class Survey:
+    """A data set as the checks see it, mostly through a sample of its rows.
+
+    ``aside`` has columns that are not features, but may still say how rows belong together.
+    """
+
+    def __init__(self, data: Dataset, aside: pd.DataFrame | None = None) -> None:
+        self.data = data
+        self.aside = aside
+        self.rows = at_most(SAMPLE_ROWS, np.arange(len(data)))
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """The target of the sampled rows: numbers, or the positions of classes."""
+        return self.data.target.values[self.rows]
+
+    @cached_property
+    def outcome(self) -> np.ndarray:
+        """``y`` as a centred matrix: its ranks, or a 0/1 column for each common class."""
+        outcome = self.data.task.as_ranks(self.y)
+        return outcome - outcome.mean(axis=0)
+
+    @cached_property
+    def columns(self) -> list[ColumnSample]:
+        """The columns to check. Of very many numeric ones, only those closest to the target."""
+        if sparse.issparse(self.data.X):
+            return self._sparse_columns()
+        features = named_columns(self.data.X)
+        if len(features) > MAX_COLUMNS:
+            for name in self._weakest_columns(list(features)):
+                del features[name]
+        aside = {} if self.aside is None else named_columns(self.aside)
+        samples = [
+            sample_column(name, cells, self.rows, is_feature=name in features)
+            for name, cells in (aside | features).items()
+        ]
+        return [column for column in samples if column is not None]
+
+    @property
+    def features(self) -> list[ColumnSample]:
+        return [column for column in self.columns if column.is_feature]
+
+    @cached_property
+    def identifiers(self) -> list[ColumnSample]:
+        """The features that seem to name their rows."""
+        return [column for column in self.features if column.is_identifier]
+
+    @property
+    def features_without_identifiers(self) -> list[ColumnSample]:
+        return [column for column in self.features if not column.is_identifier]
+
+    @cached_property
+    def equal_rows(self) -> np.ndarray:
+        """A code for each row, which is the same where all features but identifiers are."""
+        X = self.data.X
+        ignored = {column.name for column in self.identifiers}
+        kinds = {name: kind for name, kind in column_kinds(X).items() if name not in ignored}
+        return pd.factorize(row_hashes(X, kinds))[0]
+
+    @property
+    def has_equal_rows(self) -> bool:
+        """Whether any two rows have the same features, apart from identifiers."""
+        return bool(self.features) and self.equal_rows.max() + 1 < len(self.data)
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """A code for each row, which is the same where ``equal_rows`` and the target both are."""
+        labels = pd.factorize(self.data.target.values)[0]
+        return pd.factorize(self.equal_rows * (labels.max() + 1) + labels)[0]
+
+    @cached_property
+    def repeats_by_chance(self) -> bool:
+        """Whether the columns are so coarse that different cases have equal rows."""
+        columns = self.features_without_identifiers
+        return are_equal_by_chance(columns, self.equal_rows, self.data.target.values)
+
+    @cached_property
+    def copies_are_chance(self) -> bool:
+        """Whether rows that are equal in their targets too are still different cases."""
+        if are_all_repeated(self.copies) or not self.repeats_by_chance:
+            return False
+        if repeat_fine_values(self.features_without_identifiers, self.copies):
+            return False
+        return not repeat_a_fine_target(self.copies, self.equal_rows, self.data.target.values)
+
+    def held_out_r2(self, column: ColumnSample, groups: np.ndarray | None = None) -> float:
+        """Return the share of the target's variance that this column alone predicts.
+
+        Whole groups are held out: those given here, or else the declared ones, or else the copies.
+        """
+        if groups is None:
+            groups = self.data.roles.groups
+        if groups is None and self.has_equal_rows and not self.copies_are_chance:
+            groups = self.copies
+        unit = np.arange(len(self.rows)) if groups is None else pd.factorize(groups[self.rows])[0]
+        fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % 5
+        categorical = column.kind in ("category", "text")
+        r2 = neighbours_r2(column.values, categorical, self.outcome, fold)
+        if categorical or self.data.task.column_kind == "category":
+            return r2
+        return max(r2, line_r2(column.values, self.y))
+
+    def _sparse_columns(self) -> list[ColumnSample]:
+        sample = self.data.X[self.rows]
+        closest = np.argsort(-max_correlations(sample, self.outcome))[:MAX_COLUMNS]
+        dense = sample[:, closest].toarray().astype(float)
+        return [
+            ColumnSample(f"x{j}", "number", pd.Series(dtype=float), values, [], is_feature=True)
+            for j, values in zip(closest, dense.T, strict=True)
+        ]
+
+    def _weakest_columns(self, names: list[str]) -> list[str]:
+        """Return the complete numeric columns beyond those closest to the target, except ids."""
+        sample = pd.DataFrame(take_rows(self.data.X, self.rows)).set_axis(names, axis=1)
+        numeric = sample.select_dtypes("number").dropna(axis=1)
+        closest_first = np.argsort(-max_correlations(numeric.to_numpy(dtype=float), self.outcome))
+        weakest = numeric.columns[closest_first[MAX_COLUMNS:]]
+        return [name for name in weakest if not name.lower().endswith("id")]
+
+
+def are_equal_by_chance(columns: list[ColumnSample], codes: np.ndarray, y: np.ndarray) -> bool:
+    """Say whether the columns explain the equal rows, which are those with the same code."""
+    if _as_if_independent(columns, codes) or _mostly_shared_by_different_cases(codes, y):
+        return True
+    is_sparse = not all(len(column.cells) for column in columns)
+    return not is_sparse and _repeat_only_in_crowds(columns, codes)
+
+
+def are_all_repeated(copies: np.ndarray) -> bool:
+    """Say whether each of many distinct rows is there a multiple of the same number of times."""
+    sizes = np.bincount(copies)
+    return bool(len(sizes) >= FEWEST_SETS and np.gcd.reduce(sizes) > 1)
+
+
+def repeat_a_fine_target(copies: np.ndarray, equal_rows: np.ndarray, y: np.ndarray) -> bool:
+    """Say whether many rows repeat a target that otherwise differs, even for equal features."""
+    n_distinct = copies.max() + 1
+    is_fine = len(np.unique(y)) > 0.9 * n_distinct and n_distinct >= 2 * (equal_rows.max() + 1)
+    return bool(is_fine and FEWEST_SETS <= n_distinct < 0.8 * len(copies))
+
+
+def repeat_fine_values(columns: list[ColumnSample], copies: np.ndarray) -> bool:
+    """Say whether most repeated rows have two measurements that no other row has.
+
+    So many copies of a few rows would otherwise make their own columns look coarse.
+    """
+    _, first, sizes = np.unique(copies, return_index=True, return_counts=True)
+    n_own = np.zeros(len(first))
+    for column in columns:
+        if column.kind == "number" and len(column.cells) and len(column.counts) > len(first) / 2:
+            codes = column.codes[first]
+            is_a_default = column.cells.iloc[first].fillna(0).eq(0).to_numpy()
+            n_own += (np.bincount(codes + 1)[codes + 1] == 1) & ~is_a_default
+    return bool(len(first) >= FEWEST_SETS and (sizes - 1) @ (n_own >= 2) > (sizes - 1).sum() / 2)
+
+
+def _as_if_independent(columns: list[ColumnSample], codes: np.ndarray) -> bool:
+    """Whether about as many rows would be equal if each column were drawn by itself."""
+    rng, n_rows = np.random.default_rng(0), len(codes)
+    drawn = (cell_hashes(rng.choice(column.values, n_rows)) for column in columns)
+    by_chance = pd.Series(combined(drawn, n_rows)).duplicated().sum()
+    observed = n_rows - (codes.max() + 1)
+    return bool(observed <= 1.5 * by_chance + 2 * np.sqrt(by_chance))
+
+
+def _mostly_shared_by_different_cases(codes: np.ndarray, y: np.ndarray) -> bool:
+    """Whether half the rows are in sets of equal rows whose targets differ."""
+    _, first = np.unique(codes, return_index=True)
+    return bool(np.isin(codes, codes[y != y[first[codes]]]).mean() >= 0.5)
+
+
+def _repeat_only_in_crowds(columns: list[ColumnSample], codes: np.ndarray) -> bool:
+    """Whether the rows that repeat are those with many near misses.
+
+    Related columns make far more rows equal than independent ones would. But chance repeats a row
+    only where similar rows crowd, while copying repeats lonely rows just as often.
+    """
+    _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
+    repeated = _crowding(columns, codes, at_most(ROWS_TO_JUDGE, first[sizes > 1]))
+    if np.median(repeated) < 0.1 * np.mean(sizes > 1):
+        return False
+    if sizes.mean() >= 2:  # too few rows are single to show what a lonely one is like
+        return True
+    single = _crowding(columns, codes, at_most(ROWS_TO_JUDGE, first[sizes == 1]))
+    is_lonely = repeated <= np.quantile(single, 0.25)
+    return bool(is_lonely.sum() < 4 or is_lonely.mean() < 0.1)
+
+
+def _crowding(columns: list[ColumnSample], codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return for each row how many others would equal it, if their differing cells were redrawn."""
+    others = at_most(ROWS_TO_COMPARE_WITH, np.arange(len(codes)))
+    chance = (codes[rows, None] != codes[others]).astype(np.float32)
+    for column in columns:
+        own = column.codes[rows]
+        share = np.bincount(column.codes + 1)[own + 1] / len(codes)
+        differs = own[:, None] != column.codes[others]
+        np.multiply(chance, share[:, None].astype(np.float32), out=chance, where=differs)
+    return chance.sum(axis=1) * len(codes) / len(others)

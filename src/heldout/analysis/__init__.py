@@ -1,1 +1,0 @@
-"""Pure functions of held-out predictions: scores, intervals, comparisons and tables."""

@@ -1,1 +1,0 @@
-"""Intervals, comparisons and the correction for selection."""

@@ -1,1 +1,0 @@
-"""Checks on the data and on the results, one finding a module."""

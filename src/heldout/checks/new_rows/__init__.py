@@ -1,1 +1,0 @@
-"""Checks of new rows against those of training."""

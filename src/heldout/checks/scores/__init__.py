@@ -1,1 +1,0 @@
-"""Checks of the held-out scores."""

@@ -1,0 +1,188 @@
+"""New rows, read as the training rows were, and what is amiss with them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from heldout.data.column import Column, encode_column
+from heldout.data.far_values import FarCells, far_cells, in_words
+from heldout.data.features import Features, as_frame, index_of
+from heldout.data.input_spec import InputSpec
+from heldout.data.reading.names import respell
+from heldout.data.reading.options import ReadOptions
+from heldout.data.reading.reading import (
+    Notation,
+    Reading,
+    attach,
+    has_unit,
+    numbers_among,
+    reading_of,
+)
+from heldout.data.reading.zones import offset_names, times_of
+from heldout.data.text_cells import parse_text
+from heldout.data.units import in_unit_of_training
+from heldout.errors import FILE_ROW, InputError, count, quote, quoted, warn
+from heldout.tasks.target import spelling
+
+PARSED_KINDS = ("number", "date", "boolean")
+FAR_IN_NEW_ROWS = "heldout's own models take such a cell as missing, and its row gets no range."
+CAUTIONS = "_cautions"
+"""The attribute in which a run's estimator holds that run's ``Cautions``. It is never stored."""
+
+Cautions = Callable[[InputSpec, Features], Iterable[str]]
+
+
+def read_for(estimator: Any, spec: InputSpec, X: Features) -> Features:
+    """Read new rows for one of our estimators, and warn of what is amiss with them."""
+    X = read_as_trained(spec, X)
+    of_run: Cautions | None = getattr(estimator, CAUTIONS, None)
+    for caution in cautions_by_column(spec, X).values() if of_run is None else of_run(spec, X):
+        warn(caution)
+    warn_of_far_cells(far_cells(spec, X), X)
+    return X
+
+
+def read_as_trained(spec: InputSpec, X: Features, *, as_given: bool = False) -> Features:
+    """Return the training columns of ``X``, with its cells read as those of training were.
+
+    ``as_given`` is for a user's own estimator, which took the cells as they were. Only what our
+    reader has read is then brought into the units of training.
+    """
+    here = reading_of(X)
+    X = spec.select(X)
+    if sparse.issparse(X) or not _may_need_reading(spec, X, here):
+        return X
+    frame = as_frame(X).copy(deep=False)
+    if spec.named:
+        frame.columns = spec.names
+    given = dict(zip(spec.columns, (cells for _, cells in frame.items()), strict=True))
+    changed, written = ({}, {}) if as_given else _typed(given, spec, here)
+    names = respell(list(here.written), like=dict.fromkeys(spec.names))
+    written |= dict(zip(names, here.written.values(), strict=True))
+    missing = spec.reading.missing_numbers
+    for position, (column, as_it_was) in enumerate(given.items()):
+        cells = changed.get(column.name, as_it_was)
+        if column.empty and not as_given:
+            cells = pd.Series(np.nan, frame.index)
+        elif column.kind == "number" and cells.dtype.kind in "iuf" and not column.empty:
+            cells = cells.mask(cells.isin(missing)) if missing else cells
+            trained = spec.reading.written.get(column.name)
+            is_zero_or_one = column.extent.largest in (0, 1)
+            if written.get(column.name) == Notation.TRUTHS and not is_zero_or_one:
+                raise InputError(
+                    f"Column {quote(column.name)} had other numbers than 0 and 1 in training, and "
+                    "here has words for true or false."
+                )
+            if has_unit(trained) or has_unit(written.get(column.name)):
+                named, largest = cells.rename(column.name), column.extent.largest
+                cells = in_unit_of_training(named, written.get(column.name), trained, largest)
+        if column.extent.gap_codes and not as_given:
+            cells = cells.mask(np.isin(encode_column(cells, column), column.extent.gap_codes))
+        if cells is not as_it_was:
+            frame.isetitem(position, cells)
+    attach(spec.reading, frame)
+    return frame if isinstance(X, pd.DataFrame) or not as_given else frame.to_numpy()
+
+
+def warn_of_far_cells(far: FarCells, X: Features) -> None:
+    if far:
+        warn(f"{in_words(far, index_of(X), 'the values of training')} {FAR_IN_NEW_ROWS}")
+
+
+def cautions_by_column(spec: InputSpec, X: Features) -> dict[str, str]:
+    """Say which columns of rows that have been read have unknown categories, or other clocks."""
+    cautions = {}
+    for position, column in enumerate(spec.listed):
+        if not column.empty and (column.levels or column.kind == "date"):
+            cells = (
+                X.iloc[:, position] if isinstance(X, pd.DataFrame) else pd.Series(X[:, position])
+            )
+            find = _if_unknown_category if column.categorical else _if_other_clock
+            if caution := find(column, cells):
+                cautions[column.name] = caution
+    return cautions
+
+
+def unknown_categories(name: str, unknown: pd.Series, known: Iterable[str]) -> str:
+    return (
+        f"In {count(len(unknown), 'row')}, {quote(name)} has a value that the model does not "
+        f"know: {quoted(unknown.unique(), limit=3)}. It knows {quoted(known, limit=4)}."
+    )
+
+
+def _may_need_reading(spec: InputSpec, X: Features, here: Reading) -> bool:
+    """Whether any cell can change. Most often all are numbers, as they were in training."""
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]
+    return (
+        any(dtype.kind in "OUm" for dtype in dtypes)
+        or bool(spec.reading.missing or spec.reading.written or here.written)
+        or any(
+            column.empty or column.extent.gap_codes or column.kind == "date"
+            for column in spec.listed
+        )
+    )
+
+
+def _typed(
+    given: dict[Column, pd.Series], spec: InputSpec, here: Reading
+) -> tuple[dict[str, pd.Series], dict[str, str]]:
+    """Return the columns that reading their text changes, and the notations that it finds."""
+    options = ReadOptions(not_missing=here.not_missing).as_in(spec.reading)
+    changed, to_parse, kinds = {}, {}, {}
+    for column, cells in given.items():
+        is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
+        if column.empty or (cells.index.name == FILE_ROW and not is_categorical):
+            continue
+        if column.kind in PARSED_KINDS:
+            if column.kind == "date" and cells.dtype.kind in "iuf" and cells.count():
+                changed[column.name] = cells = cells.map(spelling, na_action="ignore")
+            elif is_categorical:
+                changed[column.name] = cells = cells.astype(object)
+            to_parse[column.name], kinds[column.name] = cells, column.kind
+        elif (tidied := _tidied(column, cells, options)) is not None:
+            changed[column.name] = tidied
+    parsed, log = parse_text(to_parse, kinds, options)
+    for problem in log.problems.values():
+        raise InputError(f"{problem} The new rows must be written as the training rows were.")
+    return changed | parsed, log.columns
+
+
+def _tidied(column: Column, cells: pd.Series, options: ReadOptions) -> pd.Series | None:
+    """Trim the texts that are no known category, and empty those that mean missing."""
+    try:
+        codes, distinct = pd.factorize(cells)
+    except (TypeError, NotImplementedError):
+        return None
+    values = pd.Series([*distinct, None], dtype=object)
+    if options.missing and cells.dtype.kind in "iuf":
+        return cells.mask(cells.isin(numbers_among(options.missing)))
+    unknown = values[[isinstance(value, str) and value not in column.codes for value in values]]
+    changed, _ = parse_text({column.name: unknown}, {column.name: "category"}, options)
+    if not changed:
+        return None
+    values[unknown.index] = changed[column.name].astype(object)
+    return values.take(codes).set_axis(cells.index)
+
+
+def _if_unknown_category(column: Column, cells: pd.Series) -> str | None:
+    unknown = encode_column(cells, column) == column.code_of_others
+    if column.rare:
+        unknown[unknown] = [not column.knows(spelling(value)) for value in cells[unknown].tolist()]
+    return unknown_categories(column.name, cells[unknown], column.levels) if unknown.any() else None
+
+
+def _if_other_clock(column: Column, cells: pd.Series) -> str | None:
+    """Without a single zone in training, there is none to convert new times to."""
+    if column.zones is None or column.zone is not None or cells.dtype.kind in "iufb":
+        return None
+    others = [offset for offset in offset_names(times_of(cells)) if offset not in column.zones]
+    if not others:
+        return None
+    trained = f"the offsets {quoted(column.zones)}" if column.zones else "no time zone"
+    return (
+        f"Column {quote(column.name)} had {trained} in training, and here has {quoted(others)}. "
+        "Its times are taken as written, so give them in local time."
+    )

@@ -1,0 +1,81 @@
+"""Counting the words in a column of sentences."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+from scipy import sparse
+
+from heldout.data.reading.sentences import WITHOUT_SPACES, folded
+
+_WORD_BY_ITSELF = rf"([{WITHOUT_SPACES}\p{{So}}]\p{{M}}*)"
+"""A character of a script that has no spaces, or a symbol such as an emoji."""
+_BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}\p{So}]+"
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The words, and the pairs of words, of one column."""
+
+    spellings: np.ndarray
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.spellings, dtype=object)
+
+    def positions(self, wanted: list[str]) -> np.ndarray:
+        """Where each wanted term is, or -1."""
+        return self._index.get_indexer(pd.Index(wanted, dtype=object))
+
+
+@dataclass(frozen=True, eq=False)
+class TermCounts:
+    """How often each term occurs in each cell of a column."""
+
+    counts: sparse.csr_matrix
+    terms: Terms
+
+    def take(self, rows: np.ndarray) -> "TermCounts":
+        return TermCounts(self.counts[rows], self.terms)
+
+    def of_terms(self, wanted: list[str]) -> sparse.csr_matrix:
+        """The counts with one column for each wanted term."""
+        positions = self.terms.positions(wanted)
+        found = np.flatnonzero(positions >= 0)
+        shape = self.counts.shape[1], len(wanted)
+        return self.counts @ sparse.csr_matrix(
+            (np.ones(len(found)), (positions[found], found)), shape
+        )
+
+
+def count_terms(cells: pd.Series, min_cells: int = 1) -> TermCounts:
+    """Count the words and pairs of words that at least ``min_cells`` cells hold.
+
+    Words are folded to one case and one Unicode form. In a script without spaces each character
+    counts as a word, so that the pairs are its usual words of two characters.
+    """
+    codes, distinct = pd.factorize(cells)
+    texts = folded(np.asarray(distinct, dtype=object))
+    spaced = pc.replace_substring_regex(texts, _WORD_BY_ITSELF, r" \1 ")
+    lists = pc.split_pattern(pc.replace_substring_regex(spaced, _BETWEEN_WORDS, " "), " ")
+    words, text_of_word = pc.list_flatten(lists), np.asarray(pc.list_parent_indices(lists))
+    is_word = np.asarray(pc.binary_length(words)) > 0
+    encoded, text_of_word = words.filter(is_word).dictionary_encode(), text_of_word[is_word]
+    word, n_words = np.asarray(encoded.indices, dtype=np.int64), len(encoded.dictionary)
+
+    follows = np.flatnonzero(np.diff(text_of_word) == 0)
+    pair, pairs = pd.factorize(word[follows] * n_words + word[follows + 1])
+    occurrences = np.append(text_of_word, text_of_word[follows]), np.append(word, n_words + pair)
+    shape = len(texts) + 1, n_words + len(pairs)  # the last row is that of a missing cell
+    counts = sparse.csr_matrix((np.ones(len(occurrences[0])), occurrences), shape)[codes]
+
+    kept = np.flatnonzero(np.bincount(counts.indices, minlength=shape[1]) >= min_cells)
+    spellings = np.asarray(encoded.dictionary.to_pylist(), dtype=object)
+    first, second = np.divmod(pairs[kept[kept >= n_words] - n_words], max(1, n_words))
+    spellings = np.append(
+        spellings[kept[kept < n_words]], spellings[first] + " " + spellings[second]
+    )
+    order = np.argsort(spellings)  # so that nothing depends on the order of the rows
+    return TermCounts(counts[:, kept[order]], Terms(spellings[order]))

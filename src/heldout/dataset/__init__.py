@@ -1,1 +1,0 @@
-"""Features, target, class order, roles and fingerprint."""

@@ -1,1 +1,0 @@
-"""Jobs, the executors that run them, the checkpoint and the progress bar."""

@@ -1,0 +1,1 @@
+"""Procedures, which are models before they are fitted, and the jobs that fit them."""

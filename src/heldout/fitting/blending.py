@@ -1,0 +1,160 @@
+"""``blend``: the weighted mean of other procedures' predictions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from heldout.data.dataset import Dataset
+from heldout.data.splitting import inner_splits
+from heldout.fitting.procedure import Procedure
+from heldout.fitting.tuning import Tuning
+from heldout.learners.base import Traits
+from heldout.learners.preparation.training import Training
+from heldout.model.decision import Decision
+from heldout.model.model import BLEND, Blend, Learned, Model
+from heldout.plain_data import AnyValue
+from heldout.seeds import at_most
+from heldout.tasks.catalogue import find_measure
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.target import Predicted, Target, concatenate
+
+OPTIONS = ("metric", "calibrate", "threshold", "sensitivity", "costs", "pos_label")
+"""Those of ``Tuned`` that bear on a blend. The others are for its members."""
+
+STEPS = 25
+MOST_ROWS = 50_000
+"""That the weights are learned from. More would not change a step of 4%."""
+PRICE_OF_A_MEMBER = 5e-4
+"""A model joins only if it lowers the loss by this share more than any member would."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """The members that have any weight, the heaviest first; and what is done with their mean."""
+
+    weights: dict[str, float]
+    decision: Decision
+
+    def apply(self, predictions: Mapping[str, Predicted], target: Target) -> Predicted:
+        members = [predictions[name] for name in self.weights]
+        return self.decision.apply(target.task.mix(members, self.weights.values()), target)
+
+
+@dataclass(frozen=True, eq=False)
+class Blending:
+    """A run learns its mixture from the held-out predictions that the run has anyway.
+
+    Fitted by itself with no mixture, it first makes such predictions on inner splits.
+    """
+
+    members: Mapping[str, Procedure]
+    tuning: Tuning
+    feature_set: tuple[Any, ...] | None = None
+    """That of its members."""
+    mixture: Mixture | None = None
+
+    traits = Traits(averages=True, slow=True)
+    searches = True
+
+    def options(self) -> dict[str, Any]:
+        return {name: getattr(self.tuning, name) for name in OPTIONS}
+
+    def target_of(self, target: Target) -> Target:
+        return target.with_options(self.tuning.pos_label, self.tuning.costs)
+
+    def settled_as(self, model: Model) -> "Blending":
+        """Fix the weights, the decision and each member's settings at those of a fitted blend."""
+        blend = model.predictor
+        assert isinstance(blend, Blend) and model.decision is not None
+        members = {}
+        for name, fitted in blend.members.items():
+            member = self.members[name]
+            members[name] = member.settled_as(fitted) if member.searches else member
+        return replace(self, members=members, mixture=Mixture(blend.weights, model.decision))
+
+    def fit(self, training: Training, seed: int) -> Model:
+        mixture = self.mixture or self._mixture_from_inner_splits(training, seed)
+        fitted = {name: self.members[name].fit(training, seed) for name in mixture.weights}
+        return self.model_of(fitted, mixture, training)
+
+    def model_of(self, fitted: Mapping[str, Model], mixture: Mixture, training: Training) -> Model:
+        """Join members that were fitted on these training rows."""
+        table = training.table.with_columns(self.feature_set)
+        reads_rows = any(member.schema is not None for member in fitted.values())
+        members = {name: self._within(fitted[name]) for name in mixture.weights}
+        target = self.target_of(table.target.take(training.rows).of_present_classes())
+        return Model(
+            feature_set=self.feature_set,
+            schema=table.encoded().schema if reads_rows else None,
+            preparation=None,
+            learned=Learned(Blend(members, mixture.weights), BLEND, AnyValue(self.options())),
+            decision=mixture.decision,
+            target=target.without_rows(),
+        )
+
+    def _within(self, member: Model) -> Model:
+        """The member as it is once the blend has taken the columns of their feature set."""
+        if member.feature_set == self.feature_set:
+            return structs.replace(member, feature_set=None)
+        return member
+
+    def _mixture_from_inner_splits(self, training: Training, seed: int) -> Mixture:
+        table: Dataset = training.table
+        splits = inner_splits(self.tuning.cv, table.take_copies(training.rows), seed)
+        tested: list[np.ndarray] = []
+        predictions: dict[str, list[Predicted]] = {name: [] for name in self.members}
+        for train, test in splits or ():
+            inner = Training(table, training.rows[train])
+            if np.ptp(table.target.values[inner.rows]) > 0:
+                tested.append(training.rows[test])
+                for name, member in self.members.items():
+                    predictions[name].append(
+                        member.fit(inner, seed).predict_rows(table, tested[-1])
+                    )
+        if not tested:
+            return equal_mixture(list(self.members), self.tuning)
+        rows = np.concatenate(tested)
+        truth = Cases(self.target_of(table.target).take(rows), Predicted(), table.weights[rows])
+        joined = {name: concatenate(by_split) for name, by_split in predictions.items()}
+        return learn_mixture(joined, truth, self.tuning)
+
+
+AnyProcedure = Procedure | Blending
+"""Whatever can be fitted on training rows to give a model."""
+
+
+def equal_mixture(names: list[str], tuning: Tuning) -> Mixture:
+    """The mixture where there are no held-out predictions to learn from."""
+    return Mixture(dict.fromkeys(names, 1 / len(names)), tuning.decision.fixed())
+
+
+def learn_mixture(predictions: Mapping[str, Predicted], truth: Cases, tuning: Tuning) -> Mixture:
+    """Learn from each member's predictions for the rows whose targets ``truth`` has."""
+    names, rows = list(predictions), at_most(MOST_ROWS, np.arange(len(truth)))
+    shares = greedy_weights([each.take(rows) for each in predictions.values()], truth.take(rows))
+    heaviest_first = np.argsort(-shares, kind="stable")
+    weights = {names[k]: float(shares[k]) for k in heaviest_first if shares[k] > 0}
+    mixture = Mixture(weights, tuning.decision.fixed())
+    if not tuning.decision.need_predictions:
+        return mixture
+    mixed = replace(truth, predicted=mixture.apply(predictions, truth.target))
+    return Mixture(weights, tuning.decision.learn(mixed, find_measure(tuning.metric, truth.target)))
+
+
+def greedy_weights(predictions: list[Predicted], truth: Cases) -> np.ndarray:
+    """Select an ensemble with replacement (Caruana and others, 2004), and return each one's share.
+
+    Each step adds the member that gives the mean so far its least log loss or squared error.
+    """
+    task = truth.task
+    values = task.mixing_terms(predictions)
+    counts, total = np.zeros(len(values)), np.zeros(len(truth))
+    for size in range(1, STEPS + 1):
+        losses = task.mixing_loss((total + values) / size) @ truth.weights
+        best = int(np.argmin(losses * (1 + PRICE_OF_A_MEMBER * (counts == 0))))
+        counts[best] += 1
+        total += values[best]
+    return counts / STEPS

@@ -1,1 +1,0 @@
-"""Fitting, asking and describing estimators that heldout did not write."""

@@ -1,0 +1,192 @@
+"""A linear model under any loss, at each of some ridge penalties; and the choice among those.
+
+It minimises the weighted sum of the rows' losses plus half the penalty times the squared
+coefficients. The intercepts are not penalised. The penalty is chosen on inner splits, which honour
+groups and time.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize
+
+from heldout.data.dataset import Dataset
+from heldout.data.schemes import Holdout
+from heldout.data.splits import Pair
+from heldout.data.splitting import inner_splits, without_few_groups
+from heldout.learners.base import SMALL_TABLE
+from heldout.model.predictors.linear import Linear
+from heldout.tasks.losses import Link, Loss
+
+ROWS_AT_ONCE = 20_000
+TOLERANCE = 1e-5
+"""Of the gradient in whitened terms, in which a unit is about one standard error."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    coefficients: np.ndarray
+    """Columns by outputs."""
+    intercepts: np.ndarray
+
+    def raw(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.coefficients + self.intercepts
+
+    def predictor(self, loss: Loss) -> Linear:
+        return Linear(np.ascontiguousarray(self.coefficients.T), self.intercepts, loss.link)
+
+
+def penalised_path(
+    loss: Loss,
+    X: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    penalties: Iterable[float],
+    tolerance: float = TOLERANCE,
+) -> Iterator[Solution]:
+    """Yield the solution at each penalty. Each starts from the last, so the largest comes first."""
+    if loss.is_quadratic:
+        yield from least_squares_path(X, outcomes, weights, penalties)
+        return
+    start = loss.start(outcomes, weights)
+    if loss.link is Link.SOFTMAX:  # which a common shift leaves as it is
+        start -= start.mean()
+    solution = Solution(np.zeros((X.shape[1], len(start))), start)
+    for penalty in penalties:
+        solution = _minimise(loss, X, outcomes, weights, penalty, solution, tolerance)
+        yield solution
+
+
+def least_squares_path(
+    X: np.ndarray, outcomes: np.ndarray, weights: np.ndarray, penalties: Iterable[float]
+) -> Iterator[Solution]:
+    """Yield the solution at each penalty, all from one matrix of cross-products."""
+    mean_outcome = weights @ outcomes / weights.sum()
+    centre, products = _cross_products(X, weights)
+    with_outcomes = X.T @ (weights[:, None] * (outcomes - mean_outcome))
+    for penalty in penalties:
+        factor = _cholesky(products, penalty)
+        coefficients = linalg.cho_solve((factor, True), with_outcomes, check_finite=False)
+        yield Solution(coefficients, mean_outcome - centre @ coefficients)
+
+
+def information_of(loss: Loss, Z: np.ndarray, weights: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Return the second derivatives of the summed loss, with a block for each pair of outputs.
+
+    Only the softmax has several outputs, and each of its classes takes from the others.
+    """
+    curvatures, outputs = loss.curvature(means), range(means.shape[1])
+
+    def block(a: int, b: int) -> np.ndarray:
+        of_rows = curvatures[:, a] if a == b else -means[:, a] * means[:, b]
+        return Z.T @ ((weights * of_rows)[:, None] * Z)
+
+    return np.block([[block(a, b) for b in outputs] for a in outputs])
+
+
+def _minimise(
+    loss: Loss,
+    X: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
+    start: Solution,
+    tolerance: float,
+) -> Solution:
+    """Minimise by L-BFGS, in terms that make the curvature at the start about the identity.
+
+    Its first step is then Newton's, and how the columns are scaled or correlated does not matter.
+    """
+    _, means = loss.value_and_mean(start.raw(X), outcomes)
+    curvatures = weights * (loss.curvature(means).mean(axis=1) + 1e-6)
+    centre, products = _cross_products(X, curvatures)
+    whitening, _ = linalg.lapack.dtrtri(_cholesky(products, penalty), lower=True)
+    of_intercept, shape = curvatures.sum() ** -0.5, (X.shape[1] + 1, outcomes.shape[1])
+
+    def solution_at(point: np.ndarray) -> Solution:
+        point = point.reshape(shape)
+        change = whitening.T @ point[1:]
+        intercepts = start.intercepts + of_intercept * point[0] - centre @ change
+        return Solution(start.coefficients + change, intercepts)
+
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        solution = solution_at(point)
+        losses, means = loss.value_and_mean(solution.raw(X), outcomes)
+        residuals = weights[:, None] * (means - outcomes)
+        by_intercept = residuals.sum(axis=0)
+        by_coefficient = X.T @ residuals - centre[:, None] * by_intercept
+        by_coefficient += penalty * solution.coefficients
+        total = weights @ losses + penalty / 2 * (solution.coefficients**2).sum()
+        return total, np.append(of_intercept * by_intercept, whitening @ by_coefficient)
+
+    point, _, _ = optimize.fmin_l_bfgs_b(
+        loss_and_gradient, np.zeros(shape).ravel(), pgtol=tolerance, factr=10, maxiter=2_000
+    )
+    return solution_at(point)
+
+
+def _cross_products(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weighted means of the columns, and their cross-products around those."""
+    centre, products = weights @ X / weights.sum(), np.zeros((X.shape[1],) * 2)
+    for first in range(0, len(X), ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        centred = X[rows] - centre
+        centred *= np.sqrt(weights[rows, None])
+        products += centred.T @ centred
+    return centre, products
+
+
+def _cholesky(products: np.ndarray, penalty: float) -> np.ndarray:
+    """Factor the penalised cross-products. A penalty that rounding would lose is raised."""
+    penalised = products.copy()
+    np.fill_diagonal(penalised, products.diagonal() * (1 + 1e-12) + penalty)
+    return linalg.cholesky(penalised, lower=True, overwrite_a=True, check_finite=False)
+
+
+ROUGH_TOLERANCE = 0.02
+"""Enough to tell the penalties apart."""
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    """A penalty, with its loss and its raw outputs on the held-out rows."""
+
+    penalty: float
+    loss: float
+    rows: np.ndarray
+    raw: np.ndarray
+
+
+def validation_splits(data: Dataset) -> list[Pair]:
+    """Return three folds, one split of many rows, or none where the rows cannot be split.
+
+    They do not follow the run's seed, so that the penalty does not either.
+    """
+    scheme = 3 if len(data) <= SMALL_TABLE else Holdout(0.2)
+    return list(inner_splits(scheme, without_few_groups(data), seed=0) or ())
+
+
+def best_penalty(
+    loss: Loss,
+    X: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    penalties: Sequence[float],
+    splits: Sequence[Pair],
+) -> Validated:
+    """Go from the largest penalty down, until the held-out loss is clearly past its least."""
+    rows = np.concatenate([test for _, test in splits])
+    paths = [
+        penalised_path(loss, X[train], outcomes[train], weights[train], penalties, ROUGH_TOLERANCE)
+        for train, _ in splits
+    ]
+    held_out = [X[test] for _, test in splits]
+    tried: list[Validated] = []
+    for penalty, *solutions in zip(penalties, *paths, strict=True):
+        raw = np.vstack([each.raw(part) for each, part in zip(solutions, held_out, strict=True)])
+        total = float(weights[rows] @ loss.value(raw, outcomes[rows]))
+        tried.append(Validated(penalty, total, rows, raw))
+        if len(tried) > 2 and tried[-3].loss < tried[-2].loss < total:
+            break
+    return min(tried, key=lambda each: each.loss)

@@ -1,1 +1,0 @@
-"""Linear models with a ridge penalty, on the columns themselves or on a basis made of them."""

@@ -1,0 +1,1 @@
+"""Learning a preparation from training rows: cleaning, scaling, selection and resampling."""

@@ -1,0 +1,1 @@
+"""Other libraries' estimators: fitting them, asking them and describing them."""

@@ -1,1 +1,0 @@
-"""Figures, drawn from a summary alone. Each function takes axes or None, and returns axes."""

@@ -1,1 +1,0 @@
-"""Runs and their summaries, what can be done with a run, and the public faces of both."""

@@ -1,0 +1,193 @@
+"""``predictions.parquet``: every held-out prediction, with what is needed to score it again."""
+
+import io
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from heldout.analyses.summary import ResultSummary
+from heldout.data.reading.zones import in_zone
+from heldout.data.roles import Roles, read_times
+from heldout.data.splits import Splits
+from heldout.data.subgroups import RowNames, Subgroups
+from heldout.errors import quote
+from heldout.inference.study import FitDetails, Outcome, Study
+from heldout.plain_data import FORMAT
+from heldout.run.folder import PREDICTIONS, RunFiles
+from heldout.run.result_file import check_format
+from heldout.tasks.target import Predicted, Target
+
+FORMAT_KEY = b"heldout_format"
+REQUIRED_COLUMNS = ("model", "row", "position", "repeat", "fold", "actual")
+
+
+def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
+    """Return one model's held-out predictions, with a row for each time that a row was held out."""
+    splits, target = study.as_far_as(model).splits, study.target
+    predictions = study.outcomes[model].held_out
+    split = splits.split_of_prediction
+    columns = {
+        "row": index.to_flat_index()[splits.rows],
+        "repeat": splits.repeat[split],
+        "fold": splits.fold[split],
+        "actual": target.task.cells(target.values[splits.rows]),
+    }
+    if predictions.pred is not None:
+        columns["predicted"] = target.task.cells(predictions.pred)
+    for prefix, by_class in (("proba", predictions.proba), ("score", predictions.score)):
+        if by_class is not None:
+            columns.update(zip(_class_columns(prefix, target), by_class.T, strict=True))
+    return pd.DataFrame(columns)
+
+
+def predictions_file(study: Study, names: RowNames) -> bytes:
+    rows, roles = study.splits.rows, study.roles
+    time: Any = roles.time
+    if roles.zone is not None:
+        time = in_zone(time, roles.zone).array
+    of_rows = {
+        "position": np.arange(study.splits.n_rows),
+        "file_row": names.file_row,
+        **{_subgroup_column(number): each for number, each in enumerate(names.subgroups)},
+        "weight": roles.weights,
+        "group": roles.groups,
+        "time": time,
+    }
+    shared = {name: values[rows] for name, values in of_rows.items() if values is not None}
+    index = _storable_index(names.index)
+    tables = []
+    for model, outcome in study.outcomes.items():
+        if outcome.failure is None:
+            frame = prediction_frame(study, index, model)
+            frame = frame.assign(**{name: values[: len(frame)] for name, values in shared.items()})
+            table = pa.Table.from_pandas(frame, preserve_index=False)
+            tables.append(table.add_column(0, "model", pa.repeat(model, len(frame))))
+    table = pa.concat_tables(tables, promote_options="default")
+    content = io.BytesIO()
+    pq.write_table(table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)}), content)
+    return content.getvalue()
+
+
+def read_predictions(files: RunFiles, summary: ResultSummary) -> tuple[Study, RowNames]:
+    """Read the predictions of a run, and check that they are those that its summary is of."""
+    content = pa.BufferReader(files.read(PREDICTIONS))
+    try:
+        table = pq.read_table(content)
+        stored_format = int(table.schema.metadata[FORMAT_KEY])
+    except (OSError, pa.ArrowException, KeyError, TypeError, ValueError):
+        raise files.error(PREDICTIONS, "is damaged") from None
+    check_format(stored_format, quote(files.folder / PREDICTIONS, 200))
+    frame = table.to_pandas()
+    if not _fits_summary(frame, summary):
+        problem = "does not fit result.json: one of them is damaged, or is from another run"
+        raise files.error(PREDICTIONS, problem)
+    return _study_of(frame, summary)
+
+
+def _fits_summary(frame: pd.DataFrame, summary: ResultSummary) -> bool:
+    if not set(REQUIRED_COLUMNS) <= set(frame.columns):
+        return False
+    fitted = {model.name for model in summary.models if model.failure is None}
+    rows_by_model = frame["model"].value_counts()
+    if set(rows_by_model.index) != fitted:
+        return False
+    starts = _splits_of(frame[frame["model"] == summary.best], summary).starts
+    for name in fitted:
+        n_splits = summary.model_named(name).dropped_after or len(starts) - 1
+        if n_splits >= len(starts) or rows_by_model[name] != starts[n_splits]:
+            return False
+    position = frame["position"]
+    if position.dtype.kind not in "iu" or not position.between(0, summary.rows - 1).all():
+        return False
+    if summary.bound_task.column_kind == "number":
+        return frame["actual"].dtype.kind == "f"
+    return bool((summary.empty_target().encode(frame["actual"]) >= 0).all())
+
+
+def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNames]:
+    by_model = dict(iter(frame.groupby("model", sort=False)))
+    # All models have the same rows in the same order, and a dropped one the first of them.
+    any_model = by_model[summary.best]
+    splits = _splits_of(any_model, summary)
+
+    # A row that was never held out is never looked at either, so any row's values may stand in.
+    prediction_of_row = np.zeros(summary.rows, dtype=np.intp)
+    prediction_of_row[splits.rows] = np.arange(len(splits.rows))
+    by_row = any_model.take(prediction_of_row)
+
+    def optional(name: str) -> Any:
+        return by_row[name].to_numpy() if name in by_row else None
+
+    target = summary.empty_target()
+    target = replace(target, values=target.task.encode(by_row["actual"], "actual"))
+    outcomes = {}
+    for model in summary.models:
+        if model.failure is None:
+            predictions = _predictions_of(by_model[model.name], target)
+            outcomes[model.name] = Outcome(
+                predictions,
+                fit_seconds=model.fit_seconds,
+                details=[FitDetails(leaves=fit.leaves) for fit in model.fits],
+                n_splits=model.dropped_after,
+                overfit=model.overfit,
+            )
+        else:
+            outcomes[model.name] = Outcome(failure=model.failure)
+    time, zone = optional("time"), None
+    if time is not None and isinstance(by_row["time"].dtype, pd.DatetimeTZDtype):
+        time, zone = read_times(by_row["time"])
+    of_copies = summary.splits.unit == "distinct rows"
+    roles = Roles(optional("weight"), optional("group"), time, zone=zone, of_copies=of_copies)
+    subgroups: Subgroups = []
+    while (column := _subgroup_column(len(subgroups))) in by_row:
+        subgroups.append(pd.Categorical(by_row[column]))
+    names = RowNames(pd.Index(by_row["row"]), optional("file_row"), subgroups)
+    return Study(target, roles, splits, outcomes, summary.features), names
+
+
+def _splits_of(frame: pd.DataFrame, summary: ResultSummary) -> Splits:
+    starts_a_split = frame[["repeat", "fold"]].diff().ne(0).any(axis=1)
+    starts = np.flatnonzero(starts_a_split)
+    return Splits(
+        summary.splits.kind,
+        summary.splits.description,
+        summary.rows,
+        frame["position"].to_numpy(),
+        np.append(starts, len(frame)),
+        frame["repeat"].to_numpy()[starts],
+        summary.splits.test_share,
+    )
+
+
+def _predictions_of(frame: pd.DataFrame, target: Target) -> Predicted:
+    # A column that only other models have is empty in this one's rows.
+    frame = frame.dropna(axis=1, how="all")
+
+    def by_class(prefix: str) -> np.ndarray | None:
+        names = _class_columns(prefix, target)
+        if names and set(names) <= set(frame.columns):
+            return frame[names].to_numpy()
+        return None
+
+    pred = target.task.encode(frame["predicted"], "predicted") if "predicted" in frame else None
+    return Predicted(pred, by_class("proba"), by_class("score"))
+
+
+def _storable_index(index: pd.Index) -> pd.Index:
+    """Return the index with labels that Parquet can hold: tuples and mixed types become text."""
+    index = index.to_flat_index()
+    if index.dtype == object and index.inferred_type not in ("string", "date", "integer"):
+        return index.map(str)
+    return index
+
+
+def _subgroup_column(number: int) -> str:
+    return "subgroup" if number == 0 else f"subgroup_{number + 1}"
+
+
+def _class_columns(prefix: str, target: Target) -> list[str]:
+    return [f"{prefix}_{name}" for name in target.class_names]

@@ -1,1 +1,0 @@
-"""The dialects of SQL, and how each reads a column as heldout does."""

@@ -1,1 +1,0 @@
-"""From a file to a typed DataFrame, with notes on how it was read."""

@@ -1,1 +1,0 @@
-"""A tree or a rule list in forms for people and for other programs."""

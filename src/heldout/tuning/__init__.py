@@ -1,1 +1,0 @@
-"""Choosing among candidates, and learning a decision, from inner held-out predictions."""
