@@ -13,7 +13,10 @@ from sklearn.svm import LinearSVC
 import heldout as h
 from heldout.data.splitting import inner_splits
 from heldout.inference.statistic import by_632
+from heldout.tasks.catalogue import built_in_metrics
+from heldout.tasks.classes import decompose_error_rate
 from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.numbers import decompose_squared_error
 from heldout.tasks.target import Predicted, Target
 from heldout.tree.pruning import context
 
@@ -73,7 +76,7 @@ def test_the_no_information_rate_uses_the_predictions():
     target = Target(np.array([0, 0, 1, 1]), np.arange(2), 1)
     cases = Cases(target, Predicted(proba=np.column_stack([1 - p, p])), np.ones(4))
     assert [
-        bootstrap_632.no_information(MEASURES[m], cases) for m in ("roc_auc", "brier")
+        target.task.chance_score(built_in_metrics()[m], cases) for m in ("roc_auc", "brier")
     ] == approx([0.5, 0.375])
 
 
@@ -207,12 +210,12 @@ def test_tuning_never_picks_a_failed_candidate():
 
 
 def test_bias_and_variance_are_not_rounded():
-    parts = squared(column([0.2, 0.6]), np.array([0.5]), np.array([0.5]))
+    parts = decompose_squared_error(column([0.2, 0.6]), np.array([0.5]), np.array([0.5]))
     assert [parts[name][0] for name in ("loss", "bias", "variance")] == approx([0.05, 0.01, 0.04])
 
 
 def test_zero_one_parts_add_up():
-    parts = zero_one(column([1, 1, 1, 0]), np.array([0]), np.array([0]))
+    parts = decompose_error_rate(column([1, 1, 1, 0]), np.array([0]), np.array([0]))
     assert [parts[name][0] for name in ("loss", "bias", "variance")] == [0.75, 1, -0.25]
 
 

@@ -16,6 +16,7 @@ from heldout.analyses.checks.run import CODES
 from heldout.analyses.summary import FIGURES
 from heldout.cli import main
 from heldout.learners.catalogue import BUILT_IN
+from heldout.tasks.catalogue import built_in_metrics
 
 ROOT = Path(__file__).parents[1]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
@@ -73,7 +74,7 @@ def test_the_reference_leaves_nothing_out():
         return set(re.findall(r"`([\w-]+)", text))
 
     flags = {p.opts[0] for p in main.get_command(None, "evaluate").params} - {"file"}
-    assert {*heldout.__all__, *MEASURES, *BUILT_IN, *FIGURES} <= named("api")
+    assert {*heldout.__all__, *built_in_metrics(), *BUILT_IN, *FIGURES} <= named("api")
     assert {*main.list_commands(None), *flags} <= named("commands")
     assert set(CODES) <= named("findings")
 

@@ -13,6 +13,7 @@ from heldout.analyses.summary import FIGURES
 from heldout.cli import main
 from heldout.learners.catalogue import BUILT_IN
 from heldout.model.model import BLEND
+from heldout.tasks.catalogue import built_in_metrics
 from heldout.tree.base import METHODS
 
 
@@ -56,7 +57,7 @@ def commands():
 
 def names():
     kinds = {
-        "metric": MEASURES,
+        "metric": built_in_metrics(),
         "model": [*BUILT_IN, BLEND],
         "pruning": METHODS,
         "plot": FIGURES,

@@ -14,7 +14,8 @@ from heldout.data.dataset import read_dataset
 from heldout.learners import additive, basis
 from heldout.learners.additive import AdditiveLearner
 from heldout.learners.kernel import KernelLearner
-from heldout.learners.penalised import least_squares_path
+from heldout.learners.penalised import least_squares_path, penalised_path
+from heldout.tasks.losses import BinomialLoss, MultinomialLoss
 
 PENALTIES = [100, 1, 0.01]
 WEIGHTS = np.random.default_rng(1).uniform(0.2, 3, 120)
@@ -45,8 +46,9 @@ def test_logistic_regression(classes):
     X, y = linear(classes=classes)
     X = X * [1, 10, 0.1, 1] + [0, 0, 0, 5]
     outcomes = np.eye(classes)[y][:, classes == 2 :]
+    loss = BinomialLoss() if classes == 2 else MultinomialLoss()
     for penalty, found in zip(
-        PENALTIES, logistic_path(X, outcomes, WEIGHTS, PENALTIES), strict=True
+        PENALTIES, penalised_path(loss, X, outcomes, WEIGHTS, PENALTIES), strict=True
     ):
         expected = LogisticRegression(C=1 / penalty, solver="newton-cg", tol=1e-10)
         expected.fit(X, y, WEIGHTS)

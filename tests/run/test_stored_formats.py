@@ -28,7 +28,7 @@ def table(first=0):
 
 @pytest.fixture
 def saved(tmp_path):
-    return shutil.copytree(Path(__file__).with_name("saved") / "format-1", tmp_path / "saved")
+    return shutil.copytree(Path(__file__).parents[1] / "saved" / "format-1", tmp_path / "saved")
 
 
 @pytest.mark.parametrize("name", ["tree-run", "linear-run", "score-run", "tree-run/test"])
@@ -103,7 +103,7 @@ def test_a_ledger_goes_on_counting(saved):
 
 def test_a_stored_monitoring_opens_whole():
     """A tree of ``table()`` was given the same rows, with their sizes times 1,000."""
-    monitoring = heldout.load(Path(__file__).with_name("saved") / "format-2" / "monitoring")
+    monitoring = heldout.load(Path(__file__).parents[1] / "saved" / "format-2" / "monitoring")
     shifted = monitoring.shifts().set_index("column").shifted
     assert shifted.to_dict() == {"size": True, "colour": False}
     assert all("size" in text for text in (str(monitoring), monitoring.to_html()))
@@ -111,7 +111,7 @@ def test_a_stored_monitoring_opens_whole():
 
 def test_a_run_of_format_2_opens_whole():
     """A tree of ``table()``, by colour, with a miss costing 3."""
-    result = heldout.load(Path(__file__).with_name("saved") / "format-2" / "run")
+    result = heldout.load(Path(__file__).parents[1] / "saved" / "format-2" / "run")
     assert result.predict(NEW).predicted.tolist() == RIGHT
     assert result.table("subgroups").set_index("subgroup").events.to_dict() == {
         "blue": 0,

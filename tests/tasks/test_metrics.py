@@ -7,6 +7,7 @@ import pytest
 from sklearn import metrics as sk
 
 from heldout.inference.units import bootstrap_draws
+from heldout.tasks.catalogue import built_in_metrics
 from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.target import Predicted, Target
 
@@ -70,7 +71,7 @@ def random_cases(classes, weighted, rows=150):
 
 
 def test_every_metric_has_a_peer():
-    assert set(PEERS) == set(MEASURES)
+    assert set(PEERS) == set(built_in_metrics())
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -80,11 +81,11 @@ def test_every_metric_has_a_peer():
         (n, k)
         for n in PEERS
         for k in (0, 2, 4)
-        if MEASURES[n].applies(random_cases(k, False).target)
+        if random_cases(k, False).task.can_score(built_in_metrics()[n])
     ],
 )
 def test_equals_scikit_learn_on_all_rows_and_on_each_draw(name, classes, weighted):
-    cases, measure = random_cases(classes, weighted), MEASURES[name]
+    cases, measure = random_cases(classes, weighted), built_in_metrics()[name]
     said = cases.pred if measure.needs == "pred" else cases.predicted.proba
     peer = partial(PEERS[name], cases.target.values, said)
     assert measure.shown(measure.value(cases)) == pytest.approx(peer(sample_weight=cases.weights))
@@ -103,11 +104,17 @@ def test_auc_counts_pairs_within_folds_only():
     ]
     pairs = [w[(fold == f) & (y == 1)].sum() * w[(fold == f) & (y == 0)].sum() for f in range(4)]
     by_fold = Cases(cases.target, cases.predicted, w, fold)
-    assert MEASURES["roc_auc"].value(by_fold) == pytest.approx(np.average(aucs, weights=pairs))
+    assert built_in_metrics()["roc_auc"].value(by_fold) == pytest.approx(
+        np.average(aucs, weights=pairs)
+    )
 
 
 def test_a_class_that_is_never_predicted_is_named_and_not_counted_as_zero():
     target = Target(np.array([0, 0, 1, 1, 2]), np.array(["a", "b", "c"]))
     cases = Cases(target, Predicted(np.array([0, 0, 1, 0, 1])), np.ones(5))
-    assert MEASURES["precision"].value(cases) == pytest.approx((2 / 3 + 1 / 2) / 2)
-    assert MEASURES["precision"].remark(cases).endswith('2 of 3 classes: no row is predicted "c"')
+    assert built_in_metrics()["precision"].value(cases) == pytest.approx((2 / 3 + 1 / 2) / 2)
+    assert (
+        built_in_metrics()["precision"]
+        .remark(cases)
+        .endswith('2 of 3 classes: no row is predicted "c"')
+    )

@@ -26,6 +26,119 @@ ESTIMATE_NAMES = {
 GROUP_PARTS = 3
 
 
+@runtime_checkable
+class Scheme(Protocol):
+    """A way to split any rows that honours their groups and their time."""
+
+    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits: ...
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """Shuffled k-fold cross-validation: stratified, and by whole groups where they are declared.
+
+    Parameters
+    ----------
+    folds : int
+        Each row is held out in one of this many folds.
+    repeats : int
+        How often the rows are shuffled and split again.
+    """
+
+    folds: int = 5
+    repeats: int = 1
+
+    def __post_init__(self) -> None:
+        check_whole("folds", self.folds, 2)
+        check_whole("repeats", self.repeats, 1)
+
+    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
+        name = f"{self.folds}-fold cross-validation"
+        _check_can_shuffle(target, roles, name, self.folds)
+        if self.folds == len(target):
+            return LeaveOneOut()._splits(target, roles, rng)
+        shares = np.full(self.folds, 1 / self.folds)
+        if self.repeats > 1:
+            name = f"{self.repeats} x {name}"
+        return from_assignments(
+            "folds",
+            _describe(name, target, roles),
+            [assign_folds(target, roles, shares, rng) for _ in range(self.repeats)],
+        )
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    """Hold out each row in turn, or each group where groups are declared."""
+
+    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
+        name = "leave-one-out" if roles.declared_groups is None else "leave-one-group-out"
+        name += COPIES_TOGETHER if roles.of_copies else ""
+        _check_can_shuffle(target, roles, name, 2)
+        return from_assignments("leave-one-out", name, [unit_of_row(target, roles)])
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """One split: stratified, by whole groups, or with a declared time the latest rows.
+
+    Parameters
+    ----------
+    fraction : float
+        The share of the rows, or of the groups, to hold out.
+    """
+
+    fraction: float = 0.25
+
+    def __post_init__(self) -> None:
+        check_share("fraction", self.fraction)
+
+    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
+        if roles.order is not None:
+            pairs = forward_splits(roles, 1, self.fraction, rng)
+            description = f"a holdout of the latest {self.fraction:.0%}"
+        else:
+            _check_can_shuffle(target, roles, "a holdout", 2)
+            fold = assign_folds(target, roles, np.array([1 - self.fraction, self.fraction]), rng)
+            pairs = [(np.flatnonzero(fold == 0), np.flatnonzero(fold == 1))]
+            description = _describe(f"a holdout of {self.fraction:.0%}", target, roles)
+        return from_pairs("holdout", description, len(target), pairs, [0] * len(pairs))
+
+
+@dataclass(frozen=True)
+class ForwardChaining:
+    """Test on successive blocks of the later half of the rows, training on all that came before.
+
+    With no declared time, the rows are taken to be in time order.
+
+    Parameters
+    ----------
+    blocks : int
+    gap : int
+        How many distinct times to leave unused between training and each block. The splits inside
+        each fit, as for tuning, pruning and early stopping, leave the same gap.
+    """
+
+    blocks: int = 5
+    gap: int = 0
+
+    def __post_init__(self) -> None:
+        check_whole("blocks", self.blocks, 1)
+        check_whole("gap", self.gap, 0)
+
+    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
+        order = "time" if roles.time is not None else "row order"
+        roles = roles.in_time_order(len(target), self.gap)
+        pairs = forward_splits(roles, self.blocks, 0.5, rng)
+        n_splits = count(len(pairs), "split")
+        description = f"{n_splits} forward in {order}, each trained on earlier rows"
+        if roles.groups is not None:
+            description += " of other groups"
+        if roles.gap:
+            description += f", with a gap of {roles.gap}"
+        return from_pairs("forward", description, len(target), pairs, [0] * len(pairs))
+
+
 @dataclass(frozen=True)
 class Bootstrap:
     """Train on rows, or groups, drawn with replacement, and test on those not drawn.
@@ -64,101 +177,6 @@ class Bootstrap:
         return replace(splits, estimate=self.estimate)
 
 
-@dataclass(frozen=True)
-class CrossValidation:
-    """Shuffled k-fold cross-validation: stratified, and by whole groups where they are declared.
-
-    Parameters
-    ----------
-    folds : int
-        Each row is held out in one of this many folds.
-    repeats : int
-        How often the rows are shuffled and split again.
-    """
-
-    folds: int = 5
-    repeats: int = 1
-
-    def __post_init__(self) -> None:
-        check_whole("folds", self.folds, 2)
-        check_whole("repeats", self.repeats, 1)
-
-    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
-        name = f"{self.folds}-fold cross-validation"
-        _check_can_shuffle(target, roles, name, self.folds)
-        if self.folds == len(target):
-            return LeaveOneOut()._splits(target, roles, rng)
-        shares = np.full(self.folds, 1 / self.folds)
-        if self.repeats > 1:
-            name = f"{self.repeats} x {name}"
-        return from_assignments(
-            "folds",
-            _describe(name, target, roles),
-            [assign_folds(target, roles, shares, rng) for _ in range(self.repeats)],
-        )
-
-
-@dataclass(frozen=True)
-class ForwardChaining:
-    """Test on successive blocks of the later half of the rows, training on all that came before.
-
-    With no declared time, the rows are taken to be in time order.
-
-    Parameters
-    ----------
-    blocks : int
-    gap : int
-        How many distinct times to leave unused between training and each block. The splits inside
-        each fit, as for tuning, pruning and early stopping, leave the same gap.
-    """
-
-    blocks: int = 5
-    gap: int = 0
-
-    def __post_init__(self) -> None:
-        check_whole("blocks", self.blocks, 1)
-        check_whole("gap", self.gap, 0)
-
-    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
-        order = "time" if roles.time is not None else "row order"
-        roles = roles.in_time_order(len(target), self.gap)
-        pairs = forward_splits(roles, self.blocks, 0.5, rng)
-        n_splits = count(len(pairs), "split")
-        description = f"{n_splits} forward in {order}, each trained on earlier rows"
-        if roles.groups is not None:
-            description += " of other groups"
-        if roles.gap:
-            description += f", with a gap of {roles.gap}"
-        return from_pairs("forward", description, len(target), pairs, [0] * len(pairs))
-
-
-@dataclass(frozen=True)
-class Holdout:
-    """One split: stratified, by whole groups, or with a declared time the latest rows.
-
-    Parameters
-    ----------
-    fraction : float
-        The share of the rows, or of the groups, to hold out.
-    """
-
-    fraction: float = 0.25
-
-    def __post_init__(self) -> None:
-        check_share("fraction", self.fraction)
-
-    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
-        if roles.order is not None:
-            pairs = forward_splits(roles, 1, self.fraction, rng)
-            description = f"a holdout of the latest {self.fraction:.0%}"
-        else:
-            _check_can_shuffle(target, roles, "a holdout", 2)
-            fold = assign_folds(target, roles, np.array([1 - self.fraction, self.fraction]), rng)
-            pairs = [(np.flatnonzero(fold == 0), np.flatnonzero(fold == 1))]
-            description = _describe(f"a holdout of {self.fraction:.0%}", target, roles)
-        return from_pairs("holdout", description, len(target), pairs, [0] * len(pairs))
-
-
 SCHEMES = {
     scheme.__name__: scheme
     for scheme in (
@@ -169,24 +187,6 @@ SCHEMES = {
         Bootstrap,
     )
 }
-
-
-@runtime_checkable
-class Scheme(Protocol):
-    """A way to split any rows that honours their groups and their time."""
-
-    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits: ...
-
-
-@dataclass(frozen=True)
-class LeaveOneOut:
-    """Hold out each row in turn, or each group where groups are declared."""
-
-    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits:
-        name = "leave-one-out" if roles.declared_groups is None else "leave-one-group-out"
-        name += COPIES_TOGETHER if roles.of_copies else ""
-        _check_can_shuffle(target, roles, name, 2)
-        return from_assignments("leave-one-out", name, [unit_of_row(target, roles)])
 
 
 def _check_can_shuffle(target: Target, roles: Roles, scheme: str, min_units: int) -> None:

@@ -28,6 +28,25 @@ LARGEST = 1e30
 SAMPLE = 1_000
 
 
+@dataclass(frozen=True)
+class Units:
+    """A value in these units is ``(value - origin) / size``, for each column."""
+
+    origin: np.ndarray
+    size: np.ndarray
+
+    @property
+    def are_as_given(self) -> bool:
+        return not self.origin.any() and bool((self.size == 1).all())
+
+    def convert(self, matrix: Features) -> Features:
+        if self.are_as_given:
+            return matrix
+        if sparse.issparse(matrix):
+            return sparse.csr_matrix(matrix.multiply(1 / self.size))
+        return np.clip((matrix - self.origin) / self.size, -LARGEST, LARGEST)
+
+
 class TreeEnsembleLearner(ScikitLearner):
     needs_scaling = False
 
@@ -69,25 +88,6 @@ class TreeEnsembleLearner(ScikitLearner):
         if is_tied_to_units or not self.task.loss.is_quadratic:
             return workable_units(data.X), units_as_given(1)
         return workable_units(data.X), workable_units(data.target.values[:, None])
-
-
-@dataclass(frozen=True)
-class Units:
-    """A value in these units is ``(value - origin) / size``, for each column."""
-
-    origin: np.ndarray
-    size: np.ndarray
-
-    @property
-    def are_as_given(self) -> bool:
-        return not self.origin.any() and bool((self.size == 1).all())
-
-    def convert(self, matrix: Features) -> Features:
-        if self.are_as_given:
-            return matrix
-        if sparse.issparse(matrix):
-            return sparse.csr_matrix(matrix.multiply(1 / self.size))
-        return np.clip((matrix - self.origin) / self.size, -LARGEST, LARGEST)
 
 
 def units_as_given(width: int) -> Units:
