@@ -131,3 +131,18 @@ class Fatal(EchoNumber):
                 Path(self.mark).touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return super().fit(X, y)
+
+
+TASK_SAMPLES = ("two classes", "three classes", "numbers")
+
+
+def of_task(sample, rows=200, seed=0):
+    """Rows with a curve and an interaction, and the keywords that declare their task."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, 4)), columns=list("abcd"))
+    y = (X.a + np.sin(2 * X.b) + X.a * X.c / 2 + rng.normal(size=rows) / 2).rename("y")
+    if sample == "numbers":
+        return X, y, {"task": "regression"}
+    cuts = [0] if sample == "two classes" else [-0.6, 0.6]
+    labels = np.array(["low", "mid", "high"])[np.digitize(y, cuts)]
+    return X, pd.Series(labels, name="y"), {"task": "classification"}

@@ -77,7 +77,7 @@ def test_fewer_repeats_are_paired_on_the_splits_that_both_have():
     [
         ({"frame": FRAME[:300]}, "one has 400 rows, and the other 300"),
         ({"frame": FRAME[::-1].reset_index(drop=True)}, "their targets differ"),
-        ({"y": "income"}, "one predicts classes"),
+        ({"y": "income"}, "one is of classification"),
         ({"random_state": 1}, "by another seed"),
         ({"cv": 3}, "5-fold cross-validation, stratified and by 3-fold"),
         ({"sample_weight": 1 + np.arange(400) % 2}, "only one of them declares weights"),

@@ -13,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import heldout as h
 from heldout.learners.catalogue import BUILT_IN
+from heldout.tasks.target import Target
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -75,7 +76,7 @@ QUICK = {"linear", "tree"}
 def test_no_built_in_names_anyone(model, tmp_path):
     X, y = marked_table()
     targets = [y > y.quantile(0.9)]
-    if model == "auto" or BUILT_IN[model].predicts_numbers:
+    if model == "auto" or BUILT_IN[model].suits(Target(y.to_numpy()).task):
         targets.append(y)
     for target in targets:
         result = h.evaluate(model, X, target, cv=3, by="town")

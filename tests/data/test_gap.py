@@ -75,14 +75,14 @@ def test_the_gap_of_tuned_reaches_its_model_and_its_final_fit(cv, time, gaps):
 
 
 def test_a_diagnosis_keeps_the_gap(monkeypatch):
-    gaps, forward_splits = [], h.splits.schemes.forward_splits
+    gaps, forward_splits = [], h.data.schemes.forward_splits
 
     def watched(roles, *arguments):
         pairs = forward_splits(roles, *arguments)
         gaps.extend(roles.time[test].min() - roles.time[train].max() - 1 for train, test in pairs)
         return pairs
 
-    monkeypatch.setattr("heldout.splits.schemes.forward_splits", watched)
+    monkeypatch.setattr("heldout.data.schemes.forward_splits", watched)
     h.diagnose(Ridge(), X, Y, time=DAY, cv=FORWARD, permutations=1, rounds=5, values=[1])
     assert len(gaps) >= 2 + 1 + 2 * 5  # the run, bias and variance, and the permutation test
     assert set(gaps) == {GAP}

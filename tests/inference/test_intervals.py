@@ -101,3 +101,29 @@ def test_leave_one_out_holds_the_baseline_and_ranks_by_brier():
     assert result.to_dict()["metric"] == "brier"
     assert score_of(result, "accuracy", "baseline").estimate == 0.5
     assert score_of(result, "roc_auc", "baseline").estimate == 0.5
+
+
+class Moody(Echo):
+    """Cuts the probability where its training rows happen to put it, anywhere from 0.2 to 0.8."""
+
+    def fit(self, X, y, sample_weight=None):
+        self.cut_ = 0.2 + 0.6 * (1_000 * X.sum() % 1)
+        return super().fit(X, y)
+
+    def predict(self, X):
+        return (X[:, 0] > self.cut_).astype(int)
+
+
+def test_the_interval_of_an_erratic_fit_holds_the_one_model_that_is_handed_over():
+    """With uniform probabilities, a cut at c has a recall of 1 - c²."""
+    held, widths = [], []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = rng.random((3_000, 1))
+        y = (rng.random(3_000) < X[:, 0]).astype(int)
+        result = h.evaluate(Moody(), X, y, metric="sensitivity", mute="all")
+        recall = score_of(result, "sensitivity")
+        held.append(recall.lower < 1 - result.model.cut_**2 < recall.upper)
+        widths.append(recall.upper - recall.lower)
+    assert np.mean(held) >= 0.85
+    assert np.mean(widths) < 4.5 * 0.176  # the deviation of 1 - c² between fits

@@ -10,6 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from heldout.data.dataset import read_dataset
 from heldout.learners.catalogue import LEARNER_TYPES
 from heldout.model.predictors.estimators import Foreign
+from heldout.tasks.classes import Classes
+from heldout.tasks.numbers import Numbers
 
 FEW_TREES = {"n_estimators": 6, "warm_start": True}
 """A setting that our own kernel does not know leaves the fit to scikit-learn."""
@@ -52,7 +54,7 @@ def test_a_predictor_equals_its_estimator(name, settings, classes, form):
     X, y = np.maximum(X + 1, 0), np.array(list("dbca"))[y] if classes else 50 + 10 * y
     training, new = form(X[:150]), form(X[150:])
     data = read_dataset(training, y[:150])[0].encoded()
-    learner = LEARNER_TYPES[name](bool(classes), settings)
+    learner = LEARNER_TYPES[name](Classes if classes else Numbers, settings)
 
     predictor = learner.fit(data, 3).predictor
     predictor.check(6, classes)
@@ -77,14 +79,14 @@ def test_a_predictor_equals_its_estimator(name, settings, classes, form):
 @pytest.mark.parametrize("classes", [0, 3])
 def test_a_forest_has_scikit_learns_importances(classes):
     X, y = linear(classes=classes)
-    learner = LEARNER_TYPES["forest"](bool(classes), FEW_TREES)
+    learner = LEARNER_TYPES["forest"](Classes if classes else Numbers, FEW_TREES)
     ours = learner.fit(read_dataset(X, y)[0].encoded(), 0).predictor.importances
     np.testing.assert_allclose(ours, learner.estimator(0).fit(X, y).feature_importances_)
 
 
 def test_a_setting_that_no_predictor_holds_keeps_the_estimator():
     X, y = linear(classes=2)
-    learner = LEARNER_TYPES["knn"](True, {"weights": np.exp})
+    learner = LEARNER_TYPES["knn"](Classes, {"weights": np.exp})
     data = read_dataset(X, y)[0].encoded()
     ours = learner.fit(data, 0).predictor.predict(X, data.target).proba
     np.testing.assert_allclose(ours, learner.estimator(0).fit(X, y).predict_proba(X))

@@ -32,7 +32,7 @@ def test_the_chains_predict_as_the_splits_on_categories_do(classes):
     town[-50:] = 12  # a level that training lacks has no column
     X = np.column_stack([x, np.eye(13)[town][:, :12], np.eye(5)[shop]])
     data = read_dataset(X[:2_000], y[:2_000])[0].encoded()
-    learner = BoostingLearner.design(data).learner
+    learner = BoostingLearner.for_table(data, "auto")
     learned = learner.fit(data, 0)
     learned.predictor.check(18, classes)
     ours = learned.predictor.predict(X[2_000:], data.target)

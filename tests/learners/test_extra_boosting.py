@@ -12,10 +12,13 @@ from heldout.learners import extra_boosting
 from heldout.learners.extra_boosting import ExtraBoostingLearner
 from heldout.learners.symmetric import kernel, rounds
 from heldout.learners.symmetric.rounds import find_bins
+from heldout.tasks.losses import BinomialLoss, HalfSquaredError, MultinomialLoss
+from heldout.tasks.numbers import Numbers
 
 GROWTH = rounds.Growth(
     max_depth=3, learning_rate=0.3, max_features=0.6, cuts=3, l2_regularization=2
 )
+SQUARED, BINARY, MANY = HalfSquaredError(), BinomialLoss(), MultinomialLoss()
 IS_CATEGORY = np.array([False, False, False, True, True])
 
 
@@ -50,13 +53,13 @@ def gain(leaf, gradients, weights):
 
 def slow_boosting(problem, n_trees, seed):
     bins, weights = problem.bins, problem.weights
-    raw = np.tile(problem.start(np.arange(len(weights))), (len(weights), 1))
+    raw = np.tile(problem.loss.start(problem.outcomes, weights), (len(weights), 1))
     order = list(range(len(IS_CATEGORY)))
     for of_tree in np.random.default_rng(seed).random((n_trees, 3, 3, 1 + GROWTH.cuts)):
-        if problem.loss == kernel.SQUARED_ERROR:
+        if problem.loss is SQUARED:
             fitted, curvatures = raw, np.ones_like(raw)
         else:
-            fitted = expit(raw) if problem.loss == kernel.LOGISTIC else softmax(raw, axis=1)
+            fitted = expit(raw) if problem.loss is BINARY else softmax(raw, axis=1)
             curvatures = fitted * (1 - fitted)
         gradients = weights[:, None] * (problem.outcomes - fitted)
         leaf = np.zeros(len(raw), dtype=int)
@@ -75,19 +78,19 @@ def slow_boosting(problem, n_trees, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("loss", [kernel.SQUARED_ERROR, kernel.LOGISTIC, kernel.SOFTMAX])
+@pytest.mark.parametrize("loss", [SQUARED, BINARY, MANY], ids=["squared", "binary", "many"])
 def test_the_kernel_and_the_predictor_against_a_slow_version(loss, seed):
     X, signal, weights = table(150, seed)
     outcomes = {
-        kernel.SQUARED_ERROR: signal[:, None],
-        kernel.LOGISTIC: (signal[:, None] > 0).astype(float),
-        kernel.SOFTMAX: np.eye(3)[np.digitize(signal, [-1, 1])],
+        SQUARED: signal[:, None],
+        BINARY: (signal[:, None] > 0).astype(float),
+        MANY: np.eye(3)[np.digitize(signal, [-1, 1])],
     }[loss]
     problem = rounds.Problem(find_bins(X, IS_CATEGORY, 16), outcomes, weights, loss)
     boosting = rounds.Boosting(problem, GROWTH, np.arange(150), np.arange(0), seed)
     boosting.run(8)
 
-    link = extra_boosting.LINKS[loss]
+    link = loss.link
     predictor = extra_boosting._predictor(boosting, 8, problem.bins, None, link, 0, 1)
     found, expected = predictor.predict(X, None), link.predicted(slow_boosting(problem, 8, seed))
     np.testing.assert_allclose(found.pred, expected.pred, atol=1e-12)
@@ -99,12 +102,12 @@ def test_it_stops_at_the_round_with_the_least_validation_loss():
     X, signal, weights = table(300, 0)
     labels = np.digitize(signal, [-1, 1])
     bins = find_bins(X, IS_CATEGORY, 16)
-    problem = rounds.Problem(bins, np.eye(3)[labels], weights, kernel.SOFTMAX)
+    problem = rounds.Problem(bins, np.eye(3)[labels], weights, MANY)
     boosting = rounds.Boosting(problem, GROWTH, np.arange(200), np.arange(200, 300), 0)
     best = boosting.run_until_no_gain(1_000)
 
     def loss(n_trees):
-        link = extra_boosting.LINKS[kernel.SOFTMAX]
+        link = MANY.link
         predictor = extra_boosting._predictor(boosting, n_trees, bins, None, link, 0, 1)
         proba = predictor.predict(X[200:], None).proba
         return -weights[200:] @ np.log(proba[np.arange(100), labels[200:]])
@@ -141,14 +144,14 @@ def test_trees_that_each_see_a_part_of_the_rows(monkeypatch):
     X, y = linear(3_000, 2, noise=0.5)
     order = np.argsort(y[:2_000])  # so that parts which were not shuffled would each mislead
     data = read_dataset(X[order], y[order])[0].encoded()
-    predictor = ExtraBoostingLearner(False, {"max_depth": 3}).fit(data, 0).predictor
+    predictor = ExtraBoostingLearner(Numbers, {"max_depth": 3}).fit(data, 0).predictor
     errors = predictor.predict(X[2_000:], data.target).pred - y[2_000:]
     assert errors.std() == pytest.approx(0.5, rel=0.1)  # the noise
 
 
 def test_columns_that_never_vary_leave_the_mean():
     data = read_dataset(np.ones((50, 2)), np.arange(50.0) / 7)[0].encoded()
-    predictor = ExtraBoostingLearner(False).fit(data, 0).predictor
+    predictor = ExtraBoostingLearner(Numbers).fit(data, 0).predictor
     np.testing.assert_allclose(predictor.predict(np.array([[0.0, np.nan]]), None).pred, 3.5)
 
 

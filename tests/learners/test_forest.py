@@ -11,13 +11,13 @@ from sklearn.tree import DecisionTreeRegressor
 import heldout
 from heldout.data.dataset import read_dataset
 from heldout.learners.catalogue import LEARNER_TYPES
+from heldout.tasks.classes import Classes
+from heldout.tasks.numbers import Numbers
 
 
 def fitted(name, settings, X, y, seed=0, **roles):
     data = read_dataset(X, y, **roles)[0].encoded()
-    predictor = (
-        LEARNER_TYPES[name](data.target.classes is not None, settings).fit(data, seed).predictor
-    )
+    predictor = LEARNER_TYPES[name](type(data.task), settings).fit(data, seed).predictor
     predictor.check(X.shape[1], data.target.n_classes)
     return predictor, lambda rows: predictor.predict(rows, data.target)
 
@@ -59,7 +59,11 @@ def test_it_is_as_accurate_as_scikit_learns(name, classes):
         X, y = make_friedman1(4_000, random_state=0)
     settings = {"n_estimators": 100}
     forest, predict = fitted(name, settings, X[:800], y[:800])
-    peer = LEARNER_TYPES[name](bool(classes), settings).estimator(0).fit(X[:800], y[:800])
+    peer = (
+        LEARNER_TYPES[name](Classes if classes else Numbers, settings)
+        .estimator(0)
+        .fit(X[:800], y[:800])
+    )
     truth = np.eye(classes)[y[800:]] if classes else y[800:]
     ours = predict(X[800:]).proba if classes else predict(X[800:]).pred
     theirs = peer.predict_proba(X[800:]) if classes else peer.predict(X[800:])

@@ -16,6 +16,7 @@ from heldout.learners.additive import AdditiveLearner
 from heldout.learners.kernel import KernelLearner
 from heldout.learners.penalised import least_squares_path, penalised_path
 from heldout.tasks.losses import BinomialLoss, MultinomialLoss
+from heldout.tasks.numbers import Numbers
 
 PENALTIES = [100, 1, 0.01]
 WEIGHTS = np.random.default_rng(1).uniform(0.2, 3, 120)
@@ -69,7 +70,7 @@ def test_additive_is_ridge_on_splines_and_slopes():
         ]
         return np.hstack([values, *(additive.SPLINE_HEIGHT * each.toarray() for each in splines)])
 
-    predictor = fitted(AdditiveLearner(False, {"alpha": 2, "n_knots": 5}), X[:101], y[:101])
+    predictor = fitted(AdditiveLearner(Numbers, {"alpha": 2, "n_knots": 5}), X[:101], y[:101])
     expected = Ridge(2).fit(basis(training), y[:101]).predict(basis(new))
     np.testing.assert_allclose(predictor.predict(2 * X[101:], None).pred, expected, atol=1e-8)
 
@@ -78,7 +79,7 @@ def test_kernel_is_ridge_on_nystroems_basis_of_its_centres():
     X, y = linear(140)
     training, new = softly_scaled(X[:100], X[:100]), softly_scaled(X[100:], X[:100])
     settings = {"alpha": 0.5, "gamma": 0.3, "weigh_columns": False, "n_centres": 40}
-    predictor = fitted(KernelLearner(False, settings), X[:100], y[:100])
+    predictor = fitted(KernelLearner(Numbers, settings), X[:100], y[:100])
 
     basis = Nystroem(gamma=0.3, n_components=40).fit(predictor.centres)
     expected = Ridge(0.5).fit(basis.transform(training), y[:100]).predict(basis.transform(new))
@@ -90,8 +91,8 @@ def test_kernel_weighs_the_columns_that_matter_above_those_of_noise():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2_400, 15))
     y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
-    weighed = fitted(KernelLearner(False), X[:400], y[:400])
-    plain = fitted(KernelLearner(False, {"weigh_columns": False}), X[:400], y[:400])
+    weighed = fitted(KernelLearner(Numbers), X[:400], y[:400])
+    plain = fitted(KernelLearner(Numbers, {"weigh_columns": False}), X[:400], y[:400])
     assert weighed.stretch[:3].min() > weighed.stretch[3:].max()
     errors = [np.std(each.predict(X[400:], None).pred - y[400:]) for each in (weighed, plain)]
     assert errors[0] < 0.9 * errors[1]

@@ -101,7 +101,7 @@ def test_exact_leave_one_out_equals_refitting(model, monkeypatch):
     w = np.linspace(0.5, 1.5, 30)
     cv = model_selection.LeaveOneOut()
     expected = model_selection.cross_val_predict(model, X, y, cv=cv, params={"sample_weight": w})
-    monkeypatch.delattr("heldout.engine.fits.Fit.work")
+    monkeypatch.delattr("heldout.fitting.jobs.Fit.work")
     for scheme in (cv, h.LeaveOneOut()):
         result = h.evaluate(model, pd.DataFrame(X), y, sample_weight=w, cv=scheme)
         np.testing.assert_allclose(result.predictions().predicted, expected)

@@ -11,6 +11,8 @@ from heldout.data.dataset import read_dataset
 from heldout.learners import boosting
 from heldout.learners.catalogue import BUILT_IN
 from heldout.learners.scikit import validation_split
+from heldout.tasks.numbers import Numbers
+from heldout.tasks.target import Target
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -22,7 +24,7 @@ QUICK = {
     "linear": {},
 }
 SCALES, OFFSETS = np.array([1e-12, 1e12, 1, 1]), np.array([0, 0, 0, 1.7e9])
-REGRESSORS = [name for name, entry in BUILT_IN.items() if entry.predicts_numbers]
+REGRESSORS = [name for name, entry in BUILT_IN.items() if entry.suits(Target(np.arange(2.0)).task)]
 RANDOM_TIES = ("forest", "bagging")
 """Rounding decides between equally good splits of a few rows, as another seed would."""
 
@@ -91,7 +93,7 @@ def test_boosting_on_plenty_of_rows_keeps_just_its_best_rounds(monkeypatch):
     monkeypatch.setattr(boosting, "PLENTY_OF_ROWS", 200)
     X, y = linear(200)
     data = read_dataset(X, y)[0].encoded()
-    learner = boosting.BoostingLearner(False, {"early_stopping": True, "learning_rate": 0.5})
+    learner = boosting.BoostingLearner(Numbers, {"early_stopping": True, "learning_rate": 0.5})
     learned = learner.fit(data, 0)
 
     training, validation = validation_split(data, 0)

@@ -5,6 +5,7 @@ checkpoints are left out, since no later version reads them.
 """
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -121,3 +122,28 @@ def test_a_run_of_format_2_opens_whole():
     assert result.explain(NEW).sum(axis=1).tolist() == pytest.approx(result.predict(NEW).proba_yes)
     assert "probability of 0.25" in result.to_html()
     assert result.monitor(table()).to_dict()["trained_on"] == 48
+
+
+STORED_BY_FORMAT_2 = [
+    "heldout.estimators.blend.BlendEstimator",
+    "heldout.estimators.built_in.BuiltInEstimator",
+    "heldout.estimators.feature_sets.OnlyColumns",
+    "heldout.estimators.prepared.Prepared",
+    "heldout.estimators.tuned.Tuned",
+    "heldout.foreign.adapted_booster.AdaptedBooster",
+    "heldout.metrics.scorers.ScorerMetric",
+    "heldout.splits.schemes.Bootstrap",
+    "heldout.splits.schemes.CrossValidation",
+    "heldout.splits.schemes.ForwardChaining",
+    "heldout.splits.schemes.Holdout",
+    "heldout.splits.schemes.LeaveOneOut",
+    "heldout.tree.estimators.TreeClassifier",
+    "heldout.tree.estimators.TreeRegressor",
+    "heldout.tree.rule_classifier.RuleClassifier",
+]
+
+
+@pytest.mark.parametrize("path", STORED_BY_FORMAT_2)
+def test_a_stored_pipeline_finds_our_classes_where_it_left_them(path):
+    module, _, name = path.rpartition(".")
+    assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == name
