@@ -269,3 +269,11 @@ def test_one_se_chooses_alike_when_the_same_folds_are_repeated():
         for times in (1, 9)
     )
     assert repeated == once
+
+
+def test_the_built_in_logistic_regression_can_be_tuned_by_a_criterion():
+    X, y = linear(classes=2)
+    grid = {"C": [1e-4, 1]}
+    own = h.Tuned(h.Prepared(LogisticRegression()), {"model__C": grid["C"]}, rule="aic").fit(X, y)
+    built_in = h.Tuned("linear", grid, rule="aic").fit(X, y)
+    assert built_in.best_score_ == pytest.approx(own.best_score_)

@@ -10,8 +10,7 @@ from heldout.analyses.shuffling import merged_into_folds, splits_to_shuffle
 from heldout.api.plan import Plan
 from heldout.data.splits import Splits
 from heldout.errors import InputError
-from heldout.fitting.blending import AnyProcedure, Blending
-from heldout.fitting.blends import blend_outcome
+from heldout.fitting.blending import AnyProcedure, Blending, blend_outcome
 from heldout.fitting.crossfit import Rounds
 from heldout.fitting.jobs import Kept, SplitModel
 from heldout.fitting.runner import Runner

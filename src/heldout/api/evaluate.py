@@ -18,18 +18,24 @@ from heldout.api.result import Result
 from heldout.api.schedule import compete_in_time
 from heldout.data.profile import profile_of
 from heldout.data.subgroups import row_names
+from heldout.errors import InputError
+from heldout.estimators.base import procedure_of
 from heldout.fitting.assembly import assemble
-from heldout.fitting.blending import AnyProcedure
-from heldout.fitting.blends import final_mixture
+from heldout.fitting.blending import AnyProcedure, final_mixture
 from heldout.fitting.crossfit import refit
 from heldout.fitting.runner import Runner, TimeLimit
 from heldout.inference.baseline import error_of_median
 from heldout.inference.scoreboard import Judging
 from heldout.inference.scores import Prefer
 from heldout.inference.study import BASELINE
+from heldout.learners.tree import RULES, TREE
 from heldout.run.run import FreshRun
+from heldout.tasks.catalogue import prunes_by_probabilities
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Costs
+from heldout.tasks.task import Task
+
+PRUNING_WITH_A_RULE = ("cost_complexity", "depth", "early_stopping")
 
 
 def evaluate(
@@ -212,3 +218,48 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
         explained=explain_run(contest, chosen, model, runner),
     )
     return Result(run)
+
+
+def evaluate_tree(
+    settings: dict[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    rules: bool,
+    level: float,
+    random_state: int,
+    interval: str,
+    margin: float | None,
+    n_jobs: int | None,
+    client: Any,
+    checkpoint: CheckpointOption,
+    progress: bool | str,
+    **planned: Any,
+) -> Result:
+    """Do as ``evaluate`` does, for the kind of tree that the task turns out to need."""
+    judging = Judging(level, random_state, interval, margin=margin)
+    plan = make_plan("stump", X, y, judging, **planned)  # a stand-in until the task is known
+    if not rules and prunes_by_probabilities(plan.metric or plan.measure.name, plan.data.target):
+        settings = settings | {"loss": "brier"}
+    trees = _trees(settings, plan.data.task, rules=rules)
+    procedures = {name: procedure_of(tree) for name, tree in trees.items()}
+    plan = replace(plan, procedures=procedures, kind="tree")
+    runner = make_runner(
+        plan, plan.run_id, n_jobs=n_jobs, client=client, checkpoint=checkpoint, progress=progress
+    )
+    return carry_out(plan, runner)
+
+
+def _trees(settings: dict[str, Any], task: Task, *, rules: bool) -> dict[str, Any]:
+    if rules and not RULES.suits(task):
+        raise InputError(f"Rules predict classes, and this task is {task.name}. Leave out --rules.")
+    pruning = settings.get("pruning")
+    if "rule" in settings and (rules or pruning not in (None, "all", *PRUNING_WITH_A_RULE)):
+        raise InputError(
+            "--one-se is for trees pruned by cost_complexity, depth or early_stopping."
+        )
+    estimator: Any = (RULES if rules else TREE).estimators[task.estimator_type]
+    if pruning == "all":
+        methods = estimator._prunings
+        return {method: estimator(**settings | {"pruning": method}) for method in methods}
+    return {"rules" if rules else "tree": estimator(**settings)}

@@ -31,8 +31,7 @@ from heldout.errors import FILE_ROW, InputError, count, quote, quoted, shell_wor
 from heldout.estimators.convert import unfitted_estimator
 from heldout.estimators.feature_sets import crossed, name_on_set, with_text_names
 from heldout.estimators.lineup import LineUp, has_classifier, line_up
-from heldout.fitting.blending import Blending, Mixture
-from heldout.fitting.blends import can_learn_weights
+from heldout.fitting.blending import Blending, Mixture, can_learn_weights
 from heldout.fitting.checkpoint import Checkpoint
 from heldout.fitting.procedure import Procedure, bare_models
 from heldout.fitting.runner import Runner, TimeLimit

@@ -21,7 +21,7 @@ from heldout.api.compete import (
 from heldout.api.plan import Plan
 from heldout.data.splits import Splits
 from heldout.errors import count, series
-from heldout.fitting.blends import can_learn_weights
+from heldout.fitting.blending import can_learn_weights
 from heldout.fitting.crossfit import get_ready
 from heldout.fitting.jobs import Fit, Workspace
 from heldout.fitting.runner import Runner, TimeLimit

@@ -260,6 +260,5 @@ def fixed_run_id(board: Scoreboard, data: Dataset, subgroups: Subgroups) -> str:
     predictions: list[object] = []
     for name, outcome in board.study.outcomes.items():
         predictions += [name, outcome.held_out.pred, outcome.held_out.proba, outcome.held_out.score]
-    return digest(fingerprint(data), *predictions, board.measure.name, board.judging, *subgroups)[
-        :32
-    ]
+    judged_by = board.measure.name, board.judging, *subgroups
+    return digest(fingerprint(data), *predictions, *judged_by)[:32]

@@ -68,7 +68,7 @@ def tree(**flags: Any) -> None:
     """Grow, prune, print and draw a tree, with its honest score."""
     given = options.gather(TreeOptions, flags)
     given.fit.running.start_workers()
-    from heldout.api.tree import evaluate_tree
+    from heldout.api.evaluate import evaluate_tree
 
     verb = partial(evaluate_tree, given.settings(), rules=given.rules, margin=given.margin)
     output = given.fit.checked_output()

@@ -93,7 +93,7 @@ def _blend_options(
         raise InputError("blend has no settings to tune. Give the grid to a model that it mixes.")
     options.setdefault("metric", metric)
     tuning = Tuning(**{name: value for name, value in options.items() if name in OPTIONS})
-    tuning.decision.check(data.target, gives_probabilities=True)
+    tuning.check_decision(data.target, gives_probabilities=True)
     return tuning
 
 

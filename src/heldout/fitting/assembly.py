@@ -53,7 +53,7 @@ def assemble(
     usual = _by_paths(usual_grid, procedure, name)
     grids = [usual | _by_paths(grid, procedure, name) for grid in own_grids]
     search = Tuning(grids[0] if len(grids) == 1 else grids, **defaults | options)
-    search.decision.check(data.target, learner.gives_probabilities)
+    search.check_decision(data.target, learner.gives_probabilities)
     return replace(procedure, tuning=search)
 
 

@@ -1,6 +1,12 @@
-"""``blend``: the weighted mean of other procedures' predictions."""
+"""``blend``: the weighted mean of other procedures' predictions.
 
-from collections.abc import Mapping
+In a run, its held-out predictions come from those of its members, with no further fit. The weights
+that predict a row are never learned from that row, its group or a later time.
+
+The weights that predict a row are never learned from that row, its group or a later time.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,9 +14,13 @@ import numpy as np
 from msgspec import structs
 
 from heldout.data.dataset import Dataset
+from heldout.data.roles import Roles
+from heldout.data.splits import Splits
 from heldout.data.splitting import inner_splits
 from heldout.fitting.procedure import Procedure
 from heldout.fitting.tuning import Tuning
+from heldout.inference.statistic import cases_of
+from heldout.inference.study import FitDetails, Outcome, Study
 from heldout.learners.base import Traits
 from heldout.learners.preparation.training import Training
 from heldout.model.decision import Decision
@@ -29,6 +39,9 @@ MOST_ROWS = 50_000
 """That the weights are learned from. More would not change a step of 4%."""
 PRICE_OF_A_MEMBER = 5e-4
 """A model joins only if it lowers the loss by this share more than any member would."""
+
+PARTS = 10
+"""One split, or splits of one unit each, are dealt into so many parts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +141,7 @@ AnyProcedure = Procedure | Blending
 
 def equal_mixture(names: list[str], tuning: Tuning) -> Mixture:
     """The mixture where there are no held-out predictions to learn from."""
-    return Mixture(dict.fromkeys(names, 1 / len(names)), tuning.decision.fixed())
+    return Mixture(dict.fromkeys(names, 1 / len(names)), tuning.fixed_decision())
 
 
 def learn_mixture(predictions: Mapping[str, Predicted], truth: Cases, tuning: Tuning) -> Mixture:
@@ -137,11 +150,11 @@ def learn_mixture(predictions: Mapping[str, Predicted], truth: Cases, tuning: Tu
     shares = greedy_weights([each.take(rows) for each in predictions.values()], truth.take(rows))
     heaviest_first = np.argsort(-shares, kind="stable")
     weights = {names[k]: float(shares[k]) for k in heaviest_first if shares[k] > 0}
-    mixture = Mixture(weights, tuning.decision.fixed())
-    if not tuning.decision.need_predictions:
+    mixture = Mixture(weights, tuning.fixed_decision())
+    if not tuning.learns_decision:
         return mixture
     mixed = replace(truth, predicted=mixture.apply(predictions, truth.target))
-    return Mixture(weights, tuning.decision.learn(mixed, find_measure(tuning.metric, truth.target)))
+    return Mixture(weights, tuning.learn_decision(mixed, find_measure(tuning.metric, truth.target)))
 
 
 def greedy_weights(predictions: list[Predicted], truth: Cases) -> np.ndarray:
@@ -158,3 +171,113 @@ def greedy_weights(predictions: list[Predicted], truth: Cases) -> np.ndarray:
         counts[best] += 1
         total += values[best]
     return counts / STEPS
+
+
+def can_learn_weights(splits: Splits, roles: Roles) -> bool:
+    """In time order, weights need a period before the one that they predict."""
+    return not _is_ordered(splits, roles) or _trains_on_held_out_rows(splits)
+
+
+def final_mixture(blending: Blending, study: Study) -> Mixture:
+    """Learn from all held-out predictions. This is the mixture of the model that is handed over."""
+    return _learn(blending, _members_of(blending, study), study, np.arange(len(study.splits.rows)))
+
+
+def blend_outcome(blending: Blending, study: Study) -> Outcome:
+    """Mix the members that were fitted on all the study's splits."""
+    members = _members_of(blending, study)
+    if not members:
+        return Outcome(failure="none of the other models gave predictions that can be mixed")
+    final = final_mixture(blending, study)
+    if len(final.weights) == 1:  # the blend is that model, and must not outscore it by chance
+        [name] = final.weights
+        details = [FitDetails(size=fit.size) for fit in members[name].details]
+        return replace(members[name], details=details, notes=(), weights=final.weights)
+
+    splits, target = study.splits, blending.target_of(study.target)
+    parts, places, split = [], [], splits.split_of_prediction
+    mixtures: dict[int, Mixture] = {}
+    for predicted, learned_from in _parts(study):
+        mixture = _learn(blending, members, study, learned_from)
+        held_out = {name: each.held_out.take(predicted) for name, each in members.items()}
+        part = mixture.apply(held_out, target)
+        if blending.tuning.learns_decision and not len(learned_from):
+            part = replace(part, pred=_majority(held_out, target.n_classes))
+        parts.append(part)
+        places.append(predicted)
+        mixtures |= dict.fromkeys(np.unique(split[predicted]).tolist(), mixture)
+
+    training = []
+    for j, samples in enumerate(zip(*(each.training for each in members.values()), strict=False)):
+        predictions = dict(zip(members, (predicted for _, predicted in samples), strict=True))
+        training.append((samples[0][0], mixtures[j].apply(predictions, target)))
+    apparent = {name: each.apparent for name, each in members.items() if each.apparent is not None}
+    return Outcome(
+        held_out=concatenate(parts).take(np.argsort(np.concatenate(places))),
+        training=training,
+        apparent=final.apply(apparent, target) if apparent else None,
+        fit_seconds=sum(members[name].fit_seconds or 0 for name in final.weights),
+        details=[_details(mixtures[j], members) for j in range(len(splits))],
+        weights=final.weights,
+    )
+
+
+def _members_of(blending: Blending, study: Study) -> dict[str, Outcome]:
+    return {
+        name: outcome
+        for name, outcome in study.outcomes.items()
+        if name in blending.members
+        and outcome.n_splits is None
+        and not outcome.held_out.lacking(study.target.task.mixed_part)
+    }
+
+
+def _learn(
+    blending: Blending, members: Mapping[str, Outcome], study: Study, places: np.ndarray
+) -> Mixture:
+    """Learn a mixture from the held-out predictions at these places."""
+    if not len(places):
+        return equal_mixture(list(members), blending.tuning)
+    truth = cases_of(study, study.splits.rows[places], Predicted())
+    truth = replace(truth, target=blending.target_of(truth.target))
+    predictions = {name: each.held_out.take(places) for name, each in members.items()}
+    return learn_mixture(predictions, truth, blending.tuning)
+
+
+def _parts(study: Study) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the places of some held-out predictions, and of those that may set their weights."""
+    splits, roles = study.splits, study.roles
+    places, split = np.arange(len(splits.rows)), splits.split_of_prediction
+    is_dealt = splits.kind == "leave-one-out" or not _trains_on_held_out_rows(splits)
+    if is_dealt and not _is_ordered(splits, roles):
+        unit = splits.rows if roles.groups is None else roles.groups[splits.rows]
+        part = np.unique(unit, return_inverse=True)[1] % PARTS
+        for number in np.unique(part):
+            yield places[part == number], places[part != number]
+        return
+    for j in range(len(splits)):
+        is_trained_on = np.isin(splits.rows, splits.train(j))
+        in_this_repeat = is_trained_on & (splits.repeat[split] == splits.repeat[j])
+        yield (
+            places[splits.span(j)],
+            places[in_this_repeat if in_this_repeat.any() else is_trained_on],
+        )
+
+
+def _is_ordered(splits: Splits, roles: Roles) -> bool:
+    return roles.order is not None or splits.kind == "forward"
+
+
+def _trains_on_held_out_rows(splits: Splits) -> bool:
+    return any(np.isin(splits.train(j), splits.rows).any() for j in range(len(splits)))
+
+
+def _majority(predictions: Mapping[str, Predicted], n_classes: int) -> np.ndarray:
+    """The class that most members decide on, for a blend with no rows to learn a decision from."""
+    labels = np.array([each.pred for each in predictions.values()])
+    return (labels[:, :, None] == np.arange(n_classes)).sum(axis=0).argmax(axis=1)
+
+
+def _details(mixture: Mixture, members: Mapping[str, Outcome]) -> FitDetails:
+    size = sum(members[name].size for name in mixture.weights)
+    return FitDetails(mixture.decision.settings(), size=round(size) if np.isfinite(size) else None)

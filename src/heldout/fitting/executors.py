@@ -110,7 +110,7 @@ def _in_joblib(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int
     def calls() -> Iterator[object]:
         for ticket, batch in tickets:
             in_flight[ticket] = batch
-            yield joblib.delayed(_run)(ticket, batch, data)
+            yield joblib.delayed(_run_in_joblib)(ticket, batch, data)
 
     with joblib.parallel_config(
         backend="loky", inner_max_num_threads=1, initializer=start_worker, initargs=(os.getpid(),)
@@ -123,5 +123,5 @@ def _in_joblib(data: Dataset, n_jobs: int, tickets: Tickets, in_flight: dict[int
             yield from zip(in_flight.pop(ticket), results, strict=True)
 
 
-def _run(ticket: int, batch: Batch, data: Dataset) -> tuple[int, list[JobResult]]:
+def _run_in_joblib(ticket: int, batch: Batch, data: Dataset) -> tuple[int, list[JobResult]]:
     return ticket, run_batch(batch, data)

@@ -16,6 +16,7 @@ from heldout.errors import InputError
 from heldout.learners.foreign import learner_of
 from heldout.learners.penalised import information_of
 from heldout.learners.preparation.training import Training
+from heldout.learners.shared.logistic import ExactLogistic
 from heldout.learners.shared.ridge import Spectrum
 from heldout.model.foreign.fit import as_given, fit
 from heldout.model.foreign.logistic import has_lasso, penalty_of
@@ -25,6 +26,7 @@ from heldout.model.predictors.estimators import Foreign, SingleTree
 from heldout.tasks.losses import MultinomialLoss
 from heldout.tasks.metrics.means import LOG_LOSS, MSE
 from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.target import Target
 from heldout.tree.estimators import DecisionTree
 from heldout.tree.pruning.by_statistics import description_length
 
@@ -52,7 +54,7 @@ class InformationCriteria:
 
 def check_scorable(candidate: Procedure, criterion: str) -> None:
     """Refuse a candidate whose last step has no such criterion."""
-    last = candidate.learner.shared_form(0, None)
+    last = _estimator_of(candidate, None)
     while steps_of(last) or (is_ours(last) and hasattr(last, "_only_prepares")):
         last = last.model if is_ours(last) else last[-1]
     if isinstance(last, DecisionTree) and criterion != "mdl":
@@ -87,7 +89,7 @@ def criterion_of(candidate: Procedure, data: Dataset, criterion: str) -> float:
 
 def _fit_last_step(candidate: Procedure, data: Dataset) -> tuple[Any, Features]:
     """Return the fitted estimator that predicts, and all rows as it takes them."""
-    estimator = candidate.learner.shared_form(0, data.target)
+    estimator = _estimator_of(candidate, data.target)
     # The criteria assume the optimum, and scikit-learn's default solver stops well short of it.
     for part in nested(estimator):
         if type(part) is LogisticRegression and _uses_lbfgs(part):
@@ -172,3 +174,9 @@ def _logistic_parameters(fitted: Any, X: np.ndarray, weights: np.ndarray) -> flo
     units = np.sqrt(np.outer(np.diag(penalised), np.diag(penalised)))
     inverse = np.linalg.pinv(penalised / units, hermitian=True)
     return float(np.trace(inverse @ (information / units)))
+
+
+def _estimator_of(candidate: Procedure, target: Target | None) -> Any:
+    estimator = candidate.learner.shared_form(0, target)
+    is_built_in = isinstance(estimator, ExactLogistic)
+    return LogisticRegression(**estimator.get_params()) if is_built_in else estimator

@@ -18,7 +18,7 @@ from heldout.data.splitting import inner_splits, without_few_groups
 from heldout.errors import InputError, check_choice, describe
 from heldout.fitting.information import CRITERIA, check_scorable, criterion_of
 from heldout.fitting.sweep import Sweep
-from heldout.fitting.tuning import DecisionOptions, Tuning
+from heldout.fitting.tuning import Tuning
 from heldout.learners.preparation.training import Training
 from heldout.learners.settings import Settings, list_settings, richness
 from heldout.learners.shared.ridge import LeaveOneOutFit, exact_leave_one_out
@@ -58,7 +58,7 @@ def tune(base: Procedure, tuning: Tuning, training: Training, seed: int) -> Choi
     else:
         data = training.as_given().renumbered()
     data = replace(data, target=data.target.with_options(tuning.pos_label, tuning.costs))
-    tuning.decision.check(data.target, base.learner.gives_probabilities)
+    tuning.check_decision(data.target, base.learner.gives_probabilities)
 
     if tuning.rule in CRITERIA:
         scores = _by_criterion(candidates, data, tuning)
@@ -67,10 +67,10 @@ def tune(base: Procedure, tuning: Tuning, training: Training, seed: int) -> Choi
         splits = _inner_splits(tuning, data, own_seed, is_penalty=base.learner.is_penalised)
         single_rows = splits is not None and splits.kind == "leave-one-out"
         measure = find_measure(tuning.metric, data.target, leave_one_out=single_rows)
-        scores = [CandidateScore(tuning.decision.fixed()) for _ in candidates]
+        scores = [CandidateScore(tuning.fixed_decision()) for _ in candidates]
         if splits is not None:
             answers = _answers(candidates, data, splits, seed)
-            scores = score_candidates(len(scores), answers, data, splits, measure, tuning.decision)
+            scores = score_candidates(len(scores), answers, data, splits, measure, tuning)
         search = choose(scores, settings, tuning, measure.sign, measure.shown)
     return Choice(candidates[search.best], scores[search.best].decision, search)
 
@@ -86,10 +86,10 @@ def leave_each_row_out(candidates: Sequence[Procedure], data: Dataset) -> LeaveO
 
 def _inner_splits(tuning: Tuning, data: Dataset, seed: int, *, is_penalty: bool) -> Splits | None:
     """None where there is nothing to choose or to learn, or the rows cannot be split."""
-    if not tuning.grid and not tuning.decision.need_predictions:
+    if not tuning.grid and not tuning.learns_decision:
         return None
     if is_penalty and isinstance(tuning.cv, Integral | Holdout):
-        data = data if tuning.decision.need_predictions else without_few_groups(data)
+        data = data if tuning.learns_decision else without_few_groups(data)
     splits = inner_splits(tuning.cv, data, seed)
     if splits is not None and splits.estimate != "oob":
         raise InputError("Tuned scores held-out rows alone. Use Bootstrap(estimate='oob').")
@@ -112,7 +112,7 @@ def _answers(
 def _by_criterion(
     candidates: Sequence[Procedure], data: Dataset, tuning: Tuning
 ) -> list[CandidateScore]:
-    if tuning.decision.need_predictions:
+    if tuning.learns_decision:
         raise InputError(
             f"rule={tuning.rule!r} holds no rows out, so it cannot also calibrate or learn "
             "a threshold."
@@ -120,7 +120,7 @@ def _by_criterion(
     scores = []
     for candidate in candidates:
         check_scorable(candidate, tuning.rule)
-        scores.append(CandidateScore(tuning.decision.fixed()))
+        scores.append(CandidateScore(tuning.fixed_decision()))
         try:
             scores[-1].score = criterion_of(candidate, data, tuning.rule)
         except Exception as error:  # a user's pipeline may raise anything
@@ -152,19 +152,19 @@ def score_candidates(
     data: Dataset,
     splits: Splits,
     measure: Measure,
-    options: DecisionOptions,
+    tuning: Tuning,
 ) -> list[CandidateScore]:
     """Score the candidates. ``answers`` gives each split's test rows and their predictions.
 
     Predictions are reduced to scores at once, unless the metric or the decision needs them all.
     """
     candidates = [
-        CandidateScore(options.fixed(), times_held_out=splits.times_held_out)
+        CandidateScore(tuning.fixed_decision(), times_held_out=splits.times_held_out)
         for _ in range(n_candidates)
     ]
     single_rows = splits.kind == "leave-one-out"
     by_split = (isinstance(measure, RowMean) or measure is ROC_AUC) and not single_rows
-    keeps_predictions = options.need_predictions or not by_split
+    keeps_predictions = tuning.learns_decision or not by_split
 
     truths: list[Cases] = []
     kept: list[list[Predicted]] = [[] for _ in candidates]
@@ -182,7 +182,7 @@ def score_candidates(
     for candidate, own in zip(candidates, kept, strict=True):
         if candidate.failure is None and own:
             parts = [replace(a, predicted=b) for a, b in zip(truths, own, strict=True)]
-            _score_together(candidate, measure, options, parts, single_rows)
+            _score_together(candidate, measure, tuning, parts, single_rows)
         if candidate.failure is None and by_split:
             _average_splits(candidate, [truth.weights.sum() for truth in truths])
     return candidates
@@ -197,7 +197,7 @@ def _score(candidate: CandidateScore, measure: Measure, cases: Cases) -> float:
 def _score_together(
     candidate: CandidateScore,
     measure: Measure,
-    options: DecisionOptions,
+    tuning: Tuning,
     parts: list[Cases],
     single_rows: bool,
 ) -> None:
@@ -207,9 +207,9 @@ def _score_together(
         concatenate([part.predicted for part in parts]),
         np.concatenate([part.weights for part in parts]),
     )
-    if options.need_predictions:
+    if tuning.learns_decision:
         try:
-            candidate.decision = options.learn(pooled, measure)
+            candidate.decision = tuning.learn_decision(pooled, measure)
         except InputError as error:
             candidate.failure = str(error)
             return

@@ -22,15 +22,26 @@ from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.target import Target
 
 
-@dataclass(frozen=True)
-class DecisionOptions:
-    """The options of ``Tuned`` that bear on the decision."""
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The arguments of ``Tuned``, which explains them."""
 
-    calibrate: Any
-    threshold: Any
-    sensitivity: float | None
+    grid: Any = None
+    cv: Any = 5
+    metric: str | Metric = "auto"
+    rule: str = "best"
+    n_iter: int | None = None
+    calibrate: Any = None
+    threshold: Any = None
+    sensitivity: float | None = None
+    costs: Any = None
+    pos_label: Any = None
+    random_state: Any = None
 
-    def check(self, target: Target, gives_probabilities: bool) -> None:
+    def options(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def check_decision(self, target: Target, gives_probabilities: bool) -> None:
         """Refuse options that do not fit each other, the target, or the uncalibrated model."""
         check_choice("calibrate", self.calibrate, (None, "sigmoid", "isotonic"))
         if isinstance(self.threshold, Real):
@@ -56,20 +67,20 @@ class DecisionOptions:
             )
 
     @property
-    def need_predictions(self) -> bool:
+    def learns_decision(self) -> bool:
         return bool(self.calibrate or self.threshold == "best" or self.sensitivity)
 
-    def fixed(self) -> Decision:
+    def fixed_decision(self) -> Decision:
         """The part of the decision that is given, and not learned."""
         if isinstance(self.threshold, Real):
             return Decision(threshold=float(self.threshold))
         return Decision()
 
-    def learn(self, cases: Cases, measure: Measure) -> Decision:
+    def learn_decision(self, cases: Cases, measure: Measure) -> Decision:
         """Learn the whole decision from held-out predictions."""
         if cases.predicted.ranking is None:
             raise InputError("The model gives no probabilities or scores to calibrate or to cut.")
-        calibration, threshold = None, self.fixed().threshold
+        calibration, threshold = None, self.fixed_decision().threshold
         if self.calibrate:
             calibration = _learn_calibration(cases, self.calibrate)
             calibrated = Decision(calibration).apply(cases.predicted, cases.target)
@@ -112,27 +123,3 @@ def _isotonic(scores: np.ndarray, in_class: np.ndarray, weights: np.ndarray) -> 
     least = 0.5 / (len(scores) + 1)
     steps = IsotonicRegression(y_min=least, y_max=1 - least).fit(scores, in_class, weights)
     return np.array([steps.X_thresholds_, steps.y_thresholds_])
-
-
-@dataclass(frozen=True, eq=False)
-class Tuning:
-    """The arguments of ``Tuned``, which explains them."""
-
-    grid: Any = None
-    cv: Any = 5
-    metric: str | Metric = "auto"
-    rule: str = "best"
-    n_iter: int | None = None
-    calibrate: str | None = None
-    threshold: str | float | None = None
-    sensitivity: float | None = None
-    costs: Any = None
-    pos_label: Any = None
-    random_state: Any = None
-
-    def options(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @property
-    def decision(self) -> DecisionOptions:
-        return DecisionOptions(self.calibrate, self.threshold, self.sensitivity)

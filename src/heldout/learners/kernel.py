@@ -1,6 +1,6 @@
 """``kernel``: ridge regression on how near a row lies to each of some centres."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,12 +35,6 @@ ROWS_TO_WEIGH_A_COLUMN = 5
 """With fewer, the pilot follows noise, and the inner splits take that noise for skill."""
 
 
-@dataclass(frozen=True)
-class _Choice:
-    gamma: float
-    validated: Validated
-
-
 class KernelLearner(BasisLearner):
     """It fits by least squares. Under another loss, those scores are calibrated on inner splits."""
 
@@ -62,14 +56,14 @@ class KernelLearner(BasisLearner):
             stretch = _stretch_by_relevance(rows, order[:PILOT_ROWS])
         rows = replace(rows, values=rows.values * stretch)
         centres = _centres(rows, order, settings["n_centres"], seed)
-        choice = self._choose(rows, centres[:CENTRES_TO_CHOOSE_ON])
-        gamma, penalty = choice.gamma, choice.validated.penalty
+        gamma, validated = self._choose(rows, centres[:CENTRES_TO_CHOOSE_ON])
+        penalty = validated.penalty
 
         basis, whitening = _basis(rows.values, centres, gamma)
         [solution] = least_squares_path(basis, rows.outcomes, rows.data.weights, [penalty])
         solution = Solution(whitening @ solution.coefficients, solution.intercepts)
         if not rows.loss.is_quadratic:
-            slope, intercepts = _calibration(choice.validated, rows)
+            slope, intercepts = _calibration(validated, rows)
             solution = Solution(
                 slope * solution.coefficients, slope * solution.intercepts + intercepts
             )
@@ -78,7 +72,7 @@ class KernelLearner(BasisLearner):
         predictor = Radial(rows.scaling, stretch, centres, gamma, linear, centres_are_rows=False)
         return self.learned(predictor, **{k: v for k, v in chosen.items() if settings[k] is None})
 
-    def _choose(self, rows: ScaledRows, centres: np.ndarray) -> _Choice:
+    def _choose(self, rows: ScaledRows, centres: np.ndarray) -> tuple[float, Validated]:
         """Choose gamma and the penalty, of those that the settings leave open."""
         settings, variance = self.parameters(), rows.values.var(axis=0).sum() or 1.0
         gammas = [float(width / variance) for width in WIDTHS]
@@ -96,8 +90,8 @@ class KernelLearner(BasisLearner):
             basis, _ = _basis(rows.values, centres, gamma)
             problem = basis, rows.outcomes, rows.data.weights
             found = best_penalty(HalfSquaredError(), *problem, penalties, splits)
-            choices.append(_Choice(gamma, found))
-        return min(choices, key=lambda choice: choice.validated.loss)
+            choices.append((gamma, found))
+        return min(choices, key=lambda choice: choice[1].loss)
 
 
 def _centres(rows: ScaledRows, order: np.ndarray, n_centres: int, seed: int) -> np.ndarray:

@@ -22,6 +22,8 @@ from heldout.tasks.losses import Link, Loss
 ROWS_AT_ONCE = 20_000
 TOLERANCE = 1e-5
 """Of the gradient in whitened terms, in which a unit is about one standard error."""
+ROUGH_TOLERANCE = 0.02
+"""Enough to tell the penalties apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,10 +144,6 @@ def _cholesky(products: np.ndarray, penalty: float) -> np.ndarray:
     penalised = products.copy()
     np.fill_diagonal(penalised, products.diagonal() * (1 + 1e-12) + penalty)
     return linalg.cholesky(penalised, lower=True, overwrite_a=True, check_finite=False)
-
-
-ROUGH_TOLERANCE = 0.02
-"""Enough to tell the penalties apart."""
 
 
 @dataclass(frozen=True, eq=False)

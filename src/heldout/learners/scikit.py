@@ -1,4 +1,4 @@
-"""The base of the built-ins that scikit-learn fits, and whose fits are then made plain data."""
+"""The bases of the built-ins that scikit-learn fits, and whose fits are then made plain data."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
