@@ -10,14 +10,7 @@ from samples import customers
 
 import heldout as h
 from heldout.cli import main
-from heldout.cli.diagnose import DiagnoseOptions
-from heldout.cli.evaluate import EvaluateOptions
-from heldout.cli.new_rows import FinalTestOptions
 from heldout.cli.options import gather
-from heldout.cli.predict import PredictOptions
-from heldout.cli.score import ScoreOptions
-from heldout.cli.table import InspectOptions, SplitOptions
-from heldout.cli.tree import TreeOptions
 
 COMMON = "c.csv --target churn --cv 3 --jobs 1 --json"
 
@@ -112,21 +105,12 @@ def test_the_stored_command_makes_the_same_run(cli, table):
 
 
 @pytest.mark.parametrize(
-    ("command", "options"),
-    [
-        ("evaluate", EvaluateOptions),
-        ("score", ScoreOptions),
-        ("tree", TreeOptions),
-        ("diagnose", DiagnoseOptions),
-        ("inspect", InspectOptions),
-        ("split", SplitOptions),
-        ("test", FinalTestOptions),
-        ("predict", PredictOptions),
-    ],
+    "command",
+    ["evaluate", "score", "tree", "diagnose", "inspect", "split", "test", "monitor", "predict"],
 )
-def test_no_flag_is_lost_on_its_way_into_the_options(command, options):
-    flags = {each.name: f"<{each.name}>" for each in main.get_command(None, command).params}
-    gathered = repr(gather(options, flags))
+def test_no_flag_is_lost_on_its_way_into_the_options(command):
+    flags = {each.name: f"<{each.name}>" for each in main.commands[command].params}
+    gathered = repr(gather(main.commands[command].callback, flags))
     assert [name for name, value in flags.items() if value not in gathered] == []
 
 

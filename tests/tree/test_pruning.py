@@ -10,7 +10,7 @@ from tree.slow_tree import cheapest
 from tree_accuracy import standings
 
 import heldout as h
-from heldout.cli.tree import METHODS as COMMAND_METHODS
+from heldout.cli.fitting import METHODS as COMMAND_METHODS
 from heldout.tree.base import METHODS
 from heldout.tree.growing import Grower
 from heldout.tree.pruning.by_statistics import description_length, p_values

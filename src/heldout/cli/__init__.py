@@ -1,6 +1,6 @@
 """The ``heldout`` command: parse options, call a verb, print.
 
-Each command gathers its flags into a frozen dataclass, whose fields are named as the flags are.
+A command's parameters are named as its flags are, or are frozen dataclasses of such fields.
 Commands import the rest of heldout only when they run, so that ``--help`` answers at once.
 """
 
@@ -11,11 +11,11 @@ from typing import Any
 import click
 
 from heldout import __version__
-from heldout.cli import compare, diagnose, evaluate, predict, score, tree
-from heldout.cli.new_rows import final_test, monitor
+from heldout.cli.fitting import demo, diagnose, evaluate, tree
 from heldout.cli.options import WHOLE_PROCESS
-from heldout.cli.predict import export
 from heldout.cli.printing import note
+from heldout.cli.score import score
+from heldout.cli.stored import compare, export, final_test, monitor, predict
 from heldout.cli.table import inspect, split
 from heldout.errors import InputError
 from heldout.files import failure_reason
@@ -65,16 +65,16 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        evaluate.demo,
-        evaluate.evaluate,
-        score.score,
-        tree.tree,
-        diagnose.diagnose,
+        demo,
+        evaluate,
+        score,
+        tree,
+        diagnose,
         inspect,
         split,
         final_test,
-        predict.predict,
-        compare.compare,
+        predict,
+        compare,
         monitor,
         export,
     ],

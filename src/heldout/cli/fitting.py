@@ -1,48 +1,217 @@
-"""What the commands that fit models have in common."""
+"""The commands that fit models: ``evaluate``, ``demo``, ``tree`` and ``diagnose``."""
 
+import ast
+import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
-from heldout.cli.options import ColumnOptions, JudgingOptions, OutputOptions, RunningOptions
-from heldout.cli.printing import note
-from heldout.cli.reading import FileOptions
-from heldout.errors import count
+import click
+
+import heldout
+from heldout.cli import modelling, options, reading
 from heldout.process import on_interrupt
 
 if TYPE_CHECKING:
-    from heldout import Diagnosis, Result
-    from heldout.api.plan import Plan
     from heldout.cli.output import Output
     from heldout.data.reading.table import TypedTable
-    from heldout.fitting.checkpoint import Checkpoint
+
+METHODS = [
+    "none",
+    "depth",
+    "early_stopping",
+    "reduced_error",
+    "chi_square",
+    "mdl",
+    "pessimistic",
+    "cost_complexity",
+]
 
 
 @dataclass(frozen=True)
 class FitOptions:
-    source: FileOptions
-    columns: ColumnOptions
-    judging: JudgingOptions
-    running: RunningOptions
-    output: OutputOptions
+    source: reading.FileOptions
+    columns: options.ColumnOptions
+    judging: options.JudgingOptions
+    running: options.RunningOptions
+    output: options.OutputOptions
 
-    def checked_output(self) -> "Output":
-        """Return where the run goes. Call this before the table is read."""
+    def start(self) -> "Output":
+        """Start the workers, and return where the run goes.
+
+        Call this before any slow import, so that the workers' imports run beside it.
+        """
+        is_whole_process = click.get_current_context().obj == options.WHOLE_PROCESS
+        if is_whole_process and self.running.scheduler is None:
+            from heldout.forking import start_fork_server
+
+            start_fork_server(self.running.jobs)
         from heldout.cli.output import Output
 
-        return Output(self.output)
+        return Output(self.output, self.source)
 
 
-def fit_and_save(
-    verb: Callable[..., "Result | Diagnosis"],
+@dataclass(frozen=True)
+class TreeOptions:
+    """The parameters of a tree. None stands for a flag that was not given."""
+
+    pruning: str | None
+    criterion: str | None
+    splits: str | None
+    max_depth: int | None
+    min_samples_leaf: int | None
+
+
+@dataclass(frozen=True)
+class DiagnoseOptions:
+    """The keywords that only ``diagnose`` has."""
+
+    param: str | None
+    values: list[Any] | None
+    rounds: int | None
+    permutations: int
+    importance: bool
+
+
+@click.command(cls=reading.Command)
+@click.argument("file")
+@options.target
+@click.option(
+    "--models",
+    metavar="A,B",
+    default="auto",
+    help="auto is linear, knn, tree, forest, boosting, additive, kernel, extra_boosting and their "
+    "blend. There are also stump, id3, c45, cart, rules, bagging, svm, naive_bayes and mlp.",
+)
+@click.option(
+    "--time-limit",
+    type=float,
+    metavar="SECONDS",
+    help="End in about this time, with fewer models or splits if needed.",
+)
+@options.rows_and_columns
+@options.together(
+    options.judging, options.verdicts, modelling.flags, options.running, options.output
+)
+@reading.flags
+def evaluate(
+    given: FitOptions,
+    lineup: modelling.ModelOptions,
+    prefer: Literal["best", "simple", "fast"],
+    margin: float | None,
+    time_limit: float | None,
+) -> None:
+    """Choose a model, and say how good it will be on new data."""
+    started = time.time()
+    output = given.start()
+    from heldout.fitting.runner import TimeLimit
+
+    limit = None if time_limit is None else TimeLimit(time_limit, started)
+    table = given.source.read()
+    verb = partial(
+        heldout.evaluate,
+        lineup.build(),
+        feature_sets=lineup.feature_sets(table.frame.columns),
+        prefer=prefer,
+        margin=margin,
+        time_limit=limit,
+    )
+    _fit_and_save(verb, table, given, output)
+
+
+@click.command()
+@options.output
+def demo(**flags: Any) -> None:
+    """Run evaluate on the Wisconsin breast cancer data."""
+    flags |= {"file": "demo", "target": "diagnosis"}
+    given = FitOptions(**options.gather(FitOptions, flags))
+    output = given.start()
+    from sklearn.datasets import load_breast_cancer
+
+    from heldout.data.reading.table import ReadLog, TypedTable
+
+    cancer = load_breast_cancer(as_frame=True)
+    frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])
+    _fit_and_save(partial(heldout.evaluate, "auto"), TypedTable(frame, ReadLog()), given, output)
+
+
+@click.command(cls=reading.Command)
+@click.argument("file")
+@options.target
+@click.option(
+    "--pruning",
+    type=click.Choice([*METHODS, "all"]),
+    metavar="METHOD",
+    help=f"One of {', '.join(METHODS)} (the default); or all, to set them side by side.",
+)
+@click.option("--criterion", type=click.Choice(["gini", "entropy", "gain_ratio", "squared_error"]))
+@click.option("--splits", type=click.Choice(["binary", "multiway"]), help="How categories split.")
+@click.option("--max-depth", type=int, metavar="N")
+@click.option("--min-samples-leaf", type=int, metavar="N")
+@click.option("--one-se", is_flag=True, help="Take the smallest tree within a standard error.")
+@click.option("--rules", is_flag=True, help="Turn the tree into an ordered list of rules.")
+@options.rows_and_columns
+@options.together(options.judging, options.verdicts, options.running, options.output)
+@reading.flags
+def tree(
+    given: FitOptions, shape: TreeOptions, one_se: bool, rules: bool, margin: float | None
+) -> None:
+    """Grow, prune, print and draw a tree, with its honest score."""
+    output = given.start()
+    from heldout.api.tree import evaluate_tree
+
+    settings = options.given_only(shape)
+    if one_se:
+        settings["rule"] = "one_se"
+    verb = partial(evaluate_tree, settings, rules=rules, margin=margin)
+    _fit_and_save(verb, given.source.read(), given, output)
+
+
+def _values(_: click.Context, __: click.Parameter, text: str | None) -> list[Any] | None:
+    """Read numbers, None and tuples as Python writes them, and anything else as words."""
+    if text is None:
+        return None
+    try:
+        return list(ast.literal_eval(f"[{text.replace('none', 'None')}]"))
+    except (ValueError, SyntaxError):
+        return options.comma_list(text)
+
+
+@click.command(cls=reading.Command)
+@click.argument("file")
+@options.target
+@click.option(
+    "--model", metavar="NAME", default="tree", show_default=True, help="A built-in model."
+)
+@click.option("--param", metavar="NAME", help="The setting to vary.  [default: the natural one]")
+@click.option("--values", metavar="A,B,C", callback=_values, help="Its values.")
+@click.option("--rounds", type=int, metavar="N", help="Bootstrap samples for bias and variance.")
+@click.option(
+    "--permutations",
+    type=int,
+    default=0,
+    metavar="N",
+    help="Test against this many shuffles of the target.",
+)
+@click.option("--importance", is_flag=True, help="Find what shuffling each column costs.")
+@options.rows_and_columns
+@options.together(options.judging, options.mute, options.running, options.output)
+@reading.flags
+def diagnose(given: FitOptions, model: str, questions: DiagnoseOptions) -> None:
+    """Say why a model is not better, and what to try next."""
+    output = given.start()
+    verb = partial(heldout.diagnose, model, **vars(questions))
+    _fit_and_save(verb, given.source.read(), given, output)
+
+
+def _fit_and_save(
+    verb: Callable[..., "heldout.Result | heldout.Diagnosis"],
     table: "TypedTable",
     given: FitOptions,
     output: "Output",
 ) -> None:
     """Call a verb on the table, with the keywords that the options stand for."""
-    from heldout.cli.output import usual_folder
     from heldout.fitting.cluster import connected
 
     columns = given.columns.found_among(table.frame.columns)
@@ -50,33 +219,15 @@ def fit_and_save(
     keywords = columns.roles() | given.judging.keywords() | given.running.keywords()
     if columns.by:
         keywords["by"] = frame[list(columns.by)]
-    usual: Path
-    checkpoint: Checkpoint
-
-    def open_checkpoint(plan: "Plan", run_id: str) -> "Checkpoint":
-        """Choose the run's folder, which depends on its plan. Nothing has been fitted yet."""
-        nonlocal usual, checkpoint
-        output.requirements(plan.data.target)
-        usual = usual_folder(given.source, plan.data_id)
-        checkpoint = output.open_checkpoint(usual, run_id)
-        while_fitting.enter_context(on_interrupt(lambda: _say_stopped(checkpoint.folder.parent)))
-        return checkpoint
-
-    with ExitStack() as while_fitting:
+    with connected(given.running.scheduler) as client, on_interrupt(output.say_stopped):
         result = verb(
             frame,
             **keywords,
             drop=columns.drop,
             keep=columns.keep,
             drop_duplicates=columns.drop_duplicates,
-            client=while_fitting.enter_context(connected(given.running.scheduler)),
-            checkpoint=open_checkpoint,
+            client=client,
+            checkpoint=output.open_checkpoint,
             progress=True,
         )
-    if checkpoint.reused:
-        note(f"Reused {count(checkpoint.reused, 'finished fit')}.")
-    output.finish(result, usual, checkpoint)
-
-
-def _say_stopped(folder: Path) -> None:
-    note(f"Stopped. The finished fits are in {folder}, and the same command goes on from there.")
+    output.finish(result)

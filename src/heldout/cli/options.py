@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
+from inspect import signature
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import click
 
@@ -14,23 +15,32 @@ WHOLE_PROCESS = "whole process"
 """The object of click's context when the command is all that its process does."""
 
 Decorator = Callable[[Any], Any]
-Options = TypeVar("Options")
 
 
-def gather(options: type[Options], flags: Mapping[str, Any]) -> Options:
-    """Make a dataclass of options from the flags that have the names of its fields.
+def gather(function: Callable[..., Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments of a command, or of a dataclass: the flags that have their names.
 
-    A field that is itself such a dataclass is made in the same way. One for which the command has
-    no flag keeps its default.
+    A parameter that is a dataclass of options is made in the same way. One for which the command
+    has no flag keeps its default.
     """
-    assert is_dataclass(options)
-    values = {}
-    for field in fields(options):
-        if field.name in flags:
-            values[field.name] = flags[field.name]
-        elif isinstance(field.type, type) and is_dataclass(field.type):
-            values[field.name] = gather(field.type, flags)
-    return options(**values)
+    arguments = {}
+    for name, parameter in signature(function).parameters.items():
+        kind = parameter.annotation
+        if name in flags:
+            arguments[name] = flags[name]
+        elif isinstance(kind, type) and is_dataclass(kind):
+            arguments[name] = kind(**gather(kind, flags))
+    return arguments
+
+
+def given_only(options: Any) -> dict[str, Any]:
+    """Return the fields of a dataclass of options, but for those of flags that were not given."""
+    return {name: value for name, value in vars(options).items() if value is not None}
+
+
+def repeatable(flag: str, metavar: str, help: str, **more: Any) -> Decorator:
+    """Make a flag that may be given several times, and whose help says so."""
+    return click.option(flag, metavar=metavar, multiple=True, help=f"{help} Repeatable.", **more)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -130,13 +140,6 @@ class RunningOptions:
     jobs: int = -1
     scheduler: str | None = None
 
-    def start_workers(self) -> None:
-        """Call this before any slow import, so that the workers' imports run beside it."""
-        if click.get_current_context().obj == WHOLE_PROCESS and self.scheduler is None:
-            from heldout.forking import start_fork_server
-
-            start_fork_server(self.jobs)
-
     def keywords(self) -> dict[str, Any]:
         """Return these options as the verbs take them, but for the scheduler."""
         return {
@@ -156,24 +159,21 @@ class OutputOptions:
     require: tuple[str, ...] = ()
 
 
+run = click.argument("run", type=click.Path(path_type=Path))
 target = click.option("--target", metavar="COL", required=True, help="The column to predict.")
 group = click.option("--group", metavar="COL", help="Keep rows with the same value together.")
 time = click.option("--time", metavar="COL", help="Train only on rows earlier than those tested.")
 weight = click.option("--weight", metavar="COL", help="How much each row counts.")
-drop = click.option("--drop", metavar="COL", multiple=True, help="Leave a column out. Repeatable.")
+drop = repeatable("--drop", "COL", "Leave a column out.")
 rows_and_columns = together(
     group,
     time,
     weight,
     drop,
-    click.option(
-        "--keep", metavar="COL", multiple=True, help="Learn from an identifier. Repeatable."
-    ),
+    repeatable("--keep", "COL", "Learn from an identifier."),
     click.option("--drop-duplicates", is_flag=True, help="Keep the first of equal rows."),
 )
-mute = click.option(
-    "--mute", metavar="CODE", multiple=True, help="Do not run this check. Repeatable."
-)
+mute = repeatable("--mute", "CODE", "Do not run this check.")
 task = click.option(
     "--task",
     type=click.Choice(["auto", "classification", "regression"]),
@@ -182,11 +182,8 @@ task = click.option(
 seed = click.option(
     "--seed", type=click.IntRange(0), default=RunningOptions.seed, show_default=True, metavar="N"
 )
-trust = click.option(
-    "--trust",
-    metavar="TYPE",
-    multiple=True,
-    help="Let the stored model hold this type, such as a class of your own. Repeatable.",
+trust = repeatable(
+    "--trust", "TYPE", "Let the stored model hold this type, such as a class of your own."
 )
 strict = click.option(
     "--strict", is_flag=True, help="Exit with 3 if a check finds an error, or monitor a shift."
@@ -204,12 +201,11 @@ judging = together(
         "--metric", metavar="NAME", default=JudgingOptions.metric, help="What to rank by."
     ),
     click.option("--positive", metavar="CLASS", help="The positive class of two."),
-    click.option(
+    repeatable(
         "--cost",
+        "ACTUAL PREDICTED VALUE",
+        "The cost of one kind of mistake; others cost 1.",
         type=(str, str, float),
-        multiple=True,
-        metavar="ACTUAL PREDICTED VALUE",
-        help="The cost of one kind of mistake; others cost 1. Repeatable.",
     ),
     click.option(
         "--level",
@@ -219,21 +215,12 @@ judging = together(
         help="Coverage of the intervals.",
     ),
 )
-require = click.option(
-    "--require",
-    metavar='"METRIC>=X"',
-    multiple=True,
-    help="Exit with 3 unless the cautious end of the interval meets this. Repeatable.",
+require = repeatable(
+    "--require", '"METRIC>=X"', "Exit with 3 unless the cautious end of the interval meets this."
 )
-by = click.option(
-    "--by", metavar="COL", multiple=True, help="Also score within each value of it. Repeatable."
-)
-verdicts = together(
-    by,
-    click.option("--margin", type=float, help="Call a smaller difference equivalent."),
-    require,
-    mute,
-)
+by = repeatable("--by", "COL", "Also score within each value of it.")
+margin = click.option("--margin", type=float, help="Call a smaller difference equivalent.")
+verdicts = together(by, margin, require, mute)
 running = together(
     click.option(
         "--cv",

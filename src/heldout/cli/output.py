@@ -16,12 +16,13 @@ from click.core import ParameterSource
 
 from heldout.analyses.summary import ResultSummary
 from heldout.api.outputs import OfSummary
+from heldout.api.plan import Plan
 from heldout.api.promised import Requirement
 from heldout.api.result import Result
 from heldout.cli.options import OutputOptions
 from heldout.cli.printing import end_by, note, print_summary, strict_verdicts
 from heldout.cli.reading import FileOptions
-from heldout.errors import InputError, quote, shell_word
+from heldout.errors import InputError, count, quote, shell_word
 from heldout.files import check_folder, is_same_file
 from heldout.fitting.checkpoint import Checkpoint
 from heldout.report.content import page_of
@@ -33,11 +34,6 @@ RUNS = Path("heldout-runs")
 WITHOUT_EFFECT_ON_THE_RESULT = ("out", "force", "as_json", "strict", "jobs", "scheduler")
 
 
-def usual_folder(source: FileOptions, data_id: str) -> Path:
-    """Return the folder of a run that has no ``--out``, if no other run has taken it."""
-    return RUNS / f"{source.stem()}-{data_id[:8]}"
-
-
 class Output:
     """Where the result of a command goes.
 
@@ -46,7 +42,11 @@ class Output:
     """
 
     def __init__(
-        self, options: OutputOptions, kind: str | None = None, run: Path | None = None
+        self,
+        options: OutputOptions,
+        source: FileOptions,
+        kind: str | None = None,
+        run: Path | None = None,
     ) -> None:
         """Check ``--out``, or else the folder that the usual one is made in.
 
@@ -54,7 +54,10 @@ class Output:
         after the work. ``run`` is the run that it reads, and by default saves in.
         """
         self._options = options
-        self._named = None
+        self._stem = RUNS / source.stem() if run is None else run / str(kind)
+        self._named: Destination | None = None
+        self._checkpoint: Checkpoint | None = None
+        self._data_id: str | None = None
         if options.out is None:
             check_folder(run or RUNS)
         elif run is not None and is_same_file(options.out, run):
@@ -69,8 +72,14 @@ class Output:
     def requirements(self, target: Target) -> list[Requirement]:
         return [Requirement.parse(text, target) for text in self._options.require]
 
-    def open_checkpoint(self, usual: Path, run_id: str) -> Checkpoint:
-        """Keep a run's fits in its folder, and reuse those of earlier runs on the same data."""
+    def open_checkpoint(self, plan: Plan, run_id: str) -> Checkpoint:
+        """Keep a run's fits in its folder, and reuse those of earlier runs on the same data.
+
+        The folder depends on the plan. Nothing has been fitted yet.
+        """
+        self.requirements(plan.data.target)
+        self._data_id = plan.data_id
+        usual = self._usual_folder(run_id)
         if self._named is None:
             folder = next(_free_destinations(usual, run_id)).folder
         else:
@@ -78,18 +87,23 @@ class Output:
             folder = self._named.folder
         same_data = [folder, *sorted(RUNS.glob(f"{glob.escape(usual.name)}*"))]
         earlier = [run / name for run in same_data for name in (CHECKPOINT, FITS)]
-        return Checkpoint(folder / CHECKPOINT, earlier)
+        self._checkpoint = Checkpoint(folder / CHECKPOINT, earlier)
+        return self._checkpoint
 
-    def finish(
-        self,
-        result: Result | OfSummary[Any],
-        usual: Path,
-        checkpoint: Checkpoint | None = None,
-    ) -> None:
+    def say_stopped(self) -> None:
+        if self._checkpoint is not None:
+            note(
+                f"Stopped. The finished fits are in {self._checkpoint.folder.parent}, and the same "
+                "command goes on from there."
+            )
+
+    def finish(self, result: Result | OfSummary[Any]) -> None:
         """Print the result, save it, and exit with 3 if it does not meet what was required.
 
         It is printed first, since the disk may be full, and saved even if printing fails.
         """
+        if self._checkpoint is not None and self._checkpoint.reused:
+            note(f"Reused {count(self._checkpoint.reused, 'finished fit')}.")
         result = result._with_command(command_line())
         summary = result._summary
         verdicts = []
@@ -100,18 +114,23 @@ class Output:
         try:
             print_summary(summary, page_of(summary), as_json=self._options.as_json)
         finally:
-            folder = self._save(result, usual)
-        if checkpoint is not None:
-            _pack(checkpoint, folder)
+            folder = self._save(result)
+        if self._checkpoint is not None:
+            _pack(self._checkpoint, folder)
         note("")
         note(f"Saved in {folder}. The report is {REPORT} there.")
         end_by(verdicts)
 
-    def _save(self, result: Result | OfSummary[Any], usual: Path) -> Path:
+    def _usual_folder(self, run_id: str) -> Path:
+        """Return the folder of a run that has no ``--out``, if no other run has taken it."""
+        return Path(f"{self._stem}-{(self._data_id or run_id)[:8]}")
+
+    def _save(self, result: Result | OfSummary[Any]) -> Path:
         if self._named is not None:
             result._save(self._named)
             return self._named.folder
-        destinations = _free_destinations(usual, result._summary.id)
+        run_id = result._summary.id
+        destinations = _free_destinations(self._usual_folder(run_id), run_id)
         while True:
             destination = next(destinations)
             with suppress(FolderTaken):  # another run got there first

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from heldout.cli.options import together
+from heldout.cli.options import gather, repeatable, together
 from heldout.cli.printing import note
 from heldout.errors import InputError
 
@@ -122,9 +123,8 @@ class ReadingFlag(click.Option):
     """A flag that the help lists under its own heading."""
 
 
-def _flag(*names: str, **more: Any) -> Any:
-    return click.option(*names, cls=ReadingFlag, **more)
-
+_flag = partial(click.option, cls=ReadingFlag)
+_repeatable = partial(repeatable, cls=ReadingFlag)
 
 flags = together(
     _flag("--encoding", metavar="NAME", help="If it is not UTF-8, UTF-16 or cp1252."),
@@ -137,15 +137,8 @@ flags = together(
     _flag("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     _flag("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in 01/02/03."),
     _flag("--last-year", type=int, metavar="YEAR", help="The latest that 2 digits can stand for."),
-    _flag(
-        "--missing",
-        metavar="TEXT",
-        multiple=True,
-        help="A further spelling of a missing cell. Repeatable.",
-    ),
-    _flag(
-        "--not-missing", metavar="TEXT", multiple=True, help="A real value, such as NA. Repeatable."
-    ),
+    _repeatable("--missing", "TEXT", "A further spelling of a missing cell."),
+    _repeatable("--not-missing", "TEXT", "A real value, such as NA."),
     _flag(
         "--type",
         "types",
@@ -154,8 +147,8 @@ flags = together(
         metavar="COL TYPE",
         help="number, category, date, boolean or text. Repeatable.",
     ),
-    _flag("--join", metavar="FILE", multiple=True, help="Add this file's columns. Repeatable."),
-    _flag("--on", metavar="COL", multiple=True, help="The key to join by. Repeatable."),
+    _repeatable("--join", "FILE", "Add this file's columns."),
+    _repeatable("--on", "COL", "The key to join by."),
 )
 
 
@@ -170,6 +163,11 @@ class Command(click.Command):
             if takes_one and typed.count(option) > 1:
                 click.echo(f"{option.opts[0]} takes one value, so only the last counts.", err=True)
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Call the command's function with the options that its parameters ask for."""
+        assert self.callback is not None
+        return ctx.invoke(self.callback, **gather(self.callback, ctx.params))
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         own, reading = [], []

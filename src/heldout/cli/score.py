@@ -1,6 +1,6 @@
 """``heldout score``."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,20 +13,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PREDICTION_PREFIXES = ("p_", "prob", "pred")
-
-
-@dataclass(frozen=True)
-class ScoreOptions:
-    source: reading.FileOptions
-    columns: options.ColumnOptions
-    judging: options.JudgingOptions
-    output: options.OutputOptions
-    pred: tuple[str, ...]
-    proba: tuple[str, ...]
-    score: tuple[str, ...]
-    classes: str | None
-    threshold: float | None
-    margin: float | None
 
 
 @click.command(cls=reading.Command)
@@ -49,42 +35,50 @@ class ScoreOptions:
 @click.option("--threshold", type=float, help="Call a row positive at or above this value.")
 @options.together(options.group, options.weight, options.judging, options.verdicts, options.output)
 @reading.flags
-def score(**flags: Any) -> None:
+def score(
+    source: reading.FileOptions,
+    named: options.ColumnOptions,
+    judging: options.JudgingOptions,
+    saving: options.OutputOptions,
+    pred: tuple[str, ...],
+    proba: tuple[str, ...],
+    score: tuple[str, ...],
+    classes: str | None,
+    threshold: float | None,
+    margin: float | None,
+) -> None:
     """Judge predictions made by anything."""
-    from heldout.cli.output import Output, usual_folder
+    from heldout.cli.output import Output
 
-    given = options.gather(ScoreOptions, flags)
-    output = Output(given.output, "score")
-    table = given.source.read()
+    output = Output(saving, source, "score")
+    table = source.read()
     frame = table.frame
-    columns = given.columns.found_among(frame.columns)
+    columns = named.found_among(frame.columns)
     actual = frame[columns.target]
-    classes = options.comma_list(given.classes) if given.classes else None
-    pred, proba, scores = (
-        _columns_by_model(entries, frame, actual, classes)
-        for entries in (given.pred, given.proba, given.score)
+    labels = options.comma_list(classes) if classes else None
+    of_pred, of_proba, of_score = (
+        _columns_by_model(entries, frame, actual, labels) for entries in (pred, proba, score)
     )
     used = {columns.target, columns.weight}
-    for names in (*pred.values(), *proba.values(), *scores.values()):
+    for names in (*of_pred.values(), *of_proba.values(), *of_score.values()):
         used.update(names)
     table.usable(used)
 
-    positive = given.judging.positive or _positive_class([*given.proba, *given.score], actual)
+    positive = judging.positive or _positive_class([*proba, *score], actual)
     result = heldout.score(
         actual,
-        y_pred=_frames(frame, pred),
-        y_proba=_frames(frame, proba),
-        y_score=_frames(frame, scores),
-        classes=classes,
+        y_pred=_frames(frame, of_pred),
+        y_proba=_frames(frame, of_proba),
+        y_score=_frames(frame, of_score),
+        classes=labels,
         groups=frame.get(columns.group),
         sample_weight=frame.get(columns.weight),
         by=frame[list(columns.by)],
-        threshold=given.threshold,
-        margin=given.margin,
-        **replace(given.judging, positive=positive).keywords(),
+        threshold=threshold,
+        margin=margin,
+        **replace(judging, positive=positive).keywords(),
     )
-    usual = usual_folder(given.source, result._summary.id)
-    output.finish(result, usual)
+    output.finish(result)
 
 
 def _frames(frame: "pd.DataFrame", columns_by_model: dict[str, list[str]]) -> dict[str, Any] | None:

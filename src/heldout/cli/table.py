@@ -1,8 +1,6 @@
 """``heldout inspect`` and ``heldout split``."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -10,16 +8,6 @@ from heldout.cli import options, reading
 from heldout.cli.printing import end_by, note, print_summary, say, strict_verdicts
 from heldout.errors import InputError, count, quote
 from heldout.files import check_file, real_path, write_files
-
-
-@dataclass(frozen=True)
-class InspectOptions:
-    source: reading.FileOptions
-    columns: options.ColumnOptions
-    task: str
-    mute: tuple[str, ...]
-    as_json: bool
-    strict: bool
 
 
 @click.command(cls=reading.Command)
@@ -35,31 +23,26 @@ class InspectOptions:
     options.strict,
 )
 @reading.flags
-def inspect(**flags: Any) -> None:
+def inspect(
+    source: reading.FileOptions,
+    named: options.ColumnOptions,
+    task: str,
+    mute: tuple[str, ...],
+    as_json: bool,
+    strict: bool,
+) -> None:
     """Show how a file is read, and run the checks that need no model."""
     from heldout.api.inspect import inspect_table
     from heldout.report.inspection import inspection_page
 
-    given = options.gather(InspectOptions, flags)
-    table = given.source.read()
-    columns = given.columns.found_among(table.frame.columns)
-    summary = inspect_table(table, columns.roles(), list(columns.drop), given.task, given.mute)
-    print_summary(summary, inspection_page(summary), as_json=given.as_json)
+    table = source.read()
+    columns = named.found_among(table.frame.columns)
+    summary = inspect_table(table, columns.roles(), list(columns.drop), task, mute)
+    print_summary(summary, inspection_page(summary), as_json=as_json)
     # A column that cannot be read is an error here too, once it has been shown.
     table.usable(columns.needing_a_type(table.frame.columns))
-    if given.strict:
+    if strict:
         end_by(strict_verdicts(summary.findings))
-
-
-@dataclass(frozen=True)
-class SplitOptions:
-    source: reading.FileOptions
-    columns: options.ColumnOptions
-    task: str
-    fraction: float
-    seed: int
-    out: Path | None
-    force: bool
 
 
 @click.command(cls=reading.Command)
@@ -77,36 +60,43 @@ class SplitOptions:
 )
 @click.option("--force", is_flag=True, help="Replace files of those names.")
 @reading.flags
-def split(**flags: Any) -> None:
+def split(
+    source: reading.FileOptions,
+    named: options.ColumnOptions,
+    task: str,
+    fraction: float,
+    seed: int,
+    out: Path | None,
+    force: bool,
+) -> None:
     """Set a test file aside, honouring groups and time."""
     from heldout.api.inspect import set_aside
     from heldout.data.reading.write import as_csv, for_copying, notes_on_copying
 
-    given = options.gather(SplitOptions, flags)
-    folder, stem = given.out or Path(), given.source.stem()
+    folder, stem = out or Path(), source.stem()
     paths = [folder / f"{stem}-train.csv", folder / f"{stem}-test.csv"]
-    _check_paths(paths, given)
-    table = given.source.read(verbatim=True)
+    _check_paths(paths, source, force=force)
+    table = source.read(verbatim=True)
     frame = table.usable(table.frame.columns)
-    roles = given.columns.found_among(frame.columns).roles()
-    train, test, notes = set_aside(frame, roles, given.task, given.fraction, given.seed)
+    roles = named.found_among(frame.columns).roles()
+    train, test, notes = set_aside(frame, roles, task, fraction, seed)
 
     parts = dict(zip(paths, (train, test), strict=True))
     for text in notes + notes_on_copying(frame):
         note(text)
     cells = for_copying(table)
     contents = {path: as_csv(cells.loc[rows.index]).encode() for path, rows in parts.items()}
-    _check_paths(paths, given)  # a file may have appeared meanwhile
+    _check_paths(paths, source, force=force)  # a file may have appeared meanwhile
     write_files(contents)
     for path, rows in parts.items():
         say(f"{path}: {count(len(rows), 'row')}")
 
 
-def _check_paths(paths: list[Path], given: SplitOptions) -> None:
+def _check_paths(paths: list[Path], source: reading.FileOptions, *, force: bool) -> None:
     """Refuse a path that cannot be written, and without ``--force`` even an earlier split."""
     for path in paths:
-        check_file(path, given.source.paths())
-        if real_path(path).exists() and not given.force:
+        check_file(path, source.paths())
+        if real_path(path).exists() and not force:
             raise InputError(
                 f"{quote(path, 200)} exists, and a new split would move rows that a model has "
                 "seen into the test file. Pass --force to replace it."

@@ -185,11 +185,6 @@ class Destination:
                     _settle(self.folder)
 
 
-def folder_within(run: Path, kind: str, result_id: str) -> Path:
-    """Where ``heldout test`` and ``heldout monitor`` save, unless they are told otherwise."""
-    return run / f"{kind}-{result_id[:8]}"
-
-
 def is_part_of_run(path: Path) -> bool:
     """Whether writing to this path would damage a run."""
     real = real_path(path)

@@ -1,0 +1,238 @@
+"""The commands that use a stored run: test, monitor, predict, export and compare."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from heldout.cli import options, reading
+from heldout.cli.printing import Verdict, end_by, note, print_summary, strict_verdicts
+from heldout.digits import significant
+from heldout.errors import InputError, printable
+from heldout.files import check_folder
+
+if TYPE_CHECKING:
+    from heldout.report.comparison import ComparisonSummary
+
+
+@click.command("test", cls=reading.Command)
+@options.run
+@click.argument("file")
+@click.option("--target", metavar="COL", help="If its name is not the one in training.")
+@click.option("--group", metavar="COL", help="Likewise.")
+@click.option("--weight", metavar="COL", help="Likewise.")
+@click.option("--time", metavar="COL", help="Hold each period to the promise.")
+@click.option("--metric", metavar="NAME", help="If it is not the one in training.")
+@options.together(options.by, options.require, options.mute)
+@click.option(
+    "--ledger",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Where uses of test data are counted.  [default: heldout-ledger, beside RUN]",
+)
+@options.together(options.trust, options.output, reading.flags)
+def final_test(
+    run: Path,
+    source: reading.FileOptions,
+    named: options.ColumnOptions,
+    saving: options.OutputOptions,
+    metric: str | None,
+    mute: tuple[str, ...],
+    ledger: Path | None,
+    trust: tuple[str, ...],
+) -> None:
+    """Score the model of a run on a test file, or on next month's data."""
+    from heldout.api.opening import labelled_columns, load_trained
+    from heldout.api.result import Result
+    from heldout.cli.output import Output
+    from heldout.run.ledger import FOLDER
+
+    trained = load_trained(run, trust)
+    output = Output(saving, source, "test", run)
+    ledger = ledger or run.absolute().parent / FOLDER
+    check_folder(ledger)
+    summary = trained.summary
+    output.requirements(summary.empty_target())  # a mistake in one must not use up the test rows
+
+    table = source.read(trained, labelled_columns(trained))
+    columns = replace(named, target=named.target or summary.target)
+    columns = columns.found_among(table.frame.columns)
+    used = {*labelled_columns(trained), *columns.roles().values()}
+    result = Result(trained).test(
+        table.usable(used - {columns.group, summary.roles.groups}),
+        **columns.roles(),
+        by=table.frame[list(columns.by)],
+        metric=metric,
+        mute=mute,
+        ledger=ledger,
+    )
+    output.finish(result)
+
+
+@click.command(cls=reading.Command)
+@options.run
+@click.argument("file")
+@click.option(
+    "--time", metavar="COL", help="Also report by period. By default the time column of training."
+)
+@click.option("--group", metavar="COL", help="If its name is not the one in training.")
+@click.option("--weight", metavar="COL", help="Likewise.")
+@options.together(options.trust, options.output, reading.flags)
+def monitor(
+    run: Path,
+    source: reading.FileOptions,
+    named: options.ColumnOptions,
+    saving: options.OutputOptions,
+    trust: tuple[str, ...],
+) -> None:
+    """Hold new rows without labels against those that a run's model was trained on."""
+    from heldout.api.opening import feature_columns, load_trained, unlabelled_columns
+    from heldout.api.result import Result
+    from heldout.cli.output import Output
+
+    trained = load_trained(run, trust)
+    output = Output(saving, source, "monitor", run)
+    table = source.read(trained, unlabelled_columns(trained))
+    columns = named.found_among(table.frame.columns)
+    used = {*unlabelled_columns(trained), columns.time, columns.weight}
+    rows = table.usable(used - {trained.summary.roles.groups} | set(feature_columns(trained)))
+    result = Result(trained).monitor(
+        rows, groups=columns.group, time=columns.time, sample_weight=columns.weight
+    )
+    output.finish(result)
+
+
+@click.command(cls=reading.Command)
+@options.run
+@click.argument("file")
+@options.repeatable("--keep", "COL", "Copy a column, such as an ID.")
+@click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="Add the range, or the possible classes, that hold this share of rows, such as 0.9.",
+)
+@click.option(
+    "--reasons",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Add the N columns that move each prediction most.",
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Write to this file, not to standard output.",
+)
+@options.force_file
+@options.trust
+@reading.flags
+def predict(
+    run: Path,
+    source: reading.FileOptions,
+    keep: tuple[str, ...],
+    level: float | None,
+    reasons: int,
+    out: Path | None,
+    force: bool,
+    trust: tuple[str, ...],
+) -> None:
+    """Predict new rows with the model of a run, as CSV."""
+    import pandas as pd
+
+    from heldout.api.opening import feature_columns, load_trained
+    from heldout.api.predict import predict_rows
+    from heldout.data.reading.names import find_column
+    from heldout.data.reading.write import as_csv
+    from heldout.run.output_files import file_for_predictions
+
+    file = None
+    if out is not None:
+        file = file_for_predictions(out, keep, source.paths(), force=force)
+    trained = load_trained(run, trust)
+    features = feature_columns(trained)
+    table = source.read(trained, features, verbatim=bool(keep))
+    rows = table.usable(features or table.frame.columns)
+    copied = [find_column(name, rows.columns) for name in keep]
+
+    predictions = predict_rows(trained, rows, level, reasons)
+    if level is not None:
+        note(predictions.attrs["promise"])
+    kept = {
+        f"{name}_input" if name in predictions else name: table.as_written(name) for name in copied
+    }
+    text = as_csv(pd.DataFrame({**kept, **predictions}))
+    if file is not None:
+        file.write(text.encode())
+        return
+    if sys.stdout.isatty():
+        text = "\n".join(map(printable, text.split("\n")))
+    click.echo(text.encode(), nl=False)
+
+
+@click.command()
+@options.run
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, dir_okay=False),
+    required=True,
+    help="A file that ends in .onnx or .sql.",
+)
+@click.option("--dialect", metavar="NAME", help="Of SQL: sqlite, duckdb, postgres, mysql or tsql.")
+@click.option("--with-rows", is_flag=True, help="Allow a model that consists of training rows.")
+@options.force_file
+def export(run: Path, out: Path, dialect: str | None, with_rows: bool, force: bool) -> None:
+    """Write the model of a run as ONNX or SQL, to predict without Python."""
+    from heldout.api.export import export_run
+    from heldout.api.opening import load_trained
+    from heldout.run.output_files import file_for_export
+
+    file = file_for_export(out, force=force)
+    export_run(load_trained(run), file, dialect, with_rows=with_rows)
+    note(f"Saved in {out}.")
+
+
+@click.command()
+@options.run
+@click.argument(
+    "others", metavar="RUN...", type=click.Path(path_type=Path), nargs=-1, required=True
+)
+@options.margin
+@click.option(
+    "--strict",
+    is_flag=True,
+    help="Exit with 3 unless the first is shown to be no worse by more than the margin.",
+)
+@options.as_json
+def compare(
+    run: Path, others: tuple[Path, ...], margin: float | None, strict: bool, as_json: bool
+) -> None:
+    """Compare the chosen model of the first run with those of others on the same rows."""
+    from heldout.api.compare import compare_runs
+    from heldout.api.opening import load_scored
+    from heldout.inference.scoreboard import check_margin
+    from heldout.report.comparison import comparison_page
+
+    check_margin(margin)
+    runs = [(str(folder), load_scored(folder)) for folder in (run, *others)]
+    margin = runs[0][1].summary.margin if margin is None else margin
+    if strict and margin is None:
+        raise InputError("--strict needs --margin: how much worse the first run may be.")
+    summary = compare_runs(runs, margin)
+    print_summary(summary, comparison_page(summary), as_json=as_json)
+    if strict:
+        end_by([*_within_margin(summary), *strict_verdicts(summary.runs[0].errors)])
+
+
+def _within_margin(summary: "ComparisonSummary") -> list[Verdict]:
+    assert summary.margin is not None
+    verdicts = []
+    for row in summary.comparisons:
+        worst = summary.worst_case(row)
+        is_met = worst < summary.margin
+        how = f"may be {significant(worst, 3)} worse" if worst > 0 else "is no worse"
+        outcome = f"The margin of {significant(summary.margin)} is {'met' if is_met else 'not met'}"
+        verdicts.append((is_met, f"{outcome}: {row.model} {how} than {row.against}."))
+    return verdicts
