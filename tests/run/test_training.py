@@ -13,7 +13,7 @@ from heldout import InputError, evaluate
 from heldout.data.dataset import read_dataset
 from heldout.data.profile import profile_of
 from heldout.run.folder import PROFILE, RunFiles
-from heldout.run.training_files import profile_file, read_profile
+from heldout.run.row_files import profile_file, read_profile
 
 
 def read_from(folder):

@@ -6,8 +6,7 @@ from pathlib import Path
 from heldout.analyses.summary import EvaluationSummary
 from heldout.data.column import ColumnKind
 from heldout.errors import InputError, quote
-from heldout.run.run import Run, inputs_of, training_of
-from heldout.run.stored_run import load_folder
+from heldout.run.run import Run, inputs_of, load_folder, training_of
 
 
 def load_trained(folder: Path, trust: Sequence[str] = ()) -> Run:

@@ -19,7 +19,7 @@ from heldout.report.content import page_of
 from heldout.report.markdown import as_markdown
 from heldout.report.terminal import as_text
 from heldout.run.folder import Destination
-from heldout.run.stored_run import save_summary
+from heldout.run.run import save_summary
 
 S = TypeVar("S", DiagnosisSummary, MonitoringSummary)
 

@@ -35,9 +35,8 @@ from heldout.inference.statistic import cases_of
 from heldout.inference.study import Study
 from heldout.run.folder import Destination
 from heldout.run.output_files import file_for_export
-from heldout.run.predictions_file import prediction_frame
-from heldout.run.run import Run
-from heldout.run.stored_run import load_folder, save_run
+from heldout.run.row_files import prediction_frame
+from heldout.run.run import Run, load_folder, save_run
 from heldout.run.summarise import as_if_chosen
 from heldout.tasks.metrics.confusion import confusion_matrix
 from heldout.tasks.metrics.custom import Metric

@@ -31,11 +31,11 @@ from heldout.plain_data import (
     require,
 )
 from heldout.run import skops_file, upgrade
-from heldout.run.folder import RunFiles
+from heldout.run.folder import MODEL_FILES, RunFiles
 from heldout.run.result_file import StoredModel, check_format
-from heldout.run.training_files import read_profile
+from heldout.run.row_files import read_profile
 
-JSON_FILE, ARRAYS_FILE, SKOPS_FILE = "model.json", "model.npz", "model.skops"
+JSON_FILE, ARRAYS_FILE, SKOPS_FILE = MODEL_FILES
 
 
 class UntrustedModelError(InputError):
@@ -66,7 +66,7 @@ def model_files(model: Model) -> tuple[StoredModel, dict[str, bytes]]:
     envelope = {"format": FORMAT, "model": packed.text, "attachments": packed.attachments}
     try:
         content = skops_file.dumps(envelope)
-    except skops_file.UnstorableError as error:
+    except InputError as error:
         return StoredModel(None, reason=str(error)), {}
     return StoredModel(SKOPS_FILE, scikit_learn=version("scikit-learn")), {SKOPS_FILE: content}
 

@@ -1,11 +1,10 @@
 """``result.json``: the summary of a run, what it says of the other files, and its checks."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct, ValidationError, field
 
 from heldout.analyses.set_up import SetUp
@@ -17,8 +16,9 @@ from heldout.analyses.summary import (
     ResultSummary,
     Summary,
 )
+from heldout.analyses.tree import TreeOutline
 from heldout.errors import InputError, describe, quote
-from heldout.plain_data import FORMAT, PositiveCount, as_json, from_json
+from heldout.plain_data import FORMAT, DamagedError, PositiveCount, as_json, from_json, require
 from heldout.run import upgrade
 from heldout.run.folder import RESULT, read_file
 from heldout.tasks.catalogue import TASKS
@@ -61,21 +61,6 @@ def check_format(stored: int, subject: str) -> None:
         )
 
 
-def parse_stored(data: Any, subject: str) -> tuple[Summary, Manifest]:
-    """Convert the parsed JSON of a ``result.json``, which ``subject`` names in messages.
-
-    Raises ``msgspec.ValidationError`` with the cause if it is damaged.
-    """
-    check_format(from_json(data, Versioned).format, subject)
-    summary = from_json(upgrade.summary(data), SUMMARY_OF_VERB[from_json(data, SetUp).kind])
-    manifest = from_json(data, Manifest)
-    for problem in inconsistencies(summary):
-        raise ValidationError(problem)
-    if isinstance(summary, EvaluationSummary) and manifest.stored_model is None:
-        raise ValidationError("it does not say where the model is, in `stored_model`")
-    return summary, manifest
-
-
 def summary_file(summary: Summary, manifest: Manifest) -> bytes:
     return dumps(as_json(summary) | as_json(manifest)).encode()
 
@@ -97,14 +82,12 @@ def read_summary(folder: Path) -> tuple[Summary, Manifest]:
     except (ValueError, RecursionError) as error:
         raise _damaged(path, f"it is not JSON ({error})") from error
     try:
-        summary, manifest = parse_stored(data, f"The run in {name}")
-    except msgspec.ValidationError as error:
+        check_format(from_json(data, Versioned).format, f"The run in {name}")
+        summary = from_json(upgrade.summary(data), SUMMARY_OF_VERB[from_json(data, SetUp).kind])
+        manifest = from_json(data, Manifest)
+        _check_consistency(summary, manifest)
+    except (ValidationError, DamagedError) as error:
         raise _damaged(path, str(error)) from error
-    if isinstance(summary, ResultSummary) and summary.tree and summary.tree.top is not None:
-        try:
-            read_top(summary.tree.top)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise _damaged(path, f"`tree.top` is no tree ({describe(error)})") from error
     return summary, manifest
 
 
@@ -119,113 +102,115 @@ def _damaged(path: Path, cause: str) -> InputError:
     )
 
 
-def inconsistencies(summary: SetUp) -> Iterator[str]:
-    """Yield each way in which the summary contradicts itself, as a clause."""
-    if summary.task not in TASKS:
-        yield f"its `task` is {quote(summary.task)}, which this version does not have"
-        return
-    if problems := list(_of_target(summary)):
-        yield from problems
-        return
-    if isinstance(summary, DiagnosisSummary):
-        if summary.complexity_curve and summary.param is None:
-            yield "it has a `complexity_curve`, but no `param`"
-    elif isinstance(summary, ResultSummary):
-        yield from _of_models(summary)
-        yield from _of_tables(summary)
-        yield from _of_tree(summary)
-    if isinstance(summary, EvaluationSummary) and summary.explanation is not None:
-        yield from _of_explanation(summary.explanation, len(summary.bound_task.output_labels))
+def _check_consistency(summary: Summary, manifest: Manifest) -> None:
+    """Raise ``DamagedError``, with a clause, at the first way in which it contradicts itself."""
+    task = quote(summary.task)
+    require(summary.task in TASKS, f"its `task` is {task}, which this version does not have")
+    _check_target(summary)
+    if isinstance(summary, DiagnosisSummary) and summary.complexity_curve:
+        require(summary.param is not None, "it has a `complexity_curve`, but no `param`")
+    if isinstance(summary, ResultSummary):
+        _check_models(summary)
+        _check_tables(summary)
+        if summary.tree is not None:
+            _check_tree(summary.tree)
+    if isinstance(summary, EvaluationSummary):
+        if summary.explanation is not None:
+            _check_explanation(summary.explanation, len(summary.bound_task.output_labels))
+        if manifest.stored_model is None:
+            raise DamagedError("it does not say where the model is, in `stored_model`")
 
 
-def _of_target(summary: SetUp) -> Iterator[str]:
+def _check_target(summary: SetUp) -> None:
     classes = summary.classes or []
     if (TASKS[summary.task].column_kind == "category") != bool(classes) or summary.classes == []:
-        yield f"`classes` does not fit the task, which is {summary.task}"
+        raise DamagedError(f"`classes` does not fit the task, which is {summary.task}")
     if len(set(classes)) < len(classes) or len({type(label) for label in classes}) > 1:
-        yield "`classes` must be distinct, and of one type"
-    if len(classes) == 2 and summary.pos_label not in classes:
-        yield f"`pos_label` is {quote(summary.pos_label)}, which is not one of `classes`"
-    if len(classes) != 2 and summary.pos_label is not None:
-        yield "it has a `pos_label`, but not two classes"
+        raise DamagedError("`classes` must be distinct, and of one type")
+    if len(classes) != 2:
+        require(summary.pos_label is None, "it has a `pos_label`, but not two classes")
+    elif summary.pos_label not in classes:
+        label = quote(summary.pos_label)
+        raise DamagedError(f"`pos_label` is {label}, which is not one of `classes`")
     if summary.costs is not None and not _is_square(summary.costs, len(classes)):
-        yield "`costs` must have a row and a column for each class"
+        raise DamagedError("`costs` must have a row and a column for each class")
 
 
-def _of_models(summary: ResultSummary) -> Iterator[str]:
-    models = {model.name: model for model in summary.models}
-    if len(models) < len(summary.models):
-        yield "two of `models` have the same name"
-    if summary.best not in models:
-        yield f"`best` is {quote(summary.best)}, which is not among `models`"
-    elif models[summary.best].failure is not None:
-        yield f"`best` is {quote(summary.best)}, which failed"
-    for score in summary.scores:
-        if score.model not in models:
-            yield f"`scores` has {quote(score.model)}, which is not among `models`"
-    if any(score.model != summary.best for score in summary.expected):
-        yield "`expected` must be scores of `best`"
-    elif summary.best in models and models[summary.best].dropped_after is not None:
-        yield f"`best` is {quote(summary.best)}, which was dropped"
+def _check_models(summary: ResultSummary) -> None:
+    models, best = {model.name: model for model in summary.models}, summary.best
+    require(len(models) == len(summary.models), "two of `models` have the same name")
+    require(best in models, f"`best` is {quote(best)}, which is not among `models`")
+    require(models[best].failure is None, f"`best` is {quote(best)}, which failed")
+    for name in dict.fromkeys(score.model for score in summary.scores):
+        require(name in models, f"`scores` has {quote(name)}, which is not among `models`")
+    for score in summary.expected:
+        require(score.model == best, "`expected` must be scores of `best`")
+    require(models[best].dropped_after is None, f"`best` is {quote(best)}, which was dropped")
     ranked = summary.ranked_scores()
     for name in models:
-        if name not in ranked:
-            yield f"`scores` lacks the {quote(summary.metric)} of {quote(name)}"
+        require(name in ranked, f"`scores` lacks the {quote(summary.metric)} of {quote(name)}")
     for comparison in summary.comparisons:
-        if comparison.model not in models or comparison.against != summary.best:
-            yield "`comparisons` must be between one of `models` and `best`"
+        if comparison.model not in models or comparison.against != best:
+            raise DamagedError("`comparisons` must be between one of `models` and `best`")
 
 
-def _of_tables(summary: ResultSummary) -> Iterator[str]:
+def _check_tables(summary: ResultSummary) -> None:
     n_classes, tables = len(summary.classes or []), summary.tables
     if summary.confusion is not None and not _is_square(summary.confusion, n_classes):
-        yield "`confusion` must have a row and a column for each class"
+        raise DamagedError("`confusion` must have a row and a column for each class")
     curves = [tables.roc, tables.precision_recall, tables.threshold]
     if any(curves) and not all(curves):
-        yield "`tables` must have all of `roc`, `precision_recall` and `threshold`, or none"
+        raise DamagedError(
+            "`tables` must have all of `roc`, `precision_recall` and `threshold`, or none"
+        )
     if n_classes != 2 and (any(curves) or tables.calibration is not None):
-        yield "it has the `tables` of two classes, but not two classes"
+        raise DamagedError("it has the `tables` of two classes, but not two classes")
     if tables.threshold is not None and not any(tables.threshold.picked):
-        yield "no row of `tables.threshold` is picked"
+        raise DamagedError("no row of `tables.threshold` is picked")
     if n_classes != 2 and summary.threshold is not None:
-        yield "it has a `threshold`, but not two classes"
+        raise DamagedError("it has a `threshold`, but not two classes")
     if any(curves.label not in (summary.classes or []) for curves in summary.class_curves):
-        yield "each of `class_curves` must be of one of `classes`"
+        raise DamagedError("each of `class_curves` must be of one of `classes`")
     if n_classes == 0:
         if isinstance(summary.baseline_predicts, str):
-            yield "the baseline of a regression must predict a number"
+            raise DamagedError("the baseline of a regression must predict a number")
         for row in summary.worst_rows:
             if isinstance(row.actual, str) or isinstance(row.predicted, str):
-                yield "the `worst_rows` of a regression must hold numbers"
+                raise DamagedError("the `worst_rows` of a regression must hold numbers")
 
 
-def _of_tree(summary: ResultSummary) -> Iterator[str]:
-    if summary.tree is None:
-        return
-    if (summary.tree.form == "tree") != (summary.tree.top is not None):
-        yield "`tree` must have a `top` if its form is a tree, and only then"
-    path = summary.tree.path
+def _check_tree(tree: TreeOutline) -> None:
+    if (tree.form == "tree") != (tree.top is not None):
+        raise DamagedError("`tree` must have a `top` if its form is a tree, and only then")
+    path = tree.path
     columns = [path.leaves, path.train_error, path.held_out_error, path.standard_error, path.chosen]
     if any(columns) and not all(columns):
-        yield "`tree.path` lacks a column"
+        raise DamagedError("`tree.path` lacks a column")
     if path.chosen is not None and not any(path.chosen):
-        yield "no row of `tree.path` is chosen"
+        raise DamagedError("no row of `tree.path` is chosen")
+    if tree.top is not None:
+        try:
+            read_top(tree.top)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise DamagedError(f"`tree.top` is no tree ({describe(error)})") from error
 
 
-def _of_explanation(explanation: Explanation, n_outputs: int) -> Iterator[str]:
+def _check_explanation(explanation: Explanation, n_outputs: int) -> None:
     predictions = [each for effect in explanation.effects for each in effect.predictions]
     is_wrong = any(len(each) != n_outputs for each in [*predictions, explanation.typical])
     if is_wrong and (predictions or explanation.typical):
-        yield "the predictions of `explanation` must have one number, or one for each class"
+        raise DamagedError(
+            "the predictions of `explanation` must have one number, or one for each class"
+        )
     if any(effect.values[0] is None for effect in explanation.effects):
-        yield "a gap must be the last value of an effect"
+        raise DamagedError("a gap must be the last value of an effect")
     if any(not equation.terms for equation in explanation.equations.values()):
-        yield "an equation has no terms"
+        raise DamagedError("an equation has no terms")
     if explanation.components is not None and not explanation.components.shares:
-        yield "`components` has no shares"
+        raise DamagedError("`components` has no shares")
     selection = explanation.selection
     if selection and len(selection.order) not in [point.features for point in selection.curve]:
-        yield "`selection` has no score for the number of features that it keeps"
+        raise DamagedError("`selection` has no score for the number of features that it keeps")
 
 
 def _is_square(matrix: Sequence[Sequence[float]], size: int) -> bool:

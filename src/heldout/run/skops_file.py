@@ -2,9 +2,8 @@
 
 skops is imported only here and only when it is used, since no built-in needs it.
 
-Each is named in full. A whole module is never trusted, since it also holds what it has imported.
-
-skops is imported only here and only when it is used, since no built-in needs it.
+A trusted type is named in full. A whole module is never trusted, since it also holds what it has
+imported.
 """
 
 import zipfile
@@ -79,10 +78,6 @@ INSIDE_ESTIMATORS = (
 ENDINGS_OF_METRICS = ("_score", "_error", "_loss", "_deviance", "_corrcoef")
 
 
-class UnstorableError(Exception):
-    """skops cannot write a value so that it could be read again."""
-
-
 class UntrustedError(Exception):
     """A file holds types that the user has not said that they trust."""
 
@@ -92,7 +87,7 @@ class UntrustedError(Exception):
 
 
 def dumps(value: Any) -> bytes:
-    """Write a value, and read it once, since skops writes much that it cannot read."""
+    """Write a value or raise ``InputError``. It is read once: skops writes more than it reads."""
     import skops.io
 
     try:
@@ -105,7 +100,7 @@ def dumps(value: Any) -> bytes:
                 raise InputError(f"{name} cannot be imported; define it in a module")
         skops.io.loads(content, trusted=needed)
     except Exception as error:  # copying, writing and reading run the user's own code
-        raise UnstorableError(describe(error)) from error
+        raise InputError(describe(error)) from error
     return content
 
 
@@ -115,7 +110,7 @@ def loads(content: bytes, trust: Collection[str]) -> Any:
 
     try:
         needed = skops.io.get_untrusted_types(data=content)
-        untrusted = sorted(untrusted_among(needed) - set(trust))
+        untrusted = sorted(_untrusted_among(needed) - set(trust))
         value = None if untrusted else skops.io.loads(content, trusted=needed)
     except ModuleNotFoundError:
         raise
@@ -153,7 +148,7 @@ def _estimators_in(value: Any, seen: set[int]) -> Iterator[Any]:
         yield from _estimators_in(each, seen)
 
 
-def untrusted_among(types: Collection[str]) -> set[str]:
+def _untrusted_among(types: Collection[str]) -> set[str]:
     """Return the types that are not trusted. imbalanced-learn is imported only if one is its."""
     untrusted = set(types) - _trusted_types()
     if any(name.startswith("imblearn.") for name in untrusted):

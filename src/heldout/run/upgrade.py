@@ -88,7 +88,6 @@ EARLIER_METHODS = {
 """By a mark that each left in the summary of format 1."""
 
 STAND_IN = "StandInFor"
-
 SCHEMA = "schema.json"
 FORMER_PACKAGES = ("heldout.models.", "heldout.dataset.")
 
@@ -108,6 +107,21 @@ LEARNERS: dict[str, ScikitLearner] = {
     )
 }
 """By the name of the class that each fitted."""
+
+
+class StandIn:
+    """Its class has the name of the class that was stored."""
+
+
+class _NotBuiltIn(Exception):
+    """The estimator can only be used as a real object."""
+
+
+class _FormerModuleLoader(Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        for path, moved in MOVED_CLASSES.items():
+            if path == f"{module.__name__}.{moved.__name__}":
+                setattr(module, moved.__name__, moved)
 
 
 def summary(data: dict[str, Any]) -> dict[str, Any]:
@@ -244,17 +258,6 @@ def _restore_costs(attributes: dict[str, Any]) -> None:
         attributes["costs"] = {(actual, predicted): cost for actual, predicted, cost in triples}
 
 
-class _FormerModuleLoader(Loader):
-    def exec_module(self, module: ModuleType) -> None:
-        for path, moved in MOVED_CLASSES.items():
-            if path == f"{module.__name__}.{moved.__name__}":
-                setattr(module, moved.__name__, moved)
-
-
-class _NotBuiltIn(Exception):
-    """The estimator can only be used as a real object."""
-
-
 @contextmanager
 def _as_damage() -> Iterator[None]:
     """Format 1 has no digests, so an edit shows only in an attribute that is not as expected."""
@@ -389,10 +392,6 @@ def _upgraded(value: Any) -> Any:
 
 def _is(value: Any, name: str) -> bool:
     return isinstance(value, StandIn) and type(value).__name__ == name
-
-
-class StandIn:
-    """Its class has the name of the class that was stored."""
 
 
 @cache

@@ -1,28 +1,42 @@
-"""``predictions.parquet``: every held-out prediction, with what is needed to score it again."""
+"""The files in which a run keeps what it knows of rows.
+
+``predictions.parquet`` has every held-out prediction, with what is needed to score it again.
+``training.npz`` is the profile of the training rows: hashes and counts, and no row. Contributions
+are measured against the few training rows of ``background.parquet``.
+"""
 
 import io
-from dataclasses import replace
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from msgspec import convert
 
 from heldout.analyses.summary import ResultSummary
+from heldout.data.profile import Profile
 from heldout.data.reading.zones import in_zone
 from heldout.data.roles import Roles, read_times
 from heldout.data.splits import Splits
 from heldout.data.subgroups import RowNames, Subgroups
-from heldout.errors import quote
+from heldout.errors import InputError, quote
 from heldout.inference.study import FitDetails, Outcome, Study
-from heldout.plain_data import FORMAT
-from heldout.run.folder import PREDICTIONS, RunFiles
-from heldout.run.result_file import check_format
+from heldout.plain_data import FORMAT, from_json
+from heldout.run import upgrade
+from heldout.run.folder import BACKGROUND, PREDICTIONS, PROFILE, RunFiles
+from heldout.run.result_file import Versioned, check_format
 from heldout.tasks.target import Predicted, Target
 
 FORMAT_KEY = b"heldout_format"
 REQUIRED_COLUMNS = ("model", "row", "position", "repeat", "fold", "actual")
+HASHES = ("rows", "groups", "unlabelled_rows")
+UNPARSABLE = (OSError, EOFError, LookupError, TypeError, ValueError, BadZipFile, pa.ArrowException)
 
 
 def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
@@ -67,25 +81,76 @@ def predictions_file(study: Study, names: RowNames) -> bytes:
             table = pa.Table.from_pandas(frame, preserve_index=False)
             tables.append(table.add_column(0, "model", pa.repeat(model, len(frame))))
     table = pa.concat_tables(tables, promote_options="default")
-    content = io.BytesIO()
-    pq.write_table(table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)}), content)
-    return content.getvalue()
+    return _as_parquet(table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)}))
 
 
 def read_predictions(files: RunFiles, summary: ResultSummary) -> tuple[Study, RowNames]:
     """Read the predictions of a run, and check that they are those that its summary is of."""
-    content = pa.BufferReader(files.read(PREDICTIONS))
-    try:
-        table = pq.read_table(content)
+    with _parsing(files, PREDICTIONS) as content:
+        table = pq.read_table(pa.BufferReader(content))
         stored_format = int(table.schema.metadata[FORMAT_KEY])
-    except (OSError, pa.ArrowException, KeyError, TypeError, ValueError):
-        raise files.error(PREDICTIONS, "is damaged") from None
     check_format(stored_format, quote(files.folder / PREDICTIONS, 200))
     frame = table.to_pandas()
     if not _fits_summary(frame, summary):
         problem = "does not fit result.json: one of them is damaged, or is from another run"
         raise files.error(PREDICTIONS, problem)
     return _study_of(frame, summary)
+
+
+def profile_file(profile: Profile) -> bytes:
+    """Store the hashes as arrays, and the rest as the bytes of a JSON text, ``facts``."""
+    facts = vars(profile) | {"format": FORMAT}
+    hashes: dict[str, Any] = {name: facts.pop(name) for name in HASHES}
+    text = json.dumps(facts, default=asdict)
+    content = io.BytesIO()
+    np.savez(content, facts=np.frombuffer(text.encode(), np.uint8), **hashes)
+    return content.getvalue()
+
+
+def read_profile(files: RunFiles) -> Profile:
+    with _parsing(files, PROFILE) as content:
+        with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+            facts = json.loads(stored["facts"].tobytes())
+            hashes = {name: stored[name] for name in HASHES if name in stored}
+        check_format(from_json(facts, Versioned).format, quote(files.folder / PROFILE, 200))
+        profile = convert(upgrade.profile(facts | hashes), Profile)
+    if not set(profile.histograms) <= set(profile.compared) <= set(profile.kinds):
+        raise files.error(PROFILE, "is damaged")
+    return profile
+
+
+def background_file(background: pd.DataFrame) -> bytes | None:
+    """Return None for cells that Parquet cannot hold, such as a user's own objects."""
+    try:
+        return _as_parquet(pa.Table.from_pandas(background, preserve_index=False))
+    except (pa.ArrowException, TypeError, ValueError):
+        return None
+
+
+def read_background(files: RunFiles, n_features: int) -> pd.DataFrame:
+    with _parsing(files, BACKGROUND) as content:
+        background = pq.read_table(pa.BufferReader(content)).to_pandas()
+    if background.shape[1] != n_features or background.empty:
+        raise files.error(BACKGROUND, "is damaged")
+    return background
+
+
+@contextmanager
+def _parsing(files: RunFiles, name: str) -> Iterator[bytes]:
+    """Give the content of a file, and call the file damaged if the block cannot parse it."""
+    content = files.read(name)
+    try:
+        yield content
+    except InputError:
+        raise
+    except UNPARSABLE:
+        raise files.error(name, "is damaged") from None
+
+
+def _as_parquet(table: pa.Table) -> bytes:
+    content = io.BytesIO()
+    pq.write_table(table, content)
+    return content.getvalue()
 
 
 def _fits_summary(frame: pd.DataFrame, summary: ResultSummary) -> bool:
