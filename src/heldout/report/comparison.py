@@ -51,7 +51,8 @@ class ComparisonSummary(Struct, frozen=True):
 
 def comparison_page(summary: ComparisonSummary) -> Page:
     (first, *others), metric = summary.runs, metric_name(summary.metric)
-    places = max(places_of(row) for row in summary.comparisons)
+    differences = [Estimated(row.difference, row.lower, row.upper) for row in summary.comparisons]
+    places = max(map(decimals, differences))
     interval = f"{percent(summary.level)} interval"
     sentences, rows = [], [[first.name, first.model, number(first.estimate, places), "", "", ""]]
     for run, row in zip(others, summary.comparisons, strict=True):
@@ -74,7 +75,3 @@ def comparison_page(summary: ComparisonSummary) -> Page:
         for finding in run.errors
     ]
     return Page("", " ".join(sentences), [], findings, sections)
-
-
-def places_of(row: Comparison) -> int:
-    return decimals(Estimated(row.difference, row.lower, row.upper))

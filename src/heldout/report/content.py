@@ -26,7 +26,7 @@ from heldout.analyses.monitoring.shifts import shifted_columns
 from heldout.analyses.page import Page, Section
 from heldout.analyses.periods import by_period
 from heldout.analyses.ranges import ranges
-from heldout.analyses.set_up import Verb, set_up
+from heldout.analyses.set_up import set_up
 from heldout.analyses.subgroups import by_subgroup
 from heldout.analyses.summary import (
     DiagnosisSummary,
@@ -39,19 +39,9 @@ from heldout.analyses.summary import (
 )
 from heldout.analyses.thresholds import thresholds
 from heldout.analyses.tree import tree
-from heldout.errors import quote, shell_words
-from heldout.report.brief import brief, on_the_checks
-from heldout.report.headline import headline, monitoring_headline, monitoring_qualifiers, qualifiers
+from heldout.errors import shell_words
+from heldout.report.brief import first_screen, on_the_checks
 from heldout.report.methods import methods
-
-TITLES: dict[Verb, str] = {
-    "evaluate": "Models",
-    "tree": "Models",
-    "score": "Scores",
-    "test": "Test of a model",
-    "diagnose": "Diagnosis of a model",
-    "monitor": "New rows of a model",
-}
 
 Sections = Iterable[Section | None]
 
@@ -64,21 +54,13 @@ def page_of(summary: Summary, *, whole: bool = False) -> Page:
     """Lay out what fits a screen, or the whole report."""
     if whole and summary.command is not None:  # a report is sent to others
         summary = structs.replace(summary, command=without_folders(summary.command))
-    if isinstance(summary, DiagnosisSummary):
-        answer, details = summary.verdict, summary.evidence
-        in_brief = [("Checks", on_the_checks(summary))]
-    elif isinstance(summary, MonitoringSummary):
-        answer, details, in_brief = monitoring_headline(summary), monitoring_qualifiers(summary), []
-    else:
-        answer, details, in_brief = headline(summary), qualifiers(summary), brief(summary)
     if whole:
         findings = [finding for finding in summary.findings if finding.severity != "note"]
         sections = _whole_report(summary)
     else:
         findings = summary.findings
         sections = [section for section in _on_a_screen(summary) if section is not None]
-    title = f"{TITLES[summary.kind]} for {quote(summary.target)}"
-    return Page(title, answer, details, findings, sections, in_brief)
+    return replace(first_screen(summary), findings=findings, sections=sections)
 
 
 def _whole_report(summary: Summary) -> list[Section]:
