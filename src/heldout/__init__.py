@@ -6,52 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
 
-if TYPE_CHECKING:
-    from heldout.api.diagnose import diagnose
-    from heldout.api.evaluate import evaluate
-    from heldout.api.outputs import Diagnosis, Monitoring
-    from heldout.api.result import Result, load
-    from heldout.api.score import score
-    from heldout.data.reading.read import read_table
-    from heldout.data.schemes import (
-        Bootstrap,
-        CrossValidation,
-        ForwardChaining,
-        Holdout,
-        LeaveOneOut,
-    )
-    from heldout.errors import InputError
-    from heldout.estimators.information import information_criteria
-    from heldout.estimators.prepared import Prepared
-    from heldout.estimators.tuned import Tuned
-    from heldout.tasks.metrics.custom import Metric
-    from heldout.tree.estimators import TreeClassifier, TreeRegressor
-    from heldout.tree.rule_classifier import RuleClassifier
-
-__all__ = [
-    "Bootstrap",
-    "CrossValidation",
-    "Diagnosis",
-    "ForwardChaining",
-    "Holdout",
-    "InputError",
-    "LeaveOneOut",
-    "Metric",
-    "Monitoring",
-    "Prepared",
-    "Result",
-    "RuleClassifier",
-    "TreeClassifier",
-    "TreeRegressor",
-    "Tuned",
-    "diagnose",
-    "evaluate",
-    "information_criteria",
-    "load",
-    "read_table",
-    "score",
-]
-
 # Names are imported on first use, so that `heldout --help` does not wait for scikit-learn.
 _MODULES = {
     "errors": ["InputError"],
@@ -69,6 +23,32 @@ _MODULES = {
     "api.score": ["score"],
     "api.result": ["Result", "load"],
 }
+_PUBLIC = sorted(name for names in _MODULES.values() for name in names)
+
+if TYPE_CHECKING:  # a type checker cannot read a computed __all__, and takes `as` for an export
+    from heldout.api.diagnose import diagnose as diagnose
+    from heldout.api.evaluate import evaluate as evaluate
+    from heldout.api.outputs import Diagnosis as Diagnosis
+    from heldout.api.outputs import Monitoring as Monitoring
+    from heldout.api.result import Result as Result
+    from heldout.api.result import load as load
+    from heldout.api.score import score as score
+    from heldout.data.reading.read import read_table as read_table
+    from heldout.data.schemes import Bootstrap as Bootstrap
+    from heldout.data.schemes import CrossValidation as CrossValidation
+    from heldout.data.schemes import ForwardChaining as ForwardChaining
+    from heldout.data.schemes import Holdout as Holdout
+    from heldout.data.schemes import LeaveOneOut as LeaveOneOut
+    from heldout.errors import InputError as InputError
+    from heldout.estimators.information import information_criteria as information_criteria
+    from heldout.estimators.prepared import Prepared as Prepared
+    from heldout.estimators.tuned import Tuned as Tuned
+    from heldout.tasks.metrics.custom import Metric as Metric
+    from heldout.tree.estimators import TreeClassifier as TreeClassifier
+    from heldout.tree.estimators import TreeRegressor as TreeRegressor
+    from heldout.tree.rule_classifier import RuleClassifier as RuleClassifier
+else:
+    __all__ = _PUBLIC
 
 
 def __getattr__(name: str) -> Any:
@@ -79,7 +59,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_PUBLIC, "__version__"]
 
 
 class _FormerModules:

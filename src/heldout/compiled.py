@@ -6,56 +6,20 @@ the others, which saves the time to compile their wrappers, and they cannot crea
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from numba import njit
 
-# Turns off reference counting, and with it the creation of arrays. Counting the references to
-# some thirty arrays at each call takes longer than splitting a small node of a tree does.
-# The option is private to Numba, which has no public one for this.
-_NO_ALLOCATION = {"_nrt": False}
-_NOT_FOR_PYTHON = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+Decorator = Callable[..., Any]
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that releases the GIL and divides by zero as NumPy does.
 
     The machine code is cached if there is a folder that it can be written to. If there is none,
     each process compiles the function again.
     """
-    return _compile_for_python(function)
-
-
-def kernel_without_allocation(function: Callable[..., Any]) -> Any:
-    """Compile a ``kernel`` that creates no array, and so need not count references."""
-    return _compile_for_python(function, **_NO_ALLOCATION)
-
-
-def step(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call."""
-    return _compile_for_kernels(function, **_NO_ALLOCATION)
-
-
-def inlined_step(function: Callable[..., Any]) -> Any:
-    """Compile a ``step`` of an inner loop, whose machine code is copied into each caller."""
-    return _compile_for_kernels(function, **_NO_ALLOCATION, forceinline=True)
-
-
-def reordering_step(function: Callable[..., Any]) -> Any:
-    """Compile a ``step`` that may add in any order, so that it can add several numbers at once."""
-    return _compile_for_kernels(function, **_NO_ALLOCATION, fastmath={"reassoc", "contract"})
-
-
-def merged_step(function: Callable[..., Any]) -> Any:
-    """Compile a function as part of its caller's source.
-
-    This shortens compilation, since each level of calls optimises all the code below it again.
-    """
-    return _compile_for_kernels(function, inline="always")
-
-
-def _compile_for_python(function: Callable[..., Any], **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy"}
     try:
         compiled = njit(function, cache=True, **options)
@@ -78,5 +42,26 @@ def _compile_for_python(function: Callable[..., Any], **options: Any) -> Any:
     return call
 
 
-def _compile_for_kernels(function: Callable[..., Any], **options: Any) -> Any:
-    return njit(function, error_model="numpy", **_NOT_FOR_PYTHON, **options)
+# Turns off reference counting, and with it the creation of arrays. Counting the references to
+# some thirty arrays at each call takes longer than splitting a small node of a tree does.
+# The option is private to Numba, which has no public one for this.
+_NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
+_for_kernels = partial(njit, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+kernel_without_allocation: Decorator = partial(kernel, **_NO_ALLOCATION)
+"""Compiles a ``kernel`` that creates no array, and so need not count references."""
+
+step: Decorator = partial(_for_kernels, **_NO_ALLOCATION)
+"""Compiles a function that only kernels call."""
+
+inlined_step: Decorator = partial(step, forceinline=True)
+"""Compiles a ``step`` of an inner loop, whose machine code is copied into each caller."""
+
+reordering_step: Decorator = partial(step, fastmath={"reassoc", "contract"})
+"""Compiles a ``step`` that may add in any order, so that it can add several numbers at once."""
+
+merged_step: Decorator = partial(_for_kernels, inline="always")
+"""Compiles a function as part of its caller's source.
+
+This shortens compilation, since each level of calls optimises all the code below it again.
+"""

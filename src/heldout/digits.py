@@ -1,7 +1,6 @@
 """Numbers and metric names as people read them, to as many digits as an interval supports."""
 
 import math
-from math import isfinite
 from typing import NamedTuple, Protocol, Self
 
 METRIC_NAMES = {
@@ -148,7 +147,7 @@ def out_of(share: float) -> str:
 def counted(share: Estimate, noun: str) -> str:
     """Such as ``41 of 100 rows (34 to 49)``."""
     whole, text = _whole_for(share.estimate), f"{out_of(share.estimate)} {noun}"
-    if not (isfinite(share.lower) and isfinite(share.upper)):
+    if not (math.isfinite(share.lower) and math.isfinite(share.upper)):
         return text
     return f"{text} ({_part(share.lower, whole)} to {_part(share.upper, whole)})"
 

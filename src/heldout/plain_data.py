@@ -1,8 +1,5 @@
 """Typed values as JSON and arrays, which is how summaries, models and finished jobs are stored.
 
-A value is a dataclass or a msgspec ``Struct``. Whatever in a model JSON cannot hold is attached
-beside the JSON, which refers to it by its number. It is plain if all its attachments are arrays.
-
 A value is a dataclass or a msgspec ``Struct``. Whatever in it JSON cannot hold is attached beside
 the JSON, which refers to it by its number. A value is plain if all its attachments are arrays.
 """
@@ -22,7 +19,6 @@ import numpy as np
 
 T = TypeVar("T")
 
-
 UNREADABLE_ARCHIVE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -37,7 +33,7 @@ UNREADABLE_ARCHIVE = (
 Shape = tuple[int | None, ...]
 """None stands for any length."""
 FORMAT = 3
-"""Of all that is stored. ``storage/upgrade.py`` reads the earlier ones."""
+"""Of all that is stored. ``run/upgrade.py`` reads the earlier ones."""
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 PositiveCount = Annotated[int, msgspec.Meta(ge=1)]
@@ -48,6 +44,13 @@ Label = bool | int | str
 """A class, as the user spelled it."""
 Setting = bool | int | float | str | None
 """The value of a model's setting. One of any other type is stored as its text."""
+
+# A number that may be undefined or unbounded: NaN in Python, and null in JSON. msgspec refuses null
+# for a float, but leaves a type that it does not know, such as Real, to ``_read_number``.
+if TYPE_CHECKING:
+    Number: TypeAlias = float
+else:
+    Number = numbers.Real
 
 
 class DamagedError(ValueError):
@@ -207,14 +210,6 @@ def _require_shape(name: str, array: np.ndarray, shape: Shape) -> None:
         wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
     )
     require(fits, f"{name} has the wrong shape, {array.shape}")
-
-
-# A number that may be undefined or unbounded: NaN in Python, and null in JSON. msgspec refuses null
-# for a float, but leaves a type that it does not know, such as Real, to ``_read_number``.
-if TYPE_CHECKING:
-    Number: TypeAlias = float
-else:
-    Number = numbers.Real
 
 
 def as_json(value: Any) -> Any:

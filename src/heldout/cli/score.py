@@ -56,20 +56,19 @@ def score(
     columns = named.found_among(frame.columns)
     actual = frame[columns.target]
     labels = options.comma_list(classes) if classes else None
-    of_pred, of_proba, of_score = (
-        _columns_by_model(entries, frame, actual, labels) for entries in (pred, proba, score)
-    )
+    given = {"y_pred": pred, "y_proba": proba, "y_score": score}
+    predictions: dict[str, Any] = {}
     used = {columns.target, columns.weight}
-    for names in (*of_pred.values(), *of_proba.values(), *of_score.values()):
-        used.update(names)
+    for keyword, entries in given.items():
+        models = _columns_by_model(entries, frame, actual, labels)
+        predictions[keyword] = {model: frame[names] for model, names in models.items()} or None
+        used.update(*models.values())
     table.usable(used)
 
     positive = judging.positive or _positive_class([*proba, *score], actual)
     result = heldout.score(
         actual,
-        y_pred=_frames(frame, of_pred),
-        y_proba=_frames(frame, of_proba),
-        y_score=_frames(frame, of_score),
+        **predictions,
         classes=labels,
         groups=frame.get(columns.group),
         sample_weight=frame.get(columns.weight),
@@ -79,10 +78,6 @@ def score(
         **replace(judging, positive=positive).keywords(),
     )
     output.finish(result)
-
-
-def _frames(frame: "pd.DataFrame", columns_by_model: dict[str, list[str]]) -> dict[str, Any] | None:
-    return {model: frame[names] for model, names in columns_by_model.items()} or None
 
 
 def _columns_by_model(
