@@ -1,6 +1,6 @@
 """``heldout score``."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,20 +13,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PREDICTION_PREFIXES = ("p_", "prob", "pred")
-
-
-@dataclass(frozen=True)
-class ScoreOptions:
-    source: reading.FileOptions
-    columns: options.ColumnOptions
-    judging: options.JudgingOptions
-    output: options.OutputOptions
-    pred: tuple[str, ...]
-    proba: tuple[str, ...]
-    score: tuple[str, ...]
-    classes: str | None
-    threshold: float | None
-    margin: float | None
 
 
 @click.command(cls=reading.Command)
@@ -49,46 +35,49 @@ class ScoreOptions:
 @click.option("--threshold", type=float, help="Call a row positive at or above this value.")
 @options.together(options.group, options.weight, options.judging, options.verdicts, options.output)
 @reading.flags
-def score(**flags: Any) -> None:
+def score(
+    source: reading.FileOptions,
+    named: options.ColumnOptions,
+    judging: options.JudgingOptions,
+    saving: options.OutputOptions,
+    pred: tuple[str, ...],
+    proba: tuple[str, ...],
+    score: tuple[str, ...],
+    classes: str | None,
+    threshold: float | None,
+    margin: float | None,
+) -> None:
     """Judge predictions made by anything."""
-    from heldout.cli.output import Output, usual_folder
+    from heldout.cli.output import Output
 
-    given = options.gather(ScoreOptions, flags)
-    output = Output(given.output, "score")
-    table = given.source.read()
+    output = Output(saving, source, "score")
+    table = source.read()
     frame = table.frame
-    columns = given.columns.found_among(frame.columns)
+    columns = named.found_among(frame.columns)
     actual = frame[columns.target]
-    classes = options.comma_list(given.classes) if given.classes else None
-    pred, proba, scores = (
-        _columns_by_model(entries, frame, actual, classes)
-        for entries in (given.pred, given.proba, given.score)
-    )
+    labels = options.comma_list(classes) if classes else None
+    given = {"y_pred": pred, "y_proba": proba, "y_score": score}
+    predictions: dict[str, Any] = {}
     used = {columns.target, columns.weight}
-    for names in (*pred.values(), *proba.values(), *scores.values()):
-        used.update(names)
+    for keyword, entries in given.items():
+        models = _columns_by_model(entries, frame, actual, labels)
+        predictions[keyword] = {model: frame[names] for model, names in models.items()} or None
+        used.update(*models.values())
     table.usable(used)
 
-    positive = given.judging.positive or _positive_class([*given.proba, *given.score], actual)
+    positive = judging.positive or _positive_class([*proba, *score], actual)
     result = heldout.score(
         actual,
-        y_pred=_frames(frame, pred),
-        y_proba=_frames(frame, proba),
-        y_score=_frames(frame, scores),
-        classes=classes,
+        **predictions,
+        classes=labels,
         groups=frame.get(columns.group),
         sample_weight=frame.get(columns.weight),
         by=frame[list(columns.by)],
-        threshold=given.threshold,
-        margin=given.margin,
-        **replace(given.judging, positive=positive).keywords(),
+        threshold=threshold,
+        margin=margin,
+        **replace(judging, positive=positive).keywords(),
     )
-    usual = usual_folder(given.source, result._summary.id)
-    output.finish(result, usual)
-
-
-def _frames(frame: "pd.DataFrame", columns_by_model: dict[str, list[str]]) -> dict[str, Any] | None:
-    return {model: frame[names] for model, names in columns_by_model.items()} or None
+    output.finish(result)
 
 
 def _columns_by_model(
