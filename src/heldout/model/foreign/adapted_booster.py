@@ -12,25 +12,19 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
+from heldout.data.column import encode_column
 from heldout.data.dataset import Dataset
 from heldout.data.features import take_rows
 from heldout.data.fit_input import ROLE_REQUESTS
-from heldout.data.input_spec import InputSpec
+from heldout.data.input_spec import InputSpec, learn_schema
 from heldout.data.roles import Roles, read_roles
 from heldout.data.splitting import validation_rows
-from heldout.model.foreign.boosters import (
-    CATBOOST,
-    LIGHTGBM,
-    XGBOOST,
-    Library,
-    converted,
-    library_of,
-    schema_for,
-    stops_early,
-    takes_as_it_is,
-)
+from heldout.model.foreign.boosters import CATBOOST, LIGHTGBM, XGBOOST, Library, library_of
 from heldout.model.foreign.parts import open_parameters, steps_of
 from heldout.tasks.target import Target
+
+GAP = "(missing)"
+"""CatBoost takes no gap in a category, so a gap is one more level."""
 
 
 class AdaptedBooster(BaseEstimator):
@@ -65,13 +59,15 @@ class AdaptedBooster(BaseEstimator):
             target = Target(codes, self.classes_)
         y = target.values if library is XGBOOST else target.labels
         self.columns_ = None
-        if not takes_as_it_is(booster, library, X):
-            self.columns_ = schema_for(booster, X).to_dict()
+        if not self._takes_as_it_is(X):
+            declared = dict.fromkeys(self._listed("cat_features", X), "category")
+            schema = learn_schema(X.astype(declared))
+            self.columns_ = schema.to_dict()
             X = self._converted(X)
-            _declare_categories(booster, X, InputSpec.from_dict(self.columns_))
+            _declare_categories(booster, X, schema)
         roles = read_roles(len(y), sample_weight=sample_weight, groups=groups, time=time, gap=gap)
-        if stops_early(booster):
-            _fit_with_validation(booster, Dataset(X, target, roles), y)
+        if library.stops_early(booster.get_params()):
+            _fit_with_validation(booster, library, Dataset(X, target, roles), y)
         else:
             booster.fit(X, y, sample_weight=roles.weights)
         self.booster_fit_ = booster
@@ -111,11 +107,53 @@ class AdaptedBooster(BaseEstimator):
         assert library is not None
         return library
 
+    def _listed(self, setting: str, X: pd.DataFrame) -> list[Any]:
+        """Return the labels of the columns that a setting of CatBoost's lists."""
+        listed = self.get_params().get(setting)
+        if listed is None:
+            return []
+        return [each if isinstance(each, str) else X.columns[each] for each in listed]
+
+    def _takes_as_it_is(self, X: Any) -> bool:
+        """Whether the booster would take this table from its user."""
+        if not isinstance(X, pd.DataFrame):
+            return True
+        library = self._library
+        if library.safe_names(X.columns) != list(map(str, X.columns)):
+            return False
+        allows_categories = self.get_params().get("enable_categorical", True)
+        declared, texts = self._listed("cat_features", X), self._listed("text_features", X)
+        for name, cells in X.items():
+            is_number = cells.dtype.kind in "iufb"
+            if library is not CATBOOST:
+                is_taken = is_number or (cells.dtype == "category" and allows_categories)
+            elif name in declared:
+                is_taken = cells.dtype.kind != "f" and not cells.hasnans
+            else:
+                is_taken = (isinstance(cells.dtype, np.dtype) and is_number) or name in texts
+            if not is_taken:
+                return False
+        return True
+
     def _converted(self, X: Any) -> Any:
+        """Return categories with the levels of training, and all else as numbers."""
         if self.columns_ is None:
             return X
         schema = InputSpec.from_dict(self.columns_)
-        return converted(pd.DataFrame(X), schema, self.booster, self._library)
+        X, columns = schema.select(pd.DataFrame(X)), []
+        texts = self._listed("text_features", X)
+        for column, (label, cells) in zip(schema.columns, X.items(), strict=True):
+            values: Any = encode_column(cells, column)
+            if label in texts:
+                values = cells.fillna("").to_numpy(dtype=object)
+            elif column.kind == "category":
+                codes = np.nan_to_num(values, nan=-1).astype(int)
+                values = pd.Categorical.from_codes(codes, column.levels)
+                if self._library is CATBOOST:
+                    values = np.where(values.isna(), GAP, values.astype(object))
+            columns.append(values)
+        names = self._library.safe_names(schema.names)
+        return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 def adapted(estimator: Any, needs_it: Callable[[Any], bool]) -> Any:
@@ -142,18 +180,17 @@ def cannot_be_cloned(booster: Any) -> bool:
 def fails_on(data: Dataset, within: list[Any]) -> Callable[[Any], bool]:
     """Return what tells if a booster needs adapting. ``within`` is all parts of its estimator."""
     gets_the_table = not any(map(steps_of, within))
-    classes = data.target.classes
-    has_codes = classes is None or classes.tolist() == list(range(len(classes)))
+    has_codes = data.target.class_labels == list(range(data.target.n_classes))
 
     def needs_it(booster: Any) -> bool:
-        library = library_of(booster)
-        assert library is not None
+        adapter = AdaptedBooster(booster)
+        library = adapter._library
         is_beyond_routing = library is CATBOOST and booster is not within[0]
         return (
-            stops_early(booster)
+            library.stops_early(booster.get_params())
             or (library is XGBOOST and not has_codes)
             or (is_beyond_routing and data.roles.weights is not None)
-            or (gets_the_table and not takes_as_it_is(booster, library, data.X))
+            or (gets_the_table and not adapter._takes_as_it_is(data.X))
         )
 
     return needs_it
@@ -176,9 +213,8 @@ def _declare_categories(booster: Any, X: pd.DataFrame, schema: InputSpec) -> Non
         booster.set_params(cat_features=[name for name in names if name not in texts])
 
 
-def _fit_with_validation(booster: Any, data: Dataset, y: np.ndarray) -> None:
-    library, settings = library_of(booster), booster.get_params()
-    assert library is not None
+def _fit_with_validation(booster: Any, library: Library, data: Dataset, y: np.ndarray) -> None:
+    settings = booster.get_params()
     seed = next((settings[name] for name in library.seed if settings.get(name) is not None), 0)
     split = validation_rows(data, seed if isinstance(seed, int) else 0)
     if split is None:

@@ -25,7 +25,7 @@ from heldout.data.splitting import seeded
 from heldout.errors import InputError
 from heldout.model.foreign import private
 from heldout.model.foreign.adapted_booster import AdaptedBooster
-from heldout.model.foreign.boosters import fill_in_defaults, library_of
+from heldout.model.foreign.boosters import library_of
 from heldout.model.foreign.parts import (
     grids_of,
     in_grids,
@@ -43,14 +43,18 @@ RECODE_LABELS = ("sklearn.ensemble", "sklearn.multiclass")
 """These packages hand their members the classes as numbers, so our labels mean nothing there."""
 
 
+class RoleWarning(UserWarning):
+    """A declared group or time could not reach a place that needs it."""
+
+
 def fresh(estimator: Any, seed: int, target: Target | None = None) -> Any:
     """Clone it, and fill in the seeds, the costs and the positive class that are not set."""
     estimator = clone(estimator, safe=False)
     parts = list(nested(estimator))
     for part in (*parts, *in_grids(parts)):
         booster = part.booster if isinstance(part, AdaptedBooster) else part
-        if library_of(booster) is not None:
-            fill_in_defaults(booster, seed)
+        if library := library_of(booster):
+            library.fill_in_defaults(booster, seed)
     parameters = open_parameters(estimator)
     filled: dict[str, Any] = {}
     for path, value in parameters.items():
@@ -72,10 +76,6 @@ def _keeps_labels(estimator: Any, parameters: dict[str, Any], path: str) -> bool
     steps = path.split("__") if path else []
     above = [parameters.get("__".join(steps[:depth]), estimator) for depth in range(len(steps))]
     return not any(type(each).__module__.startswith(RECODE_LABELS) for each in above)
-
-
-class RoleWarning(UserWarning):
-    """A declared group or time could not reach a place that needs it."""
 
 
 def as_given(X: Features, names: list[str] | None) -> Features:

@@ -36,12 +36,23 @@ PREDICT_THE_LIKELIEST = (
 FITTED_NUMBERS = ("support_vectors_", "coef_", "coefs_", "theta_", "feature_log_prob_")
 
 
+class Categories(msgspec.Struct, frozen=True):
+    """The type of one column of training. An estimator may go by its codes."""
+
+    position: int
+    levels: list[bool | int | float | str]
+    ordered: bool
+
+
 def predict(estimator: Any, X: Features, target: Target) -> Predicted:
     """Predict in the classes of ``target``. One that the estimator never saw gets probability 0."""
     if is_ours(estimator) and hasattr(estimator, "_predicted"):
         return estimator._predicted(X, target)
     if target.task.predicts == ("pred",):
-        return Predicted(_finite(np.asarray(estimator.predict(X), dtype=float), X, "predictions"))
+        numbers = np.asarray(estimator.predict(X), dtype=float)
+        if not np.isfinite(numbers).all():
+            raise InputError("Its predictions hold NaN or infinity.")
+        return Predicted(_one_a_row(numbers, X))
 
     seen = target.encode(np.asarray(getattr(estimator, "classes_", target.classes)))
     if (seen < 0).any():
@@ -53,7 +64,8 @@ def predict(estimator: Any, X: Features, target: Target) -> Predicted:
         if not (np.abs(proba.sum(axis=1) - 1) < 1e-3).all():
             raise InputError("Its probabilities hold NaN, or do not add up to 1.")
         if type(estimator) in PREDICT_THE_LIKELIEST:
-            return Predicted(_likeliest(proba, seen), proba)
+            # Ties go to the first class in the estimator's own order, as in its ``predict``.
+            return Predicted(seen[proba[:, seen].argmax(axis=1)], proba)
     elif hasattr(estimator, "decision_function") and not _scores_pairs(estimator, len(seen)):
         score = np.asarray(estimator.decision_function(X), dtype=float)
         if score.ndim == 1:
@@ -70,11 +82,6 @@ def predict(estimator: Any, X: Features, target: Target) -> Predicted:
     return Predicted(pred, proba, score)
 
 
-def _likeliest(proba: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Ties go to the first class in the estimator's own order, as they do in its ``predict``."""
-    return seen[proba[:, seen].argmax(axis=1)]
-
-
 def _scores_pairs(estimator: Any, n_classes: int) -> bool:
     *_, final = unwrap(estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator)
     return n_classes > 2 and getattr(final, "decision_function_shape", None) == "ovo"
@@ -84,20 +91,6 @@ def _one_a_row(values: np.ndarray, X: Features) -> np.ndarray:
     if values.size != X.shape[0]:
         raise InputError(f"It made {values.size:,} predictions for {X.shape[0]:,} rows.")
     return values.ravel()
-
-
-def _finite(values: np.ndarray, X: Features, what: str) -> np.ndarray:
-    if not np.isfinite(values).all():
-        raise InputError(f"Its {what} hold NaN or infinity.")
-    return _one_a_row(values, X)
-
-
-class Categories(msgspec.Struct, frozen=True):
-    """The type of one column of training. An estimator may go by its codes."""
-
-    position: int
-    levels: list[bool | int | float | str]
-    ordered: bool
 
 
 def categories_in(X: Features) -> list[Categories]:
