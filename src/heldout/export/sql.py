@@ -71,12 +71,12 @@ def _of_tree(part: Part, predictor: SingleTree, cells: Cells) -> Outputs:
 
 def _of_sum(part: Part, predictor: Linear | Additive, cells: Cells) -> Outputs:
     model, dialect = part.model, cells.dialect
-    scores = scores_of(predictor, features_of(part, cells), dialect)
+    scores = _scores_of(predictor, features_of(part, cells), dialect)
     link = (predictor if isinstance(predictor, Linear) else predictor.linear).link
     if link in (Link.NUMBER, Link.LOG_NUMBER):
         number, limits = scores(np.ones(1)), model.learned.limits
         if link is Link.LOG_NUMBER:
-            number = f"EXP({dialect.clipped(number, -LARGEST_EXPONENT, LARGEST_EXPONENT)})"
+            number = _exp(number, dialect)
         return number if limits is None else dialect.clipped(number, *limits.ends), []
     if link not in (Link.LOGIT, Link.SOFTMAX):
         raise InputError("This model sets each class against the rest. Export it as ONNX.")
@@ -103,8 +103,11 @@ def _of_sum(part: Part, predictor: Linear | Additive, cells: Cells) -> Outputs:
 
 def _odds_against(k: int, of_class: np.ndarray, scores: Scores, dialect: Dialect) -> str:
     gaps = (scores(other - of_class[k]) for other in np.delete(of_class, k, axis=0))
-    powers = (f"EXP({dialect.clipped(gap, -LARGEST_EXPONENT, LARGEST_EXPONENT)})" for gap in gaps)
-    return added(powers)
+    return added(_exp(gap, dialect) for gap in gaps)
+
+
+def _exp(exponent: str, dialect: Dialect) -> str:
+    return f"EXP({dialect.clipped(exponent, -LARGEST_EXPONENT, LARGEST_EXPONENT)})"
 
 
 def _probability(odds_against: str) -> str:
@@ -138,7 +141,7 @@ def _sigmoid(odds: str, curve: np.ndarray, dialect: Dialect) -> str:
     surest = SURE / (1 - SURE)
     against = f"{dialect.logarithm}({dialect.clipped(odds, 1 / surest, surest)})"
     exponent = f"{against} * {dialect.literal(curve[0])} + {dialect.literal(-curve[1])}"
-    return _probability(f"EXP({dialect.clipped(exponent, -LARGEST_EXPONENT, LARGEST_EXPONENT)})")
+    return _probability(_exp(exponent, dialect))
 
 
 def _isotonic(odds: str, curve: np.ndarray, dialect: Dialect) -> str:
@@ -155,7 +158,7 @@ def _isotonic(odds: str, curve: np.ndarray, dialect: Dialect) -> str:
     return added(terms())
 
 
-def scores_of(predictor: Linear | Additive, features: list[Sum], dialect: Dialect) -> Scores:
+def _scores_of(predictor: Linear | Additive, features: list[Sum], dialect: Dialect) -> Scores:
     if isinstance(predictor, Linear):
         return lambda factors: _linear(predictor, features, factors).sql(dialect)
     scaling = zip(features, predictor.scaling.centre, predictor.scaling.spread, strict=True)

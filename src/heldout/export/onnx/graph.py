@@ -20,6 +20,10 @@ MOST_BYTES = 2_000_000_000
 """Protocol Buffers, the format of the file, ends at 2 GiB."""
 
 
+def _operator(name: str) -> Callable[["Value", Any], "Value"]:
+    return lambda first, second: first.then(name, second)
+
+
 @dataclass(frozen=True, eq=False)
 class Value:
     """A tensor of the graph. A Python float beside it is a double, and an int a 64-bit integer."""
@@ -31,38 +35,19 @@ class Value:
         """Apply an operator, whose first input this is."""
         return self.graph.apply(operator, self, *others, **attributes)
 
-    def __add__(self, other: Any) -> "Value":
-        return self.then("Add", other)
-
-    def __sub__(self, other: Any) -> "Value":
-        return self.then("Sub", other)
+    __add__ = _operator("Add")
+    __sub__ = _operator("Sub")
+    __mul__ = _operator("Mul")
+    __truediv__ = _operator("Div")
+    __matmul__ = _operator("MatMul")
+    __and__ = _operator("And")
+    __or__ = _operator("Or")
+    __lt__ = _operator("Less")
+    __le__ = _operator("LessOrEqual")
+    __ge__ = _operator("GreaterOrEqual")
 
     def __rsub__(self, other: float) -> "Value":
         return self.graph.apply("Sub", other, self)
-
-    def __mul__(self, other: Any) -> "Value":
-        return self.then("Mul", other)
-
-    def __truediv__(self, other: Any) -> "Value":
-        return self.then("Div", other)
-
-    def __matmul__(self, other: Any) -> "Value":
-        return self.then("MatMul", other)
-
-    def __and__(self, other: Any) -> "Value":
-        return self.then("And", other)
-
-    def __or__(self, other: Any) -> "Value":
-        return self.then("Or", other)
-
-    def __lt__(self, other: Any) -> "Value":
-        return self.then("Less", other)
-
-    def __le__(self, other: Any) -> "Value":
-        return self.then("LessOrEqual", other)
-
-    def __ge__(self, other: Any) -> "Value":
-        return self.then("GreaterOrEqual", other)
 
     def where(self, if_true: Any, if_false: Any) -> "Value":
         return self.then("Where", if_true, if_false)

@@ -1,6 +1,7 @@
 """A whole model in ONNX: its inputs, its parts, and its decision."""
 
 import json
+import operator
 from functools import reduce
 
 import numpy as np
@@ -35,20 +36,20 @@ def as_onnx(model: Model, training: InputSpec, target: Target) -> bytes:
             _in_classes_of(model.target, each.values, part.model.target) * part.weight
             for part, each in zip(parts, outputs, strict=True)
         ]
-        output = _decided(Output(reduce(Value.__add__, shares)), model)
+        output = _decided(Output(reduce(operator.add, shares)), model)
 
-    if target.classes is None:
+    if "proba" not in target.task.predicts:
         exported = graph.model({"predicted": (output.values.columns(0), DOUBLE, ["rows"])}, ABOUT)
     else:
         label = output.label or output.values.then("ArgMax", axis=1, keepdims=0)
-        labels = target.classes[target.encode(model.target.classes)]
+        labels = target.decode(target.encode(model.target.classes))
         proba = _in_classes_of(target, output.values, model.target)
         declared: dict[str, tuple[Value, int, list[str | int]]] = {
             "predicted": (label.picks(labels), TYPE_OF_LABELS[labels.dtype.kind], ["rows"]),
             "proba": (proba, DOUBLE, ["rows", target.n_classes]),
         }
         exported = graph.model(declared, ABOUT)
-        helper.set_model_props(exported, {"classes": json.dumps(target.classes.tolist())})
+        helper.set_model_props(exported, {"classes": json.dumps(target.class_labels)})
     return exported.SerializeToString()
 
 
@@ -82,7 +83,7 @@ def _output_of_part(part: Part, inputs: dict[str, Value]) -> Output:
 
 
 def _in_classes_of(target: Target, values: Value, own: Target) -> Value:
-    if target.classes is None:
+    if "proba" not in target.task.predicts:
         return values
     return values @ np.eye(target.n_classes)[target.encode(own.classes)]
 

@@ -1,14 +1,16 @@
-"""Each kind of predictor in ONNX."""
+"""Each kind of predictor in ONNX.
 
-from dataclasses import dataclass
+Its own operators for trees compute in single precision, so trees are walked by hand.
+"""
+
+from dataclasses import dataclass, field
 from math import factorial
 
 import numpy as np
 
 from heldout.errors import InputError, warn
 from heldout.export.onnx.features import transformed
-from heldout.export.onnx.graph import DOUBLE, INTEGER, Value
-from heldout.export.onnx.trees import ensemble_sums, node_reached, symmetric_sums
+from heldout.export.onnx.graph import BOOLEAN, DOUBLE, FLOAT, INTEGER, Value
 from heldout.model.model import Model
 from heldout.model.predictors.basis import DEGREE, SOFT_LIMIT, Additive, Radial, SoftScaling, Spline
 from heldout.model.predictors.ensemble import Ensemble
@@ -20,6 +22,8 @@ from heldout.tasks.losses import Link
 from heldout.tasks.target import Target
 from heldout.tasks.task import Task
 from heldout.tree.base import predicted_at
+from heldout.tree.conditions import Condition, RuleList, branches
+from heldout.tree.structure import Tree
 
 ACTIVATIONS = {"identity": "Identity", "logistic": "Sigmoid", "tanh": "Tanh", "relu": "Relu"}
 
@@ -35,7 +39,7 @@ class Output:
 def output_of(model: Model, X: Value) -> Output:
     predictor = model.predictor
     if isinstance(predictor, SingleTree):
-        return _of_tree(predictor, X, model.target)
+        return _of_tree(predictor.estimator.tree_, X, model.target)
     if isinstance(predictor, Neighbours):
         return Output(_vote(predictor, X, model.target.task))
     if isinstance(predictor, Linear):
@@ -45,10 +49,10 @@ def output_of(model: Model, X: Value) -> Output:
     elif isinstance(predictor, Radial):
         raw, link = _radial(predictor, X), predictor.linear.link
     elif isinstance(predictor, Ensemble):
-        raw, link = ensemble_sums(predictor, X), predictor.link
+        raw, link = _ensemble_sums(predictor, X), predictor.link
     elif isinstance(predictor, SymmetricTrees):
         X = X if predictor.derived is None else transformed(predictor.derived, X)
-        raw, link = symmetric_sums(predictor, X), predictor.link
+        raw, link = _symmetric_sums(predictor, X), predictor.link
     elif isinstance(predictor, Network):
         raw, link = _network(predictor, X), predictor.link
     elif isinstance(predictor, Gaussian):
@@ -71,16 +75,6 @@ def _linked(raw: Value, link: Link) -> Value:
         return raw.then("Softmax", axis=1)
     each = logistic(raw)
     return raw.graph.side_by_side([1.0 - each, each]) if link is Link.LOGIT else each / each.sum(1)
-
-
-def _of_tree(predictor: SingleTree, X: Value, target: Target) -> Output:
-    tree = predictor.estimator.tree_
-    of_nodes = predicted_at(tree, np.arange(len(tree.predictions)), target)
-    node = node_reached(tree, X)
-    assert of_nodes.pred is not None
-    if of_nodes.proba is None:
-        return Output(node.picks(of_nodes.pred[:, None]))
-    return Output(node.picks(of_nodes.proba), node.picks(of_nodes.pred))
 
 
 def _linear(linear: Linear, X: Value) -> Value:
@@ -168,3 +162,126 @@ def _log_joint(gaussian: Gaussian, X: Value) -> Value:
     distances = (gaps * gaps / gaussian.variances).sum(2, keep=False)
     constants = np.log(gaussian.priors) - 0.5 * np.log(2 * np.pi * gaussian.variances).sum(axis=1)
     return distances * -0.5 + constants
+
+
+def _ensemble_sums(ensemble: Ensemble, X: Value) -> Value:
+    """Follow ``Ensemble.predict``, up to its link."""
+    n_outputs, leaf_width = len(ensemble.start), ensemble.leaves.shape[1]
+    trees = ensemble.roots, ensemble.columns, ensemble.thresholds, ensemble.children
+
+    def of_batch(rows: Value) -> Value:
+        values = _leaves_reached(rows, *trees).picks(ensemble.leaves)
+        if leaf_width == n_outputs:
+            return values.sum(1, keep=False)
+        outputs = (ensemble.first_outputs[:, None] + np.arange(leaf_width)).ravel()
+        return values.then("Flatten") @ np.eye(n_outputs)[outputs]
+
+    X = X.to(FLOAT).to(DOUBLE) if ensemble.single_precision else X
+    sums = X.graph.in_batches(X, n_outputs, of_batch) + ensemble.start
+    return sums / float(len(ensemble.roots)) if ensemble.averaged else sums
+
+
+def _symmetric_sums(trees: SymmetricTrees, X: Value) -> Value:
+    """Follow ``SymmetricTrees.predict``, up to its link. ``X`` has the derived columns."""
+    n_trees, n_leaves, n_outputs = trees.leaves.shape
+
+    def of_batch(rows: Value) -> Value:
+        leaf = rows.graph.constant(n_leaves * np.arange(n_trees))
+        for level, columns in enumerate(trees.columns.T):
+            values = rows.columns(columns)
+            is_inside = (values >= trees.lowest[:, level]) & (values <= trees.highest[:, level])
+            passes = is_inside | (values.then("IsNaN") & (trees.takes_gaps[:, level] == 1))
+            leaf = passes.to(INTEGER) * 2**level + leaf
+        return leaf.picks(trees.leaves.reshape(-1, n_outputs)).sum(1, keep=False)
+
+    return X.graph.in_batches(X, n_outputs, of_batch) + trees.start
+
+
+def _of_tree(tree: Tree | RuleList, X: Value, target: Target) -> Output:
+    """Follow ``descend`` to the node or the rule that decides each row, and take its prediction."""
+    splits = _BinarySplits()
+    root = splits.add_tree(tree) if isinstance(tree, Tree) else splits.add_rules(tree)
+    parts = splits.columns, splits.thresholds, splits.children
+    gaps_lowest = X.then("IsNaN").where(-np.inf, X)
+    node = _leaves_reached(gaps_lowest, np.array([root]), *map(np.array, parts)).columns(0)
+
+    of_nodes = predicted_at(tree, np.arange(len(tree.predictions)), target)
+    assert of_nodes.pred is not None
+    if of_nodes.proba is None:
+        return Output(node.picks(of_nodes.pred[:, None]))
+    return Output(node.picks(of_nodes.proba), node.picks(of_nodes.pred))
+
+
+def _leaves_reached(
+    X: Value, roots: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, children: np.ndarray
+) -> Value:
+    """Return rows by trees. The arrays are as in ``Ensemble``. All rows take each step together."""
+    graph = X.graph
+    start = graph.apply("Expand", roots[None], X.columns([0]).then("Shape"))
+    if not len(columns):
+        return -1 - start
+
+    def step(nodes: Value) -> Value:
+        split = nodes.then("Max", 0)
+        is_left = X.then("GatherElements", split.picks(columns), axis=1) <= split.picks(thresholds)
+        child = (split * 2 + is_left.then("Not").to(INTEGER)).picks(children.ravel())
+        return (nodes < 0).where(nodes, child)
+
+    def any_is_at_a_split(nodes: Value) -> Value:
+        return (nodes.then("ReduceMax", keepdims=0) >= 0).to(BOOLEAN)
+
+    return -1 - graph.repeat_while(start, any_is_at_a_split, step)
+
+
+@dataclass
+class _BinarySplits:
+    """A tree or a rule list as splits of one number each, in which a gap is minus infinity.
+
+    As in ``Ensemble``, ``-1 - k`` names the end at node or rule ``k``. Splits may share a child.
+    """
+
+    columns: list[int] = field(default_factory=list)
+    thresholds: list[float] = field(default_factory=list)
+    children: list[tuple[int, int]] = field(default_factory=list)
+
+    def add_tree(self, tree: Tree) -> int:
+        entry = -1 - np.arange(len(tree))
+        for node in np.flatnonzero(tree.shape.is_split)[::-1]:
+            ways = [(each, entry[child]) for child, each in branches(tree, node, exact=True)]
+            entry[node] = self._choose(ways, otherwise=-1 - node)
+        return int(entry[0])
+
+    def add_rules(self, rules: RuleList) -> int:
+        later_rules = -len(rules.conditions)
+        for rule in reversed(range(len(rules.conditions) - 1)):
+            entry = -1 - rule
+            for condition in rules.conditions[rule]:
+                entry = self._choose([(condition, entry)], otherwise=later_rules)
+            later_rules = entry
+        return later_rules
+
+    def _choose(self, ways: list[tuple[Condition, int]], otherwise: int) -> int:
+        """Add splits that lead to where the condition that holds does. All are of one column."""
+        column, ends = ways[0][0].column, {-np.inf, np.inf}
+        for condition, _ in ways:
+            ends |= {condition.low, condition.high}
+            ends |= {float(code - step) for code in condition.levels or () for step in (0, 1)}
+        uppers = np.array(sorted(ends))
+        # Each end stands for the values up to it from the one before.
+        probes = np.where(uppers == -np.inf, np.nan, uppers.clip(max=np.finfo(float).max))
+        rows = np.broadcast_to(probes[:, None], (len(probes), column + 1))
+        targets = np.full(len(uppers), otherwise)
+        for condition, target in ways:
+            targets[condition.holds(rows)] = target
+        return self._bisect(column, uppers, targets)
+
+    def _bisect(self, column: int, uppers: np.ndarray, targets: np.ndarray) -> int:
+        if np.ptp(targets) == 0:
+            return int(targets[0])
+        half = len(uppers) // 2
+        left = self._bisect(column, uppers[:half], targets[:half])
+        right = self._bisect(column, uppers[half:], targets[half:])
+        self.columns.append(column)
+        self.thresholds.append(uppers[half - 1])
+        self.children.append((left, right))
+        return len(self.columns) - 1
