@@ -13,7 +13,7 @@ import heldout as h
 from heldout.cli.tree import METHODS as COMMAND_METHODS
 from heldout.tree.base import METHODS
 from heldout.tree.growing import Grower
-from heldout.tree.pruning.by_statistics import description_length, p_values
+from heldout.tree.pruning.by_statistics import description_length
 
 
 def test_the_command_offers_every_method():
@@ -107,11 +107,11 @@ def test_early_stopping_grows_as_scikit_learns_best_first_tree():
 def test_the_tests_of_a_split_are_scipys():
     X, y = linear(80, classes=3)
     tree = h.TreeClassifier(pruning="none", max_depth=1).fit(X, y).tree_
-    assert p_values(tree)[0] == pytest.approx(stats.chi2_contingency(tree.value[1:]).pvalue)
+    assert tree.p_values()[0] == pytest.approx(stats.chi2_contingency(tree.value[1:]).pvalue)
     X, y = linear(80)
     stump = h.TreeRegressor(pruning="none", max_depth=1).fit(X, y)
     sides = (y[stump.apply(X) == leaf] for leaf in (1, 2))
-    assert p_values(stump.tree_)[0] == pytest.approx(stats.f_oneway(*sides).pvalue)
+    assert stump.tree_.p_values()[0] == pytest.approx(stats.f_oneway(*sides).pvalue)
 
 
 def test_chi_square_allows_for_the_splits_tried():

@@ -9,6 +9,7 @@ from heldout.data.input_spec import schema_of_numbers
 from heldout.tasks.target import Target
 from heldout.tree.growing import Grower, Growth, compile_kernels
 from heldout.tree.kernels import grow
+from heldout.tree.structure import class_weights
 
 SMALL_SAMPLE = 0.25
 """Sorting a sample that is under this share of the rows is quicker than picking it from theirs."""
@@ -62,9 +63,7 @@ def _read(grown: grow.GrownTree, target: Target, copies: np.ndarray) -> BaggedTr
         sums = np.bincount(leaf, copies * target.values, n_nodes)
         values = _shrunk_means(grown, sums, weights)[:, None]
     else:
-        cell = leaf * target.n_classes + target.values
-        sums = np.bincount(cell, copies, n_nodes * target.n_classes).reshape(n_nodes, -1)
-        values = sums / np.maximum(1, weights)[:, None]
+        values = class_weights(leaf, n_nodes, target, copies) / np.maximum(1, weights)[:, None]
     below, above = grown.floats[:, grow.BELOW], grown.floats[:, grow.ABOVE]
     middle = below / 2 + above / 2
     return BaggedTree(

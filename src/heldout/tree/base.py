@@ -1,4 +1,4 @@
-"""What the tree and rule estimators share: their input, their settings and their stored form."""
+"""What the tree and rule estimators share: their input, settings, exports and stored form."""
 
 import json
 import warnings
@@ -31,7 +31,7 @@ from heldout.plain_data import FORMAT
 from heldout.seeds import draw_seed
 from heldout.tasks.catalogue import task_for_estimator
 from heldout.tasks.target import Predicted, Target, spread_columns
-from heldout.tree import stored
+from heldout.tree import sql, stored, text
 from heldout.tree.growing import Grower, Growth
 from heldout.tree.pruning.by_statistics import (
     prune_by_chi_square,
@@ -69,6 +69,8 @@ class TreeEstimator(BaseEstimator):
     pruning: str
     tree_: Any
     """A ``Tree``, or a ``RuleList``."""
+    _leaves_grown: int | None = None
+    """How many leaves there were before pruning, where that is known."""
 
     def fit(
         self,
@@ -98,6 +100,27 @@ class TreeEstimator(BaseEstimator):
         rows = self._encode(X)
         return self.tree_.descend(rows).astype(np.intp)
 
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves, or of rules including the default."""
+        model, _ = self._fitted()
+        return model.n_leaves
+
+    def rules(self) -> pd.DataFrame:
+        """Return a rule for each leaf, or the rules of a list in order.
+
+        Its ``rows``, ``coverage`` and ``accuracy`` (or ``rmse``) are those of the training rows.
+        """
+        return text.rule_table(*self._fitted())
+
+    def export_sql(self, *, dialect: str | None = None) -> str:
+        """Return a ``CASE`` that predicts the same, for missing cells and new categories too.
+
+        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``.
+        Without one it is standard SQL, which MySQL refuses. A row gets NULL if the database cannot
+        read one of its cells as heldout does.
+        """
+        return sql.prediction_sql(*self._fitted(), dialect)
+
     def to_json(self) -> str:
         """The fitted model as JSON, which ``from_json`` of this and any later version reads."""
         check_is_fitted(self)
@@ -120,9 +143,6 @@ class TreeEstimator(BaseEstimator):
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"This JSON is no stored {cls.__name__}. {describe(error)}") from error
 
-    _leaves_grown: int | None = None
-    """How many leaves there were before pruning, where that is known."""
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -139,14 +159,17 @@ class TreeEstimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state_of_today(self, state))
         if "tree_" in state:
-            self._read(json.loads(self.tree_), state.get("classes_"))
+            self._read(json.loads(self.tree_))
 
-    def _read(self, data: dict[str, Any], classes: np.ndarray | None = None) -> Self:
-        """Take the fit from its stored form. ``classes`` keeps the type that they were given in."""
+    def _fitted(self) -> tuple[Any, InputSpec]:
+        check_is_fitted(self)
+        return self.tree_, self.schema_
+
+    def _read(self, data: dict[str, Any]) -> Self:
+        """Take the fit from its stored form. An unpickled ``classes_`` keeps the labels' type."""
         tree, self.schema_ = stored.from_data(data)
-        if classes is not None:
-            tree = replace(tree, target=replace(tree.target, classes=classes))
-        self.tree_ = self._with_shrinkage(tree)
+        target = replace(tree.target, classes=getattr(self, "classes_", tree.target.classes))
+        self.tree_ = self._with_shrinkage(replace(tree, target=target))
         self.pruning_table_ = pd.DataFrame(data["pruning_table"])
         self._leaves_grown = data.get("leaves_grown")
         self._describe_input()
@@ -160,7 +183,7 @@ class TreeEstimator(BaseEstimator):
                 f"A tree alone does not read the text in {quoted(names)}; behind Prepared it does."
             )
             warnings.warn(message, stacklevel=2)
-        context = self._context(grower, grower.weights)
+        context = self._context(grower)
         self._keep(METHODS[self.pruning](context), context)
         self._describe_input()
         return self
@@ -185,7 +208,7 @@ class TreeEstimator(BaseEstimator):
             raise InputError(f"shrinkage must be a number of at least 0, not {shrinkage!r}.")
         return replace(tree, shrinkage=float(shrinkage)) if shrinkage else tree
 
-    def _context(self, grower: Grower, weights: np.ndarray) -> Context:
+    def _context(self, grower: Grower) -> Context:
         given = self.get_params(deep=False)
         check_choice("criterion", self.criterion, self._criteria)
         check_choice("pruning", self.pruning, self._prunings)
@@ -208,7 +231,7 @@ class TreeEstimator(BaseEstimator):
         growth = Growth(
             self.criterion, given["splits"], given["max_depth"], given["min_samples_leaf"]
         )
-        return Context(grower, weights, growth, draw_seed(given["random_state"]), **options)
+        return Context(grower, growth, draw_seed(given["random_state"]), **options)
 
     def _encode(self, X: Any) -> np.ndarray:
         rows = _dense(read_new_rows(self, X))

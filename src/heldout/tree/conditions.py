@@ -10,7 +10,7 @@ from heldout.data.input_spec import InputSpec
 from heldout.data.reading.zones import in_zone
 from heldout.errors import printable
 from heldout.tasks.target import Target
-from heldout.tree.structure import Tree
+from heldout.tree.structure import ClassLeaves, Tree
 
 
 @dataclass(frozen=True)
@@ -85,12 +85,48 @@ Rule = tuple[int, Conditions]
 """The number of a node, or of a rule in a list, and the conditions that lead to it."""
 
 
+@dataclass(frozen=True, eq=False)
+class RuleList(ClassLeaves):
+    """Rules in order. The first that a row satisfies decides it, and the last has no conditions."""
+
+    conditions: list[Conditions]
+    predictions: np.ndarray
+    value: np.ndarray
+    """A row for each rule: the weight of each class among the training rows that it decides."""
+    target: Target
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.conditions)
+
+    @property
+    def proba(self) -> np.ndarray:
+        """Each rule's class shares. A rule that decided no training row is sure of its class."""
+        has_rows = self.value.sum(axis=1, keepdims=True) > 0
+        certain = np.eye(self.value.shape[1])[self.predictions]
+        value = np.where(has_rows, self.value, certain)
+        return value / value.sum(axis=1, keepdims=True)
+
+    def descend(self, X: np.ndarray) -> np.ndarray:
+        """Return the number of the rule that decides each row."""
+        return first_to_hold(self.conditions, X)
+
+
 def all_hold(conditions: Conditions, X: np.ndarray) -> np.ndarray:
     """Return which of these encoded rows satisfy all the conditions."""
     satisfied = np.ones(len(X), bool)
     for condition in conditions:
         satisfied &= condition.holds(X)
     return satisfied
+
+
+def first_to_hold(rules: list[Conditions], X: np.ndarray) -> np.ndarray:
+    """Return the number of the first rule that each row satisfies. The last must hold for all."""
+    X = np.asfortranarray(X)
+    rule_of_row = np.empty(len(X), np.intp)
+    for rule in reversed(range(len(rules))):
+        rule_of_row[all_hold(rules[rule], X)] = rule
+    return rule_of_row
 
 
 def level_text(level: str) -> str:
@@ -159,30 +195,3 @@ def conjunction(conditions: Conditions, schema: InputSpec) -> str:
         has_or = condition.missing and not condition.takes_no_value
         parts.append(f"({text})" if has_or and len(conditions) > 1 else text)
     return " and ".join(parts) or "always"
-
-
-@dataclass(frozen=True, eq=False)
-class RuleList:
-    """Rules in order. The first that a row satisfies decides it, and the last has no conditions."""
-
-    conditions: list[Conditions]
-    predictions: np.ndarray
-    value: np.ndarray
-    """A row for each rule: the weight of each class among the training rows that it decides."""
-    target: Target
-
-    @property
-    def proba(self) -> np.ndarray:
-        """Each rule's class shares. A rule that decided no training row is sure of its class."""
-        has_rows = self.value.sum(axis=1, keepdims=True) > 0
-        certain = np.eye(self.value.shape[1])[self.predictions]
-        value = np.where(has_rows, self.value, certain)
-        return value / value.sum(axis=1, keepdims=True)
-
-    def descend(self, X: np.ndarray) -> np.ndarray:
-        """Return the number of the rule that decides each row."""
-        X = np.asfortranarray(X)
-        rule_of_row = np.empty(len(X), np.intp)
-        for rule in reversed(range(len(self.conditions))):
-            rule_of_row[all_hold(self.conditions[rule], X)] = rule
-        return rule_of_row

@@ -3,25 +3,15 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from heldout.data.features import as_one_row
-from heldout.data.input_spec import InputSpec
-from heldout.tree import sql, text
+from heldout.tree import text
 from heldout.tree.base import METHODS, TreeEstimator
-from heldout.tree.structure import Tree
-from heldout.tree.text import tree_dot
 
 
 class DecisionTree(TreeEstimator):
     """The ways to read a fitted tree."""
-
-    def get_n_leaves(self) -> int:
-        """Return the number of leaves."""
-        tree, _ = self._fitted()
-        return tree.n_leaves
 
     def get_depth(self) -> int:
         """Return the greatest number of splits between the root and a leaf."""
@@ -43,24 +33,7 @@ class DecisionTree(TreeEstimator):
 
     def export_dot(self) -> str:
         """Return the tree in Graphviz's DOT language."""
-        return tree_dot(*self._fitted())
-
-    def export_sql(self, *, dialect: str | None = None) -> str:
-        """Return a ``CASE`` that predicts the same, for missing cells and new categories too.
-
-        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``.
-        Without one it is standard SQL, which MySQL refuses. A row gets NULL if the database cannot
-        read one of its cells as heldout does.
-        """
-        return sql.prediction_sql(*self._fitted(), dialect)
-
-    def rules(self) -> pd.DataFrame:
-        """Return a rule for each leaf.
-
-        Its ``rows``, ``coverage`` and ``accuracy`` (or ``rmse``) are those of the training rows.
-        """
-        tree, schema = self._fitted()
-        return text.rule_table(tree, text.leaf_rules(tree), schema)
+        return text.tree_dot(*self._fitted())
 
     def explain(self, row: Any) -> str:
         """Return the tests that one row passes on the way to its prediction."""
@@ -72,15 +45,10 @@ class DecisionTree(TreeEstimator):
         """Return a matplotlib figure of the tree, or of its best splits if it is too large."""
         from heldout.drawing import with_fonts
         from heldout.tree.figure import draw_tree
-        from heldout.tree.stored import top_of
 
         tree, schema = self._fitted()
-        top, leaves_under = top_of(tree, max_leaves)
+        top, leaves_under = text.top_of(tree, max_leaves)
         return with_fonts(draw_tree(top, leaves_under, schema, ax))
-
-    def _fitted(self) -> tuple[Tree, InputSpec]:
-        check_is_fitted(self)
-        return self.tree_, self.schema_
 
 
 class TreeClassifier(ClassifierMixin, DecisionTree):

@@ -15,7 +15,6 @@ from heldout.data.input_spec import InputSpec
 from heldout.drawing import COLOURS, FAINT, INK, MUTED, axes, label, text_width
 from heldout.tree.conditions import Condition, level_text, paths
 from heldout.tree.structure import Tree
-from heldout.tree.text import prediction_text, support_text
 
 FONT_POINTS = 8.5
 CHARACTER_WIDTH = 0.072
@@ -82,10 +81,10 @@ def _lay_out(tree: Tree, leaves_under: np.ndarray, schema: InputSpec) -> _Layout
             x[node] = x[shape.parent[node]] + _width(edge_labels[node]) + 0.2
         if not shape.is_split[node]:
             y[node] = LINE_HEIGHT * len(leaf_labels)
-            support = support_text(tree, node)
+            support = tree.support_text(node)
             if leaves_under[node] > 1:
                 support += f"; {leaves_under[node]:,} leaves"
-            leaf_labels[node] = (label(prediction_text(tree, node)), support)
+            leaf_labels[node] = (label(tree.prediction_text(node)), support)
     for node in reversed(np.flatnonzero(shape.is_split)):
         children = shape.children(node)
         y[node] = (y[children[0]] + y[children[-1]]) / 2
@@ -137,24 +136,12 @@ def _draw_edges(ax: Any, tree: Tree, layout: _Layout) -> None:
 def _draw_leaves(ax: Any, tree: Tree, layout: _Layout, by_class: bool) -> None:
     for leaf, (prediction, support) in layout.leaf_labels.items():
         x, y = layout.x[leaf], layout.y[leaf]
-        if by_class:
-            shares = tree.proba[leaf]
-            colours = list(COLOURS[: len(shares)])
-        else:
-            filled = _filled_share(tree, leaf)
-            shares = np.array([filled, 1 - filled])
-            colours = [COLOURS[0], FAINT]
+        shares = tree.bar(leaf, len(COLOURS))
+        colours = list(COLOURS[: len(shares)])
+        if not by_class:
+            shares, colours = np.append(shares, 1 - shares), [*colours, FAINT]
         starts = x + BAR_WIDTH * (np.cumsum(shares) - shares)
         ax.barh(y, shares * BAR_WIDTH, height=0.16, left=starts, color=colours)
         left = x + BAR_WIDTH + 0.08
         ax.text(left, y, prediction, size=FONT_POINTS, color=INK, weight="bold", va="bottom")
         ax.text(left, y + 0.02, support, size=FONT_POINTS, color=MUTED, va="top")
-
-
-def _filled_share(tree: Tree, leaf: int) -> float:
-    """Return the share of a leaf's predicted class, or the size of its mean beside the largest."""
-    if tree.target.classes is not None:
-        return tree.proba[leaf, tree.predictions[leaf]]
-    low = min(0, tree.predictions.min())
-    span = tree.predictions.max() - low
-    return (tree.predictions[leaf] - low) / (span or 1)

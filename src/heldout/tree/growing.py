@@ -14,7 +14,6 @@ from heldout.process import gc_paused
 from heldout.tasks.target import Target
 from heldout.tree.columns import index_columns
 from heldout.tree.kernels import grow, layout
-from heldout.tree.kernels.choice import Scratch
 from heldout.tree.kernels.grow import GrownTree
 from heldout.tree.structure import Shape, Tree, cost_factors, tally
 
@@ -47,12 +46,11 @@ class Grower:
     def __init__(self, data: Dataset, schema: InputSpec) -> None:
         self.data = data
         self.columns = index_columns(data.X, is_category(schema.columns))
-        self.weights = data.weights
         self._n_levels = np.array([len(column.levels) + 1 for column in schema.columns])
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
         """Return the weights of all rows: 0 for a row not listed, double for one listed twice."""
-        return self.weights * np.bincount(rows, minlength=len(self.weights))
+        return self.data.weights * np.bincount(rows, minlength=len(self.data))
 
     def grow(self, growth: Growth, weights: np.ndarray) -> Tree:
         """Grow an unpruned tree on the rows that have a positive weight."""
@@ -60,12 +58,12 @@ class Grower:
         grown = self.grow_nodes(growth, weights)
         return tally(_shape(grown), grown.node_of_row, self.data.target, weights)
 
-    def refill(self, tree: Tree, weights: np.ndarray) -> Tree:
-        """Return a tree with the same splits, whose nodes describe the rows of these weights.
+    def refill(self, tree: Tree) -> Tree:
+        """Return a tree with the same splits, whose nodes describe all the rows.
 
         A category that these rows bring to a split for the first time joins its largest branch.
         """
-        X = self.columns.X
+        X, weights = self.columns.X, self.data.weights
         while True:
             node_of_row = tree.descend(X)
             stuck = np.flatnonzero(tree.shape.is_split[node_of_row] & (weights > 0))
@@ -107,11 +105,11 @@ class Grower:
                 return GrownTree(*nodes, out.levels[:n_levels], out.node_of_row)
             room_for_levels *= 8
 
-    def _scratch(self, n_classes: int, seed: int) -> Scratch:
+    def _scratch(self, n_classes: int, seed: int) -> layout.Scratch:
         n_rows, n_columns = self.columns.X.shape
         n_fields = max(1, n_classes) + 2
         most_values = max(self._n_levels.max(), self.columns.values.shape[1]) + 1
-        return Scratch(
+        return layout.Scratch(
             centred=np.empty((n_rows, 2)),
             words=np.empty(n_rows, np.int64),
             amounts=np.empty((2, n_rows)),
@@ -172,6 +170,7 @@ def _kernel_input(
         criterion=layout.SQUARED_ERROR if by_variance else CRITERIA[growth.criterion],
         n_classes=0 if by_variance else target.n_classes,
         multiway=growth.splits == "multiway",
+        tries_subsets=bool(target.n_classes > 2 or growth.min_samples_leaf > 1),
         max_depth=len(weights) if growth.max_depth is None else int(growth.max_depth),
         min_leaf=float(growth.min_samples_leaf),
         n_drawn=growth.max_features or data.X.shape[1],

@@ -1,30 +1,29 @@
 """``RuleClassifier``: from a tree to a list of rules, after C4.5rules (Quinlan, 1993)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.special import betaincinv
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
+from heldout.data.dataset import Dataset
 from heldout.data.features import as_one_row
 from heldout.tasks.target import Target
-from heldout.tree import sql, text
+from heldout.tree import text
 from heldout.tree.base import TreeEstimator
 from heldout.tree.conditions import (
     Conditions,
-    Rule,
     RuleList,
     all_hold,
     conjunction,
+    first_to_hold,
     merge_by_column,
     paths,
 )
 from heldout.tree.pruning.context import Context, Pruned
-from heldout.tree.structure import Tree, cost_factors
+from heldout.tree.structure import ClassTree, class_weights, cost_weights
 
 
 class RuleClassifier(ClassifierMixin, TreeEstimator):
@@ -71,28 +70,9 @@ class RuleClassifier(ClassifierMixin, TreeEstimator):
         rule_of_row = self.apply(X)
         return self.tree_.proba[rule_of_row]
 
-    def get_n_leaves(self) -> int:
-        """Return the number of rules, including the default."""
-        return len(self._rules())
-
     def export_text(self) -> str:
         """Return the rules as lines of text."""
-        check_is_fitted(self)
-        return text.rules_text(self.tree_, self.schema_)
-
-    def export_sql(self, *, dialect: str | None = None) -> str:
-        """Return a ``CASE`` expression that predicts the same.
-
-        ``dialect`` is ``"sqlite"``, ``"duckdb"``, ``"postgres"``, ``"mysql"`` or ``"tsql"``.
-        Without one it is standard SQL, which MySQL misreads.
-        """
-        check_is_fitted(self)
-        return sql.prediction_sql(self.tree_, self.schema_, dialect)
-
-    def rules(self) -> pd.DataFrame:
-        """Return the rules in order, with the ``rows``, ``coverage`` and ``accuracy`` of each."""
-        rules = self._rules()
-        return text.rule_table(self.tree_, rules, self.schema_)
+        return text.rules_text(*self._fitted())
 
     def explain(self, row: Any) -> str:
         """Return the rule that decides one row."""
@@ -104,16 +84,10 @@ class RuleClassifier(ClassifierMixin, TreeEstimator):
             reason = "no rule applies"
         return f"{reason}\nso: {text.outcome_text(self.tree_, number)}"
 
-    def _rules(self) -> list[Rule]:
-        check_is_fitted(self)
-        return list(enumerate(self.tree_.conditions))
-
     def _keep(self, pruned: Pruned, context: Context) -> None:
         super()._keep(pruned, context)
-        data = context.grower.data
-        self.tree_ = induce_rules(
-            pruned.tree, data.X, data.target, context.weights, self.confidence
-        )
+        assert isinstance(pruned.tree, ClassTree)
+        self.tree_ = _induce_rules(pruned.tree, context.grower.data, self.confidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,35 +98,31 @@ class _Rule:
     """The training rows that satisfy the conditions."""
 
 
-def induce_rules(
-    tree: Tree, X: np.ndarray, target: Target, weights: np.ndarray, confidence: float
-) -> RuleList:
+def _induce_rules(tree: ClassTree, data: Dataset, confidence: float) -> RuleList:
     """Make a rule of each leaf, simplify and order the rules, and drop those that add nothing."""
-    X = np.asfortranarray(X)
-    y = target.values
-    cost_weights = weights * cost_factors(target)[y]
-    cost_weights *= weights.sum() / cost_weights.sum()
+    X, target, weights = np.asfortranarray(data.X), data.target, data.weights
+    y, by_cost = target.values, cost_weights(data)
 
     distinct = {}
     for node, path in paths(tree):
         if path and not tree.shape.is_split[node]:
             label = int(tree.predictions[node])
-            conditions = _generalise(path, X, cost_weights, y != label, confidence)
+            conditions = _generalise(path, X, by_cost, y != label, confidence)
             key = (frozenset(conditions), label)
             if key not in distinct:
                 rows = np.flatnonzero(all_hold(conditions, X) & (weights > 0))
                 distinct[key] = _Rule(conditions, label, rows)
 
-    rules = _in_order(list(distinct.values()), y, cost_weights, confidence)
+    rules = _in_order(list(distinct.values()), y, by_cost, confidence)
     default = _default_class(rules, target, weights)
     rules = _without_useless(rules, default, loss=tree.costs[y] * weights[:, None])
-    rule_list = RuleList(
-        conditions=[*(rule.conditions for rule in rules), ()],
-        predictions=np.array([*(rule.label for rule in rules), default], np.intp),
-        value=np.empty(0),
-        target=tree.target,
-    )
-    return _tally(rule_list, X, target, weights)
+
+    # Each rule then predicts the best class for the rows that it decides, if there are any.
+    in_order = [*(rule.conditions for rule in rules), ()]
+    labels = np.array([*(rule.label for rule in rules), default], np.intp)
+    value = class_weights(first_to_hold(in_order, X), len(in_order), target, weights)
+    predictions = np.where(value.any(axis=1), target.decide(value.round(12)), labels)
+    return RuleList(in_order, predictions, value, tree.target)
 
 
 def _error_limit(rows: np.ndarray, errors: np.ndarray, confidence: float) -> np.ndarray:
@@ -243,12 +213,3 @@ def _without_useless(rules: list[_Rule], default: int, loss: np.ndarray) -> list
             later_label[rule.rows] = rule.label
             kept.append(rule)
     return kept[::-1]
-
-
-def _tally(rules: RuleList, X: np.ndarray, target: Target, weights: np.ndarray) -> RuleList:
-    """Count the rows that each rule decides, and let it predict the best class for them."""
-    n_classes = target.n_classes
-    cell = rules.descend(X) * n_classes + target.values
-    value = np.bincount(cell, weights, len(rules.conditions) * n_classes).reshape(-1, n_classes)
-    predictions = np.where(value.any(axis=1), target.decide(value.round(12)), rules.predictions)
-    return replace(rules, predictions=predictions, value=value)

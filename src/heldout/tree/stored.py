@@ -15,9 +15,7 @@ from heldout.errors import InputError, quote
 from heldout.tasks.catalogue import TASKS
 from heldout.tasks.target import Target
 from heldout.tree.conditions import Condition, RuleList, branches
-from heldout.tree.kernels import walk
-from heldout.tree.pruning.by_validation import best_first_order
-from heldout.tree.structure import Shape, Tree
+from heldout.tree.structure import ClassTree, NumberTree, Shape, Tree
 
 TREE_FORMAT = 3
 MAX_DAYS = 2**62 / MICROSECONDS_A_DAY
@@ -101,6 +99,15 @@ def from_data(data: dict[str, Any]) -> tuple[Tree | RuleList, InputSpec]:
     if stored.rules is not None and stored.nodes is None:
         return _read_rules(stored.rules, schema, target), schema
     raise _damaged("it must have either nodes or rules")
+
+
+def read_top(data: dict[str, Any]) -> tuple[Tree, np.ndarray, InputSpec]:
+    """Read back what ``top_of`` gave, and its schema, from the form that a summary keeps."""
+    tree, schema = from_data(data)
+    leaves_under = np.array(data["leaves_under"], dtype=int)
+    if not isinstance(tree, Tree) or leaves_under.shape != (len(tree),):
+        raise ValueError("it must be a tree, with a count of leaves for each node")
+    return tree, leaves_under, schema
 
 
 def _write_nodes(tree: Tree, schema: InputSpec, criterion: str) -> list[dict[str, Any]]:
@@ -230,11 +237,11 @@ def _read_tree(nodes: list[_Node], schema: InputSpec, target: Target) -> Tree:
         value = _read_matrix(values, 2, "each value")
         if not (np.isfinite(value[:, 0]) & (value[:, 1] >= 0)).all():
             raise _damaged("each value must be a finite mean and a squared error of at least 0")
-    else:
-        value = _read_class_weights(values, target)
-        if not np.allclose(value.sum(axis=1), weight, rtol=1e-6, atol=0):
-            raise _damaged("the weights of a node's classes must add up to its rows")
-    return Tree(_read_shape(nodes, schema), weight, value, target)
+        return NumberTree(_read_shape(nodes, schema), weight, value, target)
+    value = _read_class_weights(values, target)
+    if not np.allclose(value.sum(axis=1), weight, rtol=1e-6, atol=0):
+        raise _damaged("the weights of a node's classes must add up to its rows")
+    return ClassTree(_read_shape(nodes, schema), weight, value, target)
 
 
 def _read_shape(nodes: list[_Node], schema: InputSpec) -> Shape:
@@ -297,30 +304,3 @@ def _check_split(node: int, conditions: list[Condition]) -> None:
         divides = len(set(codes)) == len(codes)
     if not divides or sum(condition.missing for condition in conditions) > 1:
         raise _damaged(f"the branches of node {node} must divide the values between them")
-
-
-def top_of(tree: Tree, max_leaves: int) -> tuple[Tree, np.ndarray]:
-    """Cut a tree back to the splits that gain most.
-
-    Also returns, for each node that is left, how many leaves the whole tree has at or under it.
-    """
-    shape = tree.shape
-    closed = np.zeros(len(tree), bool)
-    if tree.n_leaves > max_leaves:
-        best_first = np.argsort(best_first_order(tree, "gini"))
-        n_leaves = 1 + np.cumsum(shape.leaves_added[best_first])
-        closed[best_first] = n_leaves > max_leaves
-        closed[0] = False
-    is_leaf = (~shape.is_split).astype(float).reshape(-1, 1)
-    leaves_under = walk.sum_up(is_leaf, shape.parent)[:, 0].astype(int)
-    kept = tree.stops(closed) == np.arange(len(tree))
-    return tree.cut(closed), leaves_under[kept]
-
-
-def read_top(data: dict[str, Any]) -> tuple[Tree, np.ndarray, InputSpec]:
-    """Read back what ``top_of`` gave, and its schema, from the form that a summary keeps."""
-    tree, schema = from_data(data)
-    leaves_under = np.array(data["leaves_under"], dtype=int)
-    if not isinstance(tree, Tree) or leaves_under.shape != (len(tree),):
-        raise ValueError("it must be a tree, with a count of leaves for each node")
-    return tree, leaves_under, schema

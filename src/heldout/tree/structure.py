@@ -1,10 +1,18 @@
-"""The tree that growing makes, pruning cuts and everything else reads."""
+"""The tree that growing makes, pruning cuts and everything else reads.
+
+Its leaves hold classes or numbers. All that differs between the two is in ``ClassTree`` and
+``NumberTree``.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import chdtrc, fdtrc, gammaln
 
+from heldout.data.dataset import Dataset
+from heldout.errors import printable
 from heldout.tasks.target import Target
 from heldout.tree.kernels import walk
 
@@ -97,7 +105,7 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class _Nodes:
     """The splits of a tree, and the training rows that reach each node."""
 
     shape: Shape
@@ -119,17 +127,6 @@ class Tree:
     def n_leaves(self) -> int:
         return int(np.count_nonzero(~self.shape.is_split))
 
-    @cached_property
-    def proba(self) -> np.ndarray:
-        return self._shrunk(self.value / self.weight[:, None])
-
-    @cached_property
-    def predictions(self) -> np.ndarray:
-        """What each node would predict as a leaf."""
-        if self.target.classes is None:
-            return self._shrunk(self.value[:, :1])[:, 0].copy()
-        return self.target.decide(self.proba.round(12))
-
     def _shrunk(self, means: np.ndarray) -> np.ndarray:
         """Take the m-estimate (Cestnik, 1990) at each node, with its parent's as the prior."""
         if self.shrinkage == 0:
@@ -140,54 +137,6 @@ class Tree:
         for nodes in np.split(by_depth, np.cumsum(np.bincount(depth))[:-1])[1:]:
             shrunk[nodes] += pull[nodes] * (shrunk[self.shape.parent[nodes]] - means[nodes])
         return shrunk
-
-    @cached_property
-    def costs(self) -> np.ndarray:
-        """``costs[actual, predicted]``. Where none are declared, each mistake costs 1."""
-        if self.target.costs is None:
-            return 1 - np.eye(self.target.n_classes)
-        return self.target.costs.copy()
-
-    @cached_property
-    def losses(self) -> np.ndarray:
-        """Nodes by classes: the loss of a row of that class, if the node were its leaf."""
-        if self.target.classes is None:
-            return np.empty((len(self), 0))
-        if not self.by_brier:
-            return np.ascontiguousarray(self.costs[:, self.predictions].T)
-        squared_distances = (self.proba**2).sum(axis=1, keepdims=True) - 2 * self.proba + 1
-        return squared_distances / (2 if self.target.n_classes == 2 else 1)
-
-    @cached_property
-    def risk(self) -> np.ndarray:
-        """Each node's training loss as a leaf: errors, costs, Brier score or squared error."""
-        if self.target.classes is None:
-            return self.value[:, 1]
-        return np.einsum("nk,nk->n", self.value, self.losses)
-
-    @property
-    def least_risk(self) -> float:
-        """The loss of a perfect tree, which is not 0 where being right has a cost too."""
-        if self.target.classes is None or self.by_brier:
-            return 0.0
-        return float(self.value[0] @ self.costs.min(axis=1))
-
-    @cached_property
-    def cost_weighted_value(self) -> np.ndarray:
-        """The class weights as growing saw them: times ``cost_factors``, with the same total."""
-        weighted = self.value * cost_factors(self.target)
-        return weighted * (self.weight[0] / weighted[0].sum())
-
-    def impurity(self, criterion: str) -> np.ndarray:
-        """Return each node's weight times its impurity."""
-        if self.target.classes is None:
-            return self.risk
-        value = self.cost_weighted_value
-        weight = value.sum(axis=1)
-        shares = value / weight[:, None]
-        if criterion == "gini":
-            return weight * (1 - (shares**2).sum(axis=1))
-        return -(value * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
 
     def decrease(self, amounts: np.ndarray) -> np.ndarray:
         """Return how much each node's split lowers a sum such as the risk or the impurity."""
@@ -229,26 +178,183 @@ class Tree:
         """Return where the rows of each node stop once the ``closed`` nodes are leaves."""
         return walk.stops(closed, self.shape.parent)
 
-    def cut(self, closed: np.ndarray) -> "Tree":
-        """Return the tree in which the ``closed`` nodes are leaves."""
+    def cut(self, closed: np.ndarray) -> Self:
+        """Return the tree in which the ``closed`` nodes are leaves. It has no shrinkage."""
         nodes = np.arange(len(self))
         kept = self.stops(closed) == nodes
         split_of = np.where(self.shape.is_split & ~closed, nodes, -1)
         shape = self.shape.rebuild(kept, self.shape.parent, split_of)
-        return Tree(shape, self.weight[kept], self.value[kept], self.target, by_brier=self.by_brier)
+        weight, value = self.weight[kept], self.value[kept]
+        return replace(self, shape=shape, weight=weight, value=value, shrinkage=0.0)
 
 
-def cost_factors(target: Target) -> np.ndarray:
-    """Return a weight for each class, in proportion to the average cost of getting it wrong.
+class ClassLeaves:
+    """How the leaves of a tree for classes, or the rules of a list, are shown."""
 
-    These are the altered priors of Breiman and others (1984, section 4.4).
-    """
-    if target.costs is None:
-        return np.ones(target.n_classes)
-    regret = (target.costs - target.costs.min(axis=1, keepdims=True)).sum(axis=1)
-    if not regret.any():
-        return np.ones(target.n_classes)
-    return np.maximum(regret / regret.max(), 1e-6)
+    value: np.ndarray
+    predictions: Any
+    """An array, which a list holds and a tree computes."""
+    target: Target
+
+    def prediction_text(self, node: int) -> str:
+        return printable(self.target.class_names[self.predictions[node]])
+
+    def support_text(self, node: int) -> str:
+        """Return what a node's prediction rests on, such as ``45 rows, 87% right``."""
+        weight = self.value[node].sum()
+        if weight == 0:
+            return rows_text(0)
+        accuracy = self.value[node, self.predictions[node]] / weight
+        if accuracy != 1:
+            accuracy = min(accuracy, 0.99)  # so that it is not rounded up to 100%
+        return f"{rows_text(weight)}, {accuracy:.0%} right"
+
+    def training_score(self, nodes: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Return how well these nodes predict their rows, by the name of the metric."""
+        with np.errstate(invalid="ignore"):  # a rule may decide no row
+            return {"accuracy": self.value[nodes, self.predictions[nodes]] / rows}
+
+
+class ClassTree(_Nodes, ClassLeaves):
+    """A tree whose ``value`` is the weight of each class."""
+
+    residual_variance = 1.0
+    """Classes have none, and 1 adds nothing to the length of a description."""
+
+    @cached_property
+    def proba(self) -> np.ndarray:
+        return self._shrunk(self.value / self.weight[:, None])
+
+    @cached_property
+    def predictions(self) -> np.ndarray:
+        """What each node would predict as a leaf."""
+        return self.target.decide(self.proba.round(12))
+
+    @cached_property
+    def costs(self) -> np.ndarray:
+        """``costs[actual, predicted]``. Where none are declared, each mistake costs 1."""
+        if self.target.costs is None:
+            return 1 - np.eye(self.target.n_classes)
+        return self.target.costs.copy()
+
+    @cached_property
+    def losses(self) -> np.ndarray:
+        """Nodes by classes: the loss of a row of that class, if the node were its leaf."""
+        if not self.by_brier:
+            return np.ascontiguousarray(self.costs[:, self.predictions].T)
+        squared_distances = (self.proba**2).sum(axis=1, keepdims=True) - 2 * self.proba + 1
+        return squared_distances / (2 if self.target.n_classes == 2 else 1)
+
+    @cached_property
+    def risk(self) -> np.ndarray:
+        """Each node's training loss as a leaf: errors, costs or Brier score."""
+        return np.einsum("nk,nk->n", self.value, self.losses)
+
+    @property
+    def least_risk(self) -> float:
+        """The loss of a perfect tree, which is not 0 where being right has a cost too."""
+        return 0.0 if self.by_brier else float(self.value[0] @ self.costs.min(axis=1))
+
+    @cached_property
+    def _cost_weighted_value(self) -> np.ndarray:
+        """The class weights as growing saw them: times ``cost_factors``, with the same total."""
+        weighted = self.value * cost_factors(self.target)
+        return weighted * (self.weight[0] / weighted[0].sum())
+
+    def impurity(self, criterion: str) -> np.ndarray:
+        """Return each node's weight times its impurity."""
+        value = self._cost_weighted_value
+        weight = value.sum(axis=1)
+        shares = value / weight[:, None]
+        if criterion == "gini":
+            return weight * (1 - (shares**2).sum(axis=1))
+        return -(value * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
+
+    @np.errstate(all="ignore")
+    def p_values(self) -> np.ndarray:
+        """Test for each split whether the class is independent of the branch (Pearson)."""
+        expected = self.weight[:, None] * self.proba[self.shape.parent]
+        terms = np.nansum((self.value - expected) ** 2 / expected, axis=1)
+        n_classes = (self.value > 0).sum(axis=1)
+        degrees = np.maximum(self.shape.n_children - 1, 1) * np.maximum(n_classes - 1, 1)
+        return chdtrc(degrees, self.shape.sum_over_children(terms))
+
+    def leaf_bits(self, variance: float) -> np.ndarray:
+        """Return the bits that list each node's classes, in Krichevsky and Trofimov's code."""
+        counts = self._cost_weighted_value[:, self.value[0] > 0]
+        prior = counts.shape[1] / 2
+        log_denominator = gammaln(counts.sum(axis=1) + prior) - gammaln(prior)
+        log_numerator = (gammaln(counts + 0.5) - gammaln(0.5)).sum(axis=1)
+        return (log_denominator - log_numerator) / np.log(2)
+
+    def bar(self, node: int, most_parts: int) -> np.ndarray:
+        """Return the shares to draw: each class's or, of too many, the predicted one's."""
+        shares = self.proba[node]
+        return shares if len(shares) <= most_parts else shares[[self.predictions[node]]]
+
+
+class NumberTree(_Nodes):
+    """A tree whose ``value`` is the mean and the squared error. Its methods are as for classes."""
+
+    least_risk = 0.0
+
+    @cached_property
+    def predictions(self) -> np.ndarray:
+        return self._shrunk(self.value[:, :1])[:, 0].copy()
+
+    @property
+    def losses(self) -> np.ndarray:
+        """It has no columns, which the kernels take for squared error."""
+        return np.empty((len(self), 0))
+
+    @property
+    def risk(self) -> np.ndarray:
+        return self.value[:, 1]
+
+    def impurity(self, criterion: str) -> np.ndarray:
+        return self.risk
+
+    @np.errstate(all="ignore")
+    def p_values(self) -> np.ndarray:
+        """Test for each split whether the branches have one mean (the F test)."""
+        degrees_between = np.maximum(self.shape.n_children - 1, 1)
+        degrees_within = self.weight - self.shape.n_children
+        between = self.decrease(self.risk) / degrees_between
+        within = self.shape.sum_over_children(self.risk) / degrees_within
+        return np.nan_to_num(fdtrc(degrees_between, degrees_within, between / within), nan=1)
+
+    @property
+    def residual_variance(self) -> float:
+        """The variance within the leaves, kept above 0."""
+        squared_error = self.risk[~self.shape.is_split].sum()
+        return max(squared_error, 1e-12 * self.risk[0], 1e-300) / self.weight[0]
+
+    def leaf_bits(self, variance: float) -> np.ndarray:
+        """Return the bits that list each node's numbers, as a mean and Gaussian residuals."""
+        return self.risk / (2 * variance * np.log(2)) + np.log2(1 + self.weight) / 2
+
+    def prediction_text(self, node: int) -> str:
+        """Return a node's mean, to four digits of the target's standard deviation."""
+        scale = np.sqrt(self.risk[0] / self.weight[0])
+        if not 0 < scale < np.inf:
+            scale = abs(self.predictions[0]) or 1.0
+        decimals = max(0, 3 - int(np.floor(np.log10(scale))))
+        return f"{self.predictions[node]:,.{decimals}f}"
+
+    def support_text(self, node: int) -> str:
+        return rows_text(self.weight[node])
+
+    def training_score(self, nodes: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
+        return {"rmse": np.sqrt(self.risk[nodes] / rows)}
+
+    def bar(self, node: int, most_parts: int) -> np.ndarray:
+        """Return one share: the size of a node's mean beside the largest."""
+        low = min(0, self.predictions.min())
+        span = self.predictions.max() - low
+        return (self.predictions[[node]] - low) / (span or 1)
+
+
+Tree = ClassTree | NumberTree
 
 
 def tally(shape: Shape, node_of_row: np.ndarray, target: Target, weights: np.ndarray) -> Tree:
@@ -256,13 +362,17 @@ def tally(shape: Shape, node_of_row: np.ndarray, target: Target, weights: np.nda
     node_of_row = node_of_row.astype(np.intp)
     if target.classes is None:
         weight, value = _tally_numbers(shape, node_of_row, target.values, weights)
-    else:
-        n_classes = target.n_classes
-        cell = node_of_row * n_classes + target.values
-        own = np.bincount(cell, weights, len(shape) * n_classes).reshape(-1, n_classes)
-        value = walk.sum_up(own, shape.parent)
-        weight = value.sum(axis=1)
-    return Tree(shape, weight, value, replace(target, values=target.values[:0].copy()))
+        return NumberTree(shape, weight, value, target.without_rows())
+    value = walk.sum_up(class_weights(node_of_row, len(shape), target, weights), shape.parent)
+    return ClassTree(shape, value.sum(axis=1), value, target.without_rows())
+
+
+def class_weights(
+    node_of_row: np.ndarray, n_nodes: int, target: Target, weights: np.ndarray
+) -> np.ndarray:
+    """Return nodes by classes: the weight of the rows that end at each."""
+    cell = node_of_row * target.n_classes + target.values
+    return np.bincount(cell, weights, n_nodes * target.n_classes).reshape(n_nodes, -1)
 
 
 def _tally_numbers(
@@ -281,3 +391,28 @@ def _tally_numbers(
     between = shape.sum_over_children(weight * (mean - mean[shape.parent]) ** 2)
     squared_error = walk.sum_up((within + between).reshape(-1, 1), shape.parent)
     return weight.copy(), np.column_stack([mean, squared_error])
+
+
+def cost_factors(target: Target) -> np.ndarray:
+    """Return a weight for each class, in proportion to the average cost of getting it wrong.
+
+    These are the altered priors of Breiman and others (1984, section 4.4).
+    """
+    if target.costs is None:
+        return np.ones(target.n_classes)
+    regret = (target.costs - target.costs.min(axis=1, keepdims=True)).sum(axis=1)
+    if not regret.any():
+        return np.ones(target.n_classes)
+    return np.maximum(regret / regret.max(), 1e-6)
+
+
+def cost_weights(data: Dataset) -> np.ndarray:
+    """Return the rows' weights times the ``cost_factors`` of their classes, with the same total."""
+    weights = data.weights * cost_factors(data.target)[data.target.values]
+    return weights * (data.weights.sum() / weights.sum())
+
+
+def rows_text(weight: float) -> str:
+    """Return a node's weight as a number of rows, such as ``1,200 rows`` or ``2.5 rows``."""
+    number = f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
+    return f"{number} row" if number == "1" else f"{number} rows"

@@ -1,4 +1,4 @@
-"""Trees and rules as text, as tables and in Graphviz's DOT language."""
+"""Trees and rules as text, as tables, in outline and in Graphviz's DOT language."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,45 +8,16 @@ import pandas as pd
 
 from heldout.data.input_spec import InputSpec
 from heldout.errors import printable
-from heldout.tree.conditions import Rule, RuleList, branches, conjunction, merge_by_column, paths
-from heldout.tree.stored import to_data, top_of
-from heldout.tree.structure import Tree
-
-
-def rows_text(weight: float) -> str:
-    """Return a node's weight as a number of rows, such as ``1,200 rows`` or ``2.5 rows``."""
-    number = f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
-    return f"{number} row" if number == "1" else f"{number} rows"
-
-
-def prediction_text(model: Tree | RuleList, node: int) -> str:
-    """Return a node's class, or its mean to four digits of the target's standard deviation."""
-    if model.target.classes is not None:
-        return printable(model.target.class_names[model.predictions[node]])
-    assert isinstance(model, Tree)
-    scale = np.sqrt(model.risk[0] / model.weight[0])
-    if not 0 < scale < np.inf:
-        scale = abs(model.predictions[0]) or 1.0
-    decimals = max(0, 3 - int(np.floor(np.log10(scale))))
-    return f"{model.predictions[node]:,.{decimals}f}"
-
-
-def support_text(model: Tree | RuleList, node: int) -> str:
-    """Return what a node's prediction rests on, such as ``45 rows, 87% right``."""
-    if isinstance(model, Tree) and model.target.classes is None:
-        return rows_text(model.weight[node])
-    weight = model.value[node].sum()
-    if weight == 0:
-        return rows_text(0)
-    accuracy = model.value[node, model.predictions[node]] / weight
-    if accuracy != 1:
-        accuracy = min(accuracy, 0.99)  # so that it is not rounded up to 100%
-    return f"{rows_text(weight)}, {accuracy:.0%} right"
+from heldout.tree.conditions import RuleList, branches, conjunction, merge_by_column, paths
+from heldout.tree.kernels import walk
+from heldout.tree.pruning.by_validation import best_first_order
+from heldout.tree.stored import to_data
+from heldout.tree.structure import Tree, rows_text
 
 
 def outcome_text(model: Tree | RuleList, node: int) -> str:
     """Return a node's prediction and support, such as ``good (45 rows, 87% right)``."""
-    return f"{prediction_text(model, node)} ({support_text(model, node)})"
+    return f"{model.prediction_text(node)} ({model.support_text(node)})"
 
 
 def tree_text(tree: Tree, schema: InputSpec, leaves_under: np.ndarray | None = None) -> str:
@@ -84,7 +55,7 @@ def outline(
 ) -> dict[str, Any]:
     """Return what a report needs: the model's size, and its main leaves or rules as text."""
     if isinstance(model, RuleList):
-        size = len(model.predictions)
+        size = model.n_leaves
         lines = rules_text(model, schema).split("\n")[:max_shown]
         return {"form": "rules", "size": size, "shown": min(size, max_shown), "lines": lines}
     top, leaves_under = top_of(model, max_shown)
@@ -99,6 +70,24 @@ def outline(
     }
 
 
+def top_of(tree: Tree, max_leaves: int) -> tuple[Tree, np.ndarray]:
+    """Cut a tree back to the splits that gain most.
+
+    Also returns, for each node that is left, how many leaves the whole tree has at or under it.
+    """
+    shape = tree.shape
+    closed = np.zeros(len(tree), bool)
+    if tree.n_leaves > max_leaves:
+        best_first = np.argsort(best_first_order(tree, "gini"))
+        n_leaves = 1 + np.cumsum(shape.leaves_added[best_first])
+        closed[best_first] = n_leaves > max_leaves
+        closed[0] = False
+    is_leaf = (~shape.is_split).astype(float).reshape(-1, 1)
+    leaves_under = walk.sum_up(is_leaf, shape.parent)[:, 0].astype(int)
+    kept = tree.stops(closed) == np.arange(len(tree))
+    return tree.cut(closed), leaves_under[kept]
+
+
 def _without_unused_levels(schema: InputSpec, tree: Tree) -> InputSpec:
     """Return the schema without the categories of the columns that the tree does not test."""
     used = set(tree.shape.column.tolist())
@@ -109,33 +98,24 @@ def _without_unused_levels(schema: InputSpec, tree: Tree) -> InputSpec:
     return InputSpec(tuple(columns), schema.named)
 
 
-def leaf_rules(tree: Tree) -> list[Rule]:
-    """Return each leaf with the conditions that lead to it."""
-    is_split = tree.shape.is_split
-    return [(node, merge_by_column(path)) for node, path in paths(tree) if not is_split[node]]
-
-
-def rule_table(model: Tree | RuleList, rules: list[Rule], schema: InputSpec) -> pd.DataFrame:
-    """Return a row for each rule: its text, its prediction, and how it does in training."""
-    nodes = np.array([node for node, _ in rules])
-    predictions = model.predictions[nodes]
+def rule_table(model: Tree | RuleList, schema: InputSpec) -> pd.DataFrame:
+    """Return a row for each leaf or rule: its text, its prediction, and how it does in training."""
     if isinstance(model, Tree):
-        rows = model.weight[nodes]
-        all_rows = model.weight[0]
+        is_split = model.shape.is_split
+        rules = {node: merge_by_column(path) for node, path in paths(model) if not is_split[node]}
+        weight, all_rows = model.weight, model.weight[0]
     else:
-        rows = model.value[nodes].sum(axis=1)
-        all_rows = rows.sum()
-    table = pd.DataFrame(
-        {
-            "rule": [conjunction(conditions, schema) for _, conditions in rules],
-            "prediction": model.target.decode(predictions),
-            "rows": rows,
-            "coverage": rows / all_rows,
-        }
-    )
-    if model.target.classes is None:
-        return table.assign(rmse=np.sqrt(model.value[nodes, 1] / rows))
-    return table.assign(accuracy=model.value[nodes, predictions] / table["rows"])
+        rules = dict(enumerate(model.conditions))
+        weight = model.value.sum(axis=1)
+        all_rows = weight.sum()
+    nodes = np.array(list(rules))
+    columns = {
+        "rule": [conjunction(conditions, schema) for conditions in rules.values()],
+        "prediction": model.target.decode(model.predictions[nodes]),
+        "rows": weight[nodes],
+        "coverage": weight[nodes] / all_rows,
+    }
+    return pd.DataFrame(columns | model.training_score(nodes, weight[nodes]))
 
 
 def explanation(tree: Tree, node: int, schema: InputSpec, cells: np.ndarray) -> str:
@@ -159,7 +139,7 @@ def tree_dot(tree: Tree, schema: InputSpec) -> str:
     lines = ["digraph tree {", "  node [shape=box];"]
     for node in range(len(tree)):
         if not tree.shape.is_split[node]:
-            label = _label(prediction_text(tree, node), support_text(tree, node))
+            label = _label(tree.prediction_text(node), tree.support_text(node))
             lines.append(f"  {node} [label={label}, style=rounded];")
             continue
         column = schema.columns[tree.shape.column[node]]

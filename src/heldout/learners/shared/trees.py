@@ -37,7 +37,7 @@ class TreeCuts:
     def open(self, data: Dataset) -> OnSplit:
         try:
             grower, _ = open_grower(with_costs_of(self.members[0], data))
-            growths = [member._context(grower, grower.weights).growth for member in self.members]
+            growths = [member._context(grower).growth for member in self.members]
         except InputError as error:
             raise CannotShare from error
         depths = [growth.max_depth for growth in growths]

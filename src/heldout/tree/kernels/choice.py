@@ -1,7 +1,5 @@
 """The best split of a node: each column's best, and then the best of those."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from heldout.compiled import inlined_step, merged_step, step
@@ -12,7 +10,6 @@ from heldout.tree.kernels.categories import (
     share_beyond_chance,
     split_information,
 )
-from heldout.tree.kernels.flags import search_flags
 from heldout.tree.kernels.layout import (
     COUNT,
     FIRST_WEIGHT,
@@ -29,7 +26,9 @@ from heldout.tree.kernels.layout import (
     WEIGHT,
     Columns,
     KernelOptions,
+    Node,
     Rows,
+    Scratch,
     rank_of,
     row_of,
 )
@@ -41,7 +40,13 @@ from heldout.tree.kernels.tallies import (
     uses_entropy,
     xlogx,
 )
-from heldout.tree.kernels.thresholds import NODE, search_counted, search_sorted, thresholds_tried
+from heldout.tree.kernels.thresholds import (
+    NODE,
+    search_counted,
+    search_flags,
+    search_sorted,
+    thresholds_tried,
+)
 
 MOST_TO_ENUMERATE = 10
 """Of this many categories or fewer, every subset can be tried."""
@@ -49,41 +54,6 @@ MANY_VALUES = 12
 """A categorical column with more values than this must show that its gain is not chance."""
 MULTIPLIER, INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 """Of Knuth's linear congruential generator for 64 bits."""
-
-
-class Scratch(NamedTuple):
-    """The arrays that the search of a node works in, made once for the whole tree."""
-
-    centred: np.ndarray
-    """For each row, w (y - the node's mean) and w."""
-    words: np.ndarray
-    amounts: np.ndarray
-    """``words`` and ``amounts`` hold the flags and ``centred`` of the node's rows, side by side."""
-    histogram: np.ndarray
-    """A tally for each code of each counted column."""
-    by_value: np.ndarray
-    """A tally for each value of the column that is being searched."""
-    ranks: np.ndarray
-    branch: np.ndarray
-    order: np.ndarray
-    means: np.ndarray
-    by_branch: np.ndarray
-    """A tally for each branch of a multiway split."""
-    sums: np.ndarray
-    """The tallies of the node, and of the left and the right side of a split."""
-    candidates: np.ndarray
-    """The best split of each column."""
-    levels: np.ndarray
-    """For each categorical column, the ranks present and their branches in its candidate."""
-    level_start: np.ndarray
-    n_values: np.ndarray
-    """How many values of each tallied column the node holds."""
-    extent: np.ndarray
-    """At the root: the range of each numeric column, or the number of categories."""
-    column_order: np.ndarray
-    """The order in which columns are searched. A node moves those that it draws to the front."""
-    random_state: np.ndarray
-    """One unsigned number."""
 
 
 @merged_step
@@ -98,13 +68,13 @@ def best_column(
         return -1
     by_ratio = options.criterion == GAIN_RATIO
     tie = TIE * impurity
-    min_leaf = options.min_leaf
+    min_side = options.min_leaf
     if by_ratio:  # C4.5's rule, which keeps the ratio from favouring very small branches
-        min_leaf = max(min_leaf, min(25.0, 0.1 * sums[NODE, COUNT] / options.n_classes))
+        min_side = max(min_side, min(25.0, 0.1 * sums[NODE, COUNT] / options.n_classes))
 
-    best_gain = _search_columns(
-        start, end, columns, rows, options, scratch, min_leaf, tie, spread, size
-    )
+    entropy = uses_entropy(options.criterion)
+    node = Node(start, end, sums, entropy, options.min_leaf, min_side, tie, spread, size)
+    best_gain = _search_columns(node, columns, rows, options, scratch)
     if by_ratio:
         best_gain = _gains_to_ratios(columns.categorical, candidates, sums)
         tie = TIE
@@ -112,46 +82,33 @@ def best_column(
     chosen = _widest_gap(candidates, least_gain, columns.categorical, scratch.extent)
     if chosen >= 0 and not (columns.categorical[chosen] or columns.counted[chosen]):
         chosen_keys = columns.keys[columns.position[chosen], start:end]
-        candidates[chosen, TRIED] = thresholds_tried(chosen_keys, rows.copies, min_leaf)
+        candidates[chosen, TRIED] = thresholds_tried(chosen_keys, rows.copies, min_side)
     return chosen
 
 
 @merged_step
 def _search_columns(
-    start: int,
-    end: int,
-    columns: Columns,
-    rows: Rows,
-    options: KernelOptions,
-    scratch: Scratch,
-    min_leaf: float,
-    tie: float,
-    spread: float,
-    size: float,
+    node: Node, columns: Columns, rows: Rows, options: KernelOptions, scratch: Scratch
 ) -> float:
     """Write the candidate of each column that is searched, and return the best gain.
 
     Columns that are drawn go on being drawn until one of them has a split.
     """
-    X, categorical, counted, position, keys, codes, values, n_codes, flag_columns, flags = columns
-    centred, histogram, sums = scratch.centred, scratch.histogram, scratch.sums
+    X, categorical, counted, position, keys, codes, values, n_codes, flag_columns, _ = columns
+    centred, histogram = scratch.centred, scratch.histogram
     by_value, ranks, candidates = scratch.by_value, scratch.ranks, scratch.candidates
+    start, end = node.start, node.end
     members = keys[-1, start:end]
-    entropy = uses_entropy(options.criterion)
     by_ratio = options.criterion == GAIN_RATIO
     for column in range(len(position)):
         candidates[column, GAIN] = NONE
 
     best_gain = NONE
     draws = options.n_drawn < len(position)
-    takes_short_cut = options.criterion == SQUARED_ERROR and min_leaf <= 1 and not draws
+    takes_short_cut = options.criterion == SQUARED_ERROR and node.min_side <= 1 and not draws
     n_flags = len(flag_columns) if takes_short_cut else 0
     if n_flags:
-        words, amounts = scratch.words, scratch.amounts
-        total = sums[NODE, WEIGHT]
-        best_gain = search_flags(
-            members, flags, flag_columns, values, centred, words, amounts, total, candidates
-        )
+        best_gain = search_flags(members, columns, scratch)
     if codes.shape[1] > n_flags and not draws:
         count_values(members, codes, n_flags, codes.shape[1] - 1, rows, options, centred, histogram)
 
@@ -162,6 +119,7 @@ def _search_columns(
         j = position[column]
         if counted[column] and j < n_flags:
             continue
+        candidate = candidates[column]
         if counted[column] and draws:
             count_values(members, codes, j, j, rows, options, centred, histogram)
         if counted[column] or categorical[column]:
@@ -173,41 +131,17 @@ def _search_columns(
             if n_values < 2:
                 continue
             if categorical[column]:
-                _search_categories(column, options, scratch, tie, spread, size)
+                _search_categories(column, node, options, scratch)
             else:
-                search_counted(
-                    by_value,
-                    ranks,
-                    n_values,
-                    values,
-                    j,
-                    sums,
-                    entropy,
-                    min_leaf,
-                    tie,
-                    candidates,
-                    column,
-                )
+                search_counted(by_value[:n_values], ranks, values[j], node, candidate)
         else:
             # A gain ratio needs every column's gain. Otherwise only a rival of the best matters.
-            to_beat = -np.inf if by_ratio or best_gain < 0 else best_gain - tie
-            own_keys = keys[j, start:end]
-            search_sorted(
-                own_keys,
-                X,
-                rows,
-                options,
-                centred,
-                sums,
-                min_leaf,
-                tie,
-                to_beat,
-                candidates,
-                column,
-            )
+            to_beat = -np.inf if by_ratio or best_gain < 0 else best_gain - node.tie
+            own_keys, cells = keys[j, start:end], X[:, column]
+            search_sorted(own_keys, cells, rows, options, centred, node, to_beat, candidate)
             if by_ratio:
-                candidates[column, TRIED] = thresholds_tried(own_keys, rows.copies, min_leaf)
-        best_gain = max(best_gain, candidates[column, GAIN])
+                candidate[TRIED] = thresholds_tried(own_keys, rows.copies, node.min_side)
+        best_gain = max(best_gain, candidate[GAIN])
     return best_gain
 
 
@@ -222,43 +156,32 @@ def _draw_column(place: int, order: np.ndarray, state: np.ndarray) -> int:
 
 
 @merged_step
-def _search_categories(
-    column: int, options: KernelOptions, scratch: Scratch, tie: float, spread: float, size: float
-) -> None:
+def _search_categories(column: int, node: Node, options: KernelOptions, scratch: Scratch) -> None:
     """Write the candidate of a categorical column, whose tallies are in ``scratch.by_value``."""
-    by_value, ranks, branch, sums = scratch.by_value, scratch.ranks, scratch.branch, scratch.sums
     n_values = scratch.n_values[column]
-    entropy = uses_entropy(options.criterion)
-    min_leaf = options.min_leaf
-    share = 1.0
-    if scratch.extent[column] > MANY_VALUES:
-        share = share_beyond_chance(by_value, n_values, sums, spread, size)
+    by_value, ranks, branch = scratch.by_value[:n_values], scratch.ranks, scratch.branch
+    share = share_beyond_chance(by_value, node) if scratch.extent[column] > MANY_VALUES else 1.0
     if share <= 0:
         return
 
     if options.multiway:
-        gain = search_multiway(
-            by_value, ranks, n_values, sums, entropy, min_leaf, tie, branch, scratch.by_branch
-        )
-    elif n_values <= MOST_TO_ENUMERATE and (options.n_classes > 2 or min_leaf > 1):
-        gain = search_all_subsets(by_value, n_values, sums, entropy, min_leaf, tie, branch)
+        gain = search_multiway(by_value, ranks, node, branch, scratch.by_branch)
+    elif n_values <= MOST_TO_ENUMERATE and options.tries_subsets:
+        gain = search_all_subsets(by_value, node, branch)
     else:
-        gain = search_ordered_subsets(
-            by_value, n_values, sums, entropy, min_leaf, tie, branch, scratch.means, scratch.order
-        )
+        gain = search_ordered_subsets(by_value, node, branch, scratch.means, scratch.order)
     if gain < 0:
         return
 
-    candidates = scratch.candidates
-    candidates[column, GAIN] = gain * share
+    candidate = scratch.candidates[column]
+    candidate[GAIN] = gain * share
     if options.multiway:
-        candidates[column, TRIED] = 0.0
+        candidate[TRIED] = 0.0
     else:  # log2(2 ** (n_values - 1) - 1), in a form that cannot overflow
-        candidates[column, TRIED] = n_values - 1 + np.log2(1 - 0.5 ** (n_values - 1))
+        candidate[TRIED] = n_values - 1 + np.log2(1 - 0.5 ** (n_values - 1))
     if options.criterion == GAIN_RATIO:
-        candidates[column, INFORMATION] = split_information(
-            by_value, n_values, branch, sums[NODE, WEIGHT], scratch.means
-        )
+        total = node.sums[NODE, WEIGHT]
+        candidate[INFORMATION] = split_information(by_value, branch, total, scratch.means)
     for i in range(n_values):
         scratch.levels[scratch.level_start[column] + i, 0] = ranks[i]
         scratch.levels[scratch.level_start[column] + i, 1] = branch[i]

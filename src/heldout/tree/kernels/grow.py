@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heldout.compiled import kernel, kernel_without_allocation, step
-from heldout.tree.kernels.choice import Scratch, best_column, measure_extents
+from heldout.tree.kernels.choice import best_column, measure_extents
 from heldout.tree.kernels.layout import (
     CUT,
     GAIN,
@@ -21,6 +21,7 @@ from heldout.tree.kernels.layout import (
     Columns,
     KernelOptions,
     Rows,
+    Scratch,
     rank_of,
     row_of,
 )

@@ -71,6 +71,8 @@ class KernelOptions(NamedTuple):
     criterion: int
     n_classes: int
     multiway: bool
+    tries_subsets: bool
+    """Whether ordering categories by their mean may miss their best division into two sets."""
     max_depth: int
     min_leaf: float
     n_drawn: int
@@ -78,6 +80,58 @@ class KernelOptions(NamedTuple):
     count_is_weight: bool
     weights_are_repeats: bool
     """Whether the weights stand for repeated rows. If not, evidence goes by Kish's size."""
+
+
+class Scratch(NamedTuple):
+    """The arrays that the search of a node works in, made once for the whole tree."""
+
+    centred: np.ndarray
+    """For each row, w (y - the node's mean) and w."""
+    words: np.ndarray
+    amounts: np.ndarray
+    """``words`` and ``amounts`` hold the flags and ``centred`` of the node's rows, side by side."""
+    histogram: np.ndarray
+    """A tally for each code of each counted column."""
+    by_value: np.ndarray
+    """A tally for each value of the column that is being searched."""
+    ranks: np.ndarray
+    branch: np.ndarray
+    order: np.ndarray
+    means: np.ndarray
+    by_branch: np.ndarray
+    """A tally for each branch of a multiway split."""
+    sums: np.ndarray
+    """The tallies of the node, and of the left and the right side of a split."""
+    candidates: np.ndarray
+    """The best split of each column."""
+    levels: np.ndarray
+    """For each categorical column, the ranks present and their branches in its candidate."""
+    level_start: np.ndarray
+    n_values: np.ndarray
+    """How many values of each tallied column the node holds."""
+    extent: np.ndarray
+    """At the root: the range of each numeric column, or the number of categories."""
+    column_order: np.ndarray
+    """The order in which columns are searched. A node moves those that it draws to the front."""
+    random_state: np.ndarray
+    """One unsigned number."""
+
+
+class Node(NamedTuple):
+    """What the searches of all columns know of the node that is being split."""
+
+    start: int
+    end: int
+    """Its rows are these positions of the keys."""
+    sums: np.ndarray
+    entropy: bool
+    min_leaf: float
+    min_side: float
+    """The fewest rows on either side of a threshold, which may be more than ``min_leaf``."""
+    tie: float
+    spread: float
+    size: float
+    """These two are as ``tally_node`` gives them."""
 
 
 @inlined_step

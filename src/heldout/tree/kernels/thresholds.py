@@ -6,7 +6,7 @@ lowest threshold wins. ``sums`` is scratch space whose row ``NODE`` tallies the 
 
 import numpy as np
 
-from heldout.compiled import inlined_step, step
+from heldout.compiled import inlined_step, merged_step, reordering_step, step
 from heldout.tree.kernels.layout import (
     COUNT,
     CUT,
@@ -20,12 +20,15 @@ from heldout.tree.kernels.layout import (
     SQUARED_ERROR,
     TRIED,
     WEIGHT,
+    Columns,
     KernelOptions,
+    Node,
     Rows,
+    Scratch,
     rank_of,
     row_of,
 )
-from heldout.tree.kernels.tallies import add, clear, purity, uses_entropy, xlogx
+from heldout.tree.kernels.tallies import add, clear, purity, xlogx
 
 # NumPy integers, since Numba would compile a function again for each plain one that it is passed.
 NODE, LEFT, RIGHT = np.arange(3)
@@ -57,19 +60,10 @@ def gain_of(sums: np.ndarray, entropy: bool, min_leaf: float) -> float:
 
 @step
 def search_counted(
-    by_value: np.ndarray,
-    ranks: np.ndarray,
-    n_values: int,
-    values: np.ndarray,
-    j: int,
-    sums: np.ndarray,
-    entropy: bool,
-    min_leaf: float,
-    tie: float,
-    candidates: np.ndarray,
-    column: int,
+    by_value: np.ndarray, ranks: np.ndarray, values: np.ndarray, node: Node, candidate: np.ndarray
 ) -> None:
     """Write the candidate of a counted column, from the tally of each of its values."""
+    n_values, sums = len(by_value), node.sums
     has_missing = ranks[n_values - 1] == MISSING
     n_tried = 0.0
     for missing_left in range(2 if has_missing else 1):
@@ -78,34 +72,31 @@ def search_counted(
             move_left(sums, by_value, n_values - 1, 1.0)
         for i in range(n_values - 1 - missing_left):
             move_left(sums, by_value, i, 1.0)
-            gain = gain_of(sums, entropy, min_leaf)
+            gain = gain_of(sums, node.entropy, node.min_side)
             if not gain >= 0:
                 continue
             n_tried += 1
-            if candidates[column, GAIN] < 0 or gain > candidates[column, GAIN] + tie:
+            if candidate[GAIN] < 0 or gain > candidate[GAIN] + node.tie:
                 above = ranks[i + 1]
-                candidates[column, GAIN] = gain
-                candidates[column, CUT] = ranks[i]
-                candidates[column, LOW] = values[j, ranks[i]]
-                candidates[column, HIGH] = np.inf if above == MISSING else values[j, above]
-                candidates[column, MISSING_BRANCH] = 1 - missing_left if has_missing else NONE
-                candidates[column, FIRST_WEIGHT] = sums[LEFT, WEIGHT]
-    candidates[column, TRIED] = np.log2(n_tried)
+                candidate[GAIN] = gain
+                candidate[CUT] = ranks[i]
+                candidate[LOW] = values[ranks[i]]
+                candidate[HIGH] = np.inf if above == MISSING else values[above]
+                candidate[MISSING_BRANCH] = 1 - missing_left if has_missing else NONE
+                candidate[FIRST_WEIGHT] = sums[LEFT, WEIGHT]
+    candidate[TRIED] = np.log2(n_tried)
 
 
 @step
 def search_sorted(
     keys: np.ndarray,
-    X: np.ndarray,
+    cells: np.ndarray,
     rows: Rows,
     options: KernelOptions,
     centred: np.ndarray,
-    sums: np.ndarray,
-    min_leaf: float,
-    tie: float,
+    node: Node,
     to_beat: float,
-    candidates: np.ndarray,
-    column: int,
+    candidate: np.ndarray,
 ) -> None:
     """Write the candidate of a sorted column, if it gains more than ``to_beat``."""
     n_known = len(keys)
@@ -114,27 +105,24 @@ def search_sorted(
     has_missing = n_known < len(keys)
     for missing_left in range(2 if has_missing and n_known > 0 else 1):
         end = n_known if missing_left else len(keys)
-        first, last = _allowed_cuts(keys, end, rows.copies, min_leaf)
+        first, last = _allowed_cuts(keys, end, rows.copies, node.min_side)
         if options.criterion == SQUARED_ERROR:
-            total = sums[NODE, WEIGHT]
+            total = node.sums[NODE, WEIGHT]
             at, gain, left_weight = _scan_means(
-                keys, first, last, end, centred, total, to_beat / total, tie / total
+                keys, first, last, end, centred, total, to_beat / total, node.tie / total
             )
             gain *= total
         else:
-            entropy = uses_entropy(options.criterion)
-            at, gain, left_weight = _scan_classes(
-                keys, first, last, end, rows, entropy, sums, to_beat, tie
-            )
+            at, gain, left_weight = _scan_classes(keys, first, last, end, rows, node, to_beat)
         if at >= 0:
-            to_beat = gain + tie
-            above = np.inf if at + 1 == n_known else X[row_of(keys[at + 1]), column]
-            candidates[column, GAIN] = max(gain, 0.0)
-            candidates[column, CUT] = rank_of(keys[at])
-            candidates[column, LOW] = X[row_of(keys[at]), column]
-            candidates[column, HIGH] = above
-            candidates[column, MISSING_BRANCH] = 1 - missing_left if has_missing else NONE
-            candidates[column, FIRST_WEIGHT] = left_weight
+            to_beat = gain + node.tie
+            above = np.inf if at + 1 == n_known else cells[row_of(keys[at + 1])]
+            candidate[GAIN] = max(gain, 0.0)
+            candidate[CUT] = rank_of(keys[at])
+            candidate[LOW] = cells[row_of(keys[at])]
+            candidate[HIGH] = above
+            candidate[MISSING_BRANCH] = 1 - missing_left if has_missing else NONE
+            candidate[FIRST_WEIGHT] = left_weight
 
 
 @step
@@ -221,15 +209,7 @@ def _term(weight: float, entropy: bool, lookup: np.ndarray) -> float:
 
 @step
 def _scan_classes(
-    keys: np.ndarray,
-    first: int,
-    last: int,
-    end: int,
-    rows: Rows,
-    entropy: bool,
-    sums: np.ndarray,
-    to_beat: float,
-    tie: float,
+    keys: np.ndarray, first: int, last: int, end: int, rows: Rows, node: Node, to_beat: float
 ) -> tuple[int, float, float]:
     """Return the position (or -1), gain and left weight of the best cut under Gini or entropy.
 
@@ -237,6 +217,7 @@ def _scan_classes(
     classes.
     """
     label, weight, lookup = rows.label, rows.weight, rows.xlogx
+    sums, entropy, tie = node.sums, node.entropy, node.tie
     total = sums[NODE, WEIGHT]
     node_purity = purity(sums, NODE, entropy)
     clear(sums, LEFT)
@@ -273,3 +254,62 @@ def _scan_classes(
             best_left = left
             to_beat = gain + tie
     return best_at, best_gain, best_left
+
+
+@merged_step
+def search_flags(members: np.ndarray, columns: Columns, scratch: Scratch) -> float:
+    """Write the candidate of each flag that varies, and return the best gain.
+
+    This is a short cut for numeric columns with two values, under squared error or two-class Gini.
+    Such columns are bits of a word. A node's words show at once which columns still vary in it,
+    and each of those takes one pass that the processor does several rows at a time.
+    """
+    flags, flag_columns, values = columns.flags, columns.flag_columns, columns.values
+    centred, words, amounts = scratch.centred, scratch.words, scratch.amounts
+    total = scratch.sums[NODE, WEIGHT]
+    best_gain = NONE
+    size = len(members)
+    for word in range(flags.shape[1]):
+        set_in_any = 0
+        set_in_all = -1
+        for i in range(size):
+            row = row_of(members[i])
+            bits = flags[row, word]
+            words[i] = bits
+            amounts[0, i], amounts[1, i] = centred[row, 0], centred[row, 1]
+            set_in_any |= bits
+            set_in_all &= bits
+        varying = set_in_any ^ set_in_all
+        for bit in range(min(64, len(flag_columns) - 64 * word)):
+            if not (varying >> bit) & 1:
+                continue
+            centred_sum, weight = _sums_where_set(words, amounts, size, 1 << bit)
+            gain = 0.0
+            if weight < total:
+                gain = centred_sum**2 * total / (weight * (total - weight))
+            j = 64 * word + bit
+            candidate = scratch.candidates[flag_columns[j]]
+            candidate[GAIN] = gain
+            candidate[CUT] = 0
+            candidate[LOW] = values[j, 0]
+            candidate[HIGH] = values[j, 1]
+            candidate[MISSING_BRANCH] = NONE
+            candidate[TRIED] = 0.0
+            best_gain = max(best_gain, gain)
+    return best_gain
+
+
+@reordering_step
+def _sums_where_set(
+    words: np.ndarray, amounts: np.ndarray, size: int, mask: int
+) -> tuple[float, float]:
+    """Sum the centred target and the weight of the rows that have this bit set.
+
+    The order of the additions moves a gain by far less than ``TIE``.
+    """
+    centred_sum = weight = 0.0
+    for i in range(size):
+        is_set = np.float64((words[i] & mask) != 0)
+        centred_sum += is_set * amounts[0, i]
+        weight += is_set * amounts[1, i]
+    return centred_sum, weight

@@ -1,1 +1,1 @@
-"""The ways to prune, one a module. Each is a function from a ``Context`` to a ``Pruned``."""
+"""The ways to prune. Each is a function from a ``Context`` to a ``Pruned``."""

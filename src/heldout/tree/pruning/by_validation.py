@@ -8,7 +8,6 @@ the held-out rows.
 """
 
 import heapq
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,13 @@ from heldout.tree.structure import Tree
 
 PATIENCE = 20
 """Growth ends after this many splits with no new best, or as many as led to the best if more."""
+
+
+class _Losses(NamedTuple):
+    """The held-out loss at each step."""
+
+    mean: np.ndarray
+    standard_error: np.ndarray
 
 
 def prune_by_cost_complexity(context: Context) -> Pruned:
@@ -37,10 +43,8 @@ def prune_by_cost_complexity(context: Context) -> Pruned:
     # The trees grow as the penalty falls, and a sequence must ascend: so both are negated.
     steps = -penalties
     orders = [-by_risk(validation.tree) for validation in validations]
-    losses = held_out_losses(validations, orders, steps)
-    chosen = choose(losses, context.rule)
-    table = table_of(tree, -strength, steps, losses, chosen)
-    return Pruned(tree.cut(strength <= penalties[chosen]), {"cp": cp, **table})
+    losses = _held_out_losses(context, validations, orders, steps)
+    return _cut_at_best(tree, -strength, steps, losses, context.rule, cp=cp)
 
 
 def prune_by_depth(context: Context) -> Pruned:
@@ -51,10 +55,8 @@ def prune_by_depth(context: Context) -> Pruned:
         return Pruned(tree)
     depths = np.arange(tree.shape.depth.max() + 1)
     orders = [validation.tree.shape.depth for validation in validations]
-    losses = held_out_losses(validations, orders, depths)
-    chosen = choose(losses, context.rule)
-    table = table_of(tree, tree.shape.depth, depths, losses, chosen)
-    return Pruned(tree.cut(tree.shape.depth >= chosen), {"depth": depths, **table})
+    losses = _held_out_losses(context, validations, orders, depths)
+    return _cut_at_best(tree, tree.shape.depth, depths, losses, context.rule, depth=depths)
 
 
 def prune_by_early_stopping(context: Context) -> Pruned:
@@ -64,15 +66,28 @@ def prune_by_early_stopping(context: Context) -> Pruned:
         return Pruned(context.full)
     order = best_first_order(validation.tree, context.growth.criterion)
     steps = np.arange(np.isfinite(order).sum() + 1)
-    losses = held_out_losses([validation], [order], steps)
+    losses = _held_out_losses(context, [validation], [order], steps)
 
     reached = _before_patience_ends(losses.mean)
     steps = steps[reached]
-    losses = Losses(losses.mean[reached], losses.standard_error[reached])
-    chosen = choose(losses, context.rule)
-    table = table_of(validation.tree, order, steps, losses, chosen)
-    tree = context.grower.refill(validation.tree.cut(order >= chosen), context.weights)
-    return Pruned(tree, {"splits": steps, **table}, validation.tree)
+    losses = _Losses(losses.mean[reached], losses.standard_error[reached])
+    best = _cut_at_best(validation.tree, order, steps, losses, context.rule, splits=steps)
+    return Pruned(context.grower.refill(best.tree), best.table, validation.tree)
+
+
+def prune_by_reduced_error(context: Context) -> Pruned:
+    """Cut the splits that do not lower the held-out loss, and refill the leaves with all rows.
+
+    From the bottom up, a node whose children are all leaves becomes a leaf unless that adds loss.
+    So a split stays exactly if it, or one below it, helps.
+    """
+    validation = context.hold_out()
+    if validation is None:
+        return Pruned(context.full)
+    tree = validation.tree
+    helps = validation.loss_changes[:, :1] < -1e-12 * abs(validation.root_loss[0])
+    n_helping = walk.sum_up(helps.astype(np.float64), tree.shape.parent)[:, 0]
+    return Pruned(context.grower.refill(tree.cut(n_helping == 0)), cut_from=tree)
 
 
 def best_first_order(tree: Tree, criterion: str) -> np.ndarray:
@@ -101,38 +116,16 @@ def _before_patience_ends(loss: np.ndarray) -> np.ndarray:
     return np.logical_and.accumulate(steps - best_step <= np.maximum(PATIENCE, best_step))
 
 
-def prune_by_reduced_error(context: Context) -> Pruned:
-    """Cut the splits that do not lower the held-out loss, and refill the leaves with all rows.
-
-    From the bottom up, a node whose children are all leaves becomes a leaf unless that adds loss.
-    So a split stays exactly if it, or one below it, helps.
-    """
-    validation = context.hold_out()
-    if validation is None:
-        return Pruned(context.full)
-    tree = validation.tree
-    helps = validation.loss_changes[:, :1] < -1e-12 * abs(validation.root_loss[0])
-    n_helping = walk.sum_up(helps.astype(np.float64), tree.shape.parent)[:, 0]
-    return Pruned(context.grower.refill(tree.cut(n_helping == 0), context.weights), cut_from=tree)
-
-
-class Losses(NamedTuple):
-    """The held-out loss at each step."""
-
-    mean: np.ndarray
-    standard_error: np.ndarray
-
-
-def totals_at_steps(order: np.ndarray, amounts: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def _totals_at_steps(order: np.ndarray, amounts: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Return for each step the sum of the amounts of the nodes whose order is below it."""
     ranked = np.argsort(order, kind="stable")
     running = np.concatenate([np.zeros((1, *amounts.shape[1:])), amounts[ranked].cumsum(axis=0)])
     return running[np.searchsorted(order[ranked], steps)]
 
 
-def held_out_losses(
-    validations: Sequence[Validation], orders: Sequence[np.ndarray], steps: np.ndarray
-) -> Losses:
+def _held_out_losses(
+    context: Context, validations: list[Validation], orders: list[np.ndarray], steps: np.ndarray
+) -> _Losses:
     """Return the mean loss at each step, and its standard error.
 
     A row counts once in the standard error, however often it was held out. Rows of one group are
@@ -140,7 +133,7 @@ def held_out_losses(
     """
     sums = np.array(
         [
-            validation.root_loss + totals_at_steps(order, validation.loss_changes, steps)
+            validation.root_loss + _totals_at_steps(order, validation.loss_changes, steps)
             for validation, order in zip(validations, orders, strict=True)
         ]
     )
@@ -149,31 +142,32 @@ def held_out_losses(
     n_rows = np.count_nonzero(times_held_out)
     mean, mean_square = sums.sum(axis=0).T / weights.sum()
     variance = np.maximum(mean_square - mean**2, 0) / n_rows
-    if validations[0].grouped and len(validations) > 1:
+    if context.data.roles.groups is not None and len(validations) > 1:
         folds_per_repeat = len(validations) * n_rows / times_held_out.sum()
         fold_means = sums[..., 0] / weights[:, None]
         variance = np.maximum(variance, fold_means.var(axis=0, ddof=1) / folds_per_repeat)
-    return Losses(mean, np.sqrt(variance))
+    return _Losses(mean, np.sqrt(variance))
 
 
-def choose(losses: Losses, rule: str) -> int:
-    """Return the first step, and so the smallest tree, that is as good as the best."""
+def _cut_at_best(
+    tree: Tree, order: np.ndarray, steps: np.ndarray, losses: _Losses, rule: str, **first: Any
+) -> Pruned:
+    """Cut at the first step, and so to the smallest tree, that is as good as the best.
+
+    The table is ``pruning_table_``, with a row for each step. ``first`` is its first column.
+    """
     best = int(np.argmin(losses.mean))
     slack = losses.standard_error[best] if rule == "one_se" else 0
     rounding = 1e-12 * np.abs(losses.mean).max()
-    return int(np.argmax(losses.mean <= losses.mean[best] + slack + rounding))
+    chosen = int(np.argmax(losses.mean <= losses.mean[best] + slack + rounding))
 
-
-def table_of(
-    tree: Tree, order: np.ndarray, steps: np.ndarray, losses: Losses, chosen: int
-) -> dict[str, Any]:
-    """Return the columns of ``pruning_table_``, which has a row for each step."""
-    leaves_added = totals_at_steps(order, tree.shape.leaves_added, steps)
-    risk = tree.risk[0] - totals_at_steps(order, tree.decrease(tree.risk), steps)
-    return {
+    leaves_added = _totals_at_steps(order, tree.shape.leaves_added, steps)
+    risk = tree.risk[0] - _totals_at_steps(order, tree.decrease(tree.risk), steps)
+    table = first | {
         "leaves": leaves_added.astype(int) + 1,
         "train_error": np.maximum(risk, tree.least_risk) / tree.weight[0],
         "held_out_error": losses.mean,
         "standard_error": losses.standard_error,
         "chosen": np.arange(len(steps)) == chosen,
     }
+    return Pruned(tree.cut(order >= steps[chosen]), table)

@@ -1,8 +1,6 @@
 """What a pruning method is given and gives back, and pruning by a fixed penalty on each leaf.
 
 The *strength* of a node is the least penalty at which it becomes a leaf.
-
-The kernel that grows takes far longer to compile, so another process can do this meanwhile.
 """
 
 from dataclasses import dataclass, field, replace
@@ -49,7 +47,6 @@ class Validation:
     """The total weight of the held-out rows."""
     rows: np.ndarray
     """The held-out rows that have any weight."""
-    grouped: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +54,6 @@ class Context:
     """The training rows, and the estimator's parameters."""
 
     grower: Grower
-    weights: np.ndarray
-    """The rows to learn from have a positive weight."""
     growth: Growth
     seed: int
     ccp_alpha: float = 0.0
@@ -71,15 +66,24 @@ class Context:
 
     OPTIONS = ("ccp_alpha", "cp", "cv", "rule", "loss", "confidence", "significance")
 
+    @property
+    def data(self) -> Dataset:
+        """The encoded rows. Those to learn from have a positive weight."""
+        return self.grower.data
+
     def grow(self, weights: np.ndarray) -> Tree:
-        """Grow a tree within the estimator's fixed limits."""
+        """Grow a tree within the estimator's fixed limits: ``ccp_alpha``, and then ``cp``."""
         tree = replace(self.grower.grow(self.growth, weights), by_brier=self.loss == "brier")
-        return apply_penalties(tree, self.growth.criterion, self.ccp_alpha, self.cp)
+        if self.ccp_alpha > 0:
+            tree = tree.cut(does_not_pay(by_impurity(tree, self.growth.criterion), self.ccp_alpha))
+        if self.cp is not None:
+            tree = tree.cut(does_not_pay(by_risk(tree), self.cp))
+        return tree
 
     @cached_property
     def full(self) -> Tree:
         """The tree on all training rows, before the pruning method."""
-        return self.grow(self.weights)
+        return self.grow(self.data.weights)
 
     def cross_validate(self) -> list[Validation]:
         """Grow and test a tree on each split. There are none if the rows are too few to split."""
@@ -95,8 +99,8 @@ class Context:
 
     def _default_folds(self) -> int | CrossValidation:
         """Choose the folds. They are repeated on few rows, where the best of one run is luck."""
-        rows = np.flatnonzero(self.weights)
-        roles = self.grower.data.roles
+        rows = np.flatnonzero(self.data.weights)
+        roles = self.data.roles
         if len(rows) > FIVE_FOLDS_ABOVE_ROWS or roles.order is not None:
             return 5
         n_units = len(rows) if roles.groups is None else len(np.unique(roles.groups[rows]))
@@ -108,10 +112,10 @@ class Context:
         """Split the rows by ``cv``, or by ``default`` if that is "auto"."""
         automatic = isinstance(self.cv, str) and self.cv == "auto"
         if is_index_pairs(self.cv):  # given indices count the rows without weight too
-            rows = np.arange(len(self.weights))
+            rows = np.arange(len(self.data))
         else:
-            rows = np.flatnonzero(self.weights)
-        data = self.grower.data
+            rows = np.flatnonzero(self.data.weights)
+        data = self.data
         without_features = Dataset(rows[:, None], data.target.take(rows), data.roles.take(rows))
         try:
             splits = inner_splits(default if automatic else self.cv, without_features, self.seed)
@@ -124,12 +128,12 @@ class Context:
         return [(rows[train], rows[test]) for train, test in splits]
 
     def _has_weight(self, pair: Pair) -> bool:
-        return all(self.weights[side].any() for side in pair)
+        return all(self.data.weights[side].any() for side in pair)
 
     def _validate(self, train: np.ndarray, test: np.ndarray) -> Validation:
-        tree = self.grow(self.weights * np.bincount(train, minlength=len(self.weights)))
-        data = self.grower.data
-        weights = self.weights[test]
+        tree = self.grow(self.grower.weights_of(train))
+        data = self.data
+        weights = data.weights[test]
         loss_changes, root_loss = walk.loss_changes(
             tree.descend(self.grower.columns.X[test]),
             data.target.values[test].astype(float),
@@ -138,8 +142,7 @@ class Context:
             tree.losses,
             tree.shape.parent,
         )
-        grouped = data.roles.groups is not None
-        return Validation(tree, loss_changes, root_loss, weights.sum(), test[weights > 0], grouped)
+        return Validation(tree, loss_changes, root_loss, weights.sum(), test[weights > 0])
 
 
 def by_impurity(tree: Tree, criterion: str) -> np.ndarray:
@@ -157,15 +160,6 @@ def does_not_pay(strength: np.ndarray, penalty: float) -> np.ndarray:
     return strength <= penalty * (1 + 1e-9)
 
 
-def apply_penalties(tree: Tree, criterion: str, ccp_alpha: float, cp: float | None) -> Tree:
-    """Cut the tree by ``ccp_alpha``, and then by ``cp``."""
-    if ccp_alpha > 0:
-        tree = tree.cut(does_not_pay(by_impurity(tree, criterion), ccp_alpha))
-    if cp is not None:
-        tree = tree.cut(does_not_pay(by_risk(tree), cp))
-    return tree
-
-
 def _strengths(tree: Tree, losses: np.ndarray, unit: float) -> np.ndarray:
     shape = tree.shape
     leaves_added = shape.leaves_added.astype(float)
@@ -177,6 +171,7 @@ def _strengths(tree: Tree, losses: np.ndarray, unit: float) -> np.ndarray:
 
 @cache
 def compile_walks() -> None:
+    """Compile all but the kernel that grows, which another process can compile meanwhile."""
     stump = Shape(
         parent=np.array([-1, 0, 0]),
         column=np.array([0, -1, -1]),
