@@ -30,39 +30,6 @@ Recipes = dict[str, Any]
 """The recipe of each model, by its name. Any estimator has one, so their keys are open."""
 
 
-def algorithm(recipe: Any, summary: SetUp) -> str:
-    """Name the learner at the heart of a recipe, whatever prepares its rows or tunes it."""
-    part = next(recipe_parts(recipe), None)
-    if part is None:
-        return "a model of the user's own"
-    if part.is_blend:
-        return "a weighted mean of the other models"
-    if part.is_pipeline and part.steps:
-        return algorithm(part.steps[-1], summary)
-    if part.own_class is not None and part.model is not None:
-        name = algorithm(part.model, summary)
-        return name.removeprefix("penalised ") if _has_no_penalty(part.fixed_settings) else name
-    if part.is_search:
-        return algorithm(part.estimator, summary)
-    if part.own_class == "BuiltInEstimator" and str(part.name) in BUILT_INS:
-        return BUILT_INS[part.name].format(linear_model=summary.bound_task.linear_model.name)
-    if part.own_class in ("TreeClassifier", "TreeRegressor"):
-        return _tree(part)
-    if part.own_class == "RuleClassifier":
-        return "a list of rules drawn from a decision tree"
-    path = str(part.estimator_class).partition(" ")[0].split(".")
-    if len(path) == 1 or path[0] == "__main__":
-        return f"the user's own {path[-1]}"
-    return f"{path[-1]} from {PACKAGES.get(path[0], path[0])}"
-
-
-def _has_no_penalty(settings: dict[str, Any]) -> bool:
-    penalty = settings.get("alpha", 1.0)
-    if isinstance(settings.get("C"), int | float | str):
-        penalty = 1 / (float(settings["C"]) or 1.0)
-    return isinstance(penalty, int | float) and penalty <= NO_PENALTY
-
-
 class RecipePart(msgspec.Struct, frozen=True):
     """The settings of one estimator that a report speaks of. They are as the user gave them."""
 
@@ -126,34 +93,57 @@ class RecipePart(msgspec.Struct, frozen=True):
         return is_built_in and bool(self.settings.get("early_stopping"))
 
     @property
-    def fixed_settings(self) -> dict[str, Any]:
-        """The settings of ``grid`` that have one value, without the paths that lead to them."""
-        return {name: each[0] for name, each in self._values.items() if len(each) == 1}
+    def has_no_penalty(self) -> bool:
+        fixed = {name: each[0] for name, each in self._values.items() if len(each) == 1}
+        penalty = fixed.get("alpha", 1.0)
+        if isinstance(fixed.get("C"), int | float | str):
+            penalty = 1 / (float(fixed["C"]) or 1.0)
+        return isinstance(penalty, int | float) and penalty <= NO_PENALTY
 
     @property
     def tuned_settings(self) -> list[str]:
-        """The names of the others."""
-        return [name for name in self._values if name not in self.fixed_settings]
+        return [name for name, each in self._values.items() if len(each) != 1]
 
     @property
     def _values(self) -> dict[str, list[Any]]:
-        """The distinct values of each setting. A distribution counts as two."""
+        """The distinct values in ``grid`` by each setting's bare name. A distribution is two."""
         values: dict[str, list[Any]] = {}
         for grid in self.grid if isinstance(self.grid, list) else [self.grid]:
             for path, given in grid.items() if isinstance(grid, dict) else ():
                 own = values.setdefault(path.rpartition("__")[2], [])
-                own += (
-                    [each for each in given if each not in own]
-                    if isinstance(given, list)
-                    else [given] * 2
-                )
+                if isinstance(given, list):
+                    own += [each for each in given if each not in own]
+                else:
+                    own += [given] * 2
         return values
 
 
-def _tree(part: RecipePart) -> str:
-    criterion = "Gini impurity" if part.criterion == "gini" else str(part.criterion)
-    depth = "" if part.max_depth is None else f" to a depth of {part.max_depth}"
-    return f"a decision tree split by {criterion.replace('_', ' ')}{depth}"
+def algorithm(recipe: Any, summary: SetUp) -> str:
+    """Name the learner at the heart of a recipe, whatever prepares its rows or tunes it."""
+    part = next(recipe_parts(recipe), None)
+    if part is None:
+        return "a model of the user's own"
+    if part.is_blend:
+        return "a weighted mean of the other models"
+    if part.is_pipeline and part.steps:
+        return algorithm(part.steps[-1], summary)
+    if part.own_class is not None and part.model is not None:
+        name = algorithm(part.model, summary)
+        return name.removeprefix("penalised ") if part.has_no_penalty else name
+    if part.is_search:
+        return algorithm(part.estimator, summary)
+    if part.own_class == "BuiltInEstimator" and str(part.name) in BUILT_INS:
+        return BUILT_INS[part.name].format(linear_model=summary.bound_task.linear_model.name)
+    if part.own_class in ("TreeClassifier", "TreeRegressor"):
+        criterion = "Gini impurity" if part.criterion == "gini" else str(part.criterion)
+        depth = "" if part.max_depth is None else f" to a depth of {part.max_depth}"
+        return f"a decision tree split by {criterion.replace('_', ' ')}{depth}"
+    if part.own_class == "RuleClassifier":
+        return "a list of rules drawn from a decision tree"
+    path = str(part.estimator_class).partition(" ")[0].split(".")
+    if len(path) == 1 or path[0] == "__main__":
+        return f"the user's own {path[-1]}"
+    return f"{path[-1]} from {PACKAGES.get(path[0], path[0])}"
 
 
 def fitted_steps(recipes: Recipes, roles: RoleColumns) -> Iterator[str]:

@@ -25,40 +25,29 @@ from heldout.tasks.target import spelling
 if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
 
-MOST_CLASSES_IN_A_TABLE = 7
+MOST_CLASSES = 40
+MOST_CLASSES_IN_DETAIL = 7
+"""Up to here a table has the whole matrix, and each cell of a figure its count and its share."""
 MOST_CONFUSIONS = 6
 CORNER = "actual \\ predicted"
 WIDEST_TABLE = 78
-
-MOST_CLASSES = 40
-MOST_CLASSES_IN_DETAIL = 7
-"""Up to here the cells are large, and each shows its count and its share, even of zero."""
-
 CLASS_METRICS = ("sensitivity", "precision", "f1")
 
 
-def confusion(summary: ResultSummary) -> Section | None:
-    """Show the confusion matrix, or for many classes the commonest confusions."""
+def confusion(summary: ResultSummary, *, whole: bool = False) -> Section | None:
+    """Show the matrix, which a whole report draws. For many classes, list the commonest errors."""
     if summary.confusion is None:
         return None
-    counts, names = np.array(summary.confusion), class_names(summary)
-    if len(names) <= MOST_CLASSES_IN_A_TABLE:
-        return Section(f"Confusion matrix of {_whose(summary)}", _whole_matrix(counts, names))
-    table = _commonest_confusions(counts, names)
-    return None if table is None else Section(f"Commonest confusions of {_whose(summary)}", table)
-
-
-def confusion_figure(summary: ResultSummary) -> Section | None:
-    """Draw the confusion matrix. With many classes, list the commonest confusions beside it."""
-    if summary.confusion is None:
-        return None
-    names, table = class_names(summary), None
-    if len(names) > MOST_CLASSES_IN_A_TABLE:
-        table = _commonest_confusions(np.array(summary.confusion), names)
-    text = ["The table has the commonest confusions."] if table else []
-    return Section(
-        f"Confusion matrix of {_whose(summary)}", table, text, figures=["confusion_matrix"]
-    )
+    counts, names, whose = np.array(summary.confusion), class_names(summary), _whose(summary)
+    in_detail = len(names) <= MOST_CLASSES_IN_DETAIL
+    commonest = None if in_detail else _commonest_confusions(counts, names)
+    title = f"Confusion matrix of {whose}"
+    if whole:
+        text = ["The table has the commonest confusions."] if commonest else []
+        return Section(title, commonest, text, figures=["confusion_matrix"])
+    if in_detail:
+        return Section(title, _whole_matrix(counts, names))
+    return Section(f"Commonest confusions of {whose}", commonest) if commonest else None
 
 
 def _whose(summary: ResultSummary) -> str:
@@ -102,6 +91,8 @@ def _commonest_confusions(counts: np.ndarray, names: list[str]) -> TextTable | N
 
 
 def _draw(summary: ResultSummary, ax: Any) -> Any:
+    from matplotlib import colormaps
+
     counts, all_names = np.array(summary.confusion, dtype=float), class_names(summary)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     kept = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])
@@ -114,8 +105,6 @@ def _draw(summary: ResultSummary, ax: Any) -> Any:
     # The root makes rare confusions visible beside a full diagonal.
     darkness = np.sqrt(shares)
     rows, columns = np.nonzero(counts > 0)
-    from matplotlib import colormaps
-
     colours = colormaps["Blues"](0.05 + 0.85 * darkness[rows, columns])
     ax.bar(columns, height=0.96, width=0.96, bottom=rows - 0.48, color=colours)
     in_detail, places = len(kept) <= MOST_CLASSES_IN_DETAIL, count_places(counts)
@@ -187,7 +176,7 @@ def _by_class_in_a_report(summary: ResultSummary) -> Sequence[Section | None]:
 
 CONFUSION = Analysis(
     WHERE_IT_FAILS,
-    lambda summary: [confusion_figure(summary)],
+    lambda summary: [confusion(summary, whole=True)],
     _compute,
     figures={
         "confusion_matrix": Plot(

@@ -25,7 +25,7 @@ from heldout.model.model import Model
 from heldout.model.predictors.basis import Additive
 from heldout.model.predictors.estimators import SingleTree
 from heldout.model.predictors.linear import Gaussian, Linear
-from heldout.model.recombination import Recombiner
+from heldout.model.recombination import Recombiner, used_columns
 from heldout.tasks.target import Target
 
 CELLS_A_ROW, FEWEST_PREDICTIONS_A_ROW, MOST_PREDICTIONS_A_ROW = 14_000, 700, 1_600
@@ -40,16 +40,6 @@ NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Contributions:
-    """``base`` and a row's values add up to its output."""
-
-    base: np.ndarray
-    """For each output, its mean over the background."""
-    values: np.ndarray
-    """Rows by columns by outputs."""
-
-
-@dataclass(frozen=True, eq=False)
 class _Sum:
     """What one background row adds to the Shapley values: a weighted sum of sets' worths."""
 
@@ -60,14 +50,16 @@ class _Sum:
     """Sets by columns."""
 
 
-def contributions(
-    model: Model, X: Features, background: Features, used: list[int], target: Target
-) -> Contributions:
-    """Explain each row of ``X``. Columns whose positions are not in ``used`` contribute nothing."""
+def contributions(model: Model, X: Features, background: Features, target: Target) -> np.ndarray:
+    """Return rows by columns by outputs. A row's values add up to its output.
+
+    A further, last column has the base: the output's mean over the background.
+    """
+    used = used_columns(model, background)
     recombiner = Recombiner(model, [background, X], target)
     n_background, n_rows = background.shape[0], background.shape[0] + X.shape[0]
     as_they_are = target.task.outputs(recombiner.as_they_are(np.arange(n_rows)))
-    values = np.zeros((n_rows, X.shape[1], as_they_are.shape[1]))
+    values = np.zeros((n_rows, X.shape[1] + 1, as_they_are.shape[1]))
     for part in _sums(len(used), n_background, _predictions_a_row(model, len(used))):
         sets = np.zeros((len(part.sets), X.shape[1]), dtype=bool)
         sets[:, used] = part.sets
@@ -83,7 +75,8 @@ def contributions(
     # The true values of the background's own rows average 0. What they average here is the error
     # of having drawn only some of it, and for an additive model that is all the error.
     values = values[n_background:] - values[:n_background].mean(axis=0)
-    return Contributions(as_they_are[:n_background].mean(axis=0), values)
+    values[:, -1] = as_they_are[:n_background].mean(axis=0)
+    return values
 
 
 def _predictions_a_row(model: Model, n_columns: int) -> int:

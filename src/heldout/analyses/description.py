@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,14 +28,13 @@ if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
 
 ColumnRole = Literal["target", "time", "feature"]
+Values: TypeAlias = np.ndarray | pd.Categorical
 
 BOOLEANS = ["False", "True"]
 MOST_COLUMNS = 500
 MOST_LEVELS, MOST_CLASSES = 12, 100
 FEW_VALUES = 4
-
 OF_TWO_CLASSES = ("events", "median_of_events", "median_of_others")
-
 MOST_ROWS = 400
 MOST_SITES = 20
 
@@ -83,15 +82,15 @@ def describe_columns(data: Dataset, source: Source) -> list[ColumnDescription]:
     """Describe the target, any time, and the first features."""
     target = data.target
     is_event = None if target.positive is None else target.values == target.positive
-    if data.task.column_kind == "number":
-        columns = [_of_numbers(target.name, "target", target.values, None)]
-    else:
-        labels = pd.Categorical.from_codes(target.values, target.class_names)
-        columns = [_of_levels(target.name, "target", "category", labels, is_event)]
+    values: Values = target.values
+    if data.task.column_kind == "category":
+        values = pd.Categorical.from_codes(target.values, target.class_names)
+    columns = [_described(target.name, "target", data.task.column_kind, values, is_event)]
     if (time := data.roles.time) is not None:
         cells = pd.Series(time if data.roles.zone is None else in_zone(time, data.roles.zone))
         kind: ColumnKind = "date" if time.dtype.kind == "M" else "number"
-        columns.append(_described(source.columns["time"] or "time", "time", kind, cells, is_event))
+        name = source.columns["time"] or "time"
+        columns.append(_described(name, "time", kind, _values(cells, kind), is_event))
     return [*columns, *_features(data, is_event)]
 
 
@@ -102,7 +101,7 @@ def _features(data: Dataset, is_event: np.ndarray | None) -> Iterator[ColumnDesc
     first = first.set_axis(column_names(data.X)[:MOST_COLUMNS], axis=1)
     cells = named_columns(first)
     for name, kind in column_kinds(first).items():
-        described = _described(name, "feature", kind, cells[name], is_event)
+        described = _described(name, "feature", kind, _values(cells[name], kind), is_event)
         if kind == "category":
             rare = rare_levels(cells[name], data.roles.groups)
             named = [each for each in described.levels if each.level not in rare]
@@ -110,43 +109,34 @@ def _features(data: Dataset, is_event: np.ndarray | None) -> Iterator[ColumnDesc
         yield described
 
 
-def _described(
-    name: str, role: ColumnRole, kind: ColumnKind, cells: pd.Series, is_event: np.ndarray | None
-) -> ColumnDescription:
+def _values(cells: pd.Series, kind: ColumnKind) -> Values:
     if kind == "text":
-        return ColumnDescription(name, role, kind, *_counts(cells.notna().to_numpy(), is_event))
-    if kind == "date":
-        days = encode_column(cells, Column(name, kind, zones=()))  # as their own clocks show them
-        known = ~np.isnan(days)
-        dates = (_day(days[known].min()), _day(days[known].max())) if known.any() else None
-        return ColumnDescription(name, role, kind, *_counts(known, is_event), dates=dates)
+        return cells.to_numpy()
+    if kind == "date":  # as their own clocks show them
+        return encode_column(cells, Column(str(cells.name), kind, zones=()))
     values = comparable(cells, kind)
-    if isinstance(values, pd.Categorical):
-        return _of_levels(name, role, kind, values, is_event)
     if kind == "boolean":
-        levels = pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), BOOLEANS)
-        return _of_levels(name, role, kind, levels, is_event)
-    return _of_numbers(name, role, values, is_event)
+        return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), BOOLEANS)
+    return values
 
 
-def _counts(known: np.ndarray, is_event: np.ndarray | None) -> tuple[int, int, int | None]:
-    """Count the rows with a value, those with none, and the events among the first."""
-    events = None if is_event is None else int(np.count_nonzero(known & is_event))
-    return int(np.count_nonzero(known)), int(np.count_nonzero(~known)), events
-
-
-def _of_numbers(
-    name: str, role: ColumnRole, values: np.ndarray, is_event: np.ndarray | None
+def _described(
+    name: str, role: ColumnRole, kind: ColumnKind, values: Values, is_event: np.ndarray | None
 ) -> ColumnDescription:
     """Numbers that take only a few values, such as 0 and 1, are counted as levels too."""
-    known = ~np.isnan(values)
+    known = ~pd.isna(values)
+    events = None if is_event is None else int((known & is_event).sum())
+    column = ColumnDescription(name, role, kind, int(known.sum()), int((~known).sum()), events)
+    if isinstance(values, pd.Categorical):
+        return _with_levels(column, values, is_event)
+    if kind == "text" or not known.any():
+        return column
+    if kind == "date":
+        return replace(column, dates=(_day(values[known].min()), _day(values[known].max())))
     if len(pd.unique(values[known])) <= FEW_VALUES:
-        levels = pd.Categorical(values).rename_categories(spelling)
-        counted = _of_levels(name, role, "number", levels, is_event)
-    else:
-        counted = ColumnDescription(name, role, "number", *_counts(known, is_event))
+        column = _with_levels(column, pd.Categorical(values).rename_categories(spelling), is_event)
     return replace(
-        counted,
+        column,
         numbers=_distribution(values[known]),
         numbers_of_events=None if is_event is None else _distribution(values[known & is_event]),
         numbers_of_others=None if is_event is None else _distribution(values[known & ~is_event]),
@@ -162,33 +152,25 @@ def _distribution(values: np.ndarray) -> Distribution | None:
         return Distribution(float(values.mean()), sd, *quartiles.tolist())
 
 
-def _of_levels(
-    name: str,
-    role: ColumnRole,
-    kind: ColumnKind,
-    values: pd.Categorical,
-    is_event: np.ndarray | None,
+def _with_levels(
+    column: ColumnDescription, values: pd.Categorical, is_event: np.ndarray | None
 ) -> ColumnDescription:
     known, n_categories = values.codes >= 0, len(values.categories)
     rows = np.bincount(values.codes[known], minlength=n_categories)
     events = None
     if is_event is not None:
         events = np.bincount(values.codes[known & is_event], minlength=n_categories)
-    n_levels, most = np.count_nonzero(rows), MOST_CLASSES if role == "target" else MOST_LEVELS
+    most = MOST_CLASSES if column.role == "target" else MOST_LEVELS
     levels = [
         LevelCount(values.categories[k], int(rows[k]), None if events is None else int(events[k]))
         for k in np.argsort(-rows, kind="stable")[:most]
         if rows[k]
     ]
-    counts = _counts(known, is_event)
-    return ColumnDescription(name, role, kind, *counts, levels=levels, n_levels=int(n_levels))
+    return replace(column, levels=levels, n_levels=int(np.count_nonzero(rows)))
 
 
 def _day(days_since_1970: float) -> str:
     return str(np.datetime64(int(np.floor(days_since_1970)), "D"))
-
-
-OF_NUMBERS = Distribution.__struct_fields__
 
 
 def data_table(asked: Asked) -> pd.DataFrame:
@@ -199,10 +181,11 @@ def data_table(asked: Asked) -> pd.DataFrame:
             "This run was made by an earlier version, which did not describe its data; "
             f"{asked.how_to_refit}"
         )
-    names = ["column", "level", "role", "kind", "rows", "missing", *OF_TWO_CLASSES, *OF_NUMBERS]
+    of_numbers = Distribution.__struct_fields__
+    names = ["column", "level", "role", "kind", "rows", "missing", *OF_TWO_CLASSES, *of_numbers]
     rows = [row for column in summary.data for row in _rows_of(column)]
     table = pd.DataFrame(rows, columns=[*names, "first", "last"])
-    table = table.astype(dict.fromkeys([*OF_TWO_CLASSES[1:], *OF_NUMBERS], float))
+    table = table.astype(dict.fromkeys([*OF_TWO_CLASSES[1:], *of_numbers], float))
     return table.drop(columns=list(OF_TWO_CLASSES)) if summary.pos_label is None else table
 
 

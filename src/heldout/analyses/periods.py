@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
 
 MOST_PERIODS = 8
-FEWEST_ROWS_PER_PERIOD = 30
-
 USUAL_STRETCHES, FEWEST_STRETCHES, MOST_STRETCHES = 5, 2, 200
 MOST_CORRELATION = 0.9
 
@@ -71,17 +69,14 @@ def period_scores(board: Scoreboard) -> list[PeriodScore]:
 def period_of_row(time: np.ndarray, tested_times: np.ndarray, zone: str | None) -> pd.Categorical:
     """Return the period of each row, named by its first and last tested times."""
     ordered = np.sort(tested_times)
-    n_periods = int(np.clip(len(ordered) // FEWEST_ROWS_PER_PERIOD, 1, MOST_PERIODS))
+    n_periods = int(np.clip(len(ordered) // FEWEST_ROWS_A_PERIOD, 1, MOST_PERIODS))
     firsts = np.unique(ordered[np.arange(n_periods) * len(ordered) // n_periods])
     lasts = np.append(ordered[np.searchsorted(ordered, firsts[1:]) - 1], ordered[-1])
-    names = [_period_name(first, last, zone) for first, last in zip(firsts, lasts, strict=True)]
+    names = []
+    for first, last in zip(firsts, lasts, strict=True):
+        start = _time_text(first, zone)
+        names.append(start if first == last else f"{start} to {_time_text(last, zone)}")
     return pd.Categorical.from_codes(np.searchsorted(firsts, time, side="right") - 1, names)
-
-
-def _period_name(first: np.generic, last: np.generic, zone: str | None) -> str:
-    if first == last:
-        return _time_text(first, zone)
-    return f"{_time_text(first, zone)} to {_time_text(last, zone)}"
 
 
 def _time_text(time: np.generic, zone: str | None) -> str:

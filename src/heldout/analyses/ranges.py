@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +27,13 @@ if TYPE_CHECKING:
 LEVELS = (0.8, 0.9, 0.95)
 FEWEST_ROWS = 10
 """Of a class, or of the highest fifth, for its own share to be given."""
+CAVEATS = {
+    "groups": "That is over the rows of many new groups: those of one group may miss together, and "
+    "far more often.",
+    "time": "They come from the errors of past periods, and hold only while later ones are like "
+    "those. Check them with heldout test.",
+    "sample_weight": "Rows count by their weights.",
+}
 
 
 class RangeCheck(Struct, frozen=True):
@@ -104,23 +110,9 @@ def ranges(summary: FinalTestSummary) -> Section | None:
 
 
 def promise(conformal: Conformal, level: float, roles: RoleColumns) -> str:
-    return " ".join(_sentences(conformal, level, roles))
-
-
-def _sentences(conformal: Conformal, level: float, roles: RoleColumns) -> Iterator[str]:
-    yield from conformal.promise(level)
-    if roles.groups is not None:
-        yield (
-            "That is over the rows of many new groups: those of one group may miss together, and "
-            "far more often."
-        )
-    if roles.time is not None:
-        yield (
-            "They come from the errors of past periods, and hold only while later ones are like "
-            "those. Check them with heldout test."
-        )
-    if roles.sample_weight is not None:
-        yield "Rows count by their weights."
+    """Say for which new rows the ranges of this level hold."""
+    caveats = [CAVEATS[role] for role in roles.declared()]
+    return " ".join([*conformal.promise(level), *caveats])
 
 
 RANGES = Analysis(HOW_GOOD, lambda summary: [ranges(summary)], verbs=("test",))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,28 +33,19 @@ def residuals(board: Scoreboard) -> Residuals:
     return Residuals(actual=shown.target.values.tolist(), predicted=shown.pred.tolist())
 
 
-def _draw_predicted(summary: ResultSummary, ax: Any) -> Any:
-    points = summary.residuals
-    assert points is not None
-    ax = _scatter(summary, ax, f"actual {label(summary.target)}", points.predicted, points.actual)
-    values = [*points.actual, *points.predicted]
-    diagonal = [min(values), max(values)]
-    ax.plot(diagonal, diagonal, color=MUTED, ls="--", lw=1)
-    return ax
-
-
-def _draw_residuals(summary: ResultSummary, ax: Any) -> Any:
-    points = summary.residuals
-    assert points is not None
-    errors = np.subtract(points.actual, points.predicted).tolist()
-    ax = _scatter(summary, ax, "actual − predicted", points.predicted, errors)
-    ax.axhline(0, color=MUTED, ls="--", lw=1)
-    return ax
-
-
-def _scatter(summary: ResultSummary, ax: Any, y_title: str, x: list[float], y: list[float]) -> Any:
+def _draw(summary: ResultSummary, ax: Any, *, of_errors: bool = False) -> Any:
+    """Draw the actual values, or the errors, against the predictions."""
+    assert summary.residuals is not None
+    x, actual = summary.residuals.predicted, summary.residuals.actual
+    y = np.subtract(actual, x) if of_errors else actual
+    y_title = "actual − predicted" if of_errors else f"actual {label(summary.target)}"
     ax = canvas(ax, f"predicted {label(summary.target)}", y_title)
     ax.plot(x, y, "o", ms=3.5, mew=0, color=BLUE, alpha=0.4 if len(x) > 200 else 0.8)
+    if of_errors:
+        ax.axhline(0, color=MUTED, ls="--", lw=1)
+    else:
+        diagonal = [min(actual + x), max(actual + x)]
+        ax.plot(diagonal, diagonal, color=MUTED, ls="--", lw=1)
     ax.locator_params(nbins=5)
     plain_numbers(ax.xaxis)
     plain_numbers(ax.yaxis)
@@ -69,14 +61,14 @@ RESIDUALS = Analysis(
             "Predicted and actual",
             "Each point is a held-out row (at most 1,000 are drawn), and perfect predictions lie "
             "on the dashed line.",
-            _draw_predicted,
+            _draw,
             lambda summary: summary.residuals,
         ),
         "residuals": Plot(
             "Residuals",
             "A bend means a pattern that the model misses, and a funnel that its errors grow with "
             "the prediction.",
-            _draw_residuals,
+            partial(_draw, of_errors=True),
             lambda summary: summary.residuals,
         ),
     },

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Collection
-from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -48,10 +47,6 @@ class RowsNeeded(Struct, frozen=True):
     for_optimism: Count
     for_precision: Count
 
-    @property
-    def for_all(self) -> int:
-        return max(self.for_shrinkage, self.for_optimism, self.for_precision)
-
 
 class SampleSize(Struct, frozen=True):
     parameters: PositiveCount
@@ -60,10 +55,6 @@ class SampleSize(Struct, frozen=True):
     """For the fit that Riley and others assume where nothing is known."""
     as_measured: RowsNeeded | None
     """For the held-out fit, if that is better than none."""
-
-    @property
-    def needed(self) -> RowsNeeded:
-        return self.as_measured or self.if_weak
 
 
 def count_parameters(X: Features, identifiers: Collection[str]) -> int | None:
@@ -169,22 +160,23 @@ def enough_rows(summary: EvaluationSummary) -> Section | None:
         "may do with fewer. Too few rows make a model worse, and its intervals wider."
     )
     table = table_of_numbers(["rows needed for", *header], rows)
-    verdict = _verdict(summary, size.parameters, size.needed)
-    return Section(title, table, [f"{source}. {limits}"], lead=verdict)
+    return Section(title, table, [f"{source}. {limits}"], lead=_verdict(summary, size))
 
 
-def _verdict(summary: EvaluationSummary, parameters: int, needed: RowsNeeded) -> str:
-    has, wanted = count(summary.rows, "row"), count(needed.for_all, "row")
+def _verdict(summary: EvaluationSummary, size: SampleSize) -> str:
+    fit = size.as_measured or size.if_weak
+    needed = max(fit.for_shrinkage, fit.for_optimism, fit.for_precision)
+    has, wanted = count(summary.rows, "row"), count(needed, "row")
     if (events := summary.data[0].events) is not None:
         has += f" with {count(events, 'event')}"
         if summary.roles.sample_weight is None:  # or the criteria take the weighted share of events
-            wanted += f" with {count(ceil(needed.for_all * events / summary.rows), 'event')}"
-    answer = "Yes." if summary.rows >= needed.for_all else "Not by the usual rule."
-    if summary.roles.groups is not None and summary.splits.units < needed.for_all <= summary.rows:
+            wanted += f" with {count(math.ceil(needed * events / summary.rows), 'event')}"
+    answer = "Yes." if summary.rows >= needed else "Not by the usual rule."
+    if summary.roles.groups is not None and summary.splits.units < needed <= summary.rows:
         answer = "Only if the rows of a group are no more alike than other rows."
     return (
-        f"{answer} A regression on all features has {count(parameters, 'parameter')}, and needs "
-        f"{wanted}. The data has {has}."
+        f"{answer} A regression on all features has {count(size.parameters, 'parameter')}, and "
+        f"needs {wanted}. The data has {has}."
     )
 
 

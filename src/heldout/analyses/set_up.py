@@ -5,7 +5,7 @@ from math import isnan
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Section
@@ -32,8 +32,7 @@ class RoleColumns(Struct, frozen=True, omit_defaults=True):
 
     def declared(self) -> dict[str, str | bool]:
         """Return the declared roles, by the keyword that declares each."""
-        roles = {"groups": self.groups, "time": self.time, "sample_weight": self.sample_weight}
-        return {role: column for role, column in roles.items() if column is not None}
+        return to_builtins(self)
 
 
 class SplitScheme(Struct, frozen=True):

@@ -63,13 +63,6 @@ def subgroup_scores(
     ]
 
 
-def subgroup_calibration(board: Scoreboard, subgroup: pd.Categorical) -> list[SubgroupCalibration]:
-    """Say for each subgroup whether the chosen model predicts too much there, or too little."""
-    parts = _parts(board, board.study, subgroup)
-    rows = [calibration_of_subgroup(part, name) for name, part, _ in parts]
-    return [row for row in rows if row is not None]
-
-
 def scores_by_part(
     board: Scoreboard, study: Study, part_of_row: pd.Categorical, measures: list[Measure]
 ) -> Iterator[tuple[str, int, Score]]:
@@ -174,9 +167,8 @@ def by_subgroup(summary: ResultSummary) -> Section | None:
         columns.insert(1, ("events", events))
     title = f"By {series(summary.subgroup_columns) or 'subgroup'}"
     text = [f"Not shown, as too small to be named: {count(len(too_small), 'subgroup')}."]
-    return Section(
-        title, table_of_columns(_subgroup_heading(summary), columns), text if too_small else []
-    )
+    table = table_of_columns(_subgroup_heading(summary), columns)
+    return Section(title, table, text if too_small else [])
 
 
 def calibration_by_subgroup(summary: ResultSummary) -> Section | None:
@@ -185,15 +177,16 @@ def calibration_by_subgroup(summary: ResultSummary) -> Section | None:
     if not subgroups:
         return None
     means = [Estimated(row.observed, row.lower, row.upper) for row in subgroups]
+    slopes = [Estimated(row.slope, row.slope_lower, row.slope_upper) for row in subgroups]
     places = int(median(map(decimals, means)))
     rows = [
         [
             row.subgroup,
             number(row.predicted, places),
             with_interval(observed, places),
-            "-" if isnan(row.slope) else with_interval(_slope(row), 2),
+            "-" if isnan(row.slope) else with_interval(slope, 2),
         ]
-        for row, observed in zip(subgroups, means, strict=True)
+        for row, observed, slope in zip(subgroups, means, slopes, strict=True)
     ]
     subject = f"mean {summary.target}"
     if summary.pos_label is not None:
@@ -208,10 +201,6 @@ def calibration_by_subgroup(summary: ResultSummary) -> Section | None:
     return Section(title, table_of_numbers(header, rows), [text])
 
 
-def _slope(row: SubgroupCalibration) -> Estimated:
-    return Estimated(row.slope, row.slope_lower, row.slope_upper)
-
-
 def _subgroup_heading(summary: ResultSummary) -> str:
     """Several columns name themselves in each row."""
     return summary.subgroup_columns[0] if len(summary.subgroup_columns) == 1 else "subgroup"
@@ -223,11 +212,12 @@ def _compute(subject: Subject) -> dict[str, Any]:
     scores, calibration = [], []
     for subgroup in subgroups:
         scores += subgroup_scores(board, subgroup, board.measures)
-        calibration += subgroup_calibration(board, subgroup)
+        for name, part, _ in _parts(board, board.study, subgroup):
+            calibration.append(calibration_of_subgroup(part, name))
     return {
         "subgroup_columns": [str(name) for name in columns if name is not None],
         "subgroup_scores": scores,
-        "subgroup_calibration": calibration,
+        "subgroup_calibration": [row for row in calibration if row is not None],
     }
 
 

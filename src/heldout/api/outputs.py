@@ -25,7 +25,6 @@ S = TypeVar("S", DiagnosisSummary, MonitoringSummary)
 
 CURVE_POINT = ["train", *ESTIMATE]
 LOSS_PARTS = ["loss", "variance", "bias_and_noise", "bias", "noise"]
-
 NUMBERS = ["size", "unfamiliar", "gaps", "gaps_in_training", "importance", "effect"]
 
 
@@ -35,6 +34,9 @@ class Outputs(ABC):
     @property
     @abstractmethod
     def _summary(self) -> Summary: ...
+
+    @abstractmethod
+    def _save(self, destination: Destination) -> None: ...
 
     def to_dict(self) -> dict[str, Any]:
         """Return the summary as plain data: the same as ``--json`` and ``result.json``."""
@@ -52,8 +54,12 @@ class Outputs(ABC):
 
     def plot(self, kind: str, *, ax: Any = None) -> Any:
         """Return one figure of the report as a matplotlib figure, drawn on ``ax`` if given."""
-
         return draw(kind, self._summary, ax)
+
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
+        """Write a run folder. ``force`` lets it replace a different finished run."""
+        self._save(Destination(Path(path), force=force))
+        return Path(path)
 
     def _repr_html_(self) -> str:
         from heldout.report.html import as_iframe
@@ -72,11 +78,6 @@ class OfSummary(Outputs, Generic[S]):
     def findings(self) -> list[Finding]:
         """What the checks found, the most serious first."""
         return list(self._summary.findings)
-
-    def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
-        """Write a run folder. ``force`` lets it replace a different finished run."""
-        self._save(Destination(Path(path), force=force))
-        return Path(path)
 
     @property
     def _summary(self) -> S:

@@ -1,6 +1,7 @@
 """A run's model on new rows: their predictions, and why each is what it is."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -31,7 +32,6 @@ from heldout.data.profile import Profile
 from heldout.errors import InputError, check_share, check_whole, describe, warn
 from heldout.estimators.convert import fitted_estimator
 from heldout.model.model import Model
-from heldout.model.recombination import used_columns
 from heldout.run.run import Run, inputs_of, model_of, training_of
 from heldout.tasks.target import Predicted, Target
 
@@ -56,9 +56,8 @@ def predict_rows(run: Run, rows: Any, level: float | None, reasons: int) -> pd.D
     if level is not None:
         columns |= run.conformal.frame(predicted, level, far_rows)
     if reasons:
-        columns |= reasons_in_words(
-            contributions_frame(run, X, predicted), as_frame(X), profile.kinds, reasons
-        )
+        found = contributions_frame(run, X, predicted)
+        columns |= reasons_in_words(found, as_frame(X), profile.kinds, reasons)
     frame = pd.DataFrame(columns, index=index)
     if level is not None:
         frame.attrs["promise"] = promise(run.conformal, level, summary.roles)
@@ -108,13 +107,19 @@ def estimator_of(run: Run) -> Any:
 
 
 def predict_new_rows(model: Model, X: Features, target: Target) -> Predicted:
-    """Predict, and turn an estimator's refusal of the rows into an ``InputError``."""
-    try:
+    with _refusing("these rows"):
         return model.predict(X, target)
+
+
+@contextmanager
+def _refusing(rows: str) -> Iterator[None]:
+    """Turn an estimator's refusal of some rows into an ``InputError``."""
+    try:
+        yield
     except InputError:
         raise
     except (ValueError, TypeError) as error:
-        raise InputError(f"The model cannot predict these rows. {describe(error)}") from error
+        raise InputError(f"The model cannot predict {rows}. {describe(error)}") from error
 
 
 def of_used_columns(profile: Profile, schema: InputSpec) -> Profile:
@@ -156,21 +161,12 @@ def contributions_frame(run: Run, X: Features, predicted: Predicted) -> pd.DataF
             "This run keeps no training rows to measure contributions against, since its table "
             "was sparse or had cells that cannot be stored."
         )
-    model, target = model_of(run), summary.empty_target()
-    try:
-        found = contributions(model, X, background, used_columns(model, background), target)
-    except InputError:
-        raise
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"The model cannot predict rows that mix new and training cells. {describe(error)}"
-        ) from error
-    output = (
-        predicted.pred if len(target.task.output_labels) > 1 else np.zeros(X.shape[0], dtype=int)
-    )
-    values = np.column_stack([found.values[np.arange(X.shape[0]), :, output], found.base[output]])
+    target = summary.empty_target()
+    with _refusing("rows that mix new and training cells"):
+        found = contributions(model_of(run), X, background, target)
+    output = predicted.pred if len(target.task.output_labels) > 1 else 0
     names = list(X.columns) if has_names(X) else profile.features or column_names(as_frame(X))
-    return pd.DataFrame(values, columns=[*names, BASE])
+    return pd.DataFrame(found[np.arange(len(found)), :, output], columns=[*names, BASE])
 
 
 def roles_of_new_rows(
