@@ -19,7 +19,6 @@ from heldout.errors import InputError, quote
 from heldout.inference.scoreboard import Scoreboard
 from heldout.plain_data import as_json
 from heldout.tasks.target import Needs
-from heldout.tasks.task import Task
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import Explanation, ResultSummary
@@ -61,10 +60,25 @@ class Asked:
     """A call of ``Result.table``."""
 
     summary: ResultSummary
+    kind: str
     model: str
     board: Callable[[], Scoreboard]
     """Gives that of the splits which the model was fitted on."""
     how_to_refit: str
+
+    def refusal(self, why: str) -> InputError:
+        return InputError(f"There is no table {quote(self.kind)} for {quote(self.model)}: {why}.")
+
+
+class Columns(Struct, frozen=True, omit_defaults=True):
+    """A table with one list for each column, and None for a column that does not apply."""
+
+    def __post_init__(self) -> None:
+        lengths = {len(column) for column in astuple(self) if column is not None}
+        if len(lengths) > 1:
+            raise ValueError("The columns of a table differ in length")
+        if lengths == {0}:
+            raise ValueError("A table has no rows")
 
 
 @dataclass(frozen=True)
@@ -86,8 +100,8 @@ class Analysis:
     question: str
     sections: Callable[[Any], Iterable[Section | None]]
     """From a summary to its part of the whole report."""
-    compute: Callable[[Subject], dict[str, Any]] | None = None
-    """Gives its keys of the summary. None where the verb does, since that takes rows or models."""
+    compute: Callable[[Subject], dict[str, Any]] = lambda _: {}
+    """Gives its keys of the summary. Any that take rows or models come from the verb."""
     figures: Mapping[str, Plot] = field(default_factory=dict)
     tables: Mapping[str, Callable[[Asked], pd.DataFrame]] = field(default_factory=dict)
     verbs: tuple[Verb, ...] = RESULTS
@@ -96,15 +110,22 @@ class Analysis:
     of_any_model: bool = False
     """Whether ``Result.plot`` computes it again for a model that was not chosen."""
 
-    def applies(self, verb: Verb, task: Task) -> bool:
-        return verb in self.verbs and (self.only_for is None or self.only_for in task.analyses)
+    def keys(self, subject: Subject) -> dict[str, Any]:
+        """Return what it computes, and under ``tables`` any two-class tables that this lacks."""
+        keys, board = self.compute(subject), subject.board
+        kept = keys.setdefault("tables", {})
+        for kind, table in self.tables.items():
+            if not isinstance(table, TwoClassTable) or kind in kept:
+                continue
+            if not table.why_not(board, board.best):
+                kept[kind] = table.make(board, board.best)
+        return keys
 
 
 @dataclass(frozen=True)
 class TwoClassTable:
     """A table that the summary keeps under ``tables``, and that any model can be asked for."""
 
-    kind: str
     make: Callable[[Scoreboard, str], Any]
     needs: Needs
 
@@ -114,17 +135,13 @@ class TwoClassTable:
             return "it needs rows of exactly two classes"
         return board.study.outcomes[model].held_out.lacking(self.needs)
 
-    def of_best(self, board: Scoreboard) -> dict[str, Any]:
-        """Return it by its kind, or nothing if the chosen model has none."""
-        return {} if self.why_not(board, board.best) else {self.kind: self.make(board, board.best)}
-
     def __call__(self, asked: Asked) -> pd.DataFrame:
         model, summary = asked.model, asked.summary
-        table = getattr(summary.tables, self.kind) if model == summary.best else None
+        table = getattr(summary.tables, asked.kind) if model == summary.best else None
         if table is None:
             board = asked.board()
             if reason := self.why_not(board, model):
-                raise _no_table(self.kind, model, reason)
+                raise asked.refusal(reason)
             table = self.make(board, model)
         return pd.DataFrame(msgspec.to_builtins(table))
 
@@ -133,23 +150,22 @@ class TwoClassTable:
 class ExplanationTable:
     """A table of what the chosen model has learned."""
 
-    kind: str
-    make: Callable[[Explanation, ResultSummary], pd.DataFrame | None]
+    part: str
+    """The field of the explanation that ``make`` is given, beside the summary."""
+    make: Callable[[Any, ResultSummary], pd.DataFrame]
     why_absent: str
 
     def __call__(self, asked: Asked) -> pd.DataFrame:
-        summary, table_name = asked.summary, f"the table {quote(self.kind)}"
+        summary, table_name = asked.summary, f"the table {quote(asked.kind)}"
         explanation = explanation_for(summary, table_name, asked.how_to_refit)
         if asked.model != summary.best:
             raise InputError(
                 f"Only the chosen model, {quote(summary.best)}, has {table_name}. For that of "
                 f"{quote(asked.model)}, evaluate it alone."
             )
-        table = self.make(explanation, summary)
-        if table is None:
-            reason = explanation.absent.get(self.kind, self.why_absent)
-            raise _no_table(self.kind, asked.model, reason)
-        return table
+        if not (part := getattr(explanation, self.part)):
+            raise asked.refusal(explanation.absent.get(asked.kind, self.why_absent))
+        return self.make(part, summary)
 
 
 def explanation_for(summary: SetUp, wanted: str, how_to_refit: str) -> Explanation:
@@ -162,21 +178,6 @@ def explanation_for(summary: SetUp, wanted: str, how_to_refit: str) -> Explanati
             f"{how_to_refit}"
         )
     return explanation
-
-
-def _no_table(kind: str, model: str, reason: str) -> InputError:
-    return InputError(f"There is no table {quote(kind)} for {quote(model)}: {reason}.")
-
-
-class Columns(Struct, frozen=True, omit_defaults=True):
-    """A table with one list for each column, and None for a column that does not apply."""
-
-    def __post_init__(self) -> None:
-        lengths = {len(column) for column in astuple(self) if column is not None}
-        if len(lengths) > 1:
-            raise ValueError("The columns of a table differ in length")
-        if lengths == {0}:
-            raise ValueError("A table has no rows")
 
 
 def frame_of(rows: Sequence[Struct], columns: list[str], numbers: list[str]) -> pd.DataFrame:

@@ -1,4 +1,8 @@
-"""Whether probabilities mean what they say: in bins, as a smooth curve, and as a line."""
+"""Whether predictions mean what they say.
+
+Probabilities are checked in bins, as a smooth curve and as a line. Predicted classes have their
+likelihood ratios: how much a positive or a negative prediction changes the odds.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +13,11 @@ import numpy as np
 from msgspec import Struct, field
 from scipy.special import expit, logit
 
-from heldout.analyses.analysis import HOW_GOOD, Analysis, Columns, Plot, Subject, TwoClassTable
+from heldout.analyses.analysis import HOW_GOOD, Analysis, Columns, Plot, TwoClassTable
 from heldout.analyses.curves import GREY, RocLine, coarse_roc, styled_by_rank
+from heldout.analyses.page import Section, as_details
 from heldout.analyses.set_up import class_in_words
+from heldout.digits import with_interval
 from heldout.drawing import (
     BLUE,
     FAINT,
@@ -43,32 +49,29 @@ if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
 
 Diagnostic = Literal["slope", "intercept", "in_the_large", "lr_positive", "lr_negative"]
+WithInterval = tuple[float, float, float]
 
-MOST_BINS = 10
-ROWS_PER_BIN = 25
+LINE: tuple[Diagnostic, ...] = ("slope", "intercept", "in_the_large")
+DIAGNOSTIC_NAMES: dict[Diagnostic, str] = {
+    "lr_positive": "likelihood ratio +",
+    "lr_negative": "likelihood ratio -",
+    "slope": "calibration slope (ideally 1)",
+    "intercept": "its intercept (ideally 0)",
+    "in_the_large": "intercept at slope 1 (ideally 0)",
+}
 CLIP = 1e-6
 """Probabilities are kept this far from 0 and 1, where the log-odds are infinite."""
 
-LINE: tuple[Diagnostic, ...] = ("slope", "intercept", "in_the_large")
-WithInterval = tuple[float, float, float]
-
+MOST_BINS = 10
+ROWS_PER_BIN = 25
 MOST_CLASSES = 40
+POINTS, FINE_BINS, HISTOGRAM_BINS = 40, 200, 40
 BANDWIDTH = 0.45
 """The kernel's standard deviation, in ranges of the probabilities, times the rows' fifth root."""
 FEWEST_ROWS = 5
 """A point of the curve rests on at least so many effective rows."""
-
 HISTOGRAM_HEIGHT = 0.13
 """Of each of its halves, as a share of the curve's height."""
-POINTS, FINE_BINS, HISTOGRAM_BINS = 40, 200, 40
-
-
-class CalibrationCurve(Columns, frozen=True):
-    predicted: list[Number]
-    observed: list[Number]
-    lower: list[Number]
-    upper: list[Number]
-    rows: list[Weight]
 
 
 class SmoothCalibration(Columns, frozen=True):
@@ -76,6 +79,10 @@ class SmoothCalibration(Columns, frozen=True):
     observed: list[Number]
     lower: list[Number]
     upper: list[Number]
+
+
+class CalibrationCurve(SmoothCalibration, frozen=True):
+    rows: list[Weight]
 
 
 class Histogram(Columns, frozen=True):
@@ -121,9 +128,8 @@ def calibration_curve(board: Scoreboard, model: str) -> CalibrationCurve:
         inside = bin_of_row == number
         weights = cases.weights * inside
         predicted = weights @ proba / weights.sum()
-        points.append(
-            (predicted, *share_of_positives(board, positive, weights), inside.sum() / repeats)
-        )
+        observed = share_of_positives(board, positive, weights)
+        points.append((predicted, *observed, inside.sum() / repeats))
     return CalibrationCurve(*np.transpose(points).tolist())
 
 
@@ -200,6 +206,29 @@ def _logistic_regression(
     return None
 
 
+def likelihood_ratios(board: Scoreboard, model: str) -> list[DiagnosticEstimate]:
+    """Return both ratios, with intervals on the log scale (Simel, Samsa and Matchar, 1991)."""
+    cases = board.cases(model)
+    positive = cases.target.values == cases.target.positive
+
+    def ratio(name: Diagnostic, called: np.ndarray) -> DiagnosticEstimate:
+        """The share of the positive rows that get this call, over that of the negative rows."""
+        # The log of the ratio adds up the logs of these four total weights, with these signs.
+        subsets = (positive & called, positive, ~positive & called, ~positive)
+        signs = (1, -1, -1, 1)
+        weights = [cases.weights * subset for subset in subsets]
+        if not all(each.any() for each in weights):
+            note = "undefined: a cell of the confusion matrix is empty"
+            return DiagnosticEstimate(name, np.nan, np.nan, np.nan, note)
+        log_ratio = np.sum(signs * np.log([each.sum() for each in weights]))
+        reach = half_width(board, np.dot(signs, [each / each.sum() for each in weights]))
+        estimate, lower, upper = np.exp([log_ratio, log_ratio - reach, log_ratio + reach]).tolist()
+        return DiagnosticEstimate(name, estimate, lower, upper, note="")
+
+    called_positive = cases.pred == cases.target.positive
+    return [ratio("lr_positive", called_positive), ratio("lr_negative", ~called_positive)]
+
+
 def class_curves(board: Scoreboard) -> list[ClassCurves]:
     """Return the chosen model's curves: of the positive class, or else of each common one."""
     cases = board.cases(board.best)
@@ -234,9 +263,8 @@ def smooth_calibration(board: Scoreboard, cases: Cases) -> SmoothCalibration | N
     positive = cases.target.values == cases.target.positive
     repeats = board.study.splits.times_held_out
     angle = np.arcsin(np.sqrt(proba.clip(0, 1)))
-    bin_of_row = (
-        ((angle - angle.min()) / (np.ptp(angle) or 1) * (FINE_BINS - 1)).round().astype(int)
-    )
+    place = (angle - angle.min()) / (np.ptp(angle) or 1)
+    bin_of_row = (place * (FINE_BINS - 1)).round().astype(int)
 
     def by_bin(values: np.ndarray) -> np.ndarray:
         return np.bincount(bin_of_row, values, FINE_BINS)
@@ -248,9 +276,8 @@ def smooth_calibration(board: Scoreboard, cases: Cases) -> SmoothCalibration | N
     kernels = kernels[kernels @ by_bin(np.ones(len(cases))) / repeats >= 1]
     kernels /= (kernels @ by_bin(weights))[:, None]
     effective_rows = 1 / (kernels**2 @ by_bin(weights**2)) / repeats
-    kernels, effective_rows = (
-        each[effective_rows >= FEWEST_ROWS] for each in (kernels, effective_rows)
-    )
+    has_enough = effective_rows >= FEWEST_ROWS
+    kernels, effective_rows = kernels[has_enough], effective_rows[has_enough]
     if not len(kernels):
         return None
     predicted, observed = kernels @ by_bin(weights * proba), kernels @ by_bin(weights * positive)
@@ -272,6 +299,16 @@ def _histogram(board: Scoreboard, cases: Cases) -> Histogram:
     of_class, _ = np.histogram(proba.clip(0, 1), edges, weights=weights * positive)
     of_others, _ = np.histogram(proba.clip(0, 1), edges, weights=weights * ~positive)
     return Histogram(edges[1:].tolist(), of_class.tolist(), of_others.tolist())
+
+
+def diagnostics(summary: ResultSummary) -> Section | None:
+    rows = [*(summary.tables.likelihood_ratios or []), *(summary.tables.calibration_line or [])]
+    if not rows:
+        return None
+    facts = [(DIAGNOSTIC_NAMES[row.measure], with_interval(row)) for row in rows]
+    notes = dict.fromkeys(row.note for row in rows if row.note)
+    text = [f"{note[0].upper()}{note[1:]}." for note in notes]
+    return Section("Likelihood ratios and calibration", facts=facts, text=text)
 
 
 def _draw(summary: ResultSummary, ax: Any) -> Any:
@@ -318,12 +355,11 @@ def _draw_by_class(summary: ResultSummary, ax: Any) -> Any:
     ax = canvas(ax, "predicted probability of a class", "observed share", height=4)
     worst_first = sorted(summary.class_curves, key=_largest_gap, reverse=True)
     for curves, style in styled_by_rank(worst_first, "less clearly off"):
-        if (curve := curves.calibration) is not None:
-            ax.plot(curve.predicted, curve.observed, **style)
-            if style["color"] != GREY:
-                band(
-                    ax, curve.predicted, curve.lower, curve.upper, color=style["color"], alpha=0.09
-                )
+        if (curve := curves.calibration) is None:
+            continue
+        ax.plot(curve.predicted, curve.observed, **style)
+        if style["color"] != GREY:
+            band(ax, curve.predicted, curve.lower, curve.upper, color=style["color"], alpha=0.09)
     reference_line(ax, [0, 1], [0, 1], "_perfect")
     return unit_square(ax, columns=2)
 
@@ -336,36 +372,29 @@ def _largest_gap(curves: ClassCurves) -> float:
     return (gaps / np.maximum(np.subtract(curve.upper, curve.lower), 1e-9)).max()
 
 
-def _compute(subject: Subject) -> dict[str, Any]:
-    board = subject.board
-    return {
-        "tables": IN_BINS.of_best(board) | AS_A_LINE.of_best(board),
-        "class_curves": class_curves(board),
-    }
-
-
 def _has_curve(summary: ResultSummary) -> bool:
     is_smoothed = any(each.calibration for each in summary.class_curves)
     return is_smoothed or summary.tables.calibration is not None
 
 
-IN_BINS = TwoClassTable("calibration", calibration_curve, "proba")
-AS_A_LINE = TwoClassTable("calibration_line", calibration_line, "proba")
 CALIBRATION = Analysis(
     HOW_GOOD,
-    lambda _: [],  # its figure stands beside the curves, and its line beside the likelihood ratios
-    _compute,
+    lambda summary: as_details(diagnostics(summary)),  # its figure stands beside the curves
+    lambda subject: {"class_curves": class_curves(subject.board)},
     figures={
         "calibration": Plot(
             "Calibration",
             "Where a band holds the diagonal, the probabilities can be taken at face value. Any "
-            "bars "
-            "show where those of each class lie.",
+            "bars show where those of each class lie.",
             _draw,
             _has_curve,
         ),
     },
-    tables={"calibration": IN_BINS, "calibration_line": AS_A_LINE},
+    tables={
+        "calibration": TwoClassTable(calibration_curve, "proba"),
+        "calibration_line": TwoClassTable(calibration_line, "proba"),
+        "likelihood_ratios": TwoClassTable(likelihood_ratios, "pred"),
+    },
     only_for="calibration",
     of_any_model=True,
 )

@@ -9,7 +9,6 @@ import numpy as np
 
 from heldout.analyses.analysis import HOW_GOOD, Analysis, Columns, Plot, TwoClassTable
 from heldout.analyses.page import Section
-from heldout.analyses.thresholds import prevalence_of, thresholds_in
 from heldout.drawing import (
     BLUE,
     COLOURS,
@@ -33,19 +32,23 @@ if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
 
 MOST_POINTS = 300
+COARSE_POINTS = 40
 BAND_BINS = 100
 BAND_DRAWS = 300
 """The band around a curve comes from so many bootstrap draws, of scores in so many bins."""
-
-COARSE_POINTS = 40
-
 MOST_NAMED, NAMED_OF_MANY = 6, 3
 GREY = "#b8c0cc"
 
+Heights = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From the true and the false positives at each threshold to the heights of a curve."""
 
-class RocCurve(Columns, frozen=True):
+
+class RocLine(Columns, frozen=True):
     false_positive_rate: list[Number]
     sensitivity: list[Number]
+
+
+class RocCurve(RocLine, frozen=True):
     lower: list[Number]
     upper: list[Number]
 
@@ -57,11 +60,6 @@ class PrecisionRecallCurve(Columns, frozen=True):
     upper: list[Number]
 
 
-class RocLine(Columns, frozen=True):
-    false_positive_rate: list[Number]
-    sensitivity: list[Number]
-
-
 def roc_curve(board: Scoreboard, model: str) -> RocCurve:
     """Return the ROC curve with its band. Tied scores give a diagonal."""
     cases = board.cases(model)
@@ -70,8 +68,7 @@ def roc_curve(board: Scoreboard, model: str) -> RocCurve:
     def heights(tp: np.ndarray, fp: np.ndarray) -> np.ndarray:
         return np.interp(x, ratio(fp, fp[-1]), ratio(tp, tp[-1]))
 
-    trials = np.full(len(x), _effective_positives(board, cases))
-    lower, upper = _band(board, y, _variance_of_curve(board, cases, heights), trials)
+    lower, upper = _band(board, cases, heights, y, _effective_positives(board, cases))
     return RocCurve(x.tolist(), y.tolist(), lower, upper)
 
 
@@ -99,9 +96,8 @@ def precision_recall_curve(board: Scoreboard, model: str) -> PrecisionRecallCurv
         step = np.searchsorted(tp, recall * tp[-1] * (1 - 1e-12))
         return ratio(tp, tp + fp)[step.clip(max=len(tp) - 1)]
 
-    variance = _variance_of_curve(board, cases, heights)
     called_positive = _effective_positives(board, cases) * recall / precision
-    lower, upper = _band(board, precision, variance, called_positive)
+    lower, upper = _band(board, cases, heights, precision, called_positive)
     return PrecisionRecallCurve(recall.tolist(), precision.tolist(), lower, upper)
 
 
@@ -147,17 +143,24 @@ def _effective_positives(board: Scoreboard, cases: Cases) -> float:
     return positives / board.study.splits.times_held_out / board.inflation
 
 
-def _variance_of_curve(
-    board: Scoreboard, cases: Cases, heights: Callable[[np.ndarray, np.ndarray], np.ndarray]
-) -> np.ndarray:
-    """Bootstrap the heights that a curve has, given its true and false positives."""
+def _band(
+    board: Scoreboard, cases: Cases, heights: Heights, y: np.ndarray, trials: np.ndarray | float
+) -> tuple[list[float], list[float]]:
+    """Return the lower and upper ends of Wilson's interval at each point of a curve.
+
+    It is on ``trials``, or on fewer where the bootstrap variance of the heights implies fewer.
+    """
 
     def over(units: Units) -> np.ndarray:
         drawn = list(map(heights, *_drawn_counts(board, cases, units)))
         return np.ma.masked_invalid(drawn).var(axis=0).filled(0)
 
     options = [np.sum([over(units) for units in each], axis=0) for each in board.dependence.sources]
-    return board.inflation * np.max(options, axis=0)
+    variance = board.inflation * np.max(options, axis=0)
+    implied = np.where((y > 0) & (y < 1), ratio(y * (1 - y), variance), np.inf)
+    points = zip(y.clip(0, 1), np.fmin(trials, implied), strict=True)
+    ends = [wilson(share, size, board.quantile) for share, size in points]
+    return [lower for lower, _ in ends], [upper for _, upper in ends]
 
 
 def _drawn_counts(board: Scoreboard, cases: Cases, units: Units) -> tuple[np.ndarray, np.ndarray]:
@@ -175,19 +178,6 @@ def _drawn_counts(board: Scoreboard, cases: Cases, units: Units) -> tuple[np.nda
     tp = draws.total_by(bundle, bin_from_top, n_bins, cases.weights * positive)
     fp = draws.total_by(bundle, bin_from_top, n_bins, cases.weights * ~positive)
     return tp.cumsum(axis=0).T, fp.cumsum(axis=0).T
-
-
-def _band(
-    board: Scoreboard, y: np.ndarray, variance: np.ndarray, trials: np.ndarray
-) -> tuple[list[float], list[float]]:
-    """Return the lower and upper ends of Wilson's interval at each point of a curve.
-
-    It is on ``trials``, or on fewer where the variance implies fewer.
-    """
-    implied = np.where((y > 0) & (y < 1), ratio(y * (1 - y), variance), np.inf)
-    points = zip(y.clip(0, 1), np.fmin(trials, implied), strict=True)
-    ends = [wilson(share, size, board.quantile) for share, size in points]
-    return [lower for lower, _ in ends], [upper for _, upper in ends]
 
 
 def coarse_roc(cases: Cases) -> RocLine:
@@ -211,16 +201,15 @@ def _draw_roc(summary: ResultSummary, ax: Any) -> Any:
 
 
 def _draw_precision_recall(summary: ResultSummary, ax: Any) -> Any:
-    curve = summary.tables.precision_recall
-    assert curve is not None
+    curve, thresholds = summary.tables.precision_recall, summary.tables.threshold
+    assert curve is not None and thresholds is not None
     # The first point's precision holds from a recall of zero.
     recall = [0, *curve.sensitivity]
     precision, lower, upper = ([y[0], *y] for y in (curve.precision, curve.lower, curve.upper))
     ax = canvas_of_shares(ax, "sensitivity (recall)", "precision")
     ax.step(recall, precision, where="pre", color=BLUE, label=label(summary.best))
     band(ax, recall, lower, upper, step="pre")
-    prevalence = prevalence_of(thresholds_in(summary))
-    reference_line(ax, [0, 1], [prevalence, prevalence], "chance")
+    reference_line(ax, [0, 1], [thresholds.prevalence] * 2, "chance")
     return unit_square(ax)
 
 
@@ -250,22 +239,16 @@ def styled_by_rank(
             yield curves, {"color": GREY, "label": name, "lw": 0.8}
 
 
-ROC = TwoClassTable("roc", roc_curve, "score")
-PRECISION_RECALL = TwoClassTable("precision_recall", precision_recall_curve, "score")
 CURVES = Analysis(
     HOW_GOOD,
     lambda _: [
         Section("Ranking and probabilities", figures=["roc", "precision_recall", "calibration"])
     ],
-    lambda subject: {
-        "tables": ROC.of_best(subject.board) | PRECISION_RECALL.of_best(subject.board)
-    },
     figures={
         "roc": Plot(
             "ROC curve",
             "The nearer to the top left corner, the better a class's rows are ranked above the "
-            "others. "
-            "A band is the interval at each point.",
+            "others. A band is the interval at each point.",
             _draw_roc,
             lambda summary: summary.tables.roc or any(each.roc for each in summary.class_curves),
         ),
@@ -277,7 +260,10 @@ CURVES = Analysis(
             lambda summary: summary.tables.precision_recall,
         ),
     },
-    tables={"roc": ROC, "precision_recall": PRECISION_RECALL},
+    tables={
+        "roc": TwoClassTable(roc_curve, "score"),
+        "precision_recall": TwoClassTable(precision_recall_curve, "score"),
+    },
     only_for="curves",
     of_any_model=True,
 )

@@ -37,23 +37,21 @@ from heldout.digits import significant
 from heldout.drawing import BLUE, COLOURS, FONT, ORANGE, canvas, label, plain_numbers
 from heldout.model.model import Model
 from heldout.model.recombination import Recombiner, features_for, one_each
-from heldout.tasks.target import Target, spelling
+from heldout.tasks.target import spelling
 
 if TYPE_CHECKING:
-    from heldout.analyses.summary import EvaluationSummary, Explanation, ResultSummary, Summary
+    from heldout.analyses.summary import EvaluationSummary, ResultSummary, Summary
 
 QUANTILES = (0.02, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.98)
 MOST_VALUES = 12
 MOST_LEVELS_TRIED, ROWS_TO_SCREEN = 400, 20
 GAPS_FROM = 0.02
 """The share of missing cells from which a gap is one of the values."""
-
 CANDIDATES, TELLING = 80, 24
 TEXTS_TO_ADD_TO = 20
 
 TURN = 0.25
 """A curve turns if it goes back by this share of its whole range."""
-
 WORDS_ON_A_SIDE, CLASSES_WITH_WORDS = 8, 8
 
 MOST_PANELS, PANELS_A_ROW, MOST_CLASSES = 6, 3, 5
@@ -81,7 +79,7 @@ class Effect(Struct, frozen=True):
 def effects_of(
     model: Model, data: Dataset, columns: list[str], pool: np.ndarray, background: np.ndarray
 ) -> list[Effect]:
-    """Return the effect of each of these columns, with values from the rows of ``pool``."""
+    """Return the effects of those columns that have any, with values from the rows of ``pool``."""
     names, typed = column_names(data.X), take_rows(data.X, pool)
     table = features_for(model, data.take(np.concatenate([pool, background])))
     rows = np.arange(len(pool), table.shape[0])
@@ -95,21 +93,20 @@ def effects_of(
             effects += word_effects(recombiner, table, j, name, rows)
         elif kind is not None and len(donors := _rows_with_values(cells, kind, rare)):
             if len(donors) > MOST_VALUES + 1:
-                rough = _means(recombiner, j, rows[:ROWS_TO_SCREEN], donors, data.target)
+                rough = _means(recombiner, j, rows[:ROWS_TO_SCREEN], donors)
                 donors = donors[_commonest_and_extreme(rough, cells.iloc[donors].isna().to_numpy())]
-            means = _means(recombiner, j, rows, donors, data.target)
+            means = _means(recombiner, j, rows, donors)
             values = [shown_value(value, kind) for value in cells.iloc[donors]]
             effects.append(Effect(name, kind, values, means.tolist()))
-    return effects
+    return [each for each in effects if np.ptp(each.predictions, axis=0).any()]
 
 
-def _means(
-    recombiner: Recombiner, column: int, rows: np.ndarray, donors: np.ndarray, target: Target
-) -> np.ndarray:
+def _means(recombiner: Recombiner, column: int, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
     """Return donors by outputs: the mean over the rows, with the donor's cell in this column."""
     swaps = np.tile(rows, len(donors)), np.repeat(donors, len(rows))
     predicted = recombiner.predict(*swaps, one_each([column], recombiner.width))
-    return target.task.outputs(predicted).reshape(len(donors), len(rows), -1).mean(axis=1)
+    outputs = recombiner.target.task.outputs(predicted)
+    return outputs.reshape(len(donors), len(rows), -1).mean(axis=1)
 
 
 def _commonest_and_extreme(means: np.ndarray, is_gap: np.ndarray) -> np.ndarray:
@@ -177,7 +174,11 @@ def word_effects(
     rows = background[:TEXTS_TO_ADD_TO]
     longer = take_rows(table, np.tile(rows, len(words)))
     own = cells.iloc[rows].astype(object).fillna("")
-    _set_column(longer, position, [f"{text} {word}" for word in words for text in own])
+    new_cells = [f"{text} {word}" for word in words for text in own]
+    if isinstance(longer, np.ndarray):
+        longer[:, position] = new_cells
+    else:
+        longer.isetitem(position, new_cells)
     with_words = target.task.outputs(recombiner.model.predict(longer, target))
     added = (with_words.reshape(len(words), len(rows), -1) - as_they_are[rows]).mean(axis=1)
     telling = _strongest(added * np.abs(association[tried]), TELLING)
@@ -203,13 +204,6 @@ def _strongest(values: np.ndarray, n_kept: int) -> list[int]:
     sides = np.hstack([values, -values]) if values.shape[1] == 1 else values
     in_turn = np.argsort(-sides, axis=0, kind="stable")[:n_kept].ravel()
     return list(dict.fromkeys(in_turn.tolist()))[:n_kept]
-
-
-def _set_column(X: Features, position: int, texts: list[str]) -> None:
-    if isinstance(X, np.ndarray):
-        X[:, position] = texts
-    else:
-        X.isetitem(position, texts)
 
 
 def effects_in(summary: Summary, *, of_text: bool) -> list[Effect]:
@@ -266,16 +260,16 @@ def word_changes(effect: Effect, summary: Summary) -> np.ndarray:
     return np.array(effect.predictions) - explanation.typical
 
 
-def _table(explanation: Explanation, summary: ResultSummary) -> pd.DataFrame | None:
+def _table(effects: list[Effect], summary: ResultSummary) -> pd.DataFrame:
     classes = summary.bound_task.output_labels
     rows = [
         (effect.column, value, prediction, label)
-        for effect in explanation.effects
+        for effect in effects
         for k, label in enumerate(classes)
         for value, prediction in zip(effect.values, np.array(effect.predictions)[:, k], strict=True)
     ]
     table = pd.DataFrame(rows, columns=["column", "value", "prediction", "class"])
-    return None if table.empty else table if len(classes) > 1 else table.drop(columns="class")
+    return table if len(classes) > 1 else table.drop(columns="class")
 
 
 def telling_words(summary: Summary) -> Iterator[Section]:
@@ -384,8 +378,7 @@ EFFECTS = Analysis(
         "effects": Plot(
             "Effects",
             "The mean prediction when one column is set to each value and the others are left as "
-            "they "
-            "are; a dashed line is for a missing value.",
+            "they are; a dashed line is for a missing value.",
             _draw_effects,
             partial(effects_in, of_text=False),
             table="effects",

@@ -17,12 +17,11 @@ from heldout.analyses.analysis import (
     Analysis,
     ExplanationTable,
     Plot,
-    explanation_in,
     frame_of,
 )
-from heldout.analyses.page import Section, TextTable, table_of_numbers
+from heldout.analyses.importance import MOST_SPLITS, merged_into_folds
+from heldout.analyses.page import Section, TextTable
 from heldout.analyses.set_up import interval_heading, metric_title
-from heldout.analyses.shuffling import MOST_SPLITS, merged_into_folds
 from heldout.data.dataset import Dataset
 from heldout.digits import decimals, metric_name, number, share, span
 from heldout.drawing import BLUE, MUTED, ORANGE, band, canvas, legend, plain_numbers
@@ -40,12 +39,10 @@ from heldout.model.preparation import Projection, Subset
 from heldout.plain_data import Number, PositiveCount
 
 if TYPE_CHECKING:
-    from heldout.analyses.summary import EvaluationSummary, Explanation, ResultSummary
+    from heldout.analyses.summary import EvaluationSummary, ResultSummary
 
 MOST_LOADINGS = 50_000
-
 MOST_POINTS = 8
-
 ON_A_SCREEN, IN_A_REPORT = 5, 20
 LARGEST_LOADINGS = 3
 
@@ -173,10 +170,7 @@ def _keeping(size: int, procedure: Procedure) -> Procedure:
     return replace(procedure, tuning=replace(tuning, grid=without))
 
 
-def _components_table(explanation: Explanation, _: ResultSummary) -> pd.DataFrame | None:
-    components = explanation.components
-    if components is None:
-        return None
+def _components_table(components: Components, _: ResultSummary) -> pd.DataFrame:
     shares = pd.DataFrame(
         {
             "component": 1 + np.arange(len(components.shares)),
@@ -188,10 +182,7 @@ def _components_table(explanation: Explanation, _: ResultSummary) -> pd.DataFram
     return pd.concat([shares, loadings], axis=1)
 
 
-def _selection_table(explanation: Explanation, _: ResultSummary) -> pd.DataFrame | None:
-    selection = explanation.selection
-    if selection is None:
-        return None
+def _selection_table(selection: Selection, _: ResultSummary) -> pd.DataFrame:
     curve = frame_of(selection.curve, ["features", *ESTIMATE], ESTIMATE)
     steps = pd.DataFrame(
         {"features": 1 + np.arange(len(selection.order)), "added": selection.order}
@@ -199,9 +190,8 @@ def _selection_table(explanation: Explanation, _: ResultSummary) -> pd.DataFrame
     return steps.merge(curve, how="outer", on="features")
 
 
-def components(summary: ResultSummary, *, whole: bool) -> Section | None:
-    explanation = explanation_in(summary)
-    found = explanation.components if explanation else None
+def components(summary: EvaluationSummary, *, whole: bool) -> Section | None:
+    found = summary.explanation.components if summary.explanation else None
     if found is None:
         return None
     rows, totals = [], np.cumsum(found.shares)
@@ -216,9 +206,8 @@ def components(summary: ResultSummary, *, whole: bool) -> Section | None:
     return Section("Principal components", table, [text], figures=["scree"])
 
 
-def selection(summary: ResultSummary) -> Section | None:
-    explanation = explanation_in(summary)
-    found = explanation.selection if explanation else None
+def selection(summary: EvaluationSummary) -> Section | None:
+    found = summary.explanation.selection if summary.explanation else None
     if found is None:
         return None
     sizes = [point.features for point in found.curve]
@@ -228,20 +217,18 @@ def selection(summary: ResultSummary) -> Section | None:
         [number(point.features, 0), number(point.estimate, places), span(point, places)]
         for point in found.curve
     ]
-    table = table_of_numbers(
-        ["features", metric_name(summary.metric), interval_heading(summary)], rows
-    )
+    header = ["features", metric_name(summary.metric), interval_heading(summary)]
+    table = TextTable(header, rows, "lrr", marked=kept)
     text = (
         f"On all rows, {found.model} adds {series(found.order, limit=12)}, in that order. For the "
         "scores, each split selected its own features."
     )
-    return Section("Forward selection", replace(table, marked=kept), [text], figures=["selection"])
+    return Section("Forward selection", table, [text], figures=["selection"])
 
 
 def _draw_scree(summary: EvaluationSummary, ax: Any) -> Any:
-    explanation = explanation_in(summary)
-    assert explanation is not None and explanation.components is not None
-    shares = explanation.components.shares
+    assert summary.explanation is not None and summary.explanation.components is not None
+    shares = summary.explanation.components.shares
     x = 1 + np.arange(len(shares))
     ax = canvas(ax, "component", "share of the variance")
     ax.stairs(shares, np.append(x, x[-1] + 1) - 0.5, fill=True, color=BLUE, label="its own")
@@ -253,14 +240,13 @@ def _draw_scree(summary: EvaluationSummary, ax: Any) -> Any:
 
 
 def _draw_selection(summary: EvaluationSummary, ax: Any) -> Any:
-    explanation = explanation_in(summary)
-    assert explanation is not None and explanation.selection is not None
-    curve = explanation.selection.curve
+    assert summary.explanation is not None and summary.explanation.selection is not None
+    curve = summary.explanation.selection.curve
     x = [point.features for point in curve]
     ax = canvas(ax, "features", metric_title(summary))
     ax.plot(x, [point.estimate for point in curve], "o-", ms=4, color=BLUE, label="held out")
     band(ax, x, [point.lower for point in curve], [point.upper for point in curve])
-    ax.axvline(len(explanation.selection.order), color=MUTED, ls=":", label="kept")
+    ax.axvline(len(summary.explanation.selection.order), color=MUTED, ls=":", label="kept")
     ax.locator_params("x", integer=True, min_n_ticks=1)
     plain_numbers(ax.yaxis)
     legend(ax)

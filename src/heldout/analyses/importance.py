@@ -5,7 +5,6 @@ Each split's own model predicts the shuffled rows. Where the run has kept it, th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, cast
@@ -13,6 +12,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import pandas as pd
 from msgspec import Struct
+from scipy import sparse
+from scipy.cluster import hierarchy
+from scipy.stats import rankdata
 
 from heldout.analyses.analysis import (
     ESTIMATE,
@@ -24,13 +26,16 @@ from heldout.analyses.analysis import (
     explanation_in,
     frame_of,
 )
+from heldout.analyses.checks.columns import max_correlations
 from heldout.analyses.effects import direction, output_name
 from heldout.analyses.page import Section, TextTable
 from heldout.analyses.set_up import interval_heading
-from heldout.analyses.shuffling import closest_to, donors_for, sample_of, stand_ins
+from heldout.data.cells import column_kinds, comparable, named_columns
+from heldout.data.column import ColumnKind
 from heldout.data.dataset import Dataset
-from heldout.data.features import column_names, take_rows
-from heldout.data.splits import Splits
+from heldout.data.features import Features, column_names, take_rows
+from heldout.data.roles import Roles
+from heldout.data.splits import Splits, from_pairs
 from heldout.digits import decimals, metric_name, number, span, with_interval
 from heldout.drawing import BLUE, MOST_DOTS, MUTED, dots, label
 from heldout.errors import InputError, count, series
@@ -45,15 +50,28 @@ from heldout.seeds import at_most, seed_for
 from heldout.tasks.target import Predicted, concatenate
 
 if TYPE_CHECKING:
-    from heldout.analyses.summary import DiagnosisSummary, Explanation, ResultSummary, Summary
+    from heldout.analyses.summary import DiagnosisSummary, ResultSummary, Summary
 
+MOST_SPLITS = 15
+ENOUGH_ROWS = 1_000
+"""No further repeat is taken beyond so many held-out rows."""
+ROWS_OF_A_LARGE_SPLIT = 2_000
+MERGED_FOLDS = 5
+FEWEST_PREDICTIONS, MOST_PREDICTIONS, PREDICTIONS_A_ROW = 40_000, 200_000, 2
+"""The predictions that all shuffles may take together grow with the table, within these limits."""
+FEWEST_ROWS, MOST_ROWS = 500, 10_000
+FEWEST_DONORS = 10
+
+CLOSE = 0.7
+"""The mean association from which columns are taken to stand in for each other."""
+MOST_LEVELS = 20
+FEWEST_ROWS_TO_ASSOCIATE = 20
 ROWS_FOR_ASSOCIATION = 1_000
 MOST_CLUSTERS = 10
 UNCHANGED = Difference(0.0, 0.0, 0.0, 1.0, "")
 
 ON_A_SCREEN, IN_A_REPORT = 5, 15
 CLUSTERS_ON_A_SCREEN = 2
-NOT_CAUSES = "This describes the model, not causes."
 
 
 class Importance(Struct, frozen=True):
@@ -114,16 +132,16 @@ def find_drivers(
     seed, names = board.judging.seed, column_names(data.X)
     columns = _columns_to_shuffle(board, data, most_columns)
     some_rows = at_most(ROWS_FOR_ASSOCIATION, np.arange(len(data)))
-    clusters = stand_ins(take_rows(data.X, some_rows), columns)[:MOST_CLUSTERS]
+    clusters = _stand_ins(take_rows(data.X, some_rows), columns)[:MOST_CLUSTERS]
     members = [[], *([j] for j in columns), *clusters]
     sets = np.array([np.isin(np.arange(len(names)), each) for each in members])
 
-    is_used, roles = sample_of(splits, data, len(columns), seed_for(seed, "shuffled rows"))
+    is_used, roles = _sample_of(splits, data, len(columns), seed_for(seed, "shuffled rows"))
     sample = splits.only(is_used)
     models = [models[j] for j in np.unique(splits.split_of_prediction[is_used])]
     jobs = []
     for j, fitted in enumerate(models):
-        donors = donors_for(sample.test(j), sample.tested, roles, seed_for(seed, "donors", j))
+        donors = _donors_for(sample.test(j), sample.tested, roles, seed_for(seed, "donors", j))
         jobs.append(Shuffle(board.best, j, seed, fitted, sample.test(j), donors, sets))
     finished = runner.run(jobs, len(jobs), data)[board.best]
     if finished.failure is not None:
@@ -134,9 +152,8 @@ def find_drivers(
         str(k): Outcome(concatenate([each.take(slice(k * n, (k + 1) * n)) for each, n in by_split]))
         for k in range(len(sets))
     }
-    lost = _losses(
-        Scoreboard(Study(data.target, roles, sample, outcomes), board.measure, board.judging)
-    )
+    study = Study(data.target, roles, sample, outcomes)
+    lost = _losses(Scoreboard(study, board.measure, board.judging))
     alone = [
         Importance(names[j], each.estimate, each.lower, each.upper)
         for j, each in zip(columns, lost, strict=False)
@@ -150,15 +167,6 @@ def find_drivers(
         sorted(together, key=lambda row: -np.nan_to_num(row.estimate)),
         len(sample.tested),
     )
-
-
-def _columns_to_shuffle(board: Scoreboard, data: Dataset, most: int) -> list[int]:
-    if data.X.shape[1] <= most:
-        return list(range(data.X.shape[1]))
-    rows, first_prediction = np.unique(board.study.splits.rows, return_index=True)
-    some = at_most(ROWS_FOR_ASSOCIATION, np.arange(len(rows)))
-    predicted = board.study.outcomes[board.best].held_out.take(first_prediction[some])
-    return closest_to(data.task.outputs(predicted), take_rows(data.X, rows[some]), most)
 
 
 def _losses(board: Scoreboard) -> list[Difference]:
@@ -182,6 +190,142 @@ def _are_equal(first: Predicted, second: Predicted) -> bool:
     """Whether they differ by no more than rounding, as where the model does not use a column."""
     pairs = zip(vars(first).values(), vars(second).values(), strict=True)
     return all(one is None or np.allclose(one, other, rtol=1e-12, atol=0) for one, other in pairs)
+
+
+def splits_to_shuffle(splits: Splits, roles: Roles) -> list[int]:
+    """Return the numbers of the splits whose models are shown shuffled rows.
+
+    Two large splits are enough, unless the interval rests on the groups or periods of all.
+    """
+    if splits.kind == "leave-one-out" and len(splits) > MOST_SPLITS:
+        return []
+    if splits.kind == "forward":
+        return list(range(len(splits)))[-MOST_SPLITS:]
+    if roles.groups is None and splits.starts[1] >= ROWS_OF_A_LARGE_SPLIT:
+        return list(range(min(2, len(splits))))
+    ends = np.flatnonzero(np.diff(splits.repeat, append=-1)) + 1
+    affordable = ends[(ends <= MOST_SPLITS) & (splits.starts[ends] <= ENOUGH_ROWS)]
+    return list(range(min(MOST_SPLITS, max([ends[0], *affordable]))))
+
+
+def merged_into_folds(splits: Splits) -> Splits:
+    """Deal the splits of leave-one-out into a few folds, each of which then needs a fit."""
+    pairs = []
+    for fold in range(min(MERGED_FOLDS, len(splits))):
+        test = np.sort(splits.rows[splits.split_of_prediction % MERGED_FOLDS == fold])
+        pairs.append((np.setdiff1d(np.arange(splits.n_rows), test), test))
+    return from_pairs("folds", splits.description, splits.n_rows, pairs, [0] * len(pairs))
+
+
+def _sample_of(
+    splits: Splits, data: Dataset, n_columns: int, seed: int
+) -> tuple[np.ndarray, Roles]:
+    """Return a mask of the held-out predictions to use, and roles whose weights undo the sampling.
+
+    Each class has the same claim on the sample, so that a rare one keeps all its rows.
+    """
+    budget = np.clip(PREDICTIONS_A_ROW * len(data), FEWEST_PREDICTIONS, MOST_PREDICTIONS)
+    n_rows = int(np.clip(budget // n_columns, FEWEST_ROWS, MOST_ROWS))
+    if len(splits.rows) <= n_rows:
+        return np.ones(len(splits.rows), dtype=bool), data.roles
+    stratum = data.task.strata
+    sizes = np.bincount(stratum[splits.rows], minlength=stratum.max() + 1)
+    chance = np.minimum(1, _quota(sizes, n_rows) / np.maximum(sizes, 1))[stratum]
+    is_drawn = np.random.default_rng(seed).random(len(data)) < chance
+    if np.ptp(chance) == 0:
+        return is_drawn[splits.rows], data.roles
+    return is_drawn[splits.rows], replace(data.roles, weights=data.weights / chance)
+
+
+def _donors_for(rows: np.ndarray, sample: np.ndarray, roles: Roles, seed: int) -> np.ndarray:
+    """Draw for each of a split's held-out rows another, from which it takes its shuffled cells.
+
+    The donors are held out by the same split, so the model knows their cells no better than the
+    row's own. Only a split of very few rows or groups borrows from the whole ``sample``.
+    """
+    units = rows if roles.groups is None else roles.groups[rows]
+    pool = rows if len(np.unique(units)) >= FEWEST_DONORS else sample
+    chances = None if roles.weights is None else roles.weights[pool] / roles.weights[pool].sum()
+    draws = np.random.default_rng(seed).choice(pool, (2, len(rows)), p=chances)
+    return np.asarray(np.where(draws[0] == rows, draws[1], draws[0]))
+
+
+def _quota(sizes: np.ndarray, total: int) -> float:
+    """Return the most that one class may have, for all of them to add up to the total."""
+    ascending = np.sort(sizes)
+    left = total - (np.cumsum(ascending) - ascending)
+    return float((left / np.arange(len(sizes), 0, -1)).max())
+
+
+def _stand_ins(X: Features, columns: list[int]) -> list[list[int]]:
+    """Cluster these columns by their association, and return the clusters of two or more.
+
+    The association is Spearman's correlation for two numbers, Cramér's V for two categories, and
+    the correlation ratio for one of each, all less what chance would give.
+    """
+    n_rows = X.shape[0]
+    if len(columns) < 2 or n_rows < FEWEST_ROWS_TO_ASSOCIATE:
+        return []
+    bases = _bases(X, columns)
+    widths = np.array([basis.shape[1] for basis in bases])
+    is_own = np.repeat(np.eye(len(bases)), widths, axis=0)
+    joined = np.hstack(bases)
+    shared = is_own.T @ (joined.T @ joined) ** 2 @ is_own
+    by_chance = np.outer(widths, widths) / (n_rows - 1)
+    most = np.minimum.outer(widths, widths)
+    association = np.sqrt(np.clip((shared - by_chance) / np.maximum(most - by_chance, 1e-6), 0, 1))
+    distances = 1 - association[np.triu_indices(len(bases), 1)]
+    cluster = hierarchy.fcluster(hierarchy.linkage(distances, "average"), 1 - CLOSE, "distance")
+    clusters = [np.array(columns)[cluster == k].tolist() for k in dict.fromkeys(cluster)]
+    return [members for members in clusters if len(members) > 1]
+
+
+def _columns_to_shuffle(board: Scoreboard, data: Dataset, most: int) -> list[int]:
+    """Of too many columns, return those that go most closely with the predictions.
+
+    No target is looked at, so a column of noise gains no importance from being picked.
+    """
+    if data.X.shape[1] <= most:
+        return list(range(data.X.shape[1]))
+    rows, first_prediction = np.unique(board.study.splits.rows, return_index=True)
+    some = at_most(ROWS_FOR_ASSOCIATION, np.arange(len(rows)))
+    predicted = board.study.outcomes[board.best].held_out.take(first_prediction[some])
+    X, predictions = take_rows(data.X, rows[some]), data.task.outputs(predicted)
+    if sparse.issparse(X):
+        closeness = max_correlations(X, predictions)
+    else:
+        centred = predictions - predictions.mean(axis=0)
+        spread = (centred**2).sum() / max(1, len(centred) - 1)
+        bases = _bases(X, list(range(X.shape[1])))
+        closeness = np.array([((q.T @ centred) ** 2).sum() - q.shape[1] * spread for q in bases])
+        # A text, or a column that only a user's own pipeline can read, cannot be judged so.
+        kinds = column_kinds(X)
+        closeness[[kinds.get(name, "text") == "text" for name in named_columns(X)]] = np.inf
+    return sorted(np.argsort(-closeness, kind="stable")[:most].tolist())
+
+
+def _bases(X: Features, columns: list[int]) -> list[np.ndarray]:
+    """Return for each column an orthonormal basis of its centred ranks, or of its levels."""
+    if sparse.issparse(X):
+        return [_basis(pd.Series(cells), "number") for cells in X[:, columns].toarray().T]
+    kinds, named = column_kinds(X), list(named_columns(X).items())
+    return [_basis(named[j][1], kinds.get(named[j][0], "text")) for j in columns]
+
+
+def _basis(cells: pd.Series, kind: ColumnKind) -> np.ndarray:
+    if kind == "text":
+        return np.zeros((len(cells), 0))
+    values = comparable(cells, kind)
+    if isinstance(values, pd.Categorical):
+        _, codes, counts = np.unique(values.codes, return_inverse=True, return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+        matrix = (codes[:, None] == commonest[counts[commonest] > 1]).astype(float)
+    else:
+        known = ~np.isnan(values)
+        matrix = np.full((len(cells), 1), (known.sum() + 1) / 2)
+        matrix[known, 0] = rankdata(values[known])
+    directions, lengths, _ = np.linalg.svd(matrix - matrix.mean(axis=0), full_matrices=False)
+    return directions[:, lengths > 1e-6]
 
 
 def importances_in(summary: Summary) -> tuple[list[Importance], list[JointImportance]]:
@@ -217,10 +361,8 @@ def score_lost(summary: Summary) -> str:
     return f"{metric_name(summary.metric)} {'lost' if summary.greater_is_better else 'added'}"
 
 
-def _table(explanation: Explanation, _: ResultSummary) -> pd.DataFrame | None:
-    if explanation.drivers is None:
-        return None
-    table = frame_of(explanation.drivers.importance, ["column", *ESTIMATE], ESTIMATE)
+def _table(found: Drivers, _: ResultSummary) -> pd.DataFrame:
+    table = frame_of(found.importance, ["column", *ESTIMATE], ESTIMATE)
     return table.rename(columns={"estimate": "importance"})
 
 
@@ -249,19 +391,15 @@ def drivers(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> Sectio
         for cluster in together[: None if whole else CLUSTERS_ON_A_SCREEN]
         if (cluster.lower, cluster.upper) != (0, 0) and (whole or cluster.lower > 0)
     ]
-    text.append(" ".join(_remarks(summary, len(alone))))
-    table = TextTable(header, rows, "lrrl"[: len(header)])
-    return Section(title, table, text, figures=["importance", "effects"])
-
-
-def _remarks(summary: Summary, n_shuffled: int) -> Iterator[str]:
-    yield "Each column was shuffled among held-out rows."
-    if n_shuffled < summary.features:
-        yield (
-            f"Of {count(summary.features, 'column')}, only the {n_shuffled:,} most "
+    how = "Each column was shuffled among held-out rows."
+    if len(alone) < summary.features:
+        how += (
+            f" Of {count(summary.features, 'column')}, only the {len(alone):,} most "
             "associated with the predictions were tried."
         )
-    yield NOT_CAUSES
+    text.append(f"{how} This describes the model, not causes.")
+    table = TextTable(header, rows, "lrrl"[: len(header)])
+    return Section(title, table, text, figures=["importance", "effects"])
 
 
 def _draw_importance(summary: Summary, ax: Any) -> Any:
@@ -285,6 +423,6 @@ IMPORTANCE = Analysis(
             table="importance",
         ),
     },
-    tables={"importance": ExplanationTable("importance", _table, "it was not measured")},
+    tables={"importance": ExplanationTable("drivers", _table, "it was not measured")},
     verbs=(*EVALUATIONS, "diagnose"),
 )

@@ -1,4 +1,4 @@
-"""The models' scores and their comparisons, and what each fit left behind."""
+"""The models side by side: their scores and comparisons, any blend, and what each fit chose."""
 
 from __future__ import annotations
 
@@ -8,18 +8,30 @@ from math import isnan
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from msgspec import Struct
 
 from heldout.analyses.analysis import HOW_GOOD, Analysis, Plot, Subject
 from heldout.analyses.page import Section, TextTable, as_details
 from heldout.analyses.set_up import interval_heading, metric_title, shade_promise
-from heldout.digits import decimals, metric_name, number, p_value, seconds, span, with_interval
+from heldout.digits import (
+    decimals,
+    metric_name,
+    number,
+    p_value,
+    percent,
+    seconds,
+    span,
+    with_interval,
+)
 from heldout.drawing import BLUE, MUTED, SKY, dots
 from heldout.errors import series
-from heldout.inference.comparison import compare_with_best
+from heldout.inference.comparison import compare, compare_with_best
+from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import Comparison, Score
+from heldout.inference.selection import allowance
 from heldout.inference.study import BASELINE, LAST_VALUE, Outcome
-from heldout.plain_data import Count, PositiveCount, Setting
+from heldout.plain_data import Count, PositiveCount, Setting, Weight
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
@@ -53,6 +65,35 @@ class ModelSummary(Struct, frozen=True, omit_defaults=True):
     """The share of its held-out squared error that its training rows lack; 1 where not known."""
 
 
+class BlendSummary(Struct, frozen=True):
+    weights: dict[str, Weight]
+    """Of its members, the heaviest first."""
+    against_best_single: Comparison
+
+
+def _compute(subject: Subject) -> dict[str, Any]:
+    board, study = subject.board, subject.board.study
+    was_chosen = len(board.contenders) > 1
+    has_baseline = BASELINE in study.outcomes and BASELINE not in study.candidates
+    constant = study.target.task.as_one(board.cases(BASELINE).pred) if has_baseline else None
+    return {
+        "margin": board.judging.margin,
+        "prefer": board.judging.prefer,
+        "best": board.best,
+        "chosen_from": len(board.contenders),
+        "models": [
+            _model_summary(name, outcome, candidate=name in study.candidates)
+            for name, outcome in study.outcomes.items()
+        ],
+        "scores": board.scores(),
+        "expected": [board.expected(each) for each in board.measures] if was_chosen else [],
+        "comparisons": compare_with_best(board),
+        "baseline_predicts": constant,
+        "blend": blend_summary(board),
+        "simplest": simplest_as_good(board),
+    }
+
+
 def _model_summary(name: str, outcome: Outcome, *, candidate: bool) -> ModelSummary:
     fits = [
         FitSummary(fit.settings, fit.features or [], fit.leaves, fit.size)
@@ -70,6 +111,35 @@ def _model_summary(name: str, outcome: Outcome, *, candidate: bool) -> ModelSumm
         dropped_after=outcome.n_splits,
         overfit=outcome.overfit,
     )
+
+
+def blend_summary(board: Scoreboard) -> BlendSummary | None:
+    """Describe the chosen blend or else the best one, beside the best model that is no blend."""
+    outcomes = board.study.outcomes
+    ranked = [name for name in board.ranking if name in board.rivals]
+    blends = [name for name in ranked if outcomes[name].weights]
+    singles = [name for name in ranked if name not in blends]
+    if not blends or not singles:
+        return None
+    name = board.best if board.best in blends else blends[0]
+    return BlendSummary(dict(outcomes[name].weights), compare(board, name, singles[0]))
+
+
+def simplest_as_good(board: Scoreboard) -> str | None:
+    """Return what ``prefer="simple"`` would choose, unless that is the chosen model."""
+    if len(board.rivals) < 2 or board.judging.prefer != "best":
+        return None
+    leader = next(name for name in board.ranking if name in board.rivals)
+    best, outcomes = board.statistic(leader), board.study.outcomes
+    for name in sorted(board.rivals, key=lambda name: outcomes[name].size):
+        size = outcomes[name].size
+        if not (np.isfinite(size) and size < outcomes[board.best].size):
+            return None
+        own = board.statistic(name)
+        behind = board.measure.sign * (best.estimate - own.estimate)
+        if behind <= allowance(own, best, board.level, board.judging.margin):
+            return name
+    return None
 
 
 def leaderboard(summary: ResultSummary) -> Section:
@@ -96,12 +166,7 @@ def leaderboard(summary: ResultSummary) -> Section:
         align="l" + "r" * (len(columns) - 2) + "l",
         marked=list(ranked).index(summary.best),
     )
-    text = [
-        *_on_the_estimate(summary),
-        *_on_the_choice(summary),
-        *_on_dropped(summary),
-        *_remarks(scores, models),
-    ]
+    text = [*_on_the_scores(summary), *_remarks(scores, models)]
     return Section("Held-out scores", table, text, figures=["leaderboard"])
 
 
@@ -155,6 +220,32 @@ def key_metrics(summary: ResultSummary) -> Section:
     return Section(f"Other scores of {summary.best}", facts=facts)
 
 
+def blend(summary: ResultSummary) -> Section | None:
+    if summary.blend is None:
+        return None
+    weights, gain = summary.blend.weights, summary.blend.against_best_single
+    title = f"What is in {gain.model}"
+    if len(weights) == 1:
+        return Section(title, text=[f"Only {series(weights)}: mixing in any other did not help."])
+    shares = series((f"{percent(weight)} {name}" for name, weight in weights.items()), limit=12)
+    places = decimals(summary.selected)
+    standing = {
+        "better": "a clear gain",
+        "worse": "a clear loss",
+        "equivalent": "within the margin",
+        "cannot tell": "which may be chance",
+    }[gain.verdict]
+    return Section(
+        title,
+        text=[
+            f"It is the mean of the predictions of {shares}.",
+            f"Against the best single model, {gain.against}, it changes the "
+            f"{metric_name(summary.metric)} by {number(gain.difference, places, signed=True)} "
+            f"({interval_heading(summary)} {span(gain, places, signed=True)}), {standing}.",
+        ],
+    )
+
+
 def _places(summary: ResultSummary) -> int:
     """Return enough places for the interval, and for a model that is told apart to look so."""
     ranked = summary.ranked_scores()
@@ -186,15 +277,13 @@ def _verdict(summary: ResultSummary, score: Score) -> str:
     return next((row.verdict for row in summary.comparisons if row.model == score.model), "")
 
 
-def _on_the_estimate(summary: ResultSummary) -> Iterator[str]:
+def _on_the_scores(summary: ResultSummary) -> Iterator[str]:
+    """Yield what to bear in mind of how they were made, and of the choice among them."""
     if summary.splits.uses_training_scores:
         yield (
             "This bootstrap also uses the scores on the training rows. The confusion matrix and "
             "the curves are of the out-of-bag rows alone, and so look worse."
         )
-
-
-def _on_the_choice(summary: ResultSummary) -> Iterator[str]:
     own, places = summary.ranked_scores()[summary.best], decimals(summary.selected)
     expected = with_interval(summary.selected, places)
     if summary.was_refitted:
@@ -209,9 +298,6 @@ def _on_the_choice(summary: ResultSummary) -> Iterator[str]:
             f"The lead of {leader} is under one standard error, and a blend then tends to do "
             "better on new data."
         )
-
-
-def _on_dropped(summary: ResultSummary) -> Iterator[str]:
     for n_splits, names in summary.dropped().items():
         yield (
             f"{series(names, limit=30)}: clearly worse after {n_splits} of the "
@@ -243,30 +329,12 @@ def _draw_leaderboard(summary: ResultSummary, ax: Any) -> Any:
     return ax
 
 
-def _compute(subject: Subject) -> dict[str, Any]:
-    board, study = subject.board, subject.board.study
-    was_chosen = len(board.contenders) > 1
-    has_baseline = BASELINE in study.outcomes and BASELINE not in study.candidates
-    constant = study.target.task.as_one(board.cases(BASELINE).pred) if has_baseline else None
-    return {
-        "margin": board.judging.margin,
-        "prefer": board.judging.prefer,
-        "best": board.best,
-        "chosen_from": len(board.contenders),
-        "models": [
-            _model_summary(name, outcome, candidate=name in study.candidates)
-            for name, outcome in study.outcomes.items()
-        ],
-        "scores": board.scores(),
-        "expected": [board.expected(each) for each in board.measures] if was_chosen else [],
-        "comparisons": compare_with_best(board),
-        "baseline_predicts": constant,
-    }
-
-
 SCORES = Analysis(
     HOW_GOOD,
-    lambda summary: [leaderboard(summary), *as_details(all_metrics(summary), comparisons(summary))],
+    lambda summary: [
+        leaderboard(summary),
+        *as_details(all_metrics(summary), comparisons(summary), blend(summary)),
+    ],
     _compute,
     figures={
         "leaderboard": Plot(

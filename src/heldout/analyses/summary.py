@@ -10,7 +10,6 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from heldout.analyses.algorithms import Recipes
 from heldout.analyses.analysis import Analysis
-from heldout.analyses.blend import MIXTURE, BlendSummary
 from heldout.analyses.calibration import (
     CALIBRATION,
     CalibrationCurve,
@@ -34,7 +33,6 @@ from heldout.analyses.effects import EFFECTS, Effect
 from heldout.analyses.features import FEATURES, Components, Selection
 from heldout.analyses.folds import BY_FOLD, CHOICES, FoldScore
 from heldout.analyses.importance import IMPORTANCE, Drivers, Importance, JointImportance
-from heldout.analyses.likelihood_ratios import LIKELIHOOD_RATIOS
 from heldout.analyses.monitoring.expected import EXPECTED, Expected, MonitoredPeriod
 from heldout.analyses.monitoring.predictions import NEW_PREDICTIONS, PredictionShift
 from heldout.analyses.monitoring.shifts import SHIFTS, ColumnShift
@@ -42,7 +40,7 @@ from heldout.analyses.periods import PERIODS, NextPeriod, PeriodScore
 from heldout.analyses.ranges import RANGES, RangeCheck
 from heldout.analyses.residuals import RESIDUALS, Residuals
 from heldout.analyses.sample_size import SAMPLE_SIZE, SampleSize
-from heldout.analyses.scores import SCORES, ModelSummary
+from heldout.analyses.scores import SCORES, BlendSummary, ModelSummary
 from heldout.analyses.set_up import SetUp, Verb
 from heldout.analyses.subgroups import SUBGROUPS, SubgroupCalibration, SubgroupScore
 from heldout.analyses.thresholds import THRESHOLDS, ThresholdInUse, ThresholdTable
@@ -55,7 +53,7 @@ from heldout.plain_data import Count, Label, PositiveCount, Setting, Weight
 from heldout.tasks.task import Output, Task
 
 ANALYSES = (
-    *(SCORES, RANGES, CURVES, CALIBRATION, MIXTURE, LIKELIHOOD_RATIOS),
+    *(SCORES, RANGES, CURVES, CALIBRATION),
     *(CHOSEN_TREE, IMPORTANCE, EFFECTS, COEFFICIENTS, FEATURES, CHOICES),
     *(CONFUSION, RESIDUALS, PERIODS, WORST_ROWS, SUBGROUPS, BY_CLASS),
     *(THRESHOLDS, SAMPLE_SIZE, BY_FOLD, DESCRIPTION),
@@ -269,4 +267,5 @@ def figures_of(summary: Summary) -> list[str]:
 
 
 def analyses_for(verb: Verb, task: Task) -> list[Analysis]:
-    return [analysis for analysis in ANALYSES if analysis.applies(verb, task)]
+    suitable = {None, *task.analyses}
+    return [each for each in ANALYSES if verb in each.verbs and each.only_for in suitable]

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -74,6 +72,11 @@ class ThresholdTable(Columns, frozen=True, kw_only=True):
     @property
     def of_probabilities(self) -> bool:
         return self.net_benefit is not None
+
+    @property
+    def prevalence(self) -> float:
+        positives = self.tp[0] + self.fn[0]
+        return positives / (positives + self.fp[0] + self.tn[0])
 
 
 class ThresholdInUse(Struct, frozen=True):
@@ -149,9 +152,8 @@ def threshold_table(board: Scoreboard, model: str, in_use: float | None = None) 
     aim = board.measure if board.measure.needs == "pred" else confusion.BALANCED_ACCURACY
     picked = best_threshold(aim, cases)
     thresholds = np.unique(np.append(steps, picked))
-    cells = confusion.Cells(
-        *np.array(cells_at(cases, thresholds)) / board.study.splits.times_held_out
-    )
+    counts = np.array(cells_at(cases, thresholds)) / board.study.splits.times_held_out
+    cells = confusion.Cells(*counts)
 
     def column(measure: Measure) -> list[float]:
         return of_cells(measure, cases.target, cells).tolist()
@@ -216,7 +218,7 @@ def thresholds(summary: ResultSummary) -> Section | None:
 
 
 def _draw_thresholds(summary: ResultSummary, ax: Any) -> Any:
-    table = thresholds_in(summary)
+    table = _table_in(summary)
     ax = canvas_of_shares(ax, "threshold")
     ax.plot(table.threshold, table.sensitivity, "-", color=BLUE, label="sensitivity")
     ax.plot(table.threshold, table.specificity, "--", color=ORANGE, label="specificity")
@@ -227,7 +229,7 @@ def _draw_thresholds(summary: ResultSummary, ax: Any) -> Any:
 
 
 def _draw_cost(summary: ResultSummary, ax: Any) -> Any:
-    table = thresholds_in(summary)
+    table = _table_in(summary)
     ax = canvas(ax, "threshold", "mean cost")
     ax.plot(table.threshold, table.cost, color=RED)
     if _mark_threshold(summary, ax):
@@ -236,8 +238,8 @@ def _draw_cost(summary: ResultSummary, ax: Any) -> Any:
 
 
 def _draw_net_benefit(summary: ResultSummary, ax: Any) -> Any:
-    table = thresholds_in(summary)
-    prevalence = prevalence_of(table)
+    table = _table_in(summary)
+    prevalence = table.prevalence
     steps = np.linspace(0, 0.99, 100)
     of_acting_on_all = prevalence - (1 - prevalence) * steps / (1 - steps)
     ax = canvas_of_shares(ax, "threshold", "net benefit", prevalence)
@@ -256,24 +258,21 @@ def _mark_threshold(summary: ResultSummary, ax: Any) -> bool:
     return summary.threshold is not None
 
 
-def thresholds_in(summary: ResultSummary) -> ThresholdTable:
+def _table_in(summary: ResultSummary) -> ThresholdTable:
     assert summary.tables.threshold is not None
     return summary.tables.threshold
-
-
-def prevalence_of(table: ThresholdTable) -> float:
-    positives = table.tp[0] + table.fn[0]
-    return positives / (positives + table.fp[0] + table.tn[0])
 
 
 def _compute(subject: Subject) -> dict[str, Any]:
     board = subject.board
     in_use = threshold_in_use(board, board.best, subject.threshold)
-    table = replace(AT_EACH, make=partial(threshold_table, in_use=in_use.value if in_use else None))
-    return {"threshold": in_use, "tables": table.of_best(board)}
+    if in_use is None or AT_EACH.why_not(board, board.best):
+        return {"threshold": in_use}
+    table = threshold_table(board, board.best, in_use.value)
+    return {"threshold": in_use, "tables": {"threshold": table}}
 
 
-AT_EACH = TwoClassTable("threshold", threshold_table, "score")
+AT_EACH = TwoClassTable(threshold_table, "score")
 THRESHOLDS = Analysis(
     THE_LINE,
     lambda _: [Section("Thresholds", figures=["threshold", "cost", "net_benefit"])],
@@ -296,8 +295,7 @@ THRESHOLDS = Analysis(
         "net_benefit": Plot(
             "Net benefit",
             "If you would act at or above this risk, the model is worth using where its line is "
-            "above "
-            "both others.",
+            "above both others.",
             _draw_net_benefit,
             lambda summary: summary.tables.threshold and summary.tables.threshold.net_benefit,
         ),

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from heldout.analyses.shuffling import merged_into_folds, splits_to_shuffle
+from heldout.analyses.importance import merged_into_folds, splits_to_shuffle
 from heldout.api.plan import Plan
 from heldout.data.splits import Splits
 from heldout.errors import InputError

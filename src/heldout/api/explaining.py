@@ -19,7 +19,7 @@ from heldout.analyses.background import (
 )
 from heldout.analyses.coefficients.equation import Equation, equation_of
 from heldout.analyses.coefficients.fitted import is_linear
-from heldout.analyses.effects import Effect, effects_of
+from heldout.analyses.effects import effects_of
 from heldout.analyses.features import Selection, components_of, selection_curve, selects_forward
 from heldout.analyses.importance import Drivers, find_drivers
 from heldout.analyses.summary import Explanation
@@ -83,7 +83,8 @@ class Explaining:
             for name, procedure in self.procedures.items()
             if is_linear(procedure.learner)
         }
-        effects = attempt("effects", partial(self._effects, ranked[:MOST_EFFECTS], pool, rows))
+        shown = ranked[:MOST_EFFECTS]
+        effects = attempt("effects", partial(effects_of, self.model, data, shown, pool, rows))
         explanation = Explanation(
             output=data.task.output_of(self.board.cases(self.board.best).predicted),
             typical=attempt("effects", partial(self._typical, rows)) or [],
@@ -117,10 +118,6 @@ class Explaining:
     def _typical(self, rows: np.ndarray) -> list[float]:
         predicted = self.model.predict_rows(self.data, rows)
         return self.data.task.outputs(predicted).mean(axis=0).tolist()
-
-    def _effects(self, columns: list[str], pool: np.ndarray, rows: np.ndarray) -> list[Effect]:
-        effects = effects_of(self.model, self.data, columns, pool, rows)
-        return [each for each in effects if np.ptp([*each.predictions], axis=0).any()]
 
     def _equation(self, name: str) -> Equation:
         seed, model = self.board.judging.seed, self._fitted.get(name)

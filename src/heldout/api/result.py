@@ -164,18 +164,18 @@ class Result(Outputs):
         calibration in each subgroup.
         """
         check_choice("kind", kind, TABLES)
-        name, run = self._fitted_model(model), self._run
-        asked = Asked(
-            run.summary, name, lambda: self._board(run.study.as_far_as(name)), run.how_to_refit
-        )
-        return TABLES[kind](asked)
+        name = self._fitted_model(model)
+
+        def board() -> Scoreboard:
+            return self._board(self._run.study.as_far_as(name))
+
+        return TABLES[kind](Asked(self._summary, kind, name, board, self._run.how_to_refit))
 
     def plot(self, kind: str, model: str | None = None, *, ax: Any = None) -> Any:
         """Return one figure of the report as a matplotlib figure, drawn on ``ax`` if given.
 
         Figures of held-out predictions can be of any ``model``, by default the chosen one.
         """
-
         name = self._fitted_model(model)
         if kind in FIGURES and (table := FIGURES[kind].table):
             self.table(table, name)  # says why there is none
@@ -273,11 +273,6 @@ class Result(Outputs):
             ledger=None if ledger is None else Path(ledger),
         )
         return Result(tested)
-
-    def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
-        """Write a run folder. ``force`` lets it replace a different finished run."""
-        self._save(Destination(Path(path), force=force))
-        return Path(path)
 
     @property
     def _summary(self) -> ResultSummary:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from heldout.analyses import features, scores
 from heldout.analyses.analysis import DATA_AND_METHODS, QUESTIONS, TRUST, WHY
-from heldout.analyses.blend import blend
+from heldout.analyses.calibration import diagnostics
 from heldout.analyses.coefficients.equation import coefficients
 from heldout.analyses.confusion import by_class, confusion
 from heldout.analyses.description import hint_of_sites
@@ -19,7 +19,6 @@ from heldout.analyses.diagnosis.verdict import advice
 from heldout.analyses.effects import telling_words
 from heldout.analyses.folds import choices
 from heldout.analyses.importance import drivers
-from heldout.analyses.likelihood_ratios import diagnostics
 from heldout.analyses.monitoring.expected import expected_by_period
 from heldout.analyses.monitoring.predictions import predictions_section
 from heldout.analyses.monitoring.shifts import shifted_columns
@@ -121,7 +120,7 @@ def _result_on_a_screen(summary: ResultSummary) -> Sections:
     else:
         yield scores.comparisons(summary)
     if isinstance(summary, EvaluationSummary):
-        yield blend(summary)
+        yield scores.blend(summary)
         yield scores.key_metrics(summary)
         yield confusion(summary)
         yield by_subgroup(summary)

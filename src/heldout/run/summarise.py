@@ -84,7 +84,7 @@ def _computed(analyses: Sequence[Analysis], subject: Subject) -> dict[str, Any]:
     """Gather the analyses' keys of a summary. Several of them add to ``tables``."""
     keys: dict[str, Any] = {"tables": {}}
     for analysis in analyses:
-        own = analysis.compute(subject) if analysis.compute else {}
+        own = analysis.keys(subject)
         keys |= own | {"tables": keys["tables"] | own.get("tables", {})}
     return keys
 
