@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from msgspec import Struct, field
-from scipy import sparse
 
 from heldout.analyses.analysis import (
     EVALUATIONS,
@@ -23,9 +21,9 @@ from heldout.analyses.analysis import (
     explanation_in,
     frame_of,
 )
-from heldout.analyses.coefficients.fitted import LinearFit, linear_fit
+from heldout.analyses.coefficients.fitted import LinearFit, linear_fit, training_rows
 from heldout.analyses.coefficients.terms import TermForm
-from heldout.analyses.coefficients.uncertainty import Uncertainty, uncertainty_of, without_penalty
+from heldout.analyses.coefficients.uncertainty import uncertainty_of
 from heldout.analyses.page import Section, TextTable
 from heldout.analyses.set_up import class_in_words, class_names, interval_heading
 from heldout.data.dataset import Dataset
@@ -79,7 +77,7 @@ class Equation(Struct, frozen=True):
 
 def equation_of(model: Model, data: Dataset, seed: int, level: float) -> Equation:
     """Describe a linear model that was fitted on all rows. Raises ``InputError`` with a clause."""
-    fit = linear_fit(model, data, seed)
+    fit = linear_fit(model, data)
     design, linear = fit.design, fit.linear
     labels, mixing = _outputs(model.target, data.target, linear.link)
     parameters = mixing @ np.column_stack([linear.intercepts, linear.coefficients])
@@ -92,7 +90,9 @@ def equation_of(model: Model, data: Dataset, seed: int, level: float) -> Equatio
     own = coefficients[listed].T
     lowers, uppers = np.full((2, *own.shape), np.nan)
     try:
-        uncertainty = _uncertainty(model, fit, functions, mixing, len(data), level)
+        _check_has_intervals(model, fit, len(data))
+        training = training_rows(model, data, seed)
+        uncertainty = uncertainty_of(fit, training, functions.toarray(), mixing, level)
     except InputError as error:
         remarks, has_intervals = [f"There are no intervals: {error}."], False
     else:
@@ -106,7 +106,7 @@ def equation_of(model: Model, data: Dataset, seed: int, level: float) -> Equatio
     rows = []
     for k, label in enumerate(labels):
         for j, term in enumerate(terms):
-            ends, notes = (lowers[k, j], uppers[k, j]), [term.note]
+            ends, notes = (lowers[k, j], uppers[k, j]), list(term.notes)
             if not (term.has_interval and is_used[j]):
                 ends = np.nan, np.nan
             if term.otherwise is not None:
@@ -139,15 +139,9 @@ def _largest(sizes: np.ndarray, n_words: int) -> np.ndarray:
     return np.concatenate([[0], np.sort(others), words])
 
 
-def _uncertainty(
-    model: Model,
-    fit: LinearFit,
-    functions: sparse.csr_matrix,
-    mixing: np.ndarray,
-    n_rows: int,
-    level: float,
-) -> Uncertainty:
-    n_parameters, penalty = mixing.shape[1] * functions.shape[1], fit.penalty
+def _check_has_intervals(model: Model, fit: LinearFit, n_rows: int) -> None:
+    """Raise ``InputError`` with the reason, if the fit is of a kind that has none."""
+    n_parameters, penalty = len(fit.linear.intercepts) * fit.design.features.shape[1], fit.penalty
     if fit.design.words:
         raise InputError("the model reads a text")
     if n_parameters > MOST_PARAMETERS or n_rows * n_parameters**2 > MOST_PRODUCTS:
@@ -156,16 +150,8 @@ def _uncertainty(
         raise InputError(
             "the features were selected on the same rows, which no interval allows for"
         )
-    has_intercept = fit.estimator.fit_intercept
-    if penalty and not has_intercept:
+    if penalty and not fit.estimator.fit_intercept:
         raise InputError("the model has a penalty and no intercept")
-    rows = fit.training_rows()
-    if sparse.issparse(rows.X):
-        rows = replace(rows, X=rows.X.toarray())
-    of_outputs = np.einsum("ko,tf->ktof", mixing, functions.toarray())
-    of_outputs = of_outputs.reshape(-1, *of_outputs.shape[2:])
-    linear = without_penalty(rows, penalty) if penalty else fit.linear
-    return uncertainty_of(of_outputs, linear, rows, level, has_intercept=has_intercept)
 
 
 def _meaning(units: Units, model: Model, *, is_shrunk: bool) -> Iterator[str]:
@@ -237,12 +223,8 @@ def _section(summary: ResultSummary, name: str, equation: Equation, *, whole: bo
     of_columns = [term for term in equation.terms if term.form != "word"]
     terms = _clearest(of_columns, IN_A_REPORT if whole else ON_A_SCREEN)
     words, has_classes = summary.bound_task.linear_model, terms[0].label is not None
-    header = [
-        "term",
-        "coefficient",
-        *([words.ratio] if words.ratio else []),
-        interval_heading(summary),
-    ]
+    ratio = [words.ratio] if words.ratio else []
+    header = ["term", "coefficient", *ratio, interval_heading(summary)]
     rows = [_row(term, words.ratio) for term in terms]
     align = "l" + "r" * (len(header) - 1)
     if has_classes:
@@ -285,9 +267,8 @@ def _clearest(terms: list[Term], most: int) -> list[Term]:
 
 
 def _column_of(term: Term) -> tuple[object, str]:
-    return term.label, term.term.partition(" = ")[0].removesuffix(" is missing").removesuffix(
-        " is rare"
-    )
+    column = term.term.partition(" = ")[0].removesuffix(" is missing").removesuffix(" is rare")
+    return term.label, column
 
 
 def _row(term: Term, ratio: str | None) -> list[str]:

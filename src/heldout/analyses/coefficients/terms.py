@@ -4,8 +4,6 @@ A model has a coefficient for every level of a category. A reader wants each lev
 reference level, whose own coefficient then goes into the intercept.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -37,7 +35,7 @@ class Contrast:
     name: str
     form: TermForm
     combination: Combination = field(default_factory=dict)
-    note: str = ""
+    notes: tuple[str, ...] = ()
     has_interval: bool = True
     otherwise: Combination | None = None
     """For a reference level, what a cell adds that no term stands for."""
@@ -63,9 +61,10 @@ def cleaning_terms(
     intercept, place = {0: 1.0}, 1
     assert cleaning.fills is not None
     for j, fill in zip(cleaning.numbers, cleaning.fills, strict=True):
-        note = _number_note(columns[j], fill if j in cleaning.flagged else None, *limits[:, place])
+        of_gaps = fill if j in cleaning.flagged else None
+        notes = tuple(_number_notes(columns[j], of_gaps, *limits[:, place]))
         is_text = columns[j].kind == "text"  # whose number is a constant, and its words come later
-        by_column[j] = [] if is_text else [Contrast(columns[j].name, "slope", {place: 1.0}, note)]
+        by_column[j] = [] if is_text else [Contrast(columns[j].name, "slope", {place: 1.0}, notes)]
         place += 1
     for encoding in cleaning.target_means:
         j, places = encoding.source, place + np.arange(encoding.means.shape[1])
@@ -90,16 +89,13 @@ def cleaning_terms(
     return [Contrast(INTERCEPT, "intercept", intercept), *terms]
 
 
-def _number_note(column: Column, fill: float | None, lower: float, upper: float) -> str:
-    def parts() -> Iterator[str]:
-        if column.kind == "date":
-            yield "in days since 1970-01-01"
-        if fill is not None:
-            yield f"a gap counts as {significant(fill, 8)}"
-        if np.isfinite(lower):
-            yield f"held between {significant(lower, 8)} and {significant(upper, 8)}"
-
-    return "; ".join(parts())
+def _number_notes(column: Column, fill: float | None, lower: float, upper: float) -> Iterator[str]:
+    if column.kind == "date":
+        yield "in days since 1970-01-01"
+    if fill is not None:
+        yield f"a gap counts as {significant(fill, 8)}"
+    if np.isfinite(lower):
+        yield f"held between {significant(lower, 8)} and {significant(upper, 8)}"
 
 
 def _one_hot_terms(
@@ -119,9 +115,9 @@ def _one_hot_terms(
     names = [level for level, k in zip(column.levels, outputs, strict=False) if k == of_others]
     named = quoted([name for name in names if name != RARE], limit=4)
     if f"{column.name} = {RARE}" in own:
-        return reference, [*_pool_marked(column, terms[:-1]), replace(terms[-1], note=named)]
+        return reference, [*_pool_marked(column, terms[:-1]), replace(terms[-1], notes=(named,))]
     note = ANY_OTHER + (f", such as {named}" if named else "")
-    return reference, [*terms[:-1], replace(terms[-1], note=note)]
+    return reference, [*terms[:-1], replace(terms[-1], notes=(note,))]
 
 
 def _with_all_values(
@@ -142,10 +138,9 @@ def _with_all_values(
 
 
 def _pool_marked(column: Column, terms: list[Contrast]) -> list[Contrast]:
+    pool = f"{column.name} = {RARE}"
     return [
-        replace(term, note="; ".join(filter(None, [term.note, ANY_OTHER])))
-        if term.name == f"{column.name} = {RARE}"
-        else term
+        replace(term, notes=(*term.notes, ANY_OTHER)) if term.name == pool else term
         for term in terms
     ]
 
@@ -168,16 +163,15 @@ def _against_reference(
 
     terms = [Contrast(name, "condition", less_reference(levels[name][0])) for name in names]
     otherwise = None if of_others is None else less_reference(of_others)
-    terms[names.index(chosen)] = Contrast(chosen, "reference", {}, "reference", False, otherwise)
+    terms[names.index(chosen)] = Contrast(chosen, "reference", {}, ("reference",), False, otherwise)
     return reference, terms
 
 
 def _from_target_means(term: Contrast) -> Contrast:
-    reason = (
-        "" if term.form == "reference" else "from this level's mean target, so it has no interval"
-    )
-    note = "; ".join(filter(None, [term.note, reason]))
-    return replace(term, note=note, has_interval=False)
+    if term.form == "reference":
+        return term
+    reason = "from this level's mean target, so it has no interval"
+    return replace(term, notes=(*term.notes, reason), has_interval=False)
 
 
 def _names_of_slots(column: Column) -> list[str]:

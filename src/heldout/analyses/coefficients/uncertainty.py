@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from heldout.analyses.coefficients.fitted import LinearFit
 from heldout.data.dataset import Dataset
 from heldout.data.schemes import unit_of_row
 from heldout.data.splits import unsplit
@@ -37,30 +38,17 @@ class Uncertainty:
     units: Units
 
 
-def without_penalty(rows: Dataset, penalty: float) -> Linear:
-    """Fit the rows again, with next to no penalty. Raises ``InputError`` if they are too few."""
-    target, (n_rows, n_features) = rows.target, rows.X.shape
-    n_distinct = unit_of_row(target, rows.roles).max() + 1 if rows.roles.of_copies else n_rows
-    most = min(n_distinct - SPARE_ROWS, n_distinct * 2 // 3)
-    task = target.task
-    if len(sizes := np.bincount(task.strata)) > 1:
-        most = min(most, n_rows - sizes.max()) // (len(sizes) - 1)
-    if n_features > most:
-        raise InputError(
-            "they come from a fit with no penalty, and the rows are too few for its "
-            f"{n_features:,} features. The penalty pulls the coefficients toward 0, so they "
-            "understate the effects"
-        )
-    variances, weak = rows.X.var(axis=0), 1e-8 if task.loss.is_quadratic else WEAK_PENALTY
-    scales = np.sqrt(np.where(variances > 0, np.minimum(penalty, weak * variances), 1))
-    [solution] = penalised_path(task.loss, rows.X / scales, task.outcomes, rows.weights, [1.0])
-    return Linear(solution.coefficients.T / scales, solution.intercepts, task.loss.link)
-
-
 def uncertainty_of(
-    functions: np.ndarray, linear: Linear, rows: Dataset, level: float, *, has_intercept: bool
+    fit: LinearFit, rows: Dataset, terms: np.ndarray, mixing: np.ndarray, level: float
 ) -> Uncertainty:
-    """``functions`` is functions by outputs by the intercept and the features."""
+    """Return that of each term in each equation.
+
+    ``terms`` is terms by the intercept and the features, and ``mixing`` equations by outputs.
+    """
+    linear = _without_penalty(rows, fit.penalty) if fit.penalty else fit.linear
+    has_intercept = fit.estimator.fit_intercept
+    functions = np.einsum("ko,tf->ktof", mixing, terms)
+    functions = functions.reshape(-1, *functions.shape[2:])
     centres = np.tensordot(functions, np.column_stack([linear.intercepts, linear.coefficients]))
     centre = rows.X.mean(axis=0) * has_intercept  # which keeps the information well conditioned
     Z = np.column_stack([np.full(len(rows), float(has_intercept)), rows.X - centre])
@@ -95,6 +83,26 @@ def uncertainty_of(
     is_determined = _lies_outside(null_space, functions, information)
     half_widths = np.where(is_determined, quantile * np.sqrt(np.maximum(variance, 0)), np.nan)
     return Uncertainty(centres, half_widths, dependence.units)
+
+
+def _without_penalty(rows: Dataset, penalty: float) -> Linear:
+    """Fit the rows again, with next to no penalty. Raises ``InputError`` if they are too few."""
+    target, (n_rows, n_features) = rows.target, rows.X.shape
+    n_distinct = unit_of_row(target, rows.roles).max() + 1 if rows.roles.of_copies else n_rows
+    most = min(n_distinct - SPARE_ROWS, n_distinct * 2 // 3)
+    task = target.task
+    if len(sizes := np.bincount(task.strata)) > 1:
+        most = min(most, n_rows - sizes.max()) // (len(sizes) - 1)
+    if n_features > most:
+        raise InputError(
+            "they come from a fit with no penalty, and the rows are too few for its "
+            f"{n_features:,} features. The penalty pulls the coefficients toward 0, so they "
+            "understate the effects"
+        )
+    variances, weak = rows.X.var(axis=0), 1e-8 if task.loss.is_quadratic else WEAK_PENALTY
+    scales = np.sqrt(np.where(variances > 0, np.minimum(penalty, weak * variances), 1))
+    [solution] = penalised_path(task.loss, rows.X / scales, task.outcomes, rows.weights, [1.0])
+    return Linear(solution.coefficients.T / scales, solution.intercepts, task.loss.link)
 
 
 def _scales(matrix: np.ndarray) -> np.ndarray:
