@@ -36,8 +36,7 @@ from heldout.analyses.folds import BY_FOLD, CHOICES, FoldScore
 from heldout.analyses.importance import IMPORTANCE, Drivers, Importance, JointImportance
 from heldout.analyses.likelihood_ratios import LIKELIHOOD_RATIOS
 from heldout.analyses.monitoring.expected import EXPECTED, Expected, MonitoredPeriod
-from heldout.analyses.monitoring.predictions import NEW_PREDICTIONS, PredictionShift
-from heldout.analyses.monitoring.shifts import SHIFTS, ColumnShift
+from heldout.analyses.monitoring.shifts import NEW_PREDICTIONS, SHIFTS, ColumnShift, PredictionShift
 from heldout.analyses.periods import PERIODS, NextPeriod, PeriodScore
 from heldout.analyses.ranges import RANGES, RangeCheck
 from heldout.analyses.residuals import RESIDUALS, Residuals

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from heldout.analyses.checks.evidence import Evidence
+from heldout.analyses.checks.evidence import Evidence, rescored
 from heldout.analyses.checks.run import OF_DATA, OF_SCORES, run_checks
+from heldout.analyses.checks.scores import FOREST
 from heldout.analyses.checks.survey import Survey
 from heldout.analyses.diagnosis.bias_variance import BiasVariance, decompose, true_values
 from heldout.analyses.diagnosis.curves import SHARES, at_each_value, on_fewer_rows
 from heldout.analyses.diagnosis.permutation import permutation_test
-from heldout.analyses.diagnosis.verdict import HALF, RICHER, judge, simpler_and_better
+from heldout.analyses.diagnosis.verdict import judge, simpler_and_better
 from heldout.analyses.importance import find_drivers
 from heldout.api.compete import compete
 from heldout.api.outputs import Diagnosis
@@ -25,8 +26,7 @@ from heldout.fitting.assembly import richer_procedure
 from heldout.fitting.complexity import ComplexityGrid, complexity_grid
 from heldout.fitting.crossfit import crossfit, refit
 from heldout.fitting.runner import Runner
-from heldout.inference.scoreboard import Judging, Scoreboard
-from heldout.inference.study import Outcome
+from heldout.inference.scoreboard import Judging
 from heldout.learners.base import LARGE_TABLE
 from heldout.model.foreign.recipe import recipe
 from heldout.plain_data import as_setting
@@ -150,15 +150,15 @@ def diagnose(
         cv=cv,
         mute=mute,
     )
-    plan = diagnosis_plan(plan)
-    run_id = diagnosis_id(plan, questions)
+    plan = _diagnosis_plan(plan)
+    run_id = digest(plan.run_id, recipe(questions))[:32]
     runner = make_runner(
         plan, run_id, n_jobs=n_jobs, client=client, checkpoint=checkpoint, progress=progress
     )
-    return examine(plan, questions, runner)
+    return _examine(plan, questions, run_id, runner)
 
 
-def diagnosis_plan(plan: Plan) -> Plan:
+def _diagnosis_plan(plan: Plan) -> Plan:
     """Check that the plan suits a diagnosis, and spare a slow model the repeats."""
     if len(plan.procedures) != 1:
         raise InputError("A diagnosis is of one model. Name one, such as tree or linear.")
@@ -173,11 +173,7 @@ def diagnosis_plan(plan: Plan) -> Plan:
     return replace(plan, splits=splits, kind="diagnose")
 
 
-def diagnosis_id(plan: Plan, questions: Questions) -> str:
-    return digest(plan.run_id, recipe(questions))[:32]
-
-
-def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
+def _examine(plan: Plan, questions: Questions, run_id: str, runner: Runner) -> Diagnosis:
     """Carry out a diagnosis. Each round of fits depends on what the ones before it showed."""
     [(name, procedure)] = plan.procedures.items()
     data, splits, seed = plan.data, plan.splits, plan.seed
@@ -190,17 +186,21 @@ def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
             f"The {plan.measure.name} of {quote(name)} is {why}. Choose another metric."
         )
 
-    training_rows, on_fewer = _learning_curve(plan, questions.sizes, runner)
+    shares, reducing = sorted(set(questions.sizes) - {1}), runner.doing("On fewer rows")
+    training_rows, on_fewer = on_fewer_rows(procedure, data, splits, shares, seed, reducing)
     training_rows[name] = float(np.mean([len(train) for train, _ in splits]))
+    outcomes = alone.study.outcomes | on_fewer
     values = [as_setting(value) for value in grid.values] if grid else [None]
     settings = [f"{grid.name}={value}" for value in values] if grid else []
-    at_settings = _complexity_curve(plan, grid, runner) if grid else []
-    board = _with_outcomes(alone, on_fewer | dict(zip(settings, at_settings, strict=True)))
+    if grid:
+        at_settings = at_each_value(grid, data, splits, seed, runner.doing(f"Varying {grid.name}"))
+        outcomes |= dict(zip(settings, at_settings, strict=True))
+    board = rescored(alone, outcomes=outcomes)
     # Once a simpler setting does better, no richer model can change the verdict.
     if not (procedure.traits.is_ensemble or simpler_and_better(board, name, settings)):
-        richer = {RICHER: richer_procedure(data)}
+        richer = {FOREST: richer_procedure(data)}
         trying = runner.doing("Trying a forest")
-        board = _with_outcomes(board, crossfit(richer, data, splits, seed, trying))
+        board = rescored(board, outcomes=outcomes | crossfit(richer, data, splits, seed, trying))
 
     is_slow = procedure.traits.slow or len(data) > LARGE_TABLE
     rounds = questions.rounds or (30 if is_slow else 100)
@@ -222,7 +222,7 @@ def examine(plan: Plan, questions: Questions, runner: Runner) -> Diagnosis:
     evidence = Evidence(survey, plan.source, alone, plan.procedures, quiet)
     summary = summarise_diagnosis(
         board,
-        replace(plan.facts(), id=diagnosis_id(plan, questions)),
+        replace(plan.facts(), id=run_id),
         run_checks(OF_DATA | OF_SCORES, evidence, plan.muted),
         model=name,
         verdict=judge(board, name, settings, procedure.traits),
@@ -249,30 +249,3 @@ def _complexity_grid(plan: Plan, questions: Questions, runner: Runner) -> Comple
     if questions.param is None or (questions.built_in and is_natural):
         procedure = procedure.unrestrained()
     return complexity_grid(procedure, plan.data, questions.param, questions.values)
-
-
-def _learning_curve(
-    plan: Plan, sizes: Sequence[float], runner: Runner
-) -> tuple[dict[str, float], dict[str, Outcome]]:
-    """Return the mean number of training rows at each size, and the outcome, by its name."""
-    [procedure] = plan.procedures.values()
-    shares, runner = sorted(set(sizes) - {1}), runner.doing("On fewer rows")
-    found = on_fewer_rows(procedure, plan.data, plan.splits, shares, plan.seed, runner)
-    training_rows, outcomes = {}, {}
-    for share, (rows, outcome) in found.items():
-        name = HALF if share == 0.5 else f"{share:g} of the rows"
-        training_rows[name], outcomes[name] = rows, outcome
-    return training_rows, outcomes
-
-
-def _complexity_curve(plan: Plan, grid: ComplexityGrid, runner: Runner) -> list[Outcome]:
-    runner = runner.doing(f"Varying {grid.name}")
-    outcomes = at_each_value(grid.procedures, plan.data, plan.splits, plan.seed, runner)
-    if all(outcome.failure for outcome in outcomes):
-        raise InputError(f"The model failed at every value of {grid.name}: {outcomes[0].failure}")
-    return outcomes
-
-
-def _with_outcomes(board: Scoreboard, more: dict[str, Outcome]) -> Scoreboard:
-    study = replace(board.study, outcomes=board.study.outcomes | more)
-    return Scoreboard(study, board.measure, board.judging)

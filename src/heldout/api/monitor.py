@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from heldout.analyses.checks.cells import in_new_rows
+from heldout.analyses.checks.cells import far_values
 from heldout.analyses.checks.copies import with_copies_together
 from heldout.analyses.checks.shift import NewColumn, new_columns, shifts_among
 from heldout.analyses.monitoring.expected import (
@@ -21,10 +21,11 @@ from heldout.analyses.monitoring.expected import (
     positions_in_training,
     with_held_out_predictions,
 )
-from heldout.analyses.monitoring.predictions import LEAST_MOVE, prediction_shift
 from heldout.analyses.monitoring.shifts import (
+    LEAST_MOVE,
     ColumnShift,
     effects_of_shifts,
+    prediction_shift,
     shift_findings,
     unfamiliar_columns,
 )
@@ -73,11 +74,9 @@ class _NewRows:
         trained, profile = training_of(self.run)
         if self.roles.groups is not None:
             return len(np.unique(self.roles.groups))
-        return (
-            max(1, self.X.shape[0] * len(profile.groups) // trained.rows)
-            if len(profile.groups)
-            else None
-        )
+        if not len(profile.groups):
+            return None
+        return max(1, self.X.shape[0] * len(profile.groups) // trained.rows)
 
     @cached_property
     def columns(self) -> dict[str, NewColumn]:
@@ -92,10 +91,10 @@ class _NewRows:
         if forecast is None:
             return UNKNOWN
         length = promised.length_of(self.roles, self.X.shape[0])
-        forecast = replace(forecast, promise=promised.for_so_long(length, forecast.level))
+        promise = promised.for_so_long(length, forecast.level)
         weights = np.ones(self.X.shape[0]) if self.roles.weights is None else self.roles.weights
         rows = np.flatnonzero(self.is_held_out)
-        return forecast.expected(self.predicted.take(rows), weights[rows], self.n_groups)
+        return forecast.expected(self.predicted.take(rows), weights[rows], promise, self.n_groups)
 
 
 def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> MonitoringSummary:
@@ -118,16 +117,8 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
     predictions = prediction_shift(run.study, run.best, predicted, roles)
     promised, forecast = Promised(run, measure, roles.weights is not None), None
     if not (trained.errors or unfamiliar_columns(shifts)):  # or else any figure would be wrong
-        optimism, n_units = promised.optimism, trained.splits.units
-        forecast = Forecast(
-            conformal,
-            conformal.outcomes(),
-            measure,
-            promised.mean,
-            optimism,
-            trained.level,
-            n_units,
-        )
+        outcomes, n_units = conformal.outcomes(), trained.splits.units
+        forecast = Forecast(conformal, outcomes, measure, promised.optimism, trained.level, n_units)
     expected = new.expected(forecast, promised)
     of_training = {name: getattr(trained, name) for name in SetUp.__struct_fields__}
     set_up = structs.replace(
@@ -148,7 +139,7 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
         muted=[],
         findings=[
             *training_errors(trained),
-            *in_new_rows(far_cells(inputs_of(run), X), index_of(rows)),
+            *far_values(far_cells(inputs_of(run), X), index_of(rows), are_new=True),
             *shift_findings(shifts, predictions),
         ],
     )

@@ -12,8 +12,7 @@ import pandas as pd
 from heldout.analyses.checks.copies import with_copies_together
 from heldout.analyses.checks.entities import identifiers_among
 from heldout.analyses.checks.run import muted_codes
-from heldout.analyses.checks.series import series_of
-from heldout.analyses.checks.survey import Survey
+from heldout.analyses.checks.survey import Survey, series_of
 from heldout.analyses.set_up import Verb
 from heldout.data.dataset import Dataset, Source, check_learnable, digest, fingerprint, read_dataset
 from heldout.data.features import Features, as_features, column_names, find_label

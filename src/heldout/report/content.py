@@ -21,8 +21,7 @@ from heldout.analyses.folds import choices
 from heldout.analyses.importance import drivers
 from heldout.analyses.likelihood_ratios import diagnostics
 from heldout.analyses.monitoring.expected import expected_by_period
-from heldout.analyses.monitoring.predictions import predictions_section
-from heldout.analyses.monitoring.shifts import shifted_columns
+from heldout.analyses.monitoring.shifts import predictions_section, shifted_columns
 from heldout.analyses.page import Page, Section
 from heldout.analyses.periods import by_period
 from heldout.analyses.ranges import ranges

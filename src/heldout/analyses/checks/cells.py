@@ -6,19 +6,14 @@ import numpy as np
 import pandas as pd
 
 from heldout.analyses.checks.columns import ColumnSample
-from heldout.analyses.checks.evidence import Evidence, NewRows
-from heldout.analyses.checks.findings import MOST_ROWS, Finding, Severity
+from heldout.analyses.checks.evidence import Evidence, NewRows, row_names
+from heldout.analyses.checks.findings import Finding, Severity
 from heldout.data.cells import rare_levels
 from heldout.data.far_values import FarCells, in_words, rows_of
 from heldout.errors import count, quote, quoted, series
 from heldout.inference.scoreboard import Scoreboard
 from heldout.tasks.target import folded, similar_sets
 
-SIMILAR_LABELS = "similar-labels"
-
-INFINITE_VALUES = "infinite-values"
-
-FAR_VALUES = "far-values"
 AS_MISSING = "heldout's own models take such a cell as missing."
 
 
@@ -43,7 +38,7 @@ def check_similar_labels(evidence: Evidence) -> Iterator[Finding]:
         else:
             severity = "warning"
     advice = "If they mean the same, spell them the same."
-    yield Finding(SIMILAR_LABELS, severity, message, advice, tuple(examples))
+    yield Finding("similar-labels", severity, message, advice, tuple(examples))
 
 
 def _nameable(column: ColumnSample) -> list[str]:
@@ -83,33 +78,31 @@ def check_infinite_values(evidence: Evidence) -> Iterator[Finding]:
     rows = np.flatnonzero(np.any(list(by_column.values()), axis=0))
     first = evidence.source.row_in_words(rows[0])
     yield Finding(
-        INFINITE_VALUES,
+        "infinite-values",
         "note",
         f"Infinity in {quoted(by_column)} ({count(len(rows), 'row')}, first row {first}) "
         "counts as a missing value in heldout's own models.",
         "If it stands for a very large value, write one.",
         tuple(by_column),
-        evidence.row_names(rows),
+        row_names(evidence.source.index, rows),
     )
 
 
 def check_far_values(subject: Evidence | NewRows) -> Iterator[Finding]:
-    far, index, kept = subject.source.far, subject.source.index, subject.source.kept
-    if isinstance(subject, NewRows):
-        yield from in_new_rows(far, index, kept)
-    elif far:
-        advice = "If a value is real, pass it as --not-missing (not_missing=)."
-        yield _finding(far, index, in_words(far, index, "the rest of their columns", kept), advice)
+    source = subject.source
+    return far_values(source.far, source.index, source.kept, are_new=isinstance(subject, NewRows))
 
 
-def in_new_rows(
-    far: FarCells, index: pd.Index, kept: np.ndarray | None = None
+def far_values(
+    far: FarCells, index: pd.Index, kept: np.ndarray | None = None, *, are_new: bool
 ) -> Iterator[Finding]:
-    if far:
+    if not far:
+        return
+    if are_new:
+        where = in_words(far, index, "the values of training", kept)
         advice = "Check their units. If they are right, refit on rows that reach as far."
-        yield _finding(far, index, in_words(far, index, "the values of training", kept), advice)
-
-
-def _finding(far: FarCells, index: pd.Index, where: str, advice: str) -> Finding:
-    rows = tuple(index[rows_of(far)[:MOST_ROWS]].tolist())
-    return Finding(FAR_VALUES, "warning", f"{where} {AS_MISSING}", advice, tuple(far), rows)
+    else:
+        where = in_words(far, index, "the rest of their columns", kept)
+        advice = "If a value is real, pass it as --not-missing (not_missing=)."
+    message, rows = f"{where} {AS_MISSING}", row_names(index, rows_of(far))
+    yield Finding("far-values", "warning", message, advice, tuple(far), rows)

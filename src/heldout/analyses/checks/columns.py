@@ -47,11 +47,20 @@ class ColumnSample:
     """The categories in the sample."""
     is_feature: bool
 
+    @property
+    def known(self) -> np.ndarray:
+        """The values that are not missing."""
+        return self.values[~np.isnan(self.values)]
+
     @cached_property
     def words(self) -> list[str]:
         """The words of its name. ``PatientID`` and ``patient_id`` have the same."""
         spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", self.name)
         return re.findall(r"[^\W\d_]+", spaced.lower())
+
+    @property
+    def last_word(self) -> str:
+        return self.words[-1] if self.words else ""
 
     @property
     def subject(self) -> str | None:
@@ -60,9 +69,7 @@ class ColumnSample:
 
     @property
     def is_named_like_key(self) -> bool:
-        if not self.words:
-            return False
-        last = self.words[-1]
+        last = self.last_word
         # After other words, as in "pixel_row", "row" is a position.
         is_row_number = self.words in (["row"], ["unnamed"])
         return last in KEY_WORDS or is_row_number or bool(RUN_TOGETHER_KEY.fullmatch(last))
@@ -78,9 +85,7 @@ class ColumnSample:
     @property
     def names_individuals(self) -> bool:
         """True for ``patient`` and ``customer_id``, false for ``patient_age`` and ``store_id``."""
-        if not self.words:
-            return False
-        word = self.subject or self.words[-1]
+        word = self.subject or self.last_word
         return word in INDIVIDUALS or word.removesuffix("id") in INDIVIDUALS
 
     @cached_property
@@ -111,7 +116,7 @@ class ColumnSample:
 
         Amounts may be as large, but are neither sorted nor spread evenly.
         """
-        known = self.values[~np.isnan(self.values)]
+        known = self.known
         if self.kind != "number" or not len(known) or not np.ptp(known):
             return False
         if self.has_the_size_of_timestamps:
@@ -124,7 +129,7 @@ class ColumnSample:
     @cached_property
     def is_identifier(self) -> bool:
         """Whether it seems to name its rows."""
-        known = self.values[~np.isnan(self.values)]
+        known = self.known
         if len(known) < 20 or not self.is_discrete or not len(self.cells):
             return False
         if len(np.unique(known)) < 0.7 * len(known):  # the sample rules most columns out quickly
@@ -137,10 +142,9 @@ class ColumnSample:
         steps = np.diff(known)
         is_sorted = (steps > 0).all() or (steps < 0).all()
         has_few_gaps = np.ptp(known) < 1.5 * len(self.cells)
-        return bool(self.is_named_like_key or is_sorted or has_few_gaps or self._is_drawn(known))
-
-    def _is_drawn(self, known: np.ndarray) -> bool:
-        """Whether long numbers all differ and are spread evenly, as no measurements are."""
+        if self.is_named_like_key or is_sorted or has_few_gaps:
+            return True
+        # Long numbers that all differ and are spread evenly are drawn, as no measurements are.
         if np.ptp(known) < SMALLEST_RANGE_OF_KEYS or self.counts.max() > 1:
             return False
         return _are_spread_evenly(known) and not self.has_the_size_of_timestamps

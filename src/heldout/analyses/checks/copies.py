@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.analyses.checks.evidence import LEAST_CHANGE, Evidence, after_trial, matters
+from heldout.analyses.checks.evidence import LEAST_CHANGE, Evidence, matters, row_names
 from heldout.analyses.checks.findings import Finding
 from heldout.analyses.checks.survey import Survey
 from heldout.data.dataset import Dataset
@@ -18,15 +18,10 @@ FEW_COPIES = 0.02
 """A share of the rows. Fewer change neither a score nor its interval."""
 FEWEST_DISTINCT_ROWS = 10
 
-DUPLICATE_ROWS = "duplicate-rows"
 MANY = 0.25
 """A share of the rows. With so many copies, the others are too few to say what the copies do."""
-COUNT_AS_ONE = "Each set of copies stays on one side of every split, and adds no certainty."
 MAX_SPLITS = 25
-WITHOUT_COPIES = "Trained without the copies"
-ON_DUPLICATE_ROWS = "Unless new data will repeat old rows too, keep one of each: --drop-duplicates."
 
-CONFLICTING_LABELS = "conflicting-labels"
 WARNING_FROM = 0.02
 """A share of the rows."""
 
@@ -76,15 +71,21 @@ def check_duplicate_rows(evidence: Evidence) -> Iterator[Finding]:
         f"{count(len(rows), 'row')} ({affected.mean():.1%}) equal another{where}, as rows {first} "
         f"and {second} do."
     )
-    finding = Finding(
-        DUPLICATE_ROWS, "note", message, ON_DUPLICATE_ROWS, rows=evidence.row_names(rows)
-    )
+    advice = "Unless new data will repeat old rows too, keep one of each: --drop-duplicates."
+    named = row_names(evidence.source.index, rows)
+    finding = Finding("duplicate-rows", "note", message, advice, rows=named)
     if board is None:
         yield finding
     elif are_kept_together:
-        yield replace(finding, message=f"{message} {COUNT_AS_ONE}")
+        remark = "Each set of copies stays on one side of every split, and adds no certainty."
+        yield replace(finding, message=f"{message} {remark}")
     elif affected.mean() >= FEW_COPIES and _may_gain_by_copies(board, affected):
-        yield _tried_without_copies(finding, evidence, board)
+        pairs = (
+            (train[~np.isin(codes[train], codes[test])], test)
+            for train, test in evidence.trial_splits
+        )
+        tried = evidence.retried(finding, "Trained without the copies", pairs, "with them")
+        yield tried or replace(finding, severity="warning")
     else:
         yield replace(finding, message=f"{message} They hardly change the score.")
 
@@ -111,29 +112,13 @@ def _may_gain_by_copies(board: Scoreboard, affected: np.ndarray) -> bool:
     return bool(np.isnan(of_others)) or matters(board, of_all, of_others, LEAST_CHANGE / 2)
 
 
-def _tried_without_copies(finding: Finding, evidence: Evidence, board: Scoreboard) -> Finding:
-    """Refit with the copies of held-out rows left out of training, and say what that changes."""
-    codes, trial = evidence.survey.copies, None
-    if evidence.settled is not None:
-        pairs = [
-            (train[~np.isin(codes[train], codes[test])], test)
-            for train, test in evidence.trial_splits
-        ]
-        trial = evidence.trial({WITHOUT_COPIES: evidence.settled}, pairs)
-    if trial is None or trial.statistic(WITHOUT_COPIES).undefined:
-        return replace(finding, severity="warning")
-    return after_trial(finding, board, trial, WITHOUT_COPIES, "with them")
-
-
 def check_conflicting_labels(evidence: Evidence) -> Iterator[Finding]:
     survey, target = evidence.survey, evidence.data.target
     if not survey.has_equal_rows:
         return
-    codes = survey.equal_rows
-    _, first_with_code = np.unique(codes, return_index=True)
-    first_equal = first_with_code[codes]
+    codes, first_equal = survey.equal_rows, survey.first_equal
     # Numbers that are measured twice differ a little, so only those far apart conflict.
-    is_measured = target.task.column_kind == "number"
+    is_measured = survey.target_is_number
     tolerance = target.values.std() if is_measured else 0
     differs = np.abs(target.values - target.values[first_equal]) > tolerance
     if not differs.any() or survey.repeats_by_chance:
@@ -144,11 +129,11 @@ def check_conflicting_labels(evidence: Evidence) -> Iterator[Finding]:
     row, other_row = map(evidence.source.row_in_words, example)
     label, other_label = map(spelling, target.labels[example])
     yield Finding(
-        CONFLICTING_LABELS,
+        "conflicting-labels",
         "warning" if not is_measured and len(rows) >= WARNING_FROM * len(target) else "note",
         f"{len(rows):,} rows have the same features as a row with another target: row {row} is "
         f"{quote(label)}, and row {other_row} is {quote(other_label)}. No model can get both "
         "right.",
         "Correct the targets if some are wrong, or add the column that tells such rows apart.",
-        rows=evidence.row_names(rows),
+        rows=row_names(evidence.source.index, rows),
     )

@@ -1,12 +1,16 @@
-"""Columns that name a row, or a patient or customer with several rows."""
+"""Columns that name a row, a patient or customer with several rows, or a batch of rows.
+
+A batch says where, when or by whom a row was collected, which should not predict its target.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import mode
+from scipy import special
+from scipy.stats import contingency, mode
 
 from heldout.analyses.checks.columns import (
     INDIVIDUALS,
@@ -14,7 +18,13 @@ from heldout.analyses.checks.columns import (
     quantile_bins,
     share_between_groups,
 )
-from heldout.analyses.checks.evidence import Evidence, matters, refuting, score_text, shown_score
+from heldout.analyses.checks.evidence import (
+    Evidence,
+    matters,
+    refuting,
+    score_text,
+    shown_score,
+)
 from heldout.analyses.checks.findings import Finding, Severity
 from heldout.analyses.checks.survey import MIN_ROWS, Survey
 from heldout.data.cells import named_columns
@@ -23,8 +33,8 @@ from heldout.digits import significant
 from heldout.errors import quote, shell_word
 from heldout.inference.comparison import room
 from heldout.inference.scoreboard import Scoreboard
+from heldout.tasks.target import folded
 
-REPEATED_ENTITY = "repeated-entity"
 MIN_ENTITIES = 8
 MAX_COLUMNS_REPORTED = 2
 ALIKE_FROM = 0.6
@@ -36,7 +46,6 @@ SMOOTH_FROM = 0.9
 """Where nearby numbers explain so much, what equal ones add is only a finer measurement."""
 FEATURES_TO_COMPARE = 12
 
-IDENTIFIER_COLUMN = "identifier-column"
 PREDICTIVE_FROM = 0.3
 """A share of the target's variance."""
 
@@ -53,23 +62,36 @@ FEWEST_NAMES = 30
 """With fewer values, "name" or "phone" is taken for that of a product or a kind."""
 SMALLEST_PHONE_NUMBER = 1e6
 
+RUNS = {"batch", "lot", "run", "plate", "chip", "lane", "session", "wave", "cohort", "study", "day"}
+PLACES = {"site", "centre", "center", "hospital", "clinic", "lab", "laboratory", "facility"}
+PEOPLE = {"operator", "technician", "rater", "interviewer"}
+INSTRUMENTS = {"machine", "scanner", "instrument", "device", "source"}
+BATCH_WORDS = RUNS | PLACES | PEOPLE | INSTRUMENTS
+
+# Values of Cramér's V, between a batch and the target.
+BATCH_FROM = 0.55
+BATCH_ERROR_FROM = 0.9
+NOTE_FROM, LEAK_FROM = 0.7, 0.98
+"""For a feature that nothing else marks as a batch. A closer match is reported as a leak."""
+MOST_BATCHES, MOST_GUESSES = 60, 2
+
 
 def check_repeated_entity(evidence: Evidence) -> Iterator[Finding]:
     for column in entity_columns(evidence.survey):
-        if finding := _finding_on(column, evidence):
+        if finding := _entity_finding(column, evidence):
             yield finding
 
 
-def _finding_on(column: ColumnSample, evidence: Evidence) -> Finding | None:
+def _entity_finding(column: ColumnSample, evidence: Evidence) -> Finding | None:
     survey, board = evidence.survey, evidence.board
     finding = Finding(
-        REPEATED_ENTITY,
+        "repeated-entity",
         "warning" if column.names_individuals else "note",
         f"Column {quote(column.name)} has {len(column.counts):,} values with about "
         f"{significant(column.counts.mean(), 2)} rows each, which shuffled splits put on both "
         "sides.",
         f"If the model is for new ones, pass --group {shell_word(column.name)} (groups=). If not, "
-        f"pass --mute {REPEATED_ENTITY}.",
+        "pass --mute repeated-entity.",
         (column.name,),
     )
     are_entities = is_of_entities(column, survey)
@@ -129,9 +151,8 @@ def _with_groups_declared(column: ColumnSample, data: Dataset) -> Dataset:
     their loss would pass for the effect of the groups.
     """
     X = data.X
-    may_measure = column.kind == "number" and not (
-        column.is_named_like_key or column.names_individuals
-    )
+    is_key = column.is_named_like_key or column.names_individuals
+    may_measure = column.kind == "number" and not is_key
     if column.is_feature and not may_measure:
         position = list(named_columns(X)).index(column.name)
         X = X.copy()
@@ -144,11 +165,8 @@ def _is_clearly_worse(by_group: Scoreboard, by_row: Scoreboard) -> bool:
     """Whether the score by row lies beyond the interval by group, and by enough to matter."""
     model, measure = by_row.best, by_row.measure
     row_score, group_score = by_row.score(model, measure), by_group.score(model, measure)
-    if measure.greater_is_better:
-        beyond_interval = row_score.estimate > group_score.upper
-    else:
-        beyond_interval = row_score.estimate < group_score.lower
-    if not beyond_interval:
+    best_case = group_score.upper if measure.greater_is_better else group_score.lower
+    if not measure.sign * (row_score.estimate - best_case) > 0:
         return False
     change = by_group.statistic(model).estimate - by_row.statistic(model).estimate
     is_negligible = abs(change / room(by_row)) < 0.05
@@ -162,17 +180,13 @@ def _names_entities(column: ColumnSample, survey: Survey) -> bool:
     n_entities = len(counts)
     if n_entities < MIN_ENTITIES or counts.mean() < 1.3 or counts.max() > counts.sum() / 3:
         return False
-    return (
-        column.names_individuals
-        or (n_entities >= 15 and column.looks_like_key)
-        or (n_entities >= 50 and column.kind == "category")
-        or (n_entities >= 20 and _rows_are_alike(column, survey, 3))
-        or (n_entities >= 20 and _targets_are_alike(column, survey))
+    if column.names_individuals or (n_entities >= 15 and column.looks_like_key):
+        return True
+    return n_entities >= 20 and (
+        (n_entities >= 50 and column.kind == "category")
+        or _rows_are_alike(column, survey, 3)
+        or _share_beyond_order(survey.outcome[:, 0], column, survey) >= TARGET_ALIKE_FROM
     )
-
-
-def _targets_are_alike(column: ColumnSample, survey: Survey) -> bool:
-    return _share_beyond_order(survey.outcome[:, 0], column, survey) >= TARGET_ALIKE_FROM
 
 
 def _rows_are_alike(column: ColumnSample, survey: Survey, fewest_features: int) -> bool:
@@ -182,17 +196,15 @@ def _rows_are_alike(column: ColumnSample, survey: Survey, fewest_features: int) 
     """
     others = [other for other in survey.features_without_identifiers if other is not column]
     numbers = [other for other in others if other.kind != "category"]
-    if len(numbers) >= fewest_features:
-        compared = [other.values for other in numbers[:FEATURES_TO_COMPARE]]
-    else:  # of a category, whether a row has its commonest value
-        compared = [_as_numbers(other) for other in others[:FEATURES_TO_COMPARE]]
+    compared = (numbers if len(numbers) >= fewest_features else others)[:FEATURES_TO_COMPARE]
     if len(compared) < fewest_features:
         return False
-    shares = [_share_beyond_order(values, column, survey) for values in compared]
+    shares = [_share_beyond_order(_as_numbers(other), column, survey) for other in compared]
     return bool(np.quantile(shares, 0.25) >= ALIKE_FROM)
 
 
 def _as_numbers(column: ColumnSample) -> np.ndarray:
+    """Return its values; of a category, whether a row has the commonest one."""
     if column.kind != "category":
         return column.values
     return (column.values == mode(column.values, nan_policy="omit").mode).astype(float)
@@ -228,7 +240,7 @@ def check_identifier_column(evidence: Evidence) -> Iterator[Finding]:
             if column.is_named_like_key:
                 severity = "error"
         advice = f"Leave it out: --drop {shell_word(column.name)}."
-        yield Finding(IDENTIFIER_COLUMN, severity, message, advice, (column.name,))
+        yield Finding("identifier-column", severity, message, advice, (column.name,))
 
 
 def identifiers_among(survey: Survey) -> list[str]:
@@ -247,7 +259,7 @@ def _names_rows(column: ColumnSample) -> bool:
         return False
     if column.kind == "category" or _ends_in_id(column):
         return True
-    is_price_index = column.words[-1:] == ["index"] and len(column.words) > 1
+    is_price_index = column.last_word == "index" and len(column.words) > 1
     all_differ = len(column.counts) >= 0.95 * column.counts.sum()
     return all_differ and column.is_named_like_key and not is_price_index
 
@@ -280,5 +292,107 @@ def _is_key_of_persons(column: ColumnSample, in_time: bool) -> bool:
 
 
 def _ends_in_id(column: ColumnSample) -> bool:
-    last = column.words[-1] if column.words else ""
-    return last.endswith("id") and (column.is_named_like_key or column.names_individuals)
+    is_key = column.is_named_like_key or column.names_individuals
+    return is_key and column.last_word.endswith("id")
+
+
+def check_batch_effect(evidence: Evidence) -> Iterator[Finding]:
+    sure = batch_columns(evidence)
+    for column, strength in sure.items():
+        yield _batch_finding(
+            column, strength, "error" if strength >= BATCH_ERROR_FROM else "warning", "so"
+        )
+    survey = evidence.survey
+    others = (each for each in survey.columns if each not in sure and _may_be_batches(each, survey))
+    possible = [
+        (column, strength)
+        for column, strength in _strengths(evidence, others).items()
+        if not column.is_feature or NOTE_FROM <= strength < LEAK_FROM
+    ]
+    for column, strength in sorted(possible, key=lambda pair: -pair[1])[:MOST_GUESSES]:
+        is_likely = not column.is_feature and column.kind == "category"
+        condition = "so if that says where, when or by whom a row was collected,"
+        yield _batch_finding(column, strength, "warning" if is_likely else "note", condition)
+
+
+def batch_columns(evidence: Evidence) -> dict[ColumnSample, float]:
+    """Return the dates, and the columns named like batches, that go closely with the target."""
+    survey = evidence.survey
+    likely = (
+        column
+        for column in survey.columns
+        if _names_batches(column) or (column.kind == "date" and not survey.target_is_number)
+    )
+    return _strengths(evidence, likely)
+
+
+def _strengths(evidence: Evidence, columns: Iterable[ColumnSample]) -> dict[ColumnSample, float]:
+    """Return Cramér's V of each of the columns that goes closely with the target.
+
+    The key of a series is known in advance, and its later rows are what the model is for.
+    """
+    survey = evidence.survey
+    if len(survey.rows) < MIN_ROWS:
+        return {}
+    keys = evidence.series.keys if evidence.series else []
+    strengths = {column: _strength(column, survey) for column in columns if column not in keys}
+    return {column: strength for column, strength in strengths.items() if strength >= BATCH_FROM}
+
+
+def _batch_finding(column: ColumnSample, strength: float, severity: Severity, so: str) -> Finding:
+    return Finding(
+        "batch-effect",
+        severity,
+        f"The target is associated with {quote(column.name)} (Cramér's V {strength:.2f}, where 1 "
+        f"is a perfect match), {so} a model can score by telling the batches apart, even without "
+        "that column.",
+        f"Test on whole batches: --group {shell_word(column.name)} (groups=). If no batch has "
+        "unlike targets, only new data with mixed batches can fix it. If they are no batches, "
+        "pass --mute batch-effect.",
+        (column.name,),
+    )
+
+
+def _may_be_batches(column: ColumnSample, survey: Survey) -> bool:
+    """Whether it has a few codes, which are not just the classes under other spellings."""
+    known = column.known
+    if not column.is_discrete or len(np.unique(known)) > min(MOST_BATCHES, len(known) / 4):
+        return False
+    names = [folded(name) for name in survey.data.target.class_names if not name.isdigit()]
+    levels = [folded(level) for level in column.levels]
+    return not (names and all(any(name in level for level in levels) for name in names))
+
+
+def _names_batches(column: ColumnSample) -> bool:
+    """Whether its name is that of a batch, or all its values are such as ``site A``."""
+    first_words = {re.split(r"[\W\d_]", level.lower())[0] for level in column.levels[:50]}
+    values_say_so = len(first_words) == 1 and first_words <= BATCH_WORDS
+    return column.is_discrete and (column.subject in BATCH_WORDS or values_say_so)
+
+
+def _strength(column: ColumnSample, survey: Survey) -> float:
+    """Return Cramér's V of batch and target, or 0 if the column cannot be read as batches."""
+    known = ~np.isnan(column.values)
+    if known.mean() <= 0.9:
+        return 0.0
+    batch = np.floor(column.values[known])
+    if len(np.unique(batch)) > len(batch) / 4:
+        if column.kind == "category":
+            return 0.0
+        batch = quantile_bins(batch, 10)
+    y = survey.y[known]
+    return _cramers_v(batch, quantile_bins(y, 4) if survey.target_is_number else y)
+
+
+def _cramers_v(first: np.ndarray, second: np.ndarray) -> float:
+    """Return Cramér's V with Bergsma's (2013) correction, or 0 if chance could explain it."""
+    table = contingency.crosstab(first, second).count
+    if min(table.shape) < 2:
+        return 0.0
+    chi_square, _, degrees, _ = contingency.chi2_contingency(table, correction=False)
+    if special.chdtrc(degrees, chi_square) > 1e-4:
+        return 0.0
+    n_rows = len(first)
+    phi_square = chi_square / n_rows - degrees / (n_rows - 1)
+    smaller_side = min(side - (side - 1) ** 2 / (n_rows - 1) for side in table.shape)
+    return float(np.sqrt(min(1, phi_square / (smaller_side - 1))))

@@ -1,15 +1,15 @@
 """All that a check may look at, and the trials by which it confirms a suspicion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from heldout.analyses.checks.findings import MOST_ROWS, Finding, Refit
-from heldout.analyses.checks.series import Series, series_of
-from heldout.analyses.checks.survey import Survey
+from heldout.analyses.checks.findings import Finding, Refit, Severity
+from heldout.analyses.checks.survey import Series, Survey, series_of
 from heldout.analyses.periods import PeriodScore
 from heldout.data.dataset import Dataset, Source
 from heldout.data.profile import Profile
@@ -17,6 +17,7 @@ from heldout.data.schemes import Holdout
 from heldout.data.splits import Pair, Splits, from_pairs
 from heldout.data.splitting import inner_splits
 from heldout.digits import decimals, metric_name, number, with_interval
+from heldout.errors import count
 from heldout.fitting.blending import AnyProcedure
 from heldout.fitting.crossfit import crossfit
 from heldout.fitting.runner import Runner
@@ -29,6 +30,7 @@ from heldout.inference.study import Outcome, Study
 from heldout.learners.base import LARGE_TABLE
 from heldout.model.model import Model
 
+MOST_ROWS_NAMED = 100
 TRIAL_FOLDS = 5
 TRIAL_ROWS = 1_000
 """A trial takes no further split once it has this many held-out rows."""
@@ -87,11 +89,8 @@ class Evidence:
                 break
         return pairs
 
-    def row_names(self, rows: np.ndarray) -> tuple[Any, ...]:
-        return tuple(self.source.index[rows[:MOST_ROWS]].tolist())
-
     def trial(
-        self, procedures: Mapping[str, AnyProcedure], pairs: Sequence[Pair]
+        self, procedures: Mapping[str, AnyProcedure], pairs: Iterable[Pair]
     ) -> Scoreboard | None:
         """Fit procedures on some splits, and set them beside the chosen model on the same rows.
 
@@ -111,6 +110,27 @@ class Evidence:
         places = first_prediction[np.searchsorted(predicted_rows, splits.rows)]
         own = Outcome(study.outcomes[self.board.best].held_out.take(places))
         return self._scoreboard(procedures, self.data, splits, {self.board.best: own})
+
+    def retried(
+        self, finding: Finding, how: str, pairs: Iterable[Pair], otherwise: str
+    ) -> Finding | None:
+        """Refit the chosen model on these splits, and add the outcome. None if there is no score.
+
+        A clear loss is a warning, and an error if it takes the score out of the run's interval.
+        ``otherwise`` says how the run itself was scored, and may name the trial's ``{rows}``.
+        """
+        if self.board is None or self.settled is None:
+            return None
+        trial, best = self.trial({how: self.settled}, pairs), self.board.best
+        if trial is None or trial.statistic(how).undefined:
+            return None
+        otherwise = otherwise.format(rows=count(len(trial.study.splits.rows), "row"))
+        message = f"{finding.message} {how}, {best} scores {against_text(trial, how, best)}"
+        if not _surely_better(trial, best, how):
+            return replace(finding, message=f"{message} {otherwise}: no clear loss.")
+        refit = refuting(self.board, trial, how, how)
+        severity: Severity = "error" if refit else "warning"
+        return replace(finding, severity=severity, message=f"{message} {otherwise}.", refit=refit)
 
     def refitted(self, data: Dataset) -> Scoreboard:
         """Score the chosen model afresh, on the same rows with other roles."""
@@ -136,6 +156,30 @@ class Evidence:
         return Scoreboard(study, self.board.measure, judging)
 
 
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    data: Dataset
+    source: Source
+    profile: Profile
+    """Of the rows that the model was trained on."""
+    uses: int
+    """The distinct models that have been scored on these rows, this one included."""
+    promise: Promise
+    periods: list[PeriodScore]
+    sensitivity: tuple[float, Score] | None
+    """That which the threshold was tuned for, and that on these rows."""
+
+
+def row_names(index: pd.Index, rows: np.ndarray) -> tuple[Any, ...]:
+    """Name the first of the rows at these positions, for a finding."""
+    return tuple(index[rows[:MOST_ROWS_NAMED]].tolist())
+
+
+def rescored(board: Scoreboard, **changes: Any) -> Scoreboard:
+    """Return the scoreboard of the same study, with some of its fields changed."""
+    return Scoreboard(replace(board.study, **changes), board.measure, board.judging)
+
+
 def score_text(board: Scoreboard, model: str) -> str:
     """Such as ``ROC AUC 0.79 (0.75 to 0.83)``."""
     return f"{metric_name(board.measure.name)} {with_interval(board.score(model, board.measure))}"
@@ -153,20 +197,6 @@ def against_text(board: Scoreboard, model: str, other: str) -> str:
     return f"{score_text(board, model)}, against {number(shown_score(board, other), places)}"
 
 
-@dataclass(frozen=True, eq=False)
-class NewRows:
-    data: Dataset
-    source: Source
-    profile: Profile
-    """Of the rows that the model was trained on."""
-    uses: int
-    """The distinct models that have been scored on these rows, this one included."""
-    promise: Promise
-    periods: list[PeriodScore]
-    sensitivity: tuple[float, Score] | None
-    """That which the threshold was tuned for, and that on these rows."""
-
-
 def matters(board: Scoreboard, better: float, worse: float, share: float = LEAST_CHANGE) -> bool:
     """Say whether the second of two scores, as users see them, is worse by enough to matter."""
     measure = board.measure
@@ -182,7 +212,7 @@ def lies_beyond(board: Scoreboard, worse: float, lower: float, upper: float) -> 
     return worse < lower if board.measure.greater_is_better else worse > upper
 
 
-def surely_better(board: Scoreboard, model: str, than: str) -> bool:
+def _surely_better(board: Scoreboard, model: str, than: str) -> bool:
     """Say whether a model leads by enough to matter, and so surely that an alarm may rest on it."""
     if not leads(board, model, than):
         return False
@@ -227,19 +257,3 @@ def refuting(board: Scoreboard, trial: Scoreboard, model: str, how: str) -> Refi
     if not matters(board, promised.estimate, score.estimate):
         return None
     return Refit(how, score.estimate, score.lower, score.upper)
-
-
-def after_trial(
-    finding: Finding, board: Scoreboard, trial: Scoreboard, how: str, otherwise: str
-) -> Finding:
-    """Add the outcome of a trial, in which the refitted model has the name ``how``.
-
-    A clear loss is a warning, and an error if it takes the score out of the run's interval.
-    ``otherwise`` says how the run itself was scored.
-    """
-    scores = f"{how}, {board.best} scores {against_text(trial, how, board.best)} {otherwise}"
-    if not surely_better(trial, board.best, how):
-        return replace(finding, message=f"{finding.message} {scores}: no clear loss.")
-    refit = refuting(board, trial, how, how)
-    message = f"{finding.message} {scores}."
-    return replace(finding, severity="error" if refit else "warning", message=message, refit=refit)

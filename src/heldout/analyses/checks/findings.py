@@ -8,7 +8,6 @@ from heldout.plain_data import Number
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
-MOST_ROWS = 100
 
 
 @dataclass(frozen=True)

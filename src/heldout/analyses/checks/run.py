@@ -3,69 +3,45 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from heldout.analyses.checks import batch_effect, miscalibrated, shift, target_leak, undeclared_time
 from heldout.analyses.checks.cells import (
-    FAR_VALUES,
-    INFINITE_VALUES,
-    SIMILAR_LABELS,
     check_far_values,
     check_infinite_values,
     check_similar_labels,
 )
 from heldout.analyses.checks.classes import (
-    CLASS_IMBALANCE,
-    RARE_CLASS,
-    REVERSED_SCORES,
     check_class_imbalance,
+    check_miscalibrated,
     check_rare_class,
     check_reversed_scores,
 )
-from heldout.analyses.checks.copies import (
-    CONFLICTING_LABELS,
-    DUPLICATE_ROWS,
-    check_conflicting_labels,
-    check_duplicate_rows,
-)
+from heldout.analyses.checks.copies import check_conflicting_labels, check_duplicate_rows
 from heldout.analyses.checks.entities import (
-    IDENTIFIER_COLUMN,
-    REPEATED_ENTITY,
+    check_batch_effect,
     check_identifier_column,
     check_repeated_entity,
 )
 from heldout.analyses.checks.evidence import Evidence, NewRows
 from heldout.analyses.checks.findings import SEVERITIES, Finding
-from heldout.analyses.checks.fit import (
-    OVERFITTING,
-    UNDERFITTING,
-    check_overfitting,
-    check_underfitting,
-)
-from heldout.analyses.checks.periods import (
-    OVERLAPPING_LABELS,
-    WORSENING_SCORE,
-    check_overlapping_labels,
-    check_worsening_score,
-)
 from heldout.analyses.checks.scores import (
-    FEW_GROUPS,
-    MODEL_FAILED,
-    NO_BETTER_THAN_BASELINE,
-    OPTIMISTIC_BOOTSTRAP,
     check_few_groups,
     check_model_failed,
     check_no_better_than_baseline,
     check_optimistic_bootstrap,
+    check_overfitting,
+    check_underfitting,
 )
-from heldout.analyses.checks.target_leak import NEAR_PERFECT_SCORE, check_near_perfect_score
+from heldout.analyses.checks.shift import check_test_shift
+from heldout.analyses.checks.target_leak import check_near_perfect_score, check_target_leak
 from heldout.analyses.checks.test_rows import (
-    BELOW_PROMISE,
-    MISSED_SENSITIVITY,
-    TEST_OVERLAP,
-    TEST_REUSED,
     check_below_promise,
     check_missed_sensitivity,
     check_test_overlap,
     check_test_reused,
+)
+from heldout.analyses.checks.times import (
+    check_overlapping_labels,
+    check_undeclared_time,
+    check_worsening_score,
 )
 from heldout.errors import unknown
 
@@ -73,43 +49,40 @@ Checks = dict[str, Callable[[Any], Iterable[Finding]]]
 """By the code of its findings, each check of the ``Evidence``, or of ``NewRows``."""
 
 OF_DATA: Checks = {
-    target_leak.TARGET_LEAK: target_leak.check_target_leak,
-    batch_effect.BATCH_EFFECT: batch_effect.check_batch_effect,
-    REPEATED_ENTITY: check_repeated_entity,
-    IDENTIFIER_COLUMN: check_identifier_column,
-    undeclared_time.UNDECLARED_TIME: undeclared_time.check_undeclared_time,
-    OVERLAPPING_LABELS: check_overlapping_labels,
-    DUPLICATE_ROWS: check_duplicate_rows,
-    CONFLICTING_LABELS: check_conflicting_labels,
-    SIMILAR_LABELS: check_similar_labels,
-    INFINITE_VALUES: check_infinite_values,
-    FAR_VALUES: check_far_values,
+    "target-leak": check_target_leak,
+    "batch-effect": check_batch_effect,
+    "repeated-entity": check_repeated_entity,
+    "identifier-column": check_identifier_column,
+    "undeclared-time": check_undeclared_time,
+    "overlapping-labels": check_overlapping_labels,
+    "duplicate-rows": check_duplicate_rows,
+    "conflicting-labels": check_conflicting_labels,
+    "similar-labels": check_similar_labels,
+    "infinite-values": check_infinite_values,
+    "far-values": check_far_values,
 }
 OF_SCORES: Checks = {
-    REVERSED_SCORES: check_reversed_scores,
-    MODEL_FAILED: check_model_failed,
-    OPTIMISTIC_BOOTSTRAP: check_optimistic_bootstrap,
-    NO_BETTER_THAN_BASELINE: check_no_better_than_baseline,
-    WORSENING_SCORE: check_worsening_score,
-    NEAR_PERFECT_SCORE: check_near_perfect_score,
-    miscalibrated.MISCALIBRATED: miscalibrated.check_miscalibrated,
-    CLASS_IMBALANCE: check_class_imbalance,
-    RARE_CLASS: check_rare_class,
-    FEW_GROUPS: check_few_groups,
+    "reversed-scores": check_reversed_scores,
+    "model-failed": check_model_failed,
+    "optimistic-bootstrap": check_optimistic_bootstrap,
+    "no-better-than-baseline": check_no_better_than_baseline,
+    "worsening-score": check_worsening_score,
+    "near-perfect-score": check_near_perfect_score,
+    "miscalibrated": check_miscalibrated,
+    "class-imbalance": check_class_imbalance,
+    "rare-class": check_rare_class,
+    "few-groups": check_few_groups,
 }
-OF_SOME_TASKS = (REVERSED_SCORES, miscalibrated.MISCALIBRATED, CLASS_IMBALANCE, RARE_CLASS)
+OF_SOME_TASKS = ("reversed-scores", "miscalibrated", "class-imbalance", "rare-class")
 """These run only for a task that lists them."""
-OF_FIT: Checks = {
-    OVERFITTING: check_overfitting,
-    UNDERFITTING: check_underfitting,
-}
+OF_FIT: Checks = {"overfitting": check_overfitting, "underfitting": check_underfitting}
 OF_TEST: Checks = {
-    TEST_OVERLAP: check_test_overlap,
-    BELOW_PROMISE: check_below_promise,
-    MISSED_SENSITIVITY: check_missed_sensitivity,
-    TEST_REUSED: check_test_reused,
-    shift.TEST_SHIFT: shift.check_test_shift,
-    FAR_VALUES: check_far_values,
+    "test-overlap": check_test_overlap,
+    "below-promise": check_below_promise,
+    "missed-sensitivity": check_missed_sensitivity,
+    "test-reused": check_test_reused,
+    "test-shift": check_test_shift,
+    "far-values": check_far_values,
 }
 ALL = OF_DATA | OF_SCORES | OF_FIT
 CODES = list(ALL | OF_TEST)
@@ -136,7 +109,7 @@ def run_checks(
         if suits and code not in muted:
             findings.extend(check(subject))
     if any(finding.severity == "error" for finding in findings):  # which explains such a score
-        findings = [each for each in findings if each.code != NEAR_PERFECT_SCORE]
+        findings = [each for each in findings if each.code != "near-perfect-score"]
     return most_serious_first(findings)
 
 

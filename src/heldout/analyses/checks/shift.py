@@ -24,13 +24,8 @@ from heldout.data.roles import Roles
 from heldout.digits import significant
 from heldout.errors import quote, quoted, series
 
-TEST_SHIFT = "test-shift"
 FALSE_ALARMS = 0.002
 """The chance of any finding where no column has shifted."""
-ADVICE = (
-    "The promised score is for rows like the training rows. Check units and spellings, "
-    "or refit on recent data."
-)
 
 LEAST_SHIFT = 0.1
 """The share of the rows that must have changed their bin."""
@@ -50,6 +45,11 @@ class NewColumn:
     layout: Layout
     groups: np.ndarray | None
 
+    @property
+    def n_old(self) -> int:
+        """The number of training rows in the histogram."""
+        return sum(self.histogram.counts)
+
     @cached_property
     def bin_of_row(self) -> np.ndarray:
         return self.histogram.bin_of(self.cells)
@@ -57,7 +57,7 @@ class NewColumn:
     @cached_property
     def before(self) -> np.ndarray:
         """Each bin's share of the training rows."""
-        return np.array(self.histogram.counts) / sum(self.histogram.counts)
+        return np.array(self.histogram.counts) / self.n_old
 
     @cached_property
     def now(self) -> np.ndarray:
@@ -91,11 +91,12 @@ class NewColumn:
         if self.histogram.share_far_outside(self.cells) > 0.5 and len(self.cells) >= FEWEST_FAR:
             return True
         before, now = self._compared_shares()
-        n_events = len(before) + (self.histogram.counts[-2] if self._is_category else 0)
+        n_events = len(before) + (self.histogram.counts[-2] if self.is_category else 0)
         is_gap = np.arange(len(before)) == self.histogram.missing_bin
+        are_gaps = self.bin_of_row == self.histogram.missing_bin
         n_old, n_new = np.where(
             is_gap,
-            self._effective_rows(self.histogram.likeness_of_gaps, self._are_gaps)[:, None],
+            self._effective_rows(self.histogram.likeness_of_gaps, are_gaps)[:, None],
             self._effective_rows(self.histogram.likeness, self.bin_of_row)[:, None],
         )
         is_clear = _p_values(before, now, n_old, n_new) < false_alarms / n_events
@@ -109,9 +110,9 @@ class NewColumn:
         if novelty is None or self._more_strange < LEAST_SHIFT:
             return False
         # A text has no bins to show how alike its rows are, so a group counts as one row.
-        likeness = self.histogram.likeness if self._is_category else Likeness()
+        likeness = self.histogram.likeness if self.is_category else Likeness()
         n_old, n_new = self._effective_rows(likeness, self.bin_of_row)
-        n_old = max(1, round(n_old * novelty.rows / sum(self.histogram.counts)))
+        n_old = max(1, round(n_old * novelty.rows / self.n_old))
         shares_and_rows = np.array([[novelty.usual], [self._strange], [n_old], [n_new]])
         return bool(_p_values(*shares_and_rows)[0] < false_alarms)
 
@@ -119,46 +120,37 @@ class NewColumn:
         """Say in a few words what has changed most."""
         if self.histogram.kind == "text" and self._more_strange and self.histogram.novelty:
             return f"mostly unknown words in {_change(self.histogram.novelty.usual, self._strange)}"
-        phrases = self._of_categories() if self._is_category else self._of_numbers()
+        phrases = self._of_categories() if self.is_category else self._of_numbers()
         before, now = self.before[-1], self.now[-1]
         gaps = [f"missing in {_change(before, now)}"] if abs(now - before) > self.size / 4 else []
         return "; ".join([*gaps, *(phrases if now < 1 else ())])
 
     @property
-    def _is_category(self) -> bool:
+    def is_category(self) -> bool:
         return self.histogram.kind == "category"
 
     def _compared_shares(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the share of each event that is tested, in training and now."""
         before, now = self.before.copy(), self.now
-        if not self._is_category:
-            return np.append(before, before[:-1].cumsum()[1:]), np.append(
-                now, now[:-1].cumsum()[1:]
-            )
+        if not self.is_category:
+            runs_before, runs_now = before[:-1].cumsum()[1:], now[:-1].cumsum()[1:]
+            return np.append(before, runs_before), np.append(now, runs_now)
         # The listed categories were picked for being common in training, so new rows have more of
         # the others: as many as occurred once (Good, 1953), or as chance has added to the listed.
         *listed, other, _ = self.histogram.counts
         by_chance = 2 * len(listed) * np.sqrt(min(listed)) if other else listed.count(1)
-        allowed = before[-2] + by_chance / sum(self.histogram.counts)
+        allowed = before[-2] + by_chance / self.n_old
         if self.histogram.novelty is not None:  # and new groups, or later times, bring their own
             allowed = max(allowed, self.histogram.novelty.usual)
         before[-2] = np.clip(now[-2], before[-2], allowed)
         return before, now
 
-    @property
-    def _are_gaps(self) -> np.ndarray:
-        return self.bin_of_row == self.histogram.missing_bin
-
     def _effective_rows(self, likeness: Likeness, bin_of_row: np.ndarray) -> np.ndarray:
         """Return how many independent rows those of the histogram count for, and the new ones."""
-        (n_old, n_new), trained_on = self._row_counts, self.trained_on
+        n_old, n_new, trained_on = self.n_old, len(self.cells), self.trained_on
         of_sample = 1 + (likeness.design_effect(trained_on) - 1) * n_old / trained_on.rows
         of_new = max(likeness.design_effect(self.layout), _design_effect(bin_of_row, self.groups))
         return np.maximum(1, np.round([n_old / of_sample, n_new / of_new]))
-
-    @property
-    def _row_counts(self) -> tuple[int, int]:
-        return sum(self.histogram.counts), len(self.cells)
 
     def _of_categories(self) -> Iterator[str]:
         levels, before, now = self.histogram.bins, self.before[:-2], self.now[:-2]
@@ -170,8 +162,8 @@ class NewColumn:
             yield f"new: {named or 'rare values'} in {_share(self.unfamiliar)}"
         elif self.now[-2] - self.before[-2] > self.size / 2:
             yield f"rare or new in {_change(self.before[-2], self.now[-2])}"
-        n_old, n_new = self._row_counts
-        is_named = np.array(self.histogram.counts[:-2]) >= fewest_to_name(n_old)
+        n_new = len(self.cells)
+        is_named = np.array(self.histogram.counts[:-2]) >= fewest_to_name(self.n_old)
         is_named |= now * n_new >= fewest_to_name(n_new)
         is_gone = is_named & (now == 0) & (before * n_new >= 5)
         if is_gone.any():
@@ -210,15 +202,24 @@ def check_test_shift(new: NewRows) -> Iterator[Finding]:
     layout = Layout.of(roles, len(target), like=trained_on)
     columns[target.name] = NewColumn(new.profile.target, labels, trained_on, layout, roles.groups)
     if shifts := shifts_among(columns, FALSE_ALARMS):
-        yield Finding(TEST_SHIFT, "warning", _message(shifts), ADVICE, tuple(shifts))
+        advice = (
+            "The promised score is for rows like the training rows. Check units and spellings, "
+            "or refit on recent data."
+        )
+        yield Finding("test-shift", "warning", _message(shifts), advice, tuple(shifts))
 
 
 def cautions(X: Features, profile: Profile) -> Iterator[str]:
     """Yield what is amiss with rows that are to be predicted, which may be too few for a test."""
     others = {}
     for name, column in new_columns(X, profile, Roles()).items():
-        if caution := _if_empty(name, column) or _if_unknown_category(name, column):
-            yield caution
+        histogram = column.histogram
+        was_mostly_filled = histogram.counts[histogram.missing_bin] < column.n_old / 2
+        is_unknown = column.bin_of_row == histogram.other_bin
+        if was_mostly_filled and (column.bin_of_row == histogram.missing_bin).all():
+            yield f"Column {quote(name)} is empty, so the model has to do without it."
+        elif column.is_category and not histogram.counts[histogram.other_bin] and is_unknown.any():
+            yield unknown_categories(name, column.cells[is_unknown], histogram.bins)
         else:
             others[name] = column
     if shifts := shifts_among(others, FALSE_ALARMS):
@@ -236,25 +237,6 @@ def new_columns(X: Features, profile: Profile, roles: Roles) -> dict[str, NewCol
     }
 
 
-def _if_empty(name: str, column: NewColumn) -> str | None:
-    histogram = column.histogram
-    was_mostly_filled = histogram.counts[histogram.missing_bin] < sum(histogram.counts) / 2
-    if was_mostly_filled and (column.bin_of_row == histogram.missing_bin).all():
-        return f"Column {quote(name)} is empty, so the model has to do without it."
-    return None
-
-
-def _if_unknown_category(name: str, column: NewColumn) -> str | None:
-    histogram = column.histogram
-    lists_all_categories = (
-        histogram.kind == "category" and histogram.counts[histogram.other_bin] == 0
-    )
-    unknown = column.bin_of_row == histogram.other_bin
-    if not lists_all_categories or not unknown.any():
-        return None
-    return unknown_categories(name, column.cells[unknown], histogram.bins)
-
-
 def _message(shifts: Mapping[str, float]) -> str:
     listed = series((f"{quote(name)} ({share:.0%})" for name, share in shifts.items()), limit=6)
     return (
@@ -266,9 +248,8 @@ def _message(shifts: Mapping[str, float]) -> str:
 def shifts_among(columns: Mapping[str, NewColumn], false_alarms: float) -> dict[str, float]:
     """Return the size of each shift that chance does not explain, the largest first."""
     shifted = [name for name in columns if columns[name].has_shifted(false_alarms / len(columns))]
-    return {
-        name: columns[name].size for name in sorted(shifted, key=lambda name: -columns[name].size)
-    }
+    shifted.sort(key=lambda name: -columns[name].size)
+    return {name: columns[name].size for name in shifted}
 
 
 def _p_values(

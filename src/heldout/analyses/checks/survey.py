@@ -1,5 +1,6 @@
-"""The facts about a data set that several checks need, each computed once."""
+"""The facts about a data set that several checks need: its columns, equal rows and series."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +17,7 @@ from heldout.analyses.checks.columns import (
 from heldout.data.cells import cell_hashes, column_kinds, combined, named_columns, row_hashes
 from heldout.data.dataset import Dataset
 from heldout.data.features import take_rows
+from heldout.data.schemes import time_ranks
 from heldout.seeds import at_most
 
 SAMPLE_ROWS = 4_000
@@ -26,6 +28,28 @@ MIN_ROWS = 30
 ROWS_TO_JUDGE = 100
 FEWEST_SETS = 20
 ROWS_TO_COMPARE_WITH = 20_000
+
+ONE_ROW_A_TIME = 0.95
+"""The share of the rows that must be the only one of their series at their time."""
+FEWEST_TIMES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The rows of a table in which each series has about one row at each of several times."""
+
+    keys: list[ColumnSample]
+    """The columns that together name a series. There are none for groups, or for one series."""
+    of_row: np.ndarray
+    step: np.ndarray
+    """For each row, how many distinct times come before its own."""
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have a next one in their series, and those next ones."""
+        order = np.lexsort((self.step, self.of_row))
+        follows = np.diff(self.of_row[order]) == 0
+        return order[:-1][follows], order[1:][follows]
 
 
 class Survey:
@@ -38,6 +62,7 @@ class Survey:
         self.data = data
         self.aside = aside
         self.rows = at_most(SAMPLE_ROWS, np.arange(len(data)))
+        self.target_is_number = data.task.column_kind == "number"
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -87,6 +112,11 @@ class Survey:
         kinds = {name: kind for name, kind in column_kinds(X).items() if name not in ignored}
         return pd.factorize(row_hashes(X, kinds))[0]
 
+    @cached_property
+    def first_equal(self) -> np.ndarray:
+        """For each row, the first one with its code in ``equal_rows``."""
+        return np.unique(self.equal_rows, return_index=True)[1][self.equal_rows]
+
     @property
     def has_equal_rows(self) -> bool:
         """Whether any two rows have the same features, apart from identifiers."""
@@ -101,17 +131,24 @@ class Survey:
     @cached_property
     def repeats_by_chance(self) -> bool:
         """Whether the columns are so coarse that different cases have equal rows."""
-        columns = self.features_without_identifiers
-        return are_equal_by_chance(columns, self.equal_rows, self.data.target.values)
+        columns, codes = self.features_without_identifiers, self.equal_rows
+        if _as_if_independent(columns, codes):
+            return True
+        y = self.data.target.values
+        is_among_other_targets = np.isin(codes, codes[y != y[self.first_equal]])
+        if is_among_other_targets.mean() >= 0.5:
+            return True
+        is_sparse = not all(len(column.cells) for column in columns)
+        return not is_sparse and _repeat_only_in_crowds(columns, codes)
 
     @cached_property
     def copies_are_chance(self) -> bool:
         """Whether rows that are equal in their targets too are still different cases."""
         if are_all_repeated(self.copies) or not self.repeats_by_chance:
             return False
-        if repeat_fine_values(self.features_without_identifiers, self.copies):
+        if _repeat_fine_values(self.features_without_identifiers, self.copies):
             return False
-        return not repeat_a_fine_target(self.copies, self.equal_rows, self.data.target.values)
+        return not _repeat_a_fine_target(self.copies, self.equal_rows, self.data.target.values)
 
     def held_out_r2(self, column: ColumnSample, groups: np.ndarray | None = None) -> float:
         """Return the share of the target's variance that this column alone predicts.
@@ -126,7 +163,7 @@ class Survey:
         fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % 5
         categorical = column.kind in ("category", "text")
         r2 = neighbours_r2(column.values, categorical, self.outcome, fold)
-        if categorical or self.data.task.column_kind == "category":
+        if categorical or not self.target_is_number:
             return r2
         return max(r2, line_r2(column.values, self.y))
 
@@ -148,12 +185,29 @@ class Survey:
         return [name for name in weakest if not name.lower().endswith("id")]
 
 
-def are_equal_by_chance(columns: list[ColumnSample], codes: np.ndarray, y: np.ndarray) -> bool:
-    """Say whether the columns explain the equal rows, which are those with the same code."""
-    if _as_if_independent(columns, codes) or _mostly_shared_by_different_cases(codes, y):
-        return True
-    is_sparse = not all(len(column.cells) for column in columns)
-    return not is_sparse and _repeat_only_in_crowds(columns, codes)
+def series_of(survey: Survey) -> Series | None:
+    """Return the series of a table whose splits go forward, or None if its rows form none."""
+    roles = survey.data.roles
+    if roles.order is None or not np.ptp(survey.data.target.values):
+        return None
+    step = time_ranks(roles)
+    if len(step) * ONE_ROW_A_TIME <= step.max() + 1 and roles.groups is None:
+        return Series([], np.zeros_like(step), step)
+    named = [each for each in survey.columns if each.is_discrete and len(each.cells)]
+    named.sort(key=lambda column: (column.kind != "category", len(column.counts)))
+    categories = [column for column in named if column.kind == "category"]
+    fewest, most = ONE_ROW_A_TIME * len(step) / (step.max() + 1), len(step) // FEWEST_TIMES
+    singles = ([column] for column in named if fewest <= len(column.counts) + 1 <= most + 1)
+    for keys in ([], *singles, categories):
+        of_row = np.zeros_like(step) if keys or roles.groups is None else roles.groups
+        for column in keys:
+            if of_row.max() < most:
+                of_row = pd.factorize(of_row * (len(column.counts) + 1) + column.codes)[0]
+        if fewest <= of_row.max() + 1 <= most:
+            n_cells = len(pd.unique(of_row * (step.max() + 1) + step))
+            if n_cells >= ONE_ROW_A_TIME * len(step):
+                return Series(keys, of_row, step)
+    return None
 
 
 def are_all_repeated(copies: np.ndarray) -> bool:
@@ -162,14 +216,14 @@ def are_all_repeated(copies: np.ndarray) -> bool:
     return bool(len(sizes) >= FEWEST_SETS and np.gcd.reduce(sizes) > 1)
 
 
-def repeat_a_fine_target(copies: np.ndarray, equal_rows: np.ndarray, y: np.ndarray) -> bool:
+def _repeat_a_fine_target(copies: np.ndarray, equal_rows: np.ndarray, y: np.ndarray) -> bool:
     """Say whether many rows repeat a target that otherwise differs, even for equal features."""
     n_distinct = copies.max() + 1
     is_fine = len(np.unique(y)) > 0.9 * n_distinct and n_distinct >= 2 * (equal_rows.max() + 1)
     return bool(is_fine and FEWEST_SETS <= n_distinct < 0.8 * len(copies))
 
 
-def repeat_fine_values(columns: list[ColumnSample], copies: np.ndarray) -> bool:
+def _repeat_fine_values(columns: list[ColumnSample], copies: np.ndarray) -> bool:
     """Say whether most repeated rows have two measurements that no other row has.
 
     So many copies of a few rows would otherwise make their own columns look coarse.
@@ -191,12 +245,6 @@ def _as_if_independent(columns: list[ColumnSample], codes: np.ndarray) -> bool:
     by_chance = pd.Series(combined(drawn, n_rows)).duplicated().sum()
     observed = n_rows - (codes.max() + 1)
     return bool(observed <= 1.5 * by_chance + 2 * np.sqrt(by_chance))
-
-
-def _mostly_shared_by_different_cases(codes: np.ndarray, y: np.ndarray) -> bool:
-    """Whether half the rows are in sets of equal rows whose targets differ."""
-    _, first = np.unique(codes, return_index=True)
-    return bool(np.isin(codes, codes[y != y[first[codes]]]).mean() >= 0.5)
 
 
 def _repeat_only_in_crowds(columns: list[ColumnSample], codes: np.ndarray) -> bool:

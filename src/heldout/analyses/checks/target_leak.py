@@ -1,21 +1,25 @@
-"""``target-leak``: a column, its missing cells, or a few columns together give the target away."""
+"""Columns that give the target away, alone or together, and scores that are nearly perfect."""
 
 from collections.abc import Iterator
 from itertools import permutations
 
 import numpy as np
+from scipy import sparse
 
-from heldout.analyses.checks import batch_effect
 from heldout.analyses.checks.columns import ColumnSample
-from heldout.analyses.checks.entities import as_groups, entity_columns
+from heldout.analyses.checks.entities import as_groups, batch_columns, entity_columns
 from heldout.analyses.checks.evidence import Evidence, score_text
 from heldout.analyses.checks.findings import Finding, Severity
-from heldout.analyses.checks.reliance import is_nearly_perfect, needed_columns
 from heldout.analyses.checks.survey import MIN_ROWS, Survey
+from heldout.data.cells import named_columns
 from heldout.digits import significant
 from heldout.errors import quote, quoted, shell_word
-
-TARGET_LEAK = "target-leak"
+from heldout.fitting.crossfit import refit
+from heldout.fitting.jobs import single_threaded
+from heldout.inference.scoreboard import Scoreboard
+from heldout.model.recombination import Recombiner, features_for, one_each
+from heldout.seeds import at_most
+from heldout.tasks.metrics.ranking import ROC_AUC
 
 # Shares of the target's variance that one column predicts.
 ERROR_FROM = 0.96
@@ -34,8 +38,17 @@ MOST_COLUMNS = 4
 ROWS_PER_COLUMN = 5
 MOST_BOUNDS = 10
 
-NEAR_PERFECT_SCORE = "near-perfect-score"
 ROWS_A_FEATURE = 4
+
+ROWS_TO_BE_PERFECT = 20
+FEWEST_IN_OTHER_CLASSES = 8
+UNEXPLAINED_VARIANCE = 0.001
+UNAVOIDED_MISTAKES = 0.02
+"""As a share of those made by always guessing the commonest class."""
+PERFECT_AUC = 0.999
+ROWS_TO_SHUFFLE = 300
+NEEDED_FROM = 0.05
+"""The share of the target's variation by which shuffling a column must move the predictions."""
 
 
 def check_target_leak(evidence: Evidence) -> Iterator[Finding]:
@@ -66,22 +79,24 @@ def check_target_leak(evidence: Evidence) -> Iterator[Finding]:
 
 def _honest_r2(evidence: Evidence) -> float:
     """Return what a column may predict with no leak, since a series' own past comes near it."""
-    series = evidence.series
-    return -np.inf if series is None else 1 - (1 - series.r2_of_last_value) / MIN_LEAD
+    if evidence.series is None:
+        return -np.inf
+    r2_of_last_value = evidence.data.task.r2_of_copying(*evidence.series.pairs)
+    return 1 - (1 - r2_of_last_value) / MIN_LEAD
 
 
 def _leak_by_formula(survey: Survey) -> Finding | None:
-    if survey.data.task.column_kind != "number":
+    if not survey.target_is_number:
         return None
     columns = [each for each in survey.features_without_identifiers if each.kind != "category"]
     target = quote(survey.data.target.name)
-    if found := bounds(columns, survey.y):
+    if found := _bounds(columns, survey.y):
         claim = f"hold {target} closely between them, as a minimum and a maximum do"
-    elif found := in_formula(columns, survey.y):
+    elif found := _in_formula(columns, survey.y):
         claim = f"together give {target} almost exactly, by a simple formula"
     else:
         return None
-    return _finding_on_several([column.name for column in found], claim)
+    return _finding(found, claim)
 
 
 def _leaks_that_lead_together(
@@ -92,15 +107,14 @@ def _leaks_that_lead_together(
     For numbers, several honest measures of one thing, such as its size, often do that. So there
     they must also be on the target's own scale.
     """
-    task = survey.data.task
-    least = TOGETHER_FROM_FOR_MANY_CLASSES if len(task.output_labels) > 1 else _warning_from(survey)
+    least = WARNING_FROM[survey.data.task.column_kind]
+    if len(survey.data.task.output_labels) > 1:
+        least = TOGETHER_FROM_FOR_MANY_CLASSES
     leaders = [column for column in r2 if r2[column] >= least]
     others = [value for value in r2.values() if value < least]
     if not 2 <= len(leaders) <= MOST_TOGETHER or not others:
         return None
-    if task.column_kind == "number" and not all(
-        is_on_scale_of(survey.y, column) for column in leaders
-    ):
+    if survey.target_is_number and not all(_is_on_scale_of(survey.y, column) for column in leaders):
         return None
     weakest = min(r2[column] for column in leaders)
     if weakest <= honest or 1 - max(others) < MIN_LEAD * (1 - weakest):
@@ -109,32 +123,30 @@ def _leaks_that_lead_together(
         f"each predict {weakest:.0%} or more of the variation in {quote(survey.data.target.name)} "
         f"on held-out rows; the next best column predicts {max(0, *others):.0%}"
     )
-    return _finding_on_several([column.name for column in leaders], claim)
+    return _finding(leaders, claim)
 
 
 def _leak_behind_score(evidence: Evidence, r2: dict[ColumnSample, float]) -> Finding | None:
     """Report the few columns that a nearly perfect score rests on."""
-    if evidence.board is None or not is_nearly_perfect(evidence, ROWS_TO_BLAME_A_COLUMN):
+    board = evidence.board
+    if board is None or not _is_nearly_perfect(evidence, board, ROWS_TO_BLAME_A_COLUMN):
         return None
-    needed, board = needed_columns(evidence), evidence.board
-    reported_elsewhere = not set(needed) <= {column.name for column in r2}
+    needed = _needed_columns(evidence, board)
+    reported_elsewhere = any(column not in r2 for column in needed)
     if not 1 <= len(needed) <= MOST_COLUMNS or reported_elsewhere:
         return None
     claim = (
         f"{'is' if len(needed) == 1 else 'are'} all that {board.best} needs for a nearly perfect "
         f"{score_text(board, board.best)}"
     )
-    if len(needed) > 1:
-        return _finding_on_several(needed, claim)
-    [column] = [column for column in r2 if column.name in needed]
-    return _finding(column, "warning", claim)
+    return _finding(needed, claim)
 
 
 def _r2_of_features(evidence: Evidence) -> dict[ColumnSample, float]:
     """Return the held-out R² of each feature, other than those that another check reports."""
     survey = evidence.survey
     entities = entity_columns(survey)
-    reported = [*survey.identifiers, *entities, *batch_effect.batch_columns(evidence)]
+    reported = [*survey.identifiers, *entities, *batch_columns(evidence)]
     groups = as_groups(entities[0]) if entities else None
     return {
         column: survey.held_out_r2(column, groups)
@@ -151,22 +163,19 @@ def _leak_by_values(
         f"alone predicts {min(r2, 1):.0%} of the variation in {quote(target.name)} on held-out rows"
     )
     if r2 >= ERROR_FROM:
-        return _finding(column, "error", claim)
-    if r2 < _warning_from(survey) or next_best is None or 1 - next_best < MIN_LEAD * (1 - r2):
+        return _finding([column], claim, "error")
+    least = WARNING_FROM[target.task.column_kind]
+    if r2 < least or next_best is None or 1 - next_best < MIN_LEAD * (1 - r2):
         return None
     comparison = f"the next best column predicts {max(0, next_best):.0%}"
-    return _finding(column, "warning", f"{claim}; {comparison}")
-
-
-def _warning_from(survey: Survey) -> float:
-    return WARNING_FROM[survey.data.task.column_kind]
+    return _finding([column], f"{claim}; {comparison}")
 
 
 def _leak_by_missing_cells(column: ColumnSample, survey: Survey) -> Finding | None:
     missing = np.isnan(column.values)
     if min(missing.sum(), (~missing).sum()) < 10:
         return None
-    if survey.data.task.column_kind == "number":
+    if survey.target_is_number:
         return _missing_beyond_a_value(column, survey, missing)
     if survey.data.target.positive is not None:
         return _missing_in_one_class(column, survey, missing)
@@ -186,7 +195,7 @@ def _missing_beyond_a_value(
         return None
     name = quote(survey.data.target.name)
     claim = f"is empty on one side of {name} = {significant(boundary, 4)}, and filled on the other"
-    return _finding(column, "warning", claim)
+    return _finding([column], claim)
 
 
 def _missing_in_one_class(
@@ -203,32 +212,24 @@ def _missing_in_one_class(
                 f"is {state} in {share:.0%} of the {quote(class_names[label])} rows, and in "
                 f"{other_share:.0%} of the {quote(class_names[1 - label])} rows"
             )
-            return _finding(column, "error" if share - other_share >= 0.95 else "warning", claim)
+            return _finding([column], claim, "error" if share - other_share >= 0.95 else "warning")
     return None
 
 
-def _finding(column: ColumnSample, severity: Severity, claim: str) -> Finding:
-    advice = (
-        f"If it is not known before the outcome, leave it out: --drop {shell_word(column.name)}. "
-        f"If it is, pass --mute {TARGET_LEAK}."
-    )
-    return Finding(
-        TARGET_LEAK, severity, f"Column {quote(column.name)} {claim}.", advice, (column.name,)
-    )
-
-
-def _finding_on_several(names: list[str], claim: str) -> Finding:
+def _finding(columns: list[ColumnSample], claim: str, severity: Severity = "warning") -> Finding:
+    names = tuple(column.name for column in columns)
+    noun, they_are, them = "Columns", "they are", "them"
+    if len(names) == 1:
+        noun, they_are, them = "Column", "it is", "it"
     flags = " ".join(f"--drop {shell_word(name)}" for name in names)
     advice = (
-        f"If they are not known before the outcome, leave them out: {flags}. If they are, pass "
-        f"--mute {TARGET_LEAK}."
+        f"If {they_are} not known before the outcome, leave {them} out: {flags}. If {they_are}, "
+        "pass --mute target-leak."
     )
-    return Finding(
-        TARGET_LEAK, "warning", f"Columns {quoted(names)} {claim}.", advice, tuple(names)
-    )
+    return Finding("target-leak", severity, f"{noun} {quoted(names)} {claim}.", advice, names)
 
 
-def in_formula(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]:
+def _in_formula(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]:
     """Return a few columns of which the target is a weighted sum, or a product or a ratio."""
     if terms := _in_weighted_sum(columns, [column.values for column in columns], y):
         return terms
@@ -237,9 +238,9 @@ def in_formula(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]
         return _in_weighted_sum(columns, [np.log(column.values) for column in columns], np.log(y))
 
 
-def bounds(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]:
+def _bounds(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]:
     """Return a lower and an upper bound that hold the target closely between them, if any do."""
-    near = [column for column in columns if is_on_scale_of(y, column)]
+    near = [column for column in columns if _is_on_scale_of(y, column)]
     near.sort(key=lambda column: _mean_square(column.values - y))
     for low, high in permutations(near[:MOST_BOUNDS], 2):
         known = ~np.isnan(low.values + high.values)
@@ -251,7 +252,7 @@ def bounds(columns: list[ColumnSample], y: np.ndarray) -> list[ColumnSample]:
     return []
 
 
-def is_on_scale_of(y: np.ndarray, column: ColumnSample) -> bool:
+def _is_on_scale_of(y: np.ndarray, column: ColumnSample) -> bool:
     """Say whether the column, just as it is, lies nearer to the target than the mean does."""
     return column.kind == "number" and bool(_mean_square(column.values - y) < y.var())
 
@@ -296,7 +297,7 @@ def _in_weighted_sum(
 
 def check_near_perfect_score(evidence: Evidence) -> Iterator[Finding]:
     board = evidence.board
-    if board is None or not is_nearly_perfect(evidence):
+    if board is None or not _is_nearly_perfect(evidence, board, ROWS_TO_BE_PERFECT):
         return
     is_wide = evidence.data.X.shape[1] > len(evidence.data) / ROWS_A_FEATURE
     if evidence.chosen is None:
@@ -314,6 +315,53 @@ def check_near_perfect_score(evidence: Evidence) -> Iterator[Finding]:
             "copies of each other."
         )
     message = f"{board.best} is nearly perfect, at {score_text(board, board.best)}."
-    yield Finding(
-        NEAR_PERFECT_SCORE, "warning" if is_wide and evidence.chosen else "note", message, advice
-    )
+    severity: Severity = "warning" if is_wide and evidence.chosen else "note"
+    yield Finding("near-perfect-score", severity, message, advice)
+
+
+def _is_nearly_perfect(evidence: Evidence, board: Scoreboard, fewest_rows: int) -> bool:
+    """Say whether the chosen model makes almost no error, on rows enough for that to be odd."""
+    tested = board.study.target.values[board.study.splits.tested]
+    if len(tested) < fewest_rows:
+        return False
+    cases = board.cases(board.best)
+    y, pred = cases.target.values, cases.predicted.pred
+    task = cases.task
+    unexplained = np.inf if pred is None else task.distance(pred, y)
+    if evidence.survey.target_is_number:
+        return unexplained < UNEXPLAINED_VARIANCE * task.variation(y)
+    if len(tested) - np.bincount(tested).max() < max(FEWEST_IN_OTHER_CLASSES, fewest_rows / 5):
+        return False
+    if unexplained <= UNAVOIDED_MISTAKES * task.variation(y):
+        return True
+    has_auc = cases.target.positive is not None and cases.predicted.ranking is not None
+    return has_auc and ROC_AUC.value(cases) >= PERFECT_AUC
+
+
+def _needed_columns(evidence: Evidence, board: Scoreboard) -> list[ColumnSample]:
+    """Return the columns whose shuffling changes the chosen model's predictions, most first."""
+    chosen, data = evidence.chosen, evidence.data
+    if chosen is None or sparse.issparse(data.X):
+        return []
+    model = evidence.model or refit(board.best, chosen, data, board.judging.seed, evidence.runner)
+    rows = at_most(ROWS_TO_SHUFFLE, np.arange(len(data)))
+    names = list(named_columns(data.X))
+    features = evidence.survey.features
+    sets = one_each([names.index(column.name) for column in features], len(names))
+    places = np.arange(len(rows))
+    donors = np.random.default_rng(0).permutation(places)
+    with single_threaded():
+        try:
+            recombiner = Recombiner(model, [features_for(model, data.take(rows))], data.target)
+            before = recombiner.as_they_are(places).pred
+            after = recombiner.predict(places, donors, sets).pred
+        except Exception:  # a user's model may refuse a row that cannot occur, in any way
+            return []
+    assert before is not None
+    assert after is not None
+    moved = {
+        column: data.task.distance(before, shuffled)
+        for column, shuffled in zip(features, after.reshape(len(features), -1), strict=True)
+    }
+    least = NEEDED_FROM * data.task.variation(data.target.values[rows])
+    return sorted((each for each in moved if moved[each] > least), key=lambda each: -moved[each])

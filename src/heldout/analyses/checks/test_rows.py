@@ -5,23 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from heldout.analyses.checks.evidence import NewRows
-from heldout.analyses.checks.findings import MOST_ROWS, Finding, Severity
+from heldout.analyses.checks.evidence import NewRows, row_names
+from heldout.analyses.checks.findings import Finding, Severity
 from heldout.data.profile import group_hashes, with_labels
 from heldout.digits import significant, with_interval
 from heldout.errors import count, series
 
-TEST_OVERLAP = "test-overlap"
 SIGNIFICANCE = 1e-3
 MANY_COPIES = 0.02
 """The share of copied rows, beyond what training leads one to expect, that is an error."""
-ON_TEST_OVERLAP = "Set the test file aside before training, with heldout split."
-
-BELOW_PROMISE = "below-promise"
-
-MISSED_SENSITIVITY = "missed-sensitivity"
-
-TEST_REUSED = "test-reused"
 MANY_USES = 5
 
 
@@ -92,11 +84,11 @@ def _finding(
 ) -> Finding:
     """Make a finding that names the overlapping rows, and the role's column if it has one."""
     column = None if role is None else new.source.columns.get(role)
-    rows = new.source.index[overlapping][:MOST_ROWS].tolist()
-    advice = "Nothing needs to be fixed." if severity == "note" else ON_TEST_OVERLAP
-    return Finding(
-        TEST_OVERLAP, severity, message, advice, (column,) if column else (), tuple(rows)
-    )
+    rows = row_names(new.source.index, np.flatnonzero(overlapping))
+    advice = "Set the test file aside before training, with heldout split."
+    if severity == "note":
+        advice = "Nothing needs to be fixed."
+    return Finding("test-overlap", severity, message, advice, (column,) if column else (), rows)
 
 
 def check_below_promise(new: NewRows) -> Iterator[Finding]:
@@ -105,7 +97,7 @@ def check_below_promise(new: NewRows) -> Iterator[Finding]:
         where.insert(0, "over all rows")
     if where:
         yield Finding(
-            BELOW_PROMISE,
+            "below-promise",
             "warning",
             f"The score is worse than the promised {with_interval(new.promise)} by more than "
             f"chance explains, {series(where, limit=4)}.",
@@ -120,7 +112,7 @@ def check_missed_sensitivity(new: NewRows) -> Iterator[Finding]:
     wanted, found = new.sensitivity
     if found.upper < wanted:
         yield Finding(
-            MISSED_SENSITIVITY,
+            "missed-sensitivity",
             "warning",
             f"The threshold was tuned for a sensitivity of {significant(wanted)}, and on these "
             f"rows it is {with_interval(found)}.",
@@ -143,4 +135,4 @@ def check_test_reused(new: NewRows) -> Iterator[Finding]:
             "No interval allows for models built on what earlier tests showed: a final figure "
             "needs fresh data."
         )
-    yield Finding(TEST_REUSED, "warning", message, advice)
+    yield Finding("test-reused", "warning", message, advice)

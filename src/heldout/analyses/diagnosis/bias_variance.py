@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,14 +12,12 @@ from msgspec import Struct
 
 from heldout.analyses.analysis import WHY_NOT_BETTER, Analysis, Plot
 from heldout.analyses.checks.survey import Survey
-from heldout.analyses.diagnosis.curves import place_evenly
-from heldout.analyses.diagnosis.sweeps import SweepJob, by_procedure
+from heldout.analyses.diagnosis.curves import SweepJob, by_procedure, place_evenly
 from heldout.analyses.page import Section, table_of_numbers
 from heldout.analyses.set_up import setting_text
 from heldout.data.dataset import Dataset
 from heldout.data.features import as_column
 from heldout.data.schemes import Holdout
-from heldout.data.splits import Pair
 from heldout.data.splitting import make_splits
 from heldout.digits import number
 from heldout.drawing import FAINT, INK, ORANGE, SKY, canvas, label, legend, plain_numbers
@@ -67,7 +64,10 @@ def decompose(
 ) -> list[dict[str, float]]:
     """Return the parts of each procedure's loss: squared for numbers, zero-one for classes."""
     noise_adds = data.task.loss.is_quadratic
-    pool, cases = _pool_and_cases(data, seed)
+    pool = cases = np.arange(len(data))  # the rows to draw from, and to predict when not drawn
+    if data.roles.order is not None:
+        pool, cases = next(iter(make_splits(Holdout(), data, seed)))
+    cases = at_most(MOST_CASES, np.sort(cases))
     places: list[np.ndarray] = []  # for each round, where its test rows are among the cases
 
     def job(first: int) -> SweepJob:
@@ -125,14 +125,6 @@ def _mean_parts(
     return means
 
 
-def _pool_and_cases(data: Dataset, seed: int) -> Pair:
-    """The rows to draw from, and those to predict when they are not drawn."""
-    pool = cases = np.arange(len(data))
-    if data.roles.order is not None:
-        pool, cases = next(iter(make_splits(Holdout(), data, seed)))
-    return pool, at_most(MOST_CASES, np.sort(cases))
-
-
 def _resampled(pool: np.ndarray, data: Dataset, rng: np.random.Generator) -> np.ndarray:
     groups = data.roles.groups
     unit = np.arange(len(pool))
@@ -157,7 +149,7 @@ def _noise_of_replicates(data: Dataset) -> float:
 def loss_parts(summary: DiagnosisSummary) -> dict[str, list[float]]:
     """Return the parts that add up to the loss, by their titles. The variance comes last."""
     rows = summary.bias_variance
-    if all(isnan(row.bias) for row in rows):
+    if all(math.isnan(row.bias) for row in rows):
         parts = {"bias and noise": [row.bias_and_noise for row in rows]}
     else:
         parts = {"noise": [row.noise for row in rows], "bias": [row.bias for row in rows]}

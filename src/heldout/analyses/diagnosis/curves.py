@@ -1,10 +1,10 @@
-"""The learning curve and the complexity curve."""
+"""The learning and complexity curves, and the job in which a setting's values share their fits."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,27 +12,32 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from heldout.analyses.analysis import WHY_NOT_BETTER, Analysis, Plot
-from heldout.analyses.diagnosis.sweeps import SweepJob, by_procedure
 from heldout.analyses.page import Section, table_of_numbers
 from heldout.analyses.set_up import interval_heading, metric_title, setting_text
 from heldout.data.dataset import Dataset
 from heldout.data.splits import Splits
 from heldout.digits import decimals, metric_name, number, span
 from heldout.drawing import BLUE, MUTED, ORANGE, band, canvas, label, legend, plain_numbers
+from heldout.errors import InputError, describe
+from heldout.fitting.complexity import ComplexityGrid
 from heldout.fitting.crossfit import crossfit, outcome_of, rows_to_predict, training_samples
-from heldout.fitting.jobs import FitOutput
+from heldout.fitting.jobs import FitOutput, Job, Workspace
 from heldout.fitting.procedure import Procedure
 from heldout.fitting.runner import Finished, Runner
+from heldout.fitting.sweep import Sweep
 from heldout.inference.study import Outcome
+from heldout.learners.preparation.training import Training
 from heldout.plain_data import Count, Number, Setting
 from heldout.seeds import seed_for
+from heldout.tasks.target import Answer, Predicted
 
 if TYPE_CHECKING:
     from heldout.analyses.summary import DiagnosisSummary
 
 SHARES = (0.1, 0.25, 0.5, 0.75)
+HALF = "0.5 of the rows"
+"""The name of the model's outcome on half its training rows."""
 FEWEST_ROWS = 8
-
 MOST_NOTES = 3
 
 
@@ -54,6 +59,58 @@ class ComplexityPoint(CurvePoint, frozen=True):
     value: Setting
 
 
+@dataclass(frozen=True, eq=False)
+class SweepOutput:
+    answers: list[list[Answer]]
+    """By split, and then by procedure."""
+
+
+@dataclass(frozen=True, eq=False)
+class SweepJob(Job[SweepOutput]):
+    """Fits the procedures, which differ in one setting, on each of some splits."""
+
+    output_type = SweepOutput
+
+    procedures: list[Procedure]
+    train: list[np.ndarray]
+    test: list[np.ndarray]
+    labels_only: bool = False
+    truth: np.ndarray | None = None
+    """Where given, each split trains on the true function plus fresh noise."""
+
+    def work(self, workspace: Workspace) -> SweepOutput:
+        by_split = self._answers(workspace.data)
+        return SweepOutput([[self._kept(each) for each in answers] for answers in by_split])
+
+    def _kept(self, answer: Answer) -> Answer:
+        if self.labels_only and isinstance(answer, Predicted):
+            return Predicted(answer.pred)
+        return answer
+
+    def _answers(self, data: Dataset) -> Iterator[Sequence[Answer]]:
+        if self.truth is None:
+            yield from map(self._open(data), self.train, self.test)
+            return
+        # The wild bootstrap (Wu, 1986): a row keeps the size of its noise, with a random sign.
+        rng, noise = np.random.default_rng(self.seed), data.target.values - self.truth
+        for train, test in zip(self.train, self.test, strict=True):
+            rows = np.concatenate([train, test])
+            values = self.truth[rows] + noise[rows] * rng.choice([-1, 1], len(rows))
+            redrawn = replace(data.take(rows), target=replace(data.target, values=values))
+            yield self._open(redrawn)(*np.split(np.arange(len(rows)), [len(train)]))
+
+    def _open(self, data: Dataset) -> Callable[[np.ndarray, np.ndarray], Sequence[Answer]]:
+        if all(procedure.tuning is None for procedure in self.procedures):
+            candidates = [procedure.untuned for procedure in self.procedures]
+            return Sweep(candidates, self.seed, data.target).open(data)
+
+        def one_by_one(train: np.ndarray, test: np.ndarray) -> list[Answer]:
+            training = Training(data, train)
+            return [_answer(each, training, test, self.seed) for each in self.procedures]
+
+        return one_by_one
+
+
 def on_fewer_rows(
     procedure: Procedure,
     data: Dataset,
@@ -61,35 +118,29 @@ def on_fewer_rows(
     shares: Sequence[float],
     seed: int,
     runner: Runner,
-) -> dict[float, tuple[float, Outcome]]:
-    """For each share of the training rows, return their mean number and the outcome."""
-    found = {}
+) -> tuple[dict[str, float], dict[str, Outcome]]:
+    """By a name for each share of the training rows, return their mean number, and the outcome."""
+    training_rows, outcomes = {}, {}
     turns = [_turns(data, train, seed_for(seed, "rows", j)) for j, (train, _) in enumerate(splits)]
     for share in shares:
         training = [splits.train(j)[turn < share] for j, turn in enumerate(turns)]
         sizes = [len(rows) for rows in training]
         if min(sizes) >= FEWEST_ROWS:
             name, fewer = f"{share:g} of the rows", replace(splits, training=training)
-            outcomes = crossfit({name: procedure}, data, fewer, seed, runner)
-            found[share] = float(np.mean(sizes)), outcomes[name]
-    return found
+            training_rows[name] = float(np.mean(sizes))
+            outcomes[name] = crossfit({name: procedure}, data, fewer, seed, runner)[name]
+    return training_rows, outcomes
 
 
 def at_each_value(
-    procedures: list[Procedure], data: Dataset, splits: Splits, seed: int, runner: Runner
+    grid: ComplexityGrid, data: Dataset, splits: Splits, seed: int, runner: Runner
 ) -> list[Outcome]:
-    """Return the outcome of each of some procedures that differ in one setting."""
-    name, samples = "values", training_samples(splits)
+    """Return the outcome at each value of the setting. Raises ``InputError`` if all have failed."""
+    name, samples, procedures = "values", training_samples(splits), grid.procedures
+    tests = (rows_to_predict(splits.test(j), samples, j) for j in range(len(splits)))
     jobs = (
-        SweepJob(
-            name,
-            j,
-            seed_for(seed, name, j),
-            procedures,
-            [train],
-            [rows_to_predict(test, samples, j)],
-        )
-        for j, (train, test) in enumerate(splits)
+        SweepJob(name, j, seed_for(seed, name, j), procedures, [splits.train(j)], [test])
+        for j, test in enumerate(tests)
     )
     outcomes = []
     for by_split in by_procedure(runner.run(jobs, len(splits), data)[name], len(procedures)):
@@ -98,7 +149,30 @@ def at_each_value(
         else:
             fits = [FitOutput(predictions) for predictions in by_split]
             outcomes.append(outcome_of(Finished(fits), splits, samples))
+    if all(outcome.failure for outcome in outcomes):
+        raise InputError(f"The model failed at every value of {grid.name}: {outcomes[0].failure}")
     return outcomes
+
+
+def by_procedure(finished: Finished[SweepOutput], n_procedures: int) -> list[list[Predicted] | str]:
+    """Return each procedure's predictions for all splits, or why it failed."""
+    if finished.failure is not None:
+        return [finished.failure] * n_procedures
+    by_split = [answers for output in finished.outputs for answers in output.answers]
+    found: list[list[Predicted] | str] = []
+    for place in range(n_procedures):
+        own = [answers[place] for answers in by_split]
+        failures = [answer for answer in own if isinstance(answer, str)]
+        predictions = [answer for answer in own if isinstance(answer, Predicted)]
+        found.append(failures[0] if failures else predictions)
+    return found
+
+
+def _answer(procedure: Procedure, training: Training, test: np.ndarray, seed: int) -> Answer:
+    try:
+        return procedure.fit(training, seed).predict_rows(training.table, test)
+    except Exception as error:  # a setting that a user's estimator refuses may raise anything
+        return describe(error)
 
 
 def _turns(data: Dataset, train: np.ndarray, seed: int) -> np.ndarray:

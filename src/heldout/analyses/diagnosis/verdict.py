@@ -9,7 +9,8 @@ import numpy as np
 
 from heldout.analyses.analysis import WHAT_NEXT, Analysis
 from heldout.analyses.checks.evidence import does_better, leads, matters, score_text, training_text
-from heldout.analyses.checks.fit import memorises
+from heldout.analyses.checks.scores import FOREST, memorises
+from heldout.analyses.diagnosis.curves import HALF
 from heldout.analyses.page import Section
 from heldout.errors import shell_words
 from heldout.inference.comparison import ONE_SIDED_90, WORTH_HAVING, room, skills
@@ -29,9 +30,6 @@ WIDE_GAP = 0.1
 """A gap in skill, between training and held-out rows, that points to variance."""
 VERY_WIDE_GAP = 0.25
 HIGH_SKILL = 0.9
-RICHER = "a forest"
-HALF = "half the rows"
-"""The names of two outcomes: of a richer model, and of the model on half its training rows."""
 
 FLAGS_OF_DIAGNOSE = {
     "--model": 1,
@@ -56,8 +54,9 @@ class Verdict:
 
 @dataclass(frozen=True)
 class _Explanation:
-    """The words for one verdict on the fit."""
+    """One verdict on the fit, and the words for it."""
 
+    fit: FitVerdict
     sentence: str
     better: list[str]
     """The outcomes that bear it out, by doing better than the model or seeming to."""
@@ -68,41 +67,48 @@ def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> 
     """Say whether the model overfits or underfits, and whether more rows would help.
 
     ``board`` has the model as ``name``, the same at each of ``settings`` and, where they were
-    fitted, ``RICHER`` and ``HALF``.
+    fitted, ``FOREST`` and ``HALF``.
     """
     training_skill, held_out_skill = skills(board, name)
     gap = training_skill - held_out_skill
-    rivals = [other for other in board.ranking if other in (*settings, RICHER)]
+    rivals = [other for other in board.ranking if other in (*settings, FOREST)]
     better = _better_than(board, name, rivals)
     simpler = simpler_and_better(board, name, settings)
     richer = [other for other in better if other not in simpler]
     # A gap is not the main fault if a forest does better on new rows than the model on its own.
-    has_variance = RICHER in rivals and gap > WIDE_GAP and not _beats_training_score(board, name)
+    has_variance = FOREST in rivals and gap > WIDE_GAP and not _beats_training_score(board, name)
     # A forest that beats a model with much variance may do so by averaging, and not by richness.
     averaging_helps = has_variance and (
-        RICHER in better or (gap > VERY_WIDE_GAP and leads(board, RICHER, name))
+        FOREST in better or (gap > VERY_WIDE_GAP and leads(board, FOREST, name))
     )
-    may_be_too_simple = set(richer) - {RICHER} and not training_skill > HIGH_SKILL
+    may_be_too_simple = set(richer) - {FOREST} and not training_skill > HIGH_SKILL
 
-    fit: FitVerdict
     if simpler or (memorises(training_skill, held_out_skill) and not traits.averages):
-        fit, explanation = "overfitting", _overfitting(name, traits, simpler)
+        explanation = _overfitting(name, traits, simpler)
     elif averaging_helps and not may_be_too_simple:
-        fit, explanation = "overfitting", _high_variance(name)
+        sentence = (
+            f"Overfitting: {name} has high variance. It follows its training rows closely, and "
+            "changes with them."
+        )
+        explanation = _Explanation("overfitting", sentence, [FOREST], [])
     elif richer:
-        fit, explanation = "underfitting", _underfitting(name, richer)
+        explanation = _underfitting(name, richer)
     elif undecided := [other for other in rivals if _may_be_better(board, other, name)]:
-        fit, explanation = "cannot tell", _cannot_tell(name, undecided[0])
+        sentence = (
+            f"Cannot tell whether {name} is too simple or too complex: {undecided[0]} may do "
+            "better, but these rows do not show it."
+        )
+        explanation = _Explanation("cannot tell", sentence, undecided[:1], [])
     else:
-        fit, explanation = "neither", _neither(name, settings, held_out_skill)
+        explanation = _neither(name, settings, held_out_skill)
 
     advice = list(explanation.advice)
-    may_bag = fit == "overfitting" and not traits.boosts
+    may_bag = explanation.fit == "overfitting" and not traits.boosts
     if averaging_helps:
         advice.append("Bag it: averaging many such models, as a forest does, removes variance.")
     elif may_bag:
         advice.append("Or bag it, which lowers the variance.")
-    if averaging_helps or RICHER in explanation.better or (may_bag and traits.is_single_tree):
+    if averaging_helps or FOREST in explanation.better or (may_bag and traits.is_single_tree):
         advice.append(TRY_A_FOREST)
     more_rows, on_more_rows = _more_rows(board, name)
     if more_rows == "yes":
@@ -110,10 +116,12 @@ def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> 
     evidence = [
         f"It scores {score_text(board, name)} held out, and {training_text(board, name)} on its "
         "own training rows.",
-        *(_score_sentence(board, other) for other in explanation.better),
-        on_more_rows,
     ]
-    return Verdict(fit, more_rows, explanation.sentence, evidence, advice)
+    for other in explanation.better:
+        subject = "A forest" if other == FOREST else f"With {other} it"
+        evidence.append(f"{subject} scores {score_text(board, other)}.")
+    evidence.append(on_more_rows)
+    return Verdict(explanation.fit, more_rows, explanation.sentence, evidence, advice)
 
 
 def simpler_and_better(board: Scoreboard, name: str, settings: list[str]) -> list[str]:
@@ -137,7 +145,7 @@ def _better_than(board: Scoreboard, name: str, among: list[str]) -> list[str]:
 
 def _beats_training_score(board: Scoreboard, name: str) -> bool:
     """Whether the forest does better on held-out rows than the model on its own."""
-    lead = board.statistic(RICHER).estimate - board.statistic(name).training
+    lead = board.statistic(FOREST).estimate - board.statistic(name).training
     return board.measure.sign * lead > 0
 
 
@@ -157,22 +165,6 @@ def _greatest_gain(board: Scoreboard, model: str, over: str, level: float) -> fl
     return gain + paired_variance(first, second).half_width(level)
 
 
-def _high_variance(name: str) -> _Explanation:
-    sentence = (
-        f"Overfitting: {name} has high variance. It follows its training rows closely, and "
-        "changes with them."
-    )
-    return _Explanation(sentence, [RICHER], [])
-
-
-def _cannot_tell(name: str, rival: str) -> _Explanation:
-    sentence = (
-        f"Cannot tell whether {name} is too simple or too complex: {rival} may do better, but "
-        "these rows do not show it."
-    )
-    return _Explanation(sentence, [rival], [])
-
-
 def _overfitting(name: str, traits: Traits, simpler: list[str]) -> _Explanation:
     remedy = "Prune" if traits.is_tree else "Regularise"
     if simpler:
@@ -180,23 +172,23 @@ def _overfitting(name: str, traits: Traits, simpler: list[str]) -> _Explanation:
     else:
         advice = f"{remedy} it, or give it fewer features."
     sentence = f"Overfitting: {name} learns the noise in its training rows."
-    return _Explanation(sentence, simpler[:1], [advice])
+    return _Explanation("overfitting", sentence, simpler[:1], [advice])
 
 
 def _underfitting(name: str, richer: list[str]) -> _Explanation:
     better, advice = [], []
-    richer_settings = [other for other in richer if other != RICHER]
+    richer_settings = [other for other in richer if other != FOREST]
     if richer_settings:
         better.append(richer_settings[0])
         advice.append(f"Make it more flexible: {richer_settings[0]} does better.")
-    if RICHER in richer:
-        better.append(RICHER)
+    if FOREST in richer:
+        better.append(FOREST)
         advice.append(
             "Try a richer model, such as forest or boosting, or add features that it cannot "
             "form itself, such as products."
         )
     sentence = f"Underfitting: {name} is too simple for the pattern in the data."
-    return _Explanation(sentence, better, advice)
+    return _Explanation("underfitting", sentence, better, advice)
 
 
 def _neither(name: str, settings: list[str], held_out_skill: float) -> _Explanation:
@@ -209,15 +201,8 @@ def _neither(name: str, settings: list[str], held_out_skill: float) -> _Explanat
             f"Neither fault shows in {name}, but it has no known setting to vary: name one with "
             "--param (param=)."
         )
-    if held_out_skill > HIGH_SKILL:
-        return _Explanation(sentence, [], [])
     advice = "Tuning will not help much. Look for features that say more about the target."
-    return _Explanation(sentence, [], [advice])
-
-
-def _score_sentence(board: Scoreboard, name: str) -> str:
-    subject = "A forest" if name == RICHER else f"With {name} it"
-    return f"{subject} scores {score_text(board, name)}."
+    return _Explanation("neither", sentence, [], [] if held_out_skill > HIGH_SKILL else [advice])
 
 
 def _more_rows(board: Scoreboard, name: str) -> tuple[MoreRowsVerdict, str]:
@@ -241,9 +226,8 @@ def advice(summary: DiagnosisSummary) -> Section | None:
     steps = []
     for k, step in enumerate(summary.advice, 1):
         if step == TRY_A_FOREST and summary.command:
-            steps.append((f"{k}.", f"To try a forest: {_forest_command(summary.command)}"))
-        else:
-            steps.append((f"{k}.", step))
+            step = f"To try a forest: {_forest_command(summary.command)}"
+        steps.append((f"{k}.", step))
     return Section("What to try", facts=steps) if steps else None
 
 

@@ -67,13 +67,14 @@ class Forecast:
     conformal: Conformal
     outcomes: Outcomes
     measure: Measure
-    promise: Estimate
     optimism: float
     """What the held-out predictions' own score has over the promise."""
     level: float
     training_units: int
 
-    def expected(self, predicted: Predicted, weights: np.ndarray, n_groups: int | None) -> Expected:
+    def expected(
+        self, predicted: Predicted, weights: np.ndarray, promise: Estimate, n_groups: int | None
+    ) -> Expected:
         """Estimate the score. Its interval allows for these rows' luck, and for training's."""
         if predicted.lacking(self.measure.needs) or not weights.any():
             return UNKNOWN
@@ -82,7 +83,7 @@ class Forecast:
         values = self._drawn_scores(predicted, weights)
         if not len(values):
             return UNKNOWN
-        promise, (low, high) = self.promise, self.measure.bounds(self.conformal.cases.target)
+        low, high = self.measure.bounds(self.conformal.cases.target)
         shown = np.array([self.measure.shown(value) for value in values])
         middle = self.measure.shown(float(values.mean()))
         of_draws = np.quantile(shown, [(1 - self.level) / 2, (1 + self.level) / 2])

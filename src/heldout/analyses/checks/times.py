@@ -1,21 +1,30 @@
-"""``undeclared-time``: dates, or rows that follow each other, under splits that shuffle."""
+"""Checks of time: one that shuffled splits ignore, labels that overlap, a score that worsens."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.stats import rankdata
+from scipy.stats import kendalltau, rankdata
 
 from heldout.analyses.checks.columns import ColumnSample, sample_column, share_between_groups
 from heldout.analyses.checks.entities import entity_columns, is_of_entities
-from heldout.analyses.checks.evidence import Evidence, after_trial
+from heldout.analyses.checks.evidence import (
+    Evidence,
+    lies_beyond,
+    matters,
+    rescored,
+    shown_score,
+)
 from heldout.analyses.checks.findings import Finding, Severity
-from heldout.analyses.checks.survey import Survey
+from heldout.analyses.checks.survey import Series, Survey
+from heldout.analyses.periods import PeriodScore, period_scores
 from heldout.data.schemes import forward_splits
+from heldout.digits import decimals, metric_name, number, with_interval
 from heldout.errors import InputError, count, quote, quoted, shell_word
+from heldout.inference.scoreboard import Scoreboard
+from heldout.tasks.target import Target
 
-UNDECLARED_TIME = "undeclared-time"
 TIME_WORDS = {"date", "time", "timestamp", "datetime", "year", "month", "week", "day", "period"}
 BIRTH_WORDS = {"birth", "dob", "born", "birthdate", "birthday"}
 DAYS_OF_A_LIFE = 40 * 365
@@ -26,6 +35,15 @@ STRONG_DRIFT = 0.3
 """A share of a column's variance that goes with the time."""
 FORWARD = "Trained only on earlier rows"
 HARM = "Shuffled splits let the model learn from the future of the rows that it is tested on."
+
+LONGEST_WINDOW, MOST_CHANGES = 400, 200_000
+LEAST_REVERSAL = 0.15
+"""The correlation of changes one window apart is -0.5 for a sum, and less for "any event"."""
+STANDS_OUT = 2
+"""Seasons also reverse changes, but at many lags. A window's must be so many times any other."""
+
+FEWEST_PERIODS = 3
+LEAST_WORSENING = 0.2
 
 
 def check_undeclared_time(evidence: Evidence) -> Iterator[Finding]:
@@ -40,17 +58,14 @@ def check_undeclared_time(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _finding_on_times(evidence: Evidence, time_columns: list[ColumnSample]) -> Finding:
-    likeliest = max(time_columns, key=_sorted_and_complete)
-    others = [column.name for column in time_columns if column is not likeliest]
-    message = f"Column {quote(likeliest.name)} holds times."
-    finding = Finding(
-        UNDECLARED_TIME, "note", message, _advice(likeliest), (likeliest.name, *others)
-    )
+    likeliest = max(time_columns, key=lambda column: (_is_sorted(column.values), len(column.known)))
+    others = [column for column in time_columns if column is not likeliest]
+    finding = _note_on([likeliest, *others], "holds times")
     if tried := _tried_forward(finding, evidence, _all_values(likeliest)):
         return tried
     predicts_target = evidence.survey.held_out_r2(likeliest) >= STRONG_DRIFT
     severity: Severity = "warning" if predicts_target else "note"
-    return replace(finding, severity=severity, message=f"{message} {HARM}")
+    return replace(finding, severity=severity, message=f"{finding.message} {HARM}")
 
 
 def _finding_on_numbers(evidence: Evidence) -> Finding | None:
@@ -60,12 +75,11 @@ def _finding_on_numbers(evidence: Evidence) -> Finding | None:
     if not columns:
         return None
     column = max(columns, key=lambda column: column.is_like_timestamps)
-    message = f"Column {quote(column.name)} may hold times."
-    finding = Finding(UNDECLARED_TIME, "note", message, _advice(column), (column.name,))
+    finding = _note_on([column], "may hold times")
     time = _all_values(column) if column.is_like_timestamps else np.arange(len(survey.data))
     is_sure = column.is_like_timestamps or _is_a_series(survey)
     tried = _tried_forward(finding, evidence, time, is_a_guess=not is_sure)
-    return tried or replace(finding, message=f"{message} {HARM}")
+    return tried or replace(finding, message=f"{finding.message} {HARM}")
 
 
 def _finding_on_order(evidence: Evidence) -> Finding | None:
@@ -80,7 +94,7 @@ def _finding_on_order(evidence: Evidence) -> Finding | None:
     else:
         return None
     finding = Finding(
-        UNDECLARED_TIME,
+        "undeclared-time",
         "note",
         f"{message}, which may be in order of time.",
         "If the model is for later rows, test on later ones: --cv forward.",
@@ -93,17 +107,19 @@ def _finding_on_order(evidence: Evidence) -> Finding | None:
     return finding if finding.severity != "note" or is_strong else None
 
 
-def _advice(column: ColumnSample) -> str:
-    return (
-        f"If the model is for later rows, pass --time {shell_word(column.name)} (time=). If not, "
-        f"pass --mute {UNDECLARED_TIME}."
+def _note_on(columns: list[ColumnSample], claim: str) -> Finding:
+    """The first of the columns is the likeliest time."""
+    names = tuple(column.name for column in columns)
+    advice = (
+        f"If the model is for later rows, pass --time {shell_word(names[0])} (time=). If not, "
+        "pass --mute undeclared-time."
     )
+    return Finding("undeclared-time", "note", f"Column {quote(names[0])} {claim}.", advice, names)
 
 
 def _all_values(column: ColumnSample) -> np.ndarray:
-    whole = sample_column(
-        column.name, column.cells, np.arange(len(column.cells)), column.is_feature
-    )
+    rows = np.arange(len(column.cells))
+    whole = sample_column(column.name, column.cells, rows, column.is_feature)
     assert whole is not None
     return np.nan_to_num(whole.values, nan=np.nanmin(whole.values))
 
@@ -124,21 +140,17 @@ def _tried_forward(
         pairs = forward_splits(roles, 1, 0.2, np.random.default_rng(board.judging.seed))
     except InputError:
         return None
-    trial = evidence.trial({FORWARD: evidence.settled}, pairs)
-    if trial is None or trial.statistic(FORWARD).undefined:
-        return None
-    shuffled = f"when shuffled, on the latest {count(len(trial.study.splits.rows), 'row')}"
-    finding = after_trial(finding, board, trial, FORWARD, shuffled)
-    if is_a_guess and finding.refit:
-        finding = replace(finding, severity="warning", refit=None)
-    if finding.severity == "note":
-        return finding
-    return replace(finding, message=f"{finding.message} {HARM}")
+    tried = evidence.retried(finding, FORWARD, pairs, "when shuffled, on the latest {rows}")
+    if tried is None or tried.severity == "note":
+        return tried
+    if is_a_guess:
+        tried = replace(tried, severity="warning", refit=None)
+    return replace(tried, message=f"{tried.message} {HARM}")
 
 
 def _holds_times(column: ColumnSample) -> bool:
     """Whether a column says when each row was recorded, by its type or by its name and values."""
-    known = column.values[~np.isnan(column.values)]
+    known = column.known
     if len(known) < len(column.values) / 2 or not np.ptp(known):
         return False
     if BIRTH_WORDS.intersection(column.words):
@@ -160,11 +172,6 @@ def _may_count_times(column: ColumnSample, survey: Survey) -> bool:
     if survey.data.roles.declared_groups is not None or column.is_named_like_key:
         return False
     return not (column.is_identifier or is_of_entities(column, survey))
-
-
-def _sorted_and_complete(column: ColumnSample) -> tuple[bool, int]:
-    """A key that prefers a sorted column, and then the one with the most values."""
-    return _is_sorted(column.values), int(np.count_nonzero(~np.isnan(column.values)))
 
 
 def _is_sorted(values: np.ndarray) -> bool:
@@ -225,9 +232,8 @@ def _is_sorted_by_target(survey: Survey) -> bool:
     """Whether it is sorted by class or by size, or has all rows of the least value at one end."""
     y, is_least = survey.y, survey.y == survey.y.min()
     sorted_by_class = np.count_nonzero(np.diff(y)) < 2 * survey.data.target.n_classes
-    return bool(
-        sorted_by_class or _is_sorted(y) or (is_least.mean() > 0.1 and _is_sorted(1.0 * is_least))
-    )
+    has_least_at_one_end = is_least.mean() > 0.1 and _is_sorted(1.0 * is_least)
+    return bool(sorted_by_class or _is_sorted(y) or has_least_at_one_end)
 
 
 def _has_entities(survey: Survey) -> bool:
@@ -235,3 +241,97 @@ def _has_entities(survey: Survey) -> bool:
     columns = entity_columns(survey)
     in_runs = (np.count_nonzero(np.diff(each.codes)) < 0.8 * len(each.codes) for each in columns)
     return survey.data.roles.declared_groups is not None or any(in_runs)
+
+
+def check_overlapping_labels(evidence: Evidence) -> Iterator[Finding]:
+    board, series = evidence.board, evidence.series
+    if board is None or series is None or board.study.splits.kind not in ("forward", "holdout"):
+        return
+    window = _window_of(evidence.data.target, series)
+    if window is None or evidence.data.roles.gap >= window - 1:
+        return
+    name = evidence.data.target.name
+    finding = Finding(
+        "overlapping-labels",
+        "note",
+        f"Each value of {quote(name)} seems to sum up {window} times, so the last training labels "
+        "overlap the period that is tested.",
+        f"If it looks ahead, leave a gap: --gap {window} (cv=ForwardChaining(gap={window})). If "
+        "it looks back, pass --mute overlapping-labels.",
+        (name,),
+    )
+    step, how, splits = series.step, f"With a gap of {window}", board.study.splits
+    pairs = ((train[step[train] < step[test].min() - window], test) for train, test in splits)
+    yield evidence.retried(finding, how, pairs, "without one") or finding
+
+
+def _window_of(target: Target, series: Series) -> int | None:
+    """Return the one lag at which the changes of the target clearly reverse, if there is one.
+
+    From one time to the next, a target that sums up a window changes by what enters it, and changes
+    back when that leaves: one window later.
+    """
+    earlier, later = series.pairs
+    values = target.task.as_numbers(target.values)
+    changes, own = (
+        (values[later] - values[earlier])[:MOST_CHANGES],
+        series.of_row[later][:MOST_CHANGES],
+    )
+    longest = min(LONGEST_WINDOW, (series.step.max() + 1) // 2)
+    if longest < 4 or not np.ptp(changes):
+        return None
+    changes = changes - changes.mean()
+    correlations = np.array(
+        [changes[lag:] @ (changes[:-lag] * (own[lag:] == own[:-lag])) for lag in range(1, longest)]
+    ) / (changes @ changes)
+    place = 1 + int(correlations[1:].argmin())  # any noise reverses at a lag of 1
+    others = np.abs(np.delete(correlations, [0, place])).max()
+    by_chance = 4.5 * np.sqrt((1 + 2 * correlations[0] ** 2) / len(changes))
+    least = max(LEAST_REVERSAL, by_chance, STANDS_OUT * others)
+    return place + 1 if -correlations[place] > least else None
+
+
+def check_worsening_score(evidence: Evidence) -> Iterator[Finding]:
+    board = evidence.board
+    if board is None:
+        return
+    periods = [score for score in _periods(board) if np.isfinite(score.estimate)]
+    if len(periods) < FEWEST_PERIODS or not _worsens(board, periods):
+        return
+    first, latest = periods[0], periods[-1]
+    when = count(latest.rows, "row") if board.study.roles.time is None else latest.period
+    overall = shown_score(board, board.best)
+    places, column = decimals(latest), evidence.source.columns.get("time")
+    yield Finding(
+        "worsening-score",
+        "warning",
+        f"The score worsens over time. In the latest period ({when}), {board.best} scores "
+        f"{metric_name(board.measure.name)} {with_interval(latest)}, against "
+        f"{number(first.estimate, places)} in the first and {number(overall, places)} over all.",
+        "Unless that is seasonal, expect the latest score or worse. Look for what has changed, and "
+        "refit often on recent rows.",
+        (column,) if column else (),
+    )
+
+
+def _periods(board: Scoreboard) -> list[PeriodScore]:
+    """Score each period. Forward splits with no declared time go by the order of the rows."""
+    study = board.study
+    if study.roles.time is None and study.splits.kind == "forward":
+        roles = replace(study.roles, time=np.arange(study.splits.n_rows))
+        board = rescored(board, roles=roles, outcomes={board.best: study.outcomes[board.best]})
+    return period_scores(board)
+
+
+def _worsens(board: Scoreboard, periods: list[PeriodScore]) -> bool:
+    """Whether the latest period is much worse than is usual, by a steady decline or a break."""
+    estimates = np.array([score.estimate for score in periods])
+    latest, earlier = periods[-1], estimates[:-1]
+    if not matters(board, float(np.median(earlier)), latest.estimate, LEAST_WORSENING):
+        return False
+    goodness = board.measure.sign * estimates
+    if kendalltau(np.arange(len(periods)), goodness, alternative="less").pvalue < 0.01:
+        return True
+    # A break leaves the latest period's whole interval worse than most periods before it.
+    best_case = latest.upper if board.measure.greater_is_better else latest.lower
+    return lies_beyond(board, best_case, *np.quantile(earlier, [0.25, 0.75]))
