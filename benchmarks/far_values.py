@@ -5,7 +5,7 @@ import pandas as pd
 import reference_data
 from measuring import table
 
-from heldout.data.extent import learn_extent
+from heldout.data.far_values import learn_extent
 
 CODES = (999_999, -9_999)
 SPLITS = 10

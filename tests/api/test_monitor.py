@@ -13,8 +13,7 @@ from sklearn.svm import LinearSVC
 
 import heldout as h
 from heldout.analyses.checks.shift import NewColumn
-from heldout.data.likeness import Layout
-from heldout.data.profile import Histogram, _histogram
+from heldout.data.profile import Histogram, Layout, _histogram
 from heldout.data.roles import Roles
 
 

@@ -7,7 +7,7 @@ from alarms import DESIGNS, SIZES, one_sample
 from scipy.signal import lfilter
 
 import heldout as h
-from heldout.data.likeness import Layout, Likeness
+from heldout.data.profile import Layout, Likeness
 from heldout.data.roles import Roles
 
 

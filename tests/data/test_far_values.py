@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import heldout as h
-from heldout.data.extent import learn_extent
+from heldout.data.far_values import learn_extent
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import heldout as h
-from heldout.data import sql_dialects
+from heldout.data import sql_cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -206,7 +206,7 @@ def test_what_is_too_large_for_sql_server_is_refused(tmp_path, monkeypatch):
     text = result.export(tmp_path / "m.sql", dialect="tsql").read_text(encoding="utf-8")
     parsed = sqlglot.parse_one(f"SELECT {text} FROM t", "tsql")
     monkeypatch.setattr(
-        sql_dialects, "TSQL_CONSTANTS", len(list(parsed.find_all(sqlglot.exp.Literal)))
+        sql_cells, "TSQL_CONSTANTS", len(list(parsed.find_all(sqlglot.exp.Literal)))
     )
     with pytest.raises(h.InputError, match="SQL Server takes at most"):
         result.export(tmp_path / "other.sql", dialect="tsql")

@@ -28,10 +28,9 @@ from heldout.analyses.analysis import (
 from heldout.analyses.page import Section
 from heldout.analyses.set_up import class_in_words, class_names
 from heldout.data.cells import column_kinds, comparable, rare_levels
-from heldout.data.column import ColumnKind
+from heldout.data.column import FEWEST_ROWS, ColumnKind
 from heldout.data.dataset import Dataset
 from heldout.data.features import Features, as_frame, column_names, take_rows
-from heldout.data.rare import FEWEST_ROWS
 from heldout.data.text import count_terms
 from heldout.digits import significant
 from heldout.drawing import BLUE, COLOURS, FONT, ORANGE, canvas, label, plain_numbers

@@ -15,7 +15,7 @@ from msgspec import Struct, structs
 from heldout.analyses.analysis import WHERE_IT_FAILS, Analysis, Asked, Subject, frame_of
 from heldout.analyses.calibration import WithInterval, calibration_line, share_of_positives
 from heldout.analyses.page import Section, score_columns, table_of_columns, table_of_numbers
-from heldout.data.rare import fewest_to_name
+from heldout.data.column import fewest_to_name
 from heldout.digits import Estimated, decimals, number, with_interval
 from heldout.errors import InputError, count, quote, series
 from heldout.inference.scoreboard import Scoreboard, half_width

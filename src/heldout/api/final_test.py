@@ -31,13 +31,12 @@ from heldout.data.cells import column_kinds, row_hashes
 from heldout.data.dataset import Dataset, Source, digest, read_dataset
 from heldout.data.far_values import far_cells
 from heldout.data.features import Features, as_column, as_features, find_label
-from heldout.data.new_rows import cautions_by_column
+from heldout.data.new_rows import cautions_by_column, in_unit_of_training
 from heldout.data.profile import Profile, with_labels
 from heldout.data.reading.options import ReadOptions
 from heldout.data.reading.reading import attach
 from heldout.data.subgroups import read_subgroups, row_names
 from heldout.data.text_cells import typed_target
-from heldout.data.units import in_unit_of_training
 from heldout.errors import InputError, quote, quoted
 from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.inference.study import BASELINE, Outcome, Study

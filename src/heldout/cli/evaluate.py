@@ -73,7 +73,8 @@ def demo(**flags: Any) -> None:
     output = given.checked_output()
     from sklearn.datasets import load_breast_cancer
 
-    from heldout.data.reading.table import ReadLog, TypedTable
+    from heldout.data.reading.options import ReadLog
+    from heldout.data.reading.table import TypedTable
 
     cancer = load_breast_cancer(as_frame=True)
     frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])

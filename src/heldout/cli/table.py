@@ -80,7 +80,7 @@ class SplitOptions:
 def split(**flags: Any) -> None:
     """Set a test file aside, honouring groups and time."""
     from heldout.api.inspect import set_aside
-    from heldout.data.reading.write import as_csv, for_copying, notes_on_copying
+    from heldout.data.reading.table import as_csv, for_copying, notes_on_copying
 
     given = options.gather(SplitOptions, flags)
     folder, stem = given.out or Path(), given.source.stem()

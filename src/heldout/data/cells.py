@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from heldout.data.column import Column, ColumnKind
+from heldout.data.column import Column, ColumnKind, are_rare
 from heldout.data.features import Features, as_frame, column_names
 from heldout.data.input_spec import InputSpec, learn_schema
-from heldout.data.rare import are_rare
 from heldout.errors import InputError
 from heldout.tasks.target import spelling
 

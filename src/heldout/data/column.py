@@ -1,7 +1,6 @@
-"""One column of training: its kind and levels, and how its cells become numbers.
+"""One column of training: its kind, levels and extent, and how its cells become numbers.
 
-Such a model cannot tidy a text as the reader does. So it must also know the texts that are no known
-spelling but might become one, and give no number for them.
+A rare level could point to a person if a report named it, so such levels are pooled.
 """
 
 import zlib
@@ -13,12 +12,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from heldout.data.extent import Extent
 from heldout.data.features import Features
-from heldout.data.rare import RARE, are_rare
 from heldout.data.reading.column_types import DECLARED_BOOLEANS
-from heldout.data.reading.sentences import is_text
 from heldout.data.reading.zones import instants, times_of, zones_of
+from heldout.data.text import is_text
 from heldout.errors import InputError, quote
 from heldout.tasks.target import other_spelling, spelling
 
@@ -28,7 +25,35 @@ UNSEEN = -1.0
 """The code of a category that the schema does not know."""
 MICROSECONDS_A_DAY = 86_400e6
 
+FEWEST_ROWS = 5
+SMALLEST_SHARE = 0.05
+RARE = "(rare)"
+"""The level that stands for all rare ones of a column."""
+
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+
+
+@dataclass(frozen=True)
+class Extent:
+    """What training knows of a column's encoded values. The bounds are rounded, and name no row."""
+
+    largest: float | None = None
+    """The size of the largest value, which tells percentages from fractions."""
+    limits: tuple[float, float] | None = None
+    """A value beyond these is too far from training to predict from, and counts as a gap."""
+    gap_codes: tuple[float, ...] = ()
+    """The values, such as -9999, that training had for a gap."""
+
+    def is_far(self, values: np.ndarray) -> np.ndarray:
+        """Return which values lie beyond the limits, other than the codes for a gap."""
+        if self.limits is None:
+            return np.zeros(len(values), dtype=bool)
+        lowest, highest = self.limits
+        return ((values < lowest) | (values > highest)) & ~np.isin(values, self.gap_codes)
+
+    def is_gap(self, values: np.ndarray) -> np.ndarray:
+        """Return which values are far, or codes for a gap."""
+        return self.is_far(values) | np.isin(values, self.gap_codes)
 
 
 @dataclass(frozen=True)
@@ -91,40 +116,6 @@ class Column:
         return frozenset(self.rare)
 
 
-def with_rare_levels_pooled(column: Column, cells: pd.Series, groups: np.ndarray | None) -> Column:
-    """Return a column of categories with one level, ``RARE``, in place of its rare ones."""
-    codes = np.nan_to_num(encode_column(cells, column), nan=-1).astype(int)
-    is_rare = are_rare(codes, len(column.levels), groups)
-    if not is_rare.any():
-        return column
-    levels = np.array(column.levels, dtype=object)
-    named = [level for level in levels[~is_rare] if level != RARE]
-    checksums = sorted(map(_checksum, levels[is_rare]))
-    return replace(column, levels=(*named, RARE), rare=tuple(checksums))
-
-
-def _checksum(level: str) -> int:
-    """Return 16 bits, which tell most new levels from a rare one, and cannot give its text back."""
-    return zlib.crc32(level.encode(errors="replace")) & 0xFFFF
-
-
-def is_category(columns: Sequence[Column]) -> np.ndarray:
-    """Which of the columns hold categories or booleans."""
-    return np.array([column.categorical for column in columns], dtype=bool)
-
-
-def finite_floats(X: Features) -> np.ndarray:
-    """Return numbers as floats, with NaN for infinity."""
-    if isinstance(X, pd.DataFrame | pd.Series):
-        matrix = X.to_numpy(dtype=float, na_value=np.nan)
-    elif isinstance(X, np.ndarray):
-        matrix = np.asarray(X, dtype=float)
-    else:
-        return X.astype(float)
-    infinite = np.isinf(matrix)
-    return np.where(infinite, np.nan, matrix) if infinite.any() else matrix
-
-
 def learn_column(name: str, cells: pd.Series) -> Column:
     if is_text(cells):
         return Column(name, "text")
@@ -148,17 +139,6 @@ def holds_dates(cells: pd.Series) -> bool:
     if cells.dtype == object:
         return pd.api.types.infer_dtype(cells) in {"date", "datetime", "datetime64"}
     return cells.dtype.kind == "M" or str(cells.dtype) in ("period[D]", "period[M]")
-
-
-def _factorize(cells: pd.Series, name: str) -> tuple[np.ndarray, list[Any]]:
-    try:
-        codes, distinct = cells.array.factorize()
-    except (TypeError, NotImplementedError):
-        raise InputError(
-            f"Column {quote(name)} holds lists or records, not single values. "
-            "Spread it over several columns, or leave it out."
-        ) from None
-    return codes, distinct.tolist()
 
 
 def encode_column(cells: pd.Series, column: Column) -> np.ndarray:
@@ -188,6 +168,18 @@ def encode_column(cells: pd.Series, column: Column) -> np.ndarray:
     return finite_floats(parsed) if column.kind == "number" else _days(parsed, column)
 
 
+def finite_floats(X: Features) -> np.ndarray:
+    """Return numbers as floats, with NaN for infinity."""
+    if isinstance(X, pd.DataFrame | pd.Series):
+        matrix = X.to_numpy(dtype=float, na_value=np.nan)
+    elif isinstance(X, np.ndarray):
+        matrix = np.asarray(X, dtype=float)
+    else:
+        return X.astype(float)
+    infinite = np.isinf(matrix)
+    return np.where(infinite, np.nan, matrix) if infinite.any() else matrix
+
+
 def _days(dates: pd.Series, column: Column) -> np.ndarray:
     times = times_of(dates)
     if column.zones is None:
@@ -195,3 +187,57 @@ def _days(dates: pd.Series, column: Column) -> np.ndarray:
     else:
         moments = times["clock"] if column.zone is None else instants(times, column.zone)
     return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / MICROSECONDS_A_DAY)
+
+
+def _factorize(cells: pd.Series, name: str) -> tuple[np.ndarray, list[Any]]:
+    try:
+        codes, distinct = cells.array.factorize()
+    except (TypeError, NotImplementedError):
+        raise InputError(
+            f"Column {quote(name)} holds lists or records, not single values. "
+            "Spread it over several columns, or leave it out."
+        ) from None
+    return codes, distinct.tolist()
+
+
+def is_category(columns: Sequence[Column]) -> np.ndarray:
+    """Which of the columns hold categories or booleans."""
+    return np.array([column.categorical for column in columns], dtype=bool)
+
+
+def with_rare_levels_pooled(column: Column, cells: pd.Series, groups: np.ndarray | None) -> Column:
+    """Return a column of categories with one level, ``RARE``, in place of its rare ones."""
+    codes = np.nan_to_num(encode_column(cells, column), nan=-1).astype(int)
+    is_rare = are_rare(codes, len(column.levels), groups)
+    if not is_rare.any():
+        return column
+    levels = np.array(column.levels, dtype=object)
+    named = [level for level in levels[~is_rare] if level != RARE]
+    checksums = sorted(map(_checksum, levels[is_rare]))
+    return replace(column, levels=(*named, RARE), rare=tuple(checksums))
+
+
+def are_rare(codes: np.ndarray, n_values: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """Return for each value whether under five rows hold it, and under a twentieth of all rows.
+
+    ``codes`` numbers each row's value from 0, with -1 for a gap. The rows of one group count as
+    one, since a value that only one patient has names that patient, however many visits there are.
+    The share lets a table of a dozen rows keep its levels.
+    """
+    n_units = len(codes)
+    if groups is not None:
+        _, groups = np.unique(groups, return_inverse=True)
+        n_units = int(groups.max(initial=0)) + 1
+        codes = np.unique(codes.astype(np.int64) * n_units + groups) // n_units
+    counts = np.bincount(codes[codes >= 0], minlength=n_values)
+    return counts < fewest_to_name(n_units)
+
+
+def fewest_to_name(n_rows: int) -> float:
+    """Return how many of so many rows must hold a value before it is named."""
+    return min(FEWEST_ROWS, SMALLEST_SHARE * n_rows)
+
+
+def _checksum(level: str) -> int:
+    """Return 16 bits, which tell most new levels from a rare one, and cannot give its text back."""
+    return zlib.crc32(level.encode(errors="replace")) & 0xFFFF

@@ -21,14 +21,13 @@ from heldout.data.features import (
     as_frame,
     check_same_order,
     find_label,
+    row_in_words,
     take_columns,
     take_rows,
 )
 from heldout.data.input_spec import InputSpec, learn_schema, text_columns
-from heldout.data.rare import row_in_words
-from heldout.data.reading.options import ReadOptions, as_spellings
+from heldout.data.reading.options import ReadLog, ReadOptions, as_spellings
 from heldout.data.reading.reading import numbers_among, reading_of
-from heldout.data.reading.table import ReadLog
 from heldout.data.reading.text_column import are_codes
 from heldout.data.roles import Roles, read_roles
 from heldout.data.text import TermCounts

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from heldout.data.reading.names import respell
-from heldout.errors import InputError, quoted
+from heldout.errors import FILE_ROW, InputError, quoted
 
 Features: TypeAlias = Any
 
@@ -111,6 +111,22 @@ def find_label(X: Features, name: Any) -> Any:
 def index_of(X: Features) -> pd.Index:
     """The labels of the rows, or their numbers where they have none."""
     return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[0])
+
+
+def only_counts_rows(index: pd.Index) -> bool:
+    """Whether the labels of an index are row numbers or times, and not such as customers' ids.
+
+    Those could point to a person if a report named them.
+    """
+    is_plain_number = index.dtype.kind in "iu" and index.name in (None, FILE_ROW)
+    return is_plain_number or isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
+
+
+def row_in_words(index: pd.Index, row: int, kept: np.ndarray | None = None) -> str:
+    """Name a row in a message. ``kept`` has each row's position in the input, if some are gone."""
+    if only_counts_rows(index):
+        return str(index[row])
+    return f"iloc[{row if kept is None else kept[row]}]"
 
 
 def take_rows(X: Features, rows: np.ndarray) -> Features:

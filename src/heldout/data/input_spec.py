@@ -1,4 +1,8 @@
-"""The columns of training together, and the one numeric form that our estimators work on."""
+"""The columns of training together, and the one numeric form that our estimators work on.
+
+An exported model cannot tidy a text as the reader does. So it must also know the texts that are no
+known spelling but might become one, and give no number for them.
+"""
 
 import re
 import unicodedata
@@ -11,8 +15,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from heldout.data.column import Column, encode_column, finite_floats, learn_column
-from heldout.data.extent import Extent
+from heldout.data.column import Column, Extent, encode_column, finite_floats, learn_column
 from heldout.data.features import (
     Features,
     as_frame,
@@ -24,9 +27,8 @@ from heldout.data.features import (
 )
 from heldout.data.reading.names import INVISIBLE
 from heldout.data.reading.reading import Reading
-from heldout.data.reading.sentences import is_text
 from heldout.data.reading.text_column import spellings_of_missing
-from heldout.data.text import TermCounts, count_terms
+from heldout.data.text import TermCounts, count_terms, is_text
 from heldout.errors import InputError, unknown
 
 LAST_CHARACTER = 0x2FA1D

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.data.dataset import Source, role_column
-from heldout.data.features import Features, find_label
-from heldout.data.rare import only_counts_rows
+from heldout.data.features import Features, find_label, only_counts_rows
 from heldout.errors import FILE_ROW, InputError
 from heldout.tasks.target import spelling
 

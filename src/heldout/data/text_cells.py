@@ -10,15 +10,14 @@ import pyarrow as pa
 from msgspec import structs
 
 from heldout.data.cells import named_columns
-from heldout.data.extent import Extent
+from heldout.data.column import Extent
 from heldout.data.features import Features, as_frame, take_columns, take_rows
 from heldout.data.reading.column_types import typed_columns
 from heldout.data.reading.grid import Grid
-from heldout.data.reading.options import ReadOptions
+from heldout.data.reading.options import ReadLog, ReadOptions
 from heldout.data.reading.reading import DecimalMark, Notation, Reading, has_decimal_comma
-from heldout.data.reading.sentences import is_declared_text
-from heldout.data.reading.table import ReadLog
 from heldout.data.reading.text_column import MISSING_AMONG_TEXT
+from heldout.data.text import is_declared_text
 from heldout.errors import FILE_ROW, quoted
 from heldout.tasks.catalogue import kind_of_target
 from heldout.tasks.target import is_quantity, spelling

@@ -7,8 +7,7 @@ from math import factorial
 import numpy as np
 
 from heldout.data.input_spec import InputSpec
-from heldout.data.sql_cells import Cells, where_readable
-from heldout.data.sql_dialects import Dialect, find_dialect
+from heldout.data.sql_cells import Cells, Dialect, find_dialect, where_readable
 from heldout.errors import InputError
 from heldout.export.parts import Part, parts_of
 from heldout.export.sql_features import Sum, added, combined, features_of, scaled, within_limit

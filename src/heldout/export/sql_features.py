@@ -7,8 +7,7 @@ from math import isnan
 import numpy as np
 
 from heldout.data.column import Column
-from heldout.data.sql_cells import Cells
-from heldout.data.sql_dialects import Dialect
+from heldout.data.sql_cells import Cells, Dialect
 from heldout.errors import InputError
 from heldout.export.parts import Part
 from heldout.model.cleaning import Cleaning

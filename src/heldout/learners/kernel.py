@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import linalg, optimize
 
+from heldout.data.column import FEWEST_ROWS
 from heldout.data.dataset import Dataset
-from heldout.data.rare import FEWEST_ROWS
 from heldout.errors import check_whole
 from heldout.learners.base import check_positive
 from heldout.learners.basis import BasisLearner, ScaledRows

@@ -15,7 +15,7 @@ import pandas as pd
 
 from heldout.analyses.page import Section, TextTable, depth_and_text
 from heldout.analyses.summary import FIGURES, ResultSummary, Summary, draw, figures_of
-from heldout.data.reading.write import as_csv
+from heldout.data.reading.table import as_csv
 from heldout.digits import Shown
 from heldout.errors import printable
 from heldout.forking import map_in_forks

@@ -24,11 +24,9 @@ from scipy import sparse
 
 from heldout.analyses.set_up import SetUp
 from heldout.analyses.summary import ResultSummary
-from heldout.data.column import Column
-from heldout.data.extent import Extent
+from heldout.data.column import Column, Extent
 from heldout.data.input_spec import InputSpec, schema_of_numbers
-from heldout.data.likeness import Layout
-from heldout.data.profile import Profile
+from heldout.data.profile import Layout, Profile
 from heldout.data.reading.dates import LAST_YEAR_OF_POSIX
 from heldout.data.reading.reading import Reading
 from heldout.data.schemes import SCHEMES

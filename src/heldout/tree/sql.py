@@ -6,8 +6,7 @@ import numpy as np
 
 from heldout.data.column import Column
 from heldout.data.input_spec import InputSpec
-from heldout.data.sql_cells import Cells, where_readable
-from heldout.data.sql_dialects import find_dialect
+from heldout.data.sql_cells import Cells, find_dialect, where_readable
 from heldout.tree.conditions import Condition, Rule, RuleList, merge_by_column, paths
 from heldout.tree.structure import Tree
 

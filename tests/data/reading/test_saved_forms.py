@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import heldout as h
-from heldout.data.reading.write import as_csv
+from heldout.data.reading.table import as_csv
 
 TABLE = pd.DataFrame(
     {

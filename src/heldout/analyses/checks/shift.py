@@ -15,11 +15,10 @@ from scipy.stats import hypergeom
 from heldout.analyses.checks.evidence import NewRows
 from heldout.analyses.checks.findings import Finding
 from heldout.data.cells import comparable, named_columns
+from heldout.data.column import fewest_to_name
 from heldout.data.features import Features
-from heldout.data.likeness import Layout, Likeness
 from heldout.data.new_rows import unknown_categories
-from heldout.data.profile import Histogram, Profile
-from heldout.data.rare import fewest_to_name
+from heldout.data.profile import Histogram, Layout, Likeness, Profile
 from heldout.data.roles import Roles
 from heldout.digits import significant
 from heldout.errors import quote, quoted, series

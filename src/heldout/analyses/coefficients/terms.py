@@ -12,8 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from heldout.data.column import Column
-from heldout.data.rare import RARE
+from heldout.data.column import RARE, Column
 from heldout.digits import significant
 from heldout.errors import quoted
 from heldout.model.cleaning import Cleaning, OneHot, slots, with_date_columns, with_date_parts

@@ -11,7 +11,7 @@ from scipy import special
 
 from heldout.analyses.analysis import WHAT_CHANGED, Analysis, Plot
 from heldout.analyses.page import Section
-from heldout.data.likeness import Layout, Likeness
+from heldout.data.profile import Layout, Likeness
 from heldout.data.roles import Roles
 from heldout.digits import significant
 from heldout.drawing import BLUE, MUTED, canvas, label, legend, plain_numbers

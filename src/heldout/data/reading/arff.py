@@ -15,10 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.data.reading.content import check_shape
-from heldout.data.reading.grid import Grid
+from heldout.data.reading.grid import Grid, categories, without
 from heldout.data.reading.names import tidy
-from heldout.data.reading.statistics_packages import categories, without
-from heldout.data.reading.table import ReadLog
+from heldout.data.reading.options import ReadLog
 from heldout.errors import InputError, count, quote, shell_word
 
 ARFF_START = re.compile(r"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)

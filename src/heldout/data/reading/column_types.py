@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 from heldout.data.reading.dates import as_dates
 from heldout.data.reading.grid import Grid, map_in_threads
 from heldout.data.reading.numbers import as_numbers, mark_of_column
-from heldout.data.reading.options import ReadOptions
+from heldout.data.reading.options import ReadLog, ReadOptions
 from heldout.data.reading.reading import DecimalMark, Notation, has_decimal_comma, numbers_among
-from heldout.data.reading.table import ReadLog
 from heldout.data.reading.text_column import (
     MISSING_AMONG_TEXT,
     TextColumn,

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from heldout.data.reading.grid import SAMPLE_ROWS, Grid, RowSample, looks_missing, looks_numeric
 from heldout.data.reading.numbers import mark_of_column, parse_numbers, parse_plain_numbers
+from heldout.data.reading.options import ReadLog
 from heldout.data.reading.reading import DecimalMark
-from heldout.data.reading.table import ReadLog
 from heldout.errors import InputError, series
 
 _MAX_FOOTER_ROWS = 10

@@ -6,13 +6,15 @@ A *position* counts the rows of a grid from 0, so it is one less than the row's 
 import datetime
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from heldout.data.reading.reading import DecimalMark
 from heldout.data.reading.text_column import MISSING_AMONG_NUMBERS
@@ -39,38 +41,6 @@ class Grid:
     """How to read 1.234 and 1,234 if nothing else in the file tells."""
     labels: Mapping[int, Mapping[Any, str]] = field(default_factory=dict)
     """The value labels of the columns that have them, from each code to its label."""
-
-
-def map_in_threads(function: Callable[[Any], Any], columns: Iterable[Any]) -> list[Any]:
-    """Apply a function to each column, on as many threads as Arrow uses."""
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        return list(threads.map(function, columns))
-
-
-def grid_from_values(columns: Iterable[Iterable[Any]], rows: Iterable[int]) -> Grid:
-    """Return the grid of the Python values that a workbook or JSON stores."""
-    values = [list(column) for column in columns]
-    with_floats = [j for j, column in enumerate(values) if float in set(map(type, column))]
-    texts = [pa.array(map(_as_text, column), pa.large_string()) for column in values]
-    return Grid(texts, np.fromiter(rows, int), stored_numbers=frozenset(with_floats))
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    if isinstance(value, datetime.timedelta):
-        return str(value.total_seconds())
-    return "" if value is None else str(value)
-
-
-def looks_numeric(cell: str) -> bool:
-    """Whether a cell is roughly a number or a date."""
-    return len(cell) < 40 and _NUMBER_OR_DATE.fullmatch(cell) is not None
-
-
-def looks_missing(cell: str) -> bool:
-    """Whether a cell would be missing among numbers."""
-    return cell.lower() in MISSING_AMONG_NUMBERS
 
 
 class RowSample:
@@ -112,6 +82,54 @@ class RowSample:
         if self.numeric[column]:
             return looks_numeric(cell) or looks_missing(cell)
         return self.counts[column][cell] > 1
+
+
+def map_in_threads(function: Callable[[Any], Any], columns: Iterable[Any]) -> list[Any]:
+    """Apply a function to each column, on as many threads as Arrow uses."""
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        return list(threads.map(function, columns))
+
+
+def grid_from_values(columns: Iterable[Iterable[Any]], rows: Iterable[int]) -> Grid:
+    """Return the grid of the Python values that a workbook or JSON stores."""
+    values = [list(column) for column in columns]
+    with_floats = [j for j, column in enumerate(values) if float in set(map(type, column))]
+    texts = [pa.array(map(_as_text, column), pa.large_string()) for column in values]
+    return Grid(texts, np.fromiter(rows, int), stored_numbers=frozenset(with_floats))
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    if isinstance(value, datetime.timedelta):
+        return str(value.total_seconds())
+    return "" if value is None else str(value)
+
+
+def without(cells: pa.Array, spellings: Collection[str]) -> pa.Array:
+    """Return the cells with null for those that are written as one of these."""
+    if not spellings:
+        return cells
+    text = cells.cast(pa.large_string())
+    is_missing = pc.is_in(text, pa.array(map(str.strip, spellings), pa.large_string()))
+    return cells.take(pa.array(np.arange(len(cells)), mask=np.asarray(is_missing)))
+
+
+def categories(codes: pa.Array, levels: Sequence[str]) -> pa.DictionaryArray:
+    """Return the level at each code, as categories in the order of ``levels``."""
+    merged, distinct = pd.factorize(np.array(levels, object))
+    dictionary = pa.array(distinct, pa.large_string())
+    return pa.DictionaryArray.from_arrays(pa.array(merged, pa.int32()).take(codes), dictionary)
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell is roughly a number or a date."""
+    return len(cell) < 40 and _NUMBER_OR_DATE.fullmatch(cell) is not None
+
+
+def looks_missing(cell: str) -> bool:
+    """Whether a cell would be missing among numbers."""
+    return cell.lower() in MISSING_AMONG_NUMBERS
 
 
 def _mostly_numeric(cells: list[str]) -> bool:

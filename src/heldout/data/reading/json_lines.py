@@ -7,7 +7,7 @@ from typing import Any
 
 from heldout.data.reading.content import check_shape
 from heldout.data.reading.grid import Grid, grid_from_values
-from heldout.data.reading.table import ReadLog
+from heldout.data.reading.options import ReadLog
 from heldout.errors import InputError, count
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")

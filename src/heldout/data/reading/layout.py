@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from heldout.data.reading.data_rows import TOTAL, data_rows
 from heldout.data.reading.grid import SAMPLE_ROWS, Grid, RowSample, looks_missing, looks_numeric
 from heldout.data.reading.names import matching, simplified
-from heldout.data.reading.options import ReadOptions
-from heldout.data.reading.table import ReadLog
+from heldout.data.reading.options import ReadLog, ReadOptions
 from heldout.errors import InputError, count, quote
 
 _NO_HEADER = -1

@@ -21,31 +21,18 @@ from heldout.data.reading.grid import Grid
 from heldout.data.reading.json_lines import read_json
 from heldout.data.reading.layout import find_table
 from heldout.data.reading.names import find_column, matching, respell, tidy
-from heldout.data.reading.options import ReadOptions, as_spellings
+from heldout.data.reading.options import ReadLog, ReadOptions, as_spellings
 from heldout.data.reading.parquet import read_parquet
 from heldout.data.reading.reading import DateOrder, DecimalOption, Reading, attach
-from heldout.data.reading.sentences import DECLARED_TEXT, is_text
-from heldout.data.reading.statistics_packages import (
-    SAS_START,
-    SPSS_START,
-    STATA_START,
-    read_sas,
-    read_spss,
-    read_stata,
-    with_labels,
-)
-from heldout.data.reading.table import ReadLog, TypedTable
+from heldout.data.reading.statistics_packages import STATISTICS_PACKAGES, with_labels
+from heldout.data.reading.table import TypedTable
 from heldout.data.reading.workbook import read_sheet
+from heldout.data.text import DECLARED_TEXT, is_text
 from heldout.errors import FILE_ROW, InputError, flag_value, quote, quoted, series
 
 _XLS_START = b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|(.*\n){1,3}\{\s*"[^\t\n]*\}\r?\n')
 """Records that follow a comment count as JSON too, so that the message names the comment's line."""
-_STATISTICS_PACKAGES = {
-    "Stata": (STATA_START, read_stata),
-    "SAS": (SAS_START, read_sas),
-    "SPSS": (SPSS_START, read_spss),
-}
 
 _SAMPLE_CELLS = 50
 _WORD_OF_DELIMITER = {" ": "space", "\t": "tab"}
@@ -213,7 +200,7 @@ def _read_cells(content: bytes, options: ReadOptions, log: ReadLog) -> tuple[lis
     if content.startswith(b"PAR1\x15") or content.endswith(b"\0PAR1"):
         log.facts["Format"] = "Parquet"
         return read_parquet(content)
-    for package, (start, read_package) in _STATISTICS_PACKAGES.items():
+    for package, (start, read_package) in STATISTICS_PACKAGES.items():
         if start.match(content):
             log.facts["Format"] = package
             return read_package(content, options)

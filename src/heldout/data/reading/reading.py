@@ -53,26 +53,6 @@ _UNIT_PREFIX = "in "
 _COMMA_SUFFIX = f", {Notation.DECIMAL_COMMA}"
 
 
-def notation_of_unit(unit: str, *, decimal_comma: bool) -> str:
-    """Return the stored notation of numbers that are written with this unit."""
-    return _UNIT_PREFIX + unit + (_COMMA_SUFFIX if decimal_comma else "")
-
-
-def unit_of(notation: str | None) -> str | None:
-    """Return the unit that a stored notation names, if it names one."""
-    if notation is None or not notation.startswith(_UNIT_PREFIX):
-        return None
-    return notation.removeprefix(_UNIT_PREFIX).removesuffix(_COMMA_SUFFIX)
-
-
-def has_decimal_comma(notation: str | None) -> bool:
-    return notation is not None and notation.endswith(Notation.DECIMAL_COMMA)
-
-
-def has_unit(notation: str | None) -> bool:
-    return notation == Notation.PERCENT_FORMAT or unit_of(notation) is not None
-
-
 class Reading(Struct, frozen=True):
     """What holds for new rows too, where they do not show that they differ."""
 
@@ -141,6 +121,26 @@ def reading_of(*tables: Any) -> Reading:
         if name in unchanged or not has_unit(notation)
     }
     return structs.replace(carried.reading, written=written)
+
+
+def notation_of_unit(unit: str, *, decimal_comma: bool) -> str:
+    """Return the stored notation of numbers that are written with this unit."""
+    return _UNIT_PREFIX + unit + (_COMMA_SUFFIX if decimal_comma else "")
+
+
+def unit_of(notation: str | None) -> str | None:
+    """Return the unit that a stored notation names, if it names one."""
+    if notation is None or not notation.startswith(_UNIT_PREFIX):
+        return None
+    return notation.removeprefix(_UNIT_PREFIX).removesuffix(_COMMA_SUFFIX)
+
+
+def has_decimal_comma(notation: str | None) -> bool:
+    return notation is not None and notation.endswith(Notation.DECIMAL_COMMA)
+
+
+def has_unit(notation: str | None) -> bool:
+    return notation == Notation.PERCENT_FORMAT or unit_of(notation) is not None
 
 
 def numbers_among(spellings: Any) -> list[float]:

@@ -7,7 +7,7 @@ import io
 import re
 import struct
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -26,10 +26,9 @@ from heldout.data.reading.content import (
     check_size,
     decode,
 )
-from heldout.data.reading.grid import Grid
+from heldout.data.reading.grid import Grid, categories, without
 from heldout.data.reading.names import tidy
-from heldout.data.reading.options import ReadOptions
-from heldout.data.reading.table import ReadLog
+from heldout.data.reading.options import ReadLog, ReadOptions
 from heldout.data.reading.zones import SECONDS_A_DAY
 from heldout.errors import InputError, describe, quote, quoted, series, shell_word
 
@@ -160,6 +159,14 @@ def read_spss(content: bytes, options: ReadOptions) -> tuple[list[str], Grid]:
     return _stored_table(frame, metadata.variable_value_labels, options.missing)
 
 
+STATISTICS_PACKAGES = {
+    "Stata": (STATA_START, read_stata),
+    "SAS": (SAS_START, read_sas),
+    "SPSS": (SPSS_START, read_spss),
+}
+"""How the files of each begin, and their reader."""
+
+
 def _read_stat(
     read: Callable[..., Any],
     content: bytes,
@@ -197,22 +204,6 @@ def _stored_table(
             labels_by_position[position] = label_of
     rows = np.arange(1, len(frame) + 1)
     return list(map(str, frame.columns)), Grid(columns, rows, labels=labels_by_position)
-
-
-def without(cells: pa.Array, spellings: Collection[str]) -> pa.Array:
-    """Return the cells with null for those that are written as one of these."""
-    if not spellings:
-        return cells
-    text = cells.cast(pa.large_string())
-    is_missing = pc.is_in(text, pa.array(map(str.strip, spellings), pa.large_string()))
-    return cells.take(pa.array(np.arange(len(cells)), mask=np.asarray(is_missing)))
-
-
-def categories(codes: pa.Array, levels: Sequence[str]) -> pa.DictionaryArray:
-    """Return the level at each code, as categories in the order of ``levels``."""
-    merged, distinct = pd.factorize(np.array(levels, object))
-    dictionary = pa.array(distinct, pa.large_string())
-    return pa.DictionaryArray.from_arrays(pa.array(merged, pa.int32()).take(codes), dictionary)
 
 
 def _code_as_text(code: Any) -> str:

@@ -1,44 +1,25 @@
-"""Holds a table that was read, with the log of how, and joins a further one to it."""
+"""Holds a table that was read, joins a further one to it, and writes it as CSV.
 
+That CSV is for people to open, so no text in it can act as a formula.
+"""
+
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
 from heldout.data.reading.names import find_column, matching
+from heldout.data.reading.options import ReadLog
 from heldout.data.reading.reading import attach, reading_of
-from heldout.data.reading.sentences import DECLARED_TEXT
-from heldout.errors import InputError, count, quote, quoted
+from heldout.data.text import DECLARED_TEXT
+from heldout.errors import InputError, count, quote, quoted, shell_word
 
-
-@dataclass
-class ReadLog:
-    """What the reader found and decided."""
-
-    facts: dict[str, str] = field(default_factory=dict)
-    """The format, the encoding, the header's row and so on, for ``heldout inspect``."""
-    notes: list[str] = field(default_factory=list)
-    """What was left out or changed, which a user should see without asking."""
-    columns: dict[str, str] = field(default_factory=dict)
-    """The notation of each column that has one, as it is stored."""
-    problems: dict[str, str] = field(default_factory=dict)
-    """A message for each column that stayed text because it is ambiguous or faulty."""
-    took_na: list[str] = field(default_factory=list)
-    """The columns of text in which NA was taken as missing, though nobody had said that it is."""
-    header: list[str] = field(default_factory=list)
-    """The names by their places, for a format in which they are a row that a file may lack."""
-    delimiter: str | None = None
-    """That of delimited text with more than one column."""
-
-    def add(self, other: "ReadLog") -> None:
-        """Append the entries of another log."""
-        self.facts |= other.facts
-        self.notes += other.notes
-        self.columns |= other.columns
-        self.problems |= other.problems
-        self.took_na += other.took_na
+_FORMULA = re.compile(r"'*[=+@-].|[\t\r]", re.DOTALL)
+_SIGNED_NUMBER = re.compile(r"[-+]\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,3 +137,54 @@ def _notes_on_unmatched(
     if n_unused := len(other.frame) - len(set(match) - {-1}):
         notes.append(f"{count(n_unused, 'row')} of {quote(file, 200)} matched no row.")
     return notes
+
+
+def as_csv(frame: pd.DataFrame) -> str:
+    """Return a frame as CSV.
+
+    Text that a spreadsheet would run gets a leading apostrophe, which our reader takes off again.
+    """
+    escaped = frame.copy(deep=False)
+    for j, (_, cells) in enumerate(frame.items()):
+        if cells.dtype.kind not in "iufbmM":
+            escaped.isetitem(j, cells.astype(object).map(_escape_formula))
+    return escaped.rename(columns=_escape_formula).to_csv(index=False, lineterminator="\n")
+
+
+def for_copying(table: TypedTable) -> pd.DataFrame:
+    """Return the frame with the text of its cells, such as ``1.10`` or ``NA``, where that is safe.
+
+    Dates, and numbers with marks or units, are written plainly instead, since a part of the rows
+    may not show how to read them.
+    """
+    copy = table.frame.copy(deep=False)
+    for name, text in table.verbatim.items():
+        cells = table.frame[name]
+        if cells.dtype.kind in "iuf":
+            numbers = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+            if np.allclose(numbers, cells, rtol=1e-12, atol=0, equal_nan=True):
+                copy[name] = text
+        elif cells.dtype.kind not in "bM":
+            copy[name] = text
+    return copy
+
+
+def notes_on_copying(frame: pd.DataFrame) -> list[str]:
+    """Return a note if some categories would be read back from CSV as numbers."""
+    numbered = [
+        name
+        for name, cells in frame.select_dtypes("category").items()
+        if cells.count() and pd.to_numeric(cells.cat.categories, errors="coerce").notna().all()
+    ]
+    if not numbered:
+        return []
+    return [
+        f"CSV cannot say that the numbers in {quoted(numbered)} are categories. When you read the "
+        f"new files, pass a flag for each, such as --type {shell_word(numbered[0])} category."
+    ]
+
+
+def _escape_formula(cell: Any) -> Any:
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell

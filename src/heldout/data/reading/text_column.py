@@ -12,9 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.data.reading.names import tidy
-from heldout.data.reading.options import ReadOptions
+from heldout.data.reading.options import ReadLog, ReadOptions
 from heldout.data.reading.reading import DecimalMark
-from heldout.data.reading.table import ReadLog
 from heldout.errors import InputError, count, flag_value, quote, shell_word
 
 MAX_CODES = 12

@@ -34,8 +34,7 @@ from heldout.data.reading.content import (
 )
 from heldout.data.reading.grid import Grid, grid_from_values
 from heldout.data.reading.names import matching
-from heldout.data.reading.options import ReadOptions
-from heldout.data.reading.table import ReadLog
+from heldout.data.reading.options import ReadLog, ReadOptions
 from heldout.errors import InputError, count, quote, quoted, unknown
 
 _MAX_COVER_ROWS = 10
