@@ -96,7 +96,7 @@ def test_a_linear_model_gets_scikit_learns_tf_idf():
 
 def test_spellings_of_one_word_count_as_one():
     counted = count_terms(pd.Series(["Café ＣＡＦÉ cafe\u0301 \ud83d", None], dtype=object))
-    assert counted.terms.spellings.tolist() == ["café", "café café"]
+    assert counted.terms.tolist() == ["café", "café café"]
     assert counted.counts.toarray().tolist() == [[3, 2], [0, 0]]
 
 

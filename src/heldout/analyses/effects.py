@@ -170,8 +170,8 @@ def word_effects(
     n_texts = np.asarray(present.sum(axis=0)).ravel()
     spread = np.sqrt(n_texts * (1 - n_texts / (len(cells) + 1)))
     association = present.T @ (as_they_are - as_they_are.mean(axis=0)) / spread[:, None]
-    tried = _candidates(texts.terms.spellings, association)
-    words = texts.terms.spellings[tried].tolist()
+    tried = _candidates(texts.terms.to_numpy(), association)
+    words = texts.terms[tried].tolist()
 
     rows = background[:TEXTS_TO_ADD_TO]
     longer = take_rows(table, np.tile(rows, len(words)))

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from heldout.data.column import Column, ColumnKind, are_rare
+from heldout.data.column import Column, ColumnKind, are_rare, encode_column, learn_column
 from heldout.data.features import Features, as_frame, column_names
-from heldout.data.input_spec import InputSpec, learn_schema
 from heldout.errors import InputError
 from heldout.tasks.target import spelling
 
@@ -27,19 +26,15 @@ def column_kinds(X: Features) -> dict[str, ColumnKind]:
     kinds: dict[str, ColumnKind] = {}
     for name, cells in () if sparse.issparse(X) else named_columns(X).items():
         with contextlib.suppress(InputError):
-            plain = cells.dtype.kind in "iuf"
-            kinds[name] = "number" if plain else learn_schema(cells.to_frame()).columns[0].kind
+            kinds[name] = learn_column(name, cells).kind
     return kinds
 
 
 def comparable(cells: pd.Series, kind: ColumnKind) -> np.ndarray | pd.Categorical:
     """Numbers and dates as floats, and all else by its spelling."""
-    if kind == "number" and isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
-        numbers = cells.to_numpy(dtype=float)
-        return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)
     if kind not in ("category", "text"):
         column = Column(str(cells.name), kind, ("False", "True") * (kind == "boolean"))
-        return InputSpec((column,), named=False).encode(cells.to_frame())[:, 0] + 0.0
+        return encode_column(cells, column) + 0.0  # which makes 0.0 of -0.0
     codes, distinct = pd.factorize(cells)
     merged, names = pd.factorize(np.array([spelling(v) for v in distinct.tolist()], dtype=object))
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], pd.Index(names, dtype=object))
@@ -47,9 +42,8 @@ def comparable(cells: pd.Series, kind: ColumnKind) -> np.ndarray | pd.Categorica
 
 def cell_hashes(values: np.ndarray | pd.Categorical) -> np.ndarray:
     if isinstance(values, pd.Categorical):
-        return np.append(pd.util.hash_array(values.categories.to_numpy()), np.uint64(0))[
-            values.codes
-        ]
+        of_levels = pd.util.hash_array(values.categories.to_numpy())
+        return np.append(of_levels, np.uint64(0))[values.codes]
     return np.where(np.isnan(values), np.uint64(1), pd.util.hash_array(values))
 
 

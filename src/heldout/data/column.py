@@ -207,6 +207,8 @@ def is_category(columns: Sequence[Column]) -> np.ndarray:
 
 def with_rare_levels_pooled(column: Column, cells: pd.Series, groups: np.ndarray | None) -> Column:
     """Return a column of categories with one level, ``RARE``, in place of its rare ones."""
+    if column.kind != "category":
+        return column
     codes = np.nan_to_num(encode_column(cells, column), nan=-1).astype(int)
     is_rare = are_rare(codes, len(column.levels), groups)
     if not is_rare.any():

@@ -4,7 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,13 @@ import pandas as pd
 from msgspec import structs
 from scipy import sparse
 
+from heldout.data.cells import named_columns
 from heldout.data.column import with_rare_levels_pooled
 from heldout.data.far_values import FarCells, check_target, without_far_values
 from heldout.data.features import (
     Features,
     as_column,
     as_features,
-    as_frame,
     check_same_order,
     find_label,
     row_in_words,
@@ -149,13 +149,8 @@ class Dataset:
     def _encoded(self) -> "Dataset":
         schema = learn_schema(self.X).described(self.typing.reading, self.typing.extents)
         if self.typing.pools_rare_levels and schema.listed:
-            pairs = zip(schema.listed, as_frame(self.X).items(), strict=True)
-            pooled = (
-                with_rare_levels_pooled(column, cells, self.roles.groups)
-                if column.kind == "category"
-                else column
-                for column, (_, cells) in pairs
-            )
+            pool = partial(with_rare_levels_pooled, groups=self.roles.groups)
+            pooled = map(pool, schema.listed, named_columns(self.X).values())
             schema = replace(schema, listed=tuple(pooled))
         # A term of a single row could be in no vocabulary, and most terms are such.
         texts = schema.count_terms(self.X, min_cells=2)
@@ -215,43 +210,41 @@ def read_dataset(
     given = {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight}
     given = {role: value for role, value in given.items() if value is not None or role == "y"}
     index = _row_index(X, y)
-    columns = {role: _role_column(X, value, role, index) for role, value in given.items()}
+    columns = {role: role_column(X, value, role, index) for role, value in given.items()}
     labels = {role: find_label(X, value) for role, value in given.items()}
     names = {role: label for role, label in labels.items() if label is not None}
     if "y" in names and list(names.values()).count(names["y"]) > 1:
         raise InputError(f"Column {quote(y)} is the target, so it cannot have another role too.")
     behind = {role: _column_behind(value, X) for role, value in given.items()}
     reading = reading_of(X, y)
-    reading = structs.replace(
-        reading, not_missing=(*reading.not_missing, *as_spellings(not_missing))
-    )
+    reading = structs.replace(reading, not_missing=reading.not_missing + as_spellings(not_missing))
     if names:
         X = X.drop(columns=list(names.values()))
 
     X, typing = typed_features(X, reading) if as_trained is None else (X, Typing(reading=reading))
     options = as_trained or ReadOptions(not_missing=reading.not_missing, training=typing.reading)
     columns, log = typed_roles(columns, None if keep_labels else task, options)
-    typing = replace(
-        typing, reading=typing.reading.with_notations(log.columns), pools_rare_levels=True
-    )
+    with_roles = typing.reading.with_notations(log.columns)
+    typing = replace(typing, reading=with_roles, pools_rare_levels=True)
 
     if as_trained is None and classes is None:
         if str(columns["y"].name) in (*reading.took_na, *log.took_na):
-            check_na_is_no_class(columns["y"])
-        columns["y"], spelled = with_one_spelling(columns["y"])
+            _check_na_is_no_class(columns["y"])
+        columns["y"], spelled = _with_one_spelling(columns["y"])
         log.notes += spelled
 
     kept, left_out = _usable_rows(columns, copies)
     if len(kept) < len(index):
         X, typing, index = take_rows(X, kept), typing.take(kept), index[kept]
         columns = {role: column.take(kept) for role, column in columns.items()}
-    declared: dict[str, Any] = {
-        "task": task,
-        "pos_label": pos_label,
-        "costs": costs,
-        "classes": classes,
-    }
-    target = read_target(columns.pop("y"), **declared, may_be_amounts=not keep_labels)
+    target = read_target(
+        columns.pop("y"),
+        task=task,
+        pos_label=pos_label,
+        costs=costs,
+        classes=classes,
+        may_be_amounts=not keep_labels,
+    )
     check_target(target, index, numbers_among([*options.not_missing, *reading.not_missing]))
     roles = read_roles(len(kept), **columns)
     if roles.weights is not None:
@@ -287,9 +280,17 @@ def typed_roles(
     return typed, log
 
 
-def role_column(X: Features, value: Any, role: str) -> pd.Series:
-    """The column that ``value`` names, or the array that it is, on the rows of ``X``."""
-    return _role_column(X, value, role, _row_index(X, None))
+def role_column(X: Features, value: Any, role: str, index: pd.Index) -> pd.Series:
+    """The column that ``value`` names, or the array that it is, on the rows ``index`` of ``X``."""
+    if (label := find_label(X, value)) is not None:
+        return X[label]
+    if isinstance(value, str):
+        if not isinstance(X, pd.DataFrame):
+            raise InputError(f"{role}={value!r} names a column, but X has no column names.")
+        raise unknown("column", value, X.columns)
+    column = as_column(value, role, len(index))
+    check_same_order(value, role, index)
+    return column.set_axis(index)
 
 
 def check_learnable(data: Dataset, *, is_assumed: bool) -> None:
@@ -307,6 +308,25 @@ def check_learnable(data: Dataset, *, is_assumed: bool) -> None:
     data.task.check_learnable(is_assumed=is_assumed)
 
 
+def fingerprint(data: Dataset) -> str:
+    target, roles = data.target, vars(data.roles).values()
+    of_target: list[Any] = [target.values, target.classes, target.positive, target.costs]
+    if target.declared_task:
+        of_target.append(target.declared_task)
+    real = numbers_among(data.typing.reading.not_missing)
+    return digest(data.as_given().X, *of_target, *roles, *data.text_columns, *real)
+
+
+def digest(*values: Any) -> str:
+    """A digest of frames, arrays and values whose ``repr`` says all about them."""
+    hashed = hashlib.sha256()
+    for value in values:
+        for part in _parts(value):
+            hashed.update(len(part).to_bytes(8, "little"))
+            hashed.update(part)
+    return hashed.hexdigest()
+
+
 def _column_behind(role: Any, X: Features) -> str | None:
     """A series keeps its name through arithmetic: ``1 / frame.p`` is not the column ``p``."""
     if find_label(X, role) is not None:
@@ -321,21 +341,8 @@ def _column_behind(role: Any, X: Features) -> str | None:
 def _row_index(X: Features, y: Any) -> pd.Index:
     if isinstance(X, pd.DataFrame):
         return X.index
-    return (
-        y.index if isinstance(y, pd.Series) and len(y) == X.shape[0] else pd.RangeIndex(X.shape[0])
-    )
-
-
-def _role_column(X: Features, value: Any, role: str, index: pd.Index) -> pd.Series:
-    if (label := find_label(X, value)) is not None:
-        return X[label]
-    if isinstance(value, str):
-        if not isinstance(X, pd.DataFrame):
-            raise InputError(f"{role}={value!r} names a column, but X has no column names.")
-        raise unknown("column", value, X.columns)
-    column = as_column(value, role, len(index))
-    check_same_order(value, role, index)
-    return column.set_axis(index)
+    has_labels = isinstance(y, pd.Series) and len(y) == X.shape[0]
+    return y.index if has_labels else pd.RangeIndex(X.shape[0])
 
 
 def _usable_rows(
@@ -357,7 +364,7 @@ def _usable_rows(
     return np.flatnonzero(usable), tuple(notes)
 
 
-def with_one_spelling(labels: pd.Series) -> tuple[pd.Series, list[str]]:
+def _with_one_spelling(labels: pd.Series) -> tuple[pd.Series, list[str]]:
     """Return the labels with each class in its commonest spelling, and a note on that.
 
     In short labels such as ``Aa``, case may carry the meaning, so there the user is asked.
@@ -398,7 +405,7 @@ def _has_usual_case(label: str) -> bool:
     )
 
 
-def check_na_is_no_class(labels: pd.Series) -> None:
+def _check_na_is_no_class(labels: pd.Series) -> None:
     """Ask what NA means where it stands among codes, or is about as common as a class."""
     classes, n_gaps = labels.dropna().unique().tolist(), int(labels.isna().sum())
     if not n_gaps or not classes or {folded(str(label)) for label in classes} <= ANSWERS:
@@ -409,30 +416,6 @@ def check_na_is_no_class(labels: pd.Series) -> None:
             "class, pass --not-missing NA (not_missing=). If it is a gap, pass --missing NA "
             "(missing=), or in a frame empty those cells."
         )
-
-
-def digest(*values: Any) -> str:
-    """A digest of frames, arrays and values whose ``repr`` says all about them."""
-    hashed = hashlib.sha256()
-    for value in values:
-        for part in _parts(value):
-            hashed.update(len(part).to_bytes(8, "little"))
-            hashed.update(part)
-    return hashed.hexdigest()
-
-
-def fingerprint(data: Dataset) -> str:
-    target = data.target
-    roles = vars(data.roles).values()
-    of_target = (
-        target.values,
-        target.classes,
-        target.positive,
-        target.costs,
-        *filter(None, [target.declared_task]),
-    )
-    real = numbers_among(data.typing.reading.not_missing)
-    return digest(data.as_given().X, *of_target, *roles, *data.text_columns, *real)
 
 
 def _parts(value: Any) -> Iterator[bytes]:

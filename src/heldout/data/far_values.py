@@ -7,15 +7,15 @@ range. But many real columns have a long tail, so the longer the tail, the farth
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from heldout.data.column import Column, Extent, encode_column
-from heldout.data.features import Features, as_frame, column_names, row_in_words
-from heldout.data.input_spec import InputSpec, learn_schema
+from heldout.data.cells import named_columns
+from heldout.data.column import Column, Extent, encode_column, learn_column
+from heldout.data.features import Features, as_frame, row_in_words
+from heldout.data.input_spec import InputSpec
 from heldout.errors import InputError, count, quote, series
 from heldout.tasks.target import Target, spelling
 
@@ -48,15 +48,18 @@ def without_far_values(
     """
     if sparse.issparse(X) or X.shape[1] > MOST_COLUMNS:
         return X, {}, {}
-    extents, far, gaps = {}, {}, {}
-    for position, (name, cells) in enumerate(zip(column_names(X), _cells(X), strict=True)):
+    frame, extents, far = as_frame(X).copy(deep=False), {}, {}
+    for position, (name, cells) in enumerate(named_columns(frame).items()):
         if (column := _as_quantity(name, cells)) is None:
             continue
         values = encode_column(cells, column)
         extents[name] = learn_extent(values, real, dates=column.kind == "date")
         if (is_gap := extents[name].is_gap(values)).any():
-            gaps[position], far[name] = is_gap, _where(cells, is_gap)
-    return with_gaps(X, gaps), extents, far
+            frame.isetitem(position, cells.mask(is_gap))
+            far[name] = _where(cells, is_gap)
+    if far:
+        X = frame if isinstance(X, pd.DataFrame) else frame.to_numpy()
+    return X, extents, far
 
 
 def far_cells(spec: InputSpec, X: Features) -> FarCells:
@@ -64,7 +67,7 @@ def far_cells(spec: InputSpec, X: Features) -> FarCells:
     if sparse.issparse(X):
         return {}
     far = {}
-    for column, cells in zip(spec.listed, _cells(X), strict=False):
+    for column, (_, cells) in zip(spec.listed, as_frame(X).items(), strict=False):
         if column.extent.limits is not None and not column.empty:
             is_far = column.extent.is_far(encode_column(cells, column))
             if is_far.any():
@@ -75,16 +78,6 @@ def far_cells(spec: InputSpec, X: Features) -> FarCells:
 def rows_of(far: FarCells) -> np.ndarray:
     """Return the positions of the rows that have a far cell."""
     return np.unique([row for cells in far.values() for row in cells.index]).astype(int)
-
-
-def with_gaps(X: Features, gaps: Mapping[int, np.ndarray]) -> Features:
-    """Return the table with these rows of the columns at these positions emptied."""
-    if not gaps:
-        return X
-    frame = as_frame(X).copy(deep=False)
-    for position, is_gap in gaps.items():
-        frame.isetitem(position, frame.iloc[:, position].mask(is_gap))
-    return frame if isinstance(X, pd.DataFrame) else frame.to_numpy()
 
 
 def in_words(far: FarCells, index: pd.Index, beyond: str, kept: np.ndarray | None = None) -> str:
@@ -105,8 +98,10 @@ def in_words(far: FarCells, index: pd.Index, beyond: str, kept: np.ndarray | Non
 
 def check_target(target: Target, index: pd.Index, real: Sequence[float]) -> None:
     """Refuse a quantity that holds a code such as -9999. Only the user knows if it is real."""
-    codes = codes_in_target(target.values, real) if target.task.column_kind == "number" else []
-    if codes:
+    if target.task.column_kind != "number":
+        return
+    distinct = _distinct_values(target.values)
+    if codes := _usual_codes(distinct[~np.isin(distinct, real)], nearest=REACH / 2):
         rows = index[np.flatnonzero(target.values == codes[0])]
         code, more = _shown(codes[0]), f" and {len(rows) - 1:,} more" * (len(rows) > 1)
         raise InputError(
@@ -116,8 +111,14 @@ def check_target(target: Target, index: pd.Index, real: Sequence[float]) -> None
         )
 
 
-def _cells(X: Features) -> list[pd.Series]:
-    return [cells for _, cells in as_frame(X).items()]
+def _shown(value: object) -> str:
+    if isinstance(value, float | np.floating) and abs(float(value)) >= 1e15:
+        return f"{value:g}"
+    return spelling(value).removesuffix(" 00:00:00")
+
+
+def _where(cells: pd.Series, among: np.ndarray) -> pd.Series:
+    return cells[among].set_axis(np.flatnonzero(among))
 
 
 def _as_quantity(name: str, cells: pd.Series) -> Column | None:
@@ -126,19 +127,9 @@ def _as_quantity(name: str, cells: pd.Series) -> Column | None:
         return Column(name, "number")
     held = pd.api.types.infer_dtype(cells)
     if held.startswith(("date", "period", "integer", "floating", "mixed-integer-float", "decimal")):
-        [column] = learn_schema(cells.to_frame()).columns
-        return replace(column, name=name) if column.kind in ("number", "date") else None
+        column = learn_column(name, cells)
+        return column if column.kind in ("number", "date") else None
     return None
-
-
-def _where(cells: pd.Series, among: np.ndarray) -> pd.Series:
-    return cells[among].set_axis(np.flatnonzero(among))
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, float | np.floating) and abs(float(value)) >= 1e15:
-        return f"{value:g}"
-    return spelling(value).removesuffix(" 00:00:00")
 
 
 def learn_extent(values: np.ndarray, real: Sequence[float] = (), *, dates: bool = False) -> Extent:
@@ -161,12 +152,6 @@ def learn_extent(values: np.ndarray, real: Sequence[float] = (), *, dates: bool 
         limits = (lowest, highest) if np.isfinite(highest - lowest) else None
     largest = float(np.abs(kept).max())
     return Extent(_round_up(largest, largest), limits, tuple(sorted(map(float, codes))))
-
-
-def codes_in_target(values: np.ndarray, real: Sequence[float] = ()) -> list[float]:
-    """Return the usual codes for a gap that lie far beyond all other values."""
-    distinct = _distinct_values(values)
-    return _usual_codes(distinct[~np.isin(distinct, real)], nearest=REACH / 2)
 
 
 def _distinct_values(values: np.ndarray) -> np.ndarray:

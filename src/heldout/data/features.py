@@ -37,27 +37,6 @@ def as_features(X: Any) -> Features:
     return array
 
 
-def _with_decimals_as_floats(frame: pd.DataFrame) -> pd.DataFrame:
-    positions = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
-    decimals = [j for j in positions if _holds_decimals(frame.iloc[:, j])]
-    if decimals:
-        frame = frame.copy(deep=False)
-    for j in decimals:
-        frame.isetitem(j, _as_floats(frame.iloc[:, j]))
-    return frame
-
-
-def _holds_decimals(cells: pd.Series) -> bool:
-    """Whether these are a database's exact numbers, and not its keys, which floats would merge."""
-    return (
-        pd.api.types.infer_dtype(cells) == "decimal" and not _as_floats(cells).abs().max() >= 2**53
-    )
-
-
-def _as_floats(cells: pd.Series) -> pd.Series:
-    return pd.Series(cells.to_numpy(float, na_value=np.nan), cells.index, name=cells.name)
-
-
 def as_frame(X: Features) -> pd.DataFrame:
     """A frame as it is, with its ``attrs``, or a frame on the cells of an array."""
     return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
@@ -71,6 +50,11 @@ def as_one_row(row: Any) -> Features:
     if table.shape[0] != 1:
         raise InputError(f"Give one row, not {table.shape[0]:,}.")
     return table
+
+
+def dtype_kinds(X: Features) -> set[str]:
+    """NumPy's letters for the kinds of value that a table or a column holds."""
+    return {dtype.kind for dtype in (X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype])}
 
 
 def has_names(X: Features) -> bool:
@@ -187,3 +171,24 @@ def check_same_order(
             f"{name} has the same index as the other data but in another order, so its rows may "
             "be paired wrongly. Align it with .loc, or use .to_numpy() to pair by position."
         )
+
+
+def _with_decimals_as_floats(frame: pd.DataFrame) -> pd.DataFrame:
+    positions = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
+    decimals = [j for j in positions if _holds_decimals(frame.iloc[:, j])]
+    if decimals:
+        frame = frame.copy(deep=False)
+    for j in decimals:
+        frame.isetitem(j, _as_floats(frame.iloc[:, j]))
+    return frame
+
+
+def _holds_decimals(cells: pd.Series) -> bool:
+    """Whether these are a database's exact numbers, and not its keys, which floats would merge."""
+    return (
+        pd.api.types.infer_dtype(cells) == "decimal" and not _as_floats(cells).abs().max() >= 2**53
+    )
+
+
+def _as_floats(cells: pd.Series) -> pd.Series:
+    return pd.Series(cells.to_numpy(float, na_value=np.nan), cells.index, name=cells.name)

@@ -15,11 +15,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from heldout.data.cells import named_columns
 from heldout.data.column import Column, Extent, encode_column, finite_floats, learn_column
 from heldout.data.features import (
     Features,
     as_frame,
     column_names,
+    dtype_kinds,
     has_names,
     is_shuffled_range,
     numbered,
@@ -201,8 +203,7 @@ def text_columns(X: Features) -> list[str]:
     """The names of the columns that hold sentences, found without learning the others."""
     if _all_numbers(X):
         return []
-    named = zip(column_names(X), as_frame(X).items(), strict=True)
-    return [name for name, (_, cells) in named if is_text(cells)]
+    return [name for name, cells in named_columns(X).items() if is_text(cells)]
 
 
 def schema_of_numbers(width: int, names: Sequence[str] | None) -> InputSpec:
@@ -226,8 +227,7 @@ def _as_json(value: Column | Reading) -> dict[str, Any]:
 
 
 def _all_numbers(X: Features) -> bool:
-    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]
-    return all(dtype.kind in "iuf" for dtype in dtypes)
+    return dtype_kinds(X) <= set("iuf")
 
 
 def known_spellings(column: Column, spec: InputSpec) -> dict[str, float]:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from heldout.data.column import Column, encode_column
 from heldout.data.far_values import FarCells, far_cells, in_words
-from heldout.data.features import Features, as_frame, index_of
+from heldout.data.features import Features, as_frame, dtype_kinds, index_of
 from heldout.data.input_spec import InputSpec
 from heldout.data.reading.names import respell
 from heldout.data.reading.options import ReadOptions
@@ -17,7 +17,6 @@ from heldout.data.reading.reading import (
     Notation,
     Reading,
     attach,
-    has_unit,
     numbers_among,
     reading_of,
     unit_of,
@@ -31,7 +30,6 @@ PARSED_KINDS = ("number", "date", "boolean")
 FAR_IN_NEW_ROWS = "heldout's own models take such a cell as missing, and its row gets no range."
 CAUTIONS = "_cautions"
 """The attribute in which a run's estimator holds that run's ``Cautions``. It is never stored."""
-
 
 MANY_VALUES = 10
 """So many distinct values show the size of a column."""
@@ -84,7 +82,7 @@ def read_as_trained(spec: InputSpec, X: Features, *, as_given: bool = False) -> 
                     f"Column {quote(column.name)} had other numbers than 0 and 1 in training, and "
                     "here has words for true or false."
                 )
-            if has_unit(trained) or has_unit(written.get(column.name)):
+            if unit_of(trained) or unit_of(written.get(column.name)):
                 named, largest = cells.rename(column.name), column.extent.largest
                 cells = in_unit_of_training(named, written.get(column.name), trained, largest)
         if column.extent.gap_codes and not as_given:
@@ -121,11 +119,42 @@ def unknown_categories(name: str, unknown: pd.Series, known: Iterable[str]) -> s
     )
 
 
+def in_unit_of_training(
+    cells: pd.Series, written: str | None, trained: str | None, largest: float | None
+) -> pd.Series:
+    """Return numbers as training would have held them, or raise ``InputError``.
+
+    ``written`` and ``trained`` are their notations here and in training, and ``largest`` the size
+    of training's largest value. A CSV's 20% is read as 20, and a workbook's as 0.2.
+    """
+    if not cells.count():
+        return cells
+    unit, trained_unit = unit_of(written), unit_of(trained)
+    if unit and trained_unit and unit != trained_unit:
+        raise InputError(
+            f"Column {quote(cells.name)} was in {trained_unit} in training, and here is in {unit}. "
+            "Write it as it was in training."
+        )
+    here, then = _hundred_percent(written), _hundred_percent(trained)
+    if here == then:
+        return cells
+    factor = then / here if here and then else _factor(cells, here, then, largest)
+    return cells if factor == 1 else (cells * factor).round(14)
+
+
+def sizes_in_other_scale(trained: str | None, largest: float | None) -> tuple[float, float] | None:
+    """Return the sizes, above one and up to the other, at which plain numbers may be rescaled."""
+    then = _hundred_percent(trained)
+    if then is None:
+        return None
+    most = OUTGROWTH * (then if largest is None else largest)
+    return (0.0, min(1.0, most / 100)) if then == 100 else (max(1.0, most), float(LIKE_A_CODE))
+
+
 def _may_need_reading(spec: InputSpec, X: Features, here: Reading) -> bool:
     """Whether any cell can change. Most often all are numbers, as they were in training."""
-    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]
     return (
-        any(dtype.kind in "OUm" for dtype in dtypes)
+        not dtype_kinds(X).isdisjoint("OUm")
         or bool(spec.reading.missing or spec.reading.written or here.written)
         or any(
             column.empty or column.extent.gap_codes or column.kind == "date"
@@ -196,45 +225,9 @@ def _if_other_clock(column: Column, cells: pd.Series) -> str | None:
     )
 
 
-def in_unit_of_training(
-    cells: pd.Series, written: str | None, trained: str | None, largest: float | None
-) -> pd.Series:
-    """Return numbers as training would have held them, or raise ``InputError``.
-
-    ``written`` and ``trained`` are their notations here and in training, and ``largest`` the size
-    of training's largest value. A CSV's 20% is read as 20, and a workbook's as 0.2.
-    """
-    if not cells.count():
-        return cells
-    unit, trained_unit = _unit(written), _unit(trained)
-    if unit and trained_unit and unit != trained_unit:
-        raise InputError(
-            f"Column {quote(cells.name)} was in {trained_unit} in training, and here is in {unit}. "
-            "Write it as it was in training."
-        )
-    here, then = _hundred_percent(written), _hundred_percent(trained)
-    if here == then:
-        return cells
-    factor = then / here if here and then else _factor(cells, here, then, largest)
-    return cells if factor == 1 else (cells * factor).round(14)
-
-
-def sizes_in_other_scale(trained: str | None, largest: float | None) -> tuple[float, float] | None:
-    """Return the sizes, above one and up to the other, at which plain numbers may be rescaled."""
-    then = _hundred_percent(trained)
-    if then is None:
-        return None
-    most = OUTGROWTH * (then if largest is None else largest)
-    return (0.0, min(1.0, most / 100)) if then == 100 else (max(1.0, most), float(LIKE_A_CODE))
-
-
-def _unit(notation: str | None) -> str | None:
-    return "%" if notation == Notation.PERCENT_FORMAT else unit_of(notation)
-
-
 def _hundred_percent(notation: str | None) -> float | None:
     """Return the number that 100% is read as, or None if the notation is no percentage."""
-    if _unit(notation) != "%":
+    if unit_of(notation) != "%":
         return None
     return 1 if notation == Notation.PERCENT_FORMAT else 100
 

@@ -28,6 +28,7 @@ from heldout.tasks.limits import Limits
 BINS = 10
 MOST_CATEGORIES = 100
 ONLY_GAPS_COUNT = ("date", "text")
+"""Dates and texts change anyway, so they get no bins."""
 MOST_ROWS = 20_000
 MOST_COLUMNS = 500
 """Histograms are made of at most so many rows, and for at most so many columns."""
@@ -90,7 +91,7 @@ class Likeness:
         if roles.groups is not None and layout.rows_a_group > 1:
             in_group = (_effect_of_groups(values, roles.groups) - 1) / (layout.rows_a_group - 1)
         if roles.order is not None:
-            in_time = (_effect_of_time(values, roles.order) - 1) / layout.rows_a_time
+            in_time = (_effect_of_time(values, roles.time_ranks()) - 1) / layout.rows_a_time
         return cls(float(np.clip(in_group, 0, 1)), float(max(0, in_time)))
 
     def design_effect(self, layout: Layout) -> float:
@@ -156,7 +157,7 @@ class Histogram:
         if self.kind == "number" and len(self.bins) > 1:
             inner = np.array(self.counts[1:-2])
             has_no_ties = len(inner) == BINS and inner.max() < 1.25 * inner.min() + 3
-            values = without_rounding(np.asarray(values), self.bins, is_continuous=has_no_ties)
+            values = _without_rounding(np.asarray(values), self.bins, is_continuous=has_no_ties)
         return _bin_of(values, self.bins)
 
     def share_far_outside(self, cells: pd.Series) -> float:
@@ -213,11 +214,13 @@ def profile_of(data: Dataset, source: Source, identifiers: Collection[str]) -> P
     sample = np.random.default_rng(0).permutation(len(data))[:MOST_ROWS]
     unlabelled, roles = row_hashes(data.X, compared), data.roles.take(sample)
     distinct_rows, copies = np.unique(with_labels(unlabelled, data), return_counts=True)
+    names = list(compared)[:MOST_COLUMNS]
+    columns = named_columns(take_rows(data.X, sample)) if names else {}
     return Profile(
         features=column_names(data.X) if has_names(data.X) else [],
         kinds=kinds,
         compared=list(compared),
-        histograms=_feature_histograms(data.X, sample, compared, roles),
+        histograms={name: _histogram(columns[name], kinds[name], roles) for name in names},
         target=_histogram(pd.Series(data.target.labels[sample]), data.task.column_kind, roles),
         typical=data.task.typical(data.weights).tolist(),
         repeats=float(copies[copies > 1].sum() / len(data)),
@@ -240,17 +243,6 @@ def group_hashes(source: Source) -> np.ndarray:
     """Hash each group's label, in the order of the group codes."""
     labels: Any = [] if source.group_labels is None else source.group_labels
     return cell_hashes(comparable(pd.Series(labels, dtype=object), "category"))
-
-
-def _feature_histograms(
-    X: Features, rows: np.ndarray, kinds: dict[str, ColumnKind], roles: Roles
-) -> dict[str, Histogram]:
-    """Make a histogram of each feature. Dates and texts change anyway, so they get no bins."""
-    names = list(kinds)[:MOST_COLUMNS]
-    if not names:
-        return {}
-    columns = named_columns(take_rows(X, rows))
-    return {name: _histogram(columns[name], kinds[name], roles) for name in names}
 
 
 def _last_time(time: np.ndarray | None) -> str | float | None:
@@ -297,9 +289,8 @@ def _effect_of_groups(values: np.ndarray, groups: np.ndarray) -> float:
     return float((sums**2).sum(axis=1).max() / len(values) / left) if left else float(len(values))
 
 
-def _effect_of_time(values: np.ndarray, time: np.ndarray) -> float:
+def _effect_of_time(values: np.ndarray, rank: np.ndarray) -> float:
     """Sum the autocovariances of the steps' sums, while they stay positive (Geyer, 1992)."""
-    rank = np.unique(time, return_inverse=True)[1]
     n_steps = min(MOST_STEPS, rank.max() + 1)
     if n_steps < 2:
         return float(len(values))
@@ -349,9 +340,9 @@ def _parts(cells: pd.Series, kind: ColumnKind) -> tuple[np.ndarray, np.ndarray]:
     """Return the row and the hash of each distinct word of each text, or of each level."""
     if kind == "text":
         counted = count_terms(cells.astype("string"))
-        is_word = np.array([" " not in term for term in counted.terms.spellings], dtype=bool)
+        is_word = np.array([" " not in term for term in counted.terms], dtype=bool)
         rows, words = counted.counts[:, is_word].nonzero()
-        parts = pd.Series(counted.terms.spellings[is_word][words], dtype=object)
+        parts = pd.Series(counted.terms[is_word][words], dtype=object)
     else:
         rows = np.flatnonzero(cells.notna())
         parts = cells.iloc[rows]
@@ -377,7 +368,7 @@ def _as_new_rows(n_rows: int, roles: Roles) -> np.ndarray:
     return place < TRIAL_SHARE * (unit.max() + 1)
 
 
-def without_rounding(values: np.ndarray, bins: list[float], *, is_continuous: bool) -> np.ndarray:
+def _without_rounding(values: np.ndarray, bins: list[float], *, is_continuous: bool) -> np.ndarray:
     """Return the values as they may have been before they, or those of training, were rounded.
 
     Those of a continuous column are spread evenly over their step. Otherwise a value goes on the

@@ -41,6 +41,11 @@ class Roles:
         """What splits go forward in: the time, or else the positions that stand in for it."""
         return self.position if self.time is None else self.time
 
+    def time_ranks(self) -> np.ndarray:
+        """For each row, how many distinct times come before its own."""
+        assert self.order is not None
+        return np.unique(self.order, return_inverse=True)[1]
+
     def take(self, rows: np.ndarray) -> "Roles":
         by_row = {name: role for name, role in vars(self).items() if isinstance(role, np.ndarray)}
         return replace(self, **{name: role[rows] for name, role in by_row.items()})

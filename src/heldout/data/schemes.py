@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, get_args
 
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -14,8 +14,6 @@ from heldout.errors import InputError, check_choice, check_share, check_whole, c
 from heldout.tasks.target import Target
 
 COPIES_TOGETHER = " with copies together"
-
-
 ESTIMATE_NAMES = {
     "oob": "the out-of-bag",
     ".632": "the .632",
@@ -24,13 +22,6 @@ ESTIMATE_NAMES = {
 }
 
 GROUP_PARTS = 3
-
-
-@runtime_checkable
-class Scheme(Protocol):
-    """A way to split any rows that honours their groups and their time."""
-
-    def _splits(self, target: Target, roles: Roles, rng: np.random.Generator) -> Splits: ...
 
 
 @dataclass(frozen=True)
@@ -60,11 +51,8 @@ class CrossValidation:
         shares = np.full(self.folds, 1 / self.folds)
         if self.repeats > 1:
             name = f"{self.repeats} x {name}"
-        return from_assignments(
-            "folds",
-            _describe(name, target, roles),
-            [assign_folds(target, roles, shares, rng) for _ in range(self.repeats)],
-        )
+        assignments = [_assign_folds(target, roles, shares, rng) for _ in range(self.repeats)]
+        return from_assignments("folds", _describe(name, target, roles), assignments)
 
 
 @dataclass(frozen=True)
@@ -99,7 +87,7 @@ class Holdout:
             description = f"a holdout of the latest {self.fraction:.0%}"
         else:
             _check_can_shuffle(target, roles, "a holdout", 2)
-            fold = assign_folds(target, roles, np.array([1 - self.fraction, self.fraction]), rng)
+            fold = _assign_folds(target, roles, np.array([1 - self.fraction, self.fraction]), rng)
             pairs = [(np.flatnonzero(fold == 0), np.flatnonzero(fold == 1))]
             description = _describe(f"a holdout of {self.fraction:.0%}", target, roles)
         return from_pairs("holdout", description, len(target), pairs, [0] * len(pairs))
@@ -177,16 +165,24 @@ class Bootstrap:
         return replace(splits, estimate=self.estimate)
 
 
-SCHEMES = {
-    scheme.__name__: scheme
-    for scheme in (
-        CrossValidation,
-        Holdout,
-        ForwardChaining,
-        LeaveOneOut,
-        Bootstrap,
-    )
-}
+Scheme = CrossValidation | Holdout | ForwardChaining | LeaveOneOut | Bootstrap
+"""A way to split any rows that honours their groups and their time."""
+SCHEMES = {scheme.__name__: scheme for scheme in get_args(Scheme)}
+
+
+def is_scheme(value: Any) -> bool:
+    return type(value) in SCHEMES.values()
+
+
+def scheme_as_data(scheme: Any) -> dict[str, Any]:
+    return {"scheme": type(scheme).__name__, **vars(scheme)}
+
+
+def scheme_from_data(stored: dict[str, Any]) -> Any:
+    fields = dict(stored)
+    name = fields.pop("scheme", None)
+    check_choice("scheme", name, SCHEMES)
+    return SCHEMES[name](**fields)
 
 
 def _check_can_shuffle(target: Target, roles: Roles, scheme: str, min_units: int) -> None:
@@ -205,8 +201,7 @@ def _check_can_shuffle(target: Target, roles: Roles, scheme: str, min_units: int
         raise InputError(message)
 
 
-def _describe(scheme: str, target: Target, roles: Roles) -> str:
-    description = scheme
+def _describe(description: str, target: Target, roles: Roles) -> str:
     if roles.groups is not None:
         description += COPIES_TOGETHER if roles.of_copies else " by whole groups"
     if target.task.is_stratified:
@@ -221,7 +216,7 @@ def unit_of_row(target: Target, roles: Roles) -> np.ndarray:
     return np.unique(roles.groups, return_inverse=True)[1]
 
 
-def assign_folds(
+def _assign_folds(
     target: Target, roles: Roles, shares: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return the fold of each row, for folds that take these shares of the rows."""
@@ -275,12 +270,6 @@ def _turns(shares: np.ndarray, n_units: int) -> np.ndarray:
     return fold[moment.argsort(kind="stable")]
 
 
-def time_ranks(roles: Roles) -> np.ndarray:
-    """Return for each row how many distinct times come before its own."""
-    assert roles.order is not None
-    return np.unique(roles.order, return_inverse=True)[1]
-
-
 def forward_splits(
     roles: Roles, n_blocks: int, test_share: float, rng: np.random.Generator
 ) -> list[Pair]:
@@ -288,7 +277,7 @@ def forward_splits(
 
     Rows of equal time stay together. ``roles.gap`` distinct times before each block are unused.
     """
-    time_rank = time_ranks(roles)
+    time_rank = roles.time_ranks()
     rows_at_time = np.bincount(time_rank)
     n_times, gap = len(rows_at_time), roles.gap
     if n_times < gap + 2:
@@ -340,18 +329,3 @@ def _keep_groups_apart(
             "Declare the groups or the time, not both."
         )
     return usable
-
-
-def is_scheme(value: Any) -> bool:
-    return type(value) in SCHEMES.values()
-
-
-def scheme_as_data(scheme: Any) -> dict[str, Any]:
-    return {"scheme": type(scheme).__name__, **vars(scheme)}
-
-
-def scheme_from_data(stored: dict[str, Any]) -> Any:
-    fields = dict(stored)
-    name = fields.pop("scheme", None)
-    check_choice("scheme", name, SCHEMES)
-    return SCHEMES[name](**fields)

@@ -15,14 +15,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from heldout.data.dataset import Dataset
 from heldout.data.roles import Roles
-from heldout.data.schemes import (
-    CrossValidation,
-    ForwardChaining,
-    Holdout,
-    Scheme,
-    time_ranks,
-    unit_of_row,
-)
+from heldout.data.schemes import CrossValidation, ForwardChaining, Holdout, Scheme, unit_of_row
 from heldout.data.splits import Pair, SplitKind, Splits, from_pairs
 from heldout.errors import InputError, check_whole, count, describe
 
@@ -42,7 +35,7 @@ def make_splits(cv: Any, data: Dataset, seed: int) -> Splits:
     elif isinstance(cv, Integral):
         check_whole("cv", cv, 2)
         cv = CrossValidation(int(cv)) if data.roles.order is None else ForwardChaining(int(cv))
-    if isinstance(cv, Scheme) and not isinstance(cv, type):
+    if isinstance(cv, Scheme):
         return cv._splits(data.target, data.roles, np.random.default_rng(seed))
     if is_index_pairs(cv):
         return from_index_pairs(cv, data)
@@ -58,7 +51,7 @@ def inner_splits(cv: Any, data: Dataset, seed: int) -> Splits | None:
     """Split a training set, which may be small. Returns None if it cannot be split at all."""
     roles = data.roles
     if roles.order is not None:
-        n_times = time_ranks(roles).max() + 1
+        n_times = roles.time_ranks().max() + 1
         # A gap that ``cv`` itself asks for is not given up in this way: ``cv`` refuses the rows.
         if roles.gap > getattr(cv, "gap", 0) and n_times < roles.gap + 2:
             warnings.warn(
@@ -75,6 +68,19 @@ def inner_splits(cv: Any, data: Dataset, seed: int) -> Splits | None:
     if isinstance(cv, Integral) and data.roles.order is None:
         cv = min(int(cv), n_units)
     return make_splits(cv, data, seed)
+
+
+def validation_rows(data: Dataset, seed: int) -> Pair | None:
+    """Part the rows into training and validation rows, unless they are too few."""
+    if len(data) < FEWEST_TO_VALIDATE:
+        return None
+    splits = inner_splits(Holdout(0.2 if len(data) < PLENTY_OF_ROWS else 0.1), data, seed)
+    if splits is None:
+        return None
+    train, test, strata = splits.train(0), splits.test(0), data.task.strata
+    unseen = ~np.isin(strata[test], strata[train])  # rows of a class that training lacks move over
+    train, test = np.append(train, test[unseen]), test[~unseen]
+    return (train, test) if len(test) else None
 
 
 def without_few_groups(data: Dataset) -> Dataset:
@@ -105,7 +111,7 @@ def with_order_of(cv: Any, data: Dataset) -> Dataset:
         return data
     gap, roles = cv.gap, data.roles
     if isinstance(cv, TimeSeriesSplit) and roles.order is not None:  # its gap counts rows
-        gap = math.ceil(gap * (time_ranks(roles).max() + 1) / len(data))
+        gap = math.ceil(gap * (roles.time_ranks().max() + 1) / len(data))
     if roles.order is not None and gap <= roles.gap:
         return data
     return replace(data, roles=roles.in_time_order(len(data), gap))
@@ -114,6 +120,22 @@ def with_order_of(cv: Any, data: Dataset) -> Dataset:
 def is_index_pairs(cv: Any) -> bool:
     """Whether ``cv`` lists its splits, as pairs of training rows and held-out rows."""
     return isinstance(cv, Iterable) and not hasattr(cv, "split")
+
+
+def renumber(given: Iterable[Any], kept: np.ndarray, n_input: int) -> list[Pair]:
+    """Convert pairs of positions in the input to positions among the rows that were kept.
+
+    A split that loses all its held-out rows is left out.
+    """
+    position = np.full(n_input, -1)
+    position[kept] = np.arange(len(kept))
+    pairs = []
+    for number, pair in enumerate(given, 1):
+        train, test = _checked(pair, number, n_input, Roles())
+        train, test = position[train], position[test]
+        if (test >= 0).any():
+            pairs.append((train[train >= 0], test[test >= 0]))
+    return pairs
 
 
 def seeded(splitter: Any, seed: int) -> Any:
@@ -143,19 +165,6 @@ def _default_scheme(data: Dataset) -> Scheme:
     if n_units <= folds:
         return CrossValidation(max(2, n_units))
     return CrossValidation(folds, repeats)
-
-
-def validation_rows(data: Dataset, seed: int) -> Pair | None:
-    """Part the rows into training and validation rows, unless they are too few."""
-    if len(data) < FEWEST_TO_VALIDATE:
-        return None
-    splits = inner_splits(Holdout(0.2 if len(data) < PLENTY_OF_ROWS else 0.1), data, seed)
-    if splits is None:
-        return None
-    train, test, strata = splits.train(0), splits.test(0), data.task.strata
-    unseen = ~np.isin(strata[test], strata[train])  # rows of a class that training lacks move over
-    train, test = np.append(train, test[unseen]), test[~unseen]
-    return (train, test) if len(test) else None
 
 
 def from_splitter(splitter: Any, data: Dataset) -> Splits:
@@ -190,25 +199,9 @@ def from_index_pairs(
     return from_pairs(kind, f"{count(len(pairs), 'split')} from {origin}", n_rows, pairs, repeat)
 
 
-def renumber(given: Iterable[Any], kept: np.ndarray, n_input: int) -> list[Pair]:
-    """Convert pairs of positions in the input to positions among the rows that were kept.
-
-    A split that loses all its held-out rows is left out.
-    """
-    position = np.full(n_input, -1)
-    position[kept] = np.arange(len(kept))
-    pairs = []
-    for number, pair in enumerate(given, 1):
-        train, test = _checked(pair, number, n_input, Roles())
-        train, test = position[train], position[test]
-        if (test >= 0).any():
-            pairs.append((train[train >= 0], test[test >= 0]))
-    return pairs
-
-
 def _with_gap(pairs: list[Pair], roles: Roles) -> list[Pair]:
     """Take the rows within the gap out of training. A split that then has none is left out."""
-    rank = time_ranks(roles)
+    rank = roles.time_ranks()
     pairs = [(train[rank[train] < rank[test].min() - roles.gap], test) for train, test in pairs]
     usable = [(train, test) for train, test in pairs if len(train)]
     if not usable:
@@ -239,7 +232,7 @@ def _repeats(pairs: list[Pair], n_rows: int) -> list[int]:
 
 def _leaves_one_out(pairs: list[Pair], data: Dataset) -> bool:
     """Whether each split holds out one row or one group, and trains on all the rest."""
-    unit = np.arange(len(data)) if data.roles.groups is None else data.roles.groups
+    unit = unit_of_row(data.target, data.roles)
     return all(
         len(train) + len(test) == len(data) and np.ptp(unit[test]) == 0 for train, test in pairs
     )

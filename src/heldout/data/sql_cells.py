@@ -9,8 +9,8 @@ import re
 import string
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
-from math import isnan
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from heldout.data.input_spec import (
     untidy_patterns,
 )
 from heldout.data.new_rows import LIKE_A_CODE, MANY_VALUES, sizes_in_other_scale
-from heldout.data.reading.reading import has_decimal_comma
 from heldout.data.reading.zones import SECONDS_A_DAY, zone_changes
 from heldout.errors import InputError, quote, quoted, unknown
 
@@ -137,8 +136,9 @@ class Dialect:
         return value
 
 
-def _each(form: str, points: list[int], between: str = "") -> str:
-    return between.join(map(form.format, points))
+def _holds_by_pattern(test: str, escape: str, text: str, points: list[int]) -> str:
+    """``test`` has places for the text and for the points, each of which fills ``escape``."""
+    return test.format(text, "".join(map(escape.format, points)))
 
 
 def _holds_in_standard(text: str, _: list[int]) -> str:
@@ -149,25 +149,9 @@ def _holds_in_standard(text: str, _: list[int]) -> str:
 def _holds_in_sqlite(text: str, points: list[int]) -> str:
     """``GLOB`` ends a text at the character 0, and a function takes 127 arguments."""
     others = [point for point in points if point]
-    parts = (_each("{}", others[k : k + 100], ",") for k in range(0, len(others), 100))
+    parts = (",".join(map(str, others[k : k + 100])) for k in range(0, len(others), 100))
     listed = " || ".join(f"CHAR({part})" for part in parts)
     return f"{text} GLOB '*[' || {listed} || ']*' OR INSTR({text}, CHAR(0))"
-
-
-def _holds_in_duckdb(text: str, points: list[int]) -> str:
-    return "REGEXP_MATCHES({}, '[{}]')".format(text, _each(r"\x{{{:x}}}", points))
-
-
-def _holds_in_postgres(text: str, points: list[int]) -> str:
-    return "{} ~ '[{}]'".format(text, _each(r"\x{:x}", points))
-
-
-def _holds_in_mysql(text: str, points: list[int]) -> str:
-    return "{} REGEXP '[{}]'".format(text, _each(r"\\x{{{:x}}}", points))
-
-
-def _holds_in_tsql(text: str, points: list[int]) -> str:
-    return f"{text} LIKE N'%[' + {_each('NCHAR({})', points, ' + ')} + N']%'"
 
 
 STANDARD = Dialect(
@@ -208,7 +192,7 @@ DIALECTS = {
         double="CAST({} AS DOUBLE)",
         finite=ONLY_FINITE,
         text="CAST({} AS TEXT)",
-        holds_any=_holds_in_duckdb,
+        holds_any=partial(_holds_by_pattern, "REGEXP_MATCHES({}, '[{}]')", r"\x{{{:x}}}"),
         is_text="TYPEOF({}) = 'VARCHAR'",
         seconds="EPOCH({})",
         month="MONTH(DATE '1970-01-01' + CAST({} AS INTEGER))",
@@ -221,7 +205,7 @@ DIALECTS = {
         double="CAST({} AS DOUBLE PRECISION)",
         finite=ONLY_FINITE,
         text="CAST({} AS TEXT)",
-        holds_any=_holds_in_postgres,
+        holds_any=partial(_holds_by_pattern, "{} ~ '[{}]'", r"\x{:x}"),
         is_text="CAST(PG_TYPEOF({}) AS TEXT) ~ 'text|char'",
         seconds="CAST(EXTRACT(EPOCH FROM {}) AS DOUBLE PRECISION)",
         month="EXTRACT(MONTH FROM DATE '1970-01-01' + CAST({} AS INTEGER))",
@@ -236,7 +220,7 @@ DIALECTS = {
         double="CAST({} AS DOUBLE)",
         finite="{}",
         text=MYSQL_TEXT,
-        holds_any=_holds_in_mysql,
+        holds_any=partial(_holds_by_pattern, "{} REGEXP '[{}]'", r"\\x{{{:x}}}"),
         is_text="CHARSET({}) <> 'binary'",
         seconds="(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {}) / 1e6)",
         month="MONTH(DATE '1970-01-01' + INTERVAL {} DAY)",
@@ -252,7 +236,7 @@ DIALECTS = {
         double="CAST({} AS FLOAT)",
         finite="{}",
         text="CAST({} AS NVARCHAR(4000)) COLLATE Latin1_General_BIN2",
-        holds_any=_holds_in_tsql,
+        holds_any=partial(_holds_by_pattern, "{} LIKE N'%[' + {}N']%'", "NCHAR({}) + "),
         is_text=f"{TSQL_TYPE} LIKE '%char'",
         seconds="(DATEDIFF_BIG(MILLISECOND, '19700101', {}) / 1e3)",
         month="MONTH(DATEADD(DAY, {}, '19700101'))",
@@ -346,7 +330,7 @@ class Cells:
     def is_gap(self, column: Column) -> str:
         is_null = f"{self.dialect.identifier(column.name)} IS NULL"
         if column.categorical:
-            texts = [text for text, code in self.known_texts(column).items() if isnan(code)]
+            texts = [text for text, code in self.known_texts(column).items() if math.isnan(code)]
             return (
                 f"({is_null} OR {self.text(column)} IN ({', '.join(texts)}))" if texts else is_null
             )
@@ -415,7 +399,7 @@ def _of_number(column: Column, cells: Cells) -> Iterator[str]:
     name, size = dialect.identifier(column.name), f"ABS({cells.double(column)})"
     if dialect.is_number is not None:
         yield dialect.is_number.format(name)
-    if any(map(has_decimal_comma, written.values())):  # then the text 1.250 is 1250
+    if cells.spec.reading.has_any_decimal_comma:  # then the text 1.250 is 1250
         if dialect.is_text is None:
             raise cells.needs_dialect("Standard SQL cannot tell the text 1.250 from the number.")
         yield f"NOT ({dialect.is_text.format(name)} AND {cells.text(column)} LIKE '%.___')"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.data.dataset import Source, role_column
-from heldout.data.features import Features, find_label, only_counts_rows
+from heldout.data.features import Features, find_label, index_of, only_counts_rows
 from heldout.errors import FILE_ROW, InputError
 from heldout.tasks.target import spelling
 
@@ -16,41 +16,6 @@ MAX_SUBGROUPS = 100
 Subgroups = list[pd.Categorical]
 """For each column that parts the rows, the subgroup of each row. Its categories bear the name of
 the column, if that has one."""
-
-
-def read_subgroups(by: Any, X: Features, source: Source) -> Subgroups:
-    """Read one column or several. A column that is named here stays a feature.
-
-    With several, a subgroup is called by its column too, as in ``sex = f``.
-    """
-    columns = [role_column(X, each, "by").take(source.kept) for each in _listed(by, X)]
-    if len(columns) == 1:
-        return [_subgroups(columns[0], "")]
-    return [_subgroups(column, f"{column.name} = ") for column in columns]
-
-
-def _listed(by: Any, X: Features) -> list[Any]:
-    if by is None:
-        return []
-    if isinstance(by, pd.DataFrame):
-        return [column for _, column in by.items()]
-    if not isinstance(by, list | tuple) or len(by) == X.shape[0]:
-        return [by]
-    has_a_name = any(find_label(X, each) is not None for each in by)
-    are_words = len(by) <= X.shape[1] and all(isinstance(each, str) for each in by)
-    return list(dict.fromkeys(by)) if has_a_name or are_words else [by]
-
-
-def _subgroups(column: pd.Series, prefix: str) -> pd.Categorical:
-    if column.nunique() > MAX_SUBGROUPS:
-        raise InputError(
-            f"Scores by subgroup take at most {MAX_SUBGROUPS} values, and this column has "
-            f"{column.nunique():,}. Group its values into bands first."
-        )
-    levels = pd.Categorical(column).remove_unused_categories()
-    names = [prefix + name for name in (*map(spelling, levels.categories), "(missing)")]
-    categories = pd.Index(list(dict.fromkeys(names)), name=column.name)
-    return pd.Categorical(np.array(names, dtype=object)[levels.codes], categories)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,3 +43,38 @@ def row_names(source: Source, subgroups: Subgroups) -> RowNames:
         return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroups)
     positions = None if only_counts_rows(source.index) else source.kept
     return RowNames(source.index, None, subgroups, positions)
+
+
+def read_subgroups(by: Any, X: Features, source: Source) -> Subgroups:
+    """Read one column or several. A column that is named here stays a feature.
+
+    With several, a subgroup is called by its column too, as in ``sex = f``.
+    """
+    columns = [role_column(X, each, "by", index_of(X)).take(source.kept) for each in _listed(by, X)]
+    if len(columns) == 1:
+        return [_subgroups(columns[0], "")]
+    return [_subgroups(column, f"{column.name} = ") for column in columns]
+
+
+def _listed(by: Any, X: Features) -> list[Any]:
+    if by is None:
+        return []
+    if isinstance(by, pd.DataFrame):
+        return [column for _, column in by.items()]
+    if not isinstance(by, list | tuple) or len(by) == X.shape[0]:
+        return [by]
+    has_a_name = any(find_label(X, each) is not None for each in by)
+    are_words = len(by) <= X.shape[1] and all(isinstance(each, str) for each in by)
+    return list(dict.fromkeys(by)) if has_a_name or are_words else [by]
+
+
+def _subgroups(column: pd.Series, prefix: str) -> pd.Categorical:
+    if column.nunique() > MAX_SUBGROUPS:
+        raise InputError(
+            f"Scores by subgroup take at most {MAX_SUBGROUPS} values, and this column has "
+            f"{column.nunique():,}. Group its values into bands first."
+        )
+    levels = pd.Categorical(column).remove_unused_categories()
+    names = [prefix + name for name in (*map(spelling, levels.categories), "(missing)")]
+    categories = pd.Index(list(dict.fromkeys(names)), name=column.name)
+    return pd.Categorical(np.array(names, dtype=object)[levels.codes], categories)

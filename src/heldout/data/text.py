@@ -2,7 +2,6 @@
 
 import unicodedata
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from scipy import sparse
 
 DECLARED_TEXT = "heldout_text"
 """The key in a frame's ``attrs`` of the columns that were declared as text, which no dtype says."""
-
 
 _SAMPLE_CELLS = 1_000
 _FEWEST_WORDS, _FEWEST_DISTINCT = 3, 10
@@ -25,38 +23,23 @@ _BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}\p{So}]+"
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
-    """The words, and the pairs of words, of one column."""
-
-    spellings: np.ndarray
-
-    @cached_property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.spellings, dtype=object)
-
-    def positions(self, wanted: list[str]) -> np.ndarray:
-        """Where each wanted term is, or -1."""
-        return self._index.get_indexer(pd.Index(wanted, dtype=object))
-
-
-@dataclass(frozen=True, eq=False)
 class TermCounts:
     """How often each term occurs in each cell of a column."""
 
     counts: sparse.csr_matrix
-    terms: Terms
+    terms: pd.Index
+    """The words, and the pairs of words."""
 
     def take(self, rows: np.ndarray) -> "TermCounts":
         return TermCounts(self.counts[rows], self.terms)
 
     def of_terms(self, wanted: list[str]) -> sparse.csr_matrix:
         """The counts with one column for each wanted term."""
-        positions = self.terms.positions(wanted)
+        positions = self.terms.get_indexer(pd.Index(wanted, dtype=object))
         found = np.flatnonzero(positions >= 0)
         shape = self.counts.shape[1], len(wanted)
-        return self.counts @ sparse.csr_matrix(
-            (np.ones(len(found)), (positions[found], found)), shape
-        )
+        choice = sparse.csr_matrix((np.ones(len(found)), (positions[found], found)), shape)
+        return self.counts @ choice
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -122,7 +105,7 @@ def count_terms(cells: pd.Series, min_cells: int = 1) -> TermCounts:
         spellings[kept[kept < n_words]], spellings[first] + " " + spellings[second]
     )
     order = np.argsort(spellings)  # so that nothing depends on the order of the rows
-    return TermCounts(counts[:, kept[order]], Terms(spellings[order]))
+    return TermCounts(counts[:, kept[order]], pd.Index(spellings[order], dtype=object))
 
 
 def folded(cells: np.ndarray) -> pa.Array:

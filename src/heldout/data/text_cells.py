@@ -11,11 +11,11 @@ from msgspec import structs
 
 from heldout.data.cells import named_columns
 from heldout.data.column import Extent
-from heldout.data.features import Features, as_frame, take_columns, take_rows
+from heldout.data.features import Features, as_frame, dtype_kinds, take_columns, take_rows
 from heldout.data.reading.column_types import typed_columns
 from heldout.data.reading.grid import Grid
 from heldout.data.reading.options import ReadLog, ReadOptions
-from heldout.data.reading.reading import DecimalMark, Notation, Reading, has_decimal_comma
+from heldout.data.reading.reading import DecimalMark, Notation, Reading
 from heldout.data.reading.text_column import MISSING_AMONG_TEXT
 from heldout.data.text import is_declared_text
 from heldout.errors import FILE_ROW, quoted
@@ -48,9 +48,7 @@ class Typing:
         """The columns of the typed table ``X``, as the user gave them."""
         if self.given is None:
             return X
-        if not isinstance(X, pd.DataFrame) or X.columns.equals(
-            pd.DataFrame(self.given[:0]).columns
-        ):
+        if not isinstance(X, pd.DataFrame) or X.columns.equals(as_frame(self.given[:0]).columns):
             return self.given
         return take_columns(self.given, X.columns.tolist())
 
@@ -60,7 +58,7 @@ def typed_features(X: Features, reading: Reading) -> tuple[Features, Typing]:
 
     ``reading`` is how it was read before, if it comes from a file.
     """
-    if not may_hold_text(X):
+    if not _may_hold_text(X):
         return X, Typing(reading=_with_stored_types(reading, X))
     frame, given = as_frame(X).copy(deep=False), named_columns(X)
     declared = {name: "text" for name, cells in given.items() if is_declared_text(cells)}
@@ -81,26 +79,11 @@ def typed_features(X: Features, reading: Reading) -> tuple[Features, Typing]:
     return frame if changed else X, typing
 
 
-def _with_stored_types(reading: Reading, X: Features) -> Reading:
-    """Add what dates and categorical columns know, and new rows of text would not show."""
-    if not _has_dtype_of(X, "MO"):
-        return reading
-    years, real = {}, {}
-    for name, cells in named_columns(X).items():
-        if cells.dtype.kind == "M" and cells.count():
-            years[name] = cells.min().year, cells.max().year
-        elif isinstance(cells.dtype, pd.CategoricalDtype):
-            levels = (MISSING_AMONG_TEXT - {""}).intersection(cells.dropna().unique())
-            if levels:
-                real[name] = tuple(sorted(levels))
-    return structs.replace(reading, years=years, real=real)
-
-
 def typed_column(
     cells: pd.Series, kind: str | None, options: ReadOptions
 ) -> tuple[pd.Series, ReadLog]:
     """Type one column, such as the target or the time, as this kind or as any that fits."""
-    if not may_hold_text(cells):
+    if not _may_hold_text(cells):
         return cells, ReadLog()
     name = str(cells.name)
     changed, log = parse_text({name: cells}, {} if kind is None else {name: kind}, options)
@@ -123,13 +106,6 @@ def typed_target(cells: pd.Series, task: str, options: ReadOptions) -> tuple[pd.
     return labels, ReadLog(notes=notes, problems=log.problems, took_na=log.took_na)
 
 
-def may_hold_text(X: Features) -> bool:
-    """Whether it can hold text that has not been typed. The reader's own frames cannot."""
-    if isinstance(X, pd.DataFrame | pd.Series):
-        return X.index.name != FILE_ROW and _has_dtype_of(X, "OUm")
-    return _has_dtype_of(X, "OU")
-
-
 def parse_text(
     columns: Mapping[str, pd.Series], kinds: Mapping[str, str], options: ReadOptions
 ) -> tuple[dict[str, pd.Series], ReadLog]:
@@ -140,14 +116,14 @@ def parse_text(
         return {}, log
     index = next(iter(columns.values())).index
     with_numbers = [j for j, name in enumerate(texts) if _held(columns[name]) in _MIXED]
-    had_comma = any(map(has_decimal_comma, options.training.written.values()))
+    had_comma = options.training.has_any_decimal_comma
     grid = Grid(
         list(texts.values()),
         index.to_flat_index().to_numpy(),
         stored_numbers=frozenset(with_numbers),
         default_mark=DecimalMark.COMMA if had_comma else DecimalMark.POINT,
     )
-    parsed = typed_columns(list(texts), grid, kinds, replace(options, of_frame=True), log)
+    parsed = typed_columns(list(texts), grid, replace(options, types=kinds, of_frame=True), log)
     changed = {}
     for name, values in parsed.items():
         cells = pd.Series(values, name=columns[name].name).set_axis(index)
@@ -156,9 +132,26 @@ def parse_text(
     return changed, log
 
 
-def _has_dtype_of(X: Features, kinds: str) -> bool:
-    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]
-    return any(dtype.kind in kinds for dtype in dtypes)
+def _may_hold_text(X: Features) -> bool:
+    """Whether it can hold text that has not been typed. The reader's own frames cannot."""
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.index.name != FILE_ROW and not dtype_kinds(X).isdisjoint("OUm")
+    return not dtype_kinds(X).isdisjoint("OU")
+
+
+def _with_stored_types(reading: Reading, X: Features) -> Reading:
+    """Add what dates and categorical columns know, and new rows of text would not show."""
+    if dtype_kinds(X).isdisjoint("MO"):
+        return reading
+    years, real = {}, {}
+    for name, cells in named_columns(X).items():
+        if cells.dtype.kind == "M" and cells.count():
+            years[name] = cells.min().year, cells.max().year
+        elif isinstance(cells.dtype, pd.CategoricalDtype):
+            levels = (MISSING_AMONG_TEXT - {""}).intersection(cells.dropna().unique())
+            if levels:
+                real[name] = tuple(sorted(levels))
+    return structs.replace(reading, years=years, real=real)
 
 
 def _held(cells: pd.Series) -> str | None:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from heldout.analyses.checks.columns import ColumnSample
 from heldout.analyses.checks.survey import Survey
-from heldout.data.schemes import time_ranks
 
 ONE_ROW_A_TIME = 0.95
 """The share of the rows that must be the only one of their series at their time."""
@@ -44,7 +43,7 @@ def series_of(survey: Survey) -> Series | None:
     roles = survey.data.roles
     if roles.order is None or not np.ptp(survey.data.target.values):
         return None
-    step = time_ranks(roles)
+    step = roles.time_ranks()
     if len(step) * ONE_ROW_A_TIME <= step.max() + 1 and roles.groups is None:
         return Series(survey, [], np.zeros_like(step), step)
     named = [each for each in survey.columns if each.is_discrete and len(each.cells)]

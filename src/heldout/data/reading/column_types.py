@@ -50,15 +50,15 @@ _SUBTOTAL = r"(?i)(^|\s)(sub-?)?totals?:?$"
 
 
 def typed_columns(
-    names: list[str], grid: Grid, kinds: Mapping[str, str], options: ReadOptions, log: ReadLog
+    names: list[str], grid: Grid, options: ReadOptions, log: ReadLog
 ) -> dict[str, Any]:
-    """Return each column's values. ``kinds`` has those that the user or a model declares.
+    """Return each column's values. ``options.types`` has those that the user or a model declares.
 
     A column keeps the type that the file stores, unless that is text or another kind is declared.
     """
+    kinds = options.types
     columns = {}
     to_parse = {}
-    stored_numbers = set()
     for position, (name, cells) in enumerate(zip(names, grid.columns, strict=True)):
         stored = _stored_kind(cells.type)
         if stored == "nested":
@@ -76,16 +76,9 @@ def typed_columns(
             if pa.types.is_duration(cells.type):
                 log.columns[name] = Notation.HOURS_FIRST.value
         else:
-            to_parse[name] = cells
-            if stored == "number" or position in grid.stored_numbers:
-                stored_numbers.add(name)
+            to_parse[name] = position
 
-    default_mark = grid.default_mark
-    if default_mark is DecimalMark.UNCLEAR and any(
-        map(has_decimal_comma, options.training.written.values())
-    ):
-        default_mark = DecimalMark.COMMA
-    columns |= _parse(to_parse, stored_numbers, default_mark, grid.rows, kinds, options, log)
+    columns |= _parse(to_parse, grid, options, log)
     for name in (names[position] for position in grid.percentages):
         if columns[name].dtype.kind in "iuf":
             log.columns.setdefault(name, Notation.PERCENT_FORMAT.value)
@@ -110,22 +103,20 @@ def verbatim_columns(names: list[str], grid: Grid, options: ReadOptions) -> dict
 
 
 def _parse(
-    raw: Mapping[str, pa.Array],
-    stored_numbers: Collection[str],
-    default_mark: DecimalMark,
-    rows: np.ndarray,
-    kinds: Mapping[str, str],
-    options: ReadOptions,
-    log: ReadLog,
+    positions: Mapping[str, int], grid: Grid, options: ReadOptions, log: ReadLog
 ) -> dict[str, Any]:
-    """Parse columns as text.
+    """Parse the columns at these positions as text.
 
     It takes two passes, since a column whose decimal mark is unclear follows the other columns.
     """
+    raw = {name: grid.columns[position] for name, position in positions.items()}
+    default_mark = grid.default_mark
+    if default_mark is DecimalMark.UNCLEAR and options.training.has_any_decimal_comma:
+        default_mark = DecimalMark.COMMA
 
     def clean(name: str) -> tuple[pa.Array, DecimalMark | None]:
         cells = with_nulls(raw[name], options, options.training.real.get(name, ()))
-        if name in stored_numbers:
+        if _stored_kind(raw[name].type) == "number" or positions[name] in grid.stored_numbers:
             return cells, None
         if options.decimal is not None:
             return cells, DecimalMark(options.decimal)
@@ -148,8 +139,8 @@ def _parse(
         cells, mark = cleaned[name]
         if mark is DecimalMark.UNCLEAR:
             mark = file_mark
-        column = TextColumn(name, cells, rows, mark or DecimalMark.POINT, options)
-        values = _parse_column(column, kinds.get(name))
+        column = TextColumn(name, cells, grid.rows, mark or DecimalMark.POINT, options)
+        values = _parse_column(column)
         is_text = isinstance(values, pd.Series) and values.count() > 0
         if is_text and "NA" not in options.missing and took_na(raw[name], cells):
             _log_na(column)
@@ -211,21 +202,20 @@ def _without_missing(cells: pd.Series, missing: Collection[str]) -> pd.Series:
     return cells.mask(cells.astype(str).isin(missing))
 
 
-def _parse_column(column: TextColumn, kind: str | None) -> Any:
-    """Return the values as the declared kind or, if that is None, as the first kind that fits.
+def _parse_column(column: TextColumn) -> Any:
+    """Return the values as the declared kind or, if there is none, as the first kind that fits.
 
     A column that is ambiguous or faulty stays text, and the log has its problem.
     """
+    kind = column.options.types.get(column.name)
     parsers = {"number": as_numbers, "boolean": _as_booleans, "date": as_dates}
     try:
         if kind == "number" and _holds_truths(column):
             column.log.columns[column.name] = Notation.TRUTHS.value
-            return pd.array(_as_booleans(column, declared=True)).to_numpy(float, na_value=np.nan)
+            return pd.array(_as_booleans(column)).to_numpy(float, na_value=np.nan)
         for parsed_kind, parser in parsers.items():
-            if kind in (None, parsed_kind):
-                values = parser(column, declared=kind is not None)
-                if values is not None:
-                    return values
+            if kind in (None, parsed_kind) and (values := parser(column)) is not None:
+                return values
     except InputError as error:
         column.log.problems[column.name] = str(error)
     if kind is None:
@@ -241,14 +231,14 @@ def _holds_truths(column: TextColumn) -> bool:
     return texts <= DECLARED_BOOLEANS.keys() and any(map(str.isalpha, texts))
 
 
-def _as_booleans(column: TextColumn, declared: bool) -> Any:
-    if len(column.distinct) > 20 and not declared:
+def _as_booleans(column: TextColumn) -> Any:
+    if len(column.distinct) > 20 and not column.declared:
         return None
-    spellings = DECLARED_BOOLEANS if declared else _BOOLEANS
+    spellings = DECLARED_BOOLEANS if column.declared else _BOOLEANS
     values = [spellings.get((text or "").lower()) for text in column.distinct.to_pylist()]
     parsed = np.array([value is not None for value in values], bool)
-    if declared:
-        column.check_unparsed("boolean", parsed, declared)
+    if column.declared:
+        column.check_unparsed("boolean", parsed)
     elif not parsed.all():
         return None
     booleans = pd.array(column.by_row(np.array(values, object), None), "boolean")

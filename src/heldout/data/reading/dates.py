@@ -89,21 +89,21 @@ _BEYOND_A_DAY_OR_WITH_FRACTION = r"^-?(2[5-9]|[3-9]\d|\d{3,}):\d\d$|^-?\d+:\d\d\
 _SECONDS_IN = {"days": SECONDS_A_DAY, "hours": 3_600, "minutes": 60, "seconds": 1}
 
 
-def as_dates(column: TextColumn, declared: bool) -> Any:
+def as_dates(column: TextColumn) -> Any:
     known_last_year = column.options.last_year or _last_year_after_training(column)
-    by_order = _by_order(column, known_last_year or LAST_YEAR_OF_POSIX, declared)
+    by_order = _by_order(column, known_last_year or LAST_YEAR_OF_POSIX)
     clocks = {order: times["clock"] for order, times in by_order.items()}
     parsed, present = ~np.isnat(next(iter(clocks.values()))), column.counts > 0
-    column.check_unparsed("date", parsed, declared)
-    if not parsed[present].all() or not (declared or present.any()):
+    column.check_unparsed("date", parsed)
+    if not parsed[present].all() or not (column.declared or present.any()):
         return None
     order = _choose_date_order(column, clocks)
     if known_last_year is None and _are_of_the_last_century(column, clocks[order]):
-        by_order = _by_order(column, date.today().year, declared)
+        by_order = _by_order(column, date.today().year)
     if order is not None:
         column.log.columns[column.name] = NOTATION_OF_DATE_ORDER[order].value
     dates = column_of(column.by_row(by_order[order], NO_TIME))
-    if not declared:
+    if not column.declared:
         _note_months(column, by_order[order]["clock"])
         if (zone := str(getattr(dates, "tz", None))) in DAYLIGHT_SAVING_ZONES:
             column.log.notes.append(
@@ -112,10 +112,34 @@ def as_dates(column: TextColumn, declared: bool) -> Any:
     return dates
 
 
-def _by_order(column: TextColumn, last_year: int, declared: bool) -> dict[str | None, np.ndarray]:
+def as_durations(column: TextColumn) -> np.ndarray | None:
+    """Parse times of day and durations. Training's notation tells what 12:30 means."""
+    notation = column.options.training.written.get(column.name)
+    if notation not in (Notation.HOURS_FIRST, Notation.MINUTES_FIRST):
+        if not any_match(column.distinct[:1000], _LIKE_A_DURATION):
+            return None
+        in_minutes = any_match(column.distinct, _BEYOND_A_DAY_OR_WITH_FRACTION)
+        notation = Notation.MINUTES_FIRST if in_minutes else Notation.HOURS_FIRST
+    seconds = _parse_durations(column.distinct, minutes_first=notation == Notation.MINUTES_FIRST)
+    parsed = ~np.isnan(seconds)
+    if parsed.any():
+        column.check_unparsed("duration", parsed)
+    if not parsed.any() or not parsed[column.counts > 0].all():
+        return None
+    column.log.columns[column.name] = str(notation)
+    _, example = column.first_cell(parsed)
+    column.log.notes.append(
+        f"Read {quote(column.name)} as times of day or durations: {quote(example)} is "
+        f"{seconds[parsed.argmax()]:,.10g} seconds."
+    )
+    return np.round(column.by_row(seconds, np.nan) * 1e6).astype("timedelta64[us]")
+
+
+def _by_order(column: TextColumn, last_year: int) -> dict[str | None, np.ndarray]:
     """Return the date of each distinct value, under each order of day and month that fits."""
     present, order = column.counts > 0, column.options.dates
-    by_order = _parse_dates(column.distinct.filter(present), order, last_year, declared=declared)
+    values = column.distinct.filter(present)
+    by_order = _parse_dates(values, order, last_year, declared=column.declared)
     for each, of_present in by_order.items():
         by_order[each] = np.full(len(present), NO_TIME)
         by_order[each][present] = of_present
@@ -302,30 +326,7 @@ def _group_as_numbers(parts: pa.StructArray, group: str, default: float = 0) -> 
 
 
 def _group_equals(parts: pa.StructArray, group: str, text: str) -> np.ndarray:
-    return np.asarray(pc.equal(parts.field(group), text))
-
-
-def as_durations(column: TextColumn, declared: bool) -> np.ndarray | None:
-    """Parse times of day and durations. Training's notation tells what 12:30 means."""
-    notation = column.options.training.written.get(column.name)
-    if notation not in (Notation.HOURS_FIRST, Notation.MINUTES_FIRST):
-        if not any_match(column.distinct[:1000], _LIKE_A_DURATION):
-            return None
-        in_minutes = any_match(column.distinct, _BEYOND_A_DAY_OR_WITH_FRACTION)
-        notation = Notation.MINUTES_FIRST if in_minutes else Notation.HOURS_FIRST
-    seconds = _parse_durations(column.distinct, minutes_first=notation == Notation.MINUTES_FIRST)
-    parsed = ~np.isnan(seconds)
-    if parsed.any():
-        column.check_unparsed("duration", parsed, declared)
-    if not parsed.any() or not parsed[column.counts > 0].all():
-        return None
-    column.log.columns[column.name] = str(notation)
-    _, example = column.first_cell(parsed)
-    column.log.notes.append(
-        f"Read {quote(column.name)} as times of day or durations: {quote(example)} is "
-        f"{seconds[parsed.argmax()]:,.10g} seconds."
-    )
-    return np.round(column.by_row(seconds, np.nan) * 1e6).astype("timedelta64[us]")
+    return np.asarray(pc.equal(pc.struct_field(parts, group), text).fill_null(False))
 
 
 def _parse_durations(values: pa.Array, *, minutes_first: bool) -> np.ndarray:
@@ -342,8 +343,7 @@ def _parse_durations(values: pa.Array, *, minutes_first: bool) -> np.ndarray:
 
 
 def _on_a_clock(values: pa.Array, minutes_first: bool) -> np.ndarray:
-    matches = pc.extract_regex(values, _ON_A_CLOCK)
-    parts = matches.drop_null()
+    parts = pc.extract_regex(values, _ON_A_CLOCK)
     days, first, second, third, fraction = (
         _group_as_numbers(parts, name) for name in ("days", "first", "second", "third", "fraction")
     )
@@ -354,19 +354,13 @@ def _on_a_clock(values: pa.Array, minutes_first: bool) -> np.ndarray:
     sign = np.where(_group_equals(parts, "minus", "-"), -1, 1)
     # In "-1 days +23:00:00", as Python and pandas write it, only the days are negative.
     seconds = np.where(days > 0, sign * days * _SECONDS_IN["days"] + clock, sign * clock)
-    return _where_matched(matches, seconds)
+    return np.where(parts.is_valid(), seconds, np.nan)
 
 
 def _in_words(values: pa.Array) -> np.ndarray:
     values = pc.replace_substring_regex(values, _ISO_8601_START, r"\1")
     has_amount = pc.match_substring_regex(values, r"\d")
-    matches = pc.extract_regex(pc.if_else(has_amount, values, None), _IN_WORDS)
-    parts = matches.drop_null()
+    parts = pc.extract_regex(pc.if_else(has_amount, values, None), _IN_WORDS)
     seconds = sum(length * _group_as_numbers(parts, unit) for unit, length in _SECONDS_IN.items())
-    return _where_matched(matches, np.where(_group_equals(parts, "minus", "-"), -seconds, seconds))
-
-
-def _where_matched(matches: pa.StructArray, seconds: np.ndarray) -> np.ndarray:
-    of_all = np.full(len(matches), np.nan)
-    of_all[np.asarray(matches.is_valid())] = seconds
-    return of_all
+    sign = np.where(_group_equals(parts, "minus", "-"), -1, 1)
+    return np.where(parts.is_valid(), sign * seconds, np.nan)

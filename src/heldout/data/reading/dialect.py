@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from heldout.data.reading.grid import looks_numeric
 from heldout.data.reading.options import ReadLog, ReadOptions

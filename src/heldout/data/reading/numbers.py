@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from heldout.data.reading.dates import as_durations
 from heldout.data.reading.reading import DecimalMark, Notation, notation_of_unit, unit_of
 from heldout.data.reading.text_column import MAX_CODES, TextColumn, any_match, may_hold
-from heldout.errors import InputError, quote, quoted
+from heldout.errors import quote, quoted
 
 _LEADING_ZERO = r"^0\d+(\.\d+)?$"
 _DIAGNOSIS_CODE = r"^\d{3}(\.\d\d?)?$"
@@ -50,23 +50,27 @@ _LIKE_MONEY = (
 _SPELLED_ALIKE = {"−": "-", "–": "-", "’": "'"}
 
 
-def as_numbers(column: TextColumn, declared: bool) -> np.ndarray | None:
+def as_numbers(column: TextColumn) -> np.ndarray | None:
     mark = DecimalMark.POINT if column.mark is DecimalMark.UNCLEAR else column.mark
     numbers = parse_plain_numbers(column.cells, mark)
     if numbers is None:
-        if (durations := as_durations(column, declared)) is not None:
+        if (durations := as_durations(column)) is not None:
             return durations
-        numbers = _as_formatted_numbers(column, mark, declared)
+        numbers = _as_formatted_numbers(column, mark)
     if numbers is None:
         return None
     whole = not (np.floor(numbers) < numbers).any()
-    if not declared and (
-        _are_whole_codes(column, numbers) if whole else _are_dotted_codes(column, numbers)
-    ):
+    are_codes = _are_whole_codes if whole else _are_dotted_codes
+    if not column.declared and are_codes(column, numbers):
         column.log.columns[column.name] = Notation.CODES.value
         return None
     if column.mark is DecimalMark.UNCLEAR:
-        raise _unclear_mark_error(column)
+        position = pc.index(pc.match_substring_regex(column.cells, "[.,]"), True).as_py()
+        raise column.problem(
+            f"In column {quote(column.name)}, the mark in {quote(column.cells[position].as_py())} "
+            f"(row {column.rows[position]}) could be for decimals or for thousands.",
+            'Pass --decimal "," or --decimal "." (decimal=).',
+        )
     if column.mark is DecimalMark.COMMA:
         column.log.columns.setdefault(column.name, Notation.DECIMAL_COMMA.value)
     if whole and (np.abs(numbers) < 2**63).all():
@@ -74,14 +78,12 @@ def as_numbers(column: TextColumn, declared: bool) -> np.ndarray | None:
     return numbers
 
 
-def _as_formatted_numbers(
-    column: TextColumn, mark: DecimalMark, declared: bool
-) -> np.ndarray | None:
+def _as_formatted_numbers(column: TextColumn, mark: DecimalMark) -> np.ndarray | None:
     """Parse numbers that have thousands marks or a unit, or other spellings of missing."""
     present = column.counts > 0
     numbers = parse_numbers(column.distinct, mark)
     if not (np.isnan(numbers) & present).any():
-        return column.by_row(numbers, np.nan) if declared or present.any() else None
+        return column.by_row(numbers, np.nan) if column.declared or present.any() else None
 
     trained_unit = unit_of(column.options.training.written.get(column.name))
     amounts, units = _parse_money(column.distinct, mark, trained_unit)
@@ -98,7 +100,7 @@ def _as_formatted_numbers(
     has_several_units = len(units) > 1 and all(units) and (is_money or len(units) <= 3)
     n_bare = np.count_nonzero(np.abs(numbers) > 0)
     is_quantity = n_amounts > min(MAX_CODES, max(1, column.counts.sum() / 2))
-    if (declared or is_money or is_quantity) and len(units) == 1 and units[0]:
+    if (column.declared or is_money or is_quantity) and len(units) == 1 and units[0]:
         numbers = amounts
         if all_parsed:
             comma = column.mark is DecimalMark.COMMA
@@ -108,21 +110,15 @@ def _as_formatted_numbers(
             )
             return column.by_row(numbers, np.nan)
     elif all_parsed and n_amounts > MAX_CODES and has_several_units:
-        raise column.problem(
-            f"Column {quote(column.name)} mixes the units {quoted(units)}.",
-            "Use one." if declared else f"Use one, or pass {column.type_flag('category')}.",
-        )
+        fact = f"Column {quote(column.name)} mixes the units {quoted(units)}."
+        raise column.fault(fact, "Use one")
     elif all_parsed and len(units) == 2 and 0 < n_bare < n_amounts / 10 and "" in units:
         row, text = column.first_cell(np.abs(numbers) > 0)
-        raise column.problem(
-            f"Column {quote(column.name)} is in {max(units)}, but row {row} holds {quote(text)}.",
-            "Give it its unit."
-            if declared
-            else f"Give it its unit, or pass {column.type_flag('category')}.",
-        )
-    has_codes = not declared and column.matches(_LEADING_ZERO).any()
+        fact = f"Column {quote(column.name)} is in {max(units)}, but row {row} holds {quote(text)}."
+        raise column.fault(fact, "Give it its unit")
+    has_codes = not column.declared and column.matches(_LEADING_ZERO).any()
     if not has_codes:
-        column.check_unparsed("number", ~np.isnan(numbers), declared)
+        column.check_unparsed("number", ~np.isnan(numbers))
     return None
 
 
@@ -132,15 +128,6 @@ def _as_integers(column: TextColumn, numbers: np.ndarray) -> np.ndarray:
     if too_long and not pc.ascii_is_decimal(column.cells).false_count:
         return np.asarray(pc.cast(column.cells, pa.int64()))
     return numbers.astype(np.int64)
-
-
-def _unclear_mark_error(column: TextColumn) -> InputError:
-    position = pc.index(pc.match_substring_regex(column.cells, "[.,]"), True).as_py()
-    return column.problem(
-        f"In column {quote(column.name)}, the mark in {quote(column.cells[position].as_py())} "
-        f"(row {column.rows[position]}) could be for decimals or for thousands.",
-        'Pass --decimal "," or --decimal "." (decimal=).',
-    )
 
 
 def _are_whole_codes(column: TextColumn, numbers: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 
 import pandas as pd
@@ -122,7 +123,7 @@ def read(path: str | PathLike[str], options: ReadOptions) -> TypedTable:
     declared = {matching(name, names) or name: kind for name, kind in options.types.items()}
     kinds |= declared
     grid = with_labels(names, grid, kinds, log)
-    frame = pd.DataFrame(typed_columns(names, grid, kinds, options, log), copy=False)
+    frame = pd.DataFrame(typed_columns(names, grid, replace(options, types=kinds), log), copy=False)
     _mark_declared(frame, declared, options.not_missing)
 
     empty = [name for name, cells in frame.items() if name not in kinds and not cells.count()]

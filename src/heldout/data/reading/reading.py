@@ -82,6 +82,10 @@ class Reading(Struct, frozen=True):
         """Those spellings of a missing cell that are numbers, such as -999."""
         return numbers_among(self.missing)
 
+    @property
+    def has_any_decimal_comma(self) -> bool:
+        return any(map(has_decimal_comma, self.written.values()))
+
     def with_notations(self, written: dict[str, str]) -> "Reading":
         return structs.replace(self, written=self.written | written)
 
@@ -94,7 +98,7 @@ class _Carried(Struct):
 
 def attach(reading: Reading, frame: pd.DataFrame) -> None:
     """Make a frame, and all that pandas derives from it, carry how it was read."""
-    with_units = {name for name, notation in reading.written.items() if has_unit(notation)}
+    with_units = {name for name, notation in reading.written.items() if unit_of(notation)}
     sums = _sums(frame, with_units)
     frame.attrs[_READING] = msgspec.json.encode(_Carried(reading, sums)).decode()
 
@@ -118,7 +122,7 @@ def reading_of(*tables: Any) -> Reading:
     written = {
         name: notation
         for name, notation in carried.reading.written.items()
-        if name in unchanged or not has_unit(notation)
+        if name in unchanged or not unit_of(notation)
     }
     return structs.replace(carried.reading, written=written)
 
@@ -130,6 +134,8 @@ def notation_of_unit(unit: str, *, decimal_comma: bool) -> str:
 
 def unit_of(notation: str | None) -> str | None:
     """Return the unit that a stored notation names, if it names one."""
+    if notation == Notation.PERCENT_FORMAT:
+        return "%"
     if notation is None or not notation.startswith(_UNIT_PREFIX):
         return None
     return notation.removeprefix(_UNIT_PREFIX).removesuffix(_COMMA_SUFFIX)
@@ -137,10 +143,6 @@ def unit_of(notation: str | None) -> str | None:
 
 def has_decimal_comma(notation: str | None) -> bool:
     return notation is not None and notation.endswith(Notation.DECIMAL_COMMA)
-
-
-def has_unit(notation: str | None) -> bool:
-    return notation == Notation.PERCENT_FORMAT or unit_of(notation) is not None
 
 
 def numbers_among(spellings: Any) -> list[float]:

@@ -55,6 +55,11 @@ class TextColumn:
     options: ReadOptions
     log: ReadLog = field(default_factory=ReadLog)
 
+    @property
+    def declared(self) -> bool:
+        """Whether the user or a model says which kind it is."""
+        return self.name in self.options.types
+
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:
         return self.cells.dictionary_encode()
@@ -102,7 +107,13 @@ class TextColumn:
         """Return an error with advice on flags, which a frame does not have."""
         return InputError(fact if self.options.of_frame else f"{fact} {advice}")
 
-    def check_unparsed(self, kind: str, parsed: np.ndarray, declared: bool) -> None:
+    def fault(self, fact: str, remedy: str, flags: str | None = None) -> InputError:
+        """Return an error that offers a remedy, these flags, or reading it as categories."""
+        as_categories = None if self.declared else self.type_flag("category")
+        offered = " or ".join(filter(None, [flags, as_categories]))
+        return self.problem(fact, f"{remedy}, or pass {offered}." if offered else f"{remedy}.")
+
+    def check_unparsed(self, kind: str, parsed: np.ndarray) -> None:
         """Raise ``InputError`` if the values that did not parse as this kind look like mistakes.
 
         A few words among numbers are mistakes, but 0, 1, 2 and a common 3+ are categories.
@@ -116,18 +127,13 @@ class TextColumn:
         few_rows = mostly_good and good_values > 1 and bad_rows <= max(1, 0.02 * good_rows)
         few_values = good_values > MAX_CODES and bad_values <= max(3, good_values / 10)
         row, text = self.first_cell(unparsed)
-        if declared or few_rows or few_values or (kind == "date" and mostly_good):
-            problem = f"{_KIND_IN_WORDS[kind]}, but row {row} holds {quote(text)}"
+        if self.declared or few_rows or few_values or (kind == "date" and mostly_good):
+            fact = f"{_KIND_IN_WORDS[kind]}, but row {row} holds {quote(text)}"
             if bad_rows > 1:
                 others = count(bad_rows - 1, "more row holds", "more rows hold")
-                problem += f" (and {others} other text)"
-            flags = [
-                self._missing_flags(unparsed),
-                None if declared else self.type_flag("category"),
-            ]
-            offered = " or ".join(filter(None, flags))
-            advice = f"Correct it, or pass {offered}." if offered else "Correct it."
-            raise self.problem(f"Column {quote(self.name)} {problem}.", advice)
+                fact += f" (and {others} other text)"
+            flags = self._missing_flags(unparsed)
+            raise self.fault(f"Column {quote(self.name)} {fact}.", "Correct it", flags)
         if mostly_good and good_values > 1:
             self.log.notes.append(
                 f"Read {quote(self.name)} as categories, since beside numbers it has "

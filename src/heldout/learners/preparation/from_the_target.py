@@ -14,7 +14,6 @@ from sklearn.linear_model import Ridge
 from heldout.data.column import Column
 from heldout.data.dataset import Dataset
 from heldout.data.roles import Roles
-from heldout.data.schemes import time_ranks
 from heldout.data.splits import Pair
 from heldout.data.splitting import inner_splits
 from heldout.model.cleaning import TargetMeans, slots
@@ -56,7 +55,7 @@ def cross_fitted(
 
 def periods_of(roles: Roles) -> np.ndarray:
     """Number each row's block of time. The blocks hold equally many distinct times."""
-    rank = time_ranks(roles)
+    rank = roles.time_ranks()
     return rank * BLOCKS_OF_TIME // (rank.max() + 1)
 
 
@@ -66,7 +65,7 @@ def _blocks_with_their_past(roles: Roles) -> Iterator[Pair]:
     Blocks start short and double, since the first rows add most to what is known. With groups, a
     block comes in parts, and the past of each part is that of the other groups.
     """
-    rank = time_ranks(roles)
+    rank = roles.time_ranks()
     n_times = rank.max() + 1
     doubling = roles.gap + 2 ** np.arange(np.log2(max(2, n_times / BLOCKS_OF_TIME)))
     even = np.linspace(0, n_times, BLOCKS_OF_TIME + 1)
@@ -177,7 +176,7 @@ def learn_vocabularies(data: Dataset) -> list[Vocabulary]:
         kept = np.sort(commonest[n_rows[commonest] >= FEWEST_ROWS_A_TERM])
         if len(kept):
             idf = 1 + np.log((1 + len(data)) / (1 + n_rows[kept]))
-            vocabularies.append(Vocabulary(name, texts.terms.spellings[kept].tolist(), idf))
+            vocabularies.append(Vocabulary(name, texts.terms[kept].tolist(), idf))
     return vocabularies
 
 
