@@ -28,10 +28,9 @@ from heldout.analyses.analysis import (
 from heldout.analyses.page import Section
 from heldout.analyses.set_up import class_in_words, class_names
 from heldout.data.cells import column_kinds, comparable, rare_levels
-from heldout.data.column import ColumnKind
+from heldout.data.column import FEWEST_ROWS, ColumnKind
 from heldout.data.dataset import Dataset
 from heldout.data.features import Features, as_frame, column_names, take_rows
-from heldout.data.rare import FEWEST_ROWS
 from heldout.data.text import count_terms
 from heldout.digits import significant
 from heldout.drawing import BLUE, COLOURS, FONT, ORANGE, canvas, label, plain_numbers
@@ -168,8 +167,8 @@ def word_effects(
     n_texts = np.asarray(present.sum(axis=0)).ravel()
     spread = np.sqrt(n_texts * (1 - n_texts / (len(cells) + 1)))
     association = present.T @ (as_they_are - as_they_are.mean(axis=0)) / spread[:, None]
-    tried = _candidates(texts.terms.spellings, association)
-    words = texts.terms.spellings[tried].tolist()
+    tried = _candidates(texts.terms.to_numpy(), association)
+    words = texts.terms[tried].tolist()
 
     rows = background[:TEXTS_TO_ADD_TO]
     longer = take_rows(table, np.tile(rows, len(words)))

@@ -71,7 +71,7 @@ def split(
 ) -> None:
     """Set a test file aside, honouring groups and time."""
     from heldout.api.inspect import set_aside
-    from heldout.data.reading.write import as_csv, for_copying, notes_on_copying
+    from heldout.data.reading.table import as_csv, for_copying, notes_on_copying
 
     folder, stem = out or Path(), source.stem()
     paths = [folder / f"{stem}-train.csv", folder / f"{stem}-test.csv"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import fft
 from scipy.stats import rankdata
 
 from heldout.data.cells import (
@@ -20,7 +21,6 @@ from heldout.data.column import Column, ColumnKind
 from heldout.data.dataset import Dataset, Source
 from heldout.data.features import Features, column_names, has_names, numbered, take_rows
 from heldout.data.input_spec import InputSpec
-from heldout.data.likeness import Layout, Likeness
 from heldout.data.roles import Roles
 from heldout.data.text import count_terms
 from heldout.tasks.limits import Limits
@@ -28,6 +28,7 @@ from heldout.tasks.limits import Limits
 BINS = 10
 MOST_CATEGORIES = 100
 ONLY_GAPS_COUNT = ("date", "text")
+"""Dates and texts change anyway, so they get no bins."""
 MOST_ROWS = 20_000
 MOST_COLUMNS = 500
 """Histograms are made of at most so many rows, and for at most so many columns."""
@@ -41,6 +42,61 @@ FINE_STEP = 1e-3
 """The edges of bins may all be round by chance, so their own rounding counts only if it is fine."""
 WIDEST_STEP = 1 / 8
 """As a share of the range of training. A coarser grid is a change of the column."""
+
+MOST_STEPS = 1_000
+"""More distinct times are joined into so many steps."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How many rows there are, and how many of them share a group or a time."""
+
+    rows: int
+    rows_a_group: float = 1.0
+    """The mean over the rows of the size of their group."""
+    rows_a_time: float = 1.0
+
+    @classmethod
+    def of(cls, roles: Roles, n_rows: int, like: "Layout | None" = None) -> "Layout":
+        """Describe some rows. Where they have no groups or no times, they are ``like`` others."""
+        like = like or cls(n_rows)
+        rows_a_group, rows_a_time = like.rows_a_group, like.rows_a_time
+        if roles.groups is not None:
+            sizes = np.bincount(roles.groups)
+            rows_a_group = float(sizes @ sizes / n_rows)
+        if roles.time is not None:
+            rows_a_time = n_rows / len(np.unique(roles.time))
+        return cls(n_rows, min(rows_a_group, n_rows), min(rows_a_time, n_rows))
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """What each further row of a group, and each row a time, adds to the design effect.
+
+    That is how many times more a mean varies than it would over independent rows (Kish, 1965).
+    The defaults are for rows of which nothing was measured: a group counts as one row.
+    """
+
+    in_group: float = 1.0
+    in_time: float = 0.0
+
+    @classmethod
+    def of(cls, values: np.ndarray, roles: Roles) -> "Likeness":
+        """Measure it for each column of a matrix, and return the largest."""
+        values = values[:, np.ptp(values, axis=0) > 0]
+        layout, in_group, in_time = Layout.of(roles, len(values)), 0.0, 0.0
+        if not values.shape[1]:
+            return cls(in_group, in_time)
+        values = (values - values.mean(axis=0)) / values.std(axis=0)
+        if roles.groups is not None and layout.rows_a_group > 1:
+            in_group = (_effect_of_groups(values, roles.groups) - 1) / (layout.rows_a_group - 1)
+        if roles.order is not None:
+            in_time = (_effect_of_time(values, roles.time_ranks()) - 1) / layout.rows_a_time
+        return cls(float(np.clip(in_group, 0, 1)), float(max(0, in_time)))
+
+    def design_effect(self, layout: Layout) -> float:
+        effect = 1 + self.in_group * (layout.rows_a_group - 1) + self.in_time * layout.rows_a_time
+        return min(effect, layout.rows)
 
 
 @dataclass(frozen=True)
@@ -101,7 +157,7 @@ class Histogram:
         if self.kind == "number" and len(self.bins) > 1:
             inner = np.array(self.counts[1:-2])
             has_no_ties = len(inner) == BINS and inner.max() < 1.25 * inner.min() + 3
-            values = without_rounding(np.asarray(values), self.bins, is_continuous=has_no_ties)
+            values = _without_rounding(np.asarray(values), self.bins, is_continuous=has_no_ties)
         return _bin_of(values, self.bins)
 
     def share_far_outside(self, cells: pd.Series) -> float:
@@ -158,11 +214,13 @@ def profile_of(data: Dataset, source: Source, identifiers: Collection[str]) -> P
     sample = np.random.default_rng(0).permutation(len(data))[:MOST_ROWS]
     unlabelled, roles = row_hashes(data.X, compared), data.roles.take(sample)
     distinct_rows, copies = np.unique(with_labels(unlabelled, data), return_counts=True)
+    names = list(compared)[:MOST_COLUMNS]
+    columns = named_columns(take_rows(data.X, sample)) if names else {}
     return Profile(
         features=column_names(data.X) if has_names(data.X) else [],
         kinds=kinds,
         compared=list(compared),
-        histograms=_feature_histograms(data.X, sample, compared, roles),
+        histograms={name: _histogram(columns[name], kinds[name], roles) for name in names},
         target=_histogram(pd.Series(data.target.labels[sample]), data.task.column_kind, roles),
         typical=data.task.typical(data.weights).tolist(),
         repeats=float(copies[copies > 1].sum() / len(data)),
@@ -185,17 +243,6 @@ def group_hashes(source: Source) -> np.ndarray:
     """Hash each group's label, in the order of the group codes."""
     labels: Any = [] if source.group_labels is None else source.group_labels
     return cell_hashes(comparable(pd.Series(labels, dtype=object), "category"))
-
-
-def _feature_histograms(
-    X: Features, rows: np.ndarray, kinds: dict[str, ColumnKind], roles: Roles
-) -> dict[str, Histogram]:
-    """Make a histogram of each feature. Dates and texts change anyway, so they get no bins."""
-    names = list(kinds)[:MOST_COLUMNS]
-    if not names:
-        return {}
-    columns = named_columns(take_rows(X, rows))
-    return {name: _histogram(columns[name], kinds[name], roles) for name in names}
 
 
 def _last_time(time: np.ndarray | None) -> str | float | None:
@@ -234,6 +281,29 @@ def _summaries(bin_of_row: np.ndarray, kind: ColumnKind, missing_bin: int) -> np
     return np.column_stack([ranks, np.abs(ranks)])
 
 
+def _effect_of_groups(values: np.ndarray, groups: np.ndarray) -> float:
+    sizes = np.bincount(groups)
+    sums = np.array([np.bincount(groups, column) for column in values.T])
+    # What centring on the rows' own mean has taken away. With one group that is everything.
+    left = 1 - sizes @ sizes / len(values) ** 2
+    return float((sums**2).sum(axis=1).max() / len(values) / left) if left else float(len(values))
+
+
+def _effect_of_time(values: np.ndarray, rank: np.ndarray) -> float:
+    """Sum the autocovariances of the steps' sums, while they stay positive (Geyer, 1992)."""
+    n_steps = min(MOST_STEPS, rank.max() + 1)
+    if n_steps < 2:
+        return float(len(values))
+    step = rank * n_steps // (rank.max() + 1)
+    sums = np.array([np.bincount(step, column) for column in values.T])
+    covariances = fft.irfft(np.abs(fft.rfft(sums, 2 * n_steps)) ** 2)[:, : n_steps // 2 * 2]
+    pairs = np.minimum.accumulate((covariances[:, ::2] + covariances[:, 1::2]).clip(0), axis=1)
+    total = np.maximum(2 * pairs.sum(axis=1) - covariances[:, 0], covariances[:, 0])
+    # Centring on the series' own mean has lowered each of the covariances that were summed.
+    n_summed = np.maximum(1, 4 * np.count_nonzero(pairs, axis=1) - 1)
+    return float((total / np.maximum(1 - n_summed / n_steps, 0.25)).max() / len(values))
+
+
 def _values(cells: pd.Series, kind: ColumnKind) -> np.ndarray | pd.Categorical:
     return np.where(cells.isna(), np.nan, 0) if kind in ONLY_GAPS_COUNT else comparable(cells, kind)
 
@@ -270,9 +340,9 @@ def _parts(cells: pd.Series, kind: ColumnKind) -> tuple[np.ndarray, np.ndarray]:
     """Return the row and the hash of each distinct word of each text, or of each level."""
     if kind == "text":
         counted = count_terms(cells.astype("string"))
-        is_word = np.array([" " not in term for term in counted.terms.spellings], dtype=bool)
+        is_word = np.array([" " not in term for term in counted.terms], dtype=bool)
         rows, words = counted.counts[:, is_word].nonzero()
-        parts = pd.Series(counted.terms.spellings[is_word][words], dtype=object)
+        parts = pd.Series(counted.terms[is_word][words], dtype=object)
     else:
         rows = np.flatnonzero(cells.notna())
         parts = cells.iloc[rows]
@@ -298,7 +368,7 @@ def _as_new_rows(n_rows: int, roles: Roles) -> np.ndarray:
     return place < TRIAL_SHARE * (unit.max() + 1)
 
 
-def without_rounding(values: np.ndarray, bins: list[float], *, is_continuous: bool) -> np.ndarray:
+def _without_rounding(values: np.ndarray, bins: list[float], *, is_continuous: bool) -> np.ndarray:
     """Return the values as they may have been before they, or those of training, were rounded.
 
     Those of a continuous column are spread evenly over their step. Otherwise a value goes on the

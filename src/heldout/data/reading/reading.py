@@ -53,26 +53,6 @@ _UNIT_PREFIX = "in "
 _COMMA_SUFFIX = f", {Notation.DECIMAL_COMMA}"
 
 
-def notation_of_unit(unit: str, *, decimal_comma: bool) -> str:
-    """Return the stored notation of numbers that are written with this unit."""
-    return _UNIT_PREFIX + unit + (_COMMA_SUFFIX if decimal_comma else "")
-
-
-def unit_of(notation: str | None) -> str | None:
-    """Return the unit that a stored notation names, if it names one."""
-    if notation is None or not notation.startswith(_UNIT_PREFIX):
-        return None
-    return notation.removeprefix(_UNIT_PREFIX).removesuffix(_COMMA_SUFFIX)
-
-
-def has_decimal_comma(notation: str | None) -> bool:
-    return notation is not None and notation.endswith(Notation.DECIMAL_COMMA)
-
-
-def has_unit(notation: str | None) -> bool:
-    return notation == Notation.PERCENT_FORMAT or unit_of(notation) is not None
-
-
 class Reading(Struct, frozen=True):
     """What holds for new rows too, where they do not show that they differ."""
 
@@ -102,6 +82,10 @@ class Reading(Struct, frozen=True):
         """Those spellings of a missing cell that are numbers, such as -999."""
         return numbers_among(self.missing)
 
+    @property
+    def has_any_decimal_comma(self) -> bool:
+        return any(map(has_decimal_comma, self.written.values()))
+
     def with_notations(self, written: dict[str, str]) -> "Reading":
         return structs.replace(self, written=self.written | written)
 
@@ -114,7 +98,7 @@ class _Carried(Struct):
 
 def attach(reading: Reading, frame: pd.DataFrame) -> None:
     """Make a frame, and all that pandas derives from it, carry how it was read."""
-    with_units = {name for name, notation in reading.written.items() if has_unit(notation)}
+    with_units = {name for name, notation in reading.written.items() if unit_of(notation)}
     sums = _sums(frame, with_units)
     frame.attrs[_READING] = msgspec.json.encode(_Carried(reading, sums)).decode()
 
@@ -138,9 +122,27 @@ def reading_of(*tables: Any) -> Reading:
     written = {
         name: notation
         for name, notation in carried.reading.written.items()
-        if name in unchanged or not has_unit(notation)
+        if name in unchanged or not unit_of(notation)
     }
     return structs.replace(carried.reading, written=written)
+
+
+def notation_of_unit(unit: str, *, decimal_comma: bool) -> str:
+    """Return the stored notation of numbers that are written with this unit."""
+    return _UNIT_PREFIX + unit + (_COMMA_SUFFIX if decimal_comma else "")
+
+
+def unit_of(notation: str | None) -> str | None:
+    """Return the unit that a stored notation names, if it names one."""
+    if notation == Notation.PERCENT_FORMAT:
+        return "%"
+    if notation is None or not notation.startswith(_UNIT_PREFIX):
+        return None
+    return notation.removeprefix(_UNIT_PREFIX).removesuffix(_COMMA_SUFFIX)
+
+
+def has_decimal_comma(notation: str | None) -> bool:
+    return notation is not None and notation.endswith(Notation.DECIMAL_COMMA)
 
 
 def numbers_among(spellings: Any) -> list[float]:
