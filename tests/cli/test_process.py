@@ -90,7 +90,7 @@ def test_ctrl_c_exits_130_at_any_moment(event, word, command):
 
 AS_IF_LARGE = """
 import runpy
-from heldout.engine import executors
+from heldout.fitting import executors
 executors.MOST_CELLS_TO_COPY = 0
 runpy.run_module("heldout", run_name="__main__")
 """

@@ -129,7 +129,8 @@ def demo(**flags: Any) -> None:
     output = given.start()
     from sklearn.datasets import load_breast_cancer
 
-    from heldout.data.reading.table import ReadLog, TypedTable
+    from heldout.data.reading.options import ReadLog
+    from heldout.data.reading.table import TypedTable
 
     cancer = load_breast_cancer(as_frame=True)
     frame = cancer.data.assign(diagnosis=cancer.target_names[cancer.target])
@@ -159,7 +160,7 @@ def tree(
 ) -> None:
     """Grow, prune, print and draw a tree, with its honest score."""
     output = given.start()
-    from heldout.api.tree import evaluate_tree
+    from heldout.api.evaluate import evaluate_tree
 
     settings = options.given_only(shape)
     if one_se:

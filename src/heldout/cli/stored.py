@@ -145,7 +145,7 @@ def predict(
     from heldout.api.opening import feature_columns, load_trained
     from heldout.api.predict import predict_rows
     from heldout.data.reading.names import find_column
-    from heldout.data.reading.write import as_csv
+    from heldout.data.reading.table import as_csv
     from heldout.run.output_files import file_for_predictions
 
     file = None

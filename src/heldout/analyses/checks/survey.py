@@ -17,7 +17,6 @@ from heldout.analyses.checks.columns import (
 from heldout.data.cells import cell_hashes, column_kinds, combined, named_columns, row_hashes
 from heldout.data.dataset import Dataset
 from heldout.data.features import take_rows
-from heldout.data.schemes import time_ranks
 from heldout.seeds import at_most
 
 SAMPLE_ROWS = 4_000

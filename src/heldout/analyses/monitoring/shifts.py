@@ -15,7 +15,7 @@ from heldout.analyses.analysis import WHAT_CHANGED, Analysis, Plot
 from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Section, TextTable
 from heldout.data.features import Features, take_rows
-from heldout.data.likeness import Layout, Likeness
+from heldout.data.profile import Layout, Likeness
 from heldout.data.roles import Roles
 from heldout.digits import share, significant
 from heldout.drawing import (

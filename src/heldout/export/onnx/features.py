@@ -16,10 +16,8 @@ from heldout.data.input_spec import (
     untidy_characters,
     untidy_patterns,
 )
-from heldout.data.reading.zones import SECONDS_A_DAY, zone_changes
-from heldout.data.units import LIKE_A_CODE, MANY_VALUES, sizes_in_other_scale
 from heldout.data.new_rows import LIKE_A_CODE, MANY_VALUES, sizes_in_other_scale
-from heldout.export.onnx.dates import date_parts, days_of
+from heldout.data.reading.zones import SECONDS_A_DAY, zone_changes
 from heldout.export.onnx.graph import DOUBLE, INTEGER, ML, STRING, Graph, Value
 from heldout.model.cleaning import Cleaning
 from heldout.model.preparation import Clipping, Projection, Scaling, Step, Subset
