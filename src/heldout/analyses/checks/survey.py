@@ -189,7 +189,7 @@ def series_of(survey: Survey) -> Series | None:
     roles = survey.data.roles
     if roles.order is None or not np.ptp(survey.data.target.values):
         return None
-    step = time_ranks(roles)
+    step = roles.time_ranks()
     if len(step) * ONE_ROW_A_TIME <= step.max() + 1 and roles.groups is None:
         return Series([], np.zeros_like(step), step)
     named = [each for each in survey.columns if each.is_discrete and len(each.cells)]
