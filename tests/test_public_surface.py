@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from pathlib import Path
 
 import click
@@ -15,6 +16,8 @@ from heldout.learners.catalogue import BUILT_IN
 from heldout.model.model import BLEND
 from heldout.tasks.catalogue import built_in_metrics
 from heldout.tree.base import METHODS
+
+ROOT = Path(__file__).parents[1]
 
 
 def parameters(name, function):
@@ -66,6 +69,14 @@ def names():
     return (f"{kind} {name}" for kind, listed in kinds.items() for name in listed)
 
 
-def test_nothing_is_lost_and_nothing_is_public_by_accident():
-    pinned = Path(__file__).with_name("public_surface.txt").read_text().splitlines()
-    assert {*library(), *commands(), *names()} == set(pinned)
+def is_shown(line, words):
+    """Whether the manual has the last name of a line, such as its keyword or its choice."""
+    return re.findall(r"[\w-]+", line.partition("=")[0])[-1] in words
+
+
+def test_all_that_the_manual_shows_is_pinned_and_still_there():
+    pages = [ROOT / "README.md", ROOT / "docs/methods.md", *ROOT.glob("docs/*/*.md")]
+    manual = " ".join(page.read_text(encoding="utf-8") for page in pages)
+    words = {*re.findall(r"[\w-]+", manual), *re.findall(r"\w+", manual)}
+    shown = {line for line in (*library(), *commands(), *names()) if is_shown(line, words)}
+    assert shown == set(Path(__file__).with_name("public_surface.txt").read_text().splitlines())

@@ -49,3 +49,11 @@ def test_a_shared_fit_shrinks_as_a_refit_does():
 def test_shrinkage_must_be_a_number(shrinkage):
     with pytest.raises(heldout.InputError, match="shrinkage must be"):
         TreeRegressor(shrinkage=shrinkage).fit(*linear())
+
+
+def test_a_report_lists_and_draws_the_leaves_as_they_predict():
+    y = [0.0, 0, 0, 0, 7, 7, 7, 11]
+    result = heldout.evaluate(TreeRegressor(pruning="none", shrinkage=2), X, y, task="regression")
+    drawn = " ".join(text.get_text() for text in result.plot("tree").axes[0].texts)
+    for shown in (" ".join(result.to_dict()["tree"]["lines"]), drawn):
+        assert "1.33" in shown  # (0 + 2 * 4) / (4 + 2)

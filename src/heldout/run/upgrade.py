@@ -135,7 +135,8 @@ def summary(data: dict[str, Any]) -> dict[str, Any]:
                 "method, and their intervals were not."
             )
         data["earlier_methods"] = methods
-    with suppress(AttributeError, LookupError, TypeError):  # no tree, or one that is refused later
+    # There may be no tree, or one that is refused later.
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
         outline = data["tree"]
         _gather_reading(outline["top"]["schema"])
         outline.setdefault("leaves_grown", max(outline["path"]["leaves"]))

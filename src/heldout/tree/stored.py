@@ -4,6 +4,7 @@ The kernels do not check their indices, and a stored form may have been edited. 
 every type, shape and index, and raises ``InputError`` at the first that is wrong.
 """
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import msgspec
@@ -12,6 +13,7 @@ import numpy as np
 from heldout.data.column import MICROSECONDS_A_DAY, ColumnKind
 from heldout.data.input_spec import InputSpec
 from heldout.errors import InputError, quote
+from heldout.plain_data import require
 from heldout.tasks.catalogue import TASKS
 from heldout.tasks.target import Target
 from heldout.tree.conditions import Condition, RuleList, branches
@@ -107,7 +109,9 @@ def read_top(data: dict[str, Any]) -> tuple[Tree, np.ndarray, InputSpec]:
     leaves_under = np.array(data["leaves_under"], dtype=int)
     if not isinstance(tree, Tree) or leaves_under.shape != (len(tree),):
         raise ValueError("it must be a tree, with a count of leaves for each node")
-    return tree, leaves_under, schema
+    shrinkage = float(data.get("shrinkage", 0))
+    require(0 <= shrinkage < np.inf, "its shrinkage must be a number of at least 0")
+    return replace(tree, shrinkage=shrinkage), leaves_under, schema
 
 
 def _write_nodes(tree: Tree, schema: InputSpec, criterion: str) -> list[dict[str, Any]]:

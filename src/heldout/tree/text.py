@@ -66,7 +66,7 @@ def outline(
         "shown": top.n_leaves,
         "leaves_of_one_row": int(np.count_nonzero(model.weight[~model.shape.is_split] == 1)),
         "lines": tree_text(top, schema, leaves_under).split("\n"),
-        "top": stored_top | {"leaves_under": leaves_under},
+        "top": stored_top | {"leaves_under": leaves_under, "shrinkage": top.shrinkage},
     }
 
 
@@ -85,7 +85,7 @@ def top_of(tree: Tree, max_leaves: int) -> tuple[Tree, np.ndarray]:
     is_leaf = (~shape.is_split).astype(float).reshape(-1, 1)
     leaves_under = walk.sum_up(is_leaf, shape.parent)[:, 0].astype(int)
     kept = tree.stops(closed) == np.arange(len(tree))
-    return tree.cut(closed), leaves_under[kept]
+    return replace(tree.cut(closed), shrinkage=tree.shrinkage), leaves_under[kept]
 
 
 def _without_unused_levels(schema: InputSpec, tree: Tree) -> InputSpec:
