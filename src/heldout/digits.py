@@ -12,7 +12,13 @@ METRIC_NAMES = {
     "error": "error rate",
     "cost": "mean cost",
     "r2": "R²",
-} | {name: name.upper() for name in ("rmse", "mse", "mae", "mcc", "npv", "f1")}
+    "poisson_deviance": "Poisson deviance",
+    "quadratic_kappa": "quadratic kappa",
+    "harrell_c": "Harrell's C",
+} | {
+    name: name.upper()
+    for name in ("rmse", "mse", "mae", "wape", "mape", "rmsle", "mcc", "npv", "f1", "rps")
+}
 
 
 class Interval(Protocol):

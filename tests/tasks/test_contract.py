@@ -10,7 +10,7 @@ from scipy.optimize import approx_fprime
 import heldout as h
 from heldout.data.dataset import read_dataset
 from heldout.tasks import compiled_losses
-from heldout.tasks.catalogue import TASKS, applicable
+from heldout.tasks.catalogue import TASKS
 from heldout.tasks.metrics.measure import Cases
 
 ROWS = 200

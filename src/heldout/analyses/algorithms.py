@@ -11,6 +11,7 @@ from heldout.errors import series
 
 BUILT_INS = {
     "linear": "penalised {linear_model}",
+    "generalised_linear": "{linear_model}",
     "additive": "an additive model of cubic splines",
     "kernel": "kernel ridge regression",
     "knn": "k nearest neighbours",
@@ -88,6 +89,10 @@ class RecipePart(msgspec.Struct, frozen=True):
         return self.estimator_class is None and self.mixes is not None
 
     @property
+    def loss(self) -> Any:
+        return self.settings.get("loss") if isinstance(self.settings, dict) else None
+
+    @property
     def stops_early(self) -> bool:
         is_built_in = self.own_class == "BuiltInEstimator" and isinstance(self.settings, dict)
         return is_built_in and bool(self.settings.get("early_stopping"))
@@ -133,7 +138,11 @@ def algorithm(recipe: Any, summary: SetUp) -> str:
     if part.is_search:
         return algorithm(part.estimator, summary)
     if part.own_class == "BuiltInEstimator" and str(part.name) in BUILT_INS:
-        return BUILT_INS[part.name].format(linear_model=summary.bound_task.linear_model.name)
+        task, name = summary.bound_task, BUILT_INS[part.name]
+        loss = part.loss if part.loss in task.losses.values() else None
+        if loss and "{linear_model}" not in name:
+            return f"{name} fitted to the {loss.replace('_', ' ')}"
+        return name.format(linear_model=task.linear_model(loss).name)
     if part.own_class in ("TreeClassifier", "TreeRegressor"):
         criterion = "Gini impurity" if part.criterion == "gini" else str(part.criterion)
         depth = "" if part.max_depth is None else f" to a depth of {part.max_depth}"

@@ -48,7 +48,9 @@ from heldout.tasks.target import Predicted
 if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
 
-Diagnostic = Literal["slope", "intercept", "in_the_large", "lr_positive", "lr_negative"]
+Diagnostic = Literal[
+    "slope", "intercept", "in_the_large", "observed_over_expected", "lr_positive", "lr_negative"
+]
 WithInterval = tuple[float, float, float]
 
 LINE: tuple[Diagnostic, ...] = ("slope", "intercept", "in_the_large")
@@ -58,6 +60,7 @@ DIAGNOSTIC_NAMES: dict[Diagnostic, str] = {
     "slope": "calibration slope (ideally 1)",
     "intercept": "its intercept (ideally 0)",
     "in_the_large": "intercept at slope 1 (ideally 0)",
+    "observed_over_expected": "observed over expected (ideally 1)",
 }
 CLIP = 1e-6
 """Probabilities are kept this far from 0 and 1, where the log-odds are infinite."""

@@ -215,7 +215,7 @@ def output_name(summary: Summary) -> str:
     """Name the number that effects are of, such as ``probability of bad``."""
     explanation = explanation_in(summary)
     if explanation is None or explanation.output == "value":
-        return f"predicted {summary.target}"
+        return summary.bound_task.prediction_in_words
     noun = "share predicted as" if explanation.output == "decision" else f"{explanation.output} of"
     if summary.pos_label is None:
         return f"{noun} each class"

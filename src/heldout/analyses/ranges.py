@@ -90,9 +90,9 @@ def _weakest_share(
 
 
 def ranges(summary: FinalTestSummary) -> Section | None:
-    if not summary.ranges:
-        return None
     conformal = summary.bound_task.conformal
+    if not summary.ranges or conformal is None:
+        return None
     rows = []
     for check in summary.ranges:
         weakest = share(check.weakest)

@@ -201,4 +201,5 @@ SAMPLE_SIZE = Analysis(
     lambda summary: [enough_rows(summary)],
     lambda subject: {"sample_size": sample_size(subject.board, subject.parameters)},
     verbs=EVALUATIONS,
+    only_for="sample_size",
 )

@@ -1,11 +1,12 @@
 """What ran and on what data, which every summary has; and the phrases that are made of that."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isnan
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from msgspec import Struct, to_builtins
+from msgspec import Meta, Struct
 
 from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Section
@@ -29,10 +30,14 @@ class RoleColumns(Struct, frozen=True, omit_defaults=True):
     groups: str | bool | None = None
     time: str | bool | None = None
     sample_weight: str | bool | None = None
+    frequency: str | bool | None = None
+    event: str | bool | None = None
+    exposure: str | bool | None = None
 
     def declared(self) -> dict[str, str | bool]:
-        """Return the declared roles, by the keyword that declares each."""
-        return to_builtins(self)
+        """Return those that say how the rows were sampled, by the keyword that declares each."""
+        roles = {"groups": self.groups, "time": self.time, "sample_weight": self.sample_weight}
+        return {role: column for role, column in roles.items() if column is not None}
 
 
 class SplitScheme(Struct, frozen=True):
@@ -51,7 +56,7 @@ class SplitScheme(Struct, frozen=True):
         return self.kind == "bootstrap" and "out-of-bag" not in self.description
 
 
-class SetUp(Struct, frozen=True):
+class SetUp(Struct, frozen=True, kw_only=True):
     """What ran, on what data, and what the checks found."""
 
     format: PositiveCount
@@ -72,10 +77,15 @@ class SetUp(Struct, frozen=True):
     pos_label: Label | None
     costs: list[list[float]] | None
     """``costs[actual][predicted]``."""
+    horizon: Annotated[float, Meta(gt=0)] | None = None
+    event_value: str | None = None
+    """The cell that stands for the event, where a user had to name it."""
     roles: RoleColumns
     splits: SplitScheme
     metric: str
     greater_is_better: bool
+    metric_is_own: bool = False
+    """Whether it is a user's function, which its name does not bring back."""
     level: Level
     assumed: list[str]
     """The options that were left for heldout to decide."""
@@ -93,8 +103,14 @@ class SetUp(Struct, frozen=True):
         return [finding for finding in self.findings if finding.severity == "error"]
 
     def empty_target(self) -> Target:
-        """Return a target with the run's classes, positive class and costs, and no rows."""
-        return TASKS[self.task].without_rows(self.target, self.classes, self.pos_label, self.costs)
+        """Return a target with the run's classes, costs and horizon, and no rows."""
+        target = TASKS[self.task].without_rows(
+            self.target, self.classes, self.pos_label, self.costs
+        )
+        exposure = None if self.roles.exposure is None else np.empty(0)
+        return replace(
+            target, exposure=exposure, horizon=self.horizon, event_value=self.event_value
+        )
 
     @property
     def bound_task(self) -> Task:
@@ -117,6 +133,13 @@ def _facts(summary: SetUp) -> Iterator[tuple[str, str]]:
     yield "Task", marked("task", summary.bound_task.description)
     if summary.pos_label is not None:
         yield "Positive class", marked("pos_label", quote(spelling(summary.pos_label)))
+    if summary.roles.event is not None:
+        value = "" if summary.event_value is None else f" is {quote(summary.event_value)}"
+        yield "Event", _column_text(summary.roles.event) + value
+    if summary.horizon is not None:
+        yield "Horizon", marked("horizon", significant(summary.horizon))
+    if summary.roles.exposure is not None:
+        yield "Exposure", _column_text(summary.roles.exposure)
     yield "Metric", marked("metric", f"{summary.metric}, {better_direction(summary)}")
     if summary.costs is not None:
         yield "Costs", costs_text(summary)
@@ -128,6 +151,8 @@ def _facts(summary: SetUp) -> Iterator[tuple[str, str]]:
         yield "Time", _column_text(roles.time)
     if roles.sample_weight is not None:
         yield "Weights", _column_text(roles.sample_weight)
+    if roles.frequency is not None:
+        yield "Frequency", _column_text(roles.frequency)
     if summary.splits.kind != "fixed":
         yield "Splits", marked("cv", summary.splits.description)
     if summary.muted:

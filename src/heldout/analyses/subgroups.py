@@ -101,6 +101,8 @@ def calibration_of_subgroup(board: Scoreboard, name: str) -> SubgroupCalibration
     cases, study = board.cases(board.best), board.study
     target, weights, n_rows = cases.target, cases.weights, len(study.splits.tested)
     if cases.task.column_kind == "number":
+        if cases.predicted.pred is None:
+            return None
         predicted = float(np.average(cases.pred, weights=weights))
         return SubgroupCalibration(name, n_rows, None, predicted, *_line_of_numbers(board, cases))
     if target.positive is None or cases.predicted.proba is None:
@@ -120,7 +122,7 @@ def _line_of_numbers(board: Scoreboard, cases: Cases) -> tuple[float, ...]:
 
     The mean's interval is that of the mean error, so it says whether the two means differ.
     """
-    actual, shares = cases.target.values, cases.weights / cases.weights.sum()
+    actual, shares = cases.task.observed(cases.weights), cases.weights / cases.weights.sum()
 
     def with_ends(estimate: float, influence: np.ndarray) -> WithInterval:
         reach = half_width(board, influence) if board.units.count >= FEWEST_UNITS else np.nan
@@ -188,7 +190,7 @@ def calibration_by_subgroup(summary: ResultSummary) -> Section | None:
         ]
         for row, observed, slope in zip(subgroups, means, slopes, strict=True)
     ]
-    subject = f"mean {summary.target}"
+    subject = f"mean {summary.target}" if summary.horizon is None else "risk"
     if summary.pos_label is not None:
         subject = f"share of {quote(spelling(summary.pos_label))}"
     text = (

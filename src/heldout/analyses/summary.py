@@ -6,10 +6,11 @@ Each key is a field of one of these types, and each analysis is listed in ``ANAL
 from math import isnan
 from typing import Annotated, Any
 
+import pandas as pd
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from heldout.analyses.algorithms import Recipes
-from heldout.analyses.analysis import Analysis
+from heldout.analyses.analysis import Analysis, Asked, Plot
 from heldout.analyses.calibration import (
     CALIBRATION,
     CalibrationCurve,
@@ -42,6 +43,7 @@ from heldout.analyses.sample_size import SAMPLE_SIZE, SampleSize
 from heldout.analyses.scores import SCORES, BlendSummary, ModelSummary
 from heldout.analyses.set_up import SetUp, Verb
 from heldout.analyses.subgroups import SUBGROUPS, SubgroupCalibration, SubgroupScore
+from heldout.analyses.survival import NET_BENEFIT, SURVIVAL, ObservedRisks
 from heldout.analyses.thresholds import THRESHOLDS, ThresholdInUse, ThresholdTable
 from heldout.analyses.tree import CHOSEN_TREE, TreeOutline
 from heldout.analyses.worst_rows import WORST_ROWS, WorstRow
@@ -52,10 +54,10 @@ from heldout.plain_data import Count, Label, PositiveCount, Setting, Weight
 from heldout.tasks.task import Output, Task
 
 ANALYSES = (
-    *(SCORES, RANGES, CURVES, CALIBRATION),
+    *(SCORES, RANGES, SURVIVAL, CURVES, CALIBRATION),
     *(CHOSEN_TREE, IMPORTANCE, EFFECTS, COEFFICIENTS, FEATURES, CHOICES),
     *(CONFUSION, RESIDUALS, PERIODS, WORST_ROWS, SUBGROUPS, BY_CLASS),
-    *(THRESHOLDS, SAMPLE_SIZE, BY_FOLD, DESCRIPTION),
+    *(THRESHOLDS, NET_BENEFIT, SAMPLE_SIZE, BY_FOLD, DESCRIPTION),
     *(WHAT_TO_TRY, TRAINING_CURVES, BIAS_VARIANCE, PERMUTATIONS),
     *(SHIFTS, NEW_PREDICTIONS, EXPECTED),
 )
@@ -108,6 +110,7 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     """``confusion[actual][predicted]``."""
     tables: TwoClassTables = field(default_factory=TwoClassTables)
     residuals: Residuals | None = None
+    survival: ObservedRisks | None = None
     worst_rows: list[WorstRow]
     tree: TreeOutline | None = None
     expected: list[Score] = field(default_factory=list)
@@ -199,7 +202,7 @@ class FinalTestSummary(ResultSummary, frozen=True):
     """That which the model's threshold was tuned for."""
 
 
-class DiagnosisSummary(SetUp, frozen=True):
+class DiagnosisSummary(SetUp, frozen=True, kw_only=True):
     recipes: Recipes
     model: str
     score: CurvePoint
@@ -224,7 +227,7 @@ class DiagnosisSummary(SetUp, frozen=True):
         return self.model
 
 
-class MonitoringSummary(SetUp, frozen=True):
+class MonitoringSummary(SetUp, frozen=True, kw_only=True):
     model: str
     expected: Expected
     promised: Promise
@@ -255,7 +258,21 @@ def draw(kind: str, summary: Summary, ax: Any = None) -> Any:
         raise unknown("plot", kind, FIGURES)
     if kind not in (own := figures_of(summary)):
         raise InputError(f"This result has no plot {quote(kind)}. It has {quoted(own, limit=20)}.")
-    return with_fonts(FIGURES[kind].draw(summary, ax))
+    return with_fonts(plot_for(kind, summary).draw(summary, ax))
+
+
+def plot_for(kind: str, summary: Summary) -> Plot:
+    """Return a kind of figure. Where several tasks have one of that name, it is this task's."""
+    analyses = analyses_for(summary.kind, summary.bound_task)
+    return next((each.figures[kind] for each in analyses if kind in each.figures), FIGURES[kind])
+
+
+def make_table(asked: Asked) -> pd.DataFrame:
+    """Make a kind of table, likewise."""
+    kind, analyses = asked.kind, analyses_for(asked.summary.kind, asked.summary.bound_task)
+    return next((each.tables[kind] for each in analyses if kind in each.tables), TABLES[kind])(
+        asked
+    )
 
 
 def figures_of(summary: Summary) -> list[str]:

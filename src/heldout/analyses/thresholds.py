@@ -239,11 +239,16 @@ def _draw_cost(summary: ResultSummary, ax: Any) -> Any:
 
 def _draw_net_benefit(summary: ResultSummary, ax: Any) -> Any:
     table = _table_in(summary)
-    prevalence = table.prevalence
+    return draw_net_benefit(summary, ax, table.threshold, table.net_benefit, table.prevalence)
+
+
+def draw_net_benefit(
+    summary: ResultSummary, ax: Any, thresholds: Any, net_benefit: Any, prevalence: float
+) -> Any:
     steps = np.linspace(0, 0.99, 100)
     of_acting_on_all = prevalence - (1 - prevalence) * steps / (1 - steps)
     ax = canvas_of_shares(ax, "threshold", "net benefit", prevalence)
-    ax.plot(table.threshold, table.net_benefit, color=BLUE, label=label(summary.best, 14))
+    ax.plot(thresholds, net_benefit, color=BLUE, label=label(summary.best, 14))
     ax.plot(steps, of_acting_on_all, ":", color=PINK, label="act on all")
     ax.axhline(0, color=MUTED, ls="--", lw=1, label="on none")
     ax.set(xlim=(0, 1), ylim=(-0.2 * prevalence, 1.08 * prevalence))
@@ -273,6 +278,13 @@ def _compute(subject: Subject) -> dict[str, Any]:
 
 
 AT_EACH = TwoClassTable(threshold_table, "score")
+NET_BENEFIT_PLOT = Plot(
+    "Net benefit",
+    "If you would act at or above this risk, the model is worth using where its line is above both "
+    "others.",
+    _draw_net_benefit,
+    lambda summary: summary.tables.threshold and summary.tables.threshold.net_benefit,
+)
 THRESHOLDS = Analysis(
     THE_LINE,
     lambda _: [Section("Thresholds", figures=["threshold", "cost", "net_benefit"])],
@@ -292,13 +304,7 @@ THRESHOLDS = Analysis(
             _draw_cost,
             lambda summary: summary.tables.threshold and summary.tables.threshold.cost,
         ),
-        "net_benefit": Plot(
-            "Net benefit",
-            "If you would act at or above this risk, the model is worth using where its line is "
-            "above both others.",
-            _draw_net_benefit,
-            lambda summary: summary.tables.threshold and summary.tables.threshold.net_benefit,
-        ),
+        "net_benefit": NET_BENEFIT_PLOT,
     },
     tables={"threshold": AT_EACH},
     only_for="thresholds",

@@ -27,6 +27,8 @@ class WorstRow(Struct, frozen=True, omit_defaults=True):
     """The mean probability that was given to the actual class."""
     wrong_in: tuple[Count, Count] | None = None
     """How often its class was predicted wrong, and how often at all."""
+    event: bool | None = None
+    """Whether the time in ``actual`` ended in the event."""
     position: Count | None = None
     """In the input. A report shows it in place of a label, which may be a person's."""
 
@@ -50,6 +52,7 @@ def worst_rows(subject: Subject) -> list[WorstRow]:
             predicted=own.target.decode(predicted).item(),
             proba=None if proba is None else float(proba[:, actual].mean()),
             wrong_in=wrong_in,
+            event=None if own.target.event is None else bool(own.target.event[0]),
             position=None if positions is None else int(positions[row]),
         )
 
@@ -66,8 +69,10 @@ def _section(summary: ResultSummary) -> Section | None:
     columns = {
         "row": [str(row.row if row.position is None else row.position) for row in rows],
         "actual": [task.value_in_words(row.actual) for row in rows],
-        "predicted": [task.value_in_words(row.predicted) for row in rows],
     }
+    if first.event is not None:
+        columns["event"] = ["yes" if row.event else "no" for row in rows]
+    columns[task.prediction] = [task.value_in_words(row.predicted) for row in rows]
     if is_repeated and first.wrong_in is not None:
         counts = (row.wrong_in or (0, 0) for row in rows)
         columns["wrong in"] = [Shown(f"{wrong} of {n}", wrong, of=n) for wrong, n in counts]
@@ -86,7 +91,7 @@ def _section(summary: ResultSummary) -> Section | None:
         text.append("A row goes by its label in the index, or in an array by its position from 0.")
     else:
         text.append("Rows are numbered as a spreadsheet shows them, counting any header.")
-    align = "lrr" if are_numbers else "lll".ljust(len(columns), "r")
+    align = ("l" if are_numbers else "lll").ljust(len(columns), "r")
     table = TextTable(list(columns), list(zip(*columns.values(), strict=True)), align)
     return Section(f"Worst mistakes of {summary.best}", table, [" ".join(text)])
 

@@ -28,6 +28,7 @@ from heldout.inference.baseline import error_of_median
 from heldout.inference.scoreboard import Judging
 from heldout.inference.scores import Prefer
 from heldout.inference.study import BASELINE
+from heldout.learners.base import least_leaf
 from heldout.learners.tree import RULES, TREE
 from heldout.run.run import FreshRun
 from heldout.tasks.catalogue import prunes_by_probabilities
@@ -46,6 +47,11 @@ def evaluate(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    frequency: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    exposure: Any = None,
+    order: Sequence[Any] | None = None,
     drop: Any = (),
     keep: Any = (),
     drop_duplicates: bool = False,
@@ -82,6 +88,18 @@ def evaluate(
     y, groups, time, sample_weight : array or str
         A string names a column of ``X``, which is then not a feature. Groups and time are honoured
         by every split and interval. Weights are rescaled to a mean of 1.
+    frequency : array or str, optional
+        How many equal rows each row stands for, as in a table of counts.
+    event : array or str, optional
+        Makes the task survival: ``y`` is the time followed, and this says whether it ended in the
+        event. If it is not 0 and 1, or no and yes, name the event's value as ``pos_label``.
+    horizon : float, optional
+        The time by which the risk of the event is predicted. By default a round one that a third
+        of the rows reach.
+    exposure : array or str, optional
+        Makes the task counts: what each was counted over, such as years or people.
+    order : list, optional
+        Makes the task ordered: the classes, from the lowest up.
     drop : str or list, optional
         Columns that are no features. The checks still look at them, and ``by`` may name one.
     keep : str or list, optional
@@ -91,11 +109,12 @@ def evaluate(
     not_missing : value or list, optional
         Cells that are real, though they look like a gap: ``"NA"``, or a number such as 9999 that
         lies far beyond the rest of its column.
-    task : {"auto", "classification", "regression"}
+    task : {"auto", "classification", "regression", "count", "ordered", "survival"}
         Numbers with fractions, or with more than 20 distinct values, mean regression.
     metric : str or Metric
         What to rank by: by default cost if there are costs, else ROC AUC for two classes,
-        accuracy for more, and RMSE for regression.
+        accuracy for more, RMSE for regression, Poisson deviance for counts, the ranked
+        probability score for ordered classes, and concordance for survival.
     pos_label : label, optional
         By default 1, true or yes where the classes are spelled so, else the rarer class.
     costs : dict, optional
@@ -150,6 +169,11 @@ def evaluate(
         groups=groups,
         time=time,
         sample_weight=sample_weight,
+        frequency=frequency,
+        event=event,
+        horizon=horizon,
+        exposure=exposure,
+        order=order,
         drop=drop,
         keep=keep,
         drop_duplicates=drop_duplicates,
@@ -241,6 +265,8 @@ def evaluate_tree(
     plan = make_plan("stump", X, y, judging, **planned)  # a stand-in until the task is known
     if not rules and prunes_by_probabilities(plan.metric or plan.measure.name, plan.data.target):
         settings = settings | {"loss": "brier"}
+    if (leaf := least_leaf(plan.data)) > 1 and not rules:
+        settings = {"min_samples_leaf": leaf} | settings
     trees = _trees(settings, plan.data.task, rules=rules)
     procedures = {name: procedure_of(tree) for name, tree in trees.items()}
     plan = replace(plan, procedures=procedures, kind="tree")

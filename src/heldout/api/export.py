@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+from heldout.data.column import Column
+from heldout.data.input_spec import InputSpec
 from heldout.errors import InputError, quoted, warn
 from heldout.export.parts import NOT_OUR_OWN
 from heldout.export.sql import as_sql
@@ -24,8 +26,9 @@ def export_run(run: Run, out: OutputFile, dialect: str | None, *, with_rows: boo
         model, schema, target = model_of(run), inputs_of(run), summary.empty_target()
     except UntrustedModelError:  # trusting it would not help
         raise InputError(NOT_OUR_OWN) from None
+    exposure = _exposure_column(summary.roles.exposure, schema)
     if suffix == ".sql":
-        content = as_sql(model, schema, target, dialect).encode()
+        content = as_sql(model, schema, target, dialect, exposure).encode()
     elif find_spec("onnx") is None:
         raise InputError(
             'ONNX needs the package onnx. Install it with: pip install "heldout[onnx]"'
@@ -33,7 +36,7 @@ def export_run(run: Run, out: OutputFile, dialect: str | None, *, with_rows: boo
     else:
         from heldout.export.onnx.model import as_onnx
 
-        content = as_onnx(model, schema, target)
+        content = as_onnx(model, schema, target, exposure)
     if not with_rows:
         _check_holds_no_rows(model, pools_rare_levels=summary.pools_rare_levels)
     out.write(content)
@@ -45,6 +48,16 @@ def export_run(run: Run, out: OutputFile, dialect: str | None, *, with_rows: boo
         )
     for finding in summary.errors:
         warn(f"Do not trust this model until the error {finding.code} of its run is fixed.")
+
+
+def _exposure_column(role: str | bool | None, schema: InputSpec) -> Column | None:
+    """One that was given as an array is called ``exposure``, unless a feature has that name."""
+    if role is None:
+        return None
+    name = role if isinstance(role, str) else "exposure"
+    while name != role and name in schema.names:
+        name += "_"
+    return Column(name, "number")
 
 
 def _check_holds_no_rows(model: Model, *, pools_rare_levels: bool) -> None:

@@ -24,7 +24,13 @@ from heldout.analyses.checks.survey import Survey
 from heldout.analyses.description import describe_columns
 from heldout.analyses.periods import PeriodScore, period_scores
 from heldout.analyses.ranges import range_checks
-from heldout.api.predict import names_column, of_used_columns, predict_new_rows, roles_of_new_rows
+from heldout.api.predict import (
+    column_for,
+    names_column,
+    of_used_columns,
+    predict_new_rows,
+    roles_of_new_rows,
+)
 from heldout.api.promised import Promised
 from heldout.api.supplied import fixed_board, fixed_measure, fixed_run_id
 from heldout.data.cells import column_kinds, row_hashes
@@ -43,7 +49,6 @@ from heldout.inference.study import BASELINE, Outcome, Study
 from heldout.run.ledger import enter_in_ledger
 from heldout.run.run import FreshRun, Run, inputs_of, model_of, training_errors, training_of
 from heldout.run.summarise import RunFacts, role_columns
-from heldout.tasks.catalogue import can_be_stored
 from heldout.tasks.metrics.confusion import SENSITIVITY
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.metrics.means import MAE
@@ -57,6 +62,7 @@ def final_test(
     y: Any,
     *,
     roles: dict[str, Any],
+    of_target: dict[str, Any],
     by: Any,
     metric: str | Metric | None,
     mute: str | Sequence[str],
@@ -68,11 +74,11 @@ def final_test(
     metric = _test_metric(metric, run)
     X = as_features(X)
     schema = inputs_of(run)
-    data, source = _read_test_rows(run, X, y, roles)
+    data, source = _read_test_rows(run, X, y, roles, of_target)
     features, notes = _test_features(run, data)
     source = replace(source, far=far_cells(schema, features))
     data = replace(data, X=features, roles=data.roles.in_zone(run.study.roles.zone))
-    data = with_copies_together(data)
+    data = data if source.has_frequencies else with_copies_together(data)
     profile = of_used_columns(profile, schema)
     subgroups = read_subgroups(by, X, source)
     outcomes = {trained.best: Outcome(predict_new_rows(model_of(run), data.X, data.target))}
@@ -109,7 +115,7 @@ def final_test(
         "promised": promise,
         "period_scores": periods,
         "uses": uses,
-        "ranges": range_checks(run.conformal, board),
+        "ranges": range_checks(conformal, board) if (conformal := run.conformal) else [],
         "wanted_sensitivity": wanted,
     }
     threshold = model_of(run).threshold_for(trained.pos_label)
@@ -120,7 +126,7 @@ def final_test(
 def _test_metric(given: str | Metric | None, run: Run) -> str | Metric:
     """Return the metric that was given, or else the one that ranked in training."""
     metric = given or run.metric or run.summary.metric
-    if metric == run.summary.metric and not can_be_stored(metric):
+    if metric == run.summary.metric and run.summary.metric_is_own:
         raise InputError(
             f"This run ranks by your own metric {quote(metric)}, which is not stored. Pass it, or "
             "a built-in one, as --metric (metric=)."
@@ -129,12 +135,13 @@ def _test_metric(given: str | Metric | None, run: Run) -> str | Metric:
 
 
 def _read_test_rows(
-    run: Run, X: Features, y: Any, given_roles: dict[str, Any]
+    run: Run, X: Features, y: Any, given_roles: dict[str, Any], of_target: dict[str, Any]
 ) -> tuple[Dataset, Source]:
     """Read the rows with the classes, the unit, the costs and the roles of training."""
     (trained, profile), reading = training_of(run), inputs_of(run).reading
     target = trained.empty_target()
     roles, notes = roles_of_new_rows(trained, X, given_roles)
+    roles |= {role: column_for(role, trained, X, given) for role, given in of_target.items()}
     as_trained = ReadOptions(not_missing=target.class_names).as_in(reading)
     classes = trained.classes
     if new_classes := _new_classes(target, X, y, as_trained):
@@ -145,7 +152,8 @@ def _read_test_rows(
         X,
         y,
         task=target.task.name,
-        pos_label=target.pos_label,
+        pos_label=target.event_value or target.pos_label,
+        horizon=target.horizon,
         costs=target.cost_table(),
         classes=classes,
         as_trained=as_trained,
@@ -185,10 +193,10 @@ def _test_features(run: Run, data: Dataset) -> tuple[Features, list[str]]:
 def _new_classes(target: Target, X: Features, y: Any, as_trained: ReadOptions) -> list[Any]:
     """Return the labels that training never saw, where they can be scored as further classes.
 
-    They cannot with two classes or with costs, nor if no label is known. ``read_dataset`` then
-    refuses them, as it does a target column that is not there.
+    They cannot with two classes, an order or costs, nor if no label is known. ``read_dataset``
+    then refuses them, as it does a target column that is not there.
     """
-    if len(target.task.output_labels) == 1 or target.costs is not None:
+    if len(target.task.output_labels) == 1 or target.task.has_order or target.costs is not None:
         return []
     if isinstance(y, str) and not names_column(y, X):
         return []
@@ -214,7 +222,7 @@ def _baseline_predictions(
 
 
 def _error_of_median(training: Study, profile: Profile, data: Dataset) -> float | None:
-    if not data.task.can_score(MAE):
+    if MAE not in data.task.losses:
         return None
     median = _baseline_predictions(training, profile, data.target, MAE)
     return MAE.value(Cases(data.target, median, data.weights))

@@ -33,13 +33,16 @@ from heldout.analyses.periods import period_of_row
 from heldout.analyses.set_up import RoleColumns, SetUp, SplitScheme
 from heldout.analyses.summary import EvaluationSummary, MonitoringSummary
 from heldout.api.predict import (
+    at_exposure,
     background_like,
+    column_for,
+    exposure_of,
     of_used_columns,
     read_and_predict,
     roles_of_new_rows,
 )
 from heldout.api.promised import Promised
-from heldout.data.dataset import Dataset, digest
+from heldout.data.dataset import Dataset, digest, repeated_rows
 from heldout.data.far_values import far_cells
 from heldout.data.features import Features, as_features, as_frame, index_of, take_rows
 from heldout.data.reading.reading import Reading, reading_of
@@ -64,9 +67,14 @@ class _NewRows:
     is_held_out: np.ndarray
     """Whether each prediction is by a model that was not trained on its row."""
 
+    exposure: np.ndarray | None
+
     def take(self, rows: np.ndarray) -> "_NewRows":
         X, predicted = take_rows(self.X, rows), self.predicted.take(rows)
-        return _NewRows(self.run, X, predicted, self.roles.take(rows), self.is_held_out[rows])
+        exposure = None if self.exposure is None else self.exposure[rows]
+        return _NewRows(
+            self.run, X, predicted, self.roles.take(rows), self.is_held_out[rows], exposure
+        )
 
     @property
     def n_groups(self) -> int | None:
@@ -94,10 +102,13 @@ class _NewRows:
         promise = promised.for_so_long(length, forecast.level)
         weights = np.ones(self.X.shape[0]) if self.roles.weights is None else self.roles.weights
         rows = np.flatnonzero(self.is_held_out)
-        return forecast.expected(self.predicted.take(rows), weights[rows], promise, self.n_groups)
+        predicted = at_exposure(self.predicted, self.exposure).take(rows)
+        return forecast.expected(predicted, weights[rows], promise, self.n_groups)
 
 
-def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> MonitoringSummary:
+def monitor_rows(
+    run: Run, rows: Any, given_roles: dict[str, Any], frequency: Any, given_exposure: Any
+) -> MonitoringSummary:
     """``Result.monitor`` describes the arguments."""
     trained, _ = training_of(run)
     rows = as_features(rows)
@@ -107,16 +118,23 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
         if isinstance(values, str):
             raise InputError(f"The rows have no column {values!r} to take as {role}.")
     roles = read_roles(X.shape[0], **by_role).in_zone(run.study.roles.zone)
-    roles = with_copies_together(Dataset(X, Target(np.zeros(X.shape[0])), roles)).roles
+    frequencies = column_for("frequency", trained, rows, frequency)
+    if frequencies is None:
+        roles = with_copies_together(Dataset(X, Target(np.zeros(X.shape[0])), roles)).roles
     position = _positions_in_training(run, rows)
     predicted, is_held_out = with_held_out_predictions(predicted, position, run.study, run.best)
-    new = _NewRows(run, X, predicted, roles, is_held_out)
-    measure, conformal = run.measure, run.conformal
+    new = _NewRows(run, X, predicted, roles, is_held_out, exposure_of(run, rows, given_exposure))
+    far = far_values(far_cells(inputs_of(run), X), index_of(rows), are_new=True)
+    if frequencies is not None:
+        repeated = repeated_rows(frequencies)
+        new, position = new.take(repeated), position[repeated]
+    X, roles, measure, conformal = new.X, new.roles, run.measure, run.conformal
 
-    shifts = _column_shifts(new, conformal.cases.task.outputs(conformal.cases.predicted))
-    predictions = prediction_shift(run.study, run.best, predicted, roles)
+    held_out = run.study.outcomes[run.best].held_out
+    shifts = _column_shifts(new, trained.bound_task.outputs(held_out))
+    predictions = prediction_shift(run.study, run.best, new.predicted, roles)
     promised, forecast = Promised(run, measure, roles.weights is not None), None
-    if not (trained.errors or unfamiliar_columns(shifts)):  # or else any figure would be wrong
+    if conformal and not (trained.errors or unfamiliar_columns(shifts)):  # or it would be wrong
         outcomes, n_units = conformal.outcomes(), trained.splits.units
         forecast = Forecast(conformal, outcomes, measure, promised.optimism, trained.level, n_units)
     expected = new.expected(forecast, promised)
@@ -125,12 +143,18 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
         SetUp(**of_training),
         format=FORMAT,
         kind="monitor",
-        id=digest(trained.id, X, *vars(roles).values())[:32],
+        id=digest(
+            trained.id, X, *vars(roles).values(), *([] if new.exposure is None else [new.exposure])
+        )[:32],
         command=None,
         reading=None if reading_of(rows) == Reading() else reading_of(rows),
         versions=versions(),
         rows=X.shape[0],
-        roles=RoleColumns(**{role: _name_of(values) for role, values in by_role.items()}),
+        roles=RoleColumns(
+            **{role: _name_of(values) for role, values in by_role.items()},
+            exposure=trained.roles.exposure,
+            frequency=None if frequencies is None else _name_of(frequencies),
+        ),
         splits=SplitScheme("fixed", "none", 1, 1, 0.0, new.n_groups or X.shape[0], "rows"),
         metric=measure.name,
         greater_is_better=measure.greater_is_better,
@@ -139,7 +163,7 @@ def monitor_rows(run: Run, rows: Any, given_roles: dict[str, Any]) -> Monitoring
         muted=[],
         findings=[
             *training_errors(trained),
-            *far_values(far_cells(inputs_of(run), X), index_of(rows), are_new=True),
+            *far,
             *shift_findings(shifts, predictions),
         ],
     )
@@ -232,6 +256,8 @@ def _periods(
 
 
 def _notes(new: _NewRows, trained: EvaluationSummary) -> Iterator[str]:
+    if trained.bound_task.conformal is None:
+        yield f"For the task {trained.task}, no score is estimated without the targets."
     if new.n_groups is not None and new.roles.groups is None:
         yield "Training had groups, and these rows name none, so they count as groups of that size."
     used = [column for column in inputs_of(new.run).listed if not column.empty]

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import structs
+
 from heldout.analyses.summary import EvaluationSummary
 from heldout.data.column import ColumnKind
 from heldout.errors import InputError, quote
@@ -40,9 +42,9 @@ def feature_columns(run: Run) -> dict[str, str | None]:
 def unlabelled_columns(run: Run) -> dict[str, str | None]:
     """Return the same as ``feature_columns``, with the columns that had a role."""
     summary, _ = training_of(run)
-    roles = [column for column in summary.roles.declared().values() if isinstance(column, str)]
+    roles = [column for column in structs.astuple(summary.roles) if isinstance(column, str)]
     declared = inputs_of(run).reading.types
-    return {**{name: declared.get(name) for name in roles}, **feature_columns(run)}
+    return {**{name: declared.get(name) for name in roles}, **predicting_columns(run)}
 
 
 def labelled_columns(run: Run) -> dict[str, str | None]:
@@ -56,3 +58,9 @@ def _target_kind(summary: EvaluationSummary) -> ColumnKind:
     if isinstance(label, str):
         return "category"
     return "boolean" if isinstance(label, bool) else "number"
+
+
+def predicting_columns(run: Run) -> dict[str, str | None]:
+    """Return the same as ``feature_columns``, with any exposure."""
+    exposure, features = run.summary.roles.exposure, feature_columns(run)
+    return {exposure: "number", **features} if isinstance(exposure, str) and features else features

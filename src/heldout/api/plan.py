@@ -13,7 +13,7 @@ from heldout.analyses.checks.copies import with_copies_together
 from heldout.analyses.checks.entities import identifiers_among
 from heldout.analyses.checks.run import muted_codes
 from heldout.analyses.checks.survey import Survey, series_of
-from heldout.analyses.set_up import Verb
+from heldout.analyses.set_up import RoleColumns, Verb
 from heldout.data.dataset import Dataset, Source, check_learnable, digest, fingerprint, read_dataset
 from heldout.data.features import Features, as_features, column_names, find_label
 from heldout.data.input_spec import empty_columns
@@ -39,11 +39,9 @@ from heldout.inference.variance import has_folds
 from heldout.learners.knn import NeighboursLearner
 from heldout.model.foreign.recipe import recipe
 from heldout.run.summarise import RunFacts, role_columns
-from heldout.tasks.catalogue import find_measure
+from heldout.tasks.catalogue import find_measure, implied_task
 from heldout.tasks.metrics.custom import Metric, UserMeasure
 from heldout.tasks.metrics.measure import Measure
-
-ROLES = ("groups", "time", "sample_weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +139,10 @@ def make_plan(
 ) -> Plan:
     """Read and check everything. ``declared`` has the roles, task, positive class and costs."""
     table = as_features(X)
-    roles = [y, *(declared.get(role) for role in ROLES)]
+    declared["task"] = implied_task(declared["task"], declared)
+    if drop_duplicates and declared.get("frequency") is not None:
+        raise InputError("A frequency says that equal rows are meant. Leave out --drop-duplicates.")
+    roles = [y, *(declared.get(role) for role in RoleColumns.__struct_fields__)]
     dropped = _features_named(table, drop, "drop", roles)
     kept = _features_named(table, keep, "keep", roles)
     for name in set(dropped) & set(kept):
@@ -158,9 +159,10 @@ def make_plan(
     assumed = left_at_auto(
         task=declared["task"], metric=metric, cv=cv, pos_label=declared["pos_label"]
     )
-    if is_index_pairs(cv) and len(data) < X.shape[0]:
+    assumed += assumed_horizon(data, declared.get("horizon"))
+    if is_index_pairs(cv) and not np.array_equal(source.kept, np.arange(X.shape[0])):
         cv = renumber(cv, source.kept, X.shape[0])
-    if not goes_forward(cv):
+    if not (goes_forward(cv) or source.has_frequencies):
         data = with_copies_together(data)
     splits = make_splits(cv, data, judging.seed)
     data = with_order_of(cv, data)
@@ -294,7 +296,7 @@ def _cautions(data: Dataset, assumed: list[str]) -> Iterator[str]:
             f"The words of {quoted(names)} are learned from, as text. To take a column as "
             f"categories instead, pass --type {shell_word(names[0])} category."
         )
-    yield from data.task.cautions(is_assumed="task" in assumed)
+    yield from data.task.cautions(assumed)
 
 
 def aside_of(dropped: pd.DataFrame | None, source: Source) -> pd.DataFrame | None:
@@ -308,6 +310,10 @@ def aside_of(dropped: pd.DataFrame | None, source: Source) -> pd.DataFrame | Non
 
 def left_at_auto(**options: Any) -> list[str]:
     return [k for k, v in options.items() if v is None or (isinstance(v, str) and v == "auto")]
+
+
+def assumed_horizon(data: Dataset, given: float | None) -> list[str]:
+    return ["horizon"] if given is None and data.target.horizon is not None else []
 
 
 def plan_blends(

@@ -16,6 +16,7 @@ from heldout.analyses.checks import shift
 from heldout.analyses.contributions import contributions, reasons_in_words
 from heldout.analyses.ranges import promise
 from heldout.analyses.summary import EvaluationSummary
+from heldout.data.dataset import role_column, typed_roles
 from heldout.data.far_values import far_cells, rows_of
 from heldout.data.features import (
     Features,
@@ -29,10 +30,16 @@ from heldout.data.features import (
 from heldout.data.input_spec import InputSpec
 from heldout.data.new_rows import CAUTIONS, cautions_by_column, warn_of_far_cells
 from heldout.data.profile import Profile
-from heldout.errors import InputError, check_share, check_whole, describe, warn
+from heldout.data.reading.options import ReadOptions
+from heldout.errors import InputError, check_share, check_whole, describe, quote, warn
+from heldout.estimators.as_scored import AsScored
 from heldout.estimators.convert import fitted_estimator
 from heldout.model.model import Model
+from heldout.model.predictors.estimators import Foreign
 from heldout.run.run import Run, inputs_of, model_of, training_of
+from heldout.tasks.counts import read_exposure
+from heldout.tasks.limits import Limits
+from heldout.tasks.ranges import Conformal
 from heldout.tasks.target import Predicted, Target
 
 BASE = "(base)"
@@ -44,30 +51,76 @@ WITHOUT = {
 }
 
 
-def predict_rows(run: Run, rows: Any, level: float | None, reasons: int) -> pd.DataFrame:
+def predict_rows(
+    run: Run, rows: Any, level: float | None, reasons: int, given_exposure: Any = None
+) -> pd.DataFrame:
     """Return the frame that ``Result.predict`` describes."""
     check_whole("reasons", reasons, 0)
-    if level is not None:
-        check_share("level", level)
     summary, profile = training_of(run)
-    target = summary.empty_target()
+    task = summary.bound_task
+    conformal = None if level is None else _conformal_for(run, level)
     X, predicted, index, far_rows = _with_cautions(run, rows)
-    columns = target.task.frame(predicted)
-    if level is not None:
-        columns |= run.conformal.frame(predicted, level, far_rows)
+    exposure = exposure_of(run, as_features(rows), given_exposure)
+    columns = task.frame(at_exposure(predicted, exposure))
+    if conformal and level:
+        columns |= conformal.frame(at_exposure(predicted, exposure), level, far_rows)
     if reasons:
-        found = contributions_frame(run, X, predicted)
+        found = contributions_frame(run, X, predicted, exposure)
         columns |= reasons_in_words(found, as_frame(X), profile.kinds, reasons)
     frame = pd.DataFrame(columns, index=index)
-    if level is not None:
-        frame.attrs["promise"] = promise(run.conformal, level, summary.roles)
+    if conformal and level:
+        frame.attrs["promise"] = promise(conformal, level, summary.roles)
     return frame
 
 
-def explain_rows(run: Run, rows: Any) -> pd.DataFrame:
+def _conformal_for(run: Run, level: float) -> Conformal:
+    check_share("level", level)
+    if (conformal := run.conformal) is None:
+        task = run.summary.bound_task
+        raise InputError(
+            f"The task {task.name} has no ranges, since a {task.prediction} already says how "
+            "uncertain a row's outcome is. Leave out --level (level=)."
+        )
+    return conformal
+
+
+def explain_rows(run: Run, rows: Any, given_exposure: Any) -> pd.DataFrame:
     """Return the frame that ``Result.explain`` describes."""
     X, predicted, index, _ = _with_cautions(run, rows)
-    return contributions_frame(run, X, predicted).set_axis(index)
+    exposure = exposure_of(run, as_features(rows), given_exposure)
+    return contributions_frame(run, X, predicted, exposure).set_axis(index)
+
+
+def exposure_of(run: Run, rows: Features, given: Any) -> np.ndarray | None:
+    """Return that of new rows, or None for a run that had none."""
+    summary, _ = training_of(run)
+    cells = column_for("exposure", summary, rows, given)
+    if cells is None:
+        return None
+    options = ReadOptions().as_in(inputs_of(run).reading)
+    return read_exposure(typed_roles({"exposure": cells}, None, options)[0]["exposure"])
+
+
+def column_for(role: str, trained: EvaluationSummary, X: Features, given: Any) -> pd.Series | None:
+    """Return the ``event``, ``exposure`` or ``frequency`` of new rows, if they have one.
+
+    It is what was given, or else the column of training. New rows must have the first two exactly
+    if training did.
+    """
+    in_training = getattr(trained.roles, role)
+    value = in_training if given is None and names_column(in_training, X) else given
+    if role != "frequency" and (value is None) != (in_training is None):
+        if in_training is None:
+            raise InputError(
+                f"This run was fitted with no {role}, so leave out --{role} ({role}=)."
+            )
+        column = f"the column {quote(in_training)}, or " if isinstance(in_training, str) else ""
+        raise InputError(f"These rows need their {role}: {column}--{role} ({role}=).")
+    return None if value is None else role_column(X, value, role, index_of(X))
+
+
+def at_exposure(predicted: Predicted, exposure: np.ndarray | None) -> Predicted:
+    return predicted if exposure is None else Predicted(np.asarray(predicted.pred) * exposure)
 
 
 def read_and_predict(run: Run, rows: Features) -> tuple[Features, Predicted]:
@@ -97,13 +150,17 @@ def estimator_of(run: Run) -> Any:
     """Return a run's model as an estimator that reads new rows, and warns, as the command does."""
     model, profile = model_of(run), run.profile
     estimator = fitted_estimator(structs.replace(model, inputs=None))
-    if model.schema is None or profile is None:
+    if model.schema is not None and profile is not None:
+        if model.feature_set is None:
+            setattr(estimator, CAUTIONS, partial(_cautions, profile))
+        elif profile.features:  # it knows unnamed columns by their places in the whole table
+            setattr(estimator[-1], CAUTIONS, partial(_cautions, profile))
+    exposure = run.summary.roles.exposure
+    is_bare = isinstance(model.predictor, Foreign) and model.schema is None
+    limits = model.learned.limits if is_bare and not model.target.task.is_plain else None
+    if exposure is None and limits is None:
         return estimator
-    if model.feature_set is None:
-        setattr(estimator, CAUTIONS, partial(_cautions, profile))
-    elif profile.features:  # the profile knows unnamed columns by their places in the whole table
-        setattr(estimator[-1], CAUTIONS, partial(_cautions, profile))
-    return estimator
+    return AsScored(estimator, (limits or Limits()).ends, exposure)
 
 
 def predict_new_rows(model: Model, X: Features, target: Target) -> Predicted:
@@ -149,7 +206,9 @@ def background_like(run: Run, X: Features) -> Features | None:
     return run.background.to_numpy()
 
 
-def contributions_frame(run: Run, X: Features, predicted: Predicted) -> pd.DataFrame:
+def contributions_frame(
+    run: Run, X: Features, predicted: Predicted, exposure: np.ndarray | None
+) -> pd.DataFrame:
     """Return a column for each feature and then ``(base)``, for rows that have been read."""
     summary, profile = training_of(run)
     explanation_for(summary, "the explanation of a row", run.how_to_refit)
@@ -166,7 +225,8 @@ def contributions_frame(run: Run, X: Features, predicted: Predicted) -> pd.DataF
         found = contributions(model_of(run), X, background, target)
     output = predicted.pred if len(target.task.output_labels) > 1 else 0
     names = list(X.columns) if has_names(X) else profile.features or column_names(as_frame(X))
-    return pd.DataFrame(found[np.arange(len(found)), :, output], columns=[*names, BASE])
+    frame = pd.DataFrame(found[np.arange(len(found)), :, output], columns=[*names, BASE])
+    return frame if exposure is None else frame.mul(exposure, axis=0)
 
 
 def roles_of_new_rows(
@@ -193,4 +253,4 @@ def roles_of_new_rows(
 
 
 def names_column(value: Any, X: Features) -> bool:
-    return find_label(X, value) is not None
+    return not isinstance(value, bool) and find_label(X, value) is not None

@@ -19,6 +19,8 @@ from heldout.analyses.summary import (
     MonitoringSummary,
     ResultSummary,
     draw,
+    make_table,
+    plot_for,
 )
 from heldout.api.compare import compare_runs
 from heldout.api.export import export_run
@@ -155,6 +157,8 @@ class Result(Outputs):
         it. For two classes there are also ``"roc"``, ``"precision_recall"``, ``"threshold"``,
         ``"calibration"``, ``"calibration_line"`` and ``"likelihood_ratios"``.
 
+        Survival has ``"survival"``, ``"calibration"``, ``"calibration_line"`` and ``"net_benefit"``.
+
         The chosen model has ``"importance"`` and ``"effects"``; with PCA ``"components"``, and with
         forward selection ``"selection"``. A linear model has ``"coefficients"``.
 
@@ -168,7 +172,7 @@ class Result(Outputs):
         def board() -> Scoreboard:
             return self._board(self._run.study.as_far_as(name))
 
-        return TABLES[kind](Asked(self._summary, kind, name, board, self._run.how_to_refit))
+        return make_table(Asked(self._summary, kind, name, board, self._run.how_to_refit))
 
     def plot(self, kind: str, model: str | None = None, *, ax: Any = None) -> Any:
         """Return one figure of the report as a matplotlib figure, drawn on ``ax`` if given.
@@ -176,7 +180,7 @@ class Result(Outputs):
         Figures of held-out predictions can be of any ``model``, by default the chosen one.
         """
         name = self._fitted_model(model)
-        if kind in FIGURES and (table := FIGURES[kind].table):
+        if kind in FIGURES and (table := plot_for(kind, self._summary).table):
             self.table(table, name)  # says why there is none
         if name == self.best:
             return draw(kind, self._summary, ax)
@@ -184,8 +188,12 @@ class Result(Outputs):
         board = self._board(replace(study, outcomes={name: study.outcomes[name]}))
         return draw(kind, as_if_chosen(self._summary, Subject(board, self._run.row_names)), ax)
 
-    def predict(self, X: Any, *, level: float | None = None, reasons: int = 0) -> pd.DataFrame:
+    def predict(
+        self, X: Any, *, level: float | None = None, reasons: int = 0, exposure: Any = None
+    ) -> pd.DataFrame:
         """Predict new rows with the chosen model: ``predicted``, and any ``proba_<class>``.
+
+        For survival it gives ``risk``, by the horizon.
 
         Parameters
         ----------
@@ -195,20 +203,29 @@ class Result(Outputs):
             on average. The frame's ``attrs["promise"]`` says for which rows that is so.
         reasons : int
             Add so many of each row's largest contributions in words, as ``reason_1`` and so on.
+        exposure : array or str, optional
+            Of counts that had one. By default it is the column that it was in training.
         """
-        return predict_rows(self._run, X, level, reasons)
+        return predict_rows(self._run, X, level, reasons, exposure)
 
-    def explain(self, X: Any) -> pd.DataFrame:
+    def explain(self, X: Any, *, exposure: Any = None) -> pd.DataFrame:
         """Return each feature's Shapley contribution to each row's prediction, and ``(base)``.
 
         A row adds up to the prediction, or to the probability of the positive class; of more than
         two classes, to that of the predicted one. A model with no probabilities has its score
         explained. Beyond a few columns the contributions are estimates, which still add up.
         """
-        return explain_rows(self._run, X)
+        return explain_rows(self._run, X, exposure)
 
     def monitor(
-        self, X: Any, *, groups: Any = None, time: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        exposure: Any = None,
     ) -> Monitoring:
         """Hold new rows, which need no labels, against those of training.
 
@@ -216,7 +233,7 @@ class Result(Outputs):
         Roles default to the columns that had them in training. With a time, it goes by period too.
         """
         roles = {"groups": groups, "time": time, "sample_weight": sample_weight}
-        return Monitoring(monitor_rows(self._run, X, roles))
+        return Monitoring(monitor_rows(self._run, X, roles, frequency, exposure))
 
     def export(
         self,
@@ -248,6 +265,9 @@ class Result(Outputs):
         groups: Any = None,
         time: Any = None,
         sample_weight: Any = None,
+        frequency: Any = None,
+        event: Any = None,
+        exposure: Any = None,
         by: Any = None,
         metric: str | Metric | None = None,
         mute: str | Sequence[str] = (),
@@ -266,6 +286,7 @@ class Result(Outputs):
             X,
             y,
             roles={"groups": groups, "time": time, "sample_weight": sample_weight},
+            of_target={"frequency": frequency, "event": event, "exposure": exposure},
             by=by,
             metric=metric,
             mute=mute,

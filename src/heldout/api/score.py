@@ -12,7 +12,7 @@ from heldout.analyses.checks.evidence import Evidence
 from heldout.analyses.checks.run import OF_SCORES, muted_codes, run_checks
 from heldout.analyses.checks.survey import Survey, are_all_repeated
 from heldout.analyses.description import describe_columns
-from heldout.api.plan import left_at_auto
+from heldout.api.plan import assumed_horizon, left_at_auto
 from heldout.api.result import Result
 from heldout.api.supplied import (
     by_model,
@@ -34,6 +34,7 @@ from heldout.inference.scoreboard import Judging
 from heldout.inference.study import Outcome
 from heldout.run.run import FreshRun
 from heldout.run.summarise import RunFacts, role_columns
+from heldout.tasks.catalogue import implied_task
 from heldout.tasks.classes import Classes, both_classes
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import MAX_CLASSES, Costs
@@ -48,6 +49,11 @@ def score(
     classes: Sequence[Any] | None = None,
     groups: Any = None,
     sample_weight: Any = None,
+    frequency: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    exposure: Any = None,
+    order: Sequence[Any] | None = None,
     by: Any = None,
     task: str = "auto",
     metric: str | Metric = "auto",
@@ -66,10 +72,11 @@ def score(
     y_true : array
     y_pred, y_proba, y_score : array, or dict from a model's name to an array
         Labels or numbers; probabilities; scores on any scale. One column of probabilities or
-        scores is of the positive class.
+        scores is of the positive class. For survival, ``y_proba`` is the risk by the horizon, and
+        a higher ``y_score`` means an earlier event. For counts, ``y_pred`` is the expected count.
     classes : list, optional
-        The classes, in the order of the columns. By default they are sorted, unless the columns
-        are named after them.
+        The classes, in the order of the columns. By default that is ``order`` or else the sorted
+        one, unless the columns are named after them.
     threshold : float, optional
         Call a row positive from this probability or score on. By default probabilities give the
         likeliest class, or with costs the cheapest.
@@ -89,8 +96,12 @@ def score(
             "There is nothing to score. Give --pred, --proba or --score (y_pred=, "
             "y_proba=, y_score=)."
         )
+    of_task = {"event": event, "horizon": horizon, "exposure": exposure, "order": order}
+    task = implied_task(task, of_task)
+    if event is not None and horizon is None and given["proba"]:
+        raise InputError("A risk is by some time. Say which: --horizon (horizon=).")
     has_rankings = bool(given["proba"] or given["score"])
-    if has_rankings:
+    if has_rankings and task in ("auto", Classes.name):
         truth = with_class_order(truth, [*given["proba"].values(), *given["score"].values()])
     implies_classes = task == "auto" and has_rankings and truth.nunique() <= MAX_CLASSES
     as_typed, _ = typed_target(truth, task, ReadOptions())
@@ -102,21 +113,26 @@ def score(
         truth,
         groups=groups,
         sample_weight=sample_weight,
+        frequency=frequency,
         task=Classes.name if implies_classes else task,
         pos_label=pos_label,
         costs=costs,
         classes=both_classes(truth) if classes is None else classes,
         keep_labels=not is_quantity_as_text,
         not_missing=not_missing,
+        **of_task,
     )
     outcomes = {}
     for name in names:
         parts = {kind: models[name] for kind, models in given.items() if name in models}
         outcomes[name] = Outcome(
-            read_predicted(name, parts, data.target, source, len(truth), threshold)
+            read_predicted(name, parts, data.target, source, len(truth), threshold, classes)
         )
-    notes = list(source.notes)
-    data = _with_copies_together(data, outcomes)
+    assumed = left_at_auto(task=task, metric=metric, pos_label=pos_label)
+    assumed += assumed_horizon(data, horizon)
+    notes = [*source.notes, *(() if data.task.is_plain else data.task.cautions(assumed))]
+    if not source.has_frequencies:
+        data = _with_copies_together(data, outcomes)
     if data.target.positive is not None and data.target.costs is None and not given["pred"]:
         notes.append(_note_on_labels(threshold, has_probabilities=bool(given["proba"])))
     subgroups = read_subgroups(by, no_features, source)
@@ -129,7 +145,7 @@ def score(
         id=fixed_run_id(board, data, subgroups),
         features=0,
         roles=role_columns(source),
-        assumed=left_at_auto(task=task, metric=metric, pos_label=pos_label),
+        assumed=assumed,
         notes=notes,
         muted=muted,
         reading=data.typing.reading,
@@ -143,7 +159,9 @@ def _with_copies_together(data: Dataset, outcomes: dict[str, Outcome]) -> Datase
     if data.roles.groups is not None:
         return data
     parts = [part for each in outcomes.values() for part in vars(each.held_out).values()]
-    rows = np.column_stack([data.target.values, *(part for part in parts if part is not None)])
+    rows = np.column_stack(
+        [*data.target.by_row.values(), *(part for part in parts if part is not None)]
+    )
     copies = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(rows), index=False))[0]
     return as_sets_of_copies(data, copies) if are_all_repeated(copies) else data
 

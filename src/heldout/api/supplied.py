@@ -1,6 +1,6 @@
 """Reading and scoring predictions that are given, and that no fit of ours has made."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from heldout.data.reading.options import ReadOptions
 from heldout.data.splits import unsplit
 from heldout.data.subgroups import Subgroups
 from heldout.data.text_cells import typed_column
-from heldout.errors import InputError, quote, quoted
+from heldout.errors import InputError, quote, quoted, series
 from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.inference.study import Outcome, Study
 from heldout.tasks.catalogue import find_measure
@@ -42,24 +42,41 @@ def read_predicted(
     source: Source,
     n_input: int,
     threshold: float | None,
+    classes: Sequence[Any] | None,
 ) -> Predicted:
     """Check one model's predictions, and derive its labels if it gave none.
 
     ``parts`` has what was given of ``pred``, ``proba`` and ``score``. Each must have ``n_input``
-    rows: as many as the truth had, before any were left out.
+    rows: as many as the truth had, before any were left out. ``classes`` are those of the columns.
     """
     arrays: dict[str, np.ndarray] = {}
     for kind, given in parts.items():
         subject = f"y_{kind}" if name == UNNAMED else quote(name)
-        table = _kept_rows(given, subject, source, n_input)
+        part, table = _part_of(kind, subject, target), _kept_rows(given, subject, source, n_input)
+        if classes is not None and table.shape[1] == len(classes) > 2:
+            table = (
+                table
+                if _classes_of_columns(table.columns, target)
+                else table.set_axis(classes, axis=1)
+            )
         if kind == "pred":
-            arrays[kind] = _labels(as_column(table, subject), subject, target)
+            arrays[part] = target.per_unit(_labels(as_column(table, subject), subject, target))
         elif kind == "proba":
-            arrays[kind] = _probabilities(table, subject, target)
+            arrays[part] = _probabilities(table, subject, target)
         else:
-            arrays[kind] = _scores(table, subject, target)
+            arrays[part] = _scores(table, subject, target)
     predictions = Predicted(**arrays)
     return replace(predictions, pred=_decide(predictions, target, threshold))
+
+
+def _part_of(kind: str, subject: str, target: Target) -> str:
+    """Return the part of a prediction that an argument gives, if the task takes that argument."""
+    given_as = target.task.given_as
+    if kind not in given_as:
+        others = series((f"--{each} (y_{each}=)" for each in given_as), "or")
+        is_for = "is for classes, but" if kind != "pred" else "cannot be scored, since"
+        raise InputError(f"{subject} {is_for} the task is {target.task.name}. Use {others}.")
+    return given_as[kind]
 
 
 def named_class(column: Any, target: Target) -> int | None:
@@ -123,7 +140,7 @@ def _decide(predictions: Predicted, target: Target, threshold: float | None) -> 
         if target.positive is not None and target.costs is None:
             return labels_at(predictions, target.positive, 0.5)
         return target.decide(predictions.proba)
-    if predictions.score is not None and target.positive is None:
+    if predictions.score is not None and target.n_classes > 0 and target.positive is None:
         return predictions.score.argmax(axis=1)
     return None
 
@@ -176,6 +193,8 @@ def _refuse_fractions(column: pd.Series, subject: str) -> None:
 
 def _scores(table: pd.DataFrame, subject: str, target: Target) -> np.ndarray:
     values = _numbers(table, subject, target)
+    if not target.n_classes:
+        return values
     return _by_class(values, table.columns, subject, target, total=0)
 
 
@@ -188,6 +207,8 @@ def _probabilities(table: pd.DataFrame, subject: str, target: Target) -> np.ndar
             f"{subject} must hold probabilities from 0 to 1, but row {table.index[row]} holds "
             f"{values[row, column]:g}. Pass percentages and other scores as --score (y_score=)."
         )
+    if not target.n_classes:
+        return values[:, 0].clip(0, 1)
     values = _by_class(values, table.columns, subject, target, total=1)
     sums = values.sum(axis=1)
     # Each of the columns may have been rounded to two decimals.
@@ -201,10 +222,8 @@ def _probabilities(table: pd.DataFrame, subject: str, target: Target) -> np.ndar
 
 
 def _numbers(table: pd.DataFrame, subject: str, target: Target) -> np.ndarray:
-    if "score" not in target.task.predicts:
-        raise InputError(
-            f"{subject} is for classes, but the task is {target.task.name}. Use --pred (y_pred=)."
-        )
+    if not target.n_classes and table.shape[1] != 1:
+        raise InputError(f"{subject} must be one column, and it has {table.shape[1]}.")
     return np.column_stack(
         [finite_numbers(_typed_as_numbers(cells), subject) for _, cells in table.items()]
     )

@@ -66,6 +66,9 @@ class ColumnOptions:
     group: str | None = None
     time: str | None = None
     weight: str | None = None
+    frequency: str | None = None
+    event: str | None = None
+    exposure: str | None = None
     by: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
@@ -84,6 +87,9 @@ class ColumnOptions:
             group=find(self.group),
             time=find(self.time),
             weight=find(self.weight),
+            frequency=find(self.frequency),
+            event=find(self.event),
+            exposure=find(self.exposure),
             by=tuple(dict.fromkeys(find_column(name, columns) for name in self.by)),
             drop=tuple(dict.fromkeys(find_column(name, columns) for name in self.drop)),
             keep=tuple(dict.fromkeys(find_column(name, columns) for name in self.keep)),
@@ -102,6 +108,9 @@ class ColumnOptions:
             "groups": self.group,
             "time": self.time,
             "sample_weight": self.weight,
+            "frequency": self.frequency,
+            "event": self.event,
+            "exposure": self.exposure,
         }
 
     def needing_a_type(self, columns: Collection[str]) -> list[str]:
@@ -112,6 +121,8 @@ class ColumnOptions:
 @dataclass(frozen=True)
 class JudgingOptions:
     task: str = "auto"
+    horizon: float | None = None
+    order: str | None = None
     metric: str = "auto"
     positive: str | None = None
     cost: tuple[tuple[str, str, float], ...] = ()
@@ -123,6 +134,8 @@ class JudgingOptions:
         costs = {(actual, predicted): value for actual, predicted, value in self.cost}
         return {
             "task": self.task,
+            "horizon": self.horizon,
+            "order": None if self.order is None else comma_list(self.order),
             "metric": self.metric,
             "pos_label": self.positive,
             "costs": costs or None,
@@ -164,11 +177,17 @@ target = click.option("--target", metavar="COL", required=True, help="The column
 group = click.option("--group", metavar="COL", help="Keep rows with the same value together.")
 time = click.option("--time", metavar="COL", help="Train only on rows earlier than those tested.")
 weight = click.option("--weight", metavar="COL", help="How much each row counts.")
+frequency = click.option("--frequency", metavar="COL", help="How many equal rows each stands for.")
+event = click.option(
+    "--event", metavar="COL", help="Whether the time in the target ended in the event."
+)
+exposure = click.option("--exposure", metavar="COL", help="What the target was counted over.")
 drop = repeatable("--drop", "COL", "Leave a column out.")
 rows_and_columns = together(
     group,
     time,
     weight,
+    frequency,
     drop,
     repeatable("--keep", "COL", "Learn from an identifier."),
     click.option("--drop-duplicates", is_flag=True, help="Keep the first of equal rows."),
@@ -176,7 +195,7 @@ rows_and_columns = together(
 mute = repeatable("--mute", "CODE", "Do not run this check.")
 task = click.option(
     "--task",
-    type=click.Choice(["auto", "classification", "regression"]),
+    type=click.Choice(["auto", "classification", "regression", "count", "ordered", "survival"]),
     default=JudgingOptions.task,
 )
 seed = click.option(
@@ -197,10 +216,14 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print the result
 
 judging = together(
     task,
+    event,
+    click.option("--horizon", type=float, metavar="T", help="Predict the risk by this time."),
+    exposure,
+    click.option("--order", metavar="A,B,C", help="The classes, from the lowest up."),
     click.option(
         "--metric", metavar="NAME", default=JudgingOptions.metric, help="What to rank by."
     ),
-    click.option("--positive", metavar="CLASS", help="The positive class of two."),
+    click.option("--positive", metavar="CLASS", help="The positive class of two, or the event."),
     repeatable(
         "--cost",
         "ACTUAL PREDICTED VALUE",

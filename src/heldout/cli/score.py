@@ -28,12 +28,19 @@ PREDICTION_PREFIXES = ("p_", "prob", "pred")
     "--proba",
     metavar="COL",
     multiple=True,
-    help="Probabilities of the positive class; or one model's columns for all classes, as A,B,C.",
+    help="Probabilities of the positive class; or one model's columns for all classes, as A,B,C. With --event, the risk by the horizon.",
 )
 @click.option("--score", metavar="COL", multiple=True, help="Like --proba, on any scale.")
 @click.option("--classes", metavar="A,B,C", help="The classes, in the order of those columns.")
 @click.option("--threshold", type=float, help="Call a row positive at or above this value.")
-@options.together(options.group, options.weight, options.judging, options.verdicts, options.output)
+@options.together(
+    options.group,
+    options.weight,
+    options.frequency,
+    options.judging,
+    options.verdicts,
+    options.output,
+)
 @reading.flags
 def score(
     source: reading.FileOptions,
@@ -58,7 +65,7 @@ def score(
     labels = options.comma_list(classes) if classes else None
     given = {"y_pred": pred, "y_proba": proba, "y_score": score}
     predictions: dict[str, Any] = {}
-    used = {columns.target, columns.weight}
+    used = {columns.target, columns.weight, columns.frequency, columns.event, columns.exposure}
     for keyword, entries in given.items():
         models = _columns_by_model(entries, frame, actual, labels)
         predictions[keyword] = {model: frame[names] for model, names in models.items()} or None
@@ -72,6 +79,9 @@ def score(
         classes=labels,
         groups=frame.get(columns.group),
         sample_weight=frame.get(columns.weight),
+        frequency=frame.get(columns.frequency),
+        event=frame.get(columns.event),
+        exposure=frame.get(columns.exposure),
         by=frame[list(columns.by)],
         threshold=threshold,
         margin=margin,

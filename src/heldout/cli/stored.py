@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 @click.option("--target", metavar="COL", help="If its name is not the one in training.")
 @click.option("--group", metavar="COL", help="Likewise.")
 @click.option("--weight", metavar="COL", help="Likewise.")
+@click.option("--frequency", metavar="COL", help="Likewise.")
+@click.option("--event", metavar="COL", help="Likewise.")
+@click.option("--exposure", metavar="COL", help="Likewise.")
 @click.option("--time", metavar="COL", help="Hold each period to the promise.")
 @click.option("--metric", metavar="NAME", help="If it is not the one in training.")
 @options.together(options.by, options.require, options.mute)
@@ -79,6 +82,8 @@ def final_test(
 )
 @click.option("--group", metavar="COL", help="If its name is not the one in training.")
 @click.option("--weight", metavar="COL", help="Likewise.")
+@click.option("--frequency", metavar="COL", help="Likewise.")
+@click.option("--exposure", metavar="COL", help="Likewise.")
 @options.together(options.trust, options.output, reading.flags)
 def monitor(
     run: Path,
@@ -96,10 +101,21 @@ def monitor(
     output = Output(saving, source, "monitor", run)
     table = source.read(trained, unlabelled_columns(trained))
     columns = named.found_among(table.frame.columns)
-    used = {*unlabelled_columns(trained), columns.time, columns.weight}
+    used = {
+        *unlabelled_columns(trained),
+        columns.time,
+        columns.weight,
+        columns.frequency,
+        columns.exposure,
+    }
     rows = table.usable(used - {trained.summary.roles.groups} | set(feature_columns(trained)))
     result = Result(trained).monitor(
-        rows, groups=columns.group, time=columns.time, sample_weight=columns.weight
+        rows,
+        groups=columns.group,
+        time=columns.time,
+        sample_weight=columns.weight,
+        frequency=columns.frequency,
+        exposure=columns.exposure,
     )
     output.finish(result)
 
@@ -107,6 +123,7 @@ def monitor(
 @click.command(cls=reading.Command)
 @options.run
 @click.argument("file")
+@click.option("--exposure", metavar="COL", help="If its name is not the one in training.")
 @options.repeatable("--keep", "COL", "Copy a column, such as an ID.")
 @click.option(
     "--level",
@@ -132,6 +149,7 @@ def monitor(
 def predict(
     run: Path,
     source: reading.FileOptions,
+    exposure: str | None,
     keep: tuple[str, ...],
     level: float | None,
     reasons: int,
@@ -142,7 +160,7 @@ def predict(
     """Predict new rows with the model of a run, as CSV."""
     import pandas as pd
 
-    from heldout.api.opening import feature_columns, load_trained
+    from heldout.api.opening import load_trained, predicting_columns
     from heldout.api.predict import predict_rows
     from heldout.data.reading.names import find_column
     from heldout.data.reading.table import as_csv
@@ -152,12 +170,12 @@ def predict(
     if out is not None:
         file = file_for_predictions(out, keep, source.paths(), force=force)
     trained = load_trained(run, trust)
-    features = feature_columns(trained)
+    features = predicting_columns(trained)
     table = source.read(trained, features, verbatim=bool(keep))
     rows = table.usable(features or table.frame.columns)
     copied = [find_column(name, rows.columns) for name in keep]
 
-    predictions = predict_rows(trained, rows, level, reasons)
+    predictions = predict_rows(trained, rows, level, reasons, exposure)
     if level is not None:
         note(predictions.attrs["promise"])
     kept = {

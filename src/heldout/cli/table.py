@@ -16,6 +16,8 @@ from heldout.files import check_file, real_path, write_files
 @options.together(
     options.group,
     options.time,
+    options.event,
+    options.exposure,
     options.drop,
     options.task,
     options.mute,
@@ -47,7 +49,7 @@ def inspect(
 
 @click.command(cls=reading.Command)
 @click.argument("file")
-@options.together(options.target, options.group, options.time, options.task)
+@options.together(options.target, options.group, options.time, options.event, options.task)
 @click.option(
     "--fraction", type=float, default=0.2, show_default=True, help="The share to set aside."
 )

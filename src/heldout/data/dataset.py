@@ -33,13 +33,24 @@ from heldout.data.roles import Roles, read_roles
 from heldout.data.text import TermCounts
 from heldout.data.text_cells import Typing, typed_column, typed_features, typed_target
 from heldout.errors import InputError, count, quote, quoted, shell_word, unknown
-from heldout.tasks.catalogue import kind_of_target, read_target
+from heldout.tasks.catalogue import implied_task, kind_of_target, read_target
 from heldout.tasks.magnitudes import with_mean_of_one
-from heldout.tasks.target import Costs, Target, folded, similar_sets
+from heldout.tasks.target import (
+    Costs,
+    Declared,
+    Target,
+    finite_numbers,
+    folded,
+    refuse_rows,
+    similar_sets,
+)
 from heldout.tasks.task import Task
 
 MIN_ROWS = 4
 
+OF_THE_TARGET = ("y", "event", "exposure")
+MOST_ROWS_IN_ALL = 20_000_000
+"""That a table of frequencies may stand for."""
 ALPHABET = 10
 """More letters than this, in both cases, are meant to be told apart."""
 ANSWERS = {"yes", "no", "true", "false", "y", "n"}
@@ -135,6 +146,14 @@ class Dataset:
             return replace(taken, roles=replace(taken.roles, drawn_from=rows))
         return replace(taken, roles=replace(taken.roles, groups=rows))
 
+    def plain(self) -> "Dataset":
+        """The rows with plain numbers or classes for a target, as any estimator takes them."""
+        task, weights = self.task, self.roles.weights
+        if task.is_plain:
+            return self
+        roles = replace(self.roles, weights=task.weights_of_plain(weights))
+        return replace(self, target=task.plain(weights), roles=roles)
+
     def renumbered(self) -> "Dataset":
         """The rows as if there were no others: only their own classes and groups have numbers.
 
@@ -176,6 +195,11 @@ class Source:
     far: FarCells = field(default_factory=dict)
     """The cells that were taken as gaps, since they lie far beyond the others."""
 
+    @property
+    def has_frequencies(self) -> bool:
+        """Whether rows were said to stand for several cases, so that equal ones are no copies."""
+        return "frequency" in self.columns
+
     def row_in_words(self, row: int) -> str:
         return row_in_words(self.index, row, self.kept)
 
@@ -187,6 +211,11 @@ def read_dataset(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    frequency: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    exposure: Any = None,
+    order: Sequence[Any] | None = None,
     task: str = "auto",
     pos_label: Any = None,
     costs: Costs | None = None,
@@ -199,15 +228,21 @@ def read_dataset(
     """The data as the verbs take it.
 
     Columns that ``y`` or a role names stop being features. Rows with no target or no weight are
-    left out and counted, as are those at the positions ``copies``. Weights are rescaled to a mean
-    of 1.
+    left out and counted, as are those at the positions ``copies``. Each of the others comes as
+    often as its frequency says. Weights are rescaled to a mean of 1.
 
     Text is typed as a file's is; that of ``y`` unless ``keep_labels``. Far values become gaps,
     unless ``not_missing`` has them. New rows come with ``as_trained``, and their features are left
     for the model to read.
     """
     X = as_features(X)
+    of_task = {"event": event, "horizon": horizon, "exposure": exposure, "order": order}
+    task = implied_task(task, of_task)
+    if order is not None:
+        classes = _listed_order(order)
+        not_missing = (*as_spellings(not_missing), *(x for x in classes if isinstance(x, str)))
     given = {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight}
+    given |= {"frequency": frequency, "event": event, "exposure": exposure}
     given = {role: value for role, value in given.items() if value is not None or role == "y"}
     index = _row_index(X, y)
     columns = {role: role_column(X, value, role, index) for role, value in given.items()}
@@ -234,17 +269,14 @@ def read_dataset(
         log.notes += spelled
 
     kept, left_out = _usable_rows(columns, copies)
-    if len(kept) < len(index):
+    if not np.array_equal(kept, np.arange(len(index))):
         X, typing, index = take_rows(X, kept), typing.take(kept), index[kept]
         columns = {role: column.take(kept) for role, column in columns.items()}
-    target = read_target(
-        columns.pop("y"),
-        task=task,
-        pos_label=pos_label,
-        costs=costs,
-        classes=classes,
-        may_be_amounts=not keep_labels,
-    )
+    cells, events, exposures = (columns.pop(role, None) for role in OF_THE_TARGET)
+    assert cells is not None
+    declared = Declared(pos_label, costs, classes, events, horizon, exposures)
+    target = read_target(cells, declared, task=task, may_be_amounts=not keep_labels)
+    columns.pop("frequency", None)
     check_target(target, index, numbers_among([*options.not_missing, *reading.not_missing]))
     roles = read_roles(len(kept), **columns)
     if roles.weights is not None:
@@ -259,7 +291,7 @@ def read_dataset(
 def typed_roles(
     columns: dict[str, pd.Series], task: str | None, options: ReadOptions
 ) -> tuple[dict[str, pd.Series], ReadLog]:
-    """Type the text of the weights and the time, and of ``y`` unless ``task`` is None."""
+    """Type the text of the roles that are numbers or times, and of ``y`` unless ``task`` is None."""
     typed, log = dict(columns), ReadLog()
     for role, cells in columns.items():
         if role == "y" and task is not None:
@@ -267,9 +299,9 @@ def typed_roles(
             if kind_of_target(task) != "number":
                 found.notes += found.problems.values()
                 found.problems.clear()
-        elif role in ("time", "sample_weight"):
+        elif role in ("time", "sample_weight", "frequency", "exposure"):
             named = cells.rename(role) if cells.name is None else cells
-            kind = "number" if role == "sample_weight" else None
+            kind = None if role == "time" else "number"
             parsed, found = typed_column(named, kind, options)
             typed[role] = parsed.rename(cells.name)
         else:
@@ -312,7 +344,7 @@ def fingerprint(data: Dataset) -> str:
     target, roles = data.target, vars(data.roles).values()
     of_target: list[Any] = [target.values, target.classes, target.positive, target.costs]
     if target.declared_task:
-        of_target.append(target.declared_task)
+        of_target += [target.declared_task, target.exposure, target.event, target.horizon]
     real = numbers_among(data.typing.reading.not_missing)
     return digest(data.as_given().X, *of_target, *roles, *data.text_columns, *real)
 
@@ -348,8 +380,13 @@ def _row_index(X: Features, y: Any) -> pd.Index:
 def _usable_rows(
     columns: dict[str, pd.Series], copies: np.ndarray | None
 ) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return the position in the input of each row to use, and notes on those that are left out."""
     usable = columns["y"].notna().to_numpy()
     left_out = {"no target": int((~usable).sum())}
+    if "event" in columns:
+        is_unknown = usable & columns["event"].isna().to_numpy()
+        left_out["an empty cell for the event"] = int(is_unknown.sum())
+        usable = usable & ~is_unknown
     if "sample_weight" in columns:
         weightless = usable & columns["sample_weight"].eq(0).to_numpy(dtype=bool, na_value=False)
         left_out["a weight of zero"] = int(weightless.sum())
@@ -361,7 +398,32 @@ def _usable_rows(
         reasons = " or ".join(reason for reason, rows in left_out.items() if rows)
         raise InputError(f"Every row has {reasons}." if reasons else "The data has no rows.")
     notes = (f"Left out {count(rows, 'row')} with {why}." for why, rows in left_out.items() if rows)
-    return np.flatnonzero(usable), tuple(notes)
+    kept = np.flatnonzero(usable)
+    if "frequency" in columns:
+        kept = kept[repeated_rows(columns["frequency"].take(kept))]
+    return kept, tuple(notes)
+
+
+def repeated_rows(frequencies: pd.Series) -> np.ndarray:
+    """Return the position of each row, as often as its frequency says."""
+    name = frequencies.name
+    subject = "frequency" if name is None else f"The frequency {quote(name)}"
+    counts = finite_numbers(frequencies, subject)
+    as_weights = "To let rows count more or less, pass it as --weight (sample_weight=)."
+    rule = f"{subject} must hold whole numbers from 0 on"
+    refuse_rows((counts < 0) | (counts % 1 != 0), frequencies, rule, as_weights)
+    if not 0 < counts.sum() <= MOST_ROWS_IN_ALL:
+        raise InputError(
+            f"{subject} adds up to {counts.sum():,.0f} rows, and it must be 1 to "
+            f"{MOST_ROWS_IN_ALL:,}."
+        )
+    return np.repeat(np.arange(len(counts)), counts.astype(np.intp))
+
+
+def _listed_order(order: Any) -> list[Any]:
+    if not pd.api.types.is_list_like(order, allow_sets=False):
+        raise InputError(f"order must be a list of the classes, the lowest first, not {order!r}.")
+    return list(order)
 
 
 def _with_one_spelling(labels: pd.Series) -> tuple[pd.Series, list[str]]:

@@ -22,9 +22,9 @@ from heldout.data.reading.options import ReadOptions
 from heldout.data.roles import read_roles
 from heldout.errors import InputError, warn
 from heldout.plain_data import FORMAT
-from heldout.tasks.catalogue import kind_of_target, read_target
+from heldout.tasks.catalogue import TASKS, kind_of_target, read_target
 from heldout.tasks.magnitudes import check_not_huge, check_not_tiny
-from heldout.tasks.target import Target
+from heldout.tasks.target import Declared, Target
 
 ROLE_REQUESTS = {"sample_weight": True, "groups": True, "time": True, "gap": True}
 """Our estimators ask for every role, so metadata routing needs no set-up by the user."""
@@ -111,8 +111,12 @@ def _class_target(estimator: Any, column: pd.Series, y: np.ndarray, task: str) -
             f"Unknown label type: y is continuous or holds infinity, and "
             f"{type(estimator).__name__} is set up for classes here. Use a regressor."
         )
-    classes = np.sort(np.asarray(pd.unique(y), dtype=y.dtype))
-    target = read_target(column, task=task, classes=classes.tolist())
+    if TASKS[task].has_order:
+        target = read_target(column, task=task)
+        classes = np.asarray(target.classes)
+    else:
+        classes = np.sort(np.asarray(pd.unique(y), dtype=y.dtype))
+        target = read_target(column, Declared(classes=classes.tolist()), task=task)
     target = target.with_options(
         getattr(estimator, "pos_label", None), getattr(estimator, "costs", None)
     )

@@ -93,7 +93,7 @@ def without_few_groups(data: Dataset) -> Dataset:
     target, roles = data.target, data.roles
     if roles.groups is None or _count_units(data) >= GROUPS_TO_TUNE_ACROSS:
         return data
-    outcomes = pd.DataFrame(target.task.indicators(target.values))
+    outcomes = pd.DataFrame(target.task.outcomes)
     between = outcomes.groupby(roles.groups).transform("mean").var().sum()
     if between > outcomes.var().sum() / 2:
         return data
@@ -125,16 +125,20 @@ def is_index_pairs(cv: Any) -> bool:
 def renumber(given: Iterable[Any], kept: np.ndarray, n_input: int) -> list[Pair]:
     """Convert pairs of positions in the input to positions among the rows that were kept.
 
-    A split that loses all its held-out rows is left out.
+    A row may have been kept several times. A split that loses all its held-out rows is left out.
     """
-    position = np.full(n_input, -1)
-    position[kept] = np.arange(len(kept))
+    copies = np.bincount(kept, minlength=n_input)
+    ends = np.cumsum(copies)
+
+    def positions(rows: np.ndarray) -> np.ndarray:
+        shifts = ends[rows] - np.cumsum(copies[rows])
+        return np.repeat(shifts, copies[rows]) + np.arange(copies[rows].sum())
+
     pairs = []
     for number, pair in enumerate(given, 1):
-        train, test = _checked(pair, number, n_input, Roles())
-        train, test = position[train], position[test]
-        if (test >= 0).any():
-            pairs.append((train[train >= 0], test[test >= 0]))
+        train, test = map(positions, _checked(pair, number, n_input, Roles()))
+        if len(test):
+            pairs.append((train, test))
     return pairs
 
 

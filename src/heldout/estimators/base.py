@@ -87,7 +87,7 @@ class ModelEstimator(Wrapper, BaseEstimator):
 
     @available_if(lambda self: self._offers("predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        if self._fitted().only_prepares_for_foreign:
+        if self._fitted().only_prepares_for_foreign and not self._model.target.task.has_order:
             return self._innermost().predict_proba(self._prepare(X))
         return np.asarray(self._own_predictions(X).proba)
 

@@ -194,6 +194,11 @@ def _check(name: str, model: Any, data: Dataset) -> None:
             f"{type(model).__name__}. The order is evaluate(models, X, y)."
         )
     own_type = get_tags(model).estimator_type if _has_tags(model) else None
+    if data.target.event is not None and own_type != data.task.estimator_type:
+        raise InputError(
+            f"{quote(name)} is no regressor. For survival, a model of your own must be one, and is "
+            "fitted to pseudo-values of the risk. Judge any other model's risks with heldout.score."
+        )
     if own_type in ("classifier", "regressor") and own_type != data.task.estimator_type:
         other = task_for_estimator(model).name
         raise InputError(

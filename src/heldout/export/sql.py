@@ -6,6 +6,7 @@ from math import factorial
 
 import numpy as np
 
+from heldout.data.column import Column
 from heldout.data.input_spec import InputSpec
 from heldout.data.sql_cells import Cells, Dialect, find_dialect, where_readable
 from heldout.errors import InputError
@@ -24,6 +25,8 @@ from heldout.tree.sql import lookup_in
 LARGEST_EXPONENT = 100
 """PostgreSQL raises an error where a power of e is too large or too small for a double."""
 
+LARGEST_LOG_HAZARD = 4.6
+"""Its exponential is about that exponent."""
 Outputs = tuple[str, list[str]]
 """The prediction, and the probability of each of the model's own classes."""
 
@@ -31,7 +34,13 @@ Scores = Callable[[np.ndarray], str]
 """From a factor for each raw output to their sum."""
 
 
-def as_sql(model: Model, training: InputSpec, target: Target, dialect_name: str | None) -> str:
+def as_sql(
+    model: Model,
+    training: InputSpec,
+    target: Target,
+    dialect_name: str | None,
+    exposure: Column | None,
+) -> str:
     dialect, parts = find_dialect(dialect_name), parts_of(model, training)
     cells, predictor = Cells(dialect, training), model.predictor
     if isinstance(predictor, SingleTree):
@@ -44,11 +53,15 @@ def as_sql(model: Model, training: InputSpec, target: Target, dialect_name: str 
             f"SQL is for trees, rules, linear and additive, and this model is {name}. Export it "
             "as ONNX, or refit with --models linear,additive,tree."
         )
-    outputs = {"predicted": predicted}
+    columns = parts[0].columns
+    if exposure is not None:
+        amount, columns = cells.number(exposure), [*columns, exposure]
+        predicted = f"({predicted}) * CASE WHEN {amount} > 0 THEN {amount} END"
+    outputs = {target.task.prediction: predicted}
     of_own_classes = dict(zip(model.target.class_names, proba, strict=True))
     outputs |= {f"proba_{name}": of_own_classes.get(name, "0") for name in target.class_names}
     lines = within_limit(
-        f"{where_readable(text, parts[0].columns, cells)} AS {dialect.identifier(name)}"
+        f"{where_readable(text, columns, cells)} AS {dialect.identifier(name)}"
         for name, text in outputs.items()
     )
     return f"{dialect.comment}. Put it between SELECT and FROM. */\n" + ",\n".join(lines) + "\n"
@@ -72,32 +85,49 @@ def _of_sum(part: Part, predictor: Linear | Additive, cells: Cells) -> Outputs:
     model, dialect = part.model, cells.dialect
     scores = _scores_of(predictor, features_of(part, cells), dialect)
     link = (predictor if isinstance(predictor, Linear) else predictor.linear).link
-    if link in (Link.NUMBER, Link.LOG_NUMBER):
-        number, limits = scores(np.ones(1)), model.learned.limits
-        if link is Link.LOG_NUMBER:
-            number = _exp(number, dialect)
+    if link.gives_numbers:
+        number, limits = _number(scores(np.ones(1)), link, dialect), model.learned.limits
         return number if limits is None else dialect.clipped(number, *limits.ends), []
-    if link not in (Link.LOGIT, Link.SOFTMAX):
+    if link is Link.LOGIT_OF_EACH:
         raise InputError("This model sets each class against the rest. Export it as ONNX.")
     target, decision = model.target, model.decision or Decision()
     of_class = np.array([[0.0], [1.0]]) if link is Link.LOGIT else np.eye(target.n_classes)
-    odds = within_limit(_odds_against(k, of_class, scores, dialect) for k in range(len(of_class)))
-    if decision.calibration is None:
-        proba = within_limit(map(_probability, odds))
+    if link is Link.CUMULATIVE:
+        proba = _between_cuts(target.n_classes, scores, dialect)
+        odds = [f"(1 / ({each} + 1e-300) - 1)" for each in proba]
     else:
+        odds = within_limit(
+            _odds_against(k, of_class, scores, dialect) for k in range(len(of_class))
+        )
+        proba = within_limit(map(_probability, odds))
+    if decision.calibration is not None:
         proba = _calibrated(odds, decision.calibration, dialect)
 
     def is_no_worse(own: int, other: int) -> str:
         if decision.threshold is not None and target.positive is not None:
             sign = ">=" if own == target.positive else "<"
             return f"{proba[target.positive]} {sign} {dialect.literal(decision.threshold)}"
-        if decision.calibration is None and (target.costs is None or model.decision is None):
+        goes_by_scores = decision.calibration is None and link is not Link.CUMULATIVE
+        if goes_by_scores and (target.costs is None or model.decision is None):
             return f"{scores(of_class[own] - of_class[other])} >= 0"
         costs = 1 - np.eye(target.n_classes) if target.costs is None else target.costs
         savings = zip(costs[:, other] - costs[:, own], proba, strict=True)
         return f"{added(f'{dialect.literal(by)} * {p}' for by, p in savings if by)} >= 0"
 
     return _first_best(target, is_no_worse, dialect), proba
+
+
+def _number(raw: str, link: Link, dialect: Dialect) -> str:
+    if link is Link.LOG_HAZARD:
+        return f"(1 - EXP(-EXP({dialect.clipped(raw, -LARGEST_EXPONENT, LARGEST_LOG_HAZARD)})))"
+    if link is Link.LOG_1P:
+        return f"({_exp(raw, dialect)} - 1)"
+    return _exp(raw, dialect) if link is Link.LOG_NUMBER else raw
+
+
+def _between_cuts(n_classes: int, scores: Scores, dialect: Dialect) -> list[str]:
+    above = (_probability(_exp(scores(-cut), dialect)) for cut in np.eye(n_classes - 1))
+    return within_limit(f"({more} - {less})" for more, less in pairwise(["1", *above, "0"]))
 
 
 def _odds_against(k: int, of_class: np.ndarray, scores: Scores, dialect: Dialect) -> str:

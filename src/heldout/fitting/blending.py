@@ -2,8 +2,6 @@
 
 In a run, its held-out predictions come from those of its members, with no further fit. The weights
 that predict a row are never learned from that row, its group or a later time.
-
-The weights that predict a row are never learned from that row, its group or a later time.
 """
 
 from collections.abc import Iterator, Mapping
@@ -28,7 +26,7 @@ from heldout.model.model import BLEND, Blend, Learned, Model
 from heldout.plain_data import AnyValue
 from heldout.seeds import at_most
 from heldout.tasks.catalogue import find_measure
-from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.target import Predicted, Target, concatenate
 
 OPTIONS = ("metric", "calibrate", "threshold", "sensitivity", "costs", "pos_label")
@@ -147,26 +145,26 @@ def equal_mixture(names: list[str], tuning: Tuning) -> Mixture:
 def learn_mixture(predictions: Mapping[str, Predicted], truth: Cases, tuning: Tuning) -> Mixture:
     """Learn from each member's predictions for the rows whose targets ``truth`` has."""
     names, rows = list(predictions), at_most(MOST_ROWS, np.arange(len(truth)))
-    shares = greedy_weights([each.take(rows) for each in predictions.values()], truth.take(rows))
+    measure, sample = find_measure(tuning.metric, truth.target), truth.take(rows)
+    shares = greedy_weights([each.take(rows) for each in predictions.values()], sample, measure)
     heaviest_first = np.argsort(-shares, kind="stable")
     weights = {names[k]: float(shares[k]) for k in heaviest_first if shares[k] > 0}
     mixture = Mixture(weights, tuning.fixed_decision())
     if not tuning.learns_decision:
         return mixture
     mixed = replace(truth, predicted=mixture.apply(predictions, truth.target))
-    return Mixture(weights, tuning.learn_decision(mixed, find_measure(tuning.metric, truth.target)))
+    return Mixture(weights, tuning.learn_decision(mixed, measure))
 
 
-def greedy_weights(predictions: list[Predicted], truth: Cases) -> np.ndarray:
+def greedy_weights(predictions: list[Predicted], truth: Cases, measure: Measure) -> np.ndarray:
     """Select an ensemble with replacement (Caruana and others, 2004), and return each one's share.
 
-    Each step adds the member that gives the mean so far its least log loss or squared error.
+    Each step adds the member that gives the mean so far its least loss, as the task takes that.
     """
-    task = truth.task
-    values = task.mixing_terms(predictions)
+    values, loss_of = truth.task.mixing(predictions, measure)
     counts, total = np.zeros(len(values)), np.zeros(len(truth))
     for size in range(1, STEPS + 1):
-        losses = task.mixing_loss((total + values) / size) @ truth.weights
+        losses = loss_of((total + values) / size) @ truth.weights
         best = int(np.argmin(losses * (1 + PRICE_OF_A_MEMBER * (counts == 0))))
         counts[best] += 1
         total += values[best]

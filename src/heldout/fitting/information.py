@@ -14,7 +14,6 @@ from heldout.data.dataset import Dataset
 from heldout.data.features import Features
 from heldout.errors import InputError
 from heldout.learners.foreign import learner_of
-from heldout.learners.penalised import information_of
 from heldout.learners.preparation.training import Training
 from heldout.learners.shared.logistic import ExactLogistic
 from heldout.learners.shared.ridge import Spectrum
@@ -23,7 +22,7 @@ from heldout.model.foreign.logistic import has_lasso, penalty_of
 from heldout.model.foreign.parts import Wrapper, is_ours, nested, steps_of
 from heldout.model.foreign.predict import predict, unwrap
 from heldout.model.predictors.estimators import Foreign, SingleTree
-from heldout.tasks.losses import MultinomialLoss
+from heldout.tasks.losses import information_of_classes
 from heldout.tasks.metrics.means import LOG_LOSS, MSE
 from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.target import Target
@@ -168,7 +167,7 @@ def _logistic_parameters(fitted: Any, X: np.ndarray, weights: np.ndarray) -> flo
     proba = fitted.predict_proba(X)[:, -len(outputs) :]
     design = np.column_stack([X, np.ones(len(X))]) if intercepts else X
 
-    information = information_of(MultinomialLoss(), design, weights, proba)
+    information = information_of_classes(design, proba, weights)
     is_slope = np.arange(design.shape[1]) < X.shape[1]
     penalised = information + np.diag(np.tile(is_slope, len(outputs)) * penalty_of(fitted))
     units = np.sqrt(np.outer(np.diag(penalised), np.diag(penalised)))

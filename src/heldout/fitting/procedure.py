@@ -136,7 +136,7 @@ class Procedure:
             rows = training.as_given().renumbered()
         rows = replace(rows, target=rows.target.with_options(tuning.pos_label, tuning.costs))
         limits = self.learner.limits_on(rows.target, rows.roles)
-        learned = structs.replace(self.learner.fit(rows, seed), limits=limits)
+        learned = structs.replace(self.learner.fit_any_task(rows, seed), limits=limits)
         target = rows.target.without_rows()
         return Model(training.feature_set, schema, preparation, learned, None, target)
 

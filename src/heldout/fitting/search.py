@@ -31,7 +31,7 @@ from heldout.tasks.catalogue import find_measure
 from heldout.tasks.metrics.means import RowMean
 from heldout.tasks.metrics.measure import Cases, Measure, mean_of_defined
 from heldout.tasks.metrics.ranking import ROC_AUC
-from heldout.tasks.target import Answer, Predicted, concatenate
+from heldout.tasks.target import Answer, Predicted, concatenate, joined
 
 if TYPE_CHECKING:
     from heldout.fitting.procedure import Procedure
@@ -116,6 +116,11 @@ def _by_criterion(
         raise InputError(
             f"rule={tuning.rule!r} holds no rows out, so it cannot also calibrate or learn "
             "a threshold."
+        )
+    if not data.task.is_plain:
+        raise InputError(
+            f"rule={tuning.rule!r} is for plain classes and numbers, and this task is "
+            f"{data.task.name}. Leave it out, to choose by held-out scores."
         )
     scores = []
     for candidate in candidates:
@@ -203,7 +208,7 @@ def _score_together(
 ) -> None:
     """Learn the decision from the predictions of all splits, and then score them."""
     pooled = Cases(
-        replace(parts[0].target, values=np.concatenate([part.target.values for part in parts])),
+        joined([part.target for part in parts]),
         concatenate([part.predicted for part in parts]),
         np.concatenate([part.weights for part in parts]),
     )

@@ -27,7 +27,7 @@ def baseline_outcomes(
             apparent=constant.learned_from(everything, len(data)),
         )
     }
-    if data.roles.time is not None:
+    if data.roles.time is not None and data.task.has_last_value:
         outcomes[LAST_VALUE] = Outcome(
             _last_known(data, splits, data.roles.groups if series is None else series)
         )
@@ -36,7 +36,7 @@ def baseline_outcomes(
 
 def error_of_median(data: Dataset, splits: Splits) -> float | None:
     """Return the held-out absolute error of the median, which no other constant beats."""
-    if not data.task.can_score(MAE):
+    if MAE not in data.task.losses:
         return None
     errors = np.abs(_Constant(data, splits, MAE).held_out().pred - data.target.values[splits.rows])
     return float(np.average(errors, weights=data.weights[splits.rows]))

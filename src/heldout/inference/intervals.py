@@ -16,6 +16,7 @@ from heldout.inference.variance import (
 )
 from heldout.tasks.metrics.confusion import Agreement, confusion_matrix
 from heldout.tasks.metrics.measure import Cases, class_sizes, effective_size
+from heldout.tasks.metrics.ranking import ROC_AUC
 
 FEWEST_MISTAKES, FEWEST_HITS = 5, 10
 NORMAL_TAILS = 3
@@ -90,9 +91,11 @@ def method_of(statistic: Statistic) -> Method:
         return Method.VARIANCE_WITH_REFITS
     if statistic.shifts(statistic.units).by_draw:
         return Method.BOOTSTRAP
-    if statistic.is_textbook_case and statistic.trials is not None:
-        return Method.DELONG if statistic.measure.ranks else Method.WILSON
-    return Method.VARIANCE
+    if not statistic.is_textbook_case or statistic.trials is None:
+        return Method.VARIANCE
+    if statistic.measure is ROC_AUC:
+        return Method.DELONG
+    return Method.VARIANCE if statistic.measure.ranks else Method.WILSON
 
 
 def effect_of_worst_row(statistic: Statistic) -> float:

@@ -15,7 +15,6 @@ from heldout.inference.statistic import Statistic, held_out_cases
 from heldout.inference.study import BASELINE, Study
 from heldout.inference.units import Units, find_dependence
 from heldout.inference.variance import WITH_ONE_PASS, Variance, inflation
-from heldout.tasks.catalogue import applicable
 from heldout.tasks.metrics.confusion import confusion_matrix
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.target import Predicted
@@ -72,8 +71,8 @@ class Scoreboard:
     @property
     def measures(self) -> list[Measure]:
         """The metric that ranks, then all others that apply."""
-        others = [each for each in applicable(self.study.target) if each.name != self.measure.name]
-        return [self.measure, *others]
+        listed = self.study.target.task.listed_metrics
+        return [self.measure, *(each for each in listed if each.name != self.measure.name)]
 
     @cached_property
     def quantile(self) -> float:
@@ -193,7 +192,7 @@ class Scoreboard:
     def class_scores(self, model: str) -> list[ClassScore]:
         """Return the model's scores for each class against the rest, if there are classes."""
         target, cases = self.study.target, self.cases(model)
-        measures = [measure for measure in applicable(target) if measure.by_class]
+        measures = [measure for measure in target.task.listed_metrics if measure.by_class]
         scores = []
         for position, label in enumerate(target.class_labels):
             study = replace(self.study, target=replace(target, positive=position))
@@ -238,9 +237,10 @@ class Scoreboard:
 
     def _new_statistic(self, model: str, measure: Measure) -> Statistic:
         outcome, cases = self.study.outcomes[model], self.cases(model)
-        if measure.ranks and self._is_constant(model) and cases.predicted.proba is not None:
+        if measure.ranks and self._is_constant(model):
             # Its shares differ from split to split, which pooling would take for a ranking.
-            cases = replace(cases, predicted=Predicted(score=np.zeros(cases.predicted.proba.shape)))
+            level = np.zeros((len(cases), max(1, cases.target.n_classes)))
+            cases = replace(cases, predicted=Predicted(score=level))
         return Statistic(self.study, self.dependence, outcome, cases, measure)
 
     def _is_constant(self, model: str) -> bool:

@@ -67,7 +67,7 @@ def held_out_cases(study: Study, outcome: Outcome, dependence: Dependence) -> Ca
         cases = replace(cases, period=fold)
     elif study.roles.declared_groups is None and splits.kind != "leave-one-out" and len(splits) > 1:
         fold = splits.split_of_prediction
-    if fold is None or not cases.task.can_score(ROC_AUC):
+    if fold is None or not any(measure.ranks for measure in cases.task.metrics):
         return cases
     by_fold = replace(cases, fold=fold)
     return by_fold if folds_with_pairs(by_fold)[1] else replace(cases, period=None)

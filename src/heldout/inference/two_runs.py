@@ -94,10 +94,19 @@ def _check_same_rows(first: Study, second: Study) -> None:
         raise InputError(f"one is of {tasks[0]}, and the other of {tasks[1]}")
     if set(first.target.class_names) != set(second.target.class_names):
         raise InputError("their targets have different classes")
+    if first.target.task.has_order and first.target.class_names != second.target.class_names:
+        raise InputError("their classes are in different orders")
+    if first.target.horizon != second.target.horizon:
+        raise InputError("their horizons differ")
     rows = np.intersect1d(first.splits.tested, second.splits.tested)
     own, as_given = first.target.values[rows], Predicted(second.target.values[rows])
     other = np.asarray(in_classes_of(first.target, as_given, second.target).pred)
-    if n_differing := int((~np.isclose(own, other, rtol=1e-12, atol=0)).sum()):
+    differs, of_second = ~np.isclose(own, other, rtol=1e-12, atol=0), second.target.by_row
+    for name in first.target.by_row.keys() ^ of_second.keys():
+        raise InputError(f"only one of them declares an {name}")
+    for name in of_second.keys() - {"values"}:
+        differs |= first.target.by_row[name][rows] != of_second[name][rows]
+    if n_differing := int(differs.sum()):
         raise InputError(
             f"their targets differ in {count(n_differing, 'row')}, so these are other rows, or "
             "the same in another order"

@@ -3,16 +3,18 @@
 from typing import Any, ClassVar
 
 import numpy as np
+from msgspec import structs
 
 from heldout.data.dataset import Dataset
 from heldout.errors import check_whole
-from heldout.learners.basis import BasisLearner, ScaledRows
-from heldout.learners.penalised import Solution, best_penalty, penalised_path, validation_splits
+from heldout.learners.basis import BasisLearner
+from heldout.learners.penalised import (
+    fit_penalised,
+)
 from heldout.model.model import Learned
 from heldout.model.predictors.basis import Additive, Spline
 
 PENALTIES = (1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01)
-UNVALIDATED_PENALTY = 10
 FEWEST_KNOTS, MOST_KNOTS = 4, 12
 MOST_COLUMNS, MOST_SPLINE_TERMS = 300, 400
 SPLINE_HEIGHT = 2.0
@@ -21,7 +23,8 @@ SPLINE_HEIGHT = 2.0
 
 class AdditiveLearner(BasisLearner):
     name = "additive"
-    defaults: ClassVar[dict[str, Any]] = {"alpha": None, "n_knots": None}
+    follows_loss = True
+    defaults: ClassVar[dict[str, Any]] = {"alpha": None, "n_knots": None, "loss": None}
 
     def why_unsuited(self, data: Dataset) -> str | None:
         is_wide = data.X.shape[1] > MOST_COLUMNS
@@ -29,28 +32,22 @@ class AdditiveLearner(BasisLearner):
         return super().why_unsuited(data) or too_wide
 
     def fit(self, data: Dataset, seed: int) -> Learned:
-        rows, penalty = self.scaled_rows(data, seed), self.parameters()["alpha"]
-        splines = _splines(rows.values, self.parameters()["n_knots"])
+        rows, settings = self.scaled_rows(data, seed), self.parameters()
+        splines = _splines(rows.values, settings["n_knots"])
         terms = [
             each.transform(rows.values, SPLINE_HEIGHT * np.eye(each.width)) for each in splines
         ]
-        basis, chosen = np.hstack([rows.values, *terms]), {}
-        if penalty is None:
-            penalty = chosen["alpha"] = self._best_penalty(basis, rows)
-        [solution] = penalised_path(rows.loss, basis, rows.outcomes, rows.data.weights, [penalty])
+        basis = np.hstack([rows.values, *terms])
+        objective = rows.data.task.objective(rows.data.weights, settings["loss"])
+        solution, penalty = fit_penalised(objective, basis, rows.data, settings["alpha"], PENALTIES)
 
+        whole = solution.predictor(objective.loss)
         ends = np.cumsum([rows.values.shape[1], *(each.shape[1] for each in terms)])
-        slopes, *of_terms = np.split(solution.coefficients, ends[:-1])
-        curves = [SPLINE_HEIGHT * rows.target_scale * each for each in of_terms]
-        linear = rows.linear(Solution(slopes, solution.intercepts))
+        slopes, *of_terms = np.split(whole.coefficients, ends[:-1], axis=1)
+        curves = [np.ascontiguousarray(SPLINE_HEIGHT * each.T) for each in of_terms]
+        linear = structs.replace(whole, coefficients=slopes.copy())
+        chosen = {"alpha": penalty} if settings["alpha"] is None else {}
         return self.learned(Additive(rows.scaling, linear, splines, curves), **chosen)
-
-    def _best_penalty(self, basis: np.ndarray, rows: ScaledRows) -> float:
-        splits = validation_splits(rows.data)
-        if not splits:
-            return UNVALIDATED_PENALTY
-        problem = basis, rows.outcomes, rows.data.weights
-        return best_penalty(rows.loss, *problem, PENALTIES, splits).penalty
 
 
 def _splines(values: np.ndarray, n_knots: int | None) -> list[Spline]:

@@ -6,16 +6,16 @@ from dataclasses import astuple, dataclass, field, replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from scipy import sparse
 
 from heldout.data.dataset import Dataset
 from heldout.data.roles import Roles
 from heldout.errors import InputError
-from heldout.learners.preparation.scaling import mean_and_deviation
 from heldout.learners.settings import Settings, no_such_parameter
 from heldout.model.model import Learned, Predictor
 from heldout.plain_data import AnyValue, Setting
-from heldout.tasks.catalogue import TASKS
+from heldout.tasks.catalogue import TASKS, loss_for
 from heldout.tasks.limits import Limits
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Target
@@ -58,6 +58,8 @@ class Learner(ABC):
     """False where, with no preparation, it takes the rows as the user gave them."""
     extrapolates: ClassVar[bool] = False
     """True for a built-in whose predictions may lie beyond all targets that it was shown."""
+    follows_loss: ClassVar[bool] = False
+    """True for a built-in that is fitted under the task's loss, or that of a ``loss`` setting."""
     is_penalised: ClassVar[bool] = False
     """True for a built-in whose one setting to tune is a penalty on its coefficients."""
     needs_preparation: ClassVar[bool] = True
@@ -97,7 +99,14 @@ class Learner(ABC):
 
     def limits_on(self, target: Target, roles: Roles) -> Limits | None:
         """What its predictions are to be held within, once it is fitted on these targets."""
-        return target.task.limits(in_time=roles.order is not None) if self.extrapolates else None
+        task = target.task
+        if not (task.is_plain or self.follows_loss):
+            return task.limits_of_plain
+        return task.limits(in_time=roles.order is not None) if self.extrapolates else None
+
+    def fit_any_task(self, data: Dataset, seed: int) -> Learned:
+        """Fit it, on the plain target that stands in for the task's own if it needs that."""
+        return self.fit(data if self.follows_loss else data.plain(), seed)
 
     def shared_form(self, seed: int, target: Target | None) -> Any:
         """An unfitted estimator that predicts the same, for ``learners/shared``; or None."""
@@ -153,9 +162,12 @@ class BuiltIn(Learner):
     """Those that are not at their defaults."""
 
     @classmethod
-    def for_table(cls, data: Dataset, metric: str | Metric) -> Self:
-        """Return it with the settings that suit a table."""
-        return cls(TASKS[data.task.name], cls.settings_for(data))
+    def for_table(cls, data: Dataset, metric: str | Metric) -> "BuiltIn":
+        """Return it with the settings that suit a table, and the metric that it is judged by."""
+        settings = cls.settings_for(data)
+        if cls.follows_loss and (loss := loss_for(metric, data.target)):
+            settings = settings | {"loss": loss}
+        return cls(TASKS[data.task.name], settings)
 
     @classmethod
     def settings_for(cls, data: Dataset) -> Settings:
@@ -199,6 +211,11 @@ class OwnLearner(BuiltIn):
         return self.defaults | self.settings
 
 
+def least_leaf(data: Dataset) -> int:
+    """Return the rows that the task wants in a leaf, as far as the table then has room to split."""
+    return int(np.clip(len(data) // 10, 1, data.task.least_leaf))
+
+
 def check_positive(name: str, value: Any, most: float = float("inf")) -> None:
     """Refuse a setting that is no finite number above 0, or is above ``most``."""
     if not (isinstance(value, Real) and 0 < float(value) <= most and value != float("inf")):
@@ -207,13 +224,10 @@ def check_positive(name: str, value: Any, most: float = float("inf")) -> None:
 
 
 def with_standard_target(data: Dataset) -> tuple[Dataset, float, float]:
-    """Give the target a mean of 0 and a variance of 1, if its loss does not mind the units.
-
-    Also return the mean and the scale that undo this.
-    """
-    if not data.task.loss.is_quadratic:
-        return data, 0.0, 1.0
-    [mean], [scale] = mean_and_deviation(data.target.values[:, None])
-    values = (data.target.values - mean) / scale
-    standard = replace(data, target=replace(data.target, values=values))
-    return standard, float(mean), float(scale)
+    """Give plain numbers a mean of 0 and a variance of 1. Also return the two that they had."""
+    mean, scale = data.task.loss.units(data.target.values, data.weights)
+    if data.task.loss.is_quadratic:
+        data = replace(
+            data, target=replace(data.target, values=(data.target.values - mean) / scale)
+        )
+    return data, mean, scale

@@ -7,12 +7,9 @@ from scipy import sparse
 
 from heldout.data.dataset import Dataset
 from heldout.errors import InputError
-from heldout.learners.base import OwnLearner, Traits, check_positive, with_standard_target
-from heldout.learners.penalised import Solution
+from heldout.learners.base import OwnLearner, Traits, check_positive
 from heldout.learners.preparation.scaling import mean_and_deviation
 from heldout.model.predictors.basis import SoftScaling
-from heldout.model.predictors.linear import Linear
-from heldout.tasks.losses import Loss
 
 MOST_ROWS = 40_000
 """A basis of some hundred columns gains little from more."""
@@ -20,23 +17,11 @@ MOST_ROWS = 40_000
 
 @dataclass(frozen=True, eq=False)
 class ScaledRows:
-    """Training rows with softly scaled columns and, for numbers, a standardised target."""
+    """Training rows with softly scaled columns."""
 
     data: Dataset
     scaling: SoftScaling
     values: np.ndarray
-    outcomes: np.ndarray
-    target_mean: float
-    target_scale: float
-
-    def linear(self, solution: Solution) -> Linear:
-        """Put a solution in the target's units."""
-        intercepts = solution.intercepts * self.target_scale + self.target_mean
-        return Solution(solution.coefficients * self.target_scale, intercepts).predictor(self.loss)
-
-    @property
-    def loss(self) -> Loss:
-        return self.data.task.loss
 
 
 class BasisLearner(OwnLearner):
@@ -60,11 +45,10 @@ class BasisLearner(OwnLearner):
             check_positive("alpha", alpha)
         if len(data) > MOST_ROWS:
             data = _sample(data, np.random.default_rng(seed))
-        data, mean, scale = with_standard_target(data)
         centre, spread = mean_and_deviation(data.X)
         is_flag = ((data.X == 0) | (data.X == 1)).all(axis=0)
         scaling = SoftScaling(centre, np.where(is_flag, 1.0, spread))
-        return ScaledRows(data, scaling, scaling.transform(data.X), data.task.outcomes, mean, scale)
+        return ScaledRows(data, scaling, scaling.transform(data.X))
 
 
 def _sample(data: Dataset, rng: np.random.Generator) -> Dataset:

@@ -10,11 +10,13 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from msgspec import structs
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from heldout.data.dataset import Dataset
 from heldout.data.splitting import PLENTY_OF_ROWS
+from heldout.errors import InputError
 from heldout.learners.base import SMALL_TABLE, Traits
 from heldout.learners.scikit import (
     PATIENCE,
@@ -27,7 +29,9 @@ from heldout.learners.tree_ensemble import TreeEnsembleLearner
 from heldout.model.foreign import private
 from heldout.model.model import Learned
 from heldout.model.predictors.ensemble import Ensemble, Member
-from heldout.tasks.losses import Link
+from heldout.tasks.losses import ABSOLUTE_ERROR, POISSON, SQUARED_ERROR, Link
+from heldout.tasks.metrics.measure import ratio
+from heldout.tasks.target import Target
 
 LEAST_GAIN = 1e-7
 """The share of a target's variance that a round must gain, if it is to count."""
@@ -38,6 +42,8 @@ FEWEST_FOR_CATEGORIES = 1_500
 LINKS = {"log_loss": Link.LOGIT, "poisson": Link.LOG_NUMBER, "gamma": Link.LOG_NUMBER}
 """By scikit-learn's name for a loss with one output."""
 
+LOSSES = {SQUARED_ERROR: "squared_error", ABSOLUTE_ERROR: "absolute_error", POISSON: "poisson"}
+"""scikit-learn's name for each of our losses of numbers."""
 FEWEST_COLUMNS, MOST_COLUMNS = 3, 64
 
 
@@ -104,6 +110,7 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
         "regressor": HistGradientBoostingRegressor,
     }
     takes_sparse_rows = False
+    follows_loss = True
 
     @classmethod
     def settings_for(cls, data: Dataset) -> Settings:
@@ -129,6 +136,25 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
 
     def unrestrained(self) -> Self:
         return self.with_settings({"early_stopping": False})
+
+    def fit_any_task(self, data: Dataset, seed: int) -> Learned:
+        """Put the task's objective as numbers, weights and a loss that scikit-learn has."""
+        task, setting = data.task, self.settings.get("loss")
+        is_own = setting in task.losses.values() or not task.is_plain
+        if task.column_kind == "category" or not is_own:
+            return super().fit_any_task(data, seed)
+        objective = task.boosted_objective(data.weights, setting)
+        loss, values, weights = objective.loss, objective.outcomes[:, 0], objective.weights
+        if loss.compiled == POISSON:
+            exposure = objective.outcomes[:, 1]
+            values, weights = np.nan_to_num(ratio(values, exposure)), weights * exposure
+        roles = replace(data.roles, weights=weights if np.ptp(weights) else None)
+        assert loss.compiled is not None
+        learner = self.with_settings({"loss": LOSSES[loss.compiled]})
+        learned = learner.fit(replace(data, target=Target(values), roles=roles), seed)
+        if not isinstance(learned.predictor, Ensemble):
+            raise InputError("With this loss, boosting takes no categorical_features.")
+        return self.learned(structs.replace(learned.predictor, link=loss.link), **learned.chosen)
 
     def fit(self, data: Dataset, seed: int) -> Learned:
         fit = self._fit_best_rounds if self.stops_early else super().fit

@@ -9,6 +9,7 @@ from heldout.learners.base import BuiltIn, Learner
 from heldout.learners.boosting import BoostingLearner
 from heldout.learners.extra_boosting import ExtraBoostingLearner
 from heldout.learners.forest import BaggingLearner, ForestLearner
+from heldout.learners.generalised_linear import GeneralisedLinearLearner
 from heldout.learners.kernel import KernelLearner
 from heldout.learners.knn import NeighboursLearner
 from heldout.learners.linear import LinearLearner
@@ -66,7 +67,9 @@ class BaselineLearner(BuiltIn):
 
 
 LEARNER_TYPES: dict[str, type[BuiltIn]] = {
-    entry.name: entry for entry in (*CATALOGUE, BaselineLearner) if isinstance(entry, type)
+    entry.name: entry
+    for entry in (*CATALOGUE, BaselineLearner, GeneralisedLinearLearner)
+    if isinstance(entry, type)
 }
 """By the name that a stored model has for its learner."""
 

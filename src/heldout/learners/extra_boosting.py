@@ -19,7 +19,6 @@ from heldout.learners.base import (
     OwnLearner,
     Traits,
     check_positive,
-    with_standard_target,
 )
 from heldout.learners.preparation.cleaning import derive_columns
 from heldout.learners.scikit import UNVALIDATED_ROUNDS
@@ -31,7 +30,6 @@ from heldout.model.predictors.symmetric import MOST_DEPTH, SymmetricTrees
 from heldout.seeds import at_most
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Target
-from heldout.tasks.task import Task
 
 MORE_ROUNDS = 1.15
 """The refit has more rows than the inner fits, and can use more rounds."""
@@ -44,6 +42,7 @@ class ExtraBoostingLearner(OwnLearner):
 
     name = "extra_boosting"
     complexity = "max_iter"
+    follows_loss = True
     needs_preparation = needs_scaling = takes_sparse_rows = False
     defaults: ClassVar[dict[str, Any]] = {
         "max_iter": 2_000,
@@ -54,11 +53,8 @@ class ExtraBoostingLearner(OwnLearner):
         "cuts": 2,
         "max_bins": 32,
         "l2_regularization": 1.0,
+        "loss": None,
     }
-
-    @classmethod
-    def suits(cls, task: Task) -> bool:
-        return task.loss.compiled is not None
 
     @classmethod
     def settings_for(cls, data: Dataset) -> Settings:
@@ -84,10 +80,11 @@ class ExtraBoostingLearner(OwnLearner):
         settings = self._checked_parameters()
         if sparse.issparse(data.X):
             raise InputError(f"{self.name} takes no sparse matrix.")
-        (data, mean, scale), loss = with_standard_target(data), data.task.loss
+        objective = data.task.boosted_objective(data.weights, settings["loss"])
+        (objective, mean, scale), loss = objective.standardised(), objective.loss
         derived = derive_columns(data, seed)
         bins = find_bins(derived.matrix, derived.is_category, settings["max_bins"])
-        problem = Problem(bins, data.task.outcomes, data.weights, loss)
+        problem = Problem(bins, objective.outcomes, objective.weights, loss)
         boosting, rounds = _boost(problem, settings, data, seed)
         predictor = _predictor(boosting, rounds, bins, derived.step, loss.link, mean, scale)
         if settings["early_stopping"]:

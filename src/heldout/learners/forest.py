@@ -15,7 +15,8 @@ from scipy import sparse
 from sklearn import ensemble
 
 from heldout.data.dataset import Dataset
-from heldout.learners.base import HUGE_TABLE, Compiler, Traits
+from heldout.learners.base import HUGE_TABLE, Compiler, Traits, least_leaf
+from heldout.learners.scikit import for_scikit
 from heldout.learners.settings import Settings
 from heldout.learners.tree_ensemble import TreeEnsembleLearner
 from heldout.model.foreign import private
@@ -58,14 +59,14 @@ class _AveragedTrees(TreeEnsembleLearner):
     def has_shared_form_on(self, data: Dataset) -> bool:
         return self._growth_on(data) is None and super().has_shared_form_on(data)
 
-    def fit(self, data: Dataset, seed: int) -> Learned:
+    def fit(self, data: Dataset, seed: int, to_split_on: np.ndarray | None = None) -> Learned:
         growth = self._growth_on(data)
         if growth is None:
             return self.fit_in_workable_units(data, partial(super().fit, seed=seed))
         settings = self.parameters()
         sample_size = _count(settings["max_samples"], len(data))
         seed = draw_seed(settings["random_state"], seed)
-        trees = bagged_trees(data, growth, settings["n_estimators"], sample_size, seed)
+        trees = bagged_trees(data, growth, settings["n_estimators"], sample_size, seed, to_split_on)
         importances = sum(
             _as_shares(np.bincount(tree.column + 1, tree.decrease, data.X.shape[1] + 1)[1:])
             for tree in trees
@@ -101,6 +102,9 @@ class _AveragedTrees(TreeEnsembleLearner):
             importances=None if importances is None else _as_shares(importances),
         )
 
+    def fit_any_task(self, data: Dataset, seed: int) -> Learned:
+        return self.fit(for_scikit(data), seed, data.task.to_split_on(data.weights))
+
 
 class ForestLearner(_AveragedTrees):
     name = "forest"
@@ -116,6 +120,11 @@ class ForestLearner(_AveragedTrees):
         "max_features",
         "min_samples_leaf",
     }
+
+    @classmethod
+    def settings_for(cls, data: Dataset) -> Settings:
+        leaves = {"min_samples_leaf": least_leaf(data)} if least_leaf(data) > 1 else {}
+        return super().settings_for(data) | leaves
 
     def convert(self, fitted: Any) -> Ensemble:
         trees = [each.tree_ for each in fitted.estimators_]

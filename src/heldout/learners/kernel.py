@@ -9,7 +9,7 @@ from scipy import linalg, optimize
 from heldout.data.column import FEWEST_ROWS
 from heldout.data.dataset import Dataset
 from heldout.errors import check_whole
-from heldout.learners.base import check_positive
+from heldout.learners.base import check_positive, with_standard_target
 from heldout.learners.basis import BasisLearner, ScaledRows
 from heldout.learners.penalised import (
     Solution,
@@ -49,6 +49,7 @@ class KernelLearner(BasisLearner):
     def fit(self, data: Dataset, seed: int) -> Learned:
         settings = self.parameters()
         check_whole("n_centres", settings["n_centres"], 1)
+        data, mean, scale = with_standard_target(data)
         rows = self.scaled_rows(data, seed)
         order = np.random.default_rng(seed).permutation(len(rows.values))
         stretch = np.ones(rows.values.shape[1])
@@ -60,15 +61,17 @@ class KernelLearner(BasisLearner):
         penalty = validated.penalty
 
         basis, whitening = _basis(rows.values, centres, gamma)
-        [solution] = least_squares_path(basis, rows.outcomes, rows.data.weights, [penalty])
+        [solution] = least_squares_path(
+            basis, rows.data.task.outcomes, rows.data.weights, [penalty]
+        )
         solution = Solution(whitening @ solution.coefficients, solution.intercepts)
-        if not rows.loss.is_quadratic:
+        if not data.task.loss.is_quadratic:
             slope, intercepts = _calibration(validated, rows)
             solution = Solution(
                 slope * solution.coefficients, slope * solution.intercepts + intercepts
             )
         chosen = {"alpha": penalty, "gamma": float(f"{gamma:.2g}")}
-        linear = rows.linear(solution)
+        linear = solution.in_units(mean, scale).predictor(data.task.loss)
         predictor = Radial(rows.scaling, stretch, centres, gamma, linear, centres_are_rows=False)
         return self.learned(predictor, **{k: v for k, v in chosen.items() if settings[k] is None})
 
@@ -88,7 +91,7 @@ class KernelLearner(BasisLearner):
         choices = []
         for gamma in gammas:
             basis, _ = _basis(rows.values, centres, gamma)
-            problem = basis, rows.outcomes, rows.data.weights
+            problem = basis, rows.data.task.outcomes, rows.data.weights
             found = best_penalty(HalfSquaredError(), *problem, penalties, splits)
             choices.append((gamma, found))
         return min(choices, key=lambda choice: choice[1].loss)
@@ -131,7 +134,7 @@ def _stretch_by_relevance(rows: ScaledRows, sample: np.ndarray) -> np.ndarray:
     values = rows.values[sample]
     centres, gamma = values[:CENTRES_TO_CHOOSE_ON], WIDTHS[1] / (values.var(axis=0).sum() or 1.0)
     basis, whitening = _basis(values, centres, gamma)
-    problem = basis, rows.outcomes[sample], rows.data.weights[sample]
+    problem = basis, rows.data.task.outcomes[sample], rows.data.weights[sample]
     [pilot] = least_squares_path(*problem, [PILOT_PENALTY])
     near, squared_slopes = nearness(values, centres, gamma), np.zeros(values.shape[1])
     for of_centres in (whitening @ pilot.coefficients).T:
@@ -158,12 +161,12 @@ def _basis(values: np.ndarray, centres: np.ndarray, gamma: float) -> tuple[np.nd
 def _calibration(validated: Validated, rows: ScaledRows) -> tuple[float, np.ndarray]:
     """Fit one slope, and an intercept for each output, that turn scores into raw outputs."""
     scores, weights = validated.raw, rows.data.weights[validated.rows]
-    outcomes = rows.loss.softened(rows.outcomes[validated.rows])
+    loss = rows.data.task.loss
+    outcomes = loss.softened(rows.data.task.outcomes[validated.rows])
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        losses, means = rows.loss.value_and_mean(point[0] * scores + point[1:], outcomes)
-        residuals = weights[:, None] * (means - outcomes)
-        return weights @ losses, np.append((residuals * scores).sum(), residuals.sum(axis=0))
+        total, gradient = loss.total_and_gradient(point[0] * scores + point[1:], outcomes, weights)
+        return total, np.append((gradient * scores).sum(), gradient.sum(axis=0))
 
     start = np.append(4.0, np.full(scores.shape[1], -2.0))
     bounds = [(0, None)] + [(None, None)] * scores.shape[1]

@@ -1,25 +1,29 @@
-"""``linear``: a linear model with a ridge penalty, under the task's loss.
+"""``linear`` for plain numbers and classes: ridge regression, and logistic regression.
 
-A loss with no closed form is minimised by our own path, which goes on to the exact optimum.
+The log loss is minimised by our own path, which goes on to the exact optimum.
 scikit-learn fits least squares, any settings beyond the penalty, and sparse or very wide rows.
 """
 
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from heldout.data.dataset import Dataset
-from heldout.errors import InputError
+from heldout.learners.base import BuiltIn
+from heldout.learners.generalised_linear import GeneralisedLinearLearner
 from heldout.learners.penalised import penalised_path
 from heldout.learners.scikit import ScikitLearner
 from heldout.learners.settings import Settings
-from heldout.learners.shared.logistic import MOST_COLUMNS, ExactLogistic, suits_the_path
+from heldout.learners.shared.logistic import ExactLogistic, suits_the_path
 from heldout.model.foreign import private
 from heldout.model.foreign.logistic import with_c_as_alpha
 from heldout.model.model import Learned
 from heldout.model.predictors.linear import Linear
+from heldout.tasks.catalogue import loss_for
 from heldout.tasks.losses import Link
+from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Target
 
 GRIDS: dict[str, list[Any]] = {
@@ -36,6 +40,14 @@ class LinearLearner(ScikitLearner):
     takes_terms = True
     is_penalised = True
     estimators: ClassVar = {"classifier": LogisticRegression, "regressor": Ridge}
+
+    @classmethod
+    def for_table(cls, data: Dataset, metric: str | Metric) -> BuiltIn:
+        """Another learner stands in where the task, or the metric, has a loss of its own."""
+        has_terms = sparse.issparse(data.X) or bool(data.text_columns)
+        if not data.task.is_plain or (loss_for(metric, data.target) and not has_terms):
+            return GeneralisedLinearLearner.for_table(data, metric)
+        return super().for_table(data, metric)
 
     @classmethod
     def settings_for(cls, data: Dataset) -> Settings:
@@ -74,19 +86,13 @@ class LinearLearner(ScikitLearner):
     def shared_form(self, seed: int, target: Target | None) -> Any:
         if not self._has_own_path:
             return self.estimator(seed)
-        return with_c_as_alpha(ExactLogistic(**self.settings)) if self.complexity == "C" else None
+        return with_c_as_alpha(ExactLogistic(**self.settings))
 
     def fit(self, data: Dataset, seed: int) -> Learned:
-        loss, setting = data.task.loss, self.parameters()[self.complexity]
         if self._has_own_path and suits_the_path(data):
-            penalty = 1 / setting if self.complexity == "C" else setting
+            loss, penalty = data.task.loss, 1 / self.parameters()["C"]
             [solution] = penalised_path(loss, data.X, data.task.outcomes, data.weights, [penalty])
             return self.learned(solution.predictor(loss))
-        if self.complexity == "alpha" and not loss.is_quadratic:
-            raise InputError(
-                f"For the task {self.task.name}, linear takes a dense table of at most "
-                f"{MOST_COLUMNS} columns, and no setting but alpha."
-            )
         return super().fit(data, seed)
 
     @property

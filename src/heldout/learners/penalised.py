@@ -6,7 +6,7 @@ groups and time.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, optimize
@@ -17,9 +17,10 @@ from heldout.data.splits import Pair
 from heldout.data.splitting import inner_splits, without_few_groups
 from heldout.learners.base import SMALL_TABLE
 from heldout.model.predictors.linear import Linear
-from heldout.tasks.losses import Link, Loss
+from heldout.tasks.losses import Link, Loss, Objective
 
 ROWS_AT_ONCE = 20_000
+UNVALIDATED_PENALTY = 10
 TOLERANCE = 1e-5
 """Of the gradient in whitened terms, in which a unit is about one standard error."""
 ROUGH_TOLERANCE = 0.02
@@ -29,14 +30,22 @@ ROUGH_TOLERANCE = 0.02
 @dataclass(frozen=True, eq=False)
 class Solution:
     coefficients: np.ndarray
-    """Columns by outputs."""
+    """Columns by outputs, or by one where the outputs share them."""
     intercepts: np.ndarray
 
     def raw(self, X: np.ndarray) -> np.ndarray:
         return X @ self.coefficients + self.intercepts
 
     def predictor(self, loss: Loss) -> Linear:
-        return Linear(np.ascontiguousarray(self.coefficients.T), self.intercepts, loss.link)
+        """Slopes that the outputs share are listed for each."""
+        by_output = np.broadcast_to(
+            self.coefficients, (len(self.coefficients), len(self.intercepts))
+        )
+        return Linear(np.ascontiguousarray(by_output.T), self.intercepts, loss.link)
+
+    def in_units(self, centre: float, spread: float) -> "Solution":
+        """Undo ``Objective.standardised``."""
+        return Solution(self.coefficients * spread, self.intercepts * spread + centre)
 
 
 def penalised_path(
@@ -54,7 +63,7 @@ def penalised_path(
     start = loss.start(outcomes, weights)
     if loss.link is Link.SOFTMAX:  # which a common shift leaves as it is
         start -= start.mean()
-    solution = Solution(np.zeros((X.shape[1], len(start))), start)
+    solution = Solution(np.zeros((X.shape[1], 1 if loss.shares_slopes else len(start))), start)
     for penalty in penalties:
         solution = _minimise(loss, X, outcomes, weights, penalty, solution, tolerance)
         yield solution
@@ -73,20 +82,6 @@ def least_squares_path(
         yield Solution(coefficients, mean_outcome - centre @ coefficients)
 
 
-def information_of(loss: Loss, Z: np.ndarray, weights: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """Return the second derivatives of the summed loss, with a block for each pair of outputs.
-
-    Only the softmax has several outputs, and each of its classes takes from the others.
-    """
-    curvatures, outputs = loss.curvature(means), range(means.shape[1])
-
-    def block(a: int, b: int) -> np.ndarray:
-        of_rows = curvatures[:, a] if a == b else -means[:, a] * means[:, b]
-        return Z.T @ ((weights * of_rows)[:, None] * Z)
-
-    return np.block([[block(a, b) for b in outputs] for a in outputs])
-
-
 def _minimise(
     loss: Loss,
     X: np.ndarray,
@@ -100,32 +95,33 @@ def _minimise(
 
     Its first step is then Newton's, and how the columns are scaled or correlated does not matter.
     """
-    _, means = loss.value_and_mean(start.raw(X), outcomes)
-    curvatures = weights * (loss.curvature(means).mean(axis=1) + 1e-6)
+    curvatures = loss.curvature(start.raw(X), outcomes, weights) + 1e-6 * weights
     centre, products = _cross_products(X, curvatures)
     whitening, _ = linalg.lapack.dtrtri(_cholesky(products, penalty), lower=True)
-    of_intercept, shape = curvatures.sum() ** -0.5, (X.shape[1] + 1, outcomes.shape[1])
+    of_intercept, n_outputs = curvatures.sum() ** -0.5, len(start.intercepts)
 
     def solution_at(point: np.ndarray) -> Solution:
-        point = point.reshape(shape)
-        change = whitening.T @ point[1:]
-        intercepts = start.intercepts + of_intercept * point[0] - centre @ change
+        change = whitening.T @ point[n_outputs:].reshape(start.coefficients.shape)
+        intercepts = start.intercepts + of_intercept * point[:n_outputs] - centre @ change
         return Solution(start.coefficients + change, intercepts)
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         solution = solution_at(point)
-        losses, means = loss.value_and_mean(solution.raw(X), outcomes)
-        residuals = weights[:, None] * (means - outcomes)
-        by_intercept = residuals.sum(axis=0)
-        by_coefficient = X.T @ residuals - centre[:, None] * by_intercept
+        total, gradient = loss.total_and_gradient(solution.raw(X), outcomes, weights)
+        by_intercept = gradient.sum(axis=0)
+        if loss.shares_slopes:
+            gradient = gradient.sum(axis=1, keepdims=True)
+        by_coefficient = X.T @ gradient - centre[:, None] * gradient.sum(axis=0)
         by_coefficient += penalty * solution.coefficients
-        total = weights @ losses + penalty / 2 * (solution.coefficients**2).sum()
+        total += penalty / 2 * (solution.coefficients**2).sum()
         return total, np.append(of_intercept * by_intercept, whitening @ by_coefficient)
 
+    origin = np.zeros(n_outputs + start.coefficients.size)
     point, _, _ = optimize.fmin_l_bfgs_b(
-        loss_and_gradient, np.zeros(shape).ravel(), pgtol=tolerance, factr=10, maxiter=2_000
+        loss_and_gradient, origin, pgtol=tolerance, factr=10, maxiter=2_000
     )
-    return solution_at(point)
+    best = solution_at(point)
+    return replace(best, intercepts=best.intercepts + loss.level(best.raw(X), outcomes, weights))
 
 
 def _cross_products(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -183,8 +179,27 @@ def best_penalty(
     tried: list[Validated] = []
     for penalty, *solutions in zip(penalties, *paths, strict=True):
         raw = np.vstack([each.raw(part) for each, part in zip(solutions, held_out, strict=True)])
-        total = float(weights[rows] @ loss.value(raw, outcomes[rows]))
+        total, _ = loss.total_and_gradient(raw, outcomes[rows], weights[rows])
         tried.append(Validated(penalty, total, rows, raw))
         if len(tried) > 2 and tried[-3].loss < tried[-2].loss < total:
             break
     return min(tried, key=lambda each: each.loss)
+
+
+def fit_penalised(
+    objective: Objective,
+    X: np.ndarray,
+    data: Dataset,
+    penalty: float | None,
+    penalties: Sequence[float],
+) -> tuple[Solution, float]:
+    """Fit at a penalty, or for None at the best of some on splits of ``data``. Also return which."""
+    standard, centre, spread = objective.standardised()
+    problem = standard.loss, X, standard.outcomes, standard.weights
+    if penalty is None:
+        splits = validation_splits(data)
+        penalty = (
+            best_penalty(*problem, penalties, splits).penalty if splits else UNVALIDATED_PENALTY
+        )
+    [solution] = penalised_path(*problem, [penalty])
+    return solution.in_units(centre, spread), penalty

@@ -2,7 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
+
+import numpy as np
 
 from heldout.data.dataset import Dataset
 from heldout.data.splitting import validation_rows
@@ -54,6 +57,9 @@ class ScikitLearner(BuiltIn):
     def shared_form(self, seed: int, target: Target | None) -> Any:
         return self.estimator(seed)
 
+    def fit_any_task(self, data: Dataset, seed: int) -> Learned:
+        return self.fit(for_scikit(data), seed)
+
     def fit(self, data: Dataset, seed: int) -> Learned:
         return self.learned(self.predictor_of(fit(self.estimator(seed), data)))
 
@@ -75,6 +81,14 @@ class EarlyStoppingLearner(ScikitLearner):
         """Fit the estimator for just so many rounds."""
         estimator = self.estimator(seed).set_params(max_iter=rounds, early_stopping=False)
         return fit(estimator, data)
+
+
+def for_scikit(data: Dataset) -> Dataset:
+    """Return the plain rows. scikit-learn sorts classes, so those in an order go by its numbers."""
+    plain = data.plain()
+    if not data.task.has_order:
+        return plain
+    return replace(plain, target=replace(plain.target, classes=np.arange(plain.target.n_classes)))
 
 
 def validation_split(data: Dataset, seed: int) -> tuple[Dataset, Dataset] | None:

@@ -8,7 +8,15 @@ from sklearn.base import clone
 
 from heldout.data.dataset import Dataset
 from heldout.data.schemes import Holdout
-from heldout.learners.base import HUGE_TABLE, SMALL_TABLE, TINY_TABLE, Compiler, Learner, Traits
+from heldout.learners.base import (
+    HUGE_TABLE,
+    SMALL_TABLE,
+    TINY_TABLE,
+    Compiler,
+    Learner,
+    Traits,
+    least_leaf,
+)
 from heldout.learners.settings import Settings
 from heldout.model.foreign.fit import fresh
 from heldout.model.model import Learned
@@ -65,6 +73,15 @@ class TreeLearner(Learner):
         tree = fresh(self.estimator, seed, data.target)
         return Learned(SingleTree(TreeValue(tree._fit_dataset(with_costs_of(tree, data)))))
 
+    def fit_any_task(self, data: Dataset, seed: int) -> Learned:
+        """The limits go into the nodes, so that the tree reads as it predicts."""
+        learned = super().fit_any_task(data, seed)
+        if limits := data.task.limits_of_plain:
+            assert isinstance(learned.predictor, SingleTree)
+            means = learned.predictor.estimator.tree_.value[:, 0]
+            means[:] = limits.hold(means)
+        return learned
+
     def adaptation(self, data: Dataset) -> str | None:
         is_adapted = isinstance(getattr(self.estimator, "cv", None), Holdout)
         return "prunes on one inner split, with leaves of at least 20 rows" if is_adapted else None
@@ -88,6 +105,8 @@ class BuiltInTree:
 
     def for_table(self, data: Dataset, metric: str | Metric) -> TreeLearner:
         tree = self.estimators[data.task.estimator_type](**self.settings)
+        if self is TREE:
+            tree.set_params(min_samples_leaf=least_leaf(data))
         if len(data) > HUGE_TABLE and tree.pruning == "cost_complexity":
             tree.set_params(cv=Holdout(0.2), min_samples_leaf=20)
         elif len(data) > TINY_TABLE and self is TREE:

@@ -85,7 +85,7 @@ class TreeEnsembleLearner(ScikitLearner):
         is_tied_to_units = loss in ("poisson", "gamma") or any(
             map(self.settings.get, IN_TARGET_UNITS)
         )
-        if is_tied_to_units or not self.task.loss.is_quadratic:
+        if is_tied_to_units or not data.task.loss.is_quadratic:
             return workable_units(data.X), units_as_given(1)
         return workable_units(data.X), workable_units(data.target.values[:, None])
 

@@ -21,6 +21,7 @@ from heldout.analyses.summary import (
     ResultSummary,
     Summary,
 )
+from heldout.analyses.survival import risks_in_words
 from heldout.analyses.thresholds import threshold_text
 from heldout.digits import decimals, metric_name, number, percent, significant, span, with_interval
 from heldout.errors import count, quote, series
@@ -226,7 +227,7 @@ def _brief(summary: ResultSummary) -> list[tuple[str, str]]:
         "Model": [*_what_it_is(summary), *_rivals(summary)],
         "Score": list(_score(summary)),
         "Threshold": list(_threshold(summary)),
-        "Calibration": list(_calibration(summary)),
+        "Calibration": [*_calibration(summary), *risks_in_words(summary)],
         "Baseline": list(_baselines(summary)),
         "Drivers": list(_drivers(summary)),
         "Checks": [on_the_checks(summary)],
@@ -344,7 +345,7 @@ def _meaning_of_metric(summary: ResultSummary) -> str | None:
     if summary.metric == "cost" and summary.costs is not None:
         in_all = number(100 * summary.selected.estimate, decimals(summary.selected) - 2)
         return f"The mistakes on 100 rows cost {in_all} in all, at {costs_text(summary)}."
-    return summary.bound_task.meaning_of(summary.metric)
+    return None if summary.metric_is_own else summary.bound_task.meaning_of(summary.metric)
 
 
 def _drivers(summary: ResultSummary) -> Iterator[str]:

@@ -35,6 +35,7 @@ from heldout.analyses.summary import (
     Summary,
     analyses_for,
 )
+from heldout.analyses.survival import risk_groups
 from heldout.analyses.thresholds import thresholds
 from heldout.analyses.tree import tree
 from heldout.errors import shell_words
@@ -103,6 +104,7 @@ def _result_on_a_screen(summary: ResultSummary) -> Sections:
     if isinstance(summary, EvaluationSummary):
         yield scores.blend(summary)
         yield scores.key_metrics(summary)
+        yield risk_groups(summary)
         yield confusion(summary)
         yield by_subgroup(summary)
         yield drivers(summary, whole=False)
@@ -113,6 +115,7 @@ def _result_on_a_screen(summary: ResultSummary) -> Sections:
         yield choices(summary)
     else:
         yield scores.all_metrics(summary)
+        yield risk_groups(summary)
         yield confusion(summary)
         yield by_class(summary, whole=False)
         yield by_subgroup(summary)

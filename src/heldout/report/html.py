@@ -14,7 +14,7 @@ import jinja2
 import pandas as pd
 
 from heldout.analyses.page import Section, TextTable, depth_and_text
-from heldout.analyses.summary import FIGURES, ResultSummary, Summary, draw, figures_of
+from heldout.analyses.summary import ResultSummary, Summary, draw, figures_of, plot_for
 from heldout.data.reading.table import as_csv
 from heldout.digits import Shown
 from heldout.errors import printable
@@ -154,7 +154,8 @@ def svg_figure(summary: Summary, kind: str) -> SvgFigure:
     svg = buffer.getvalue().partition("<svg")[2]
     svg = re.sub(r"<style.*?</style>", "", svg, count=1, flags=re.DOTALL)
     svg = OF_ALL_SHAPES + re.sub(r"<[^>]+>", _shortened_tag, svg)
-    return SvgFigure(kind, FIGURES[kind].title, FIGURES[kind].caption, svg, figure.get_figwidth())
+    plot = plot_for(kind, summary)
+    return SvgFigure(kind, plot.title, plot.caption, svg, figure.get_figwidth())
 
 
 def _shortened_tag(tag: re.Match[str]) -> str:

@@ -128,6 +128,7 @@ def _design(summary: Summary) -> str:
 
 
 def _declared(summary: Summary) -> Iterator[str]:
+    yield from summary.bound_task.methods()
     if summary.pos_label is not None:
         yield f"The positive class was {quote(spelling(summary.pos_label))}{_events(summary)}."
     if summary.costs is not None:
@@ -136,6 +137,8 @@ def _declared(summary: Summary) -> Iterator[str]:
         yield f"The {summary.splits.units:,} groups tested were the independent units."
     if summary.roles.sample_weight is not None:
         yield "Rows were weighted."
+    if summary.roles.frequency is not None:
+        yield "The data was a table of frequencies, and each case in it counted as a row."
 
 
 def _events(summary: Summary) -> str:

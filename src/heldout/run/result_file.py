@@ -125,6 +125,9 @@ def _check_target(summary: SetUp) -> None:
     classes = summary.classes or []
     if (TASKS[summary.task].column_kind == "category") != bool(classes) or summary.classes == []:
         raise DamagedError(f"`classes` does not fit the task, which is {summary.task}")
+    has_horizon = "survival" in TASKS[summary.task].analyses
+    if (summary.horizon is not None) != has_horizon:
+        raise DamagedError(f"`horizon` does not fit the task, which is {summary.task}")
     if len(set(classes)) < len(classes) or len({type(label) for label in classes}) > 1:
         raise DamagedError("`classes` must be distinct, and of one type")
     if len(classes) != 2:

@@ -50,8 +50,10 @@ def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
         "fold": splits.fold[split],
         "actual": target.task.cells(target.values[splits.rows]),
     }
+    held_out = target.take(splits.rows)
+    columns |= {name: cells for name, cells in held_out.by_row.items() if name != "values"}
     if predictions.pred is not None:
-        columns["predicted"] = target.task.cells(predictions.pred)
+        columns[target.task.prediction] = target.task.cells(held_out.at_exposure(predictions.pred))
     for prefix, by_class in (("proba", predictions.proba), ("score", predictions.score)):
         if by_class is not None:
             columns.update(zip(_class_columns(prefix, target), by_class.T, strict=True))
@@ -154,7 +156,8 @@ def _as_parquet(table: pa.Table) -> bytes:
 
 
 def _fits_summary(frame: pd.DataFrame, summary: ResultSummary) -> bool:
-    if not set(REQUIRED_COLUMNS) <= set(frame.columns):
+    of_target = summary.empty_target().by_row.keys() - {"values"}
+    if not {*REQUIRED_COLUMNS, *of_target} <= set(frame.columns):
         return False
     fitted = {model.name for model in summary.models if model.failure is None}
     rows_by_model = frame["model"].value_counts()
@@ -188,7 +191,8 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
         return by_row[name].to_numpy() if name in by_row else None
 
     target = summary.empty_target()
-    target = replace(target, values=target.task.encode(by_row["actual"], "actual"))
+    values = target.task.encode(by_row["actual"], "actual")
+    target = replace(target, values=values, event=optional("event"), exposure=optional("exposure"))
     outcomes = {}
     for model in summary.models:
         if model.failure is None:
@@ -234,11 +238,15 @@ def _predictions_of(frame: pd.DataFrame, target: Target) -> Predicted:
 
     def by_class(prefix: str) -> np.ndarray | None:
         names = _class_columns(prefix, target)
-        if names and set(names) <= set(frame.columns):
+        if set(names) <= set(frame.columns):
             return frame[names].to_numpy()
         return None
 
-    pred = target.task.encode(frame["predicted"], "predicted") if "predicted" in frame else None
+    pred, name = None, target.task.prediction
+    if name in frame:
+        pred = target.take(frame["position"].to_numpy()).per_unit(
+            target.task.encode(frame[name], name)
+        )
     return Predicted(pred, by_class("proba"), by_class("score"))
 
 
@@ -255,4 +263,4 @@ def _subgroup_column(number: int) -> str:
 
 
 def _class_columns(prefix: str, target: Target) -> list[str]:
-    return [f"{prefix}_{name}" for name in target.class_names]
+    return [f"{prefix}_{name}" for name in target.class_names] or [prefix]

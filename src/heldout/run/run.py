@@ -56,9 +56,9 @@ from heldout.run.row_files import (
     read_profile,
 )
 from heldout.run.summarise import RunFacts, selected_of, summarise_result
-from heldout.tasks.catalogue import can_be_stored, find_measure
+from heldout.tasks.catalogue import find_measure
 from heldout.tasks.metrics.custom import Metric
-from heldout.tasks.metrics.measure import Measure
+from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.ranges import Conformal
 from heldout.tasks.target import Predicted
 
@@ -87,17 +87,25 @@ class Run:
     how_to_refit = "refit it with evaluate."
 
     @property
-    def conformal(self) -> Conformal:
+    def conformal(self) -> Conformal | None:
+        """Its predictions are at their rows' exposures. None for a task that has no ranges."""
         study = self.study
+        if (kind := study.target.task.conformal) is None:
+            return None
         cases = cases_of(study, study.splits.rows, study.outcomes[self.best].held_out)
+        if cases.target.exposure is not None:
+            cases = Cases(
+                dataclasses.replace(cases.target, exposure=None),
+                Predicted(cases.pred),
+                cases.weights,
+            )
         once = cases_of(study, study.splits.tested, Predicted())
-        return cases.task.conformal(cases, once, training_of(self)[1].limits)
+        return kind(cases, once, training_of(self)[1].limits)
 
     @property
     def measure(self) -> Measure:
         """The metric that ranks. A user's own is not stored, so after loading it is the default."""
-        name = self.summary.metric
-        stored = name if can_be_stored(name) else "auto"
+        stored = "auto" if self.summary.metric_is_own else self.summary.metric
         return find_measure(self.metric or stored, self.summary.empty_target())
 
     @property

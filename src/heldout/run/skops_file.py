@@ -20,6 +20,7 @@ from heldout.plain_data import DamagedError, pack
 from heldout.run.rebuilt import with_stand_ins
 
 OURS = (
+    "heldout.estimators.as_scored.AsScored",
     "heldout.estimators.blend.BlendEstimator",
     "heldout.estimators.built_in.BuiltInEstimator",
     "heldout.estimators.feature_sets.OnlyColumns",

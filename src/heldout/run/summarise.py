@@ -23,6 +23,7 @@ from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import Selected
 from heldout.inference.study import BASELINE
 from heldout.plain_data import FORMAT, Setting, as_json, as_stored, from_json
+from heldout.tasks.metrics.custom import UserMeasure, is_scorer
 
 LIBRARIES = ("heldout", "scikit-learn", "numpy", "scipy", "pandas")
 
@@ -160,6 +161,8 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
         classes=target.class_labels or None,
         pos_label=target.pos_label,
         costs=None if target.costs is None else target.costs.tolist(),
+        horizon=target.horizon,
+        event_value=target.event_value,
         roles=facts.roles,
         splits=SplitScheme(
             kind=splits.kind,
@@ -172,6 +175,7 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
         ),
         metric=str(board.measure.name),
         greater_is_better=bool(board.measure.greater_is_better),
+        metric_is_own=isinstance(board.measure, UserMeasure) and not is_scorer(board.measure.name),
         level=board.level,
         assumed=list(facts.assumed),
         notes=list(facts.notes),

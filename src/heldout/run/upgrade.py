@@ -62,7 +62,7 @@ from heldout.run.rebuilt import Rebuilt
 from heldout.tasks.classes import Classes
 from heldout.tasks.limits import Limits
 from heldout.tasks.losses import Link
-from heldout.tasks.metrics.custom import Metric, ScorerMetric
+from heldout.tasks.metrics.custom import Metric, ScorerMetric, is_scorer
 from heldout.tasks.numbers import Numbers
 from heldout.tasks.target import Target
 from heldout.tree.estimators import DecisionTree
@@ -122,9 +122,21 @@ class _FormerModuleLoader(Loader):
                 setattr(module, moved.__name__, moved)
 
 
+EARLIER_METRICS = (
+    *("accuracy", "error", "balanced_accuracy", "sensitivity", "specificity", "precision", "npv"),
+    *("f1", "mcc", "kappa", "roc_auc", "average_precision", "log_loss", "brier", "cost"),
+    *("rmse", "mse", "mae", "r2"),
+)
+"""The built-in ones before format 3. Any other name was a user's."""
+
+
 def summary(data: dict[str, Any]) -> dict[str, Any]:
     """Upgrade a ``result.json``. Keys that it lacks have defaults, and need no more."""
-    if data["format"] == FORMAT or not isinstance(data.get("chosen_from"), int):
+    if data["format"] == FORMAT:
+        return data
+    if isinstance(metric := data.get("metric"), str):
+        data = data | {"metric_is_own": metric not in EARLIER_METRICS and not is_scorer(metric)}
+    if not isinstance(data.get("chosen_from"), int):
         return data
     data, text = copy.deepcopy(data), json.dumps(data)
     if data["format"] == 1:

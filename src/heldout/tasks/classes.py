@@ -1,6 +1,6 @@
 """Predicting a class: one of two, or one of many."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar
@@ -20,7 +20,8 @@ from heldout.tasks.ranges import ClassSets
 from heldout.tasks.target import (
     MAX_CLASSES,
     MAX_CODES,
-    Costs,
+    Declared,
+    Needs,
     Predicted,
     Target,
     column_by_class,
@@ -33,6 +34,7 @@ from heldout.tasks.task import (
     MOST_ROWS_TO_PAIR,
     ROWS_FOR_A_FUNCTION,
     LinearWords,
+    Mixing,
     Output,
     Parts,
     ScoreOf,
@@ -83,9 +85,10 @@ class Classes(Task):
     link_of_means = Link.PROBABILITIES
     predicts = ("pred", "proba", "score")
     mixed_part = "proba"
+    given_as: ClassVar[Mapping[str, Needs]] = {part: part for part in predicts}
     is_stratified = True
 
-    metrics = (
+    metrics: ClassVar[tuple[Measure, ...]] = (
         means.ACCURACY,
         means.ERROR,
         confusion.BALANCED_ACCURACY,
@@ -105,18 +108,16 @@ class Classes(Task):
     key_metrics: ClassVar[tuple[str, ...]] = (*KEY_METRICS, "balanced_accuracy")
     plain_metric = means.ACCURACY
     squared_error = means.BRIER
-    meanings = MEANINGS
+    meanings: ClassVar[Mapping[str, str]] = MEANINGS
 
     conformal = ClassSets
     decomposed_loss = "error rate"
-    analyses = frozenset({"confusion", "curves", "calibration"})
+    analyses = frozenset({"confusion", "curves", "calibration", "sample_size"})
     checks = frozenset({"class-imbalance", "rare-class", "miscalibrated"})
 
     @classmethod
-    def read(
-        cls, column: pd.Series, pos_label: Any, costs: Costs | None, classes: Sequence[Any] | None
-    ) -> Target:
-        name = str(column.name)
+    def read(cls, column: pd.Series, declared: Declared) -> Target:
+        name, classes = str(column.name), declared.classes
         labels = _classes_of(column) if classes is None else _label_array(list(classes))
         if len(labels) > MAX_CLASSES:
             raise InputError(
@@ -125,8 +126,8 @@ class Classes(Task):
             )
         target = cls.without_rows(name, labels, None, None)
         target = replace(target, values=known_labels(target, column, f"The target {quote(name)}"))
-        positive = positive_class(target, pos_label)
-        return replace(target, positive=positive, costs=cost_matrix(target, costs))
+        positive = positive_class(target, declared.pos_label)
+        return replace(target, positive=positive, costs=cost_matrix(target, declared.costs))
 
     @classmethod
     def of(cls, target: Target) -> Task:
@@ -166,17 +167,17 @@ class Classes(Task):
         if is_assumed and target.costs is None and target.may_be_counts:
             _check_numbers_are_classes(name, np.array(target.classes))
 
-    def cautions(self, *, is_assumed: bool) -> Iterator[str]:
+    def cautions(self, assumed: Collection[str]) -> Iterator[str]:
         target, name = self.target, quote(self.target.name)
         if self._has_nearly_a_class_a_row:
             yield (
                 f"{name} has {target.n_classes:,} classes in {len(target):,} rows, so few can be "
                 "both learned and tested."
             )
-        if is_assumed and target.may_be_counts:
+        if "task" in assumed and target.may_be_counts:
             yield (
-                f"Each number in {name} is taken as a class. If they are counts or ratings, pass "
-                '--task regression (task="regression").'
+                f"Each number in {name} is taken as a class. If they are counts, ratings or "
+                "measurements, pass --task count, --task ordered or --task regression (task=)."
             )
 
     @property
@@ -262,17 +263,13 @@ class Classes(Task):
             return means.ACCURACY
         return super().metric_for(predictions)
 
-    def can_score(self, measure: Measure) -> bool:
-        lacks_costs = measure is means.COST and self.target.costs is None
-        return super().can_score(measure) and not lacks_costs
-
     def chance_score(self, measure: Measure, cases: Cases) -> float:
         """Pair each prediction with each class, weighted by its share, which is exact."""
         if isinstance(measure, UserMeasure):  # whose function may ignore weights
             return super().chance_score(measure, cases)
         shares = cases.target.shares(cases.weights)
         truth = np.repeat(np.arange(len(shares)), len(cases))
-        return score_of_pairs(measure, cases, truth, shares[truth])
+        return score_of_pairs(measure, cases, replace(cases.target, values=truth), shares[truth])
 
     def mistakes(self, cases: Cases) -> np.ndarray:
         """For a wrong class, the probability that the right one did not get."""
@@ -293,14 +290,6 @@ class Classes(Task):
         pairs = zip(weights, predictions, strict=True)
         mean = np.asarray(sum(weight * np.asarray(each.proba) for weight, each in pairs))
         return Predicted(self.target.decide(mean), mean)
-
-    def mixing_terms(self, predictions: Sequence[Predicted]) -> np.ndarray:
-        own_class = np.arange(len(self.target)), self.target.values
-        of_own_class = [np.asarray(each.proba)[own_class] for each in predictions]
-        return np.maximum(of_own_class, LEAST_TO_MIX)
-
-    def mixing_loss(self, means: np.ndarray) -> np.ndarray:
-        return -np.log(means)
 
     def distance(self, first: np.ndarray, second: np.ndarray) -> float:
         return float(np.mean(first != second))
@@ -373,8 +362,7 @@ class Classes(Task):
     ) -> str:
         return f"That is right on {out_of(own.estimate)} rows."  # the headline has the model's
 
-    @property
-    def linear_model(self) -> LinearWords:
+    def linear_model(self, loss: str | None = None) -> LinearWords:
         return LinearWords(
             "logistic regression",
             "A coefficient is what is added to a class's log odds against {first}, {change}.",
@@ -384,6 +372,16 @@ class Classes(Task):
             ),
             sum_name="log odds of {label}",
         )
+
+    def why_not(self, measure: Measure) -> str | None:
+        lacks_costs = measure is means.COST and self.target.costs is None
+        return "needs costs. Pass --cost ACTUAL PREDICTED VALUE (costs=)" if lacks_costs else None
+
+    def mixing(self, predictions: Sequence[Predicted], measure: Measure) -> Mixing:
+        """The log loss, whichever metric ranks."""
+        own_class = np.arange(len(self.target)), self.target.values
+        of_own_class = [np.asarray(each.proba)[own_class] for each in predictions]
+        return np.maximum(of_own_class, LEAST_TO_MIX), lambda mean: -np.log(mean)
 
 
 class TwoClasses(Classes):
@@ -436,10 +434,9 @@ class TwoClasses(Classes):
         right = f"That is right on {out_of(own.estimate)} rows"
         return f"{right}, and {model} on {out_of(best.estimate)}."
 
-    @property
-    def linear_model(self) -> LinearWords:
+    def linear_model(self, loss: str | None = None) -> LinearWords:
         return replace(
-            super().linear_model,
+            super().linear_model(),
             how_to_read=(
                 "An odds ratio multiplies the odds of {positive} {change}. Any interval is that of "
                 "the odds ratio."

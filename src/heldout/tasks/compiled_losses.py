@@ -6,7 +6,7 @@
 import numpy as np
 
 from heldout.compiled import step
-from heldout.tasks.losses import BINOMIAL, SQUARED_ERROR
+from heldout.tasks.losses import ABSOLUTE_ERROR, BINOMIAL, POISSON, ROUNDED_CORNER, SQUARED_ERROR
 
 
 @step
@@ -29,6 +29,16 @@ def find_derivatives(
             chance = 1 / (1 + np.exp(-raw[row, 0]))
             gradients[row, 1] = weight * (outcomes[row, 0] - chance)
             curvatures[row, 0] = weight * chance * (1 - chance)
+        elif loss == ABSOLUTE_ERROR:
+            error = outcomes[row, 0] - raw[row, 0]
+            gradients[row, 1] = weight * error / np.sqrt(error**2 + ROUNDED_CORNER**2)
+            curvatures[row, 0] = weight
+        elif loss == POISSON:
+            observed, expected = outcomes[row, 0], outcomes[row, 1] * np.exp(raw[row, 0])
+            gradients[row, 0] = weight * expected
+            gradients[row, 1] = weight * (observed - expected)
+            # Newton's step is observed / expected - 1. This one is nearer to the ratio's logarithm.
+            curvatures[row, 0] = weight * (observed + expected) / 2
         else:
             largest, total = _largest(raw, row), 0.0
             for k in range(n_outputs):
@@ -49,6 +59,13 @@ def summed_loss(loss: int, raw: np.ndarray, outcomes: np.ndarray, weights: np.nd
         elif loss == BINOMIAL:
             margin = raw[row, 0] * (2 * outcomes[row, 0] - 1)
             value = np.log(1 + np.exp(-abs(margin))) - min(margin, 0.0)
+        elif loss == ABSOLUTE_ERROR:
+            value = np.sqrt((outcomes[row, 0] - raw[row, 0]) ** 2 + ROUNDED_CORNER**2)
+        elif loss == POISSON:
+            observed, expected = outcomes[row, 0], outcomes[row, 1] * np.exp(raw[row, 0])
+            value = expected - observed
+            if observed > 0:
+                value += observed * np.log(observed / expected)
         else:
             largest, exponentials, own = _largest(raw, row), 0.0, 0.0
             for k in range(raw.shape[1]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,19 +10,27 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from heldout.digits import Estimate, decimals, number, significant, with_interval
-from heldout.errors import InputError, quote
+from heldout.errors import InputError, check_choice, count, quote
 from heldout.seeds import at_most
 from heldout.tasks.limits import Limits, limits_of
-from heldout.tasks.losses import HalfSquaredError, Link, Loss
+from heldout.tasks.losses import (
+    AbsoluteError,
+    HalfSquaredError,
+    HalfSquaredLogError,
+    Link,
+    Loss,
+    Objective,
+)
 from heldout.tasks.magnitudes import check_not_tiny
 from heldout.tasks.metrics import means
 from heldout.tasks.metrics.custom import UserMeasure
 from heldout.tasks.metrics.measure import Cases, Measure
-from heldout.tasks.ranges import Ranges
-from heldout.tasks.target import Costs, Predicted, Target, target_numbers
+from heldout.tasks.ranges import Conformal, Ranges
+from heldout.tasks.target import Declared, Predicted, Target, target_numbers
 from heldout.tasks.task import (
     ROWS_FOR_A_FUNCTION,
     LinearWords,
+    Mixing,
     Output,
     Parts,
     ScoreOf,
@@ -39,11 +48,20 @@ class Numbers(Task):
     column_kind = "number"
     estimator_type = "regressor"
     loss: ClassVar[Loss] = HalfSquaredError()
+    losses: ClassVar[Mapping[Measure, str]] = {
+        means.MAE: "absolute_error",
+        means.WAPE: "absolute_error",
+        means.MAPE: "absolute_percentage_error",
+        means.RMSLE: "squared_log_error",
+    }
     link_of_means = Link.NUMBER
     predicts = ("pred",)
     mixed_part = "pred"
 
-    metrics: ClassVar[tuple[Measure, ...]] = (means.RMSE, means.MSE, means.MAE, means.R2)
+    metrics: ClassVar[tuple[Measure, ...]] = (
+        *(means.RMSE, means.MSE, means.MAE, means.R2),
+        *means.OF_AMOUNTS,
+    )
     key_metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r2")
     plain_metric = means.MAE
     squared_error = means.MSE
@@ -51,18 +69,19 @@ class Numbers(Task):
         "rmse": "The typical error is the mean absolute one. In RMSE, large errors count more.",
         "mse": "The typical error is the mean absolute one. MSE is the mean of the squared errors.",
         "r2": "R² is the share of the variance of {target} that is predicted: 1 is perfect.",
+        "wape": "WAPE is the sum of the absolute errors, as a share of the sum of {target}.",
+        "mape": "MAPE is the mean error as a share of its row's {target}. It favours low guesses.",
+        "rmsle": "RMSLE is the RMSE of log(1 + {target}), in which 0.1 is about 10% off.",
     }
 
-    conformal = Ranges
+    conformal: ClassVar[type[Conformal] | None] = Ranges
     decomposed_loss = "mean squared error"
-    analyses = frozenset({"residuals"})
+    analyses = frozenset({"residuals", "sample_size"})
 
     @classmethod
-    def read(
-        cls, column: pd.Series, pos_label: Any, costs: Costs | None, classes: Sequence[Any] | None
-    ) -> Target:
+    def read(cls, column: pd.Series, declared: Declared) -> Target:
         name = str(column.name)
-        if pos_label is not None or costs is not None:
+        if declared.pos_label is not None or declared.costs is not None:
             raise InputError(
                 f"A positive class and costs need classes, but {quote(name)} is taken as a number "
                 'to predict. Leave them out, or pass --task classification (task="classification").'
@@ -81,11 +100,26 @@ class Numbers(Task):
     def indicators(self, values: np.ndarray) -> np.ndarray:
         return values[:, None]
 
+    def objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:
+        check_choice("loss", loss, (None, *dict.fromkeys(self.losses.values())))
+        if loss is None:
+            return super().objective(weights)
+        measure = next(measure for measure, name in self.losses.items() if name == loss)
+        if reason := self.why_not(measure):
+            raise InputError(f"The loss {quote(loss)} {reason}.")
+        if measure is means.RMSLE:
+            return Objective(HalfSquaredLogError(), np.log1p(self.outcomes), weights)
+        if measure is means.MAPE:
+            by_size = weights / np.abs(self.target.values)
+            weights = by_size * weights.sum() / by_size.sum()
+        return Objective(AbsoluteError(), self.outcomes, weights)
+
     def limits(self, *, in_time: bool) -> Limits | None:
         return limits_of(self.target.values, in_time=in_time)
 
     def typical(self, weights: np.ndarray | None) -> np.ndarray:
-        return np.array([np.average(self.target.values, weights=weights)])
+        values = self.plain(weights).values
+        return np.array([np.average(values, weights=self.weights_of_plain(weights))])
 
     def typical_by(self, cell_of_row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         totals = np.bincount(cell_of_row, weights * self.target.values)
@@ -95,20 +129,19 @@ class Numbers(Task):
         return Predicted(np.average(values, axis=1, weights=weights))
 
     def is_best_at_the_mean(self, measure: Measure) -> bool:
-        return measure is not means.MAE and not isinstance(measure, UserMeasure)
+        return self.is_plain and measure not in self.losses and not isinstance(measure, UserMeasure)
 
     def best_constant(self, measure: Measure, weights: np.ndarray) -> float:
-        """The mean; for absolute errors the median; for a user's metric its best quantile."""
-        target, values = self.target, self.target.values
-        mean = float(np.average(values, weights=weights))
-        if self.is_best_at_the_mean(measure):
-            return mean
-        if measure is means.MAE:
-            if np.ptp(weights) == 0:
-                return float(np.median(values))
-            return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+        """The mean, or what minimises the metric's own loss; for a user's, the best quantile."""
+        target, [mean] = self.target, self.typical(weights)
+        if measure in self.losses:
+            own = self.objective(weights, self.losses[measure])
+            raw = own.loss.start(own.outcomes, own.weights)
+            return float(np.asarray(own.loss.link.predicted(raw[None]).pred)[0])
+        if not isinstance(measure, UserMeasure):
+            return float(mean)
         rows = at_most(ROWS_FOR_A_FUNCTION, np.arange(len(target)))
-        options = [mean, *np.unique(np.quantile(values, np.linspace(0, 1, 41)))]
+        options = [mean, *np.unique(np.quantile(self.plain().values, np.linspace(0, 1, 41)))]
         sample = target.take(rows)
         scores = [score_of_constant(measure, sample, weights[rows], each) for each in options]
         return float(options[first_best(measure, scores)])
@@ -122,6 +155,30 @@ class Numbers(Task):
     def default_metric(self, *, leave_one_out: bool) -> Measure:
         return self.metrics[0]
 
+    def why_not(self, measure: Measure) -> str | None:
+        name, values = quote(self.target.name), self.target.values
+        if measure is means.MAPE and not values.all():
+            rows = count(int((values == 0).sum()), "row")
+            return f'divides by the target, and {name} is 0 in {rows}. "wape" does not mind that'
+        if measure is means.RMSLE and (values < 0).any():
+            return f"takes logarithms, and {name} is negative in {count((values < 0).sum(), 'row')}"
+        return None
+
+    @property
+    def listed_metrics(self) -> list[Measure]:
+        """Errors in proportion to the target mean little where it has both signs."""
+        are_amounts = (self.target.values >= 0).all()
+        return [m for m in super().listed_metrics if are_amounts or m not in means.OF_AMOUNTS]
+
+    def mixing(self, predictions: Sequence[Predicted], measure: Measure) -> Mixing:
+        """The squared error, unless the metric has a loss of its own."""
+        pred, ones = np.array([each.pred for each in predictions]), np.ones(len(self.target))
+        if measure in self.losses:
+            cases = Cases(self.target, Predicted(), ones)
+            return pred, partial(_losses_by, measure, cases)
+        errors = pred - self.plain().values
+        return errors / (np.abs(errors).max() or 1), np.square  # scaled, so that none overflows
+
     def mistakes(self, cases: Cases) -> np.ndarray:
         return np.abs(cases.pred - cases.target.values)
 
@@ -134,13 +191,6 @@ class Numbers(Task):
     def mix(self, predictions: Sequence[Predicted], weights: Iterable[float]) -> Predicted:
         pairs = zip(weights, predictions, strict=True)
         return Predicted(np.asarray(sum(weight * np.asarray(each.pred) for weight, each in pairs)))
-
-    def mixing_terms(self, predictions: Sequence[Predicted]) -> np.ndarray:
-        errors = np.array([each.pred - self.target.values for each in predictions])
-        return errors / (np.abs(errors).max() or 1)  # so that no square overflows
-
-    def mixing_loss(self, means: np.ndarray) -> np.ndarray:
-        return means**2
 
     def distance(self, first: np.ndarray, second: np.ndarray) -> float:
         return float(np.mean((first - second) ** 2))
@@ -186,11 +236,27 @@ class Numbers(Task):
         ahead = f", which is less than {model}" if error_of_median < best.estimate else ""
         return f"{typical}, and the median by {number(error_of_median, places)}{ahead}."
 
-    @property
-    def linear_model(self) -> LinearWords:
-        return LinearWords(
-            "linear regression", "A coefficient is what is added to {target} {change}."
-        )
+    def linear_model(self, loss: str | None = None) -> LinearWords:
+        if loss == self.losses[means.RMSLE]:
+            return LinearWords(
+                "linear regression of the logarithm",
+                "A ratio multiplies 1 + {target} {change}. Any interval is that of the ratio.",
+                ratio="ratio",
+                last_lines=("{target} = exp(log(1 + {target})) - 1",),
+                sum_name="log(1 + {target})",
+            )
+        name, subject = "linear regression", "{target}"
+        if loss == self.losses[means.MAE]:
+            name, subject = "median regression", "the median of {target}"
+        elif loss is not None:
+            name, subject = "regression of the percentage error", "the predicted {target}"
+        return LinearWords(name, f"A coefficient is what is added to {subject} {{change}}.")
+
+
+def _losses_by(measure: Measure, cases: Cases, pred: np.ndarray) -> np.ndarray:
+    """Return each row's loss, for each of several lines of predictions."""
+    fractions = (measure.fraction(replace(cases, predicted=Predicted(each))) for each in pred)
+    return np.nan_to_num([each[0] for each in fractions if each], nan=np.inf)
 
 
 def decompose_squared_error(

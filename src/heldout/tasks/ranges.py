@@ -121,7 +121,7 @@ class Ranges(Conformal):
         errors = (self.cases.target.values - self.cases.pred) / self.scale(self.cases.pred)
         share = self._quantile_for(level)
         below, above = (
-            max(0, _quantile(side * errors, self.cases.weights, self.n_rows, share))
+            max(0, quantile_for_one_more(side * errors, self.cases.weights, self.n_rows, share))
             for side in (-1, 1)
         )
         scale, (least, most) = self.scale(pred), self.limits.ends
@@ -205,7 +205,7 @@ class ClassSets(Conformal):
         for classes in sets:
             rows, n_rows = np.isin(actual, classes), rows_of_class[classes].sum()
             if n_rows >= _rows_needed(level):
-                cuts[classes] = _quantile(doubts[rows], weights[rows], n_rows, level)
+                cuts[classes] = quantile_for_one_more(doubts[rows], weights[rows], n_rows, level)
         return new_doubts <= cuts
 
     def frame(self, predicted: Predicted, level: float, unknown: np.ndarray) -> dict[str, Any]:
@@ -242,7 +242,9 @@ def _rows_needed(level: float) -> float:
     return math.ceil(round(1 / (1 - level), 6)) - 1 - 1e-6
 
 
-def _quantile(values: np.ndarray, weights: np.ndarray, n_rows: float, level: float) -> float:
+def quantile_for_one_more(
+    values: np.ndarray, weights: np.ndarray, n_rows: float, level: float
+) -> float:
     """Return the quantile that one more row stays within, with at least this probability."""
     share = min(1.0, level * (n_rows + 1) / n_rows - 1e-12)
     return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))

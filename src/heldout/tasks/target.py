@@ -28,7 +28,7 @@ MAX_CLASSES = 1_000
 
 Costs = Mapping[tuple[Any, Any], float]
 
-Needs = Literal["pred", "proba", "score"]
+Needs = Literal["pred", "proba", "score", "order"]
 
 
 def spelling(value: Any) -> str:
@@ -60,6 +60,19 @@ def other_spelling(label: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
+class Declared:
+    """What a user has said of a target, beside its column. Any other column has the same rows."""
+
+    pos_label: Any = None
+    costs: Costs | None = None
+    classes: Sequence[Any] | np.ndarray | None = None
+    """Fixes the classes and their order, and may hold some that no row has."""
+    event: pd.Series | None = None
+    horizon: float | None = None
+    exposure: pd.Series | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Target:
     """The target of some rows: numbers, or positions in ``classes``."""
 
@@ -71,6 +84,14 @@ class Target:
     name: str = "y"
     declared_task: str | None = None
     """The name of its task, where having classes or none does not tell that."""
+    exposure: np.ndarray | None = None
+    """Of counts, what each was counted over. Predictions are then of one unit of that."""
+    event: np.ndarray | None = None
+    """Of times, whether each ended in the event."""
+    event_value: str | None = None
+    """The cell that stands for the event, where a user had to name it."""
+    horizon: float | None = None
+    """The time by which the risk of the event is predicted."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -109,19 +130,31 @@ class Target:
         """The target as the user spelled it, which is what estimators are given."""
         return self.decode(self.values)
 
-    def take(self, rows: np.ndarray) -> "Target":
-        return replace(self, values=self.values[rows])
+    def take(self, rows: np.ndarray | slice) -> "Target":
+        taken: dict[str, Any] = {name: each[rows] for name, each in self.by_row.items()}
+        return replace(self, **taken)
+
+    def at_exposure(self, pred: np.ndarray) -> np.ndarray:
+        """Return predictions for these rows in the form of their values."""
+        return pred if self.exposure is None else pred * self.exposure
+
+    def per_unit(self, values: np.ndarray) -> np.ndarray:
+        """Return values of these rows in the form of predictions."""
+        return values if self.exposure is None else values / self.exposure
 
     def without_rows(self) -> "Target":
         """Only the task, the classes and the costs, which is what a model keeps."""
         return self.take(np.arange(0))
 
     def of_present_classes(self) -> "Target":
-        """The target with only the classes that its rows have, sorted as scikit-learn does."""
+        """The target with only the classes that its rows have.
+
+        They are sorted as scikit-learn does, unless their order has a meaning.
+        """
         if self.classes is None:
             return self
         present = np.flatnonzero(np.bincount(self.values))
-        kept = present[np.argsort(self.classes[present])]
+        kept = present if self.task.has_order else present[np.argsort(self.classes[present])]
         if np.array_equal(kept, np.arange(self.n_classes)):
             return self
         position = np.full(self.n_classes, -1)
@@ -201,6 +234,28 @@ class Target:
             k for k, name in enumerate(self.class_names) if folded(name) == folded(spelling(label))
         ]
         return alike[0] if len(alike) == 1 else -1
+
+    @property
+    def by_row(self) -> dict[str, np.ndarray]:
+        """The fields that have a value for each row."""
+        arrays = {"values": self.values, "exposure": self.exposure, "event": self.event}
+        return {name: each for name, each in arrays.items() if each is not None}
+
+
+def joined(targets: Sequence[Target]) -> Target:
+    """The rows of several parts of one target, end to end."""
+    arrays: dict[str, Any] = {
+        name: np.concatenate([each.by_row[name] for each in targets]) for name in targets[0].by_row
+    }
+    return replace(targets[0], **arrays)
+
+
+def refuse_rows(is_wrong: np.ndarray, column: pd.Series, rule: str, advice: str) -> None:
+    """Raise ``InputError`` at the first row that breaks a rule, which is a clause."""
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        cell = spelling(column.iloc[row])
+        raise InputError(f"{rule}, but row {column.index[row]} holds {cell}. {advice}")
 
 
 def known_labels(target: Target, column: pd.Series, subject: str) -> np.ndarray:
@@ -314,12 +369,18 @@ class Predicted:
     def ranking(self) -> np.ndarray | None:
         return self.score if self.proba is None else self.proba
 
+    @property
+    def order(self) -> np.ndarray | None:
+        """One number a row that ranks the rows: the predicted one, or else the only score."""
+        return self.score[:, 0] if self.pred is None and self.score is not None else self.pred
+
     def lacking(self, needs: Needs) -> str | None:
         """Why a metric with these needs cannot be computed, if it cannot."""
         part, noun = {
             "pred": (self.pred, "predicted labels"),
             "proba": (self.proba, "probabilities"),
             "score": (self.ranking, "probabilities or scores"),
+            "order": (self.order, "risks or scores"),
         }[needs]
         return f"the model gives no {noun}" if part is None else None
 
@@ -356,12 +417,12 @@ def in_classes_of(target: Target, predicted: Predicted, own: Target) -> Predicte
 
 def concatenate(predictions: Sequence[Predicted]) -> Predicted:
     """The predictions end to end, with the parts that all of them have."""
-    joined = {}
+    shared = {}
     for name in ("pred", "proba", "score"):
         parts = [getattr(each, name) for each in predictions]
         if all(part is not None for part in parts):
-            joined[name] = np.concatenate(parts)
-    return Predicted(**joined)
+            shared[name] = np.concatenate(parts)
+    return Predicted(**shared)
 
 
 def column_by_class(prefix: str, values: np.ndarray, target: Target) -> dict[str, np.ndarray]:

@@ -1,21 +1,21 @@
 """What every kind of target must say of itself. Code outside this package only asks it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
 from heldout.digits import Estimate
-from heldout.errors import InputError, quote
+from heldout.errors import InputError, check_choice, quote
 from heldout.tasks.limits import Limits
-from heldout.tasks.losses import Link, Loss
+from heldout.tasks.losses import Link, Loss, Objective
 from heldout.tasks.metrics.custom import UserMeasure
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.ranges import Conformal
-from heldout.tasks.target import Costs, Needs, Predicted, Target
+from heldout.tasks.target import Declared, Needs, Predicted, Target
 
 ROWS_FOR_A_FUNCTION, MOST_ROWS_TO_PAIR = 5_000, 300
 """A user's function is called on a sample of the rows."""
@@ -30,6 +30,8 @@ Output = Literal["value", "probability", "score", "decision"]
 """What is explained: the predicted number; or of a class, the first that the model gives of its
 probability, its score, and 1 where it is predicted and else 0."""
 MOST_PAIRS = 2_000_000
+Mixing = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
+"""A number for each model and row, and each row's loss as a function of its mean over models."""
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,26 @@ class Task(ABC):
     estimator_type: ClassVar[str]
     """scikit-learn's word for the estimators that can be fitted on it."""
     loss: ClassVar[Loss]
+    losses: ClassVar[Mapping[Measure, str]] = {}
+    """For a metric that another loss suits better, the ``loss`` setting of the learners."""
+    is_plain: ClassVar[bool] = True
+    """Whether any estimator can take the target as it is. If not, ``plain`` stands in for it."""
+    has_order: ClassVar[bool] = False
+    """Whether the order of the classes has a meaning."""
+    has_last_value: ClassVar[bool] = True
+    """Whether a row's target is known at its time, so that a baseline can repeat it."""
+    least_leaf: ClassVar[int] = 1
+    """The rows that it takes for a leaf's mean to be of any use."""
     link_of_means: ClassVar[Link]
     """From a mean of ``indicators``, such as a leaf's, to a prediction."""
     predicts: ClassVar[tuple[Needs, ...]]
     """The parts that a prediction may have."""
     mixed_part: ClassVar[Needs]
     """The one that a blend averages."""
+    prediction: ClassVar[str] = "predicted"
+    """The name of the column of predictions."""
+    given_as: ClassVar[Mapping[str, Needs]] = {"pred": "pred"}
+    """The part of a prediction that each of ``y_pred``, ``y_proba`` and ``y_score`` gives."""
     is_stratified: ClassVar[bool] = False
 
     metrics: ClassVar[tuple[Measure, ...]]
@@ -78,7 +94,7 @@ class Task(ABC):
     meanings: ClassVar[Mapping[str, str]] = {}
     """A sentence on each metric that ``how_good`` does not put in words."""
 
-    conformal: ClassVar[type[Conformal]]
+    conformal: ClassVar[type[Conformal] | None]
     decomposed_loss: ClassVar[str]
     """The name of the loss that bias and variance add up to."""
     analyses: ClassVar[frozenset[str]] = frozenset()
@@ -89,9 +105,7 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def read(
-        cls, column: pd.Series, pos_label: Any, costs: Costs | None, classes: Sequence[Any] | None
-    ) -> Target:
+    def read(cls, column: pd.Series, declared: Declared) -> Target:
         """Encode a named column that has no missing cells, or raise ``InputError``."""
 
     @classmethod
@@ -122,8 +136,8 @@ class Task(ABC):
                 "the right column."
             )
 
-    def cautions(self, *, is_assumed: bool) -> Iterator[str]:
-        """Yield notes on how the target was taken."""
+    def cautions(self, assumed: Collection[str]) -> Iterator[str]:
+        """Yield notes on how the target was taken. ``assumed`` has the options that were open."""
         yield from ()
 
     # Splitting and fitting
@@ -143,13 +157,39 @@ class Task(ABC):
 
     @property
     def outcomes(self) -> np.ndarray:
-        """Rows by outputs: what ``loss`` holds the raw outputs against."""
-        return self.indicators(self.target.values)
+        """Rows by the columns whose means are worth learning, such as for a category's levels."""
+        return self.indicators(self.plain().values)
 
     @property
     def outcome_names(self) -> list[str]:
         """What the mean of each column of ``outcomes`` is called."""
         return ["mean target"]
+
+    def objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:
+        """Return what a linear or additive model with this ``loss`` setting minimises."""
+        check_choice("loss", loss, (None,))
+        return Objective(self.loss, self.outcomes, weights)
+
+    def boosted_objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:
+        """Return what boosting minimises, which must be a sum over rows."""
+        return self.objective(weights, loss)
+
+    def plain(self, weights: np.ndarray | None = None) -> Target:
+        """Return plain numbers or classes, whose means are what is to be predicted."""
+        return self.target
+
+    def weights_of_plain(self, weights: np.ndarray | None) -> np.ndarray | None:
+        """Return the weights that those means take."""
+        return weights
+
+    @property
+    def limits_of_plain(self) -> Limits | None:
+        """What the predictions of a model that was fitted to ``plain`` are held within."""
+        return None
+
+    def to_split_on(self, weights: np.ndarray) -> np.ndarray | None:
+        """Return numbers that show a forest better than ``plain`` does which rows differ."""
+        return None
 
     def limits(self, *, in_time: bool) -> Limits | None:
         """Return what predictions are held within, as far as the values show any limits."""
@@ -197,7 +237,20 @@ class Task(ABC):
     def can_score(self, measure: Measure) -> bool:
         if isinstance(measure, UserMeasure):
             return measure.needs in self.predicts
-        return measure in self.metrics
+        return measure in self.metrics and self.why_not(measure) is None
+
+    def why_not(self, measure: Measure) -> str | None:
+        """Say why one of its metrics cannot score these rows, as the rest of a sentence."""
+        return None
+
+    @property
+    def listed_metrics(self) -> list[Measure]:
+        """Those that every run gives."""
+        return list(filter(self.can_score, self.metrics))
+
+    @abstractmethod
+    def mixing(self, predictions: Sequence[Predicted], measure: Measure) -> Mixing:
+        """Return what the weights of a blend are learned from, where this metric ranks."""
 
     def chance_score(self, measure: Measure, cases: Cases) -> float:
         """Return the score if predictions and truth were independent.
@@ -209,7 +262,11 @@ class Task(ABC):
         shuffled = np.random.default_rng(0).permutation(n_rows)
         shifts = range(int(np.clip(MOST_PAIRS // n_rows, 1, n_rows)))
         partner = np.concatenate([np.roll(shuffled, shift) for shift in shifts])
-        return score_of_pairs(measure, cases, cases.target.values[partner], cases.weights[partner])
+        return score_of_pairs(measure, cases, cases.target.take(partner), cases.weights[partner])
+
+    def observed(self, weights: np.ndarray) -> np.ndarray:
+        """Return the values that predictions should equal on average."""
+        return self.target.values
 
     @abstractmethod
     def mistakes(self, cases: Cases) -> np.ndarray:
@@ -233,14 +290,11 @@ class Task(ABC):
     def mix(self, predictions: Sequence[Predicted], weights: Iterable[float]) -> Predicted:
         """Return the weighted mean of some predictions. The weights add up to 1."""
 
-    @abstractmethod
-    def mixing_terms(self, predictions: Sequence[Predicted]) -> np.ndarray:
-        """Return models by rows: one number whose mean over models gives ``mixing_loss``."""
-
-    @abstractmethod
-    def mixing_loss(self, means: np.ndarray) -> np.ndarray: ...
-
     # What the checks go by
+
+    def faces(self) -> Iterator[tuple[np.ndarray | None, Target]]:
+        """Yield each plain target that a leak could give away, after its rows or None for all."""
+        yield None, self.plain()
 
     @abstractmethod
     def distance(self, first: np.ndarray, second: np.ndarray) -> float:
@@ -285,7 +339,12 @@ class Task(ABC):
     def frame(self, predicted: Predicted) -> dict[str, Any]:
         """Return the columns that ``predict`` gives."""
         assert predicted.pred is not None
-        return {"predicted": self.target.decode(predicted.pred)}
+        return {self.prediction: self.target.decode(predicted.pred)}
+
+    @property
+    def prediction_in_words(self) -> str:
+        """What a predicted number is."""
+        return f"predicted {self.target.name}"
 
     @abstractmethod
     def value_in_words(self, value: Any) -> str: ...
@@ -293,6 +352,10 @@ class Task(ABC):
     @abstractmethod
     def how_good(self, score: ScoreOf) -> str | None:
         """Say what the chosen model does, as the rest of a sentence whose subject it is."""
+
+    def methods(self) -> Iterator[str]:
+        """Yield what the methods of a paper would say of the task."""
+        yield from ()
 
     def meaning_of(self, metric: str) -> str | None:
         return self.meanings.get(metric, "").format(target=self.target.name) or None
@@ -307,16 +370,15 @@ class Task(ABC):
     ) -> str:
         """Set a baseline's ``plain_metric`` beside that of the chosen model."""
 
-    @property
     @abstractmethod
-    def linear_model(self) -> LinearWords: ...
+    def linear_model(self, loss: str | None = None) -> LinearWords:
+        """Return the words on a linear model that was fitted with this ``loss`` setting."""
 
 
-def score_of_pairs(measure: Measure, cases: Cases, truth: np.ndarray, weights: np.ndarray) -> float:
+def score_of_pairs(measure: Measure, cases: Cases, truth: Target, weights: np.ndarray) -> float:
     """Score the predictions, repeated as often as it takes, against these targets."""
     paired = cases.take(np.tile(np.arange(len(cases)), len(truth) // len(cases)))
-    target = replace(cases.target, values=truth)
-    return measure.value(Cases(target, paired.predicted, paired.weights * weights))
+    return measure.value(Cases(truth, paired.predicted, paired.weights * weights))
 
 
 def score_of_constant(

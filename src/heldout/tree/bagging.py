@@ -31,13 +31,22 @@ class BaggedTree:
 
 
 def bagged_trees(
-    data: Dataset, growth: Growth, n_trees: int, sample_size: int, seed: int
+    data: Dataset,
+    growth: Growth,
+    n_trees: int,
+    sample_size: int,
+    seed: int,
+    to_split_on: np.ndarray | None = None,
 ) -> list[BaggedTree]:
-    """Grow trees on complete rows of numbers. A row's weight is its chance of being drawn."""
+    """Grow trees on complete rows of numbers. A row's weight is its chance of being drawn.
+
+    The leaves are of the target, even where other numbers are given to split on.
+    """
     compile_kernels()
     rng, schema = np.random.default_rng(seed), schema_of_numbers(data.X.shape[1], None)
     cumulative = None if data.roles.weights is None else np.cumsum(data.weights)
-    plain = Dataset(data.X, replace(data.target, costs=None))
+    target = replace(data.target, costs=None)
+    plain = Dataset(data.X, target if to_split_on is None else Target(to_split_on))
     of_all = None if sample_size < SMALL_SAMPLE * len(data) else Grower(plain, schema)
     trees = []
     for _ in range(n_trees):
@@ -47,11 +56,11 @@ def bagged_trees(
             drawn = np.searchsorted(cumulative, rng.random(sample_size) * cumulative[-1])
         if of_all is None:
             rows, copies = np.unique(drawn, return_counts=True)
-            grower = Grower(plain.take(rows), schema)
+            grower, of_rows = Grower(plain.take(rows), schema), target.take(rows)
         else:
-            grower, copies = of_all, np.bincount(drawn, minlength=len(data))
+            grower, of_rows, copies = of_all, target, np.bincount(drawn, minlength=len(data))
         grown = grower.grow_nodes(growth, copies, int(rng.integers(2**63)))
-        trees.append(_read(grown, grower.data.target, copies))
+        trees.append(_read(grown, of_rows, copies))
     return trees
 
 

@@ -49,7 +49,7 @@ def as_sets_of_copies(data: Dataset, copies: np.ndarray) -> Dataset:
 
 def check_duplicate_rows(evidence: Evidence) -> Iterator[Finding]:
     survey, board = evidence.survey, evidence.board
-    if not survey.has_equal_rows:
+    if not survey.has_equal_rows or evidence.source.has_frequencies:
         return
     codes = survey.copies
     has_a_copy = np.bincount(codes)[codes] > 1
@@ -114,7 +114,8 @@ def _may_gain_by_copies(board: Scoreboard, affected: np.ndarray) -> bool:
 
 def check_conflicting_labels(evidence: Evidence) -> Iterator[Finding]:
     survey, target = evidence.survey, evidence.data.target
-    if not survey.has_equal_rows:
+    is_drawn_by_chance = survey.target_is_number and not target.task.is_plain  # as counts are
+    if not survey.has_equal_rows or is_drawn_by_chance or evidence.source.has_frequencies:
         return
     codes, first_equal = survey.equal_rows, survey.first_equal
     # Numbers that are measured twice differ a little, so only those far apart conflict.

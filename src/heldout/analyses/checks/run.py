@@ -22,6 +22,11 @@ from heldout.analyses.checks.entities import (
 )
 from heldout.analyses.checks.evidence import Evidence, NewRows
 from heldout.analyses.checks.findings import SEVERITIES, Finding
+from heldout.analyses.checks.follow_up import (
+    check_miscalibrated_risks,
+    check_reversed_risks,
+    check_undeclared_event,
+)
 from heldout.analyses.checks.scores import (
     check_few_groups,
     check_model_failed,
@@ -54,6 +59,7 @@ OF_DATA: Checks = {
     "repeated-entity": check_repeated_entity,
     "identifier-column": check_identifier_column,
     "undeclared-time": check_undeclared_time,
+    "undeclared-event": check_undeclared_event,
     "overlapping-labels": check_overlapping_labels,
     "duplicate-rows": check_duplicate_rows,
     "conflicting-labels": check_conflicting_labels,
@@ -75,6 +81,11 @@ OF_SCORES: Checks = {
 }
 OF_SOME_TASKS = ("reversed-scores", "miscalibrated", "class-imbalance", "rare-class")
 """These run only for a task that lists them."""
+OF_RISKS: Checks = {
+    "reversed-scores": check_reversed_risks,
+    "miscalibrated": check_miscalibrated_risks,
+}
+"""These stand in for the checks of the same codes, where the target is a time to an event."""
 OF_FIT: Checks = {"overfitting": check_overfitting, "underfitting": check_underfitting}
 OF_TEST: Checks = {
     "test-overlap": check_test_overlap,
@@ -106,6 +117,8 @@ def run_checks(
     findings: list[Finding] = []
     for code, check in checks.items():
         suits = code not in OF_SOME_TASKS or code in subject.data.task.checks
+        if subject.data.target.event is not None:
+            check = OF_RISKS.get(code, check)
         if suits and code not in muted:
             findings.extend(check(subject))
     if any(finding.severity == "error" for finding in findings):  # which explains such a score

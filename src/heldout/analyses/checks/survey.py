@@ -65,8 +65,8 @@ class Survey:
 
     @cached_property
     def y(self) -> np.ndarray:
-        """The target of the sampled rows: numbers, or the positions of classes."""
-        return self.data.target.values[self.rows]
+        """The plain target of the sampled rows: numbers, or the positions of classes."""
+        return self.data.task.plain().values[self.rows]
 
     @cached_property
     def outcome(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Columns that give the target away, alone or together, and scores that are nearly perfect."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -52,6 +53,21 @@ NEEDED_FROM = 0.05
 
 
 def check_target_leak(evidence: Evidence) -> Iterator[Finding]:
+    """Look for leaks of each face of the target, such as a time and its event."""
+    data = evidence.data
+    if data.task.is_plain or data.task.has_order:
+        yield from _leaks(evidence)
+        return
+    named: set[str] = set()
+    for rows, face in data.task.faces():
+        of_face = replace(data if rows is None else data.take(rows), target=face)
+        for finding in _leaks(Evidence(Survey(of_face), evidence.source)) if len(face) else ():
+            if not named.issuperset(finding.columns):
+                named.update(finding.columns)
+                yield finding
+
+
+def _leaks(evidence: Evidence) -> Iterator[Finding]:
     survey = evidence.survey
     if len(survey.rows) < MIN_ROWS or np.count_nonzero(survey.outcome[:, 0] > 0) < 3:
         return
@@ -163,12 +179,22 @@ def _leak_by_values(
         f"alone predicts {min(r2, 1):.0%} of the variation in {quote(target.name)} on held-out rows"
     )
     if r2 >= ERROR_FROM:
-        return _finding([column], claim, "error")
+        return _with_hint_of_exposure(_finding([column], claim, "error"), column, survey)
     least = WARNING_FROM[target.task.column_kind]
     if r2 < least or next_best is None or 1 - next_best < MIN_LEAD * (1 - r2):
         return None
     comparison = f"the next best column predicts {max(0, next_best):.0%}"
-    return _finding([column], f"{claim}; {comparison}")
+    return _with_hint_of_exposure(_finding([column], f"{claim}; {comparison}"), column, survey)
+
+
+def _with_hint_of_exposure(finding: Finding, column: ColumnSample, survey: Survey) -> Finding:
+    """Counts go closely with what they were counted over."""
+    y, values = survey.y, column.values
+    are_counts = survey.target_is_number and (y >= 0).all() and not (y % 1).any()
+    if not (are_counts and column.kind == "number" and (values > 0).all()):
+        return finding
+    hint = f"If the target was counted over it, pass --exposure {shell_word(column.name)}."
+    return replace(finding, advice=f"{finding.advice} {hint}")
 
 
 def _leak_by_missing_cells(column: ColumnSample, survey: Survey) -> Finding | None:
@@ -325,8 +351,8 @@ def _is_nearly_perfect(evidence: Evidence, board: Scoreboard, fewest_rows: int) 
     if len(tested) < fewest_rows:
         return False
     cases = board.cases(board.best)
-    y, pred = cases.target.values, cases.predicted.pred
-    task = cases.task
+    task, pred = cases.task, cases.predicted.pred
+    y = task.plain().values
     unexplained = np.inf if pred is None else task.distance(pred, y)
     if evidence.survey.target_is_number:
         return unexplained < UNEXPLAINED_VARIANCE * task.variation(y)
@@ -363,5 +389,5 @@ def _needed_columns(evidence: Evidence, board: Scoreboard) -> list[ColumnSample]
         column: data.task.distance(before, shuffled)
         for column, shuffled in zip(features, after.reshape(len(features), -1), strict=True)
     }
-    least = NEEDED_FROM * data.task.variation(data.target.values[rows])
+    least = NEEDED_FROM * data.task.variation(data.task.plain().values[rows])
     return sorted((each for each in moved if moved[each] > least), key=lambda each: -moved[each])

@@ -205,7 +205,7 @@ def _drifts(survey: Survey) -> dict[str, float]:
 def _first_targets(survey: Survey) -> np.ndarray:
     """Return the ranks of the first targets; of classes, by whether they are the commonest."""
     target = survey.data.target
-    return rankdata(target.task.as_numbers(target.values[:ROWS_IN_A_RUN]))
+    return rankdata(target.task.as_numbers(target.task.plain().values[:ROWS_IN_A_RUN]))
 
 
 def _follow_each_other(values: np.ndarray) -> bool:
@@ -272,7 +272,7 @@ def _window_of(target: Target, series: Series) -> int | None:
     back when that leaves: one window later.
     """
     earlier, later = series.pairs
-    values = target.task.as_numbers(target.values)
+    values = target.task.as_numbers(target.task.plain().values)
     changes, own = (
         (values[later] - values[earlier])[:MOST_CHANGES],
         series.of_row[later][:MOST_CHANGES],

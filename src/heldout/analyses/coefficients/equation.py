@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from heldout.analyses.analysis import (
     EVALUATIONS,
@@ -73,6 +73,8 @@ class Equation(Struct, frozen=True):
     """What the intervals mean, and what else stands between the terms and a prediction."""
     limits: tuple[float | None, float | None] = (None, None)
     """The least and the most that a predicted number is allowed to be."""
+    loss: str | None = None
+    """The setting of that name, where the model was not fitted under its task's own."""
 
 
 def equation_of(model: Model, data: Dataset, seed: int, level: float) -> Equation:
@@ -113,13 +115,24 @@ def equation_of(model: Model, data: Dataset, seed: int, level: float) -> Equatio
                 notes.append(f"{term.otherwise_is} adds {significant(otherwise[j, k], 8)}")
             elif term.form != "reference" and not is_used[j]:
                 notes = ["not in the model: it is constant, repeats a term, or was not selected"]
+            elif term.form == "intercept" and not data.task.loss.has_intercept:
+                notes.append("that of the baseline, at the horizon")
             elif has_intervals and term.has_interval and np.isnan(ends[0]):
                 notes.append("the data cannot separate it from other terms")
             note = "; ".join(filter(None, notes))
             rows.append(Term(term.name, float(own[k, j]) + 0.0, *ends, note, term.form, label))
+    if linear.link is Link.CUMULATIVE:
+        rows[:1] = _cuts(rows[0], linear.intercepts, model.target.class_names)
     omitted, limits = len(design.terms) - len(terms), model.learned.limits or Limits()
     remarks += _calibration(model, data)
-    return Equation(rows, omitted, remarks, (limits.lower, limits.upper))
+    return Equation(rows, omitted, remarks, (limits.lower, limits.upper), fit.loss)
+
+
+def _cuts(intercept: Term, intercepts: np.ndarray, classes: list[str]) -> Iterator[Term]:
+    """Yield the intercept, which is that of the first cut, and what each later cut adds to it."""
+    yield structs.replace(intercept, note=f"for the cut above {classes[0]}")
+    for name, shift in zip(classes[1:-1], intercepts[1:] - intercepts[0], strict=True):
+        yield Term(f"the cut is above {name}", float(shift), np.nan, np.nan, "", "cut")
 
 
 def _outputs(own: Target, target: Target, link: Link) -> tuple[list[Label | None], np.ndarray]:
@@ -127,6 +140,8 @@ def _outputs(own: Target, target: Target, link: Link) -> tuple[list[Label | None
     if link is Link.SOFTMAX:
         first, *others = np.eye(own.n_classes)[own.encode(target.classes)]
         return target.class_labels[1:], np.array(others) - first
+    if link is Link.CUMULATIVE:
+        return [None], np.eye(1, own.n_classes - 1)
     is_of_other_class = link is Link.LOGIT and own.class_labels[1] != target.pos_label
     return [None], np.array([[-1.0 if is_of_other_class else 1.0]])
 
@@ -150,7 +165,7 @@ def _check_has_intervals(model: Model, fit: LinearFit, n_rows: int) -> None:
         raise InputError(
             "the features were selected on the same rows, which no interval allows for"
         )
-    if penalty and not fit.estimator.fit_intercept:
+    if penalty and not fit.has_intercept:
         raise InputError("the model has a penalty and no intercept")
 
 
@@ -197,9 +212,10 @@ def _table(asked: Asked) -> pd.DataFrame:
         message = f'There is no table "coefficients" for {quote(model)}: {reason}. {advice}'
         raise InputError(message.strip())
     numbers = ["coefficient", "lower", "upper"]
-    columns = ["term", *numbers, "note", *(["class"] if len(task.output_labels) > 1 else [])]
-    table = frame_of(explanation.equations[model].terms, columns, numbers)
-    if ratio := task.linear_model.ratio:
+    equation = explanation.equations[model]
+    columns = ["term", *numbers, "note", *([] if equation.terms[0].label is None else ["class"])]
+    table = frame_of(equation.terms, columns, numbers)
+    if ratio := task.linear_model(equation.loss).ratio:
         name = ratio.replace(" ", "_")
         with np.errstate(over="ignore"):
             ratios = np.exp(table[numbers].to_numpy())
@@ -222,7 +238,7 @@ def coefficients(summary: ResultSummary, *, whole: bool) -> Iterator[Section]:
 def _section(summary: ResultSummary, name: str, equation: Equation, *, whole: bool) -> Section:
     of_columns = [term for term in equation.terms if term.form != "word"]
     terms = _clearest(of_columns, IN_A_REPORT if whole else ON_A_SCREEN)
-    words, has_classes = summary.bound_task.linear_model, terms[0].label is not None
+    words, has_classes = summary.bound_task.linear_model(equation.loss), terms[0].label is not None
     ratio = [words.ratio] if words.ratio else []
     header = ["term", "coefficient", *ratio, interval_heading(summary)]
     rows = [_row(term, words.ratio) for term in terms]
@@ -282,7 +298,7 @@ def _row(term: Term, ratio: str | None) -> list[str]:
     cells = [term.term, number(own.estimate, max(2, places) if ratio else places)]
     if not ratio:
         return [*cells, span(own, places)]
-    if term.form == "intercept":
+    if term.form in ("intercept", "cut"):
         return [*cells, "", ""]
     odds = Estimated(*(math.exp(min(each, LARGEST_LOG)) for each in own))
     places = max(2, decimals(odds))
@@ -301,7 +317,7 @@ def _names(summary: ResultSummary) -> dict[str, str]:
 
 
 def _equation_lines(summary: ResultSummary, equation: Equation) -> Iterator[str]:
-    words, names = summary.bound_task.linear_model, _names(summary)
+    words, names = summary.bound_task.linear_model(equation.loss), _names(summary)
     for label, terms in groupby(equation.terms, key=lambda term: term.label):
         of_class = summary.pos_label if label is None else label
         subject = words.sum_name.format(label=spelling(of_class), **names)
@@ -311,7 +327,7 @@ def _equation_lines(summary: ResultSummary, equation: Equation) -> Iterator[str]
             if term.form == "intercept":
                 yield f"{subject} = {significant(term.coefficient, DIGITS)}"
             elif term.coefficient:
-                yield f"  {size} {'if' if term.form == 'condition' else '×'} {term.term}"
+                yield f"  {size} {'if' if term.form in ('condition', 'cut') else '×'} {term.term}"
     for side, limit in zip(("below", "above"), equation.limits, strict=True):
         if limit is not None:
             end = significant(limit, DIGITS)

@@ -5,8 +5,8 @@ projecting are all affine, so each term's coefficient is a linear function of th
 our preparations that function is read off the steps. A user's pipeline is watched at work instead.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,9 @@ from heldout.data.dataset import Dataset
 from heldout.data.features import Features, as_frame, column_names, take_rows
 from heldout.errors import InputError
 from heldout.learners.base import Learner
+from heldout.learners.catalogue import built_in_of
 from heldout.learners.foreign import ForeignLearner
+from heldout.learners.generalised_linear import GeneralisedLinearLearner
 from heldout.learners.linear import LinearLearner
 from heldout.learners.preparation.cleaning import learn_cleaning
 from heldout.learners.preparation.prepare import Steps
@@ -95,11 +97,23 @@ class LinearFit:
     linear: Linear
     design: Design
     estimator: Any
-    """scikit-learn's, for its settings."""
+    """scikit-learn's, for its settings. None where it has no such model."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """In that case, those of the built-in, with what its fit chose."""
+
+    @property
+    def loss(self) -> str | None:
+        return self.settings.get("loss")
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.estimator is None or self.estimator.fit_intercept
 
     @property
     def penalty(self) -> float:
         """The ridge penalty. Raises ``InputError`` for a fit that is of another kind."""
+        if self.estimator is None:
+            return float(self.settings["alpha"])
         settings = vars(self.estimator)
         is_logistic = type(self.estimator) is linear_model.LogisticRegression
         is_lasso = is_logistic and has_lasso(self.estimator)
@@ -115,7 +129,7 @@ class LinearFit:
 def is_linear(learner: Learner) -> bool:
     """Whether a fit of this learner will be a linear model, at the end of any pipeline."""
     if not isinstance(learner, ForeignLearner):
-        return isinstance(learner, LinearLearner)
+        return isinstance(learner, LinearLearner | GeneralisedLinearLearner)
     estimator = learner.estimator
     while isinstance(estimator, Pipeline | BaseSearchCV):
         estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.estimator
@@ -127,9 +141,11 @@ def linear_fit(model: Model, data: Dataset) -> LinearFit:
     data, predictor = data.with_columns(model.feature_set), model.predictor
     learner = LinearLearner(TASKS[model.target.task.name])
     if isinstance(predictor, Linear):
-        assert model.learned.settings is not None
-        estimator = learner.with_settings(model.learned.settings.value).estimator(0)
-        fit = LinearFit(predictor, _design_from_steps(model, data), estimator)
+        own, design = built_in_of(model), _design_from_steps(model, data)
+        estimator = own.estimator(0) if isinstance(own, LinearLearner) else None
+        fit = LinearFit(predictor, design, estimator, own.settings | model.learned.chosen)
+    elif not data.task.is_plain:
+        raise InputError(f"it is no {data.task.linear_model().name}, as linear would be")
     else:
         assert isinstance(predictor, Foreign)
         *wrappers, final = unwrap(predictor.estimator)

@@ -16,9 +16,9 @@ from heldout.errors import quoted
 from heldout.model.cleaning import Cleaning, OneHot, slots, with_date_columns, with_date_parts
 from heldout.model.preparation import Clipping
 
-TermForm = Literal["intercept", "slope", "word", "condition", "reference"]
+TermForm = Literal["intercept", "slope", "word", "condition", "reference", "cut"]
 """A slope is multiplied by a number, and a word's coefficient by its weight in a text. That of a
-condition is added where it holds."""
+condition is added where it holds, and that of a cut between ordered classes for that cut."""
 
 INTERCEPT = "(intercept)"
 ANY_OTHER = "any value that is not listed"

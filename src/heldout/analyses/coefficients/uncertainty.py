@@ -1,11 +1,11 @@
-"""The intervals of linear functions of a ridge or logistic regression's coefficients.
+"""The intervals of linear functions of a linear model's coefficients.
 
 They are those of the regression without its penalty, since a penalty pulls the largest effects out
 of any interval around the penalised coefficient. The covariance is the usual φ·H⁻¹, with the
 information H, or the sandwich of Liang and Zeger (1986) where that is larger.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -18,8 +18,9 @@ from heldout.errors import InputError
 from heldout.inference.study import Study
 from heldout.inference.units import Units, find_dependence
 from heldout.inference.variance import Variance
-from heldout.learners.penalised import information_of, penalised_path
+from heldout.learners.penalised import penalised_path
 from heldout.model.predictors.linear import Linear
+from heldout.tasks.losses import Link, Loss, Objective
 
 BEYOND_CHANCE = 1.15
 """For independent rows of equal weight, a sandwich error counts from so many times the usual."""
@@ -45,29 +46,31 @@ def uncertainty_of(
 
     ``terms`` is terms by the intercept and the features, and ``mixing`` equations by outputs.
     """
-    linear = _without_penalty(rows, fit.penalty) if fit.penalty else fit.linear
-    has_intercept = fit.estimator.fit_intercept
+    objective = rows.task.objective(rows.weights, fit.loss)
+    loss, outcomes, has_intercept = objective.loss, objective.outcomes, fit.has_intercept
+    if not loss.is_likelihood:
+        raise InputError("the model was fitted to absolute errors")
+    linear = _without_penalty(rows, objective, fit.penalty) if fit.penalty else fit.linear
     functions = np.einsum("ko,tf->ktof", mixing, terms)
     functions = functions.reshape(-1, *functions.shape[2:])
     centres = np.tensordot(functions, np.column_stack([linear.intercepts, linear.coefficients]))
     centre = rows.X.mean(axis=0) * has_intercept  # which keeps the information well conditioned
-    Z = np.column_stack([np.full(len(rows), float(has_intercept)), rows.X - centre])
+    Z = np.column_stack(
+        [np.full(len(rows), float(has_intercept and loss.has_intercept)), rows.X - centre]
+    )
     functions = functions * np.append(has_intercept, np.ones(len(centre)))
     functions = (functions - functions[..., :1] * np.append(0, centre)).reshape(len(functions), -1)
 
-    loss, outcomes = rows.task.loss, rows.task.outcomes
-    _, fitted = loss.value_and_mean(linear.raw(rows.X), outcomes)
-    residuals, n_outputs = outcomes - fitted, outcomes.shape[1]
-    information = information_of(loss, Z, rows.weights, fitted)
+    at_the_fit = linear.raw(rows.X), outcomes, rows.weights
+    information = loss.information(Z, *at_the_fit)
+    functions = functions[:, : len(information)]  # with shared slopes, all are of the first output
     inverse, null_space = _inverse(information)
-    degrees = len(rows) - float((inverse * information).sum()) / n_outputs
-    dispersion = 1.0
-    if loss.is_quadratic:
-        dispersion = float(rows.weights @ residuals[:, 0] ** 2) / max(degrees, SINGULAR)
+    degrees = len(rows) - float((inverse * information).sum()) / _sets_of_slopes(loss, linear)
+    dispersion = loss.dispersion(*at_the_fit, max(degrees, SINGULAR))
     sensitivity = functions @ inverse
     usual = dispersion * (sensitivity * functions).sum(axis=1)
 
-    scores = ((rows.weights[:, None] * residuals)[:, :, None] * Z[:, None]).reshape(len(Z), -1)
+    scores = loss.scores(Z, *at_the_fit)
     dependence = find_dependence(Study(rows.target, rows.roles, unsplit(len(rows), ""), {}), 0)
     [sources] = dependence.sources
     products = sum(_products_of_scores(scores, units) for units in sources)
@@ -75,6 +78,8 @@ def uncertainty_of(
     sandwich = small_sample * (sensitivity @ products * sensitivity).sum(axis=1)
     is_plain = not dependence.units.clustered and rows.roles.weights is None
     variance = np.where(sandwich > usual * (BEYOND_CHANCE**2 if is_plain else 1), sandwich, usual)
+    if is_plain and loss.keeps_usual_errors:
+        variance = usual
 
     t_degrees = degrees if loss.is_quadratic else np.inf
     if dependence.units.clustered:
@@ -85,24 +90,30 @@ def uncertainty_of(
     return Uncertainty(centres, half_widths, dependence.units)
 
 
-def _without_penalty(rows: Dataset, penalty: float) -> Linear:
+def _without_penalty(rows: Dataset, objective: Objective, penalty: float) -> Linear:
     """Fit the rows again, with next to no penalty. Raises ``InputError`` if they are too few."""
     target, (n_rows, n_features) = rows.target, rows.X.shape
     n_distinct = unit_of_row(target, rows.roles).max() + 1 if rows.roles.of_copies else n_rows
     most = min(n_distinct - SPARE_ROWS, n_distinct * 2 // 3)
-    task = target.task
-    if len(sizes := np.bincount(task.strata)) > 1:
-        most = min(most, n_rows - sizes.max()) // (len(sizes) - 1)
+    loss = objective.loss
+    if len(sizes := np.bincount(target.task.strata)) > 1:
+        most = min(most, n_rows - sizes.max())
+    if loss.link is Link.SOFTMAX:
+        most //= max(1, len(sizes) - 1)
     if n_features > most:
         raise InputError(
             "they come from a fit with no penalty, and the rows are too few for its "
             f"{n_features:,} features. The penalty pulls the coefficients toward 0, so they "
             "understate the effects"
         )
-    variances, weak = rows.X.var(axis=0), 1e-8 if task.loss.is_quadratic else WEAK_PENALTY
+    variances, weak = rows.X.var(axis=0), 1e-8 if loss.is_quadratic else WEAK_PENALTY
     scales = np.sqrt(np.where(variances > 0, np.minimum(penalty, weak * variances), 1))
-    [solution] = penalised_path(task.loss, rows.X / scales, task.outcomes, rows.weights, [1.0])
-    return Linear(solution.coefficients.T / scales, solution.intercepts, task.loss.link)
+    [solution] = penalised_path(loss, rows.X / scales, objective.outcomes, rows.weights, [1.0])
+    return replace(solution, coefficients=solution.coefficients / scales[:, None]).predictor(loss)
+
+
+def _sets_of_slopes(loss: Loss, linear: Linear) -> int:
+    return 1 if loss.shares_slopes else len(linear.intercepts)
 
 
 def _scales(matrix: np.ndarray) -> np.ndarray:

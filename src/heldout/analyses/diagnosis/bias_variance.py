@@ -21,6 +21,7 @@ from heldout.data.schemes import Holdout
 from heldout.data.splitting import make_splits
 from heldout.digits import number
 from heldout.drawing import FAINT, INK, ORANGE, SKY, canvas, label, legend, plain_numbers
+from heldout.errors import InputError
 from heldout.fitting.procedure import Procedure
 from heldout.fitting.runner import Runner
 from heldout.plain_data import Number, Setting
@@ -50,6 +51,10 @@ class BiasVariance(Struct, frozen=True):
 def true_values(function: Callable[[Any], Any] | None, data: Dataset) -> np.ndarray | None:
     if function is None:
         return None
+    if data.task.column_kind == "number" and not data.task.is_plain:
+        raise InputError(
+            f"true_function is for classes and plain numbers, not for {data.task.name}."
+        )
     column = as_column(function(data.as_given().X), "true_function(X)", len(data))
     return data.task.encode(column, "true_function(X)")
 

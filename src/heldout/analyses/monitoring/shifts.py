@@ -154,7 +154,10 @@ def prediction_shift(
     tested, first = np.unique(study.splits.rows, return_index=True)
     target, old_roles = study.target.take(tested), study.roles.take(tested)
     before = target.task.outputs(study.outcomes[model].held_out.take(first))
-    now, actual = target.task.outputs(predicted), target.task.outputs(Predicted(target.values))
+    now, actual = (
+        target.task.outputs(predicted),
+        target.task.outputs(Predicted(target.task.plain().values)),
+    )
     old_weights, new_weights = np.ones(len(before)), np.ones(len(now))
     if old_roles.weights is not None and roles.weights is not None:
         old_weights, new_weights = old_roles.weights, roles.weights
@@ -244,7 +247,7 @@ def predictions_section(summary: MonitoringSummary) -> Section:
 def _output_name(summary: MonitoringSummary) -> str:
     output, label = summary.predictions.output, spelling(summary.predictions.label)
     if output == "value":
-        return f"predicted {summary.target}"
+        return summary.bound_task.prediction_in_words
     return f"share predicted as {label}" if output == "decision" else f"{output} of {label}"
 
 

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 from onnx import helper
 
+from heldout.data.column import Column
 from heldout.data.input_spec import InputSpec
 from heldout.errors import InputError, quote, quoted
 from heldout.export.onnx.features import encoded_input, transformed
@@ -25,10 +26,10 @@ ABOUT = (
 )
 
 
-def as_onnx(model: Model, training: InputSpec, target: Target) -> bytes:
+def as_onnx(model: Model, training: InputSpec, target: Target, exposure: Column | None) -> bytes:
     parts = parts_of(model, training)
     graph = Graph(prefix="_" * (1 + max(len(n) - len(n.lstrip("_")) for n in training.names)))
-    inputs = _inputs(graph, parts, training)
+    inputs = _inputs(graph, parts, training, [target.task.prediction, "proba"])
     outputs = [_output_of_part(part, inputs) for part in parts]
     output = outputs[0]
     if isinstance(model.predictor, Blend):
@@ -39,7 +40,13 @@ def as_onnx(model: Model, training: InputSpec, target: Target) -> bytes:
         output = _decided(Output(reduce(operator.add, shares)), model)
 
     if "proba" not in target.task.predicts:
-        exported = graph.model({"predicted": (output.values.columns(0), DOUBLE, ["rows"])}, ABOUT)
+        values = output.values
+        if exposure is not None:
+            amount = inputs.get(exposure.name) or encoded_input(graph, exposure, training)
+            values = values * (amount <= 0.0).where(np.nan, amount)
+        exported = graph.model(
+            {target.task.prediction: (values.columns(0), DOUBLE, ["rows"])}, ABOUT
+        )
     else:
         label = output.label or output.values.then("ArgMax", axis=1, keepdims=0)
         labels = target.decode(target.encode(model.target.classes))
@@ -53,7 +60,9 @@ def as_onnx(model: Model, training: InputSpec, target: Target) -> bytes:
     return exported.SerializeToString()
 
 
-def _inputs(graph: Graph, parts: list[Part], training: InputSpec) -> dict[str, Value]:
+def _inputs(
+    graph: Graph, parts: list[Part], training: InputSpec, outputs: list[str]
+) -> dict[str, Value]:
     """Declare the columns that any part reads, in the order of training, and encode them."""
     read = {column.name: column for part in parts for column in part.columns if not column.empty}
     if len(read) > MOST_INPUTS:
@@ -61,10 +70,10 @@ def _inputs(graph: Graph, parts: list[Part], training: InputSpec) -> dict[str, V
             f"ONNX takes an input for each column, and this model has {len(read):,}. The limit is "
             f"{MOST_INPUTS:,}."
         )
-    for name in read.keys() & {"", "predicted", "proba"}:
+    for name in read.keys() & {"", *outputs}:
         raise InputError(
             f"No input of ONNX can be called {quote(name)}, since the outputs are "
-            f"{quoted(['predicted', 'proba'])}. Rename that column, and refit."
+            f"{quoted(outputs)}. Rename that column, and refit."
         )
     names = [name for name in training.names if name in read]
     return {name: encoded_input(graph, read[name], training) for name in names}

@@ -71,9 +71,16 @@ def _linked(raw: Value, link: Link) -> Value:
         return raw
     if link is Link.LOG_NUMBER:
         return raw.then("Exp")
+    if link is Link.LOG_1P:
+        return raw.then("Exp") - 1.0
+    if link is Link.LOG_HAZARD:
+        return 1.0 - raw.then("Exp").then("Neg").then("Exp")
     if link is Link.SOFTMAX:
         return raw.then("Softmax", axis=1)
     each = logistic(raw)
+    if link is Link.CUMULATIVE:
+        zeros = each.columns([0]) * 0.0
+        return raw.graph.side_by_side([zeros + 1.0, each]) - raw.graph.side_by_side([each, zeros])
     return raw.graph.side_by_side([1.0 - each, each]) if link is Link.LOGIT else each / each.sum(1)
 
 

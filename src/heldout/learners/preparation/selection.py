@@ -44,7 +44,7 @@ def select_features(data: Dataset, amount: int | float | None, method: str, seed
         return Subset(forward_order(_standardised(data.X), outcomes, data.weights, n_kept))
     if n_kept == width:
         return Subset(np.arange(width))
-    best_first = np.argsort(-_merits(data, n_kept, method, seed), kind="stable")
+    best_first = np.argsort(-_merits(data.plain(), n_kept, method, seed), kind="stable")
     return Subset(np.sort(best_first[:n_kept]))
 
 

@@ -35,7 +35,8 @@ class LearnerSweep:
 
     def __init__(self, learners: Sequence[Learner], seed: int, target: Target) -> None:
         self.learners, self.seed = learners, seed
-        forms = [learner.shared_form(seed, target) for learner in learners]
+        is_plain = target.task.is_plain  # as the families take every target to be
+        forms = [learner.shared_form(seed, target) for learner in learners] if is_plain else []
         kin: dict[tuple[type[Family], str], list[int]] = {}
         for number, form in enumerate(forms):
             if kinship := _kinship(form):
@@ -78,7 +79,7 @@ def refitted(
     """Fit one learner alone. Any error, as from a setting that it refuses, is its answer."""
     training = data.take_copies(train).renumbered()
     try:
-        model = Model(None, None, None, learner.fit(training, seed), None, training.target)
+        model = Model(None, None, None, learner.fit_any_task(training, seed), None, training.target)
         return model.predict_prepared(test_rows.copy(), data.target)
     except Exception as error:
         return describe(error)

@@ -29,7 +29,7 @@ class Rows(NamedTuple):
     bins: np.ndarray
     """Columns by rows."""
     outcomes: np.ndarray
-    """Rows by outputs: the number, or 0 and 1 for the classes."""
+    """Those of the loss."""
     weights: np.ndarray
     raw: np.ndarray
     """The sum of the trees so far."""

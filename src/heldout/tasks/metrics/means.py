@@ -1,4 +1,4 @@
-"""Metrics that are a weighted mean over rows, and R², which is a ratio of two."""
+"""Metrics that are a weighted mean over rows; and R² and WAPE, which are ratios of two."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ class RowMean(Measure):
     root: bool = False
     is_proportion: bool = False
     """Whether each row scores 0 or 1."""
+    why_nan: str = "no row has any weight"
 
     def bounds(self, target: Target) -> tuple[float, float]:
         return self.bounds_for(target)
@@ -43,7 +44,7 @@ class RowMean(Measure):
         return high - low if np.isfinite(high) and not self.is_proportion else None
 
     def why_undefined(self, cases: Cases) -> str:
-        return "no row has any weight"
+        return self.why_nan
 
     def remark(self, cases: Cases) -> str:
         if self.per_row is _log_loss and (_proba_of_actual(cases) < LEAST_PROBABILITY).any():
@@ -81,6 +82,25 @@ class ExplainedVariance(Measure):
         return f"the target has the same value in {where}"
 
 
+class WeightedPercentageError(Measure):
+    """The sum of the absolute errors, as a share of the sum of the targets' sizes."""
+
+    name = "wape"
+    greater_is_better = False
+
+    def bounds(self, target: Target) -> tuple[float, float]:
+        return zero_or_more(target)
+
+    def over(self, cases: Cases, unit: np.ndarray, draws: Draws) -> np.ndarray:
+        return ratio(*draws.total(unit, *(cases.weights * part for part in self.fraction(cases))))
+
+    def fraction(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+        return _absolute_error(cases), np.abs(cases.target.values)
+
+    def why_undefined(self, cases: Cases) -> str:
+        return "the target is 0 in all rows"
+
+
 def _centred(cases: Cases) -> np.ndarray:
     """Each target less the mean of its period."""
     y = cases.target.values.astype(float)
@@ -89,11 +109,11 @@ def _centred(cases: Cases) -> np.ndarray:
     return y
 
 
-def _zero_to_one(target: Target) -> tuple[float, float]:
+def zero_to_one(target: Target) -> tuple[float, float]:
     return 0.0, 1.0
 
 
-def _zero_or_more(target: Target) -> tuple[float, float]:
+def zero_or_more(target: Target) -> tuple[float, float]:
     return 0.0, np.inf
 
 
@@ -145,13 +165,29 @@ def _absolute_error(cases: Cases) -> np.ndarray:
     return np.abs(cases.pred - cases.target.values)
 
 
-ACCURACY = RowMean("accuracy", _is_right, _zero_to_one, greater_is_better=True, is_proportion=True)
-ERROR = RowMean("error", _is_wrong, _zero_to_one, is_proportion=True)
-LOG_LOSS = RowMean("log_loss", _log_loss, _zero_or_more, needs="proba")
+def _percentage_error(cases: Cases) -> np.ndarray:
+    return ratio(_absolute_error(cases), np.abs(cases.target.values))
+
+
+def _squared_log_error(cases: Cases) -> np.ndarray:
+    has_logarithm = np.where(cases.pred > -1, cases.pred, np.nan)
+    return (np.log1p(has_logarithm) - np.log1p(cases.target.values)) ** 2
+
+
+ACCURACY = RowMean("accuracy", _is_right, zero_to_one, greater_is_better=True, is_proportion=True)
+ERROR = RowMean("error", _is_wrong, zero_to_one, is_proportion=True)
+LOG_LOSS = RowMean("log_loss", _log_loss, zero_or_more, needs="proba")
 BRIER = RowMean("brier", _brier, _brier_bounds, needs="proba")
 COST = RowMean("cost", _cost, _cost_bounds)
-RMSE = RowMean("rmse", _squared_error, _zero_or_more, root=True)
-MSE = RowMean("mse", _squared_error, _zero_or_more)
-MAE = RowMean("mae", _absolute_error, _zero_or_more)
+RMSE = RowMean("rmse", _squared_error, zero_or_more, root=True)
+MSE = RowMean("mse", _squared_error, zero_or_more)
+MAE = RowMean("mae", _absolute_error, zero_or_more)
 
 R2 = ExplainedVariance()
+
+WAPE = WeightedPercentageError()
+MAPE = RowMean("mape", _percentage_error, zero_or_more, why_nan="the target is 0 in a row")
+RMSLE = RowMean(
+    "rmsle", _squared_log_error, zero_or_more, root=True, why_nan="a prediction is -1 or less"
+)
+OF_AMOUNTS = (WAPE, MAPE, RMSLE)

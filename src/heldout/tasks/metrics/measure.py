@@ -1,9 +1,9 @@
 """What every metric is given, and what every metric can answer."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,12 +30,13 @@ class Cases:
 
     @property
     def pred(self) -> np.ndarray:
+        """The predictions, in the form of the target's values."""
         assert self.predicted.pred is not None
-        return self.predicted.pred
+        return self.target.at_exposure(self.predicted.pred)
 
     @cached_property
-    def orders(self) -> dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]]:
-        """Where the metrics of ranking keep the order of these cases, so as to sort them once."""
+    def memo(self) -> dict[Any, Any]:
+        """Where a metric keeps what it has found out about these cases, such as their order."""
         return {}
 
     @property
@@ -43,7 +44,7 @@ class Cases:
         return self.target.task
 
     def take(self, rows: np.ndarray | slice) -> "Cases":
-        target = replace(self.target, values=self.target.values[rows])
+        target = self.target.take(rows)
         fold = None if self.fold is None else self.fold[rows]
         period = None if self.period is None else self.period[rows]
         return Cases(target, self.predicted.take(rows), self.weights[rows], fold, period)

@@ -73,9 +73,9 @@ class Ranking(Measure):
         from heldout.tasks.metrics import sweeps  # Numba takes a third of a second to import
 
         key = label, self.counts_pairs
-        if key not in cases.orders:
-            cases.orders[key] = self._order(cases, label)
-        order, ends = cases.orders[key]
+        if key not in cases.memo:
+            cases.memo[key] = self._order(cases, label)
+        order, ends = cases.memo[key]
         sweep = sweeps.ordered_pairs if self.counts_pairs else sweeps.summed_precision
         is_positive = cases.target.values[order] == label
         return ratio(*sweep(is_positive, cases.weights[order], unit[order], ends, draws.counts))
@@ -122,12 +122,13 @@ def delong_influence(cases: Cases) -> np.ndarray:
 
 
 def folds_with_pairs(cases: Cases) -> tuple[int, int]:
-    """Return how many folds there are, and how many of them hold more than one class."""
+    """Return how many folds there are, and how many of them hold more than one stratum."""
     assert cases.fold is not None
-    n_classes = cases.target.n_classes
-    folds_and_classes = np.flatnonzero(np.bincount(cases.fold * n_classes + cases.target.values))
-    classes_in_fold = np.bincount(folds_and_classes // n_classes)
-    return int((classes_in_fold > 0).sum()), int((classes_in_fold > 1).sum())
+    strata = cases.task.strata
+    n_strata = strata.max() + 1
+    folds_and_strata = np.flatnonzero(np.bincount(cases.fold * n_strata + strata))
+    strata_in_fold = np.bincount(folds_and_strata // n_strata)
+    return int((strata_in_fold > 0).sum()), int((strata_in_fold > 1).sum())
 
 
 def _scored_classes(target: Target) -> Sequence[int]:

@@ -80,3 +80,28 @@ def summed_precision(
             all_positives += positives
             positives[:], all_rows[:] = 0, 0
     return summed, all_positives
+
+
+@kernel
+def lower_among_later(place: np.ndarray, rank: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return for each row the weight of the rows with a later place and a lower rank.
+
+    An equal rank counts as half. The rows come sorted by their places, and ranks are below their
+    number. The later rows' weights are kept by rank in a Fenwick (1994) tree.
+    """
+    n_rows = len(place)
+    lower, tree, at_rank = np.zeros(n_rows), np.zeros(n_rows + 1), np.zeros(n_rows)
+    first_in_tree = n_rows
+    for row in range(n_rows - 1, -1, -1):
+        while place[first_in_tree - 1] > place[row]:
+            first_in_tree -= 1
+            at_rank[rank[first_in_tree]] += weight[first_in_tree]
+            node = rank[first_in_tree] + 1
+            while node <= n_rows:
+                tree[node] += weight[first_in_tree]
+                node += node & -node
+        lower[row], node = at_rank[rank[row]] / 2, rank[row]
+        while node > 0:
+            lower[row] += tree[node]
+            node -= node & -node
+    return lower
