@@ -16,10 +16,13 @@ class Reference:
         self.manifest = json.loads((folder / "manifest.json").read_text())
         self.more = json.loads((folder / "more" / "manifest.json").read_text())
         """The entries of further sets, on which no other tool's answers are stored."""
+        self.targets = json.loads((folder / "targets" / "manifest.json").read_text())
+        """The entries of the sets whose targets are times to an event, counts or in an order."""
         self.statistics = json.loads((folder / "reference" / "statistics.json").read_text())
 
     def path(self, name):
         folder = self.folder / "more" if name in self.more else self.folder
+        folder = self.folder / "targets" if name in self.targets else folder
         return folder / "data" / f"{name}.csv"
 
     def frame(self, name):

@@ -295,7 +295,7 @@ def _on_the_scores(summary: ResultSummary) -> Iterator[str]:
         )
     if leader := summary.leader_over_blend():
         yield (
-            f"The lead of {leader} is under one standard error, and a blend then tends to do "
+            f"The lead of {leader} is under {summary.lead_needed}, and a blend then tends to do "
             "better on new data."
         )
     for n_splits, names in summary.dropped().items():

@@ -156,6 +156,12 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
         gain = self.blend.against_best_single
         return gain.against if gain.model == self.best and self.sign * gain.difference < 0 else None
 
+    @property
+    def lead_needed(self) -> str:
+        """What it would have taken for that model to be chosen."""
+        is_one = self.bound_task.lead_over_blend(self.rows) == 1
+        return "one standard error" if is_one else "two standard errors"
+
     def scores_of_best(self) -> list[Score]:
         """Return the scores to expect of the best model, corrected for any choice."""
         return self.expected or [score for score in self.scores if score.model == self.best]

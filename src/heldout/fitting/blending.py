@@ -19,7 +19,7 @@ from heldout.fitting.procedure import Procedure
 from heldout.fitting.tuning import Tuning
 from heldout.inference.statistic import cases_of
 from heldout.inference.study import FitDetails, Outcome, Study
-from heldout.learners.base import Traits
+from heldout.learners.base import TINY_TABLE, Traits
 from heldout.learners.preparation.training import Training
 from heldout.model.decision import Decision
 from heldout.model.model import BLEND, Blend, Learned, Model
@@ -38,6 +38,8 @@ MOST_ROWS = 50_000
 PRICE_OF_A_MEMBER = 5e-4
 """A model joins only if it lowers the loss by this share more than any member would."""
 
+BAGS = 2
+"""Of each member, where the selection is bagged."""
 PARTS = 10
 """One split, or splits of one unit each, are dealt into so many parts."""
 
@@ -130,7 +132,7 @@ class Blending:
         rows = np.concatenate(tested)
         truth = Cases(self.target_of(table.target).take(rows), Predicted(), table.weights[rows])
         joined = {name: concatenate(by_split) for name, by_split in predictions.items()}
-        return learn_mixture(joined, truth, self.tuning)
+        return learn_mixture(joined, truth, self.tuning, len(training.rows))
 
 
 AnyProcedure = Procedure | Blending
@@ -142,11 +144,14 @@ def equal_mixture(names: list[str], tuning: Tuning) -> Mixture:
     return Mixture(dict.fromkeys(names, 1 / len(names)), tuning.fixed_decision())
 
 
-def learn_mixture(predictions: Mapping[str, Predicted], truth: Cases, tuning: Tuning) -> Mixture:
-    """Learn from each member's predictions for the rows whose targets ``truth`` has."""
+def learn_mixture(
+    predictions: Mapping[str, Predicted], truth: Cases, tuning: Tuning, n_rows: int
+) -> Mixture:
+    """Learn from each member's predictions for some rows of a table of ``n_rows``."""
     names, rows = list(predictions), at_most(MOST_ROWS, np.arange(len(truth)))
     measure, sample = find_measure(tuning.metric, truth.target), truth.take(rows)
-    shares = greedy_weights([each.take(rows) for each in predictions.values()], sample, measure)
+    select = bagged_weights if n_rows <= TINY_TABLE and not truth.task.is_plain else greedy_weights
+    shares = select([each.take(rows) for each in predictions.values()], sample, measure)
     heaviest_first = np.argsort(-shares, kind="stable")
     weights = {names[k]: float(shares[k]) for k in heaviest_first if shares[k] > 0}
     mixture = Mixture(weights, tuning.fixed_decision())
@@ -169,6 +174,21 @@ def greedy_weights(predictions: list[Predicted], truth: Cases, measure: Measure)
         counts[best] += 1
         total += values[best]
     return counts / STEPS
+
+
+def bagged_weights(predictions: list[Predicted], truth: Cases, measure: Measure) -> np.ndarray:
+    """Average selections that each see half of the members, and the rows under random weights.
+
+    A censored time, a count or a grade says little, so on few rows a single selection follows noise.
+    """
+    rng, n_members = np.random.default_rng(0), len(predictions)
+    shares = np.zeros(n_members)
+    for order in (rng.permutation(n_members) for _ in range(BAGS)):
+        for first in range(n_members):
+            bag = np.roll(order, first)[: max(2, (n_members + 1) // 2)]
+            drawn = replace(truth, weights=truth.weights * rng.exponential(size=len(truth)))
+            shares[bag] += greedy_weights([predictions[k] for k in bag], drawn, measure)
+    return shares / shares.sum()
 
 
 def can_learn_weights(splits: Splits, roles: Roles) -> bool:
@@ -239,7 +259,7 @@ def _learn(
     truth = cases_of(study, study.splits.rows[places], Predicted())
     truth = replace(truth, target=blending.target_of(truth.target))
     predictions = {name: each.held_out.take(places) for name, each in members.items()}
-    return learn_mixture(predictions, truth, blending.tuning)
+    return learn_mixture(predictions, truth, blending.tuning, study.splits.n_rows)
 
 
 def _parts(study: Study) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -29,18 +29,21 @@ def prefer_least(
 
 
 def prefer_blends(is_blend: list[bool], rivals: list[Statistic]) -> Preference:
-    """Keep to a blend, unless another model leads it by a standard error of their difference.
+    """Keep to a blend, unless another model leads it by a standard error or two of their difference.
 
     The highest of many single scores is partly luck, while a blend's own already pays for the
     choice of its weights. So a small lead over it is seldom kept on new rows.
     """
-    allowances = np.zeros((len(rivals), len(rivals)))
+    allowances, study = np.zeros((len(rivals), len(rivals))), rivals[0].study
     for blend in np.flatnonzero(is_blend):
         for single in np.flatnonzero(np.logical_not(is_blend)):
             allowances[blend, single] = np.sqrt(
                 paired_variance(rivals[blend], rivals[single]).value
             )
-    return Preference(np.logical_not(is_blend), allowances)
+    return Preference(
+        np.logical_not(is_blend),
+        allowances * study.target.task.lead_over_blend(study.splits.n_rows),
+    )
 
 
 def allowance(other: Statistic, best: Statistic, level: float, margin: float | None) -> float:

@@ -1,5 +1,6 @@
 """``additive``: a smooth curve of each column, added up."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from heldout.errors import check_whole
 from heldout.learners.basis import BasisLearner
 from heldout.learners.penalised import (
     fit_penalised,
+    validation_splits,
 )
 from heldout.model.model import Learned
 from heldout.model.predictors.basis import Additive, Spline
@@ -38,8 +40,10 @@ class AdditiveLearner(BasisLearner):
             each.transform(rows.values, SPLINE_HEIGHT * np.eye(each.width)) for each in splines
         ]
         basis = np.hstack([rows.values, *terms])
-        objective = rows.data.task.objective(rows.data.weights, settings["loss"])
-        solution, penalty = fit_penalised(objective, basis, rows.data, settings["alpha"], PENALTIES)
+        objective = rows.data.task.focused.objective(rows.data.weights, settings["loss"])
+        solution, penalty = fit_penalised(
+            objective, basis, settings["alpha"], PENALTIES, partial(validation_splits, rows.data)
+        )
 
         whole = solution.predictor(objective.loss)
         ends = np.cumsum([rows.values.shape[1], *(each.shape[1] for each in terms)])

@@ -1,5 +1,6 @@
 """``linear`` under a loss that scikit-learn has no estimator for: Cox, Poisson, ordered, median."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,8 +8,8 @@ from scipy import sparse
 
 from heldout.data.dataset import Dataset
 from heldout.errors import InputError
-from heldout.learners.base import OwnLearner, Traits, check_positive
-from heldout.learners.penalised import Solution, fit_penalised
+from heldout.learners.base import TINY_TABLE, OwnLearner, Traits, check_positive
+from heldout.learners.penalised import Solution, fit_penalised, validation_splits
 from heldout.model.model import Learned
 
 PENALTIES = (10_000, 3_000, 1_000, 300, 100, 30, 10, 3, 1, 0.1, 0.01)
@@ -41,7 +42,9 @@ class GeneralisedLinearLearner(OwnLearner):
         span = np.linalg.qr(X.T)[0] if X.shape[1] > len(X) else None
         basis = X if span is None else X @ span
         penalty = NO_PENALTY if penalty == 0 else penalty
-        solution, penalty = fit_penalised(objective, basis, data, penalty, PENALTIES)
+        # Few rows want much more of a penalty once a third of them is held out.
+        splits = partial(validation_splits, data, 10 if len(data) <= TINY_TABLE else 3)
+        solution, penalty = fit_penalised(objective, basis, penalty, PENALTIES, splits)
         if span is not None:
             solution = Solution(span @ solution.coefficients, solution.intercepts)
 

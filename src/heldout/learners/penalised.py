@@ -5,7 +5,7 @@ coefficients. The intercepts are not penalised. The penalty is chosen on inner s
 groups and time.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -152,12 +152,12 @@ class Validated:
     raw: np.ndarray
 
 
-def validation_splits(data: Dataset) -> list[Pair]:
-    """Return three folds, one split of many rows, or none where the rows cannot be split.
+def validation_splits(data: Dataset, folds: int = 3) -> list[Pair]:
+    """Return some folds, one split of many rows, or none where the rows cannot be split.
 
     They do not follow the run's seed, so that the penalty does not either.
     """
-    scheme = 3 if len(data) <= SMALL_TABLE else Holdout(0.2)
+    scheme = folds if len(data) <= SMALL_TABLE else Holdout(0.2)
     return list(inner_splits(scheme, without_few_groups(data), seed=0) or ())
 
 
@@ -189,15 +189,15 @@ def best_penalty(
 def fit_penalised(
     objective: Objective,
     X: np.ndarray,
-    data: Dataset,
     penalty: float | None,
     penalties: Sequence[float],
+    make_splits: Callable[[], list[Pair]],
 ) -> tuple[Solution, float]:
-    """Fit at a penalty, or for None at the best of some on splits of ``data``. Also return which."""
+    """Fit at a penalty, or for None at the best of some on held-out rows. Also return which."""
     standard, centre, spread = objective.standardised()
     problem = standard.loss, X, standard.outcomes, standard.weights
     if penalty is None:
-        splits = validation_splits(data)
+        splits = make_splits()
         penalty = (
             best_penalty(*problem, penalties, splits).penalty if splits else UNVALIDATED_PENALTY
         )

@@ -179,7 +179,7 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
             "on these rows."
         )
     if summary.leader_over_blend():
-        yield "The blend was preferred, since no single model led it by one standard error."
+        yield f"The blend was preferred, since no single model led it by {summary.lead_needed}."
     if summary.chosen_from > 1:
         yield (
             f"The score of {summary.best} was corrected for its being chosen from "

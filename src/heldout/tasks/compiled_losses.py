@@ -20,6 +20,7 @@ def find_derivatives(
 ) -> None:
     """Fill in each row's weight and negative gradients, and its curvatures. All are weighted."""
     n_outputs = raw.shape[1]
+    size = _typical_error(raw, outcomes, weights) if loss == ABSOLUTE_ERROR else 1.0
     for row in range(len(raw)):
         weight = gradients[row, 0] = weights[row]
         if loss == SQUARED_ERROR:
@@ -31,8 +32,9 @@ def find_derivatives(
             curvatures[row, 0] = weight * chance * (1 - chance)
         elif loss == ABSOLUTE_ERROR:
             error = outcomes[row, 0] - raw[row, 0]
-            gradients[row, 1] = weight * error / np.sqrt(error**2 + ROUNDED_CORNER**2)
-            curvatures[row, 0] = weight
+            # The corner's width, and the steps, shrink with the errors that are left.
+            gradients[row, 1] = weight * error / np.sqrt(error**2 + (size / 2) ** 2)
+            curvatures[row, 0] = weight * 1.5 / (abs(error) + size)
         elif loss == POISSON:
             observed, expected = outcomes[row, 0], outcomes[row, 1] * np.exp(raw[row, 0])
             gradients[row, 0] = weight * expected
@@ -74,6 +76,16 @@ def summed_loss(loss: int, raw: np.ndarray, outcomes: np.ndarray, weights: np.nd
             value = np.log(exponentials) + largest - own
         total += weights[row] * value
     return total
+
+
+@step
+def _typical_error(raw: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> float:
+    """Return the square of the mean root of the errors, which a few large ones hardly move."""
+    roots = total = 0.0
+    for row in range(len(raw)):
+        roots += weights[row] * np.sqrt(abs(outcomes[row, 0] - raw[row, 0]))
+        total += weights[row]
+    return (roots / total) ** 2 + 1e-9
 
 
 @step

@@ -5,7 +5,7 @@ import numpy as np
 from heldout.tasks.losses import Link, Loss
 from heldout.tasks.target import Target
 
-EVENTS_A_COLUMN, EVENTS_A_LEVEL = 10, 5
+EVENTS_A_PARAMETER, EVENTS_A_LEVEL = 10, 5
 """So many make a penalty needless (Peduzzi and others, 1995)."""
 WIDEST_RANGE = 300.0
 """Of the log hazards. Beyond it, their exponentials would leave the range of floats."""
@@ -111,10 +111,12 @@ class CoxLoss(Loss):
     def needs_no_penalty(self, X: np.ndarray, outcomes: np.ndarray) -> bool:
         """Where events are many, and no column is the same in nearly all rows that have one."""
         of_events = X[outcomes[:, 1] == 1]
-        if len(of_events) < EVENTS_A_COLUMN * X.shape[1]:
+        if len(of_events) <= X.shape[1]:
             return False
-        differing = (of_events != np.median(of_events, axis=0)).sum(axis=0)
-        return bool(differing.min() >= EVENTS_A_LEVEL)
+        centred = of_events - np.median(of_events, axis=0)
+        n_parameters = np.linalg.matrix_rank(centred - centred.mean(axis=0))
+        are_many = len(of_events) >= EVENTS_A_PARAMETER * n_parameters
+        return bool(are_many and np.count_nonzero(centred, axis=0).min() >= EVENTS_A_LEVEL)
 
 
 def baseline_hazards(

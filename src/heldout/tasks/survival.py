@@ -29,7 +29,7 @@ MAY_BE_REVERSED = re.compile(r"cens|alive|surviv", re.IGNORECASE)
 """In a column of such a name, 1 may well mean that there was no event."""
 SHARE_TO_REACH = 1 / 3
 ROUND_NUMBERS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
-FEW_AT_THE_HORIZON = 10
+FEW_AT_THE_HORIZON, FEW_ROWS = 10, 500
 EARLY, CASE, CONTROL = range(3)
 """The strata."""
 
@@ -145,16 +145,19 @@ class Survival(Numbers):
     def objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:
         return replace(super().objective(weights, loss), outcomes=cox_outcomes(self.target))
 
+    @property
+    def focused(self) -> "Survival":
+        """Later events count as none, since hazards may not stay proportional beyond the horizon."""
+        return Survival(replace(self.target, event=self.strata == CASE))
+
     def boosted_objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:
         """The baseline is that of all rows, as in LeBlanc and Crowley's (1992) trees."""
         super().objective(weights, loss)
-        follow_up = FollowUp(self.target, weights)
-        hazards = follow_up.cumulative_hazard
-        by_horizon = hazards[follow_up.times <= self.horizon].max(initial=0)
-        if not by_horizon:
+        follow_up = FollowUp(self.focused.target, weights)
+        if not follow_up.event.any():
             raise InputError("No training row has the event by the horizon.")
-        exposure = hazards[follow_up.rank] / by_horizon
-        return Objective(HazardLoss(), np.column_stack([self.event, exposure]), weights)
+        exposure = follow_up.cumulative_hazard[follow_up.rank] / follow_up.cumulative_hazard[-1]
+        return Objective(HazardLoss(), np.column_stack([follow_up.event, exposure]), weights)
 
     def plain(self, weights: np.ndarray | None = None) -> Target:
         return Target(self._at_horizon(weights).pseudo_values, name=self.prediction_in_words)
@@ -194,6 +197,10 @@ class Survival(Numbers):
         known, mean = self._at_horizon(), np.nanmean(predictions, axis=0)
         errors = known.completed((mean - known.is_case) ** 2)
         return parts_of_loss(np.nanvar(predictions, axis=0), errors, noise=None)
+
+    def lead_over_blend(self, n_rows: int) -> int:
+        """On few rows, a model that happens to order them best often has risks too extreme."""
+        return 2 if n_rows <= FEW_ROWS else 1
 
     def faces(self) -> Iterator[tuple[np.ndarray | None, Target]]:
         """Whether there is an event, and when. What ends a follow-up otherwise is no leak."""

@@ -170,6 +170,11 @@ class Task(ABC):
         check_choice("loss", loss, (None,))
         return Objective(self.loss, self.outcomes, weights)
 
+    @property
+    def focused(self) -> "Task":
+        """The task without what does not bear on its predictions, which would mislead a rich model."""
+        return self
+
     def boosted_objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:
         """Return what boosting minimises, which must be a sum over rows."""
         return self.objective(weights, loss)
@@ -289,6 +294,10 @@ class Task(ABC):
     @abstractmethod
     def mix(self, predictions: Sequence[Predicted], weights: Iterable[float]) -> Predicted:
         """Return the weighted mean of some predictions. The weights add up to 1."""
+
+    def lead_over_blend(self, n_rows: int) -> int:
+        """Return by how many standard errors a model must lead a blend, to be taken before it."""
+        return 1
 
     # What the checks go by
 

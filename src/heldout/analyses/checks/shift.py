@@ -199,7 +199,10 @@ def check_test_shift(new: NewRows) -> Iterator[Finding]:
     columns = new_columns(new.data.X, new.profile, roles)
     trained_on, labels = new.profile.layout, pd.Series(target.labels)
     layout = Layout.of(roles, len(target), like=trained_on)
-    columns[target.name] = NewColumn(new.profile.target, labels, trained_on, layout, roles.groups)
+    if target.event is None:  # a time mostly says how long the rows were followed
+        columns[target.name] = NewColumn(
+            new.profile.target, labels, trained_on, layout, roles.groups
+        )
     if shifts := shifts_among(columns, FALSE_ALARMS):
         advice = (
             "The promised score is for rows like the training rows. Check units and spellings, "
