@@ -1,4 +1,4 @@
-"""How often the 95% interval holds the true score, for times to an event, counts and ordered classes.
+"""How often the 95% interval holds the true score, for survival, counts and ordered classes.
 
 The truth is the final model's score on many fresh rows. For survival those are not censored before
 the horizon, so that the truth owes nothing to the weights for censoring. Harrell's C depends on the

@@ -133,16 +133,47 @@ class Fatal(EchoNumber):
         return super().fit(X, y)
 
 
-TASK_SAMPLES = ("two classes", "three classes", "numbers")
+PLAIN_SAMPLES = ("two classes", "three classes", "numbers")
+OTHER_SAMPLES = ("counts", "grades", "times")
+TASK_SAMPLES = (*PLAIN_SAMPLES, *OTHER_SAMPLES)
+
+
+def signal_of(X):
+    return X.a + np.sin(2 * X.b) + X.a * X.c / 2
 
 
 def of_task(sample, rows=200, seed=0):
     """Rows with a curve and an interaction, and the keywords that declare their task."""
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.normal(size=(rows, 4)), columns=list("abcd"))
-    y = (X.a + np.sin(2 * X.b) + X.a * X.c / 2 + rng.normal(size=rows) / 2).rename("y")
+    y = (signal_of(X) + rng.normal(size=rows) / 2).rename("y")
     if sample == "numbers":
         return X, y, {"task": "regression"}
+    if sample == "counts":
+        exposure = rng.uniform(0.5, 2, rows)
+        counts = pd.Series(rng.poisson(2 * exposure * np.exp(y / 2)), name="y")
+        return X, counts, {"task": "count", "exposure": exposure}
+    if sample == "times":
+        times, ends = 10 * rng.exponential(np.exp(-y)), rng.uniform(2, 30, rows)
+        declared = {"task": "survival", "event": times <= ends, "horizon": 8}
+        return X, pd.Series(np.minimum(times, ends).round(1), name="y"), declared
     cuts = [0] if sample == "two classes" else [-0.6, 0.6]
     labels = np.array(["low", "mid", "high"])[np.digitize(y, cuts)]
+    if sample == "grades":
+        return X, pd.Series(labels, name="y"), {"task": "ordered", "order": ["low", "mid", "high"]}
     return X, pd.Series(labels, name="y"), {"task": "classification"}
+
+
+def of_new_rows(declared, *roles):
+    """Of those keywords, the ones that new rows need again."""
+    return {role: declared[role] for role in roles if role in declared}
+
+
+def with_roles_in_columns(sample, seed=0):
+    """As ``of_task``, with any exposure among the columns; or amounts that are judged by RMSLE."""
+    X, y, declared = of_task("numbers" if sample == "amounts" else sample, seed=seed)
+    if sample == "amounts":
+        return X, np.exp(y), {"metric": "rmsle"}
+    if "exposure" in declared:
+        return X.assign(years=declared["exposure"]), y, declared | {"exposure": "years"}
+    return X, y, declared

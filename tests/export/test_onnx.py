@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from awkward_table import awkward_table
-from samples import linear
+from samples import OTHER_SAMPLES, linear, with_roles_in_columns
 from sklearn.linear_model import Ridge
 
 import heldout as h
@@ -43,7 +43,7 @@ def assert_agrees(result, rows, folder):
         np.testing.assert_allclose(proba[0], expected.filter(like="proba_"), rtol=0, atol=1e-9)
         assert predicted.tolist() == expected.predicted.tolist()
     else:
-        np.testing.assert_allclose(predicted, expected.predicted, rtol=1e-11, atol=1e-9)
+        np.testing.assert_allclose(predicted, expected.iloc[:, 0], rtol=1e-11, atol=1e-9)
 
 
 @pytest.mark.parametrize("model", AUTO)
@@ -52,6 +52,13 @@ def assert_agrees(result, rows, folder):
 )
 def test_each_model_of_auto_agrees(model, target, tmp_path):
     assert_agrees(fitted(model, X, TARGETS[target]), NEW, tmp_path)
+
+
+@pytest.mark.parametrize("model", ["linear", "tree", "boosting", "auto"])
+@pytest.mark.parametrize("sample", [*OTHER_SAMPLES, "amounts"])
+def test_each_task_agrees(model, sample, tmp_path):
+    rows, y, declared = with_roles_in_columns(sample)
+    assert_agrees(fitted(model, rows, y, **declared), with_roles_in_columns(sample, 1)[0], tmp_path)
 
 
 BLENDED = ["linear", "extra_boosting", "kernel", "blend"]

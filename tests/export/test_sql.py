@@ -9,7 +9,7 @@ import pytest
 import sqlglot
 from awkward_table import ODD_NAME, awkward_table
 from databases import open_database
-from samples import customers, linear
+from samples import OTHER_SAMPLES, customers, linear, with_roles_in_columns
 
 import heldout as h
 from heldout.export import sql_features
@@ -146,3 +146,11 @@ def test_what_sql_cannot_hold_is_refused_and_no_file_is_left(tmp_path, monkeypat
     with pytest.raises(h.InputError, match="would be longer than"):
         result.export(path, dialect="sqlite")
     assert not path.exists()
+
+
+@pytest.mark.parametrize("model", ["linear", "additive", "tree"])
+@pytest.mark.parametrize("sample", [*OTHER_SAMPLES, "amounts"])
+def test_each_task_agrees(model, sample, database, tmp_path):
+    rows, y, declared = with_roles_in_columns(sample)
+    result = h.evaluate(model, rows, y, cv=2, mute="all", **declared)
+    assert_agrees(result, with_roles_in_columns(sample, 1)[0], database, tmp_path)

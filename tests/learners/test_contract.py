@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from samples import TASK_SAMPLES, of_task
+from samples import OTHER_SAMPLES, PLAIN_SAMPLES, of_new_rows, of_task, signal_of
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
@@ -12,6 +12,8 @@ from sklearn.preprocessing import SplineTransformer
 import heldout as h
 from heldout.data.dataset import read_dataset
 from heldout.learners.catalogue import BUILT_IN
+from heldout.tasks.catalogue import find_measure
+from heldout.tasks.metrics.measure import Cases
 
 
 def on_splines(model):
@@ -52,7 +54,7 @@ def suits(name, sample):
     return BUILT_IN[name].suits(read_dataset(X, y, **declared)[0].task)
 
 
-CASES = [(name, sample) for name in BUILT_IN for sample in TASK_SAMPLES if suits(name, sample)]
+CASES = [(name, sample) for name in BUILT_IN for sample in PLAIN_SAMPLES if suits(name, sample)]
 
 
 def fitted(name, sample):
@@ -92,3 +94,39 @@ def test_a_second_fit_and_a_stored_copy_predict_the_same(case):
     new, _, _ = of_task(sample, 50, seed=1)
     for other in (fitted(name, sample), pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal(other.predict(new), model.predict(new))
+
+
+SCORED_BY = {"counts": "poisson_deviance", "grades": "rps", "times": "brier"}
+LEAST_SHARE_OF_THE_GAIN = {
+    "stump": 0.2,
+    "id3": 0.05,
+    "rules": 0.4,
+    "c45": 0.4,
+    "cart": 0.3,
+    "tree": 0.3,
+}
+"""Of the gain over the baseline that a linear model of the true signal has. Others reach half."""
+
+
+@pytest.mark.parametrize(
+    ("name", "sample"), [(n, each) for n in BUILT_IN for each in OTHER_SAMPLES if suits(n, each)]
+)
+def test_it_learns_much_of_what_there_is_to_a_count_an_order_or_a_time(name, sample):
+    (X, y, declared), (new, actual, of_new) = of_task(sample, 600), of_task(sample, 4_000, seed=1)
+
+    def gain(model, features):
+        result = h.evaluate(model, features(X), y, cv=h.Holdout(), mute="all", **declared)
+        roles = of_new_rows(of_new, "event", "exposure")
+        tested = result._run.model.predict(features(new), result._run.study.target)
+        target = read_dataset(new, actual, **declared | roles)[0].target
+        measure = find_measure(SCORED_BY[sample], target)
+        constant = target.task.constant(
+            target.task.typical(None)[0], target.task.typical(None), len(new), 0
+        )
+        ones = np.ones(len(new))
+        return measure.value(Cases(target, constant, ones)) - measure.value(
+            Cases(target, tested, ones)
+        )
+
+    best = gain("linear", lambda X: signal_of(X).to_frame("signal"))
+    assert gain(name, lambda X: X) > LEAST_SHARE_OF_THE_GAIN.get(name, 0.5) * best

@@ -355,8 +355,8 @@ SURVIVAL = Analysis(
     figures={
         "survival": Plot(
             "Risk groups",
-            "The held-out rows in thirds of predicted risk. Solid lines are Kaplan-Meier curves, and "
-            "dashed ones lead to what the model predicts for the horizon.",
+            "The held-out rows in thirds of predicted risk. Solid lines are Kaplan-Meier curves, "
+            "and dashed ones lead to what the model predicts for the horizon.",
             _draw_curves,
             lambda summary: summary.survival,
         ),

@@ -157,7 +157,8 @@ class Result(Outputs):
         it. For two classes there are also ``"roc"``, ``"precision_recall"``, ``"threshold"``,
         ``"calibration"``, ``"calibration_line"`` and ``"likelihood_ratios"``.
 
-        Survival has ``"survival"``, ``"calibration"``, ``"calibration_line"`` and ``"net_benefit"``.
+        Survival has ``"survival"``, ``"calibration"``, ``"calibration_line"`` and
+        ``"net_benefit"``.
 
         The chosen model has ``"importance"`` and ``"effects"``; with PCA ``"components"``, and with
         forward selection ``"selection"``. A linear model has ``"coefficients"``.

@@ -28,7 +28,8 @@ PREDICTION_PREFIXES = ("p_", "prob", "pred")
     "--proba",
     metavar="COL",
     multiple=True,
-    help="Probabilities of the positive class; or one model's columns for all classes, as A,B,C. With --event, the risk by the horizon.",
+    help="Probabilities of the positive class; or one model's columns for all classes, as A,B,C. "
+    "With --event, the risk by the horizon.",
 )
 @click.option("--score", metavar="COL", multiple=True, help="Like --proba, on any scale.")
 @click.option("--classes", metavar="A,B,C", help="The classes, in the order of those columns.")

@@ -291,7 +291,7 @@ def read_dataset(
 def typed_roles(
     columns: dict[str, pd.Series], task: str | None, options: ReadOptions
 ) -> tuple[dict[str, pd.Series], ReadLog]:
-    """Type the text of the roles that are numbers or times, and of ``y`` unless ``task`` is None."""
+    """Type the text of the roles that are numbers or times, and of ``y`` if there is a task."""
     typed, log = dict(columns), ReadLog()
     for role, cells in columns.items():
         if role == "y" and task is not None:

@@ -179,7 +179,7 @@ def greedy_weights(predictions: list[Predicted], truth: Cases, measure: Measure)
 def bagged_weights(predictions: list[Predicted], truth: Cases, measure: Measure) -> np.ndarray:
     """Average selections that each see half of the members, and the rows under random weights.
 
-    A censored time, a count or a grade says little, so on few rows a single selection follows noise.
+    A censored time, a count or a grade says little, so on few rows one selection follows noise.
     """
     rng, n_members = np.random.default_rng(0), len(predictions)
     shares = np.zeros(n_members)

@@ -29,7 +29,7 @@ def prefer_least(
 
 
 def prefer_blends(is_blend: list[bool], rivals: list[Statistic]) -> Preference:
-    """Keep to a blend, unless another model leads it by a standard error or two of their difference.
+    """Keep to a blend, unless another model leads it by a standard error or two.
 
     The highest of many single scores is partly luck, while a blend's own already pays for the
     choice of its weights. So a small lead over it is seldom kept on new rows.

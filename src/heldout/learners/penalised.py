@@ -21,7 +21,7 @@ from heldout.tasks.losses import Link, Loss, Objective
 
 ROWS_AT_ONCE = 20_000
 UNVALIDATED_PENALTY = 10
-TOLERANCE = 1e-5
+TOLERANCE = 1e-6
 """Of the gradient in whitened terms, in which a unit is about one standard error."""
 ROUGH_TOLERANCE = 0.02
 """Enough to tell the penalties apart."""

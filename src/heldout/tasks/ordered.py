@@ -213,7 +213,7 @@ def _own_order(column: pd.Series) -> list[Any]:
     numbers = pd.to_numeric(labels, errors="coerce")
     if numbers.isna().any():
         raise InputError(
-            f"The classes of {quote(column.name)} have no order of their own. List {quoted(labels)} "
-            "from the lowest up: --order A,B,C (order=)."
+            f"The classes of {quote(column.name)} have no order of their own. List "
+            f"{quoted(labels)} from the lowest up: --order A,B,C (order=)."
         )
     return labels.iloc[np.argsort(numbers.to_numpy(dtype=float))].tolist()

@@ -110,14 +110,14 @@ class Survival(Numbers):
         n_beyond, n_rows = int(self._at_horizon().is_control.sum()), len(self.target)
         if "horizon" in assumed:
             yield (
-                f"No horizon was given, so risks are by {self.horizon_in_words}, which {n_beyond:,} "
-                f"of the {n_rows:,} rows reach without the event. Set your own with --horizon "
-                "(horizon=)."
+                f"No horizon was given, so risks are by {self.horizon_in_words}, which "
+                f"{n_beyond:,} of the {n_rows:,} rows reach without the event. Set your own with "
+                "--horizon (horizon=)."
             )
         if n_beyond < FEW_AT_THE_HORIZON:
             yield (
-                f"Only {n_beyond} of the {count(n_rows, 'row')} can be seen to stay free of the event "
-                f"until {self.horizon_in_words}, so the scores at that horizon rest on few."
+                f"Only {n_beyond} of the {count(n_rows, 'row')} can be seen to stay free of the "
+                f"event until {self.horizon_in_words}, so the scores at that horizon rest on few."
             )
 
     @property
@@ -147,7 +147,7 @@ class Survival(Numbers):
 
     @property
     def focused(self) -> "Survival":
-        """Later events count as none, since hazards may not stay proportional beyond the horizon."""
+        """Later events count as none, since hazards may not stay proportional for so long."""
         return Survival(replace(self.target, event=self.strata == CASE))
 
     def boosted_objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:
@@ -239,9 +239,10 @@ class Survival(Numbers):
 
     def methods(self) -> Iterator[str]:
         yield (
-            f"The times were right-censored, and the predictions were the {self.prediction_in_words}. "
-            "Uno's concordance, the AUC and the Brier score were weighted by the inverse of the "
-            "Kaplan-Meier curve of censoring, which takes that to be independent of the features."
+            f"The times were right-censored, and the predictions were the "
+            f"{self.prediction_in_words}. Uno's concordance, the AUC and the Brier score were "
+            "weighted by the inverse of the Kaplan-Meier curve of censoring, which takes that to "
+            "be independent of the features."
         )
 
     def linear_model(self, loss: str | None = None) -> LinearWords:

@@ -172,7 +172,7 @@ class Task(ABC):
 
     @property
     def focused(self) -> "Task":
-        """The task without what does not bear on its predictions, which would mislead a rich model."""
+        """The task without what has no bearing on predictions, and would mislead a rich model."""
         return self
 
     def boosted_objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:

@@ -54,8 +54,9 @@ def check_undeclared_event(evidence: Evidence) -> Iterator[Finding]:
     yield Finding(
         "undeclared-event",
         severity,
-        f"{quote(time)} {'seems to' if signs > 2 else 'may'} be a follow-up time, with {quote(event)} "
-        f"for whether it ended in the event or was censored. If so, {harm}, and neither column is "
+        f"{quote(time)} {'seems to' if signs > 2 else 'may'} be a follow-up time, with "
+        f"{quote(event)} for whether it ended in the event or was censored. If so, {harm}, and "
+        "neither column is "
         "known beforehand.",
         f"For a time to an event, pass --target {shell_word(time)} --event {shell_word(event)} "
         "(event=). If it is none, pass --mute undeclared-event.",
@@ -127,8 +128,8 @@ def check_reversed_risks(evidence: Evidence) -> Iterator[Finding]:
                 "error",
                 f"{quote(name)} is taken to be high where the event comes early, but it is clearly "
                 f"lower there (concordance {score.estimate:.2f}).",
-                "If it is the chance of surviving, pass 1 minus it. If it is a time, negate it. Also "
-                "check that the event column has the event, and not the censoring.",
+                "If it is the chance of surviving, pass 1 minus it. If it is a time, negate it. "
+                "Also check that the event column has the event, and not the censoring.",
             )
 
 
