@@ -1,32 +1,18 @@
 """One fit of ``extra_boosting`` beside CatBoost's, and of ``forest`` beside scikit-learn's."""
 
-import time
-
 import numpy as np
 import reference_data
-from measuring import table
+from measuring import cpu_seconds, table
 from model_accuracy import fit_catboost, for_catboost
 from scipy.stats import gmean
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
-from threadpoolctl import threadpool_limits
 
 import heldout
 
 RUNS = 2
 LARGE = 10_000
-
-
-def cpu_seconds(fit, *arguments, runs=RUNS):
-    """The least of several runs on one thread, and what the last one gave."""
-    times = []
-    with threadpool_limits(1):
-        for _ in range(runs):
-            started = time.process_time()
-            model = fit(*arguments)
-            times.append(time.process_time() - started)
-    return min(times), model
 
 
 def fit_extra_boosting(X, y):

@@ -23,6 +23,17 @@ def fastest(*works, runs=3):
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
+def cpu_seconds(fit, *arguments, runs=2):
+    """The least of several runs on one thread, and what the last one gave."""
+    times = []
+    with threadpool_limits(1):
+        for _ in range(runs):
+            started = time.process_time()
+            model = fit(*arguments)
+            times.append(time.process_time() - started)
+    return min(times), model
+
+
 def race_row(name, ours, peer):
     """A table row from two times."""
     return [name, f"{ours:.3g} s", f"{peer:.3g} s", f"{peer / ours:.3g}"]

@@ -53,6 +53,41 @@ def sales(days):
     return pd.DataFrame({"day": day, "price": price, "weekend": weekend, "sold": rng.poisson(sold)})
 
 
+def patients(rows, years):
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(35, 85, rows),
+            "nodes": rng.poisson(rng.gamma(1, 3, rows)),
+            "grade": rng.choice(["low", "high"], rows),
+            "size": rng.lognormal(3, 0.5, rows).round(1),
+        }
+    )
+    hazard = 0.04 * (1 + table.nodes) ** 0.7 * np.where(table.grade == "high", 1.8, 1)
+    relapse, last_seen = rng.exponential(1 / hazard), rng.uniform(1, years, rows)
+    year = np.minimum(relapse, last_seen).round(2)
+    return table.assign(year=year, relapse=(relapse <= last_seen).astype(int))
+
+
+def policies(rows):
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, rows),
+            "area": rng.choice(["city", "town", "country"], rows),
+            "years": rng.uniform(0.2, 5, rows).round(1),
+        }
+    )
+    rate = 0.4 * np.exp(-0.02 * (table.age - 45)) * np.where(table.area == "city", 1.6, 1)
+    return table.assign(claims=rng.poisson(table.years * rate * rng.gamma(3, 1 / 3, rows)))
+
+
+def survey(rows):
+    wait, channel = rng.choice([1, 5, 15, 30], rows), rng.choice(["phone", "chat"], rows)
+    mood = 1.5 - 0.1 * wait + 0.6 * (channel == "phone") + rng.logistic(size=rows)
+    rating = np.array(["poor", "fair", "good"])[np.digitize(mood, [-0.5, 1])]
+    answers = pd.DataFrame({"wait": wait, "channel": channel, "rating": rating})
+    return answers.value_counts().sort_index().reset_index(name="people")
+
+
 if __name__ == "__main__":
     loans(800)[0].to_csv("loans.csv", index=False)
     loans(300)[0].to_csv("new-loans.csv", index=False)
@@ -61,3 +96,7 @@ if __name__ == "__main__":
     sales(500).to_csv("sales.csv", index=False)
     june = loans(300)[0].drop(columns="outcome")
     june.assign(income=1_000 * june.income).to_csv("june.csv", index=False)
+    patients(1_000, years=12).to_csv("patients.csv", index=False)
+    patients(400, years=8).to_csv("other-hospital.csv", index=False)
+    policies(1_500).to_csv("policies.csv", index=False)
+    survey(900).to_csv("survey.csv", index=False)

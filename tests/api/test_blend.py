@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import recall_score
+from sklearn.metrics import mean_absolute_error, recall_score
 from sklearn.svm import LinearSVC
 
 import heldout
@@ -17,6 +17,7 @@ from heldout import InputError, Prepared, Tuned, evaluate
 from heldout.fitting.blending import greedy_weights
 from heldout.model.model import read_model
 from heldout.plain_data import DamagedError, Packed, pack
+from heldout.tasks.catalogue import find_measure
 from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.target import Predicted, Target
 
@@ -74,7 +75,9 @@ def test_greedy_weights_come_close_to_the_best_of_all_weights(classes):
 
     grid = [np.array([a, b, 25 - a - b]) / 25 for a, b in itertools.product(range(26), repeat=2)]
     best = min(loss(shares) for shares in grid if shares[2] >= 0)
-    found = greedy_weights(predictions, Cases(target, Predicted(), weights))
+    found = greedy_weights(
+        predictions, Cases(target, Predicted(), weights), find_measure("auto", target)
+    )
     assert found.sum() == pytest.approx(1)
     assert loss(found) == pytest.approx(best, rel=2e-3)
 
@@ -153,15 +156,16 @@ def test_it_costs_no_fits():
 
 @pytest.mark.parametrize(("wild_rows", "chosen"), [(0, "blend"), (1, "a")])
 def test_a_single_model_must_lead_the_blend_by_a_standard_error(wild_rows, chosen):
-    """The weights go by squared errors, so under MAE a model with rare huge errors can lead."""
+    """For a user's metric the weights go by squared errors, so rare huge ones mislead them."""
     leads = []
     for seed in range(8):
         rng = np.random.default_rng(seed)
         y = rng.normal(size=400)
         X = pd.DataFrame({"a": y + rng.normal(size=400), "b": y + 7 * rng.normal(size=400)})
         X.loc[: 10 * wild_rows - 1, "a"] += 30
-        result = evaluate(COLUMNS, X.assign(c=50), y, metric="mae", **QUICK)
-        scores = result.scores().query("metric == 'mae'").set_index("model").estimate
+        own = heldout.Metric("own", mean_absolute_error, greater_is_better=False)
+        result = evaluate(COLUMNS, X.assign(c=50), y, metric=own, **QUICK)
+        scores = result.scores().query("metric == 'own'").set_index("model").estimate
         if scores["a"] < scores["blend"]:
             leads.append(result)
     assert {result.best for result in leads} == {chosen}

@@ -67,3 +67,10 @@ def test_the_command(cli):
     flags = "--target", "ill", "--frequency", "people", "--json"
     assert json.loads(cli("score", "table.csv", *flags, "--pred", "guess").stdout)["rows"] == 150
     assert "Leave out" in cli("evaluate", "table.csv", *flags, "--drop-duplicates", code=2).stderr
+
+
+def test_the_order_of_a_table_of_counts_is_not_taken_for_a_time():
+    cells = pd.MultiIndex.from_product([range(12), ["no", "yes"]], names=["dose", "cured"])
+    table = cells.to_frame(index=False)
+    table["n"] = np.where(table.cured == "yes", 5 + 3 * table.dose, 40 - 3 * table.dose)
+    assert not h.evaluate("linear", table, "cured", frequency="n", cv=3).findings

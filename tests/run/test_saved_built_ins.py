@@ -152,3 +152,19 @@ def test_an_earlier_kernel_has_rows_for_centres_and_is_exported_on_request(unpac
     assert heldout.load(folder_of(unpacked, "format-3/kernel-regression")).export(
         tmp_path / "m.onnx"
     )
+
+
+@pytest.mark.parametrize("task", ["survival", "count", "ordered"])
+def test_a_stored_run_of_each_further_task_opens_whole(task, tmp_path):
+    with tarfile.open(ARCHIVES[-1].with_name("targets.tar.xz")) as tar:
+        tar.extractall(tmp_path, filter="data")
+    folder = tmp_path / "targets" / task
+    result, rows = heldout.load(folder), heldout.read_table(folder.with_suffix(".csv"))
+    predicted = result.predict(rows).reset_index(drop=True)
+    pd.testing.assert_frame_equal(
+        predicted, pd.read_csv(folder / "expected.csv"), check_dtype=False
+    )
+    assert result.to_dict()["task"] == task
+    assert len(result.predictions()) == result.to_dict()["rows"]
+    assert len(result.table("coefficients", "linear")) > 1
+    assert "Held-out scores" in result.to_html()

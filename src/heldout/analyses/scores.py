@@ -227,7 +227,9 @@ def blend(summary: ResultSummary) -> Section | None:
     title = f"What is in {gain.model}"
     if len(weights) == 1:
         return Section(title, text=[f"Only {series(weights)}: mixing in any other did not help."])
-    shares = series((f"{percent(weight)} {name}" for name, weight in weights.items()), limit=12)
+    shares = series(
+        (f"{percent(round(weight, 3))} {name}" for name, weight in weights.items()), limit=12
+    )
     places = decimals(summary.selected)
     standing = {
         "better": "a clear gain",

@@ -155,7 +155,7 @@ def estimator_of(run: Run) -> Any:
             setattr(estimator, CAUTIONS, partial(_cautions, profile))
         elif profile.features:  # it knows unnamed columns by their places in the whole table
             setattr(estimator[-1], CAUTIONS, partial(_cautions, profile))
-    exposure = run.summary.roles.exposure
+    exposure = None if model.target.exposure is None else run.summary.roles.exposure
     is_bare = isinstance(model.predictor, Foreign) and model.schema is None
     limits = model.learned.limits if is_bare and not model.target.task.is_plain else None
     if exposure is None and limits is None:

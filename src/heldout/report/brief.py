@@ -244,7 +244,9 @@ def _what_it_is(summary: ResultSummary) -> Iterator[str]:
 
     blend, what = summary.blend, name_of(summary.best)
     if blend is not None and blend.against_best_single.model == summary.best:
-        members = [f"{name_of(name)} ({percent(share)})" for name, share in blend.weights.items()]
+        members = [
+            f"{name_of(name)} ({percent(round(share, 3))})" for name, share in blend.weights.items()
+        ]
         what = f"a weighted mean of {series(members, limit=4)}"
     yield f"It is {what}."
 

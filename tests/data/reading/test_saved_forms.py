@@ -199,3 +199,10 @@ def test_random_tables_read_back_or_say_why_not(tmp_path_factory, table, marks, 
         read = h.read_table(path, decimal=marks[1])
         assert "--decimal" in str(error)
     assert_same(read, table)
+
+
+def test_a_space_between_a_date_and_its_time_is_no_delimiter_beside_tabs(tmp_path):
+    times = pd.date_range("2000-01-01", periods=6, freq="us")
+    table = pd.DataFrame({"first seen": times, "last seen": times})
+    table.to_csv(tmp_path / "times.tsv", index=False, sep="\t")
+    assert_same(h.read_table(tmp_path / "times.tsv"), table)

@@ -53,6 +53,8 @@ def check_undeclared_time(evidence: Evidence) -> Iterator[Finding]:
         return
     if time_columns := [column for column in survey.columns if _holds_times(column)]:
         yield _finding_on_times(evidence, time_columns)
+    elif evidence.source.has_frequencies:
+        return  # a table of counts is sorted, and its rows were not gathered in that order
     elif finding := _finding_on_numbers(evidence) or _finding_on_order(evidence):
         yield finding
 

@@ -224,7 +224,8 @@ def _is_lined_up(lines: list[str], gap: str, rival: str | None) -> bool:
         return False
     if rival != "\t":
         return len(rival_rows[0]) == 1  # what the header lacks is a part of cells, as in 1,5
-    joins_numbers = n_numbers(rows[-1]) >= n_numbers(rival_rows[-1]) + 2
+    n_times = sum(":" in cell for cell in rows[-1])  # each of which is one cell with its date
+    joins_numbers = n_numbers(rows[-1]) - 2 * n_times >= n_numbers(rival_rows[-1]) + 2
     return joins_numbers or _even_share(rival_rows) < 1
 
 
