@@ -15,6 +15,7 @@ METRIC_NAMES = {
     "poisson_deviance": "Poisson deviance",
     "quadratic_kappa": "quadratic kappa",
     "harrell_c": "Harrell's C",
+    "mase": "MASE",
 } | {
     name: name.upper()
     for name in ("rmse", "mse", "mae", "wape", "mape", "rmsle", "mcc", "npv", "f1", "rps")

@@ -22,6 +22,7 @@ BUILT_INS = {
     "svm": "a support vector machine",
     "naive_bayes": "naive Bayes",
     "mlp": "a multilayer perceptron",
+    "smoothing": "exponential smoothing of each series",
     "baseline": "a constant prediction",
 }
 NO_PENALTY = 1e-6

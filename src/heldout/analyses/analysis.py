@@ -18,6 +18,9 @@ from heldout.data.subgroups import RowNames
 from heldout.errors import InputError, quote
 from heldout.inference.scoreboard import Scoreboard
 from heldout.plain_data import as_json
+from heldout.series.history import History
+from heldout.tasks.metrics.measure import Cases
+from heldout.tasks.ranges import Conformal
 from heldout.tasks.target import Needs
 
 if TYPE_CHECKING:
@@ -53,6 +56,12 @@ class Subject:
     """That of the final model, if one was given or tuned."""
     parameters: int | None = None
     """Those that a regression on all features would have."""
+    history: History | None = None
+    """Of a forecast; in a test, with the test rows."""
+    conformal: Conformal | None = None
+    """In a test, that of the run."""
+    ahead: Callable[[], Cases | None] | None = None
+    """Gives the forecasts of the next steps, if the model can make them by itself."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -101,6 +101,8 @@ def _features(data: Dataset, is_event: np.ndarray | None) -> Iterator[ColumnDesc
     first = first.set_axis(column_names(data.X)[:MOST_COLUMNS], axis=1)
     cells = named_columns(first)
     for name, kind in column_kinds(first).items():
+        if name in data.typing.of_the_time:
+            continue
         described = _described(name, "feature", kind, _values(cells[name], kind), is_event)
         if kind == "category":
             rare = rare_levels(cells[name], data.roles.groups)

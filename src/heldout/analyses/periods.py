@@ -53,6 +53,8 @@ def period_scores(board: Scoreboard) -> list[PeriodScore]:
     study, time = board.study, board.study.roles.time
     if time is None:
         return []
+    if (outlook := study.target.outlook) is not None:  # so that no period parts a forecast's steps
+        time = pd.Series(time).groupby(outlook["origin"]).transform("min").to_numpy()
     tested_times = time[study.splits.tested]
     period = period_of_row(time, tested_times, study.roles.zone)
     if len(np.unique(tested_times)) < FEWEST_TIMES * len(period.categories):
@@ -134,6 +136,8 @@ class PastPeriods:
         """Describe one time if that has rows enough for a score, and else a listed period."""
         n_listed = np.clip(len(self._age) // FEWEST_ROWS_A_PERIOD, USUAL_STRETCHES, MOST_PERIODS)
         length = 1 if self.rows_a_time >= FEWEST_ROWS_A_PERIOD else max(1, self.n_times // n_listed)
+        if (outlook := self.board.study.target.outlook) is not None:
+            length = int(outlook["step"].max())
         ends = self.range_of(length, promise, level)
         return ends and NextPeriod(*ends, round(length * self.rows_a_time))
 

@@ -69,7 +69,12 @@ def range_checks(conformal: Conformal, board: Scoreboard) -> list[RangeCheck]:
 
 def _share(held: np.ndarray, board: Scoreboard) -> tuple[float, float, float]:
     """Return the share with its interval, as the accuracy of a model that is right where held."""
-    always = Target(np.ones(len(held), dtype=np.intp), np.array([False, True]), positive=1)
+    always = Target(
+        np.ones(len(held), dtype=np.intp),
+        np.array([False, True]),
+        positive=1,
+        outlook=board.study.target.outlook,
+    )
     outcomes = {"held": Outcome(Predicted(held.astype(np.intp)))}
     study = replace(board.study, target=always, outcomes=outcomes)
     accuracy = find_measure("accuracy", always)

@@ -30,7 +30,7 @@ from heldout.inference.comparison import compare, compare_with_best
 from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import Comparison, Score
 from heldout.inference.selection import allowance
-from heldout.inference.study import BASELINE, LAST_VALUE, Outcome
+from heldout.inference.study import BASELINE, BASELINES, Outcome
 from heldout.plain_data import Count, PositiveCount, Setting, Weight
 
 if TYPE_CHECKING:
@@ -322,7 +322,7 @@ def _remarks(scores: list[Score], models: list[ModelSummary]) -> list[str]:
 def _draw_leaderboard(summary: ResultSummary, ax: Any) -> Any:
     scores = [score for score in summary.ranked_scores().values() if not isnan(score.estimate)]
     names = [score.model for score in scores]
-    special_colours = {BASELINE: MUTED, LAST_VALUE: MUTED, summary.best: BLUE}
+    special_colours = dict.fromkeys(BASELINES, MUTED) | {summary.best: BLUE}
     colours = [special_colours.get(name, SKY) for name in names]
     ax = dots(ax, metric_title(summary), names, scores, colours)
     if BASELINE in names:

@@ -18,7 +18,7 @@ from heldout.errors import count, quote, series
 from heldout.inference.scores import Unit
 from heldout.plain_data import Count, Label, Level, PositiveCount, Setting
 from heldout.tasks.catalogue import TASKS
-from heldout.tasks.target import Target, spelling
+from heldout.tasks.target import OUTLOOK, Target, spelling
 from heldout.tasks.task import Task
 
 Verb = Literal["evaluate", "tree", "score", "test", "diagnose", "monitor"]
@@ -33,6 +33,8 @@ class RoleColumns(Struct, frozen=True, omit_defaults=True):
     frequency: str | bool | None = None
     event: str | bool | None = None
     exposure: str | bool | None = None
+    series: str | bool | None = None
+    """Several columns are joined by commas."""
 
     def declared(self) -> dict[str, str | bool]:
         """Return those that say how the rows were sampled, by the keyword that declares each."""
@@ -78,6 +80,11 @@ class SetUp(Struct, frozen=True, kw_only=True):
     costs: list[list[float]] | None
     """``costs[actual][predicted]``."""
     horizon: Annotated[float, Meta(gt=0)] | None = None
+    """For survival a time, and for series a number of steps."""
+    season: PositiveCount | None = None
+    """Of series, in periods. It is 1 where they have none."""
+    period: str | None = None
+    """What one period of the series is called."""
     event_value: str | None = None
     """The cell that stands for the event, where a user had to name it."""
     roles: RoleColumns
@@ -108,6 +115,8 @@ class SetUp(Struct, frozen=True, kw_only=True):
             self.target, self.classes, self.pos_label, self.costs
         )
         exposure = None if self.roles.exposure is None else np.empty(0)
+        if self.season is not None:
+            return replace(target, outlook=np.empty(0, OUTLOOK))
         return replace(
             target, exposure=exposure, horizon=self.horizon, event_value=self.event_value
         )
@@ -136,7 +145,13 @@ def _facts(summary: SetUp) -> Iterator[tuple[str, str]]:
     if summary.roles.event is not None:
         value = "" if summary.event_value is None else f" is {quote(summary.event_value)}"
         yield "Event", _column_text(summary.roles.event) + value
-    if summary.horizon is not None:
+    if summary.roles.series is not None:
+        yield "Series", _column_text(summary.roles.series)
+    if summary.horizon is not None and summary.period is not None:
+        yield "Horizon", marked("horizon", count(int(summary.horizon), summary.period))
+        season = "none" if summary.season == 1 else count(summary.season or 1, summary.period)
+        yield "Season", marked("season", season)
+    elif summary.horizon is not None:
         yield "Horizon", marked("horizon", significant(summary.horizon))
     if summary.roles.exposure is not None:
         yield "Exposure", _column_text(summary.roles.exposure)

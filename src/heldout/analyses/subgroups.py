@@ -190,7 +190,7 @@ def calibration_by_subgroup(summary: ResultSummary) -> Section | None:
         ]
         for row, observed, slope in zip(subgroups, means, slopes, strict=True)
     ]
-    subject = f"mean {summary.target}" if summary.horizon is None else "risk"
+    subject = f"mean {summary.target}" if summary.roles.event is None else "risk"
     if summary.pos_label is not None:
         subject = f"share of {quote(spelling(summary.pos_label))}"
     text = (

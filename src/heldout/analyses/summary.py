@@ -33,6 +33,7 @@ from heldout.analyses.diagnosis.verdict import WHAT_TO_TRY, FitVerdict, MoreRows
 from heldout.analyses.effects import EFFECTS, Effect
 from heldout.analyses.features import FEATURES, Components, Selection
 from heldout.analyses.folds import BY_FOLD, CHOICES, FoldScore
+from heldout.analyses.forecast import BY_STEP, FORECAST, DrawnSeries, StepScore
 from heldout.analyses.importance import IMPORTANCE, Drivers, Importance, JointImportance
 from heldout.analyses.monitoring.expected import EXPECTED, Expected, MonitoredPeriod
 from heldout.analyses.monitoring.shifts import NEW_PREDICTIONS, SHIFTS, ColumnShift, PredictionShift
@@ -54,7 +55,7 @@ from heldout.plain_data import Count, Label, PositiveCount, Setting, Weight
 from heldout.tasks.task import Output, Task
 
 ANALYSES = (
-    *(SCORES, RANGES, SURVIVAL, CURVES, CALIBRATION),
+    *(SCORES, FORECAST, BY_STEP, RANGES, SURVIVAL, CURVES, CALIBRATION),
     *(CHOSEN_TREE, IMPORTANCE, EFFECTS, COEFFICIENTS, FEATURES, CHOICES),
     *(CONFUSION, RESIDUALS, PERIODS, WORST_ROWS, SUBGROUPS, BY_CLASS),
     *(THRESHOLDS, NET_BENEFIT, SAMPLE_SIZE, BY_FOLD, DESCRIPTION),
@@ -111,6 +112,9 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     tables: TwoClassTables = field(default_factory=TwoClassTables)
     residuals: Residuals | None = None
     survival: ObservedRisks | None = None
+    step_scores: list[StepScore] = field(default_factory=list)
+    """Of the chosen model and the baselines that repeat, by the metric that ranks."""
+    drawn_series: list[DrawnSeries] = field(default_factory=list)
     worst_rows: list[WorstRow]
     tree: TreeOutline | None = None
     expected: list[Score] = field(default_factory=list)

@@ -20,6 +20,7 @@ from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.statistic import overfit_of
 from heldout.inference.study import Outcome, Study
 from heldout.seeds import seed_for
+from heldout.series.origins import by_origin
 from heldout.tasks.metrics import ranking
 
 SHARE_OF_AN_EARLY_LOOK = 0.2
@@ -135,9 +136,25 @@ def _scoreboard(plan: Plan, splits: Splits, outcomes: Mapping[str, Outcome]) -> 
     study = Study(plan.data.target, plan.data.roles, splits, dict(outcomes), plan.data.X.shape[1])
     blends = {name: blend_outcome(blending, study) for name, blending in plan.blends.items()}
     baselines = baseline_outcomes(plan.data, splits, plan.measure, plan.series)
-    study = replace(study, outcomes=study.outcomes | blends | baselines)
+    study = _with_a_split_for_each_origin(
+        replace(study, outcomes=study.outcomes | blends | baselines)
+    )
     measured = {
         name: replace(outcome, overfit=overfit_of(study, name))
         for name, outcome in study.outcomes.items()
     }
     return Scoreboard(replace(study, outcomes=measured), plan.measure, plan.judging)
+
+
+def _with_a_split_for_each_origin(study: Study) -> Study:
+    """One fit of a forecast serves several origins."""
+    if study.target.outlook is None:
+        return study
+    splits, fit_of_split = by_origin(study.splits, study.target.outlook["origin"])
+    outcomes = {
+        name: replace(each, details=[each.details[j] for j in fit_of_split])
+        if each.details
+        else each
+        for name, each in study.outcomes.items()
+    }
+    return replace(study, splits=splits, outcomes=outcomes)

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+from msgspec import structs
 
 from heldout.analyses.analysis import Subject
 from heldout.analyses.checks.evidence import Evidence
@@ -13,6 +16,7 @@ from heldout.analyses.sample_size import count_parameters
 from heldout.analyses.tree import outline_of
 from heldout.api.compete import compete
 from heldout.api.explaining import explain_run
+from heldout.api.forecast import next_cases
 from heldout.api.plan import CheckpointOption, Plan, make_plan, make_runner
 from heldout.api.result import Result
 from heldout.api.schedule import compete_in_time
@@ -50,6 +54,9 @@ def evaluate(
     frequency: Any = None,
     event: Any = None,
     horizon: float | None = None,
+    series: Any = None,
+    season: int | None = None,
+    gap: int | None = None,
     exposure: Any = None,
     order: Sequence[Any] | None = None,
     drop: Any = (),
@@ -95,7 +102,13 @@ def evaluate(
         event. If it is not 0 and 1, or no and yes, name the event's value as ``pos_label``.
     horizon : float, optional
         The time by which the risk of the event is predicted. By default a round one that a third
-        of the rows reach.
+        of the rows reach. With a ``time`` and no ``event``, it asks for a forecast of so many steps.
+    series : array, str or list of str, optional
+        Asks for a forecast of each series that these columns name. It needs a ``time``.
+    season : int, optional
+        The periods of a season, or 1 for none. By default it is found from the times.
+    gap : int, optional
+        The times to leave unused before each tested period, as in ``ForwardChaining``.
     exposure : array or str, optional
         Makes the task counts: what each was counted over, such as years or people.
     order : list, optional
@@ -109,12 +122,12 @@ def evaluate(
     not_missing : value or list, optional
         Cells that are real, though they look like a gap: ``"NA"``, or a number such as 9999 that
         lies far beyond the rest of its column.
-    task : {"auto", "classification", "regression", "count", "ordered", "survival"}
+    task : {"auto", "classification", "regression", "count", "ordered", "survival", "forecast"}
         Numbers with fractions, or with more than 20 distinct values, mean regression.
     metric : str or Metric
         What to rank by: by default cost if there are costs, else ROC AUC for two classes,
         accuracy for more, RMSE for regression, Poisson deviance for counts, the ranked
-        probability score for ordered classes, and concordance for survival.
+        probability score for ordered classes, concordance for survival, and MASE for a forecast.
     pos_label : label, optional
         By default 1, true or yes where the classes are spelled so, else the rarer class.
     costs : dict, optional
@@ -172,6 +185,9 @@ def evaluate(
         frequency=frequency,
         event=event,
         horizon=horizon,
+        series=series,
+        season=season,
+        gap=gap,
         exposure=exposure,
         order=order,
         drop=drop,
@@ -214,8 +230,10 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     as_taken = plan.data.as_given() if model.schema is None else plan.data
     facts = plan.facts()
     identifiers = [column.name for column in survey.identifiers]
-    profile, typing = profile_of(as_taken, plan.source, identifiers), plan.data.typing
+    typing, history = plan.data.typing, plan.history
+    profile = profile_of(as_taken, plan.source, [*identifiers, *typing.of_the_time])
     table = profile.spec(facts.features).described(typing.reading, typing.extents)
+    handed_over = structs.replace(model.with_inputs(table), history=history)
     known = {
         "data": describe_columns(plan.data, plan.source),
         "error_of_median": error_of_median(plan.data, board.study.splits),
@@ -227,16 +245,18 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     }
     subject = Subject(
         board,
-        row_names(plan.source, plan.subgroups),
+        row_names(plan.source, plan.subgroups, None if history is None else history.names),
         model.threshold_for(plan.data.target.pos_label),
-        count_parameters(plan.data.X, identifiers),
+        count_parameters(plan.data.X, identifiers) if history is None else None,
+        history,
+        ahead=partial(next_cases, handed_over),
     )
     run = FreshRun(
         subject,
         facts,
         run_checks(ALL, evidence, plan.muted),
         known,
-        model=model.with_inputs(table),
+        model=handed_over,
         profile=profile,
         metric=plan.metric,
         explained=explain_run(contest, chosen, model, runner),

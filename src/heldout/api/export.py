@@ -22,6 +22,11 @@ def export_run(run: Run, out: OutputFile, dialect: str | None, *, with_rows: boo
     if suffix == ".onnx" and dialect is not None:
         raise InputError("A dialect is for SQL, and this file is ONNX. Leave it out.")
     summary, _ = training_of(run)
+    if summary.season is not None:
+        raise InputError(
+            "A forecast cannot be exported, since it is made from each series' whole history. Run "
+            "heldout predict with the run's folder instead."
+        )
     try:
         model, schema, target = model_of(run), inputs_of(run), summary.empty_target()
     except UntrustedModelError:  # trusting it would not help

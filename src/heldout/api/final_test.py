@@ -24,6 +24,7 @@ from heldout.analyses.checks.survey import Survey
 from heldout.analyses.description import describe_columns
 from heldout.analyses.periods import PeriodScore, period_scores
 from heldout.analyses.ranges import range_checks
+from heldout.api.forecast import history_of, rows_ahead
 from heldout.api.predict import (
     column_for,
     names_column,
@@ -32,6 +33,7 @@ from heldout.api.predict import (
     roles_of_new_rows,
 )
 from heldout.api.promised import Promised
+from heldout.api.series import not_begun, with_series
 from heldout.api.supplied import fixed_board, fixed_measure, fixed_run_id
 from heldout.data.cells import column_kinds, row_hashes
 from heldout.data.dataset import Dataset, Source, digest, read_dataset
@@ -44,11 +46,14 @@ from heldout.data.reading.reading import attach
 from heldout.data.subgroups import read_subgroups, row_names
 from heldout.data.text_cells import typed_target
 from heldout.errors import InputError, quote, quoted
+from heldout.inference.baseline import baselines_of_series
 from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.inference.study import BASELINE, Outcome, Study
+from heldout.model.model import Model
 from heldout.run.ledger import enter_in_ledger
 from heldout.run.run import FreshRun, Run, inputs_of, model_of, training_errors, training_of
 from heldout.run.summarise import RunFacts, role_columns
+from heldout.series.history import History, numbers_of
 from heldout.tasks.metrics.confusion import SENSITIVITY
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.metrics.means import MAE
@@ -75,7 +80,11 @@ def final_test(
     X = as_features(X)
     schema = inputs_of(run)
     data, source = _read_test_rows(run, X, y, roles, of_target)
-    features, notes = _test_features(run, data)
+    if (history := model_of(run).history) is None:
+        features, notes = _test_features(run, data)
+    else:
+        data, source, history = _after_the_history(model_of(run), data, source)
+        features, notes = data.X, []
     source = replace(source, far=far_cells(schema, features))
     data = replace(data, X=features, roles=data.roles.in_zone(run.study.roles.zone))
     data = data if source.has_frequencies else with_copies_together(data)
@@ -83,8 +92,11 @@ def final_test(
     subgroups = read_subgroups(by, X, source)
     outcomes = {trained.best: Outcome(predict_new_rows(model_of(run), data.X, data.target))}
     measure = fixed_measure(metric, data.target, outcomes)
-    baseline = _baseline_predictions(run.study, profile, data.target, measure)
-    outcomes.setdefault(BASELINE, Outcome(baseline))
+    outcomes |= baselines_of_series(data, np.arange(len(data)))
+    if BASELINE not in outcomes:
+        outcomes[BASELINE] = Outcome(
+            _baseline_predictions(run.study, profile, data.target, measure)
+        )
 
     # Every argument has now been checked, so a mistake in one cannot use up the test rows.
     uses = 1 if ledger is None else enter_in_ledger(ledger, _test_rows_id(X, data), trained)
@@ -108,6 +120,7 @@ def final_test(
         notes=[*source.notes, *notes],
         muted=muted,
         reading=data.typing.reading,
+        history=history,
     )
     known = {
         "data": describe_columns(data, source),
@@ -119,7 +132,8 @@ def final_test(
         "wanted_sensitivity": wanted,
     }
     threshold = model_of(run).threshold_for(trained.pos_label)
-    subject = Subject(board, row_names(source, subgroups), threshold)
+    names = row_names(source, subgroups, None if history is None else history.names)
+    subject = Subject(board, names, threshold, history=history, conformal=conformal)
     return FreshRun(subject, facts, most_serious_first(findings), known)
 
 
@@ -168,6 +182,30 @@ def _read_test_rows(
         )
         data = replace(data, target=replace(data.target, values=values.to_numpy()))
     return data, replace(source, notes=(*source.notes, *notes))
+
+
+def _after_the_history(
+    model: Model, data: Dataset, source: Source
+) -> tuple[Dataset, Source, History]:
+    """Give the rows their past, and leave out those that have none."""
+    rows = data.X.copy(deep=False) if isinstance(data.X, pd.DataFrame) else data.X
+    if (time := source.columns.get("time")) and time in rows:
+        rows[history_of(model).time] = rows[time]
+    attach(data.typing.reading, rows)
+    ahead = rows_ahead(model, rows, numbers_of(data.target), is_a_test=True)
+    kept, notes = np.flatnonzero(ahead.past.has_any), source.notes
+    if not len(kept):
+        raise InputError(
+            "The model knows none of these series, and they are too short to bring their own history."
+        )
+    if n_new := len(data) - len(kept):
+        notes += (not_begun(n_new),)
+    typing = replace(data.typing, of_the_time=ahead.history.made)
+    data = Dataset(
+        ahead.X, replace(data.target, outlook=ahead.past.outlook), data.roles, typing=typing
+    )
+    source = replace(source, index=source.index[kept], kept=source.kept[kept], notes=notes)
+    return data.take(kept), with_series(source, ahead.history), ahead.history
 
 
 def _test_features(run: Run, data: Dataset) -> tuple[Features, list[str]]:
@@ -222,7 +260,7 @@ def _baseline_predictions(
 
 
 def _error_of_median(training: Study, profile: Profile, data: Dataset) -> float | None:
-    if MAE not in data.task.losses:
+    if MAE not in data.task.losses or data.target.outlook is not None:
         return None
     median = _baseline_predictions(training, profile, data.target, MAE)
     return MAE.value(Cases(data.target, median, data.weights))

@@ -16,8 +16,8 @@ from heldout.analyses.checks.shift import NewColumn, new_columns, shifts_among
 from heldout.analyses.monitoring.expected import (
     UNKNOWN,
     Expected,
-    Forecast,
     MonitoredPeriod,
+    Prospect,
     positions_in_training,
     with_held_out_predictions,
 )
@@ -33,10 +33,8 @@ from heldout.analyses.periods import period_of_row
 from heldout.analyses.set_up import RoleColumns, SetUp, SplitScheme
 from heldout.analyses.summary import EvaluationSummary, MonitoringSummary
 from heldout.api.predict import (
-    at_exposure,
     background_like,
     column_for,
-    exposure_of,
     of_used_columns,
     read_and_predict,
     roles_of_new_rows,
@@ -94,16 +92,18 @@ class _NewRows:
             return {}
         return new_columns(as_frame(self.X).set_axis(schema.names, axis=1), profile, self.roles)
 
-    def expected(self, forecast: Forecast | None, promised: Promised) -> Expected:
-        """Without a forecast, the score is withheld."""
-        if forecast is None:
+    def expected(self, prospect: Prospect | None, promised: Promised) -> Expected:
+        """Without a prospect, the score is withheld."""
+        if prospect is None:
             return UNKNOWN
         length = promised.length_of(self.roles, self.X.shape[0])
-        promise = promised.for_so_long(length, forecast.level)
+        promise = promised.for_so_long(length, prospect.level)
         weights = np.ones(self.X.shape[0]) if self.roles.weights is None else self.roles.weights
         rows = np.flatnonzero(self.is_held_out)
-        predicted = at_exposure(self.predicted, self.exposure).take(rows)
-        return forecast.expected(predicted, weights[rows], promise, self.n_groups)
+        predicted = self.predicted.take(rows)
+        if self.exposure is not None:
+            predicted = Predicted(np.asarray(predicted.pred) * self.exposure[rows])
+        return prospect.expected(predicted, weights[rows], promise, self.n_groups)
 
 
 def monitor_rows(
@@ -112,7 +112,12 @@ def monitor_rows(
     """``Result.monitor`` describes the arguments."""
     trained, _ = training_of(run)
     rows = as_features(rows)
-    X, predicted = read_and_predict(run, rows)
+    if trained.season is not None:
+        raise InputError(
+            "A forecast cannot be monitored without its target, from which it is made. Once the "
+            "values are known, hold them to the promise with heldout test."
+        )
+    X, cases = read_and_predict(run, rows, given_exposure)
     by_role, _ = roles_of_new_rows(trained, rows, given_roles)
     for role, values in by_role.items():
         if isinstance(values, str):
@@ -122,8 +127,10 @@ def monitor_rows(
     if frequencies is None:
         roles = with_copies_together(Dataset(X, Target(np.zeros(X.shape[0])), roles)).roles
     position = _positions_in_training(run, rows)
-    predicted, is_held_out = with_held_out_predictions(predicted, position, run.study, run.best)
-    new = _NewRows(run, X, predicted, roles, is_held_out, exposure_of(run, rows, given_exposure))
+    predicted, is_held_out = with_held_out_predictions(
+        cases.predicted, position, run.study, run.best
+    )
+    new = _NewRows(run, X, predicted, roles, is_held_out, cases.target.exposure)
     far = far_values(far_cells(inputs_of(run), X), index_of(rows), are_new=True)
     if frequencies is not None:
         repeated = repeated_rows(frequencies)
@@ -133,11 +140,11 @@ def monitor_rows(
     held_out = run.study.outcomes[run.best].held_out
     shifts = _column_shifts(new, trained.bound_task.outputs(held_out))
     predictions = prediction_shift(run.study, run.best, new.predicted, roles)
-    promised, forecast = Promised(run, measure, roles.weights is not None), None
+    promised, prospect = Promised(run, measure, roles.weights is not None), None
     if conformal and not (trained.errors or unfamiliar_columns(shifts)):  # or it would be wrong
         outcomes, n_units = conformal.outcomes(), trained.splits.units
-        forecast = Forecast(conformal, outcomes, measure, promised.optimism, trained.level, n_units)
-    expected = new.expected(forecast, promised)
+        prospect = Prospect(conformal, outcomes, measure, promised.optimism, trained.level, n_units)
+    expected = new.expected(prospect, promised)
     of_training = {name: getattr(trained, name) for name in SetUp.__struct_fields__}
     set_up = structs.replace(
         SetUp(**of_training),
@@ -174,7 +181,7 @@ def monitor_rows(
         promised=promised.judge(expected, promised.length_of(roles, X.shape[0]), trained.level),
         shifts=shifts,
         predictions=predictions,
-        periods=list(_periods(new, forecast, promised, predictions.label)),
+        periods=list(_periods(new, prospect, promised, predictions.label)),
         trained_on=int(np.count_nonzero(position >= 0)),
     )
     return as_stored(summary)
@@ -236,7 +243,7 @@ def _effects(new: _NewRows, names: list[str]) -> Mapping[str, np.ndarray]:
 
 
 def _periods(
-    new: _NewRows, forecast: Forecast | None, promised: Promised, label: Any
+    new: _NewRows, prospect: Prospect | None, promised: Promised, label: Any
 ) -> Iterator[MonitoredPeriod]:
     time, target = new.roles.time, new.run.summary.empty_target()
     periods = None if time is None else period_of_row(time, time, new.roles.zone)
@@ -251,7 +258,7 @@ def _periods(
             sizes={name: column.size for name, column in part.columns.items()},
             shifted=list(shifts_among(part.columns, FALSE_ALARMS / len(periods.categories))),
             mean_prediction=float(target.task.outputs(part.predicted)[:, output].mean()),
-            expected=part.expected(forecast, promised),
+            expected=part.expected(prospect, promised),
         )
 
 

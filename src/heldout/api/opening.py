@@ -8,7 +8,7 @@ from msgspec import structs
 from heldout.analyses.summary import EvaluationSummary
 from heldout.data.column import ColumnKind
 from heldout.errors import InputError, quote
-from heldout.run.run import Run, inputs_of, load_folder, training_of
+from heldout.run.run import Run, inputs_of, load_folder, model_of, training_of
 
 
 def load_trained(folder: Path, trust: Sequence[str] = ()) -> Run:
@@ -35,8 +35,22 @@ def load_scored(folder: Path) -> Run:
 
 def feature_columns(run: Run) -> dict[str, str | None]:
     """Return the features that the model needs, each with its kind."""
-    inputs = inputs_of(run)
-    return {each.name: each.kind for each in inputs.listed if inputs.named and not each.empty}
+    inputs, history = inputs_of(run), model_of(run).history
+    kinds: dict[str, str | None] = {
+        each.name: each.kind for each in inputs.listed if inputs.named and not each.empty
+    }
+    if history is None:
+        return kinds
+    keys = {
+        name: "category" if isinstance(cells[0], str) else None
+        for name, cells in history.keys.value.items()
+    }
+    time = "number" if history.spacing.unit == "number" else "date"
+    return (
+        {name: kind for name, kind in kinds.items() if name not in history.made}
+        | keys
+        | {history.time: time}
+    )
 
 
 def unlabelled_columns(run: Run) -> dict[str, str | None]:

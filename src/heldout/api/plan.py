@@ -1,8 +1,8 @@
 """All that is decided, and checked, before anything is fitted."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
@@ -14,6 +14,15 @@ from heldout.analyses.checks.entities import identifiers_among
 from heldout.analyses.checks.run import muted_codes
 from heldout.analyses.checks.survey import Survey, series_of
 from heldout.analyses.set_up import RoleColumns, Verb
+from heldout.api.series import (
+    SeriesOptions,
+    asks_for_series,
+    has_calendar_effect,
+    key_columns,
+    plan_panel,
+    task_of_series,
+    with_their_past,
+)
 from heldout.data.dataset import Dataset, Source, check_learnable, digest, fingerprint, read_dataset
 from heldout.data.features import Features, as_features, column_names, find_label
 from heldout.data.input_spec import empty_columns
@@ -23,6 +32,7 @@ from heldout.data.splitting import (
     is_index_pairs,
     make_splits,
     renumber,
+    with_gap,
     with_order_of,
 )
 from heldout.data.subgroups import Subgroups, read_subgroups
@@ -39,6 +49,7 @@ from heldout.inference.variance import has_folds
 from heldout.learners.knn import NeighboursLearner
 from heldout.model.foreign.recipe import recipe
 from heldout.run.summarise import RunFacts, role_columns
+from heldout.series.history import History
 from heldout.tasks.catalogue import find_measure, implied_task
 from heldout.tasks.metrics.custom import Metric, UserMeasure
 from heldout.tasks.metrics.measure import Measure
@@ -65,6 +76,8 @@ class Plan:
     """The user's own, if it is what ranks."""
     kind: Verb = "evaluate"
     time_limit: TimeLimit | None = None
+    history: History | None = None
+    """Where the rows are of series that are to be forecast."""
 
     @property
     def seed(self) -> int:
@@ -73,7 +86,7 @@ class Plan:
     @cached_property
     def series(self) -> np.ndarray | None:
         """Each row's series, where a time is declared and some column is the key of a panel."""
-        if self.data.roles.time is None or self.data.roles.groups is not None:
+        if self.data.roles.time is None or self.data.roles.groups is not None or self.history:
             return None
         found = series_of(Survey(self.data, self.aside))
         return found.of_row if found and found.keys else None
@@ -118,6 +131,7 @@ class Plan:
             muted=self.muted,
             recipes=self.recipes,
             reading=self.data.typing.reading,
+            history=self.history,
         )
 
 
@@ -135,37 +149,68 @@ def make_plan(
     drop: Any = (),
     keep: Any = (),
     drop_duplicates: bool = False,
+    series: Any = None,
+    season: int | None = None,
+    gap: int | None = None,
     **declared: Any,
 ) -> Plan:
     """Read and check everything. ``declared`` has the roles, task, positive class and costs."""
-    table = as_features(X)
+    table, of_series, keys = as_features(X), None, []
+    assumed = left_at_auto(
+        task=declared["task"], metric=metric, cv=cv, pos_label=declared["pos_label"]
+    )
+    cv = with_gap(cv, gap)
+    if asks_for_series(series, season, declared):
+        cells, keys = key_columns(table, series, [y, declared["time"]])
+        of_series = SeriesOptions(cells, declared.pop("horizon"), season, gap)
+        has_classes = has_classifier(models) or any(
+            declared[each] is not None for each in ("pos_label", "costs", "order")
+        )
+        declared["task"] = task_of_series(declared["task"], table, y, has_classes=has_classes)
+        assumed += left_at_auto(horizon=of_series.horizon, season=season)
     declared["task"] = implied_task(declared["task"], declared)
+    if declared["task"] != "auto" and "task" in assumed:
+        assumed.remove("task")
     if drop_duplicates and declared.get("frequency") is not None:
         raise InputError("A frequency says that equal rows are meant. Leave out --drop-duplicates.")
-    roles = [y, *(declared.get(role) for role in RoleColumns.__struct_fields__)]
+    roles = [y, *keys, *(declared.get(role) for role in RoleColumns.__struct_fields__)]
     dropped = _features_named(table, drop, "drop", roles)
     kept = _features_named(table, keep, "keep", roles)
     for name in set(dropped) & set(kept):
         raise InputError(f"Column {quote(name)} cannot be both dropped and kept.")
-    X = table.drop(columns=dropped) if dropped else table
-    data, source = _read_learnable(models, X, y, declared)
+    X = table.drop(columns=[*dropped, *keys]) if dropped or keys else table
+    read = partial(_read_learnable, models, has_a_past=of_series is not None)
+    data, source = read(X, y, declared)
     identifiers = [] if feature_sets is not None else _identifiers(models, data, metric, kept)
     if identifiers:
         X, dropped = X.drop(columns=identifiers), [*dropped, *identifiers]
-        data, source = _read_learnable(models, X, y, declared)
+        data, source = read(X, y, declared)
     if drop_duplicates:
-        copies = source.kept[pd.Index(Survey(data).copies).duplicated()]
-        data, source = _read_learnable(models, X, y, declared | {"copies": copies})
-    assumed = left_at_auto(
-        task=declared["task"], metric=metric, cv=cv, pos_label=declared["pos_label"]
-    )
+        is_copy = (
+            pd.Index(Survey(data).copies).duplicated()
+            if of_series is None
+            else table.take(source.kept).duplicated()
+        )
+        declared["copies"] = source.kept[is_copy]
+        data, source = read(X, y, declared)
     assumed += assumed_horizon(data, declared.get("horizon"))
     if is_index_pairs(cv) and not np.array_equal(source.kept, np.arange(X.shape[0])):
         cv = renumber(cv, source.kept, X.shape[0])
-    if not (goes_forward(cv) or source.has_frequencies):
-        data = with_copies_together(data)
-    splits = make_splits(cv, data, judging.seed)
-    data = with_order_of(cv, data)
+    history = None
+    if of_series is not None:
+        panel = plan_panel(data, source, of_series, cv)
+        data, source, splits, history = panel.data, panel.source, panel.splits, panel.history
+        feature_sets = with_their_past(feature_sets, panel)
+    else:
+        if not (goes_forward(cv) or source.has_frequencies):
+            data = with_copies_together(data)
+        splits = make_splits(cv, data, judging.seed)
+        time = find_label(X, declared["time"])
+        if time is not None and feature_sets is None and _wants_the_calendar(models, data, splits):
+            data, source = _with_the_time_as_a_feature(
+                *read(X, y, declared | {"time": X[time]}), time
+            )
+        data = with_order_of(cv, data)
     if judging.interval == "corrected_t" and not has_folds(splits):
         raise InputError(
             f"The corrected t needs several folds of several rows, not {splits.description}."
@@ -206,16 +251,36 @@ def make_plan(
         muted=muted_codes(mute),
         aside=aside_of(table[dropped] if dropped else None, source),
         metric=own_metric,
+        history=history,
     )
 
 
+def _wants_the_calendar(models: Any, data: Dataset, splits: Splits) -> bool:
+    """Only rows that are never tested decide. A user's own estimator gets just its own columns."""
+    before_any_test = np.setdiff1d(splits.train(0), splits.tested)
+    return has_calendar_effect(data, before_any_test) and not bare_models(
+        line_up(models, data, "auto").procedures
+    )
+
+
+def _with_the_time_as_a_feature(data: Dataset, source: Source, time: Any) -> tuple[Dataset, Source]:
+    note = (
+        f"The target goes with the calendar, so {quote(time)} is a feature too, with its month, weekday "
+        "and hour. New rows need that column."
+    )
+    typing = replace(data.typing, of_the_time=(str(time),))
+    return replace(data, typing=typing), replace(source, notes=(*source.notes, note))
+
+
 def _read_learnable(
-    models: Any, X: Features, y: Any, declared: dict[str, Any]
+    models: Any, X: Features, y: Any, declared: dict[str, Any], *, has_a_past: bool
 ) -> tuple[Dataset, Source]:
     """Read the rows, and refuse them if no model could be both fitted and judged."""
     keep_labels = has_classifier(models)
     data, source = read_dataset(X, y, keep_labels=keep_labels, **declared)
-    check_learnable(data, is_assumed=declared["task"] == "auto" and not keep_labels)
+    check_learnable(
+        data, is_assumed=declared["task"] == "auto" and not keep_labels, has_a_past=has_a_past
+    )
     return data, source
 
 

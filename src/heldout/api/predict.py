@@ -16,6 +16,7 @@ from heldout.analyses.checks import shift
 from heldout.analyses.contributions import contributions, reasons_in_words
 from heldout.analyses.ranges import promise
 from heldout.analyses.summary import EvaluationSummary
+from heldout.api.forecast import Forecaster, needed_columns, next_rows, rows_ahead, targets_in
 from heldout.data.dataset import role_column, typed_roles
 from heldout.data.far_values import far_cells, rows_of
 from heldout.data.features import (
@@ -31,7 +32,7 @@ from heldout.data.input_spec import InputSpec
 from heldout.data.new_rows import CAUTIONS, cautions_by_column, warn_of_far_cells
 from heldout.data.profile import Profile
 from heldout.data.reading.options import ReadOptions
-from heldout.errors import InputError, check_share, check_whole, describe, quote, warn
+from heldout.errors import InputError, check_share, check_whole, describe, quote, quoted, warn
 from heldout.estimators.as_scored import AsScored
 from heldout.estimators.convert import fitted_estimator
 from heldout.model.model import Model
@@ -39,10 +40,12 @@ from heldout.model.predictors.estimators import Foreign
 from heldout.run.run import Run, inputs_of, model_of, training_of
 from heldout.tasks.counts import read_exposure
 from heldout.tasks.limits import Limits
+from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.ranges import Conformal
 from heldout.tasks.target import Predicted, Target
 
 BASE = "(base)"
+OWN_COLUMNS = ("predicted", "lower", "upper", "step")
 
 WITHOUT = {
     "groups": "Their interval takes them as independent, and the verdict as in like groups.",
@@ -59,18 +62,36 @@ def predict_rows(
     summary, profile = training_of(run)
     task = summary.bound_task
     conformal = None if level is None else _conformal_for(run, level)
-    X, predicted, index, far_rows = _with_cautions(run, rows)
-    exposure = exposure_of(run, as_features(rows), given_exposure)
-    columns = task.frame(at_exposure(predicted, exposure))
+    columns: dict[str, Any] = {}
+    if rows is None:
+        rows = _next_steps(model_of(run))
+        columns |= {
+            f"{name}_input" if name in OWN_COLUMNS else name: cells for name, cells in rows.items()
+        }
+    X, cases, index, far_rows = _with_cautions(run, rows, given_exposure)
+    columns |= task.frame(replace(cases.predicted, pred=cases.pred))
     if conformal and level:
-        columns |= conformal.frame(at_exposure(predicted, exposure), level, far_rows)
+        columns |= conformal.frame(cases, level, far_rows)
+    if (outlook := cases.target.outlook) is not None:
+        columns["step"] = outlook["step"]
     if reasons:
-        found = contributions_frame(run, X, predicted, exposure)
+        found = contributions_frame(run, X, cases)
         columns |= reasons_in_words(found, as_frame(X), profile.kinds, reasons)
     frame = pd.DataFrame(columns, index=index)
     if conformal and level:
         frame.attrs["promise"] = promise(conformal, level, summary.roles)
     return frame
+
+
+def _next_steps(model: Model) -> pd.DataFrame:
+    if model.history is None:
+        raise InputError("Give the rows to predict. Only a forecast goes on by itself.")
+    rows, ended = next_rows(model)
+    if ended:
+        warn(
+            f"These series have had no value for so long that they seem to have ended, and are left out: {quoted(ended)}."
+        )
+    return rows
 
 
 def _conformal_for(run: Run, level: float) -> Conformal:
@@ -86,9 +107,8 @@ def _conformal_for(run: Run, level: float) -> Conformal:
 
 def explain_rows(run: Run, rows: Any, given_exposure: Any) -> pd.DataFrame:
     """Return the frame that ``Result.explain`` describes."""
-    X, predicted, index, _ = _with_cautions(run, rows)
-    exposure = exposure_of(run, as_features(rows), given_exposure)
-    return contributions_frame(run, X, predicted, exposure).set_axis(index)
+    X, cases, index, _ = _with_cautions(run, rows, given_exposure)
+    return contributions_frame(run, X, cases).set_axis(index)
 
 
 def exposure_of(run: Run, rows: Features, given: Any) -> np.ndarray | None:
@@ -119,36 +139,46 @@ def column_for(role: str, trained: EvaluationSummary, X: Features, given: Any) -
     return None if value is None else role_column(X, value, role, index_of(X))
 
 
-def at_exposure(predicted: Predicted, exposure: np.ndarray | None) -> Predicted:
-    return predicted if exposure is None else Predicted(np.asarray(predicted.pred) * exposure)
-
-
-def read_and_predict(run: Run, rows: Features) -> tuple[Features, Predicted]:
-    """Return the training columns of new rows, and their predictions."""
-    summary, _ = training_of(run)
-    if rows.shape[0] == 0:
+def read_and_predict(run: Run, rows: Features, given_exposure: Any) -> tuple[Features, Cases]:
+    """Return the training columns of new rows, and their predictions beside blank targets."""
+    (summary, profile), model = training_of(run), model_of(run)
+    target, n_rows = summary.empty_target(), rows.shape[0]
+    if n_rows == 0:
         raise InputError("The table has column names, but no rows to predict.")
-    X = model_of(run).read(rows)
-    return X, predict_new_rows(model_of(run), X, summary.empty_target())
+    if model.history is None:
+        X, outlook = model.read(rows), None
+    else:
+        ahead = rows_ahead(model, rows, targets_in(model, rows, target, profile.target.largest))
+        X, outlook = ahead.X, ahead.past.outlook
+        for caution in ahead.cautions():
+            warn(caution)
+    blank, exposure = np.zeros(n_rows, target.values.dtype), exposure_of(run, rows, given_exposure)
+    of_rows = replace(target, values=blank, exposure=exposure, event=None, outlook=outlook)
+    return X, Cases(of_rows, predict_new_rows(model, X, target), np.ones(n_rows))
 
 
-def _with_cautions(run: Run, rows: Any) -> tuple[Features, Predicted, pd.Index, np.ndarray]:
+def _with_cautions(
+    run: Run, rows: Any, given_exposure: Any
+) -> tuple[Features, Cases, pd.Index, np.ndarray]:
     """Read and predict, and warn of what is amiss.
 
     Also return the index of the rows, and the positions of those that have a far value.
     """
     rows = as_features(rows)
-    X, predicted = read_and_predict(run, rows)
-    for caution in _cautions(training_of(run)[1], inputs_of(run), X):
-        warn(caution)
+    X, cases = read_and_predict(run, rows, given_exposure)
+    if model_of(run).history is None or needed_columns(model_of(run)):
+        for caution in _cautions(training_of(run)[1], inputs_of(run), X):
+            warn(caution)
     far = far_cells(inputs_of(run), X)
     warn_of_far_cells(far, rows)
-    return X, predicted, index_of(rows), rows_of(far)
+    return X, cases, index_of(rows), rows_of(far)
 
 
 def estimator_of(run: Run) -> Any:
     """Return a run's model as an estimator that reads new rows, and warns, as the command does."""
     model, profile = model_of(run), run.profile
+    if model.history is not None:
+        return Forecaster(model, run.summary.empty_target())
     estimator = fitted_estimator(structs.replace(model, inputs=None))
     if model.schema is not None and profile is not None:
         if model.feature_set is None:
@@ -206,9 +236,7 @@ def background_like(run: Run, X: Features) -> Features | None:
     return run.background.to_numpy()
 
 
-def contributions_frame(
-    run: Run, X: Features, predicted: Predicted, exposure: np.ndarray | None
-) -> pd.DataFrame:
+def contributions_frame(run: Run, X: Features, cases: Cases) -> pd.DataFrame:
     """Return a column for each feature and then ``(base)``, for rows that have been read."""
     summary, profile = training_of(run)
     explanation_for(summary, "the explanation of a row", run.how_to_refit)
@@ -223,10 +251,13 @@ def contributions_frame(
     target = summary.empty_target()
     with _refusing("rows that mix new and training cells"):
         found = contributions(model_of(run), X, background, target)
-    output = predicted.pred if len(target.task.output_labels) > 1 else 0
+    output = cases.pred if len(target.task.output_labels) > 1 else 0
     names = list(X.columns) if has_names(X) else profile.features or column_names(as_frame(X))
     frame = pd.DataFrame(found[np.arange(len(found)), :, output], columns=[*names, BASE])
-    return frame if exposure is None else frame.mul(exposure, axis=0)
+    if "forecast" in target.task.analyses and cases.target.outlook is not None:
+        frame = frame.mul(cases.target.outlook["spread"], axis=0)
+        frame[BASE] += cases.pred - frame.sum(axis=1)  # which is mostly the smoothed forecast
+    return frame if cases.target.exposure is None else frame.mul(cases.target.exposure, axis=0)
 
 
 def roles_of_new_rows(

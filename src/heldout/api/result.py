@@ -12,6 +12,7 @@ import pandas as pd
 from heldout.analyses.analysis import Asked, Subject, frame_of
 from heldout.analyses.checks.findings import Finding
 from heldout.analyses.folds import fold_scores
+from heldout.analyses.forecast import series_scores, step_scores
 from heldout.analyses.summary import (
     FIGURES,
     TABLES,
@@ -88,13 +89,22 @@ class Result(Outputs):
 
         ``by`` gives the chosen model's scores for each ``"class"`` against the rest, in each
         ``"subgroup"`` where some were given, or in each ``"period"`` where a time was declared.
-        ``"fold"`` gives every model's scores in each split, with no interval.
+        A forecast also has them by ``"step"`` and by ``"series"``. ``"fold"`` gives every model's scores in each
+        split, with no interval.
         """
-        check_choice("by", by, (None, "class", "subgroup", "period", "fold"))
+        check_choice("by", by, (None, "class", "subgroup", "period", "fold", "step", "series"))
         if by == "fold":
             board = self._board(self._run.study)
             by_fold = fold_scores(board, board.study.outcomes, board.measures)
             return frame_of(by_fold, FOLD_COLUMNS, ["estimate"])
+        if by in ("step", "series"):
+            study = self._run.study
+            board = self._board(replace(study, outcomes={self.best: study.outcomes[self.best]}))
+            names = self._run.row_names.series
+            scores = (
+                step_scores(board, board.measures) if by == "step" else series_scores(board, names)
+            )
+            return frame_of(scores, [by, "rows", *SCORE_COLUMNS], SCORE_NUMBERS)
         summary = self._summary
         if by is None:
             return frame_of(summary.scores, SCORE_COLUMNS, SCORE_NUMBERS)
@@ -134,7 +144,8 @@ class Result(Outputs):
     def predictions(self, model: str | None = None) -> pd.DataFrame:
         """Return the held-out predictions of one model, by default the chosen one."""
         name = self._fitted_model(model)
-        return prediction_frame(self._run.study, self._run.row_names.index, name)
+        names = self._run.row_names
+        return prediction_frame(self._run.study, names.index, names.series, name)
 
     def confusion_matrix(self, model: str | None = None) -> pd.DataFrame:
         """Count held-out rows by actual and predicted class, weighted and averaged over repeats."""
@@ -190,7 +201,7 @@ class Result(Outputs):
         return draw(kind, as_if_chosen(self._summary, Subject(board, self._run.row_names)), ax)
 
     def predict(
-        self, X: Any, *, level: float | None = None, reasons: int = 0, exposure: Any = None
+        self, X: Any = None, *, level: float | None = None, reasons: int = 0, exposure: Any = None
     ) -> pd.DataFrame:
         """Predict new rows with the chosen model: ``predicted``, and any ``proba_<class>``.
 
@@ -199,6 +210,8 @@ class Result(Outputs):
         Parameters
         ----------
         X : frame, Arrow table, array or sparse matrix
+            For a forecast, rows that are named by their series and time. Those that bring their
+            target extend the history. With no rows, it gives the next steps of each series.
         level : float, optional
             Add ``lower`` and ``upper``, or ``possible_<class>``, which hold this share of new rows
             on average. The frame's ``attrs["promise"]`` says for which rows that is so.

@@ -58,7 +58,7 @@ def compete_in_time(plan: Plan, runner: Runner, limit: TimeLimit) -> Contest:
         plan,
         procedures={name: plan.procedures[name] for name in names},
         splits=board.study.splits,
-        notes=[*_notes_that_hold(plan, names), *_notes(plan, names, board.study.splits, limit)],
+        notes=[*_notes_that_hold(plan, names), *_notes(plan, names, fitted, limit)],
     )
     return Contest(carried_out, board, schedule.rounds)
 

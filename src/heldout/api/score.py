@@ -36,6 +36,7 @@ from heldout.run.run import FreshRun
 from heldout.run.summarise import RunFacts, role_columns
 from heldout.tasks.catalogue import implied_task
 from heldout.tasks.classes import Classes, both_classes
+from heldout.tasks.forecast import Forecast
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import MAX_CLASSES, Costs
 
@@ -98,6 +99,11 @@ def score(
         )
     of_task = {"event": event, "horizon": horizon, "exposure": exposure, "order": order}
     task = implied_task(task, of_task)
+    if task == Forecast.name:
+        raise InputError(
+            "Given forecasts have no history to be scaled by. Score them as numbers, with a time, and "
+            "by their step: --time COL --by COL (time=, by=)."
+        )
     if event is not None and horizon is None and given["proba"]:
         raise InputError("A risk is by some time. Say which: --horizon (horizon=).")
     has_rankings = bool(given["proba"] or given["score"])

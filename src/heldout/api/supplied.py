@@ -60,7 +60,9 @@ def read_predicted(
                 else table.set_axis(classes, axis=1)
             )
         if kind == "pred":
-            arrays[part] = target.per_unit(_labels(as_column(table, subject), subject, target))
+            arrays[part] = target.as_predictions(
+                _labels(as_column(table, subject), subject, target)
+            )
         elif kind == "proba":
             arrays[part] = _probabilities(table, subject, target)
         else:

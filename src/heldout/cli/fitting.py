@@ -82,7 +82,7 @@ class DiagnoseOptions:
     metavar="A,B",
     default="auto",
     help="auto is linear, knn, tree, forest, boosting, additive, kernel, extra_boosting and their "
-    "blend. There are also stump, id3, c45, cart, rules, bagging, svm, naive_bayes and mlp.",
+    "blend; for a forecast also smoothing. There are also stump, id3, c45, cart, rules, bagging, svm, naive_bayes and mlp.",
 )
 @click.option(
     "--time-limit",
@@ -224,6 +224,7 @@ def _fit_and_save(
         result = verb(
             frame,
             **keywords,
+            series=list(columns.series) or None,
             drop=columns.drop,
             keep=columns.keep,
             drop_duplicates=columns.drop_duplicates,

@@ -69,6 +69,7 @@ class ColumnOptions:
     frequency: str | None = None
     event: str | None = None
     exposure: str | None = None
+    series: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
@@ -90,6 +91,7 @@ class ColumnOptions:
             frequency=find(self.frequency),
             event=find(self.event),
             exposure=find(self.exposure),
+            series=tuple(dict.fromkeys(find_column(name, columns) for name in self.series)),
             by=tuple(dict.fromkeys(find_column(name, columns) for name in self.by)),
             drop=tuple(dict.fromkeys(find_column(name, columns) for name in self.drop)),
             keep=tuple(dict.fromkeys(find_column(name, columns) for name in self.keep)),
@@ -115,7 +117,7 @@ class ColumnOptions:
 
     def needing_a_type(self, columns: Collection[str]) -> list[str]:
         """Return the columns that must be readable. Groups may stay text, whatever they hold."""
-        return [name for name in columns if name not in (*self.drop, self.group)]
+        return [name for name in columns if name not in (*self.drop, self.group, *self.series)]
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,7 @@ class JudgingOptions:
 class RunningOptions:
     cv: str = "auto"
     gap: int | None = None
+    season: int | None = None
     interval: str = "auto"
     seed: int = 0
     jobs: int = -1
@@ -156,7 +159,9 @@ class RunningOptions:
     def keywords(self) -> dict[str, Any]:
         """Return these options as the verbs take them, but for the scheduler."""
         return {
-            "cv": _scheme(self.cv, self.gap),
+            "cv": _scheme(self.cv),
+            "gap": self.gap,
+            "season": self.season,
             "interval": self.interval,
             "random_state": self.seed,
             "n_jobs": self.jobs,
@@ -186,6 +191,10 @@ drop = repeatable("--drop", "COL", "Leave a column out.")
 rows_and_columns = together(
     group,
     time,
+    repeatable("--series", "COL", "Forecast each series that it names."),
+    click.option(
+        "--season", type=int, metavar="N", help="Periods of a season.  [default: by the times]"
+    ),
     weight,
     frequency,
     drop,
@@ -217,7 +226,12 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print the result
 judging = together(
     task,
     event,
-    click.option("--horizon", type=float, metavar="T", help="Predict the risk by this time."),
+    click.option(
+        "--horizon",
+        type=float,
+        metavar="T",
+        help="The steps to forecast; or the time that risks are by.",
+    ),
     exposure,
     click.option("--order", metavar="A,B,C", help="The classes, from the lowest up."),
     click.option(
@@ -287,8 +301,8 @@ output = together(
 )
 
 
-def _scheme(text: str, gap: int | None) -> Any:
-    """Return the ``cv`` that the text of ``--cv``, with any ``--gap``, stands for."""
+def _scheme(text: str) -> Any:
+    """Return the ``cv`` that the text of ``--cv`` stands for."""
     from heldout.data.schemes import (
         Bootstrap,
         CrossValidation,
@@ -308,10 +322,6 @@ def _scheme(text: str, gap: int | None) -> Any:
         "forward": ForwardChaining(),
     }
     word = re.sub(r"^0\.", ".", text.strip().lower())
-    if gap is not None:
-        if word not in ("auto", "forward") and not word.isdecimal():
-            raise InputError(f"--gap is for splits that go forward, and not for --cv {word}.")
-        return ForwardChaining(int(word), gap) if word.isdecimal() else ForwardChaining(gap=gap)
     if word in named:
         return named[word]
     if re.fullmatch(r"\d+", word):

@@ -54,7 +54,7 @@ class FileOptions:
     def paths(self) -> tuple[Path, ...]:
         """Return the files that are read, but for standard input."""
         files = (self.file, *self.join)
-        return tuple(Path(file).expanduser() for file in files if file != "-")
+        return tuple(Path(file).expanduser() for file in files if file not in (None, "-"))
 
     def read(
         self,

@@ -122,7 +122,7 @@ def monitor(
 
 @click.command(cls=reading.Command)
 @options.run
-@click.argument("file")
+@click.argument("file", required=False)
 @click.option("--exposure", metavar="COL", help="If its name is not the one in training.")
 @options.repeatable("--keep", "COL", "Copy a column, such as an ID.")
 @click.option(
@@ -157,7 +157,7 @@ def predict(
     force: bool,
     trust: tuple[str, ...],
 ) -> None:
-    """Predict new rows with the model of a run, as CSV."""
+    """Predict new rows with the model of a run, as CSV. With no file, forecast the next steps."""
     import pandas as pd
 
     from heldout.api.opening import load_trained, predicting_columns
@@ -170,16 +170,23 @@ def predict(
     if out is not None:
         file = file_for_predictions(out, keep, source.paths(), force=force)
     trained = load_trained(run, trust)
-    features = predicting_columns(trained)
-    table = source.read(trained, features, verbatim=bool(keep))
-    rows = table.usable(features or table.frame.columns)
-    copied = [find_column(name, rows.columns) for name in keep]
+    rows, copied = None, {}
+    if source.file is not None:
+        features = predicting_columns(trained)
+        table = source.read(trained, features, verbatim=bool(keep))
+        rows = table.usable(features or table.frame.columns)
+        copied = {
+            name: table.as_written(name)
+            for name in (find_column(each, rows.columns) for each in keep)
+        }
+    elif keep:
+        raise InputError("--keep copies a column of a file, and none is given.")
 
     predictions = predict_rows(trained, rows, level, reasons, exposure)
     if level is not None:
         note(predictions.attrs["promise"])
     kept = {
-        f"{name}_input" if name in predictions else name: table.as_written(name) for name in copied
+        f"{name}_input" if name in predictions else name: cells for name, cells in copied.items()
     }
     text = as_csv(pd.DataFrame({**kept, **predictions}))
     if file is not None:

@@ -325,12 +325,12 @@ def role_column(X: Features, value: Any, role: str, index: pd.Index) -> pd.Serie
     return column.set_axis(index)
 
 
-def check_learnable(data: Dataset, *, is_assumed: bool) -> None:
+def check_learnable(data: Dataset, *, is_assumed: bool, has_a_past: bool = False) -> None:
     """Refuse data from which no model could be both fitted and judged.
 
-    ``is_assumed`` says that the task was not declared.
+    ``is_assumed`` says that the task was not declared. Rows of series have a past to learn from.
     """
-    if data.X.shape[1] == 0:
+    if data.X.shape[1] == 0 and not has_a_past:
         raise InputError(f"There is no column left to predict {quote(data.target.name)} from.")
     if len(data) < MIN_ROWS:
         raise InputError(
@@ -345,6 +345,8 @@ def fingerprint(data: Dataset) -> str:
     of_target: list[Any] = [target.values, target.classes, target.positive, target.costs]
     if target.declared_task:
         of_target += [target.declared_task, target.exposure, target.event, target.horizon]
+    if target.outlook is not None:
+        of_target.append(target.outlook)
     real = numbers_among(data.typing.reading.not_missing)
     return digest(data.as_given().X, *of_target, *roles, *data.text_columns, *real)
 

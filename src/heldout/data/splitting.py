@@ -105,6 +105,21 @@ def goes_forward(cv: Any) -> bool:
     return isinstance(cv, ForwardChaining | TimeSeriesSplit)
 
 
+def with_gap(cv: Any, gap: int | None) -> Any:
+    """Return the forward splits that ``cv`` stands for, where a gap is given beside it."""
+    if gap is None:
+        return cv
+    if isinstance(cv, Integral):
+        return ForwardChaining(int(cv), gap)
+    if isinstance(cv, str) and cv == "auto":
+        return ForwardChaining(gap=gap)
+    if isinstance(cv, ForwardChaining) and cv.gap in (0, gap):
+        return replace(cv, gap=gap)
+    raise InputError(
+        f"--gap (gap=) is for splits that go forward, and have no gap of their own; not for {cv!r}."
+    )
+
+
 def with_order_of(cv: Any, data: Dataset) -> Dataset:
     """Put the order and the gap of ``cv`` among the roles, so that all further splits keep them."""
     if not goes_forward(cv):
@@ -191,7 +206,7 @@ def from_index_pairs(
     if not pairs:
         raise InputError("cv holds no splits. If it is a generator, it may have been used up.")
     if data.roles.gap and (ordered or data.roles.time is not None):
-        pairs = _with_gap(pairs, data.roles)
+        pairs = _without_rows_in_the_gap(pairs, data.roles)
     repeat = _repeats(pairs, n_rows)
     kind: SplitKind = "folds"
     if len(pairs) == 1:
@@ -203,7 +218,7 @@ def from_index_pairs(
     return from_pairs(kind, f"{count(len(pairs), 'split')} from {origin}", n_rows, pairs, repeat)
 
 
-def _with_gap(pairs: list[Pair], roles: Roles) -> list[Pair]:
+def _without_rows_in_the_gap(pairs: list[Pair], roles: Roles) -> list[Pair]:
     """Take the rows within the gap out of training. A split that then has none is left out."""
     rank = roles.time_ranks()
     pairs = [(train[rank[train] < rank[test].min() - roles.gap], test) for train, test in pairs]

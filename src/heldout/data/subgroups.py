@@ -28,21 +28,24 @@ class RowNames:
     subgroups: Subgroups = field(default_factory=list)
     positions: np.ndarray | None = None
     """Those in the input, where a report must not show the labels of the index."""
+    series: pd.Index | None = None
+    """The name of each series, by its number."""
 
     @property
     def in_messages(self) -> pd.Index:
         return self.index if self.file_row is None else pd.Index(self.file_row)
 
 
-def row_names(source: Source, subgroups: Subgroups) -> RowNames:
+def row_names(source: Source, subgroups: Subgroups, series: list[str] | None = None) -> RowNames:
     """Name the rows of a data set.
 
     For a file, messages count rows as a spreadsheet does, and predictions as ``read_table`` does.
     """
+    names = None if series is None else pd.Index(series, dtype=object)
     if source.index.name == FILE_ROW:
-        return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroups)
+        return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroups, series=names)
     positions = None if only_counts_rows(source.index) else source.kept
-    return RowNames(source.index, None, subgroups, positions)
+    return RowNames(source.index, None, subgroups, positions, names)
 
 
 def read_subgroups(by: Any, X: Features, source: Source) -> Subgroups:

@@ -40,6 +40,8 @@ class Typing:
     problems: tuple[str, ...] = ()
     """Of the columns that stayed text because they are ambiguous or faulty."""
     pools_rare_levels: bool = False
+    of_the_time: tuple[str, ...] = ()
+    """The features that come from the declared time or a series' past. No check looks at them."""
 
     def take(self, rows: np.ndarray) -> "Typing":
         return self if self.given is None else replace(self, given=take_rows(self.given, rows))

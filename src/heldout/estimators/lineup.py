@@ -17,7 +17,7 @@ from heldout.fitting.assembly import assemble, note_on_size
 from heldout.fitting.blending import OPTIONS
 from heldout.fitting.procedure import Procedure
 from heldout.fitting.tuning import Tuning
-from heldout.inference.study import BASELINE, LAST_VALUE
+from heldout.inference.study import BASELINE, BASELINES
 from heldout.learners.catalogue import automatic
 from heldout.model.foreign.adapted_booster import AdaptedBooster
 from heldout.model.foreign.parts import is_estimator, open_parameters, steps_of
@@ -59,7 +59,7 @@ def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
         named, from_auto, notes = _name_each(listed, data)
     if not named:
         raise InputError('There is no model to evaluate. Name one, or pass "auto".')
-    for name in {BASELINE, LAST_VALUE} & set(named):
+    for name in set(BASELINES) & set(named):
         raise InputError(f"The name {quote(name)} belongs to the baseline. Choose another.")
 
     procedures, blends, adaptations = {}, {}, {}

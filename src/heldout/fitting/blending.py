@@ -207,7 +207,8 @@ def blend_outcome(blending: Blending, study: Study) -> Outcome:
     if not members:
         return Outcome(failure="none of the other models gave predictions that can be mixed")
     final = final_mixture(blending, study)
-    if len(final.weights) == 1:  # the blend is that model, and must not outscore it by chance
+    # A blend of one must not outscore it by chance. But no forecast may depend on later values.
+    if len(final.weights) == 1 and study.target.outlook is None:
         [name] = final.weights
         details = [FitDetails(size=fit.size) for fit in members[name].details]
         return replace(members[name], details=details, notes=(), weights=final.weights)

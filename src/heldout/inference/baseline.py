@@ -4,7 +4,8 @@ import numpy as np
 
 from heldout.data.dataset import Dataset
 from heldout.data.splits import Splits
-from heldout.inference.study import BASELINE, LAST_VALUE, Outcome
+from heldout.inference.study import BASELINE, LAST_SEASON, LAST_VALUE, Outcome
+from heldout.series.past import LAST, MEAN, SEASON_AGO
 from heldout.tasks.metrics.means import MAE
 from heldout.tasks.metrics.measure import Measure
 from heldout.tasks.target import Predicted, concatenate
@@ -17,6 +18,9 @@ def baseline_outcomes(
 
     That is each series' own, where ``series`` numbers them, or else each group's.
     """
+    of_series = baselines_of_series(data, splits.rows)
+    if BASELINE in of_series:
+        return of_series
     constant = _Constant(data, splits, measure)
     everything = np.arange(len(data))
     trained_on = map(splits.train, range(len(splits) if splits.estimate == "optimism" else 1))
@@ -27,16 +31,30 @@ def baseline_outcomes(
             apparent=constant.learned_from(everything, len(data)),
         )
     }
-    if data.roles.time is not None and data.task.has_last_value:
+    if data.roles.time is not None and data.task.has_last_value and not of_series:
         outcomes[LAST_VALUE] = Outcome(
             _last_known(data, splits, data.roles.groups if series is None else series)
         )
+    return outcomes | of_series
+
+
+def baselines_of_series(data: Dataset, rows: np.ndarray) -> dict[str, Outcome]:
+    """Repeat each series' last value and last season, as known at the origin; for numbers also its mean."""
+    target, outcomes = data.target, {}
+    if target.outlook is None:
+        return {}
+    for name, feature in ((BASELINE, MEAN), (LAST_VALUE, LAST), (LAST_SEASON, SEASON_AGO)):
+        if feature in data.X and (name != BASELINE or "forecast" in data.task.analyses):
+            values = data.X[feature].to_numpy()[rows]
+            if target.positive == 0:
+                values = 1 - values
+            outcomes[name] = Outcome(Predicted(values.astype(target.values.dtype)))
     return outcomes
 
 
 def error_of_median(data: Dataset, splits: Splits) -> float | None:
     """Return the held-out absolute error of the median, which no other constant beats."""
-    if MAE not in data.task.losses:
+    if MAE not in data.task.losses or data.target.outlook is not None:
         return None
     errors = np.abs(_Constant(data, splits, MAE).held_out().pred - data.target.values[splits.rows])
     return float(np.average(errors, weights=data.weights[splits.rows]))

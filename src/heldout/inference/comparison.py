@@ -13,7 +13,7 @@ from heldout.inference.differences import Difference, difference
 from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import Comparison, ComparisonVerdict, Method
 from heldout.inference.statistic import Statistic
-from heldout.inference.study import BASELINE, LAST_VALUE, Outcome
+from heldout.inference.study import BASELINE, BASELINES, Outcome
 
 MANY_VALUES = 20
 
@@ -67,7 +67,7 @@ def with_verdicts(
 
 def unbeaten_baselines(rows: Sequence[Comparison], sign: int, level: float) -> list[Comparison]:
     """Return the comparisons in which the best model is not shown to beat a baseline."""
-    baselines = [row for row in rows if row.model in (BASELINE, LAST_VALUE)]
+    baselines = [row for row in rows if row.model in BASELINES]
     return [row for row in with_verdicts(baselines, sign, level, None) if row.verdict != "worse"]
 
 

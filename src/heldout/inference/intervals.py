@@ -111,7 +111,8 @@ def cautions(statistic: Statistic, lower: float, upper: float) -> list[str]:
         honest = statistic.measure.shown(statistic.by_632_plus)
         if honest < lower if statistic.measure.greater_is_better else honest > upper:
             found.append("too optimistic, since the model memorises its training rows")
-    if study.roles.time is not None and not statistic.dependence.in_time:
+    has_few_origins = study.target.outlook is not None and statistic.units.noun != "origins"
+    if has_few_origins or (study.roles.time is not None and not statistic.dependence.in_time):
         found.append("the interval is for these times, and others may differ")
     if isinstance(statistic.measure, Agreement) and _has_few_hits(statistic):
         found.append("few rows of one class are predicted right, so the interval may be too narrow")

@@ -13,7 +13,7 @@ PromiseVerdict = Literal["within", "better", "worse", "cannot tell"]
 
 Prefer = Literal["best", "simple", "fast"]
 
-Unit = Literal["rows", "distinct rows", "groups", "blocks of time"]
+Unit = Literal["rows", "distinct rows", "groups", "blocks of time", "origins", "series"]
 
 
 class Method(StrEnum):

@@ -12,6 +12,8 @@ from heldout.tasks.target import Predicted, Target
 
 BASELINE = "baseline"
 LAST_VALUE = "baseline_last"
+LAST_SEASON = "baseline_season"
+BASELINES = (BASELINE, LAST_VALUE, LAST_SEASON)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Study:
     @property
     def candidates(self) -> list[str]:
         """The models that compete. Baselines are the yardstick."""
-        models = [name for name in self.outcomes if name not in (BASELINE, LAST_VALUE)]
+        models = [name for name in self.outcomes if name not in BASELINES]
         return models or list(self.outcomes)
 
     def as_far_as(self, model: str) -> "Study":

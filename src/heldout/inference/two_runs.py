@@ -102,6 +102,11 @@ def _check_same_rows(first: Study, second: Study) -> None:
     own, as_given = first.target.values[rows], Predicted(second.target.values[rows])
     other = np.asarray(in_classes_of(first.target, as_given, second.target).pred)
     differs, of_second = ~np.isclose(own, other, rtol=1e-12, atol=0), second.target.by_row
+    outlooks = first.target.outlook, second.target.outlook
+    if not np.array_equal(
+        *(np.empty(0) if each is None else each[rows].tolist() for each in outlooks)
+    ):
+        raise InputError("their series, histories, horizons, seasons or gaps differ")
     for name in first.target.by_row.keys() ^ of_second.keys():
         raise InputError(f"only one of them declares an {name}")
     for name in of_second.keys() - {"values"}:

@@ -1,11 +1,12 @@
 """What is independent of what: rows, groups or blocks of time, and bootstrap draws of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from heldout.data.splits import Splits
+from heldout.data.splits import SplitKind, Splits
 from heldout.inference.scores import Unit
 from heldout.inference.study import Study
 from heldout.tasks.metrics.measure import Draws
@@ -115,6 +116,10 @@ def find_dependence(study: Study, seed: int) -> Dependence:
     folds = units_by(split_of_row[tested], "groups")
     noun: Unit = "distinct rows" if roles.of_copies else "groups"
     groups = None if roles.groups is None else units_by(roles.groups[tested], noun)
+    if (outlook := study.target.outlook) is not None:
+        in_time = [units_by(key, noun) for key, noun in _of_forecasts(outlook[tested], splits.kind)]
+        period_of_split = periods_of(splits, outlook["origin"])
+        return Dependence(in_time[0], None, tuple(in_time), period_of_split, folds)
     if not _is_series(study):
         return Dependence(groups or units_by(tested, "rows"), groups, (), None, folds)
     time = np.arange(splits.n_rows) if roles.time is None else roles.time
@@ -131,6 +136,26 @@ def find_dependence(study: Study, seed: int) -> Dependence:
     if groups is not None and in_time[0].count < 2:
         return Dependence(groups, groups, (), None, folds)
     return Dependence(groups or in_time[0], groups, tuple(in_time), period_of_split, folds)
+
+
+def _of_forecasts(outlook: np.ndarray, kind: SplitKind) -> Iterator[tuple[np.ndarray, Unit]]:
+    """Yield the ways in which forecasts go together, each as the unit of every row.
+
+    All those from one origin do, whatever their series and step; and so may successive origins. Too
+    few origins cannot show that, and then the periods and the series are the units.
+    """
+    distinct, origin = np.unique(outlook["origin"], return_inverse=True)
+    if len(distinct) < (2 if kind == "forward" else FEWEST_JOINED_PERIODS):
+        periods = outlook["origin"] + outlook["step"]
+        if np.ptp(periods) or not np.ptp(outlook["series"]):
+            yield _blocks(periods), "blocks of time"
+        if np.ptp(outlook["series"]):
+            yield outlook["series"], "series"
+        return
+    yield origin, "origins"
+    if len(distinct) >= 2 * FEWEST_JOINED_PERIODS:
+        yield _blocks(origin), "origins"
+        yield origin * FEWEST_JOINED_PERIODS // len(distinct), "origins"
 
 
 def periods_of(splits: Splits, time: np.ndarray) -> np.ndarray | None:

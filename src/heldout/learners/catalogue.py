@@ -16,6 +16,7 @@ from heldout.learners.linear import LinearLearner
 from heldout.learners.mlp import NetworkLearner
 from heldout.learners.naive_bayes import NaiveBayesLearner
 from heldout.learners.settings import Settings
+from heldout.learners.smoothing import SmoothingLearner
 from heldout.learners.svm import SupportVectorLearner
 from heldout.model.model import BLEND, Learned, Model
 from heldout.model.predictors.linear import Constant
@@ -40,11 +41,23 @@ CATALOGUE: tuple[type[BuiltIn] | tree.BuiltInTree, ...] = (
     SupportVectorLearner,
     NaiveBayesLearner,
     NetworkLearner,
+    SmoothingLearner,
 )
 BUILT_IN = {entry.name: entry for entry in CATALOGUE}
-AUTO = ("linear", "knn", "tree", "forest", "boosting", "additive", "kernel", "extra_boosting")
-"""The models that ``"auto"`` fits. It adds their blend."""
+AUTO = (
+    "smoothing",
+    "linear",
+    "knn",
+    "tree",
+    "forest",
+    "boosting",
+    "additive",
+    "kernel",
+    "extra_boosting",
+)
+"""The models that ``"auto"`` fits, where they suit the task. It adds their blend."""
 STRONGEST_FIRST = (
+    "smoothing",
     *("extra_boosting", "linear", "additive", "kernel", "boosting", "tree", "forest", "knn"),
     *BUILT_IN,
 )

@@ -26,6 +26,7 @@ from heldout.model.predictors.linear import BasePredictor, Constant, Gaussian, L
 from heldout.model.predictors.symmetric import SymmetricTrees
 from heldout.model.preparation import Options, Preparation
 from heldout.plain_data import AnyValue, Packed, Setting, as_setting, require, unpack
+from heldout.series.history import History
 from heldout.tasks.limits import Limits
 from heldout.tasks.target import Predicted, Target, in_classes_of
 
@@ -133,6 +134,8 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     search: Search | None = None
     inputs: InputSpec | None = None
     """Of a run's model, all features of its table, whichever it uses. New rows are read by it."""
+    history: History | None = None
+    """Of a run's model of series, what their further rows get their past from."""
 
     @property
     def predictor(self) -> Predictor:
@@ -270,6 +273,8 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     def check(self) -> None:
         """Raise ``DamagedError`` unless all parts fit together. Kernels trust their indices."""
         self.target.check()
+        if self.history is not None:
+            self.history.check()
         width = 0
         if self.schema is not None:
             width = self.schema.width

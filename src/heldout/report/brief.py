@@ -9,6 +9,7 @@ import numpy as np
 from heldout.analyses.algorithms import algorithm
 from heldout.analyses.checks.findings import SEVERITIES, worst_refit
 from heldout.analyses.effects import direction, effects_in, output_name
+from heldout.analyses.forecast import steps_in_words
 from heldout.analyses.importance import ranked_drivers
 from heldout.analyses.monitoring.shifts import unfamiliar_columns
 from heldout.analyses.page import Page
@@ -27,7 +28,7 @@ from heldout.digits import decimals, metric_name, number, percent, significant, 
 from heldout.errors import count, quote, series
 from heldout.inference.comparison import unbeaten_baselines
 from heldout.inference.scores import Promise, PromiseVerdict
-from heldout.inference.study import BASELINE, LAST_VALUE
+from heldout.inference.study import BASELINE, BASELINES, LAST_SEASON, LAST_VALUE
 from heldout.tasks.target import spelling
 
 MOST_DRIVERS = 3
@@ -39,7 +40,11 @@ TITLES: dict[Verb, str] = {
     "diagnose": "Diagnosis of a model",
     "monitor": "New rows of a model",
 }
-BASELINE_NAMES = {BASELINE: "the baseline", LAST_VALUE: "the last known value"}
+BASELINE_NAMES = {
+    BASELINE: "the baseline",
+    LAST_VALUE: "the last known value",
+    LAST_SEASON: "the last season",
+}
 PROMISE_VERDICTS: dict[PromiseVerdict, str] = {
     "within": "the score is within it",
     "cannot tell": "the test rows are too few to say whether the score differs from it",
@@ -144,7 +149,7 @@ def _qualifiers(summary: ResultSummary) -> list[str]:
         sentences.append(f"That allows for picking the best of {summary.chosen_from}{uncorrected}.")
     if (period := summary.next_period) is not None:
         sentences.append(
-            f"That is the mean over periods. A single one, of about {count(period.rows, 'row')}, "
+            f"That is the mean over {'periods' if summary.season is None else 'origins'}. A single one, of about {count(period.rows, 'row')}, "
             f"may score {number(period.lower, places)} to {number(period.upper, places)}."
         )
     if isinstance(summary, FinalTestSummary) and not isnan(summary.promised.estimate):
@@ -226,6 +231,7 @@ def _brief(summary: ResultSummary) -> list[tuple[str, str]]:
     topics = {
         "Model": [*_what_it_is(summary), *_rivals(summary)],
         "Score": list(_score(summary)),
+        "Steps": list(steps_in_words(summary)),
         "Threshold": list(_threshold(summary)),
         "Calibration": [*_calibration(summary), *risks_in_words(summary)],
         "Baseline": list(_baselines(summary)),
@@ -255,7 +261,7 @@ def _rivals(summary: ResultSummary) -> Iterator[str]:
     if summary.prefer != "best":
         least = "smallest" if summary.prefer == "simple" else "quickest"
         yield f"It is the {least} model that is about as good as the best."
-    rivals = [row for row in summary.comparisons if row.model not in (BASELINE, LAST_VALUE)]
+    rivals = [row for row in summary.comparisons if row.model not in BASELINES]
     if summary.blend is not None and list(summary.blend.weights) == [summary.best]:
         rivals = [row for row in rivals if row.model != summary.blend.against_best_single.model]
     if close := [row.model for row in rivals if row.verdict == "cannot tell"]:
@@ -326,9 +332,13 @@ def _baselines(summary: ResultSummary) -> Iterator[str]:
         if summary.baseline_predicts is not None:
             rule = f", and {summary.bound_task.constant_in_words(summary.baseline_predicts)}"
             rule += ", as the cheapest answer" if summary.metric == "cost" else ""
+        elif "forecast" in summary.bound_task.analyses:
+            rule = ", and repeats each series' mean so far"
         yield f"It ignores the columns{rule}.{_how_it_does(summary, BASELINE)}"
     if LAST_VALUE in ranked:
         yield f"A second one repeats the last known value.{_how_it_does(summary, LAST_VALUE)}"
+    if LAST_SEASON in ranked:
+        yield f"A third repeats the last season.{_how_it_does(summary, LAST_SEASON)}"
 
 
 def _how_it_does(summary: ResultSummary, baseline: str) -> str:

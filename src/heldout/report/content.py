@@ -18,6 +18,7 @@ from heldout.analyses.diagnosis.permutation import against_chance
 from heldout.analyses.diagnosis.verdict import advice
 from heldout.analyses.effects import telling_words
 from heldout.analyses.folds import choices
+from heldout.analyses.forecast import by_step
 from heldout.analyses.importance import drivers
 from heldout.analyses.monitoring.expected import expected_by_period
 from heldout.analyses.monitoring.shifts import predictions_section, shifted_columns
@@ -97,6 +98,7 @@ def _result_on_a_screen(summary: ResultSummary) -> Sections:
     if summary.kind == "tree":
         yield tree(summary)
     yield scores.leaderboard(summary)
+    yield by_step(summary, whole=False)
     if summary.kind == "test":
         yield by_period(summary)
     else:

@@ -17,7 +17,7 @@ from heldout.analyses.thresholds import threshold_text
 from heldout.digits import metric_name, percent
 from heldout.errors import count, quote, series
 from heldout.inference.scores import Method
-from heldout.inference.study import LAST_VALUE
+from heldout.inference.study import LAST_SEASON, LAST_VALUE
 from heldout.tasks.target import spelling
 
 INTERVAL_SOURCES: dict[str, str] = {
@@ -45,13 +45,17 @@ def _models(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
         named = [f"{algorithm(each, summary)} ({name})" for name, each in summary.recipes.items()]
         yield f"The {'models were' if len(named) > 1 else 'model was'} {series(named, limit=30)}."
         yield from fitted_steps(summary.recipes, summary.roles)
-    if summary.kind != "score":
+    if "forecast" in summary.bound_task.analyses:
+        yield "The baseline was each series' mean up to the origin."
+    elif summary.kind != "score":
         yield (
             "The baseline ignored the features: it was the constant prediction, or the guess, that "
             "suited the metric best."
         )
     if isinstance(summary, ResultSummary) and LAST_VALUE in summary.ranked_scores():
         yield "A second baseline repeated the last target that was known."
+    if isinstance(summary, ResultSummary) and LAST_SEASON in summary.ranked_scores():
+        yield "A third repeated the last season."
 
 
 def _analysis(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
@@ -128,6 +132,8 @@ def _design(summary: Summary) -> str:
 
 
 def _declared(summary: Summary) -> Iterator[str]:
+    if summary.horizon is not None and summary.period is not None:
+        yield f"Each series was forecast up to {count(int(summary.horizon), summary.period)} ahead, from a rolling origin."
     yield from summary.bound_task.methods()
     if summary.pos_label is not None:
         yield f"The positive class was {quote(spelling(summary.pos_label))}{_events(summary)}."

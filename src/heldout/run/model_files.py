@@ -52,7 +52,7 @@ class _Envelope(msgspec.Struct):
 
 def model_files(model: Model) -> tuple[StoredModel, dict[str, bytes]]:
     """Return what ``result.json`` says of the model, and its files by their names."""
-    parts = model.feature_set, model.preparation, model.decision
+    parts = model.feature_set, model.preparation, model.decision, model.history
     if isinstance(model.predictor, SingleTree) and all(part is None for part in parts):
         tree = model.predictor.estimator
         entry = StoredModel(JSON_FILE, estimator=type(tree).__name__)
@@ -88,6 +88,7 @@ def load_model(
         _check_against(summary, model)
         model = upgrade.with_inputs(model, summary, partial(read_profile, files))
         width = model.inputs and model.inputs.width
+        require((model.history is None) == (summary.season is None), "its history is wrong")
         require(width == summary.features, "its inputs are not the run's features")
     except DamagedError as error:
         raise InputError(f"{subject} is damaged ({error}); {files.repair}") from error

@@ -19,7 +19,7 @@ from heldout.errors import InputError, quote
 from heldout.files import check_file, is_stream, real_path, write_files, writing
 from heldout.run.folder import digest_of, digest_of_file, is_part_of_run
 
-AFTER_PREDICTED = re.compile(r"(proba|possible)_.*|lower|upper|reason_\d+", re.DOTALL)
+AFTER_PREDICTED = re.compile(r"(proba|possible)_.*|lower|upper|step|reason_\d+", re.DOTALL)
 SQL = re.compile(
     rb"/\*!? [^\n]*Put it between SELECT and FROM\..* AS [\"`[][^\n]*[]\"`]\n", re.DOTALL
 )

@@ -125,7 +125,11 @@ def _check_target(summary: SetUp) -> None:
     classes = summary.classes or []
     if (TASKS[summary.task].column_kind == "category") != bool(classes) or summary.classes == []:
         raise DamagedError(f"`classes` does not fit the task, which is {summary.task}")
-    has_horizon = "survival" in TASKS[summary.task].analyses
+    analyses = TASKS[summary.task].analyses
+    require(
+        summary.season is not None or "forecast" not in analyses, "a forecast must have a `season`"
+    )
+    has_horizon = "survival" in analyses or summary.season is not None
     if (summary.horizon is not None) != has_horizon:
         raise DamagedError(f"`horizon` does not fit the task, which is {summary.task}")
     if len(set(classes)) < len(classes) or len({type(label) for label in classes}) > 1:

@@ -31,15 +31,19 @@ from heldout.plain_data import FORMAT, from_json
 from heldout.run import upgrade
 from heldout.run.folder import BACKGROUND, PREDICTIONS, PROFILE, RunFiles
 from heldout.run.result_file import Versioned, check_format
-from heldout.tasks.target import Predicted, Target
+from heldout.tasks.target import OUTLOOK, Predicted, Target
 
 FORMAT_KEY = b"heldout_format"
 REQUIRED_COLUMNS = ("model", "row", "position", "repeat", "fold", "actual")
+UNLISTED_OUTLOOK = ("origin", "anchor", "spread", "floor", "scale")
+"""The parts of a forecast's outlook that are stored, and that ``predictions`` does not show."""
 HASHES = ("rows", "groups", "unlabelled_rows")
 UNPARSABLE = (OSError, EOFError, LookupError, TypeError, ValueError, BadZipFile, pa.ArrowException)
 
 
-def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
+def prediction_frame(
+    study: Study, index: pd.Index, series: pd.Index | None, model: str
+) -> pd.DataFrame:
     """Return one model's held-out predictions, with a row for each time that a row was held out."""
     splits, target = study.as_far_as(model).splits, study.target
     predictions = study.outcomes[model].held_out
@@ -51,9 +55,16 @@ def prediction_frame(study: Study, index: pd.Index, model: str) -> pd.DataFrame:
         "actual": target.task.cells(target.values[splits.rows]),
     }
     held_out = target.take(splits.rows)
-    columns |= {name: cells for name, cells in held_out.by_row.items() if name != "values"}
+    columns |= {
+        name: cells for name, cells in held_out.by_row.items() if name in ("exposure", "event")
+    }
+    if held_out.outlook is not None and study.roles.time is not None:
+        time, zone = study.roles.time[splits.rows], study.roles.zone
+        columns["series"] = pd.Categorical.from_codes(held_out.outlook["series"], series)
+        columns["time"] = time if zone is None else in_zone(time, zone).array
+        columns["step"] = held_out.outlook["step"]
     if predictions.pred is not None:
-        columns[target.task.prediction] = target.task.cells(held_out.at_exposure(predictions.pred))
+        columns[target.task.prediction] = target.task.cells(held_out.as_values(predictions.pred))
     for prefix, by_class in (("proba", predictions.proba), ("score", predictions.score)):
         if by_class is not None:
             columns.update(zip(_class_columns(prefix, target), by_class.T, strict=True))
@@ -73,12 +84,14 @@ def predictions_file(study: Study, names: RowNames) -> bytes:
         "group": roles.groups,
         "time": time,
     }
+    if (outlook := study.target.outlook) is not None:
+        of_rows |= {name: outlook[name] for name in UNLISTED_OUTLOOK}
     shared = {name: values[rows] for name, values in of_rows.items() if values is not None}
     index = _storable_index(names.index)
     tables = []
     for model, outcome in study.outcomes.items():
         if outcome.failure is None:
-            frame = prediction_frame(study, index, model)
+            frame = prediction_frame(study, index, names.series, model)
             frame = frame.assign(**{name: values[: len(frame)] for name, values in shared.items()})
             table = pa.Table.from_pandas(frame, preserve_index=False)
             tables.append(table.add_column(0, "model", pa.repeat(model, len(frame))))
@@ -156,7 +169,9 @@ def _as_parquet(table: pa.Table) -> bytes:
 
 
 def _fits_summary(frame: pd.DataFrame, summary: ResultSummary) -> bool:
-    of_target = summary.empty_target().by_row.keys() - {"values"}
+    of_target = summary.empty_target().by_row.keys() - {"values", "outlook"}
+    if summary.season is not None:
+        of_target |= {"series", "time", "step", *UNLISTED_OUTLOOK}
     if not {*REQUIRED_COLUMNS, *of_target} <= set(frame.columns):
         return False
     fitted = {model.name for model in summary.models if model.failure is None}
@@ -193,7 +208,13 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
     target = summary.empty_target()
     values = target.task.encode(by_row["actual"], "actual")
     target = replace(target, values=values, event=optional("event"), exposure=optional("exposure"))
-    outcomes = {}
+    outcomes, series = {}, None
+    if target.outlook is not None:
+        cells, outlook = pd.Categorical(by_row["series"]), np.zeros(summary.rows, OUTLOOK)
+        for name in ("step", *UNLISTED_OUTLOOK):
+            outlook[name] = by_row[name]
+        outlook["series"], series = cells.codes, cells.categories
+        target = replace(target, outlook=outlook)
     for model in summary.models:
         if model.failure is None:
             predictions = _predictions_of(by_model[model.name], target)
@@ -214,7 +235,7 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
     subgroups: Subgroups = []
     while (column := _subgroup_column(len(subgroups))) in by_row:
         subgroups.append(pd.Categorical(by_row[column]))
-    names = RowNames(pd.Index(by_row["row"]), optional("file_row"), subgroups)
+    names = RowNames(pd.Index(by_row["row"]), optional("file_row"), subgroups, series=series)
     return Study(target, roles, splits, outcomes, summary.features), names
 
 
@@ -244,7 +265,7 @@ def _predictions_of(frame: pd.DataFrame, target: Target) -> Predicted:
 
     pred, name = None, target.task.prediction
     if name in frame:
-        pred = target.take(frame["position"].to_numpy()).per_unit(
+        pred = target.take(frame["position"].to_numpy()).as_predictions(
             target.task.encode(frame[name], name)
         )
     return Predicted(pred, by_class("proba"), by_class("score"))

@@ -23,6 +23,7 @@ from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import Selected
 from heldout.inference.study import BASELINE
 from heldout.plain_data import FORMAT, Setting, as_json, as_stored, from_json
+from heldout.series.history import History
 from heldout.tasks.metrics.custom import UserMeasure, is_scorer
 
 LIBRARIES = ("heldout", "scikit-learn", "numpy", "scipy", "pandas")
@@ -41,6 +42,7 @@ class RunFacts:
     muted: Sequence[str]
     recipes: Recipes = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
+    history: History | None = None
 
 
 def versions() -> dict[str, str]:
@@ -145,7 +147,7 @@ def summarise_diagnosis(
 
 
 def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> SetUp:
-    target, splits = board.study.target, board.study.splits
+    target, splits, history = board.study.target, board.study.splits, facts.history
     return SetUp(
         format=FORMAT,
         kind=facts.kind,
@@ -161,7 +163,9 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
         classes=target.class_labels or None,
         pos_label=target.pos_label,
         costs=None if target.costs is None else target.costs.tolist(),
-        horizon=target.horizon,
+        horizon=target.horizon if history is None else history.timing.horizon,
+        season=None if history is None else history.timing.season,
+        period=None if history is None else history.spacing.name,
         event_value=target.event_value,
         roles=facts.roles,
         splits=SplitScheme(

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from heldout.errors import InputError, check_choice, quote, quoted, unknown
 from heldout.tasks.classes import Classes, are_round_amounts
 from heldout.tasks.counts import Counts
+from heldout.tasks.forecast import Forecast
 from heldout.tasks.metrics import means
 from heldout.tasks.metrics.custom import (
     BUILT_IN_OF_NAME,
@@ -27,7 +28,7 @@ from heldout.tasks.target import Declared, Target, is_quantity
 from heldout.tasks.task import Task
 
 TASKS: dict[str, type[Task]] = {
-    task.name: task for task in (Classes, Numbers, Survival, Counts, Ordered)
+    task.name: task for task in (Classes, Numbers, Survival, Counts, Ordered, Forecast)
 }
 
 

@@ -76,16 +76,15 @@ class CountRanges(Ranges):
     Each end moves out until it holds on the held-out rows, so the ranges do not rest on that shape.
     """
 
-    def ranges(self, pred: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    def ranges(self, cases: Cases, level: float) -> tuple[np.ndarray, np.ndarray]:
         self._check(level)
-        cases, share = self.cases, self._quantile_for(level)
+        around, cases, share = self._around(cases.pred), self.cases, self._quantile_for(level)
         counts, held_out = cases.target.values, self._around(cases.pred)
         below, above = (
             -quantile_for_one_more(-tail, cases.weights, self.n_rows, share) * (1 - 1e-9)
             for tail in (held_out.cdf(counts), held_out.sf(counts - 1))
         )
         below, above = np.clip([below, above], LEAST_TAIL, 1 - share)
-        around = self._around(pred)
         return around.ppf(below), around.isf(above)
 
     def outcomes(self) -> Outcomes:
@@ -163,7 +162,7 @@ class Counts(Numbers):
 
     @property
     def exposure(self) -> np.ndarray:
-        return self.target.at_exposure(np.ones(len(self.target)))
+        return self.target.as_values(np.ones(len(self.target)))
 
     def objective(self, weights: np.ndarray, loss: str | None = None) -> Objective:
         """Overdispersed rows weigh less, so that a penalty means the same on any counts."""
@@ -174,7 +173,7 @@ class Counts(Numbers):
         return Objective(self.loss, outcomes, weights / dispersion)
 
     def plain(self, weights: np.ndarray | None = None) -> Target:
-        return Target(self.target.per_unit(self.target.values), name=self._rate_in_words)
+        return Target(self.target.as_predictions(self.target.values), name=self._rate_in_words)
 
     def weights_of_plain(self, weights: np.ndarray | None) -> np.ndarray | None:
         if self.target.exposure is None:

@@ -175,7 +175,7 @@ class Numbers(Task):
         pred, ones = np.array([each.pred for each in predictions]), np.ones(len(self.target))
         if measure in self.losses:
             cases = Cases(self.target, Predicted(), ones)
-            return pred, partial(_losses_by, measure, cases)
+            return pred, partial(losses_by, measure, cases)
         errors = pred - self.plain().values
         return errors / (np.abs(errors).max() or 1), np.square  # scaled, so that none overflows
 
@@ -253,7 +253,7 @@ class Numbers(Task):
         return LinearWords(name, f"A coefficient is what is added to {subject} {{change}}.")
 
 
-def _losses_by(measure: Measure, cases: Cases, pred: np.ndarray) -> np.ndarray:
+def losses_by(measure: Measure, cases: Cases, pred: np.ndarray) -> np.ndarray:
     """Return each row's loss, for each of several lines of predictions."""
     fractions = (measure.fraction(replace(cases, predicted=Predicted(each))) for each in pred)
     return np.nan_to_num([each[0] for each in fractions if each], nan=np.inf)

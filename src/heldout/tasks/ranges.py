@@ -74,7 +74,7 @@ class Conformal(ABC):
         return None
 
     @abstractmethod
-    def frame(self, predicted: Predicted, level: float, unknown: np.ndarray) -> dict[str, Any]:
+    def frame(self, cases: Cases, level: float, unknown: np.ndarray) -> dict[str, Any]:
         """Return the columns that ``predict`` adds. For the rows ``unknown``, anything may be."""
 
     @abstractmethod
@@ -115,9 +115,10 @@ class Ranges(Conformal):
     noun = "ranges"
     headings = "mean width", "of the highest fifth"
 
-    def ranges(self, pred: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    def ranges(self, cases: Cases, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the lower and the upper ends. The truth lies beyond either equally often."""
         self._check(level)
+        pred = cases.pred
         errors = (self.cases.target.values - self.cases.pred) / self.scale(self.cases.pred)
         share = self._quantile_for(level)
         below, above = (
@@ -130,13 +131,13 @@ class Ranges(Conformal):
         upper = np.maximum(np.minimum(pred + above * scale, most), pred)
         return lower, upper
 
-    def frame(self, predicted: Predicted, level: float, unknown: np.ndarray) -> dict[str, Any]:
-        lower, upper = self.ranges(np.asarray(predicted.pred), level)
+    def frame(self, cases: Cases, level: float, unknown: np.ndarray) -> dict[str, Any]:
+        lower, upper = self.ranges(cases, level)
         lower[unknown], upper[unknown] = -np.inf, np.inf
         return {"lower": lower, "upper": upper}
 
     def holds(self, cases: Cases, level: float) -> tuple[np.ndarray, np.ndarray]:
-        actual, (lower, upper) = cases.target.values, self.ranges(cases.pred, level)
+        actual, (lower, upper) = cases.target.values, self.ranges(cases, level)
         return (lower <= actual) & (actual <= upper), upper - lower
 
     def hard_parts(self, cases: Cases) -> dict[Any, np.ndarray]:
@@ -208,8 +209,8 @@ class ClassSets(Conformal):
                 cuts[classes] = quantile_for_one_more(doubts[rows], weights[rows], n_rows, level)
         return new_doubts <= cuts
 
-    def frame(self, predicted: Predicted, level: float, unknown: np.ndarray) -> dict[str, Any]:
-        possible = self.possible(predicted, level)
+    def frame(self, cases: Cases, level: float, unknown: np.ndarray) -> dict[str, Any]:
+        possible = self.possible(cases.predicted, level)
         possible[unknown] = True
         return column_by_class("possible", possible, self.cases.target)
 

@@ -26,6 +26,14 @@ MAX_CODES = 20
 """Whole numbers with more distinct values than this are a quantity, not class codes."""
 MAX_CLASSES = 1_000
 
+OUTLOOK = np.dtype(
+    [(name, np.int64) for name in ("series", "origin", "step")]
+    + [(name, float) for name in ("anchor", "spread", "floor", "scale")]
+)
+"""How a row of a series is forecast: from which period, and how many steps ahead. A number's
+forecast is ``anchor`` plus ``spread`` times the prediction, and at least ``floor``. ``scale`` is
+that of MASE, or 0 where the series has none."""
+
 Costs = Mapping[tuple[Any, Any], float]
 
 Needs = Literal["pred", "proba", "score", "order"]
@@ -92,6 +100,8 @@ class Target:
     """The cell that stands for the event, where a user had to name it."""
     horizon: float | None = None
     """The time by which the risk of the event is predicted."""
+    outlook: np.ndarray | None = None
+    """Of rows of series, an ``OUTLOOK`` for each."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -134,12 +144,18 @@ class Target:
         taken: dict[str, Any] = {name: each[rows] for name, each in self.by_row.items()}
         return replace(self, **taken)
 
-    def at_exposure(self, pred: np.ndarray) -> np.ndarray:
+    def as_values(self, pred: np.ndarray) -> np.ndarray:
         """Return predictions for these rows in the form of their values."""
+        if self.outlook is not None and self.classes is None:
+            anchor = self.outlook["anchor"]
+            values = np.maximum(anchor + self.outlook["spread"] * pred, self.outlook["floor"])
+            return np.where(np.abs(values) < 1e-13 * np.abs(anchor), 0, values)  # but for rounding
         return pred if self.exposure is None else pred * self.exposure
 
-    def per_unit(self, values: np.ndarray) -> np.ndarray:
+    def as_predictions(self, values: np.ndarray) -> np.ndarray:
         """Return values of these rows in the form of predictions."""
+        if self.outlook is not None and self.classes is None:
+            return (values - self.outlook["anchor"]) / self.outlook["spread"]
         return values if self.exposure is None else values / self.exposure
 
     def without_rows(self) -> "Target":
@@ -238,7 +254,12 @@ class Target:
     @property
     def by_row(self) -> dict[str, np.ndarray]:
         """The fields that have a value for each row."""
-        arrays = {"values": self.values, "exposure": self.exposure, "event": self.event}
+        arrays = {
+            "values": self.values,
+            "exposure": self.exposure,
+            "event": self.event,
+            "outlook": self.outlook,
+        }
         return {name: each for name, each in arrays.items() if each is not None}
 
 

@@ -35,6 +35,7 @@ from heldout.analyses.checks.scores import (
     check_overfitting,
     check_underfitting,
 )
+from heldout.analyses.checks.series import check_same_period, check_undeclared_series
 from heldout.analyses.checks.shift import check_test_shift
 from heldout.analyses.checks.target_leak import check_near_perfect_score, check_target_leak
 from heldout.analyses.checks.test_rows import (
@@ -60,6 +61,8 @@ OF_DATA: Checks = {
     "identifier-column": check_identifier_column,
     "undeclared-time": check_undeclared_time,
     "undeclared-event": check_undeclared_event,
+    "undeclared-series": check_undeclared_series,
+    "same-period": check_same_period,
     "overlapping-labels": check_overlapping_labels,
     "duplicate-rows": check_duplicate_rows,
     "conflicting-labels": check_conflicting_labels,

@@ -29,7 +29,7 @@ from heldout.inference.comparison import (
     unbeaten_baselines,
 )
 from heldout.inference.scoreboard import Scoreboard
-from heldout.inference.study import BASELINE, LAST_VALUE
+from heldout.inference.study import BASELINE, LAST_SEASON, LAST_VALUE
 from heldout.seeds import at_most
 
 AT_RISK = {".632": "The .632 estimate", "optimism": "The optimism-corrected estimate"}
@@ -38,6 +38,7 @@ METRICS_OF_ONE_CLASS = ("sensitivity", "specificity")
 WHAT_BASELINES_DO = {
     BASELINE: "ignoring the features",
     LAST_VALUE: "repeating the last known value",
+    LAST_SEASON: "repeating the last season",
 }
 
 ENOUGH_GROUPS = 50

@@ -199,7 +199,8 @@ def check_test_shift(new: NewRows) -> Iterator[Finding]:
     columns = new_columns(new.data.X, new.profile, roles)
     trained_on, labels = new.profile.layout, pd.Series(target.labels)
     layout = Layout.of(roles, len(target), like=trained_on)
-    if target.event is None:  # a time mostly says how long the rows were followed
+    # A time mostly says how long the rows were followed, and a forecast follows its series' level.
+    if target.event is None and target.outlook is None:
         columns[target.name] = NewColumn(
             new.profile.target, labels, trained_on, layout, roles.groups
         )

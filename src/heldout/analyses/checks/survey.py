@@ -80,9 +80,9 @@ class Survey:
         if sparse.issparse(self.data.X):
             return self._sparse_columns()
         features = named_columns(self.data.X)
-        if len(features) > MAX_COLUMNS:
-            for name in self._weakest_columns(list(features)):
-                del features[name]
+        weakest = self._weakest_columns(list(features)) if len(features) > MAX_COLUMNS else []
+        for name in (*weakest, *self.data.typing.of_the_time):
+            features.pop(name, None)
         aside = {} if self.aside is None else named_columns(self.aside)
         samples = [
             sample_column(name, cells, self.rows, is_feature=name in features)
@@ -107,7 +107,7 @@ class Survey:
     def equal_rows(self) -> np.ndarray:
         """A code for each row, which is the same where all features but identifiers are."""
         X = self.data.X
-        ignored = {column.name for column in self.identifiers}
+        ignored = {*(column.name for column in self.identifiers), *self.data.typing.of_the_time}
         kinds = {name: kind for name, kind in column_kinds(X).items() if name not in ignored}
         return pd.factorize(row_hashes(X, kinds))[0]
 
@@ -119,7 +119,9 @@ class Survey:
     @property
     def has_equal_rows(self) -> bool:
         """Whether any two rows have the same features, apart from identifiers."""
-        return bool(self.features) and self.equal_rows.max() + 1 < len(self.data)
+        if not self.features or self.data.target.outlook is not None:  # a period is no copy
+            return False
+        return self.equal_rows.max() + 1 < len(self.data)
 
     @cached_property
     def copies(self) -> np.ndarray:
@@ -190,6 +192,8 @@ def series_of(survey: Survey) -> Series | None:
     if roles.order is None or not np.ptp(survey.data.target.values):
         return None
     step = roles.time_ranks()
+    if (outlook := survey.data.target.outlook) is not None:
+        return Series([], outlook["series"], step)
     if len(step) * ONE_ROW_A_TIME <= step.max() + 1 and roles.groups is None:
         return Series([], np.zeros_like(step), step)
     named = [each for each in survey.columns if each.is_discrete and len(each.cells)]

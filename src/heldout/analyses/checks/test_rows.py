@@ -18,7 +18,8 @@ MANY_USES = 5
 
 
 def check_test_overlap(new: NewRows) -> Iterator[Finding]:
-    yield from _same_rows(new)
+    if new.data.target.outlook is None:  # a row of a series is known by its time
+        yield from _same_rows(new)
     yield from _same_groups(new)
     yield from _same_times(new)
 

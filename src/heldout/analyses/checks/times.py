@@ -17,13 +17,13 @@ from heldout.analyses.checks.evidence import (
     shown_score,
 )
 from heldout.analyses.checks.findings import Finding, Severity
-from heldout.analyses.checks.survey import Series, Survey
+from heldout.analyses.checks.survey import Survey
 from heldout.analyses.periods import PeriodScore, period_scores
 from heldout.data.schemes import forward_splits
 from heldout.digits import decimals, metric_name, number, with_interval
 from heldout.errors import InputError, count, quote, quoted, shell_word
 from heldout.inference.scoreboard import Scoreboard
-from heldout.tasks.target import Target
+from heldout.series.label_window import window_by_reversal
 
 TIME_WORDS = {"date", "time", "timestamp", "datetime", "year", "month", "week", "day", "period"}
 BIRTH_WORDS = {"birth", "dob", "born", "birthdate", "birthday"}
@@ -35,12 +35,6 @@ STRONG_DRIFT = 0.3
 """A share of a column's variance that goes with the time."""
 FORWARD = "Trained only on earlier rows"
 HARM = "Shuffled splits let the model learn from the future of the rows that it is tested on."
-
-LONGEST_WINDOW, MOST_CHANGES = 400, 200_000
-LEAST_REVERSAL = 0.15
-"""The correlation of changes one window apart is -0.5 for a sum, and less for "any event"."""
-STANDS_OUT = 2
-"""Seasons also reverse changes, but at many lags. A window's must be so many times any other."""
 
 FEWEST_PERIODS = 3
 LEAST_WORSENING = 0.2
@@ -249,7 +243,11 @@ def check_overlapping_labels(evidence: Evidence) -> Iterator[Finding]:
     board, series = evidence.board, evidence.series
     if board is None or series is None or board.study.splits.kind not in ("forward", "holdout"):
         return
-    window = _window_of(evidence.data.target, series)
+    task, order = evidence.data.task, np.lexsort((series.step, series.of_row))
+    if task.target.outlook is not None:  # which has left such labels out
+        return
+    values = task.as_numbers(task.plain().values)[order]
+    window = window_by_reversal(values, series.of_row[order], series.step.max() + 1)
     if window is None or evidence.data.roles.gap >= window - 1:
         return
     name = evidence.data.target.name
@@ -265,32 +263,6 @@ def check_overlapping_labels(evidence: Evidence) -> Iterator[Finding]:
     step, how, splits = series.step, f"With a gap of {window}", board.study.splits
     pairs = ((train[step[train] < step[test].min() - window], test) for train, test in splits)
     yield evidence.retried(finding, how, pairs, "without one") or finding
-
-
-def _window_of(target: Target, series: Series) -> int | None:
-    """Return the one lag at which the changes of the target clearly reverse, if there is one.
-
-    From one time to the next, a target that sums up a window changes by what enters it, and changes
-    back when that leaves: one window later.
-    """
-    earlier, later = series.pairs
-    values = target.task.as_numbers(target.task.plain().values)
-    changes, own = (
-        (values[later] - values[earlier])[:MOST_CHANGES],
-        series.of_row[later][:MOST_CHANGES],
-    )
-    longest = min(LONGEST_WINDOW, (series.step.max() + 1) // 2)
-    if longest < 4 or not np.ptp(changes):
-        return None
-    changes = changes - changes.mean()
-    correlations = np.array(
-        [changes[lag:] @ (changes[:-lag] * (own[lag:] == own[:-lag])) for lag in range(1, longest)]
-    ) / (changes @ changes)
-    place = 1 + int(correlations[1:].argmin())  # any noise reverses at a lag of 1
-    others = np.abs(np.delete(correlations, [0, place])).max()
-    by_chance = 4.5 * np.sqrt((1 + 2 * correlations[0] ** 2) / len(changes))
-    least = max(LEAST_REVERSAL, by_chance, STANDS_OUT * others)
-    return place + 1 if -correlations[place] > least else None
 
 
 def check_worsening_score(evidence: Evidence) -> Iterator[Finding]:

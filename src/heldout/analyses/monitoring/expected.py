@@ -61,7 +61,7 @@ UNKNOWN = Expected(np.nan, np.nan, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
-class Forecast:
+class Prospect:
     """What training knows of its model's score."""
 
     conformal: Conformal

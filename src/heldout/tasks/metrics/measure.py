@@ -32,7 +32,7 @@ class Cases:
     def pred(self) -> np.ndarray:
         """The predictions, in the form of the target's values."""
         assert self.predicted.pred is not None
-        return self.target.at_exposure(self.predicted.pred)
+        return self.target.as_values(self.predicted.pred)
 
     @cached_property
     def memo(self) -> dict[Any, Any]:
