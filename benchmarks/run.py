@@ -10,12 +10,12 @@ WITHOUT_REFERENCE_DATA = (
     *("tree_speed", "tree_accuracy", "tuning_speed", "scoring_speed", "diagnosis_speed"),
     *("reading_speed", "small_files", "whole_command", "explaining_time", "learner_speed"),
     *("coverage_of_intervals", "comparisons", "alarms", "drivers"),
-    *("survival_speed", "coverage_of_targets"),
+    *("survival_speed", "coverage_of_targets", "coverage_of_series", "forecast_speed"),
 )
 """These run without it, and each says which of its parts it skips."""
 WITH_REFERENCE_DATA = (
     *("everyday_case", "check_rates", "model_accuracy", "coverage_of_auto", "ranges"),
-    *("contributions", "monitoring", "far_values", "target_accuracy"),
+    *("contributions", "monitoring", "far_values", "target_accuracy", "forecast_accuracy"),
 )
 NAMES = (*WITHOUT_REFERENCE_DATA, *WITH_REFERENCE_DATA)
 

@@ -53,10 +53,11 @@ def period_scores(board: Scoreboard) -> list[PeriodScore]:
     study, time = board.study, board.study.roles.time
     if time is None:
         return []
+    tested_times, starts = time[study.splits.tested], None
     if (outlook := study.target.outlook) is not None:  # so that no period parts a forecast's steps
-        time = pd.Series(time).groupby(outlook["origin"]).transform("min").to_numpy()
-    tested_times = time[study.splits.tested]
-    period = period_of_row(time, tested_times, study.roles.zone)
+        origins = outlook["origin"][study.splits.tested]
+        starts = pd.Series(tested_times).groupby(origins).transform("min").to_numpy()
+    period = period_of_row(time, tested_times, study.roles.zone, starts)
     if len(np.unique(tested_times)) < FEWEST_TIMES * len(period.categories):
         study = replace(study, roles=replace(study.roles, time=None))
     if study.splits.kind == "forward":
@@ -68,11 +69,17 @@ def period_scores(board: Scoreboard) -> list[PeriodScore]:
     ]
 
 
-def period_of_row(time: np.ndarray, tested_times: np.ndarray, zone: str | None) -> pd.Categorical:
-    """Return the period of each row, named by its first and last tested times."""
+def period_of_row(
+    time: np.ndarray, tested_times: np.ndarray, zone: str | None, starts: np.ndarray | None = None
+) -> pd.Categorical:
+    """Return the period of each row, named by its first and last tested times.
+
+    ``starts`` has for each tested row the nearest time at which a period may begin.
+    """
     ordered = np.sort(tested_times)
     n_periods = int(np.clip(len(ordered) // FEWEST_ROWS_A_PERIOD, 1, MOST_PERIODS))
-    firsts = np.unique(ordered[np.arange(n_periods) * len(ordered) // n_periods])
+    possible = ordered if starts is None else np.sort(starts)
+    firsts = np.unique(possible[np.arange(n_periods) * len(ordered) // n_periods])
     lasts = np.append(ordered[np.searchsorted(ordered, firsts[1:]) - 1], ordered[-1])
     names = []
     for first, last in zip(firsts, lasts, strict=True):

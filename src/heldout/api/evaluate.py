@@ -222,7 +222,7 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
         mixture = final_mixture(plan.blends[board.best], board.study)
         procedures[board.best] = replace(plan.blends[board.best], mixture=mixture)
     chosen = procedures.get(board.best) or assemble(BASELINE, plan.data)
-    model = refit(board.best, chosen, plan.data, plan.seed, runner)
+    model = refit(board.best, chosen, plan.data, plan.seed, runner, plan.final_rows)
     survey = Survey(plan.data, plan.aside)
     evidence = Evidence(
         survey, plan.source, board, procedures, replace(runner, progress=False), model

@@ -102,7 +102,8 @@ def _steps_from_the_latest(history: History, periods: np.ndarray, wanted: pd.Ser
     timing, known = history.timing, np.unique(history.periods)
     origins = known[np.maximum(np.searchsorted(known, periods - timing.gap) - 1, 0)]
     steps = np.maximum(1, periods - timing.gap - origins)
-    if (is_beyond := (steps > timing.horizon) & wanted.notna().to_numpy()).any():
+    is_beyond = timing.known_until(periods, np.minimum(steps, timing.horizon)) > origins
+    if (is_beyond := is_beyond & wanted.notna().to_numpy()).any():
         row = int(is_beyond.argmax())
         raise InputError(
             f"Row {wanted.index[row]} is {steps[row]:,} steps after the last known value, and this model "

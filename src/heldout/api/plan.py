@@ -15,6 +15,7 @@ from heldout.analyses.checks.run import muted_codes
 from heldout.analyses.checks.survey import Survey, series_of
 from heldout.analyses.set_up import RoleColumns, Verb
 from heldout.api.series import (
+    Panel,
     SeriesOptions,
     asks_for_series,
     has_calendar_effect,
@@ -76,8 +77,17 @@ class Plan:
     """The user's own, if it is what ranks."""
     kind: Verb = "evaluate"
     time_limit: TimeLimit | None = None
-    history: History | None = None
+    panel: Panel | None = None
     """Where the rows are of series that are to be forecast."""
+
+    @property
+    def history(self) -> History | None:
+        return None if self.panel is None else self.panel.history
+
+    @property
+    def final_rows(self) -> np.ndarray | None:
+        """Those that the model which is handed over learns from; None for all."""
+        return None if self.panel is None else self.panel.final_rows
 
     @property
     def seed(self) -> int:
@@ -196,10 +206,10 @@ def make_plan(
     assumed += assumed_horizon(data, declared.get("horizon"))
     if is_index_pairs(cv) and not np.array_equal(source.kept, np.arange(X.shape[0])):
         cv = renumber(cv, source.kept, X.shape[0])
-    history = None
+    panel = None
     if of_series is not None:
         panel = plan_panel(data, source, of_series, cv)
-        data, source, splits, history = panel.data, panel.source, panel.splits, panel.history
+        data, source, splits = panel.data, panel.source, panel.splits
         feature_sets = with_their_past(feature_sets, panel)
     else:
         if not (goes_forward(cv) or source.has_frequencies):
@@ -251,7 +261,7 @@ def make_plan(
         muted=muted_codes(mute),
         aside=aside_of(table[dropped] if dropped else None, source),
         metric=own_metric,
-        history=history,
+        panel=panel,
     )
 
 

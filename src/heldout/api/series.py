@@ -35,7 +35,7 @@ from heldout.series.history import (
     plain_cells,
 )
 from heldout.series.label_window import window_by_reversal, window_by_runs
-from heldout.series.origins import fitting_splits, steps_and_pairs
+from heldout.series.origins import fitting_splits, latest_rows, steps_and_pairs
 from heldout.series.past import Past, past_of
 from heldout.series.spacing import find_spacing
 from heldout.tasks.forecast import Forecast
@@ -73,6 +73,8 @@ class Panel:
     source: Source
     splits: Splits
     history: History
+    final_rows: np.ndarray
+    """Those that the model which is handed over learns from."""
 
 
 def asks_for_series(series: Any, season: Any, declared: Mapping[str, Any]) -> bool:
@@ -144,7 +146,7 @@ def plan_panel(data: Dataset, source: Source, options: SeriesOptions, cv: Any) -
     timing = history.timing
     steps, pairs = steps_and_pairs(cv, data, periods, timing)
     past = Past(history, series, periods, steps, task.name == Forecast.name)
-    splits = fitting_splits(pairs, periods, steps, past.has_any, timing)
+    splits = fitting_splits(pairs, past)
     own = _named(data.X)
     made = past.features(numbers_in(own, history.columns))
     for name in made.keys() & set(column_names(own)):
@@ -160,7 +162,13 @@ def plan_panel(data: Dataset, source: Source, options: SeriesOptions, cv: Any) -
     if n_new := sum(len(test) for _, test in pairs) - len(splits.rows):
         notes.append(not_begun(n_new))
     source = with_series(replace(source, notes=(*source.notes, *notes)), history)
-    return Panel(data, source, splits, structs.replace(history, made=tuple(made)))
+    return Panel(
+        data,
+        source,
+        splits,
+        structs.replace(history, made=tuple(made)),
+        latest_rows(np.arange(len(data)), periods),
+    )
 
 
 def not_begun(n_rows: int) -> str:

@@ -19,7 +19,7 @@ from heldout.fitting.procedure import Procedure
 from heldout.fitting.tuning import Tuning
 from heldout.inference.statistic import cases_of
 from heldout.inference.study import FitDetails, Outcome, Study
-from heldout.learners.base import TINY_TABLE, Traits
+from heldout.learners.base import Traits
 from heldout.learners.preparation.training import Training
 from heldout.model.decision import Decision
 from heldout.model.model import BLEND, Blend, Learned, Model
@@ -150,7 +150,7 @@ def learn_mixture(
     """Learn from each member's predictions for some rows of a table of ``n_rows``."""
     names, rows = list(predictions), at_most(MOST_ROWS, np.arange(len(truth)))
     measure, sample = find_measure(tuning.metric, truth.target), truth.take(rows)
-    select = bagged_weights if n_rows <= TINY_TABLE and not truth.task.is_plain else greedy_weights
+    select = bagged_weights if truth.task.bags_its_blend(n_rows) else greedy_weights
     shares = select([each.take(rows) for each in predictions.values()], sample, measure)
     heaviest_first = np.argsort(-shares, kind="stable")
     weights = {names[k]: float(shares[k]) for k in heaviest_first if shares[k] > 0}

@@ -122,23 +122,34 @@ def crossfit(
     return {name: rounds.outcome(name) for name in procedures}
 
 
-def refit(name: str, procedure: AnyProcedure, data: Dataset, seed: int, runner: Runner) -> Model:
-    """Fit on all rows. The members of a blend whose mixture is known are fitted side by side."""
+def refit(
+    name: str,
+    procedure: AnyProcedure,
+    data: Dataset,
+    seed: int,
+    runner: Runner,
+    rows: np.ndarray | None = None,
+) -> Model:
+    """Fit on these rows, or on all. The members of a settled blend are fitted side by side."""
     if not isinstance(procedure, Blending) or procedure.mixture is None:
-        return _refit_each({name: procedure}, data, seed, runner)[name]
+        return _refit_each({name: procedure}, data, seed, runner, rows)[name]
     members = {member: procedure.members[member] for member in procedure.mixture.weights}
-    fitted = _refit_each(members, data, seed, runner)
+    fitted = _refit_each(members, data, seed, runner, rows)
     return procedure.model_of(fitted, procedure.mixture, Training.of_all(data))
 
 
 def _refit_each(
-    procedures: Mapping[str, AnyProcedure], data: Dataset, seed: int, runner: Runner
+    procedures: Mapping[str, AnyProcedure],
+    data: Dataset,
+    seed: int,
+    runner: Runner,
+    rows: np.ndarray | None,
 ) -> dict[str, Model]:
     runner = replace(runner, progress=False)
     # A user's fitted estimator may not be picklable, so it is fitted in this process.
     if len(procedures) == 1 or any(map(_is_foreign, procedures.values())):
         runner = replace(runner, n_jobs=None, client=None)
-    jobs = [Refit(name, 0, seed_for(seed, name), each) for name, each in procedures.items()]
+    jobs = [Refit(name, 0, seed_for(seed, name), each, rows) for name, each in procedures.items()]
     finished = runner.run(jobs, len(jobs), data)
     for name in procedures:
         if (failure := finished[name].failure) is not None:

@@ -204,14 +204,16 @@ class Fit(Job[FitOutput]):
 
 @dataclass(frozen=True, eq=False)
 class Refit(Job[Model]):
-    """Fits on all rows."""
+    """Fits on some rows, or for None on all."""
 
     output_type = Model
 
     procedure: AnyProcedure
+    rows: np.ndarray | None = None
 
     def work(self, workspace: Workspace) -> Model:
-        return self.procedure.fit(Training.of_all(workspace.data), self.seed)
+        rows = np.arange(len(workspace.data)) if self.rows is None else self.rows
+        return self.procedure.fit(Training(workspace.data, rows), self.seed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,18 +44,10 @@ CATALOGUE: tuple[type[BuiltIn] | tree.BuiltInTree, ...] = (
     SmoothingLearner,
 )
 BUILT_IN = {entry.name: entry for entry in CATALOGUE}
-AUTO = (
-    "smoothing",
-    "linear",
-    "knn",
-    "tree",
-    "forest",
-    "boosting",
-    "additive",
-    "kernel",
-    "extra_boosting",
-)
-"""The models that ``"auto"`` fits, where they suit the task. It adds their blend."""
+AUTO = ("linear", "knn", "tree", "forest", "boosting", "additive", "kernel", "extra_boosting")
+"""The models that ``"auto"`` fits. It adds their blend."""
+OF_FORECASTS = ("smoothing", "linear", "boosting", "additive", "kernel", "extra_boosting")
+"""Those for a forecast, in which the others mostly follow what the series shared by chance."""
 STRONGEST_FIRST = (
     "smoothing",
     *("extra_boosting", "linear", "additive", "kernel", "boosting", "tree", "forest", "knn"),
@@ -97,7 +89,7 @@ def built_in_of(model: Model) -> BuiltIn:
 def automatic(data: Dataset) -> tuple[list[str], list[str]]:
     """The models that ``"auto"`` stands for on this table, and a note on each that is left out."""
     names, notes = [], []
-    for name in (name for name in AUTO if BUILT_IN[name].suits(data.task)):
+    for name in OF_FORECASTS if SmoothingLearner.suits(data.task) else AUTO:
         if why := built_in_for(name, data).why_unsuited(data):
             notes.append(f"auto leaves out {name}: {why}.")
         else:

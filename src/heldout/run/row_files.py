@@ -35,7 +35,7 @@ from heldout.tasks.target import OUTLOOK, Predicted, Target
 
 FORMAT_KEY = b"heldout_format"
 REQUIRED_COLUMNS = ("model", "row", "position", "repeat", "fold", "actual")
-UNLISTED_OUTLOOK = ("origin", "anchor", "spread", "floor", "scale")
+UNLISTED_OUTLOOK = ("origin", "anchor", "spread", "growth", "floor", "scale")
 """The parts of a forecast's outlook that are stored, and that ``predictions`` does not show."""
 HASHES = ("rows", "groups", "unlabelled_rows")
 UNPARSABLE = (OSError, EOFError, LookupError, TypeError, ValueError, BadZipFile, pa.ArrowException)

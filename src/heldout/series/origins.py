@@ -17,10 +17,12 @@ from heldout.data.splits import Pair, Splits, from_pairs
 from heldout.data.splitting import make_splits
 from heldout.errors import InputError, check_whole, count
 from heldout.series.history import Timing
+from heldout.series.past import Past
 
 FEWEST_ORIGINS = 4
 """They are taken from before the later half too, if there is history enough."""
 FEWEST_PERIODS = 4
+MOST_TO_LEARN_FROM = 100_000
 
 
 def steps_and_pairs(
@@ -83,16 +85,17 @@ def _of_given_splits(
     return steps, sorted(splits, key=lambda pair: periods[pair[1]].min())
 
 
-def fitting_splits(
-    pairs: list[Pair], periods: np.ndarray, steps: np.ndarray, has_past: np.ndarray, timing: Timing
-) -> Splits:
+def fitting_splits(pairs: list[Pair], past: Past) -> Splits:
     """Train on what is known at each fit's first origin, and test the rows that have a past."""
-    known_until, origins, usable = timing.known_until(periods, steps), periods - steps, []
+    periods, timing = past.periods, past.history.timing
+    known_until, origins, usable = timing.known_until(periods, past.steps), periods - past.steps, []
     for train, test in pairs:
-        test = test[has_past[test]]
+        test = test[past.has_any[test]]
         train = train[periods[train] <= known_until[test].min(initial=periods.max())]
         if len(train) and len(test):
-            usable.append((train, test[np.argsort(origins[test], kind="stable")]))
+            usable.append(
+                (latest_rows(train, periods), test[np.argsort(origins[test], kind="stable")])
+            )
     if not usable:
         raise InputError("No series that is tested has an earlier row to be forecast from.")
     n_origins = sum(len(np.unique(origins[test])) for _, test in usable)
@@ -100,6 +103,11 @@ def fitting_splits(
     if timing.gap:
         description += f", with a gap of {timing.gap}"
     return from_pairs("forward", description, len(periods), usable, [0] * len(usable))
+
+
+def latest_rows(rows: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """Return those to learn from. Earlier ones still count, through the later ones' past."""
+    return np.sort(rows[np.argsort(periods[rows], kind="stable")[-MOST_TO_LEARN_FROM:]])
 
 
 def by_origin(splits: Splits, origins: np.ndarray) -> tuple[Splits, np.ndarray]:

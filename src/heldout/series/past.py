@@ -130,21 +130,22 @@ class Past:
         outlook = np.zeros(len(self.series), OUTLOOK)
         outlook["series"], outlook["step"] = self.series, self.steps
         outlook["origin"] = self.periods - self.steps
-        outlook["spread"], outlook["floor"] = 1, -np.inf
+        outlook["spread"], outlook["growth"], outlook["floor"] = 1, 1, -np.inf
         if self.is_smoothed:
             outlook["anchor"], outlook["spread"] = self._anchors_and_spreads()
-            outlook["scale"] = self._scales()
+            outlook["growth"], outlook["scale"] = self._smoothed.growths, self._scales()
             first_negative = self.history.periods[self.history.values < 0].min(initial=2**62)
             outlook["floor"][self._known_until < first_negative] = 0
             outlook["anchor"] = np.maximum(outlook["anchor"], outlook["floor"])
         return outlook
 
     def features(self, columns: dict[str, np.ndarray]) -> dict[str, np.ndarray | pd.Categorical]:
-        """Return them by name. ``columns`` has these rows' values of the history's columns."""
+        """Return them by name. ``columns`` has these rows' values of the history's columns.
+
+        All are numbers, which any estimator takes. What is unknown is 0, so as expected.
+        """
         anchor, spread = self.outlook["anchor"], self.outlook["spread"]
-        found: dict[str, np.ndarray | pd.Categorical] = {
-            name: (values - anchor) / spread for name, values in self._values()
-        }
+        found = {name: (values - anchor) / spread for name, values in self._values()}
         found["past: periods since"] = self.periods - _at(self._grid.periods, self._latest)
         if self.is_smoothed:
             found |= {name: errors / spread for name, errors in self._errors()}
@@ -153,7 +154,8 @@ class Past:
         for name, values in self.history.columns.items():
             usual = self._grid.mean_until(self._grid.spread_out(values), self._latest, self._window)
             found[past_of(name)] = columns[name] - usual
-        return found | dict(_calendar(self.history.spacing, self._season, self.periods))
+        calendar = dict(_calendar(self.history.spacing, self._season, self.periods))
+        return {name: np.nan_to_num(values) for name, values in found.items()} | calendar
 
     def _values(self) -> Iterator[tuple[str, np.ndarray]]:
         grid, latest = self._grid, self._latest
@@ -197,7 +199,7 @@ class Past:
     @cached_property
     def _smoothed(self) -> Smoothed:
         grid, latest = self._grid, self._latest
-        whole = Smoothed(*np.full((2, len(latest)), np.nan), np.full(len(grid.values), np.nan))
+        whole = Smoothed(*np.ones((3, len(latest))), np.full(len(grid.values), np.nan))
         order = np.flatnonzero(self.has_any)[np.argsort(self.series[self.has_any], kind="stable")]
         sizes = np.bincount(self.series[order], minlength=len(grid.starts))
         distances = self.periods - grid.periods[latest]
@@ -209,18 +211,18 @@ class Past:
                 own = smooth(
                     grid.values[cells], self._season, latest[rows] - start, distances[rows]
                 )
-                whole.forecasts[rows], whole.spreads[rows], whole.errors[cells] = own
+                (
+                    whole.forecasts[rows],
+                    whole.spreads[rows],
+                    whole.growths[rows],
+                    whole.errors[cells],
+                ) = own
         return whole
 
     def _anchors_and_spreads(self) -> tuple[np.ndarray, np.ndarray]:
         """A series with no value yet is expected to be like the others."""
         anchors, spreads, history = self._smoothed.forecasts, self._smoothed.spreads, self.history
-        n_known = (
-            pd.Series(~np.isnan(self._grid.values))
-            .groupby(self._grid.series)
-            .cumsum()
-            .to_numpy()[self._latest]
-        )
+        n_known = self._n_known
         by_size = np.abs(anchors) * np.where(
             n_known < SHORT_HISTORY, 0.5 ** (n_known + 1.0), LEAST_SPREAD
         )
@@ -228,7 +230,9 @@ class Past:
         others = pd.DataFrame({share: by_period.quantile(share) for share in (0.05, 0.5, 0.95)})
         low, middle, high = others.reindex(self._known_until, method="ffill").fillna(0).to_numpy().T
         of_others = np.maximum.reduce([high - middle, middle - low, np.abs(middle)]) / 2
-        spreads = np.where(self.has_any, np.maximum(spreads, by_size), of_others)
+        spreads = np.where(
+            self.has_any, np.maximum(spreads, by_size * self._smoothed.growths), of_others
+        )
         return np.where(self.has_any, anchors, middle), np.where(spreads > 0, spreads, LEAST_SPREAD)
 
     def _scales(self) -> np.ndarray:
@@ -261,6 +265,11 @@ class Past:
     def _latest(self) -> np.ndarray:
         return self._grid.latest(self.series, self._known_until)
 
+    @cached_property
+    def _n_known(self) -> np.ndarray:
+        counts = np.append(0, np.cumsum(~np.isnan(self._grid.values)))
+        return (counts[self._latest + 1] - counts[self._grid.starts[self.series]]) * self.has_any
+
     @property
     def _season(self) -> int:
         return self.history.timing.season
@@ -284,10 +293,10 @@ def _calendar(
         return
     distinct, places = np.unique(periods, return_inverse=True)
     dates = spacing.times(distinct).dt
-    yield "calendar: month", pd.Categorical(dates.month_name().str[:3])[places]
+    yield "calendar: month", pd.Categorical(dates.month)[places]
     if spacing.unit == "day" and spacing.length <= 7:
         yield "calendar: day of the month", dates.day.to_numpy(float)[places]
     if spacing.unit == "day" and spacing.length <= 1:
-        yield "calendar: weekday", pd.Categorical(dates.day_name().str[:3])[places]
+        yield "calendar: weekday", pd.Categorical(dates.day_of_week + 1)[places]
     if spacing.unit == "day" and spacing.length < 1:
         yield "calendar: hour", (dates.hour + dates.minute / 60).to_numpy(float)[places]

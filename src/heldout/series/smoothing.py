@@ -35,6 +35,8 @@ class Smoothed(NamedTuple):
     forecasts: np.ndarray
     spreads: np.ndarray
     """The absolute error to expect of each forecast."""
+    growths: np.ndarray
+    """How many times that of one period ahead it is."""
     errors: np.ndarray
     """For each period of the series, that of the forecast from the one before."""
 
@@ -46,12 +48,12 @@ def smooth(values: np.ndarray, season: int, origins: np.ndarray, distances: np.n
     """
     forms = np.array([values, np.log(np.where(values > 0, values, np.nan))])
     order = np.argsort(origins, kind="stable")
-    smoothers, found = SMOOTHERS[season > 1], np.empty((len(origins), 2))
+    smoothers, found = SMOOTHERS[season > 1], np.empty((len(origins), 3))
     states, indices = np.zeros((len(smoothers), WEIGHT + 1)), np.zeros((len(smoothers), season))
     asked, fitted = np.column_stack([origins, distances])[order], np.full(len(values) + 1, np.nan)
     _smooth(forms, smoothers, states, indices, np.zeros((3, season)), asked, found, fitted)
-    forecasts, spreads = found[np.argsort(order)].T
-    return Smoothed(forecasts, spreads, values - fitted[:-1])
+    forecasts, spreads, growths = found[np.argsort(order)].T
+    return Smoothed(forecasts, spreads, growths, values - fitted[:-1])
 
 
 def _smoothers(season_rates: tuple[float, ...]) -> np.ndarray:
@@ -266,10 +268,11 @@ def _smooth(
             if t < n_known - 1:
                 continue
             _weigh(smoothers, states, n_seen - 1, sum_of_logs)
-            fitted[t + 1], _ = _forecast(smoothers, states, indices, n_seen - 1, t, 1)
+            fitted[t + 1], of_next = _forecast(smoothers, states, indices, n_seen - 1, t, 1)
             while answered < len(asked) and asked[answered, 0] == t:
                 found[answered, 0], found[answered, 1] = _forecast(
                     smoothers, states, indices, n_seen - 1, t, asked[answered, 1]
                 )
+                found[answered, 2] = found[answered, 1] / of_next if of_next else 1
                 answered += 1
         n_known = next_start

@@ -20,10 +20,13 @@ from heldout.tasks.task import LinearWords, Mixing, Parts
 
 LARGEST_ADJUSTMENT = 20.0
 """In typical errors."""
+FEW_SERIES = 5
 ERRORS_TO_LEAN = 50
 """So many independent errors count as much for the shape of a range as symmetry does."""
-ERRORS_TO_BEND = 20
-"""So many count as much for how it widens as the smoothing's own theory does."""
+ERRORS_TO_SEE_GROWTH, MOST_TAKEN_BACK = 10, 0.95
+UNSEEN_POWER, ERRORS_TO_BEND = 0.15, 50
+"""A few origins may hold no turn that all series take together, which costs most at the late steps.
+So those may be wider by this power of the step, and by half of it with so many independent errors."""
 
 
 class ScaledError(Measure):
@@ -71,21 +74,34 @@ class StepRanges(Ranges):
 
     def ranges(self, cases: Cases, level: float) -> tuple[np.ndarray, np.ndarray]:
         self._check(level)
-        held_out, n_independent = self._informative, self._n_independent
-        errors = self._errors / self._growth(_outlook(held_out.target)["step"])
-        both = np.quantile(np.abs(errors), level, weights=held_out.weights, method="inverted_cdf")
+        outlook, share = _outlook(cases.target), (1 + level) / 2
+        allowance = UNSEEN_POWER * ERRORS_TO_BEND / (self._n_signs + ERRORS_TO_BEND)
+        options = [
+            np.outer(self._ends(power, level), self._widening(outlook, power))
+            for power in (0, allowance)
+        ]
+        unsure = special.stdtrit(self._n_sizes, share) / special.ndtri(share)
+        below, above = np.max(options, axis=0) * outlook["spread"] * unsure
+        return np.maximum(cases.pred - below, outlook["floor"]), cases.pred + above
+
+    def _widening(self, outlook: np.ndarray, further_power: float) -> np.ndarray:
+        """Return the factor on each row's expected error. No range narrows with the step."""
+        of_step, of_growth = self._powers
+        return outlook["step"] ** (of_step + further_power) * outlook["growth"] ** of_growth
+
+    def _ends(self, further_power: float, level: float) -> np.ndarray:
+        """Return how far below and above a range reaches at the first step, if it grows so."""
+        weights = self._informative.weights
+        errors = self._errors / self._widening(_outlook(self._informative.target), further_power)
+        both = np.quantile(np.abs(errors), level, weights=weights, method="inverted_cdf")
         if len(errors) * (1 - level) < 2:  # the tail cannot be seen, so it is taken as a Laplace's
             both = max(both, -np.log(1 - level) * np.abs(errors).mean())
-        share, lean = (1 + level) / 2, n_independent / (n_independent + ERRORS_TO_LEAN)
         tails = [
-            max(0, quantile_for_one_more(side * errors, held_out.weights, len(errors), share))
+            quantile_for_one_more(side * errors, weights, len(errors), (1 + level) / 2)
             for side in (-1, 1)
         ]
-        below, above = lean * np.array(tails) + (1 - lean) * both
-        outlook = _outlook(cases.target)
-        unit = outlook["spread"] * self._growth(outlook["step"])
-        unit *= special.stdtrit(n_independent, share) / special.ndtri(share)
-        return np.maximum(cases.pred - below * unit, outlook["floor"]), cases.pred + above * unit
+        lean = self._n_signs / (self._n_signs + ERRORS_TO_LEAN)
+        return lean * np.maximum(tails, 0) + (1 - lean) * both
 
     def hard_parts(self, cases: Cases) -> dict[Any, np.ndarray]:
         steps = _outlook(cases.target)["step"]
@@ -111,29 +127,45 @@ class StepRanges(Ranges):
         return np.minimum(sizes, np.quantile(sizes, 0.98))
 
     @cached_property
-    def _n_independent(self) -> float:
-        """The number of errors, less what those of one origin share (Kish, 1965)."""
-        origin = np.unique(_outlook(self._informative.target)["origin"], return_inverse=True)[1]
-        deviations, n_origins = self._sizes - self._sizes.mean(), origin.max() + 1
+    def _n_sizes(self) -> float:
+        """How many independent errors tell their size."""
+        return self._effective_number(self._sizes)
+
+    @cached_property
+    def _n_signs(self) -> float:
+        """The same for which way the errors go, which those of one origin share far more."""
+        return self._effective_number(self._sizes * np.sign(self._errors))
+
+    def _effective_number(self, values: np.ndarray) -> float:
+        """Return the number of errors, less what those of one origin share in these values.
+
+        Few origins may happen to be alike, so what they share is taken at its upper quartile.
+        """
+        outlook = _outlook(self._informative.target)
+        origin = np.unique(outlook["origin"], return_inverse=True)[1]
+        n_origins, deviations = origin.max() + 1, values - values.mean()
         if n_origins < 3 or not deviations.any():
-            n_series = len(np.unique(_outlook(self._informative.target)["series"]))
-            return float(n_origins * min(n_series, 5) + 2)
-        between = (np.bincount(origin, deviations) ** 2).sum() * n_origins / (n_origins - 1)
+            return float(n_origins * min(len(np.unique(outlook["series"])), FEW_SERIES) + 2)
+        between = (
+            (np.bincount(origin, deviations) ** 2).sum()
+            * n_origins
+            / special.chdtri(n_origins - 1, 0.75)
+        )
         return float(max(n_origins, len(origin) / max(1, between / (deviations @ deviations))))
 
     @cached_property
-    def _power(self) -> float:
-        """That of the step which the sizes follow. It is not negative, so that no range narrows."""
-        logs = np.log(_outlook(self._informative.target)["step"])
-        if not np.ptp(logs) or not self._sizes.any():
-            return 0.0
-        slope = np.polyfit(logs, self._sizes / self._sizes.mean(), 1)[0]
-        return float(
-            np.clip(slope * self._n_independent / (self._n_independent + ERRORS_TO_BEND), 0, 1)
+    def _powers(self) -> tuple[float, float]:
+        """That of the step if the errors outgrow the theory; and else, below 0, that of its growth."""
+        outlook = _outlook(self._informative.target)
+        steps, growths = np.log(outlook["step"]), np.log(outlook["growth"])
+        if not np.ptp(steps) or not self._sizes.any():
+            return 0.0, 0.0
+        trust = self._n_sizes / (self._n_sizes + ERRORS_TO_SEE_GROWTH)
+        slope = trust * np.polyfit(steps, self._sizes / self._sizes.mean(), 1)[0]
+        of_theory = np.polyfit(steps, growths, 1)[0]
+        return min(max(slope, 0.0), 1.0), max(
+            min(slope, 0.0) / max(of_theory, 1e-9), -MOST_TAKEN_BACK
         )
-
-    def _growth(self, steps: np.ndarray) -> np.ndarray:
-        return steps**self._power
 
 
 class Forecast(Numbers):
@@ -185,6 +217,13 @@ class Forecast(Numbers):
         if measure.greater_is_better or measure.fraction(cases) is None:
             measure = means.MSE
         return np.array([each.pred for each in predictions]), partial(losses_by, measure, cases)
+
+    def bags_its_blend(self, n_rows: int) -> bool:
+        """However many rows there are, they are of few origins."""
+        return True
+
+    def lead_over_blend(self, n_rows: int) -> int:
+        return 2
 
     def decompose(self, predictions: np.ndarray, truth: np.ndarray | None) -> Parts:
         return decompose_squared_error(

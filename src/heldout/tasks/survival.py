@@ -21,7 +21,7 @@ from heldout.tasks.metrics import censored
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.numbers import Numbers
 from heldout.tasks.target import Declared, Needs, Predicted, Target, folded, refuse_rows, spelling
-from heldout.tasks.task import LinearWords, Parts, ScoreOf, parts_of_loss
+from heldout.tasks.task import FEW_ROWS, LinearWords, Parts, ScoreOf, parts_of_loss
 
 WITHOUT, WITH = {"0", "false", "no"}, {"1", "true", "yes"}
 """The cells that say by themselves whether there was an event."""
@@ -29,7 +29,7 @@ MAY_BE_REVERSED = re.compile(r"cens|alive|surviv", re.IGNORECASE)
 """In a column of such a name, 1 may well mean that there was no event."""
 SHARE_TO_REACH = 1 / 3
 ROUND_NUMBERS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
-FEW_AT_THE_HORIZON, FEW_ROWS = 10, 500
+FEW_AT_THE_HORIZON = 10
 EARLY, CASE, CONTROL = range(3)
 """The strata."""
 

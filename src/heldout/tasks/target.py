@@ -28,11 +28,11 @@ MAX_CLASSES = 1_000
 
 OUTLOOK = np.dtype(
     [(name, np.int64) for name in ("series", "origin", "step")]
-    + [(name, float) for name in ("anchor", "spread", "floor", "scale")]
+    + [(name, float) for name in ("anchor", "spread", "growth", "floor", "scale")]
 )
 """How a row of a series is forecast: from which period, and how many steps ahead. A number's
-forecast is ``anchor`` plus ``spread`` times the prediction, and at least ``floor``. ``scale`` is
-that of MASE, or 0 where the series has none."""
+forecast is ``anchor`` plus ``spread`` times the prediction, and at least ``floor``. The spread is
+``growth`` times that of one period ahead. ``scale`` is that of MASE, or 0 where the series has none."""
 
 Costs = Mapping[tuple[Any, Any], float]
 

@@ -20,6 +20,7 @@ from heldout.tasks.target import Declared, Needs, Predicted, Target
 ROWS_FOR_A_FUNCTION, MOST_ROWS_TO_PAIR = 5_000, 300
 """A user's function is called on a sample of the rows."""
 CLEARLY_BETTER = 1e-9
+FEW_ROWS = 500
 
 Parts = dict[str, np.ndarray]
 
@@ -294,6 +295,10 @@ class Task(ABC):
     @abstractmethod
     def mix(self, predictions: Sequence[Predicted], weights: Iterable[float]) -> Predicted:
         """Return the weighted mean of some predictions. The weights add up to 1."""
+
+    def bags_its_blend(self, n_rows: int) -> bool:
+        """Whether so many rows say too little for a single selection of a blend's members."""
+        return not self.is_plain and n_rows <= FEW_ROWS
 
     def lead_over_blend(self, n_rows: int) -> int:
         """Return by how many standard errors a model must lead a blend, to be taken before it."""
