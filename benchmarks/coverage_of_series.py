@@ -1,6 +1,6 @@
 """How often a forecast's interval holds its true score, and its ranges the later values.
 
-The truth is the final model's score just after the end, in many other courses of the same series. On
+The truth is the final model's score just after the end, in many other courses of its series. On
 random walks nothing can beat the last value, so there any verdict that a model does is false.
 """
 

@@ -88,6 +88,15 @@ def survey(rows):
     return answers.value_counts().sort_index().reset_index(name="people")
 
 
+def stores(n_stores, months):
+    month = pd.date_range("2017-01-01", periods=months, freq="MS")
+    season = 0.2 * np.sin(2 * np.pi * (month.month.to_numpy() / 12 + rng.random((n_stores, 1)) / 4))
+    level = rng.normal(6, 0.6, (n_stores, 1)) + rng.normal(0.002, 0.03, season.shape).cumsum(axis=1)
+    names = [f"S{number:02}" for number in range(n_stores)]
+    rows = pd.MultiIndex.from_product([names, month], names=["store", "month"])
+    return pd.DataFrame({"sold": rng.poisson(np.exp(level + season)).ravel()}, rows).reset_index()
+
+
 if __name__ == "__main__":
     loans(800)[0].to_csv("loans.csv", index=False)
     loans(300)[0].to_csv("new-loans.csv", index=False)
@@ -100,3 +109,6 @@ if __name__ == "__main__":
     patients(400, years=8).to_csv("other-hospital.csv", index=False)
     policies(1_500).to_csv("policies.csv", index=False)
     survey(900).to_csv("survey.csv", index=False)
+    monthly = stores(20, 102)
+    monthly[monthly.month < "2025"].to_csv("stores.csv", index=False)
+    monthly[monthly.month >= "2025"].to_csv("stores-2025.csv", index=False)

@@ -85,7 +85,7 @@ def series_scores(board: Scoreboard, names: pd.Index | None) -> list[SeriesScore
 def _outlook(board: Scoreboard) -> np.ndarray:
     if (outlook := board.study.target.outlook) is None:
         raise InputError(
-            "Scores by step or by series need a forecast: --series or --horizon (series=, horizon=)."
+            "Scores by step or by series need --series or --horizon (series=, horizon=)."
         )
     return outlook
 
@@ -128,7 +128,7 @@ def _compute_drawn(subject: Subject) -> dict[str, Any]:
                 why,
                 course,
                 _forecast_of(latest, code, history, ranges),
-                ahead and _forecast_of(ahead, code, history, ranges),
+                None if ahead is None else _forecast_of(ahead, code, history, ranges),
             )
         )
     return {"drawn_series": drawn}
@@ -172,7 +172,8 @@ def steps_in_words(summary: ResultSummary) -> Iterator[str]:
     if len(own) > 1 and not isnan(own[0].estimate + own[-1].estimate):
         first, last = own[0], own[-1]
         yield (
-            f"The {metric_name(summary.metric)} is {with_interval(first)} at step {first.step}, and "
+            f"The {metric_name(summary.metric)} is {with_interval(first)} at step {first.step}, "
+            f"and "
             f"{with_interval(last)} at step {last.step}."
         )
 
@@ -239,7 +240,8 @@ FORECAST = Analysis(
     figures={
         "forecast": Plot(
             "History and forecast",
-            f"The bands are {percent(DRAWN_LEVEL)} ranges. The worst series is the one with the highest MASE.",
+            f"The bands are {percent(DRAWN_LEVEL)} ranges. The worst series is the one with the "
+            f"highest MASE.",
             _draw,
             lambda summary: summary.drawn_series,
         ),

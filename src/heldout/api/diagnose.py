@@ -235,7 +235,7 @@ def _examine(plan: Plan, questions: Questions, run_id: str, runner: Runner) -> D
         )
 
     survey, quiet = Survey(data, plan.aside), replace(runner, progress=False)
-    evidence = Evidence(survey, plan.source, alone, plan.procedures, quiet)
+    evidence = Evidence(survey, plan.source, alone, plan.procedures, quiet, season=plan.season)
     summary = summarise_diagnosis(
         board,
         replace(plan.facts(), id=run_id),

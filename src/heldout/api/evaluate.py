@@ -102,7 +102,7 @@ def evaluate(
         event. If it is not 0 and 1, or no and yes, name the event's value as ``pos_label``.
     horizon : float, optional
         The time by which the risk of the event is predicted. By default a round one that a third
-        of the rows reach. With a ``time`` and no ``event``, it asks for a forecast of so many steps.
+        of the rows reach. With a ``time`` and no ``event``, it is the steps of a forecast.
     series : array, str or list of str, optional
         Asks for a forecast of each series that these columns name. It needs a ``time``.
     season : int, optional
@@ -225,7 +225,7 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     model = refit(board.best, chosen, plan.data, plan.seed, runner, plan.final_rows)
     survey = Survey(plan.data, plan.aside)
     evidence = Evidence(
-        survey, plan.source, board, procedures, replace(runner, progress=False), model
+        survey, plan.source, board, procedures, replace(runner, progress=False), model, plan.season
     )
     as_taken = plan.data.as_given() if model.schema is None else plan.data
     facts = plan.facts()

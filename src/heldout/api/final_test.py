@@ -196,7 +196,8 @@ def _after_the_history(
     kept, notes = np.flatnonzero(ahead.past.has_any), source.notes
     if not len(kept):
         raise InputError(
-            "The model knows none of these series, and they are too short to bring their own history."
+            "The model knows none of these series, and they are too short to bring their own "
+            "history."
         )
     if n_new := len(data) - len(kept):
         notes += (not_begun(n_new),)

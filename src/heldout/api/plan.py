@@ -85,6 +85,10 @@ class Plan:
         return None if self.panel is None else self.panel.history
 
     @property
+    def season(self) -> int:
+        return 1 if self.history is None else self.history.timing.season
+
+    @property
     def final_rows(self) -> np.ndarray | None:
         """Those that the model which is handed over learns from; None for all."""
         return None if self.panel is None else self.panel.final_rows
@@ -165,7 +169,8 @@ def make_plan(
     **declared: Any,
 ) -> Plan:
     """Read and check everything. ``declared`` has the roles, task, positive class and costs."""
-    table, of_series, keys = as_features(X), None, []
+    table, of_series = as_features(X), None
+    keys: list[Any] = []
     assumed = left_at_auto(
         task=declared["task"], metric=metric, cv=cv, pos_label=declared["pos_label"]
     )
@@ -275,7 +280,8 @@ def _wants_the_calendar(models: Any, data: Dataset, splits: Splits) -> bool:
 
 def _with_the_time_as_a_feature(data: Dataset, source: Source, time: Any) -> tuple[Dataset, Source]:
     note = (
-        f"The target goes with the calendar, so {quote(time)} is a feature too, with its month, weekday "
+        f"The target goes with the calendar, so {quote(time)} is a feature too, with its month, "
+        f"weekday "
         "and hour. New rows need that column."
     )
     typing = replace(data.typing, of_the_time=(str(time),))

@@ -89,7 +89,8 @@ def _next_steps(model: Model) -> pd.DataFrame:
     rows, ended = next_rows(model)
     if ended:
         warn(
-            f"These series have had no value for so long that they seem to have ended, and are left out: {quoted(ended)}."
+            f"These series have had no value for so long that they seem to have ended, and are "
+            f"left out: {quoted(ended)}."
         )
     return rows
 

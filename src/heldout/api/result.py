@@ -89,8 +89,8 @@ class Result(Outputs):
 
         ``by`` gives the chosen model's scores for each ``"class"`` against the rest, in each
         ``"subgroup"`` where some were given, or in each ``"period"`` where a time was declared.
-        A forecast also has them by ``"step"`` and by ``"series"``. ``"fold"`` gives every model's scores in each
-        split, with no interval.
+        A forecast also has them by ``"step"`` and by ``"series"``. ``"fold"`` gives every model's
+        scores in each split, with no interval.
         """
         check_choice("by", by, (None, "class", "subgroup", "period", "fold", "step", "series"))
         if by == "fold":

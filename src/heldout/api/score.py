@@ -101,7 +101,8 @@ def score(
     task = implied_task(task, of_task)
     if task == Forecast.name:
         raise InputError(
-            "Given forecasts have no history to be scaled by. Score them as numbers, with a time, and "
+            "Given forecasts have no history to be scaled by. Score them as numbers, with a "
+            "time, and "
             "by their step: --time COL --by COL (time=, by=)."
         )
     if event is not None and horizon is None and given["proba"]:

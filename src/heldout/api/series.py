@@ -87,7 +87,8 @@ def asks_for_series(series: Any, season: Any, declared: Mapping[str, Any]) -> bo
         and declared["task"] != Survival.name
     ):
         raise InputError(
-            "A horizon is for a forecast, which needs --time (time=). Survival needs the column that "
+            "A horizon is for a forecast, which needs --time (time=). Survival needs the column "
+            "that "
             "says whether each time ended in the event: --event (event=)."
         )
     if declared["task"] == Survival.name and series is None:
@@ -245,7 +246,8 @@ def _with_known_labels(history: History, target: Target) -> tuple[History, list[
     if window == 1:
         return history, []
     note = (
-        f"{cause}, so only those that are at least so old are learned from and looked back on. If each "
+        f"{cause}, so only those that are at least so old are learned from and looked back on. If "
+        f"each "
         "is known in its own period, pass --gap 0 (gap=)."
     )
     timing = structs.replace(history.timing, least_lag=window)
@@ -254,7 +256,10 @@ def _with_known_labels(history: History, target: Target) -> tuple[History, list[
 
 def _notes(history: History, options: SeriesOptions) -> Iterator[str]:
     if options.horizon is None:
-        yield f"No horizon was given, so forecasts are of the next {history.spacing.name}. Set one with --horizon (horizon=)."
+        yield (
+            f"No horizon was given, so forecasts are of the next {history.spacing.name}. "
+            "Set one with --horizon (horizon=)."
+        )
     if n_missing := history.n_periods - len(history.values):
         yield (
             f"Within the series, {count(n_missing, 'period')} with no target count as unknown. If "
@@ -269,7 +274,7 @@ def _on_two_rows(data: Dataset, options: SeriesOptions) -> str:
         else series_of(Survey(replace(data, target=Target(data.target.values))))
     )
     if found is None or not found.keys:
-        return "Name each column that tells the series apart with --series (series=), or sum such rows."
+        return "Name the columns that tell the series apart with --series (series=), or sum them."
     return f"The table seems to hold several: pass {series_flags(found)} (series=)."
 
 

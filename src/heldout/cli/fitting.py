@@ -82,7 +82,8 @@ class DiagnoseOptions:
     metavar="A,B",
     default="auto",
     help="auto is linear, knn, tree, forest, boosting, additive, kernel, extra_boosting and their "
-    "blend; for a forecast also smoothing. There are also stump, id3, c45, cart, rules, bagging, svm, naive_bayes and mlp.",
+    "blend; for a forecast also smoothing. There are also stump, id3, c45, cart, rules, bagging, "
+    "svm, naive_bayes and mlp.",
 )
 @click.option(
     "--time-limit",

@@ -39,7 +39,7 @@ def baseline_outcomes(
 
 
 def baselines_of_series(data: Dataset, rows: np.ndarray) -> dict[str, Outcome]:
-    """Repeat each series' last value and last season, as known at the origin; for numbers also its mean."""
+    """Repeat each series' last value, last season and, for numbers, mean, as of the origin."""
     target, outcomes = data.target, {}
     if target.outlook is None:
         return {}

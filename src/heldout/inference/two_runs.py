@@ -103,9 +103,8 @@ def _check_same_rows(first: Study, second: Study) -> None:
     other = np.asarray(in_classes_of(first.target, as_given, second.target).pred)
     differs, of_second = ~np.isclose(own, other, rtol=1e-12, atol=0), second.target.by_row
     outlooks = first.target.outlook, second.target.outlook
-    if not np.array_equal(
-        *(np.empty(0) if each is None else each[rows].tolist() for each in outlooks)
-    ):
+    ours, theirs = (None if each is None else each[rows].tolist() for each in outlooks)
+    if ours != theirs:
         raise InputError("their series, histories, horizons, seasons or gaps differ")
     for name in first.target.by_row.keys() ^ of_second.keys():
         raise InputError(f"only one of them declares an {name}")

@@ -103,6 +103,8 @@ def inflation_of_score(statistic: Statistic) -> float:
         return max(factor, WITH_ONE_PASS)
     if dependence.groups and (dependence.in_time or dependence.groups.count < FEW_GROUPS):
         return factor
+    if statistic.study.target.outlook is not None:  # whose smoothing changes with every origin
+        return factor
     return OF_A_STABLE_MODEL + (factor - OF_A_STABLE_MODEL) * min(
         1.0, statistic.outcome.overfit / MUCH_OVERFIT
     )

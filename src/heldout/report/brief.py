@@ -149,7 +149,8 @@ def _qualifiers(summary: ResultSummary) -> list[str]:
         sentences.append(f"That allows for picking the best of {summary.chosen_from}{uncorrected}.")
     if (period := summary.next_period) is not None:
         sentences.append(
-            f"That is the mean over {'periods' if summary.season is None else 'origins'}. A single one, of about {count(period.rows, 'row')}, "
+            f"That is the mean over {'periods' if summary.season is None else 'origins'}. A "
+            f"single one, of about {count(period.rows, 'row')}, "
             f"may score {number(period.lower, places)} to {number(period.upper, places)}."
         )
     if isinstance(summary, FinalTestSummary) and not isnan(summary.promised.estimate):

@@ -133,7 +133,8 @@ def _design(summary: Summary) -> str:
 
 def _declared(summary: Summary) -> Iterator[str]:
     if summary.horizon is not None and summary.period is not None:
-        yield f"Each series was forecast up to {count(int(summary.horizon), summary.period)} ahead, from a rolling origin."
+        horizon = count(int(summary.horizon), summary.period)
+        yield f"Each series was forecast up to {horizon} ahead, from a rolling origin."
     yield from summary.bound_task.methods()
     if summary.pos_label is not None:
         yield f"The positive class was {quote(spelling(summary.pos_label))}{_events(summary)}."

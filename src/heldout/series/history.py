@@ -112,7 +112,8 @@ class History(msgspec.Struct, frozen=True, eq=False):
         )
         if extended.n_periods > MOST_PERIODS:
             raise InputError(
-                f"The series span {extended.n_periods:,} periods in all, of which nearly all have no "
+                f"The series span {extended.n_periods:,} periods in all, of which nearly all have "
+                f"no "
                 f"row. Look for a mistyped {quote(self.time)}, or sum the rows into longer periods."
             )
         return extended
@@ -178,7 +179,8 @@ def check_keys(keys: pd.DataFrame) -> None:
     for name, cells in keys.items():
         if cells.isna().any():
             raise InputError(
-                f"Column {quote(name)} is empty in row {cells.index[cells.isna().argmax()]}, and every "
+                f"Column {quote(name)} is empty in row {cells.index[cells.isna().argmax()]}, and "
+                f"every "
                 "row needs its series. Fill it in, or remove the row."
             )
 
@@ -195,5 +197,6 @@ def check_one_row_each(
         where = [f"{name} {quote(spelling(cells.iloc[second]))}" for name, cells in keys.items()]
         raise InputError(
             f"Rows {times.index[first]} and {times.index[second]} are both for "
-            f"{series([*where, f'{times.name} {when}'])}, and a series has one row at each time. {advice}"
+            f"{series([*where, f'{times.name} {when}'])}, and a series has one row at each time. "
+            f"{advice}"
         )

@@ -64,7 +64,8 @@ def _count_stretches(
     if leaving(FEWEST_PERIODS) < 1:
         raise InputError(
             f"Testing a forecast of {count(timing.horizon, 'step')} takes "
-            f"{timing.horizon + unknown + FEWEST_PERIODS:,} periods, and the table has {n_periods:,}. "
+            f"{timing.horizon + unknown + FEWEST_PERIODS:,} periods, and the table has "
+            f"{n_periods:,}. "
             "Take a shorter --horizon (horizon=)."
         )
     share = cv.fraction if isinstance(cv, Holdout) else 0.5
@@ -99,7 +100,10 @@ def fitting_splits(pairs: list[Pair], past: Past) -> Splits:
     if not usable:
         raise InputError("No series that is tested has an earlier row to be forecast from.")
     n_origins = sum(len(np.unique(origins[test])) for _, test in usable)
-    description = f"forecasts from {count(n_origins, 'origin')}, by {count(len(usable), 'fit')} on earlier rows"
+    description = (
+        f"forecasts from {count(n_origins, 'origin')}, "
+        f"by {count(len(usable), 'fit')} on earlier rows"
+    )
     if timing.gap:
         description += f", with a gap of {timing.gap}"
     return from_pairs("forward", description, len(periods), usable, [0] * len(usable))

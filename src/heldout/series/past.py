@@ -161,10 +161,8 @@ class Past:
         grid, latest = self._grid, self._latest
         last = _at(grid.values, latest)
         yield LAST, last
-        yield (
-            "past: value before that",
-            _at(grid.values, grid.latest(self.series, grid.periods[latest] - 1)),
-        )
+        before = np.where(self.has_any, grid.latest(self.series, grid.periods[latest] - 1), -1)
+        yield "past: value before that", _at(grid.values, before)
         yield "past: last few", grid.mean_until(grid.values, latest, RECENT)
         yield "past: recent mean", grid.mean_until(grid.values, latest, self._window)
         yield MEAN, grid.mean_until(grid.values, latest)
@@ -199,7 +197,8 @@ class Past:
     @cached_property
     def _smoothed(self) -> Smoothed:
         grid, latest = self._grid, self._latest
-        whole = Smoothed(*np.ones((3, len(latest))), np.full(len(grid.values), np.nan))
+        forecasts, spreads, growths = np.ones((3, len(latest)))
+        errors = np.full(len(grid.values), np.nan)
         order = np.flatnonzero(self.has_any)[np.argsort(self.series[self.has_any], kind="stable")]
         sizes = np.bincount(self.series[order], minlength=len(grid.starts))
         distances = self.periods - grid.periods[latest]
@@ -208,16 +207,10 @@ class Past:
         ):
             if length:
                 cells = slice(start, start + length)
-                own = smooth(
+                forecasts[rows], spreads[rows], growths[rows], errors[cells] = smooth(
                     grid.values[cells], self._season, latest[rows] - start, distances[rows]
                 )
-                (
-                    whole.forecasts[rows],
-                    whole.spreads[rows],
-                    whole.growths[rows],
-                    whole.errors[cells],
-                ) = own
-        return whole
+        return Smoothed(forecasts, spreads, growths, errors)
 
     def _anchors_and_spreads(self) -> tuple[np.ndarray, np.ndarray]:
         """A series with no value yet is expected to be like the others."""

@@ -251,7 +251,7 @@ def _smooth(
     found: np.ndarray,
     fitted: np.ndarray,
 ) -> None:
-    """Answer each origin and distance of ``asked`` in ``found``, and each next period in ``fitted``."""
+    """Answer each origin and distance of ``asked`` in ``found``, and each period in ``fitted``."""
     n_periods, n_known, answered = forms.shape[1], 1, 0
     while n_known <= n_periods:
         _start(forms, n_known, smoothers, states, indices, work)

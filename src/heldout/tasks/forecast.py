@@ -26,7 +26,7 @@ ERRORS_TO_LEAN = 50
 ERRORS_TO_SEE_GROWTH, MOST_TAKEN_BACK = 10, 0.95
 UNSEEN_POWER, ERRORS_TO_BEND = 0.15, 50
 """A few origins may hold no turn that all series take together, which costs most at the late steps.
-So those may be wider by this power of the step, and by half of it with so many independent errors."""
+So those may widen by this power of the step, and by half of it with so many independent errors."""
 
 
 class ScaledError(Measure):
@@ -48,7 +48,7 @@ class ScaledError(Measure):
 
     def remark(self, cases: Cases) -> str:
         if n_rows := int((_outlook(cases.target)["scale"] == 0).sum()):
-            return f"without {count(n_rows, 'row')} whose series had not yet changed, and so has no scale"
+            return f"without {count(n_rows, 'row')} whose series had not yet changed"
         return ""
 
     def why_undefined(self, cases: Cases) -> str:
@@ -108,7 +108,7 @@ class StepRanges(Ranges):
         return {None: steps == steps.max()}
 
     def promise(self, level: float) -> Iterator[str]:
-        yield f"The ranges hold about {percent(level)} of the values at each step, over many origins."
+        yield f"The ranges hold about {percent(level)} of each step's values, over many origins."
         yield "Those from one origin may miss together."
 
     @cached_property
@@ -155,7 +155,7 @@ class StepRanges(Ranges):
 
     @cached_property
     def _powers(self) -> tuple[float, float]:
-        """That of the step if the errors outgrow the theory; and else, below 0, that of its growth."""
+        """That of the step if the errors outgrow the theory; else, below 0, that of its growth."""
         outlook = _outlook(self._informative.target)
         steps, growths = np.log(outlook["step"]), np.log(outlook["growth"])
         if not np.ptp(steps) or not self._sizes.any():
@@ -239,8 +239,10 @@ class Forecast(Numbers):
 
     def methods(self) -> Iterator[str]:
         yield (
-            "Each series was smoothed exponentially, by a mean of smoothers under Akaike's weights. "
-            "The other models adjusted that forecast, from lags, recent means and the calendar, all "
+            "Each series was smoothed exponentially, by a mean of smoothers under Akaike's "
+            "weights. "
+            "The other models adjusted that forecast, from lags, recent means and the calendar, "
+            "all "
             "of which used only the values up to a row's origin."
         )
 

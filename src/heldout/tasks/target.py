@@ -32,7 +32,7 @@ OUTLOOK = np.dtype(
 )
 """How a row of a series is forecast: from which period, and how many steps ahead. A number's
 forecast is ``anchor`` plus ``spread`` times the prediction, and at least ``floor``. The spread is
-``growth`` times that of one period ahead. ``scale`` is that of MASE, or 0 where the series has none."""
+``growth`` times that of one period ahead. ``scale`` is that of MASE, or 0 if it has none."""
 
 Costs = Mapping[tuple[Any, Any], float]
 

@@ -51,6 +51,8 @@ class Evidence:
     runner: Runner = field(default_factory=Runner)
     model: Model | None = None
     """The chosen model, fitted on all rows, where the verb has fitted it."""
+    season: int = 1
+    """Of a forecast, in periods."""
 
     @property
     def data(self) -> Dataset:

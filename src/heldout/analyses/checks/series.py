@@ -17,7 +17,7 @@ MOVES_WITH, MOVES_CLOSELY = 0.5, 0.7
 """Correlations between the changes of a column and of the target."""
 FEW_VALUES = 10
 """A column with no more, such as a promotion or a holiday, is mostly planned."""
-FEWEST_CHANGES, MOST_CHANGES = 20, 50_000
+FEWEST_CHANGES, MOST_CHANGES, FEWEST_SEASONS = 20, 50_000, 3
 
 
 def series_flags(series: Series) -> str:
@@ -35,9 +35,11 @@ def check_undeclared_series(evidence: Evidence) -> Iterator[Finding]:
     finding = Finding(
         "undeclared-series",
         "note",
-        f"The table holds {series.of_row.max() + 1:,} series, each with a row at many times: one for each "
+        f"The table holds {series.of_row.max() + 1:,} series, each with a row at many times: one "
+        f"for each "
         f"{quoted(names)}. The models do not see a series' own past.",
-        f"To forecast the same series, pass {series_flags(series)} and --horizon N (series=, horizon=).",
+        f"To forecast the same series, pass {series_flags(series)} and --horizon N (series=, "
+        f"horizon=).",
         names,
     )
     if (
@@ -57,11 +59,15 @@ def check_same_period(evidence: Evidence) -> Iterator[Finding]:
     if data.target.outlook is None or series is None:
         return
     earlier, later = (rows[:MOST_CHANGES] for rows in series.pairs)
-    own = series.of_row[later]
+    own, outlook = series.of_row[later], data.target.outlook[later]
+    phase = (outlook["origin"] + outlook["step"]) % evidence.season
 
     def changes(values: np.ndarray) -> pd.Series:
-        """Their ranks within each series, so that no large one decides."""
-        by_series = pd.Series(values[later] - values[earlier]).groupby(own)
+        """Those beyond the season's, ranked within each series so that no large one decides."""
+        plain = pd.Series(values[later] - values[earlier])
+        in_phase = plain.groupby([own, phase])
+        of_season = in_phase.transform("mean") * (in_phase.transform("count") >= FEWEST_SEASONS)
+        by_series = (plain - of_season).groupby(own)
         return (by_series.rank() - 0.5) / by_series.transform("count")
 
     of_target = changes(data.target.values.astype(float))
@@ -79,10 +85,13 @@ def check_same_period(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(
                 "same-period",
                 "warning" if is_measured and abs(correlation) >= MOVES_CLOSELY else "note",
-                f"Column {quote(column.name)} moves with {quote(data.target.name)} in the same period: their "
-                f"changes have a correlation of {correlation:.2f}. The scores hold only if it is known "
+                f"Column {quote(column.name)} moves with {quote(data.target.name)} in the same "
+                f"period: their "
+                f"changes have a correlation of {correlation:.2f}. The scores hold only if it is "
+                f"known "
                 "in advance, as a planned price is.",
-                f"If it is measured in that period, leave it out: --drop {shell_word(column.name)}. If it is "
+                f"If it is measured in that period, leave it out: --drop "
+                f"{shell_word(column.name)}. If it is "
                 "planned, pass --mute same-period.",
                 (column.name,),
             )
