@@ -9,6 +9,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.linear_model import Ridge
 
+from heldout.learners.catalogue import BUILT_IN
+from heldout.tasks.target import Target
+
 
 def customers(rows=160, seed=0):
     """Every kind of column, missing cells, and a target that depends on three of them."""
@@ -177,3 +180,8 @@ def with_roles_in_columns(sample, seed=0):
     if "exposure" in declared:
         return X.assign(years=declared["exposure"]), y, declared | {"exposure": "years"}
     return X, y, declared
+
+
+CLASSIFIERS = [
+    name for name, entry in BUILT_IN.items() if entry.suits(Target(np.arange(2), np.arange(2)).task)
+]

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import Broken, Echo, codes, customers, linear, score_of
+from samples import CLASSIFIERS, Broken, Echo, codes, customers, linear, score_of
 from sklearn import metrics
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -11,7 +11,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import heldout as h
-from heldout.learners.catalogue import BUILT_IN
 
 
 def test_predictions_and_training_scores_equal_scikit_learns():
@@ -32,7 +31,7 @@ def test_predictions_and_training_scores_equal_scikit_learns():
     assert result.model.predict(X).tolist() == models[result.best].fit(X, y).predict(X).tolist()
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", CLASSIFIERS)
 def test_each_built_in_model_learns_from_a_raw_frame(name):
     frame = customers(240)
     result = h.evaluate(name, frame, "churn", cv=2)

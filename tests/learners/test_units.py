@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from samples import linear
+from samples import CLASSIFIERS, linear
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -51,7 +51,7 @@ def test_the_units_of_the_target(name):
         assert_same(name, found, expected, y)
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", CLASSIFIERS)
 def test_the_units_of_the_features(name):
     X, y = linear(300, classes=2, noise=0.3)
     found = predictions(name, X * SCALES + OFFSETS, y)

@@ -7,14 +7,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from samples import linear
+from samples import CLASSIFIERS, linear
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
 import heldout as h
-from heldout.learners.catalogue import BUILT_IN
 
 
 class LeastSquares(RegressorMixin, BaseEstimator):
@@ -68,7 +67,7 @@ def test_an_index_is_stored_as_an_index(tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    [name if name == "knn" else pytest.param(name, marks=pytest.mark.slow) for name in BUILT_IN],
+    [name if name == "knn" else pytest.param(name, marks=pytest.mark.slow) for name in CLASSIFIERS],
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_every_built_in_uses_the_weights(name):

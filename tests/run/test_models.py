@@ -10,13 +10,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from samples import customers, linear
+from samples import CLASSIFIERS, customers, linear
 from scipy import sparse, stats
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 import heldout as h
-from heldout.learners.catalogue import BUILT_IN
 
 FRAME = customers(120).assign(town=[f"town {k % 31}" for k in range(120)])
 NEW = customers(40, seed=1).assign(town=[f"town {k}" for k in range(40)])
@@ -37,7 +36,7 @@ def saved(model, folder, **options):
     return result
 
 
-@pytest.mark.parametrize("model", [*BUILT_IN, *WITH_OPTIONS])
+@pytest.mark.parametrize("model", [*CLASSIFIERS, *WITH_OPTIONS])
 def test_a_built_in_is_stored_without_skops_and_predicts_the_same(model, tmp_path):
     fresh, loaded = saved(model, tmp_path).model, h.load(tmp_path).model
     assert not (tmp_path / "model.skops").exists()

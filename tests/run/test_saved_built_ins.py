@@ -168,3 +168,15 @@ def test_a_stored_run_of_each_further_task_opens_whole(task, tmp_path):
     assert len(result.predictions()) == result.to_dict()["rows"]
     assert len(result.table("coefficients", "linear")) > 1
     assert "Held-out scores" in result.to_html()
+
+
+def test_a_stored_forecast_takes_newer_history(tmp_path):
+    with tarfile.open(ARCHIVES[-1].with_name("targets.tar.xz")) as tar:
+        tar.extractall(tmp_path, filter="data")
+    folder = tmp_path / "targets" / "forecast"
+    result, expected = heldout.load(folder), pd.read_csv(folder / "expected.csv")
+    found = result.predict(heldout.read_table(folder.with_suffix(".csv")), level=0.9)
+    numbers = ["step", "predicted", "lower", "upper"]
+    np.testing.assert_allclose(found[numbers], expected[numbers], rtol=1e-6)
+    assert len(result.predict()) == 3 * 4
+    assert "Held-out scores" in result.to_html()

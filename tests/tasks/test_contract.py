@@ -44,7 +44,8 @@ def result(sample):
 
 
 def test_every_task_has_a_sample():
-    assert {of_task(sample)[2]["task"] for sample in TASK_SAMPLES} == set(TASKS)
+    """A forecast needs series, and has tests of its own."""
+    assert {of_task(sample)[2]["task"] for sample in TASK_SAMPLES} == set(TASKS) - {"forecast"}
 
 
 def test_the_loss_has_the_derivatives_that_it_says(task, raw):

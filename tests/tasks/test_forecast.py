@@ -172,7 +172,7 @@ def test_many_zeros_get_no_negative_forecast_and_no_infinite_score():
     rows["sold"] = np.random.default_rng(0).poisson(0.3, len(rows)) * (rows.store != "S0")
     run = fitted(rows, [*MODELS, Ridge()])
     assert run.to_dict()["task"] == "forecast"
-    assert "has no scale" in score_of(run, "mase").note
+    assert "had not yet changed" in score_of(run, "mase").note
     assert np.isfinite(run.selected.upper)
     assert run.predict(level=0.9).lower.min() == run.predictions("Ridge").predicted.min() == 0
 
@@ -232,7 +232,7 @@ class TestChecks:
         assert (finding.code, "--series store" in finding.advice) == ("undeclared-series", True)
 
     def test_a_column_that_is_measured_with_the_target_is_asked_about(self):
-        rows, rng = stores(), np.random.default_rng(0)
+        rows, rng = stores(), np.random.default_rng(1)
         rows["c1"] = rows.sold * rng.lognormal(0, 0.02, len(rows))
         rows["c2"], rows["c3"] = rows.groupby("store").sold.shift(4), rng.normal(size=len(rows))
         found = {f.columns: f.severity for f in fitted(rows).findings if f.code == "same-period"}
@@ -301,7 +301,7 @@ def test_what_a_forecast_cannot_do_is_refused_by_name(result, tmp_path):
         result.export(tmp_path / "model.sql")
     with pytest.raises(h.InputError, match="horizons, seasons or gaps differ"):
         result.compare(fitted(stores(), horizon=3))
-    with pytest.raises(h.InputError, match="need a forecast"):
+    with pytest.raises(h.InputError, match="need --series"):
         h.evaluate("linear", with_prices(stores()), "sold", cv=2).scores(by="step")
 
 

@@ -73,7 +73,7 @@ def random_cases(classes, weighted, rows=150):
 def test_every_metric_has_a_peer():
     beside_their_tasks = {
         *("concordance", "harrell_c", "poisson_deviance", "rps", "quadratic_kappa"),
-        *("wape", "mape", "rmsle"),
+        *("wape", "mape", "rmsle", "mase"),
     }
     assert set(PEERS) | beside_their_tasks == set(built_in_metrics())
 
