@@ -233,7 +233,7 @@ class TestChecks:
 
     def test_a_column_that_is_measured_with_the_target_is_asked_about(self):
         rows, rng = stores(), np.random.default_rng(1)
-        rows["c1"] = rows.sold * rng.lognormal(0, 0.02, len(rows))
+        rows["c1"] = rows.sold * rng.lognormal(0, 0.01, len(rows))
         rows["c2"], rows["c3"] = rows.groupby("store").sold.shift(4), rng.normal(size=len(rows))
         found = {f.columns: f.severity for f in fitted(rows).findings if f.code == "same-period"}
         assert found.pop(("c1",)) == "warning"

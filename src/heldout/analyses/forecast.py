@@ -173,8 +173,7 @@ def steps_in_words(summary: ResultSummary) -> Iterator[str]:
         first, last = own[0], own[-1]
         yield (
             f"The {metric_name(summary.metric)} is {with_interval(first)} at step {first.step}, "
-            f"and "
-            f"{with_interval(last)} at step {last.step}."
+            f"and {with_interval(last)} at step {last.step}."
         )
 
 

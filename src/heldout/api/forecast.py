@@ -45,8 +45,8 @@ class Ahead:
             names = np.array(self.history.names)[np.unique(self.past.series[~has_any])]
             yield (
                 f"There is no earlier value of {quoted(names.tolist())}, so its forecast is only "
-                f"what "
-                "is usual among the series. Give its history in further rows, with their target."
+                "what is usual among the series. Give its history in further rows, with their "
+                "target."
             )
 
 
@@ -108,10 +108,8 @@ def _steps_from_the_latest(history: History, periods: np.ndarray, wanted: pd.Ser
         row = int(is_beyond.argmax())
         raise InputError(
             f"Row {wanted.index[row]} is {steps[row]:,} steps after the last known value, and "
-            f"this model "
-            f"was tested for {timing.horizon:,}. Give the newer history in further rows, with "
-            f"their "
-            "target, or evaluate again with a longer --horizon (horizon=)."
+            f"this model was tested for {timing.horizon:,}. Give the newer history in further "
+            "rows, with their target, or evaluate again with a longer --horizon (horizon=)."
         )
     return np.minimum(steps, timing.horizon)
 

@@ -281,8 +281,7 @@ def _wants_the_calendar(models: Any, data: Dataset, splits: Splits) -> bool:
 def _with_the_time_as_a_feature(data: Dataset, source: Source, time: Any) -> tuple[Dataset, Source]:
     note = (
         f"The target goes with the calendar, so {quote(time)} is a feature too, with its month, "
-        f"weekday "
-        "and hour. New rows need that column."
+        "weekday and hour. New rows need that column."
     )
     typing = replace(data.typing, of_the_time=(str(time),))
     return replace(data, typing=typing), replace(source, notes=(*source.notes, note))

@@ -247,8 +247,7 @@ def _with_known_labels(history: History, target: Target) -> tuple[History, list[
         return history, []
     note = (
         f"{cause}, so only those that are at least so old are learned from and looked back on. If "
-        f"each "
-        "is known in its own period, pass --gap 0 (gap=)."
+        "each is known in its own period, pass --gap 0 (gap=)."
     )
     timing = structs.replace(history.timing, least_lag=window)
     return structs.replace(history, timing=timing), [note]

@@ -113,8 +113,8 @@ class History(msgspec.Struct, frozen=True, eq=False):
         if extended.n_periods > MOST_PERIODS:
             raise InputError(
                 f"The series span {extended.n_periods:,} periods in all, of which nearly all have "
-                f"no "
-                f"row. Look for a mistyped {quote(self.time)}, or sum the rows into longer periods."
+                f"no row. Look for a mistyped {quote(self.time)}, or sum the rows into longer "
+                "periods."
             )
         return extended
 
@@ -180,8 +180,7 @@ def check_keys(keys: pd.DataFrame) -> None:
         if cells.isna().any():
             raise InputError(
                 f"Column {quote(name)} is empty in row {cells.index[cells.isna().argmax()]}, and "
-                f"every "
-                "row needs its series. Fill it in, or remove the row."
+                "every row needs its series. Fill it in, or remove the row."
             )
 
 

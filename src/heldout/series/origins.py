@@ -65,8 +65,7 @@ def _count_stretches(
         raise InputError(
             f"Testing a forecast of {count(timing.horizon, 'step')} takes "
             f"{timing.horizon + unknown + FEWEST_PERIODS:,} periods, and the table has "
-            f"{n_periods:,}. "
-            "Take a shorter --horizon (horizon=)."
+            f"{n_periods:,}. Take a shorter --horizon (horizon=)."
         )
     share = cv.fraction if isinstance(cv, Holdout) else 0.5
     wanted = round((periods.max() - np.quantile(periods, 1 - share) + 0.5) / stride)

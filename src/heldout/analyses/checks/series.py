@@ -36,8 +36,7 @@ def check_undeclared_series(evidence: Evidence) -> Iterator[Finding]:
         "undeclared-series",
         "note",
         f"The table holds {series.of_row.max() + 1:,} series, each with a row at many times: one "
-        f"for each "
-        f"{quoted(names)}. The models do not see a series' own past.",
+        f"for each {quoted(names)}. The models do not see a series' own past.",
         f"To forecast the same series, pass {series_flags(series)} and --horizon N (series=, "
         f"horizon=).",
         names,
@@ -86,10 +85,8 @@ def check_same_period(evidence: Evidence) -> Iterator[Finding]:
                 "same-period",
                 "warning" if is_measured and abs(correlation) >= MOVES_CLOSELY else "note",
                 f"Column {quote(column.name)} moves with {quote(data.target.name)} in the same "
-                f"period: their "
-                f"changes have a correlation of {correlation:.2f}. The scores hold only if it is "
-                f"known "
-                "in advance, as a planned price is.",
+                f"period: their changes have a correlation of {correlation:.2f}. The scores hold "
+                "only if it is known in advance, as a planned price is.",
                 f"If it is measured in that period, leave it out: --drop "
                 f"{shell_word(column.name)}. If it is "
                 "planned, pass --mute same-period.",
