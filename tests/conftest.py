@@ -4,9 +4,15 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from heldout.cli import main
+from heldout.run.ledger import SEEN_IN_THIS_PROCESS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_uses():
+    SEEN_IN_THIS_PROCESS.clear()
 
 
 @pytest.fixture(scope="session")

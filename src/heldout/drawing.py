@@ -4,7 +4,8 @@ matplotlib is imported only where it is used, so that a process whose workers dr
 """
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,31 @@ def axes(ax: Any, width: float, height: float) -> Any:
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained").subplots()
+
+
+def panels(n_panels: int) -> list[Any]:
+    """Return so many axes on one new figure, two in a row."""
+    n_rows, n_columns = -(-n_panels // 2), min(2, n_panels)
+    first = axes(None, WIDTH * n_columns, (HEIGHT + 0.3) * n_rows)
+    figure = first.figure
+    first.remove()
+    return [figure.add_subplot(n_rows, n_columns, k + 1) for k in range(n_panels)]
+
+
+@contextmanager
+def drawn_in(colour: str, ax: Any) -> Iterator[None]:
+    """Give a new blue line and its band this colour, and keep one of each line of reference."""
+    earlier = {*ax.lines, *ax.collections}
+    yield
+    names = {line.get_label() for line in ax.lines if line in earlier}
+    for line in set(ax.lines) - earlier:
+        if line.get_color() == BLUE:
+            line.set_color(colour)
+        elif line.get_label() in names:
+            line.remove()
+    for shaded in set(ax.collections) - earlier:
+        shaded.set(facecolor=colour, alpha=0.08)
+    legend(ax)
 
 
 def with_fonts(ax: Any) -> Any:

@@ -64,6 +64,7 @@ class RecipePart(msgspec.Struct, frozen=True):
     pruning: Any = "none"
     criterion: Any = None
     max_depth: Any = None
+    leaves: Any = None
     # scikit-learn's searches
     param_grid: Any = None
     param_distributions: Any = None
@@ -147,7 +148,8 @@ def algorithm(recipe: Any, summary: SetUp) -> str:
     if part.own_class in ("TreeClassifier", "TreeRegressor"):
         criterion = "Gini impurity" if part.criterion == "gini" else str(part.criterion)
         depth = "" if part.max_depth is None else f" to a depth of {part.max_depth}"
-        return f"a decision tree split by {criterion.replace('_', ' ')}{depth}"
+        kind = "model tree (M5)" if part.leaves == "linear" else "decision tree"
+        return f"a {kind} split by {criterion.replace('_', ' ')}{depth}"
     if part.own_class == "RuleClassifier":
         return "a list of rules drawn from a decision tree"
     path = str(part.estimator_class).partition(" ")[0].split(".")

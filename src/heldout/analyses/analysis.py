@@ -73,6 +73,7 @@ class Asked:
     model: str
     board: Callable[[], Scoreboard]
     """Gives that of the splits which the model was fitted on."""
+    row_names: Callable[[], RowNames]
     how_to_refit: str
 
     def refusal(self, why: str) -> InputError:
@@ -100,6 +101,8 @@ class Plot:
     has_data: Callable[[Any], Any] = bool
     table: str | None = None
     """The table that it shows, if that can say why a model has none."""
+    overlays: bool = False
+    """Whether it draws the model as one blue line, so that several can share its axes."""
 
 
 @dataclass(frozen=True)

@@ -251,6 +251,7 @@ CURVES = Analysis(
             "others. A band is the interval at each point.",
             _draw_roc,
             lambda summary: summary.tables.roc or any(each.roc for each in summary.class_curves),
+            overlays=True,
         ),
         "precision_recall": Plot(
             "Precision and recall",
@@ -258,6 +259,7 @@ CURVES = Analysis(
             "alarms to be right.",
             _draw_precision_recall,
             lambda summary: summary.tables.precision_recall,
+            overlays=True,
         ),
     },
     tables={

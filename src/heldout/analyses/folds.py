@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from heldout.analyses.analysis import EVALUATIONS, TRUST, WHY, Analysis, Asked
+from heldout.analyses.analysis import EVALUATIONS, TRUST, WHY, Analysis, Asked, Subject
 from heldout.analyses.page import Section, TextColumn, as_details, table_of_columns
 from heldout.analyses.scores import ModelSummary
 from heldout.analyses.set_up import setting_text
@@ -43,6 +43,15 @@ class FoldScore(Struct, frozen=True):
     estimate: Number
 
 
+def _rows_right(board: Scoreboard) -> list[int]:
+    """Count the classes that the chosen model predicts right in each split."""
+    cases, splits = board.cases(board.best), board.study.splits
+    if not cases.target.n_classes or cases.predicted.pred is None:
+        return []
+    is_right = cases.pred == cases.target.values
+    return np.bincount(splits.split_of_prediction[is_right], minlength=len(splits)).tolist()
+
+
 def fold_scores(
     board: Scoreboard, models: Iterable[str], measures: Iterable[Measure]
 ) -> list[FoldScore]:
@@ -63,12 +72,14 @@ def fold_scores(
     return scores
 
 
-def _some_fold_scores(board: Scoreboard) -> list[FoldScore]:
+def _compute(subject: Subject) -> dict[str, Any]:
+    board = subject.board
     study = board.study
     if not 1 < len(study.splits) <= MOST_SPLITS_LISTED or study.splits.kind == "bootstrap":
-        return []
+        return {}
     baselines = [name for name in study.outcomes if name not in study.candidates]
-    return fold_scores(board, dict.fromkeys([board.best, *baselines]), [board.measure])
+    scores = fold_scores(board, dict.fromkeys([board.best, *baselines]), [board.measure])
+    return {"fold_scores": scores, "right_in_folds": _rows_right(board)}
 
 
 def by_fold(summary: ResultSummary) -> Section | None:
@@ -81,6 +92,11 @@ def by_fold(summary: ResultSummary) -> Section | None:
         if summary.splits.repeats > 1:
             name = f"{score.repeat + 1}.{name}"
         columns.setdefault(score.model, {})[name] = number(score.estimate, places)
+    own = zip(
+        columns.get(summary.best, ()), summary.right_in_folds, summary.fold_scores, strict=False
+    )
+    if right := {name: f"{n:,} of {score.rows:,} right" for name, n, score in own}:
+        columns[f"rows of {summary.best}"] = right
     title = "repeat.fold" if summary.splits.repeats > 1 else "fold"
     text = "Splits share their training rows, so the spread of these scores is not an interval."
     table = table_of_columns(title, list(columns.items()))
@@ -142,7 +158,7 @@ def _choices_table(asked: Asked) -> pd.DataFrame:
 BY_FOLD = Analysis(
     TRUST,
     lambda summary: as_details(by_fold(summary)),
-    lambda subject: {"fold_scores": _some_fold_scores(subject.board)},
+    _compute,
 )
 CHOICES = Analysis(
     WHY,

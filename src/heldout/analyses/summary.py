@@ -3,6 +3,7 @@
 Each key is a field of one of these types, and each analysis is listed in ``ANALYSES``.
 """
 
+from collections.abc import Sequence
 from math import isnan
 from typing import Annotated, Any
 
@@ -37,18 +38,22 @@ from heldout.analyses.forecast import BY_STEP, FORECAST, DrawnSeries, StepScore
 from heldout.analyses.importance import IMPORTANCE, Drivers, Importance, JointImportance
 from heldout.analyses.monitoring.expected import EXPECTED, Expected, MonitoredPeriod
 from heldout.analyses.monitoring.shifts import NEW_PREDICTIONS, SHIFTS, ColumnShift, PredictionShift
+from heldout.analyses.outliers import OUTLIERS, OutliersFound
 from heldout.analyses.periods import PERIODS, NextPeriod, PeriodScore
 from heldout.analyses.ranges import RANGES, RangeCheck
 from heldout.analyses.residuals import RESIDUALS, Residuals
 from heldout.analyses.sample_size import SAMPLE_SIZE, SampleSize
 from heldout.analyses.scores import SCORES, BlendSummary, ModelSummary
+from heldout.analyses.segments.finding import Segment
+from heldout.analyses.segments.showing import SEGMENTS
 from heldout.analyses.set_up import SetUp, Verb
 from heldout.analyses.subgroups import SUBGROUPS, SubgroupCalibration, SubgroupScore
 from heldout.analyses.survival import NET_BENEFIT, SURVIVAL, ObservedRisks
+from heldout.analyses.suspects import SUSPECTS, WrongLabels
 from heldout.analyses.thresholds import THRESHOLDS, ThresholdInUse, ThresholdTable
 from heldout.analyses.tree import CHOSEN_TREE, TreeOutline
 from heldout.analyses.worst_rows import WORST_ROWS, WorstRow
-from heldout.drawing import with_fonts
+from heldout.drawing import COLOURS, HEIGHT, WIDTH, axes, drawn_in, label, panels, with_fonts
 from heldout.errors import InputError, quote, quoted, unknown
 from heldout.inference.scores import ClassScore, Comparison, Prefer, Promise, Score, Selected
 from heldout.plain_data import Count, Label, PositiveCount, Setting, Weight
@@ -57,8 +62,8 @@ from heldout.tasks.task import Output, Task
 ANALYSES = (
     *(SCORES, FORECAST, BY_STEP, RANGES, SURVIVAL, CURVES, CALIBRATION),
     *(CHOSEN_TREE, IMPORTANCE, EFFECTS, COEFFICIENTS, FEATURES, CHOICES),
-    *(CONFUSION, RESIDUALS, PERIODS, WORST_ROWS, SUBGROUPS, BY_CLASS),
-    *(THRESHOLDS, NET_BENEFIT, SAMPLE_SIZE, BY_FOLD, DESCRIPTION),
+    *(CONFUSION, SEGMENTS, RESIDUALS, PERIODS, WORST_ROWS, SUSPECTS, SUBGROUPS, BY_CLASS),
+    *(THRESHOLDS, NET_BENEFIT, SAMPLE_SIZE, BY_FOLD, DESCRIPTION, OUTLIERS),
     *(WHAT_TO_TRY, TRAINING_CURVES, BIAS_VARIANCE, PERMUTATIONS),
     *(SHIFTS, NEW_PREDICTIONS, EXPECTED),
 )
@@ -116,6 +121,9 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     """Of the chosen model and the baselines that repeat, by the metric that ranks."""
     drawn_series: list[DrawnSeries] = field(default_factory=list)
     worst_rows: list[WorstRow]
+    segments: list[Segment] | None = None
+    """None where none were looked for."""
+    wrong_labels: WrongLabels | None = None
     tree: TreeOutline | None = None
     expected: list[Score] = field(default_factory=list)
     """Every score of the best model, corrected for its having been chosen from several."""
@@ -125,6 +133,8 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     """The smallest model that is about as good as the chosen one, if that is another."""
     fold_scores: list[FoldScore] = field(default_factory=list)
     """Of the chosen model and the baselines, by the metric that ranks, unless splits are many."""
+    right_in_folds: list[Count] = field(default_factory=list)
+    """For classes, how many rows of each of those splits the chosen model predicts right."""
     threshold: ThresholdInUse | None = None
     class_curves: list[ClassCurves] = field(default_factory=list)
     baseline_predicts: Label | float | None = None
@@ -197,6 +207,11 @@ class EvaluationSummary(ResultSummary, frozen=True):
     """What the refit chose."""
     explanation: Explanation | None = None
     sample_size: SampleSize | None = None
+    outliers: OutliersFound | None = None
+    table_id: str | None = None
+    """Equal for two runs with the same target column, whatever their features."""
+    other_runs: list[str] = field(default_factory=list)
+    """The ids of those that were known to have that table."""
     pools_rare_levels: bool = False
     """Whether the model was fitted with its rare levels pooled, and so lists none."""
 
@@ -231,6 +246,7 @@ class DiagnosisSummary(SetUp, frozen=True, kw_only=True):
     permutation_test: PermutationTest | None
     importance: list[Importance] | None
     importance_together: list[JointImportance] = field(default_factory=list)
+    segments: list[Segment] | None = None
 
     @property
     def model_in_question(self) -> str:
@@ -269,6 +285,27 @@ def draw(kind: str, summary: Summary, ax: Any = None) -> Any:
     if kind not in (own := figures_of(summary)):
         raise InputError(f"This result has no plot {quote(kind)}. It has {quoted(own, limit=20)}.")
     return with_fonts(plot_for(kind, summary).draw(summary, ax))
+
+
+def draw_together(kind: str, summaries: Sequence[ResultSummary], ax: Any = None) -> Any:
+    """Draw the chosen model of each summary on the same axes, or else side by side."""
+    first = summaries[0]
+    if len(summaries) > len(COLOURS):
+        raise InputError(f"One figure has room for {len(COLOURS)} models, not {len(summaries)}.")
+    if kind in figures_of(first) and not (
+        plot_for(kind, first).overlays and len(first.bound_task.output_labels) == 1
+    ):
+        if ax is not None:
+            raise InputError(f"The plot {quote(kind)} takes axes for each model. Leave out ax.")
+        for summary, own in zip(summaries, panels(len(summaries)), strict=True):
+            figure = draw(kind, summary, own)
+            own.set_title(label(summary.best), pad=28)
+        return figure
+    ax = ax or axes(None, WIDTH, HEIGHT + 0.5)
+    for summary, colour in zip(summaries, COLOURS, strict=False):
+        with drawn_in(colour, ax):
+            figure = draw(kind, summary, ax)
+    return figure
 
 
 def plot_for(kind: str, summary: Summary) -> Plot:

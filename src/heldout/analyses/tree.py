@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from msgspec import Struct
 
 from heldout.analyses.analysis import EVALUATIONS, WHY, Analysis, Columns, Plot
-from heldout.analyses.page import Section
+from heldout.analyses.page import Section, table_of_numbers
+from heldout.data.dataset import Dataset
+from heldout.digits import significant
 from heldout.drawing import BLUE, MUTED, ORANGE, band, canvas, legend, plain_numbers
 from heldout.errors import count
 from heldout.model.foreign.predict import unwrap
@@ -16,6 +19,8 @@ from heldout.model.model import Model
 from heldout.model.predictors.estimators import Foreign, SingleTree
 from heldout.plain_data import Count, Number, as_json, from_json
 from heldout.tree.base import BY_HELD_OUT_LOSS, TreeEstimator
+from heldout.tree.gains import gains_of_columns
+from heldout.tree.linear_tree import LinearTree
 from heldout.tree.text import outline
 
 if TYPE_CHECKING:
@@ -36,6 +41,14 @@ class PruningPath(Columns, frozen=True):
     chosen: list[bool] | None = None
 
 
+class Gains(Columns, frozen=True):
+    """Of each column's best split at the root."""
+
+    column: list[str]
+    gain: list[Number]
+    gain_ratio: list[Number]
+
+
 class TreeOutline(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """What a report shows of a chosen model that is a tree or a rule list."""
 
@@ -53,10 +66,16 @@ class TreeOutline(Struct, frozen=True, omit_defaults=True, kw_only=True):
     leaves_grown: Count | None = None
     """Before pruning, where that is known."""
     leaves_of_one_row: Count = 0
+    pruned_away: list[str] = field(default_factory=list)
+    """Where pruning left only the root, the lines of the main splits that it cut."""
+    gains: Gains | None = None
 
 
-def outline_of(model: Model) -> TreeOutline | None:
-    """What a report shows of the chosen model, if it is a tree or a rule list."""
+def outline_of(model: Model, gains_on: Dataset | None = None) -> TreeOutline | None:
+    """What a report shows of the chosen model, if it is a tree or a rule list.
+
+    With ``gains_on``, that includes each column's gain on those rows.
+    """
     if not isinstance(model.predictor, SingleTree | Foreign):
         return None
     *_, final = unwrap(model.predictor.estimator)
@@ -67,11 +86,18 @@ def outline_of(model: Model) -> TreeOutline | None:
         spaced = np.geomspace(1, len(path), 200).round().astype(int) - 1
         path = path[path.index.isin(spaced) | path["chosen"]]
     parts = outline(final.tree_, final.schema_, final.criterion) | {
-        "pruning": final.pruning,
+        "pruning": "M5"
+        if isinstance(final.tree_, LinearTree) and final.pruning != "none"
+        else final.pruning,
+        "pruned_away": list(final._pruned_away),
         "by_brier": getattr(final, "loss", None) == "brier" and final.pruning in BY_HELD_OUT_LOSS,
         "leaves_grown": final._leaves_grown,
         "path": path.to_dict("list"),
     }
+    if gains_on is not None:
+        parts["gains"] = gains_of_columns(gains_on.plain().encoded(), final._growth()).to_dict(
+            "list"
+        )
     return from_json(as_json(parts), TreeOutline)
 
 
@@ -96,6 +122,28 @@ def tree(summary: ResultSummary) -> Section | None:
         listing=outline.lines,
         figures=["tree", "pruning_path"],
     )
+
+
+def pruned_away(summary: ResultSummary) -> Section | None:
+    if summary.tree is None or not summary.tree.pruned_away:
+        return None
+    text = (
+        "These splits fit the training rows, and pruning found that none of them would help on "
+        'others. To keep them, pass --pruning none to heldout tree (pruning="none").'
+    )
+    return Section("What was pruned", text=[text], listing=summary.tree.pruned_away)
+
+
+def gains(summary: ResultSummary) -> Section | None:
+    if summary.tree is None or (found := summary.tree.gains) is None:
+        return None
+    rows = [
+        [column, significant(gain, 4), significant(ratio, 4)]
+        for column, gain, ratio in zip(found.column, found.gain, found.gain_ratio, strict=True)
+    ]
+    text = "A gain is the fall in the criterion's impurity. For entropy it is in bits."
+    table = table_of_numbers(["column", "gain", "gain ratio"], rows)
+    return Section("The best split of each column, at the root", table, [text])
 
 
 def _how_pruned(outline: TreeOutline) -> str:
@@ -139,7 +187,7 @@ def _draw_pruning_path(summary: ResultSummary, ax: Any) -> Any:
 
 CHOSEN_TREE = Analysis(
     WHY,
-    lambda summary: [tree(summary)],
+    lambda summary: [tree(summary), pruned_away(summary), gains(summary)],
     figures={
         "tree": Plot(
             "The tree",

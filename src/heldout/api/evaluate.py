@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from heldout.analyses.analysis import Subject
@@ -12,7 +13,9 @@ from heldout.analyses.checks.evidence import Evidence
 from heldout.analyses.checks.run import ALL, run_checks
 from heldout.analyses.checks.survey import Survey
 from heldout.analyses.description import describe_columns
+from heldout.analyses.outliers import find_outliers
 from heldout.analyses.sample_size import count_parameters
+from heldout.analyses.segments.finding import find_segments
 from heldout.analyses.tree import outline_of
 from heldout.api.compete import compete
 from heldout.api.explaining import explain_run
@@ -20,6 +23,7 @@ from heldout.api.forecast import next_cases
 from heldout.api.plan import CheckpointOption, Plan, make_plan, make_runner
 from heldout.api.result import Result
 from heldout.api.schedule import compete_in_time
+from heldout.data.dataset import digest
 from heldout.data.profile import profile_of
 from heldout.data.subgroups import row_names
 from heldout.errors import InputError
@@ -33,8 +37,11 @@ from heldout.inference.scoreboard import Judging
 from heldout.inference.scores import Prefer
 from heldout.inference.study import BASELINE
 from heldout.learners.base import least_leaf
+from heldout.learners.preparation.training import Training
 from heldout.learners.tree import RULES, TREE
+from heldout.run.ledger import other_runs_in_process
 from heldout.run.run import FreshRun
+from heldout.seeds import seed_for
 from heldout.tasks.catalogue import prunes_by_probabilities
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Costs
@@ -209,7 +216,7 @@ def evaluate(
     return carry_out(plan, runner)
 
 
-def carry_out(plan: Plan, runner: Runner) -> Result:
+def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result:
     """Let the models compete, refit the best on all rows, and run the checks."""
     if plan.time_limit is None:
         contest = compete(plan, runner)
@@ -234,18 +241,27 @@ def carry_out(plan: Plan, runner: Runner) -> Result:
     profile = profile_of(as_taken, plan.source, [*identifiers, *typing.of_the_time])
     table = profile.spec(facts.features).described(typing.reading, typing.extents)
     handed_over = structs.replace(model.with_inputs(table), history=history)
+    names = row_names(plan.source, plan.subgroups, None if history is None else history.names)
+    rows = np.arange(len(plan.data)) if plan.final_rows is None else plan.final_rows
+    table_id = digest(plan.data.target.name, plan.data.target.values)[:32]
     known = {
+        "table_id": table_id,
+        "other_runs": other_runs_in_process(table_id, facts.id),
+        "segments": find_segments(board, survey),
+        "outliers": find_outliers(
+            chosen, model, Training(plan.data, rows), seed_for(plan.seed, board.best), names
+        ),
         "data": describe_columns(plan.data, plan.source),
         "error_of_median": error_of_median(plan.data, board.study.splits),
         "recipes": plan.recipes,
         "model_id": plan.model_id(board.best, mixture),
         "final_settings": model.details().settings,
-        "tree": outline_of(model),
+        "tree": outline_of(model, plan.data if with_gains else None),
         "pools_rare_levels": True,
     }
     subject = Subject(
         board,
-        row_names(plan.source, plan.subgroups, None if history is None else history.names),
+        names,
         model.threshold_for(plan.data.target.pos_label),
         count_parameters(plan.data.X, identifiers) if history is None else None,
         history,
@@ -270,6 +286,7 @@ def evaluate_tree(
     y: Any,
     *,
     rules: bool,
+    gains: bool,
     level: float,
     random_state: int,
     interval: str,
@@ -293,7 +310,7 @@ def evaluate_tree(
     runner = make_runner(
         plan, plan.run_id, n_jobs=n_jobs, client=client, checkpoint=checkpoint, progress=progress
     )
-    return carry_out(plan, runner)
+    return carry_out(plan, runner, with_gains=gains)
 
 
 def _trees(settings: dict[str, Any], task: Task, *, rules: bool) -> dict[str, Any]:
@@ -305,6 +322,12 @@ def _trees(settings: dict[str, Any], task: Task, *, rules: bool) -> dict[str, An
             "--one-se is for trees pruned by cost_complexity, depth or early_stopping."
         )
     estimator: Any = (RULES if rules else TREE).estimators[task.estimator_type]
+    if settings.get("leaves") == "constant":
+        del settings["leaves"]
+    if "leaves" in settings and (task.estimator_type != "regressor" or pruning == "all"):
+        raise InputError("--leaves linear is for a target of numbers, and has its own pruning.")
+    if rules and "max_leaf_nodes" in settings:
+        raise InputError("--max-leaves is for a tree. Limit rules with --max-depth.")
     if pruning == "all":
         methods = estimator._prunings
         return {method: estimator(**settings | {"pruning": method}) for method in methods}

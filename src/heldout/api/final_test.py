@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from heldout.analyses.checks.survey import Survey
 from heldout.analyses.description import describe_columns
 from heldout.analyses.periods import PeriodScore, period_scores
 from heldout.analyses.ranges import range_checks
+from heldout.analyses.segments.finding import find_segments
 from heldout.api.forecast import history_of, rows_ahead
 from heldout.api.predict import (
     column_for,
@@ -50,7 +50,7 @@ from heldout.inference.baseline import baselines_of_series
 from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.inference.study import BASELINE, Outcome, Study
 from heldout.model.model import Model
-from heldout.run.ledger import enter_in_ledger
+from heldout.run.ledger import Ledger
 from heldout.run.run import FreshRun, Run, inputs_of, model_of, training_errors, training_of
 from heldout.run.summarise import RunFacts, role_columns
 from heldout.series.history import History, numbers_of
@@ -71,7 +71,7 @@ def final_test(
     by: Any,
     metric: str | Metric | None,
     mute: str | Sequence[str],
-    ledger: Path | None,
+    ledger: Ledger,
 ) -> Run:
     """Score a run's model on new rows. ``Result.test`` describes the arguments."""
     trained, profile = training_of(run)
@@ -99,16 +99,17 @@ def final_test(
         )
 
     # Every argument has now been checked, so a mistake in one cannot use up the test rows.
-    uses = 1 if ledger is None else enter_in_ledger(ledger, _test_rows_id(X, data), trained)
+    uses = ledger.enter(_test_rows_id(X, data), trained)
     judging = Judging(_bonferroni(trained.level, uses), trained.seed)
     board = fixed_board(data, outcomes, measure, judging, "the rows are new")
     promised = Promised(run, measure, data.roles.weights is not None)
     promise, periods = promised.judge_test(board), _judged_periods(board, promised)
     wanted = model_of(run).wanted_sensitivity(trained.pos_label)
     demand = None if wanted is None else (wanted, board.score(board.best, SENSITIVITY))
+    survey = Survey(data)
     findings = [
         *run_checks(OF_TEST, NewRows(data, source, profile, uses, promise, periods, demand), muted),
-        *run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted),
+        *run_checks(OF_SCORES, Evidence(survey, source, board), muted),
         *(finding for finding in training_errors(trained) if finding.code not in muted),
     ]
     facts = RunFacts(
@@ -126,6 +127,7 @@ def final_test(
         "data": describe_columns(data, source),
         "error_of_median": _error_of_median(run.study, profile, data),
         "promised": promise,
+        "segments": find_segments(board, survey),
         "period_scores": periods,
         "uses": uses,
         "ranges": range_checks(conformal, board) if (conformal := run.conformal) else [],

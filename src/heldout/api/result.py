@@ -20,6 +20,7 @@ from heldout.analyses.summary import (
     MonitoringSummary,
     ResultSummary,
     draw,
+    draw_together,
     make_table,
     plot_for,
 )
@@ -30,19 +31,20 @@ from heldout.api.monitor import monitor_rows
 from heldout.api.outputs import Diagnosis, Monitoring, Outputs
 from heldout.api.predict import estimator_of, explain_rows, predict_rows
 from heldout.errors import InputError, check_choice, quote, unknown
-from heldout.files import check_folder
 from heldout.inference.comparison import with_verdicts
 from heldout.inference.scoreboard import Judging, Scoreboard, check_margin
 from heldout.inference.scores import Selected
 from heldout.inference.statistic import cases_of
 from heldout.inference.study import Study
 from heldout.run.folder import Destination
+from heldout.run.ledger import ledger_for
 from heldout.run.output_files import file_for_export
 from heldout.run.row_files import prediction_frame
 from heldout.run.run import Run, load_folder, save_run
 from heldout.run.summarise import as_if_chosen
 from heldout.tasks.metrics.confusion import confusion_matrix
 from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.metrics.measure import ratio
 
 SCORE_NUMBERS = ["estimate", "lower", "upper", "train"]
 SCORE_COLUMNS = ["model", "metric", *SCORE_NUMBERS, "method", "note"]
@@ -147,16 +149,24 @@ class Result(Outputs):
         names = self._run.row_names
         return prediction_frame(self._run.study, names.index, names.series, name)
 
-    def confusion_matrix(self, model: str | None = None) -> pd.DataFrame:
-        """Count held-out rows by actual and predicted class, weighted and averaged over repeats."""
+    def confusion_matrix(
+        self, model: str | None = None, *, normalize: bool = False
+    ) -> pd.DataFrame:
+        """Count held-out rows by actual and predicted class, weighted and averaged over repeats.
+
+        With ``normalize``, give the shares of each actual class.
+        """
+        check_choice("normalize", normalize, (False, True))
         name = self._fitted_model(model)
         study = self._run.study.as_far_as(name)
         outcome, classes = study.outcomes[name], study.target.classes
         if "confusion" not in study.target.task.analyses or outcome.held_out.pred is None:
             raise InputError("A confusion matrix needs predicted classes, and there are none here.")
+        counts = confusion_matrix(cases_of(study, study.splits.rows, outcome.held_out))
         return pd.DataFrame(
-            confusion_matrix(cases_of(study, study.splits.rows, outcome.held_out))
-            / study.splits.times_held_out,
+            ratio(counts, counts.sum(axis=1, keepdims=True))
+            if normalize
+            else counts / study.splits.times_held_out,
             index=pd.Index(classes, name="actual"),
             columns=pd.Index(classes, name="predicted"),
         )
@@ -177,6 +187,9 @@ class Result(Outputs):
         ``"data"`` says who is in the data: a row for each column, with its missing values and any
         events, and then one for each of its levels. ``"subgroups"`` has the chosen model's
         calibration in each subgroup.
+
+        ``"segments"`` has rules for where the chosen model is weak, and ``"suspects"`` every row,
+        the most doubtful label first. ``"outliers"`` has what the preparation removed or clipped.
         """
         check_choice("kind", kind, TABLES)
         name = self._fitted_model(model)
@@ -184,21 +197,38 @@ class Result(Outputs):
         def board() -> Scoreboard:
             return self._board(self._run.study.as_far_as(name))
 
-        return make_table(Asked(self._summary, kind, name, board, self._run.how_to_refit))
+        return make_table(
+            Asked(
+                self._summary,
+                kind,
+                name,
+                board,
+                lambda: self._run.row_names,
+                self._run.how_to_refit,
+            )
+        )
 
-    def plot(self, kind: str, model: str | None = None, *, ax: Any = None) -> Any:
+    def plot(self, kind: str, model: str | Sequence[str] | None = None, *, ax: Any = None) -> Any:
         """Return one figure of the report as a matplotlib figure, drawn on ``ax`` if given.
 
-        Figures of held-out predictions can be of any ``model``, by default the chosen one.
+        Figures of held-out predictions can be of any ``model``, by default the chosen one, or of a
+        list of models together.
         """
+        if model is None or isinstance(model, str):
+            return draw(kind, self._summary_to_draw(kind, model), ax)
+        if not (pd.api.types.is_list_like(model) and len(model)):
+            raise InputError(f"model must be a name or a list of names, not {model!r}.")
+        return draw_together(kind, [self._summary_to_draw(kind, name) for name in model], ax)
+
+    def _summary_to_draw(self, kind: str, model: str | None) -> ResultSummary:
         name = self._fitted_model(model)
         if kind in FIGURES and (table := plot_for(kind, self._summary).table):
             self.table(table, name)  # says why there is none
         if name == self.best:
-            return draw(kind, self._summary, ax)
+            return self._summary
         study = self._run.study.as_far_as(name)
         board = self._board(replace(study, outcomes={name: study.outcomes[name]}))
-        return draw(kind, as_if_chosen(self._summary, Subject(board, self._run.row_names)), ax)
+        return as_if_chosen(self._summary, Subject(board, self._run.row_names))
 
     def predict(
         self, X: Any = None, *, level: float | None = None, reasons: int = 0, exposure: Any = None
@@ -285,16 +315,18 @@ class Result(Outputs):
         by: Any = None,
         metric: str | Metric | None = None,
         mute: str | Sequence[str] = (),
-        ledger: str | PathLike[str] | None = None,
+        ledger: str | PathLike[str] | bool | None = None,
     ) -> "Result":
         """Score the chosen model on new labelled rows, beside the score that was promised.
 
         The arguments are those of ``evaluate``; roles default to the columns that had them in
-        training. With a time, each period is held to the promise. ``ledger`` is a folder in which
-        to count the models that these rows have been used for, as the command does.
+        training. With a time, each period is held to the promise.
+
+        The models that these rows have been used for are counted: within this process, and for a
+        run that has a folder also beside that, as the command does. ``ledger`` names a folder to
+        count in instead, and False counts nothing.
         """
-        if ledger is not None:
-            check_folder(Path(ledger))
+        counted_in = ledger_for(ledger, self._run.folder)
         tested = final_test(
             self._run,
             X,
@@ -304,7 +336,7 @@ class Result(Outputs):
             by=by,
             metric=metric,
             mute=mute,
-            ledger=None if ledger is None else Path(ledger),
+            ledger=counted_in,
         )
         return Result(tested)
 
@@ -316,13 +348,13 @@ class Result(Outputs):
         save_run(self._run, destination)
 
     def _with_command(self, command: str) -> "Result":
-        return Result(self._run.with_command(command))
+        return Result(self._run.with_keys(command=command))
 
     def _fitted_model(self, model: str | None) -> str:
         """Return the name that was given, or the best's, if that model has predictions."""
         name = self.best if model is None else model
         outcomes = self._run.study.outcomes
-        if name not in outcomes:
+        if not isinstance(name, str) or name not in outcomes:
             raise unknown("model", name, outcomes)
         if outcomes[name].failure is not None:
             raise InputError(f"The model {quote(name)} failed: {outcomes[name].failure}")

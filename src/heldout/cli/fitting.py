@@ -60,7 +60,9 @@ class TreeOptions:
     criterion: str | None
     splits: str | None
     max_depth: int | None
+    max_leaf_nodes: int | None
     min_samples_leaf: int | None
+    leaves: str | None
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class DiagnoseOptions:
     default="auto",
     help="auto is linear, knn, tree, forest, boosting, additive, kernel, extra_boosting and their "
     "blend; for a forecast also smoothing. There are also stump, id3, c45, cart, rules, bagging, "
-    "svm, naive_bayes and mlp.",
+    "model_tree, svm, naive_bayes and mlp.",
 )
 @click.option(
     "--time-limit",
@@ -150,14 +152,22 @@ def demo(**flags: Any) -> None:
 @click.option("--criterion", type=click.Choice(["gini", "entropy", "gain_ratio", "squared_error"]))
 @click.option("--splits", type=click.Choice(["binary", "multiway"]), help="How categories split.")
 @click.option("--max-depth", type=int, metavar="N")
+@click.option("--max-leaves", "max_leaf_nodes", type=int, metavar="N")
 @click.option("--min-samples-leaf", type=int, metavar="N")
+@click.option("--leaves", type=click.Choice(["constant", "linear"]), help="What each leaf holds.")
+@click.option("--gains", is_flag=True, help="Show what each column would gain at the root.")
 @click.option("--one-se", is_flag=True, help="Take the smallest tree within a standard error.")
 @click.option("--rules", is_flag=True, help="Turn the tree into an ordered list of rules.")
 @options.rows_and_columns
 @options.together(options.judging, options.verdicts, options.running, options.output)
 @reading.flags
 def tree(
-    given: FitOptions, shape: TreeOptions, one_se: bool, rules: bool, margin: float | None
+    given: FitOptions,
+    shape: TreeOptions,
+    one_se: bool,
+    rules: bool,
+    gains: bool,
+    margin: float | None,
 ) -> None:
     """Grow, prune, print and draw a tree, with its honest score."""
     output = given.start()
@@ -166,7 +176,7 @@ def tree(
     settings = options.given_only(shape)
     if one_se:
         settings["rule"] = "one_se"
-    verb = partial(evaluate_tree, settings, rules=rules, margin=margin)
+    verb = partial(evaluate_tree, settings, rules=rules, gains=gains, margin=margin)
     _fit_and_save(verb, given.source.read(), given, output)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from heldout.analyses.summary import ResultSummary
+from heldout.analyses.summary import EvaluationSummary, ResultSummary
 from heldout.api.outputs import OfSummary
 from heldout.api.plan import Plan
 from heldout.api.promised import Requirement
@@ -27,6 +27,7 @@ from heldout.files import check_folder, is_same_file
 from heldout.fitting.checkpoint import Checkpoint
 from heldout.report.content import page_of
 from heldout.run.folder import CHECKPOINT, FITS, REPORT, Destination, FolderTaken
+from heldout.run.ledger import other_runs_in
 from heldout.tasks.target import Target
 
 RUNS = Path("heldout-runs")
@@ -105,6 +106,9 @@ class Output:
         if self._checkpoint is not None and self._checkpoint.reused:
             note(f"Reused {count(self._checkpoint.reused, 'finished fit')}.")
         result = result._with_command(command_line())
+        if isinstance(result, Result) and isinstance(made := result._summary, EvaluationSummary):
+            beside = RUNS if self._named is None else self._named.folder.parent
+            result = Result(result._run.with_keys(other_runs=other_runs_in(beside, made)))
         summary = result._summary
         verdicts = []
         if isinstance(summary, ResultSummary):

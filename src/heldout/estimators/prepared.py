@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import Tags
+from sklearn.utils import Tags, TransformerTags
 
 from heldout.estimators.base import AroundModel
 from heldout.estimators.built_in import fitted_learner
@@ -110,8 +112,22 @@ class Prepared(AroundModel):
         assert model.schema is not None and model.preparation is not None
         return np.array(model.preparation.names or model.schema.names, dtype=object)
 
+    def transform(self, X: Any) -> pd.DataFrame:
+        """Return the rows as the model sees them. None is removed or resampled, as in ``fit``."""
+        rows, names = self._fitted().prepare(self._checked_rows(X)), self.get_feature_names_out()
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        if not sparse.issparse(rows):
+            return pd.DataFrame(rows, index, names)
+        frame = pd.DataFrame.sparse.from_spmatrix(rows, index, names)
+        return frame.fillna(0).astype(pd.SparseDtype(float, 0))
+
+    def fit_transform(self, X: Any, y: Any, **roles: Any) -> pd.DataFrame:
+        """Call ``fit``, and then ``transform``."""
+        return self.fit(X, y, **roles).transform(X)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 

@@ -20,7 +20,8 @@ from heldout.model.predictors.linear import Linear
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Target
 from heldout.tree.base import predicted_at
-from heldout.tree.sql import lookup_in
+from heldout.tree.linear_tree import LinearTree
+from heldout.tree.sql import lookup_in, predicted_by
 
 LARGEST_EXPONENT = 100
 """PostgreSQL raises an error where a power of e is too large or too small for a double."""
@@ -72,6 +73,8 @@ def _of_tree(part: Part, predictor: SingleTree, cells: Cells) -> Outputs:
     model, tree, dialect = part.model, predictor.estimator.tree_, cells.dialect
     features = [each.sql(dialect) for each in features_of(part, cells)] if model.preparation else []
 
+    if isinstance(tree, LinearTree):
+        return predicted_by(tree, part.columns, cells, features), []
     looked_up = lookup_in(tree, part.columns, cells, features)
     of_nodes = predicted_at(tree, np.arange(len(tree.predictions)), model.target)
     if model.decision is not None:

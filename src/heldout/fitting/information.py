@@ -56,6 +56,8 @@ def check_scorable(candidate: Procedure, criterion: str) -> None:
     last = _estimator_of(candidate, None)
     while steps_of(last) or (is_ours(last) and hasattr(last, "_only_prepares")):
         last = last.model if is_ours(last) else last[-1]
+    if getattr(last, "leaves", None) == "linear":
+        raise InputError("A tree with linear leaves has no such criterion. Judge it by its score.")
     if isinstance(last, DecisionTree) and criterion != "mdl":
         raise InputError(
             "A tree's leaves understate how much it has searched, so AIC and BIC do not hold for "

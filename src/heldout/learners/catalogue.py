@@ -37,6 +37,7 @@ CATALOGUE: tuple[type[BuiltIn] | tree.BuiltInTree, ...] = (
     tree.C45,
     tree.CART,
     tree.RULES,
+    tree.MODEL_TREE,
     BaggingLearner,
     SupportVectorLearner,
     NaiveBayesLearner,

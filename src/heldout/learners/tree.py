@@ -60,7 +60,7 @@ class TreeLearner(Learner):
     def unrestrained(self) -> Self:
         if not isinstance(self.estimator, DecisionTree):
             return self
-        return self.with_settings({"pruning": "none", "max_depth": None})
+        return self.with_settings({"pruning": "none", "max_depth": None, "max_leaf_nodes": None})
 
     @property
     def compilers(self) -> tuple[Compiler, ...]:
@@ -78,8 +78,8 @@ class TreeLearner(Learner):
         learned = super().fit_any_task(data, seed)
         if limits := data.task.limits_of_plain:
             assert isinstance(learned.predictor, SingleTree)
-            means = learned.predictor.estimator.tree_.value[:, 0]
-            means[:] = limits.hold(means)
+            estimator = learned.predictor.estimator
+            estimator.tree_ = estimator.tree_.held_within(limits)
         return learned
 
     def adaptation(self, data: Dataset) -> str | None:
@@ -105,9 +105,9 @@ class BuiltInTree:
 
     def for_table(self, data: Dataset, metric: str | Metric) -> TreeLearner:
         tree = self.estimators[data.task.estimator_type](**self.settings)
-        if self is TREE:
+        if self in (TREE, MODEL_TREE):
             tree.set_params(min_samples_leaf=least_leaf(data))
-        if len(data) > HUGE_TABLE and tree.pruning == "cost_complexity":
+        if len(data) > HUGE_TABLE and tree.pruning == "cost_complexity" and self is not MODEL_TREE:
             tree.set_params(cv=Holdout(0.2), min_samples_leaf=20)
         elif len(data) > TINY_TABLE and self is TREE:
             tree.set_params(cv=10 if len(data) <= SMALL_TABLE else 5)
@@ -135,4 +135,5 @@ C45 = BuiltInTree(
     {"classifier": TreeClassifier},
 )
 CART = BuiltInTree("cart", {"rule": "one_se"})
+MODEL_TREE = BuiltInTree("model_tree", {"leaves": "linear"}, {"regressor": TreeRegressor})
 RULES = BuiltInTree("rules", estimators={"classifier": RuleClassifier})

@@ -237,9 +237,18 @@ def _brief(summary: ResultSummary) -> list[tuple[str, str]]:
         "Calibration": [*_calibration(summary), *risks_in_words(summary)],
         "Baseline": list(_baselines(summary)),
         "Drivers": list(_drivers(summary)),
+        "Reuse": list(_reuse(summary)),
         "Checks": [on_the_checks(summary)],
     }
     return [(topic, " ".join(sentences)) for topic, sentences in topics.items() if sentences]
+
+
+def _reuse(summary: ResultSummary) -> Iterator[str]:
+    if isinstance(summary, EvaluationSummary) and summary.other_runs:
+        yield (
+            f"This table has been used in {len(summary.other_runs) + 1:,} runs, and the score "
+            "allows for no choice among them. If you keep the best, test it on new rows."
+        )
 
 
 def _what_it_is(summary: ResultSummary) -> Iterator[str]:

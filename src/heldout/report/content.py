@@ -22,9 +22,11 @@ from heldout.analyses.forecast import by_step
 from heldout.analyses.importance import drivers
 from heldout.analyses.monitoring.expected import expected_by_period
 from heldout.analyses.monitoring.shifts import predictions_section, shifted_columns
+from heldout.analyses.outliers import outliers
 from heldout.analyses.page import Page, Section
 from heldout.analyses.periods import by_period
 from heldout.analyses.ranges import ranges
+from heldout.analyses.segments.showing import weak_segments
 from heldout.analyses.set_up import set_up
 from heldout.analyses.subgroups import by_subgroup
 from heldout.analyses.summary import (
@@ -38,7 +40,7 @@ from heldout.analyses.summary import (
 )
 from heldout.analyses.survival import risk_groups
 from heldout.analyses.thresholds import thresholds
-from heldout.analyses.tree import tree
+from heldout.analyses.tree import gains, pruned_away, tree
 from heldout.errors import shell_words
 from heldout.report.brief import first_screen, on_the_checks
 from heldout.report.methods import methods
@@ -96,7 +98,7 @@ def _on_a_screen(summary: Summary) -> Sections:
 
 def _result_on_a_screen(summary: ResultSummary) -> Sections:
     if summary.kind == "tree":
-        yield tree(summary)
+        yield from (tree(summary), pruned_away(summary), gains(summary))
     yield scores.leaderboard(summary)
     yield by_step(summary, whole=False)
     if summary.kind == "test":
@@ -109,6 +111,8 @@ def _result_on_a_screen(summary: ResultSummary) -> Sections:
         yield risk_groups(summary)
         yield confusion(summary)
         yield by_subgroup(summary)
+        yield weak_segments(summary, whole=False)
+        yield outliers(summary)
         yield drivers(summary, whole=False)
         yield from telling_words(summary)
         yield from coefficients(summary, whole=False)
@@ -122,6 +126,7 @@ def _result_on_a_screen(summary: ResultSummary) -> Sections:
         yield by_class(summary, whole=False)
         yield by_subgroup(summary)
     if isinstance(summary, FinalTestSummary):
+        yield weak_segments(summary, whole=False)
         yield ranges(summary)
     if summary.kind == "score":
         yield diagnostics(summary)

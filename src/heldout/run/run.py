@@ -84,6 +84,8 @@ class Run:
     """The training rows that contributions are measured against, if the run keeps any."""
     metric: Metric | None = None
     """The user's own metric, where it ranks. It is never stored."""
+    folder: Path | None = None
+    """Where it was loaded from, or last saved."""
     how_to_refit = "refit it with evaluate."
 
     @property
@@ -120,10 +122,10 @@ class Run:
     def findings(self) -> list[Finding]:
         return self.summary.findings
 
-    def with_command(self, command: str) -> Self:
-        """Return a copy whose summary names the command that made it."""
+    def with_keys(self, **keys: Any) -> Self:
+        """Return a copy whose summary has these, which only the command knows."""
         run = copy.copy(self)
-        run.summary = replace(self.summary, command=command)
+        run.summary = replace(self.summary, **keys)
         return run
 
 
@@ -195,7 +197,7 @@ class StoredRun(Run):
     def __init__(
         self, folder: Path, summary: ResultSummary, manifest: Manifest, trust: Sequence[str]
     ) -> None:
-        folder = folder.absolute()
+        self.folder = folder = folder.absolute()
         digests = manifest.files if upgrade.has_digests(summary) or manifest.files else None
         self.summary = summary
         self.how_to_refit = _repair_advice(folder, summary)
@@ -281,6 +283,7 @@ def save_run(run: Run, destination: Destination) -> None:
         stored_model, files_of_model = model_files(run.model)
         files |= files_of_model
     _save(run.summary, files, stored_model, destination)
+    run.folder = destination.folder.absolute()
     if stored_model is not None and stored_model.file is None:
         message = f"The scores are saved, but not the model: {stored_model.reason}"
         warnings.warn(message, stacklevel=4)

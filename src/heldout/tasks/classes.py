@@ -411,6 +411,10 @@ class TwoClasses(Classes):
     def outputs(self, predicted: Predicted) -> np.ndarray:
         return super().outputs(predicted)[:, self.target.positive, None]
 
+    def signed_errors(self, cases: Cases) -> np.ndarray | None:
+        proba, positive = cases.predicted.proba, self.target.positive
+        return None if proba is None else proba[:, positive] - (self.target.values == positive)
+
     def how_good(self, score: ScoreOf) -> str | None:
         positive = quote(spelling(self.target.pos_label))
         found, right = score("sensitivity"), score("precision")

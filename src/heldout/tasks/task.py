@@ -274,6 +274,12 @@ class Task(ABC):
         """Return the values that predictions should equal on average."""
         return self.target.values
 
+    def signed_errors(self, cases: Cases) -> np.ndarray | None:
+        """Return how far each prediction is too high, where that has a meaning."""
+        if self.column_kind != "number" or cases.predicted.pred is None:
+            return None
+        return cases.pred - self.observed(cases.weights)
+
     @abstractmethod
     def mistakes(self, cases: Cases) -> np.ndarray:
         """Return how wrong each prediction is, to rank the worst by. A right one has 0."""

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -26,13 +26,22 @@ from heldout.data.fit_input import (
 from heldout.data.input_spec import InputSpec
 from heldout.data.new_rows import CAUTIONS, read_for
 from heldout.data.schemes import is_scheme, scheme_as_data, scheme_from_data
-from heldout.errors import InputError, check_choice, check_share, check_whole, describe, quoted
+from heldout.errors import (
+    InputError,
+    check_choice,
+    check_share,
+    check_whole,
+    describe,
+    printable,
+    quoted,
+)
 from heldout.plain_data import FORMAT
 from heldout.seeds import draw_seed
 from heldout.tasks.catalogue import task_for_estimator
 from heldout.tasks.target import Predicted, Target, spread_columns
 from heldout.tree import sql, stored, text
 from heldout.tree.growing import Grower, Growth
+from heldout.tree.linear_tree import LinearTree
 from heldout.tree.pruning.by_statistics import (
     prune_by_chi_square,
     prune_by_mdl,
@@ -56,6 +65,7 @@ METHODS: dict[str, Callable[[Context], Pruned]] = {
     "pessimistic": prune_pessimistically,
     "cost_complexity": prune_by_cost_complexity,
 }
+LEAVES_TO_SHOW_OF_THE_PRUNED = 8
 BY_HELD_OUT_LOSS = ("cost_complexity", "depth", "early_stopping", "reduced_error")
 
 
@@ -71,6 +81,8 @@ class TreeEstimator(BaseEstimator):
     """A ``Tree``, or a ``RuleList``."""
     _leaves_grown: int | None = None
     """How many leaves there were before pruning, where that is known."""
+    _pruned_away: Sequence[str] = ()
+    """Where pruning left only the root, the main splits that it cut, as lines of text."""
 
     def fit(
         self,
@@ -89,11 +101,14 @@ class TreeEstimator(BaseEstimator):
         roles = {"sample_weight": sample_weight, "groups": groups, "time": time, "gap": gap}
         data = read_fit_input(self, X, y, task_for_estimator(self).name, **roles)
         warn_of_typing(data)
-        return self._fit_dataset(data)
+        self._fit_dataset(data)._remember(data)
+        return self
 
     def predict(self, X: Any) -> np.ndarray:
-        at = self.apply(X)
-        return self.tree_.target.decode(self.tree_.predictions[at])
+        rows = self._encode(X)
+        if isinstance(self.tree_, LinearTree):
+            return self.tree_.predict(rows)
+        return self.tree_.target.decode(self.tree_.predictions[self.tree_.descend(rows)])
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the node, or of the rule, that decides each row."""
@@ -150,8 +165,8 @@ class TreeEstimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """Hold the tree in its stored form, so that it outlives changes to our classes."""
-        in_that_form = ("schema_", "pruning_table_", "_leaves_grown", CAUTIONS)
-        state = {name: value for name, value in vars(self).items() if name not in in_that_form}
+        left_out = "schema_", "pruning_table_", "_leaves_grown", "_pruned_away", "_rows", CAUTIONS
+        state = {name: value for name, value in vars(self).items() if name not in left_out}
         if "tree_" in state:
             state["tree_"] = json.dumps(self._to_data())
         return state | {"_format": FORMAT}
@@ -172,6 +187,7 @@ class TreeEstimator(BaseEstimator):
         self.tree_ = self._with_shrinkage(replace(tree, target=target))
         self.pruning_table_ = pd.DataFrame(data["pruning_table"])
         self._leaves_grown = data.get("leaves_grown")
+        self._pruned_away = [printable(str(line)) for line in data.get("pruned_away", ())]
         self._describe_input()
         return self
 
@@ -184,9 +200,15 @@ class TreeEstimator(BaseEstimator):
             )
             warnings.warn(message, stacklevel=2)
         context = self._context(grower)
-        self._keep(METHODS[self.pruning](context), context)
+        self._keep(self._pruned(context), context)
         self._describe_input()
         return self
+
+    def _remember(self, data: Dataset) -> None:
+        """Keep what else is needed of the rows that a user has fitted it on."""
+
+    def _pruned(self, context: Context) -> Pruned:
+        return METHODS[self.pruning](context)
 
     def _describe_input(self) -> None:
         """Set the attributes by which scikit-learn knows what a model was fitted on."""
@@ -199,14 +221,27 @@ class TreeEstimator(BaseEstimator):
     def _keep(self, pruned: Pruned, context: Context) -> None:
         self.tree_ = self._with_shrinkage(pruned.tree)
         self.pruning_table_ = pd.DataFrame(pruned.table)
-        self._leaves_grown = (pruned.cut_from or context.full).n_leaves
+        grown = pruned.cut_from or context.full
+        self._leaves_grown, self._pruned_away = grown.n_leaves, ()
+        if pruned.tree.n_leaves == 1 < grown.n_leaves:
+            top, leaves_under = text.top_of(grown, LEAVES_TO_SHOW_OF_THE_PRUNED)
+            self._pruned_away = text.tree_text(top, self.schema_, leaves_under).split("\n")
 
     def _with_shrinkage(self, tree: Any) -> Any:
         """Growing and pruning go by the rows as they are. Only then are predictions shrunk."""
+        return replace(tree, shrinkage=shrinkage) if (shrinkage := self._shrinkage()) else tree
+
+    def _shrinkage(self) -> float:
         shrinkage = getattr(self, "shrinkage", 0)  # rules have none
         if not isinstance(shrinkage, Real) or not 0 <= float(shrinkage) < np.inf:
             raise InputError(f"shrinkage must be a number of at least 0, not {shrinkage!r}.")
-        return replace(tree, shrinkage=float(shrinkage)) if shrinkage else tree
+        return float(shrinkage)
+
+    def _growth(self) -> Growth:
+        given = self.get_params(deep=False)
+        return Growth(
+            self.criterion, given["splits"], given["max_depth"], given["min_samples_leaf"]
+        )
 
     def _context(self, grower: Grower) -> Context:
         given = self.get_params(deep=False)
@@ -220,6 +255,8 @@ class TreeEstimator(BaseEstimator):
         for name, value in options.items():
             if name in ("confidence", "significance"):
                 check_share(name, value)
+            elif name == "max_leaf_nodes" and value is not None:
+                check_whole(name, value, 1)
             elif name == "rule":
                 check_choice(name, value, ("best", "one_se"))
             elif name == "loss":
@@ -228,17 +265,14 @@ class TreeEstimator(BaseEstimator):
                 _check_penalty(name, value)
         if self.pruning not in BY_HELD_OUT_LOSS:
             options.pop("loss", None)
-        growth = Growth(
-            self.criterion, given["splits"], given["max_depth"], given["min_samples_leaf"]
-        )
-        return Context(grower, growth, draw_seed(given["random_state"]), **options)
+        return Context(grower, self._growth(), draw_seed(given["random_state"]), **options)
 
     def _encode(self, X: Any) -> np.ndarray:
         rows = _dense(read_new_rows(self, X))
         return self.schema_.encode(read_for(self, self.schema_, rows))
 
     def _predicted(self, X: Features, target: Target) -> Predicted:
-        return predicted_at(self.tree_, self.apply(X), target)
+        return predicted_for(self._fitted()[0], self._encode(X), target)
 
     def _to_data(self) -> dict[str, Any]:
         settings = {
@@ -253,6 +287,7 @@ class TreeEstimator(BaseEstimator):
             **data,
             "pruning_table": table,
             "leaves_grown": self._leaves_grown,
+            "pruned_away": list(self._pruned_away),
         }
 
 
@@ -262,6 +297,13 @@ def open_grower(data: Dataset) -> tuple[Grower, InputSpec]:
     encoded = data.encoded()
     assert encoded.schema is not None
     return Grower(encoded, encoded.schema), encoded.schema
+
+
+def predicted_for(model: Any, X: Features, target: Target) -> Predicted:
+    """The predictions for these encoded rows, in the class order of ``target``."""
+    if isinstance(model, LinearTree):
+        return Predicted(model.predict(X))
+    return predicted_at(model, model.descend(X), target)
 
 
 def predicted_at(model: Any, at: np.ndarray, target: Target) -> Predicted:

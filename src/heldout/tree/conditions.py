@@ -100,6 +100,11 @@ class RuleList(ClassLeaves):
         return len(self.conditions)
 
     @property
+    def size(self) -> int:
+        """That of a tree with a leaf for each rule."""
+        return 2 * self.n_leaves - 1
+
+    @property
     def proba(self) -> np.ndarray:
         """Each rule's class shares. A rule that decided no training row is sure of its class."""
         has_rows = self.value.sum(axis=1, keepdims=True) > 0

@@ -1,17 +1,49 @@
 """``TreeClassifier`` and ``TreeRegressor``."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 
+from heldout.data.dataset import Dataset
 from heldout.data.features import as_one_row
+from heldout.errors import InputError, check_choice, check_whole
 from heldout.tree import text
 from heldout.tree.base import METHODS, TreeEstimator
+from heldout.tree.gains import gains_of_columns
+from heldout.tree.m5 import SMOOTHING, fit_model_tree
+from heldout.tree.pruning.context import Context, Pruned
 
 
 class DecisionTree(TreeEstimator):
     """The ways to read a fitted tree."""
+
+    _rows: Dataset | None = None
+    """Those that ``fit`` was given, encoded. They are never stored."""
+
+    def gains(self, node: int = 0) -> pd.DataFrame:
+        """Return the ``gain`` and the ``gain_ratio`` of each column's best split at a node.
+
+        A gain is the fall in the criterion's impurity, in bits for entropy and gain ratio. The
+        root is node 0, and ``export_dot`` numbers the others.
+        """
+        tree, _ = self._fitted()
+        check_whole("node", node, 0)
+        if node >= len(tree):
+            raise InputError(f"There is no node {node}. The last is {len(tree) - 1}.")
+        if (rows := self._rows) is None:
+            raise InputError(
+                "Gains need the training rows, which a tree from a run or a file does not keep. "
+                "Call clone(tree).fit(X, y).gains(), or pass --gains to heldout tree."
+            )
+        reaching = tree.stops(np.arange(len(tree)) == node)[tree.descend(rows.X)] == node
+        return gains_of_columns(rows.take(np.flatnonzero(reaching)), self._growth())
+
+    def _remember(self, data: Dataset) -> None:
+        encoded = data.encoded()
+        self._rows = replace(encoded, X=encoded.X.copy())
 
     def get_depth(self) -> int:
         """Return the greatest number of splits between the root and a leaf."""
@@ -68,12 +100,14 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         ``"cost_complexity"``, ``"depth"``, ``"early_stopping"``, ``"reduced_error"``,
         ``"pessimistic"``, ``"chi_square"``, ``"mdl"`` or ``"none"``.
     max_depth : int, optional
+    max_leaf_nodes : int, optional
+        Keep only the splits that gain most, taken best first.
     min_samples_leaf : int
     ccp_alpha : float
         A fixed penalty for each leaf, in scikit-learn's units of impurity.
     cp : float, optional
         A fixed penalty for each leaf, in rpart's units: errors as a share of the root's. These
-        four limits apply before ``pruning`` does.
+        five limits apply before ``pruning`` does.
     cv : "auto", int, scheme, splitter or list of index pairs
         The validation rows. ``"early_stopping"`` and ``"reduced_error"`` use the first split only,
         by default a third of the rows.
@@ -117,6 +151,7 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         splits: str = "binary",
         pruning: str = "cost_complexity",
         max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
         min_samples_leaf: int = 1,
         ccp_alpha: float = 0.0,
         cp: float | None = None,
@@ -133,6 +168,7 @@ class TreeClassifier(ClassifierMixin, DecisionTree):
         self.splits = splits
         self.pruning = pruning
         self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
         self.ccp_alpha = ccp_alpha
         self.cp = cp
@@ -157,6 +193,13 @@ class TreeRegressor(RegressorMixin, DecisionTree):
     The parameters are those of ``TreeClassifier``, with ``"squared_error"`` as the criterion and
     no ``loss`` or ``"pessimistic"`` pruning. ``"chi_square"`` uses an F test.
 
+    Parameters
+    ----------
+    leaves : {"constant", "linear"}
+        ``"linear"`` gives a model tree, with a linear function in each leaf. It is pruned by M5's
+        price for each parameter, or with ``pruning="none"`` not at all. Each function is smoothed
+        toward those above it, as 15 rows would and ``shrinkage`` more.
+
     Examples
     --------
     >>> TreeRegressor(pruning="none").fit([[1], [2], [8]], [10.0, 10.0, 30.0]).predict([[7]])
@@ -169,10 +212,12 @@ class TreeRegressor(RegressorMixin, DecisionTree):
     def __init__(
         self,
         *,
+        leaves: str = "constant",
         criterion: str = "squared_error",
         splits: str = "binary",
         pruning: str = "cost_complexity",
         max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
         min_samples_leaf: int = 1,
         ccp_alpha: float = 0.0,
         cp: float | None = None,
@@ -186,6 +231,7 @@ class TreeRegressor(RegressorMixin, DecisionTree):
         self.splits = splits
         self.pruning = pruning
         self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
         self.ccp_alpha = ccp_alpha
         self.cp = cp
@@ -194,3 +240,18 @@ class TreeRegressor(RegressorMixin, DecisionTree):
         self.significance = significance
         self.shrinkage = shrinkage
         self.random_state = random_state
+        self.leaves = leaves
+
+    def _pruned(self, context: Context) -> Pruned:
+        check_choice("leaves", self.leaves, ("constant", "linear"))
+        if self.leaves == "constant":
+            return super()._pruned(context)
+        if self.pruning not in ("cost_complexity", "none") or self.rule != "best":
+            raise InputError(
+                'Linear leaves are pruned as in M5, or with pruning "none" not at all. Leave out '
+                "any other pruning or rule."
+            )
+        smoothing = SMOOTHING + self._shrinkage()
+        return fit_model_tree(
+            context, self.schema_, prunes=self.pruning != "none", smoothing=smoothing
+        )

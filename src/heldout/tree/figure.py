@@ -21,7 +21,7 @@ CHARACTER_WIDTH = 0.072
 LINE_HEIGHT = 0.4
 LEGEND_LINE_HEIGHT = 0.22
 BAR_WIDTH = 0.6
-MAX_LABEL_CHARACTERS = 26
+MAX_LABEL_CHARACTERS, MAX_LEAF_CHARACTERS = 26, 48
 MAX_LEVELS_LISTED = 12
 EDGE_COLOUR = "#9aa5b1"
 
@@ -84,7 +84,7 @@ def _lay_out(tree: Tree, leaves_under: np.ndarray, schema: InputSpec) -> _Layout
             support = tree.support_text(node)
             if leaves_under[node] > 1:
                 support += f"; {leaves_under[node]:,} leaves"
-            leaf_labels[node] = (label(tree.prediction_text(node)), support)
+            leaf_labels[node] = (label(tree.prediction_text(node), MAX_LEAF_CHARACTERS), support)
     for node in reversed(np.flatnonzero(shape.is_split)):
         children = shape.children(node)
         y[node] = (y[children[0]] + y[children[-1]]) / 2

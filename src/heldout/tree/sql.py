@@ -8,6 +8,7 @@ from heldout.data.column import Column
 from heldout.data.input_spec import InputSpec
 from heldout.data.sql_cells import Cells, find_dialect, where_readable
 from heldout.tree.conditions import Condition, Rule, RuleList, merge_by_column, paths
+from heldout.tree.linear_tree import Function, LinearTree, Term
 from heldout.tree.structure import Tree
 
 
@@ -31,13 +32,37 @@ def _tree_rules(tree: Tree) -> list[Rule]:
 def prediction_sql(model: Tree | RuleList, schema: InputSpec, dialect_name: str | None) -> str:
     """Return the expression that predicts as the model does. A comment names its dialect."""
     cells = Cells(find_dialect(dialect_name), schema)
-    case = lookup_in(model, schema.columns, cells)(model.target.decode(model.predictions))
+    case = predicted_by(model, schema.columns, cells)
     return f"{cells.dialect.comment} */ {where_readable(case, schema.columns, cells)}"
+
+
+def predicted_by(
+    model: Tree | RuleList, columns: Sequence[Column], cells: Cells, features: Sequence[str] = ()
+) -> str:
+    """Return the ``CASE`` of each row's prediction. The arguments are those of ``lookup_in``."""
+    looked_up = lookup_in(model, columns, cells, features)
+    if not isinstance(model, LinearTree):
+        return looked_up(model.target.decode(model.predictions))
+    literal = cells.dialect.literal
+
+    def value_of(term: Term) -> str:
+        if features:
+            return features[term.column]
+        if term.level is None:
+            return f"COALESCE({cells.number(columns[term.column])}, {literal(term.fill)})"
+        return f"CASE WHEN {cells.is_among(columns[term.column], [term.level])} THEN 1 ELSE 0 END"
+
+    def sql_of(function: Function) -> str:
+        terms = (f"{literal(slope)} * {value_of(term)}" for term, slope in function.slopes.items())
+        total = " + ".join([literal(function.intercept), *terms])
+        return cells.dialect.clipped(f"({total})", *function.limits)
+
+    return looked_up(np.array(list(map(sql_of, model.functions)), dtype=object), are_sql=True)
 
 
 def lookup_in(
     model: Tree | RuleList, columns: Sequence[Column], cells: Cells, features: Sequence[str] = ()
-) -> Callable[[np.ndarray], str]:
+) -> Callable[..., str]:
     """Return a function from a value for each node, or rule, to the ``CASE`` that picks a row's.
 
     The model tests the table's ``columns``, or if it stands behind a preparation its ``features``.
@@ -52,15 +77,15 @@ def lookup_in(
         tests = [f"{value} {sign} {dialect.literal(at)}" for sign, at in condition.comparisons()]
         return "1 = 0" if condition.takes_no_value else " AND ".join(tests) or "1 = 1"
 
-    def case_of(values: np.ndarray) -> str:
-        outcomes = [dialect.literal(each) for each in values.tolist()]
+    def case_of(values: np.ndarray, *, are_sql: bool = False) -> str:
+        outcomes = [each if are_sql else dialect.literal(each) for each in values.tolist()]
         lines = [
             f"  WHEN {' AND '.join(map(test, conditions))} THEN {outcomes[node]}"
             for node, conditions in rules[:-1]
         ]
         default = outcomes[rules[-1][0]]
         text = "\n".join(["CASE", *lines, f"  ELSE {default}", "END"]) if lines else default
-        return dialect.double.format(text) if values.dtype.kind == "f" else text
+        return dialect.double.format(text) if are_sql or values.dtype.kind == "f" else text
 
     return case_of
 

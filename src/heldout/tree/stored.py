@@ -17,6 +17,7 @@ from heldout.plain_data import require
 from heldout.tasks.catalogue import TASKS
 from heldout.tasks.target import Target
 from heldout.tree.conditions import Condition, RuleList, branches
+from heldout.tree.linear_tree import Function, LinearTree, Term
 from heldout.tree.structure import ClassTree, NumberTree, Shape, Tree
 
 TREE_FORMAT = 3
@@ -45,12 +46,27 @@ class _Condition(msgspec.Struct, rename={"levels": "in", "low": ">", "high": "<=
     high: float = np.inf
 
 
+class _Term(msgspec.Struct):
+    column: str
+    times: float
+    level: str | None = None
+    if_missing: float = 0.0
+
+
+class _Function(msgspec.Struct):
+    intercept: float
+    terms: list[_Term]
+    within: tuple[float, float]
+    squared_error: float
+
+
 class _Node(msgspec.Struct, rename={"condition": "if"}):
     rows: float
     value: list[float]
     bits: float = np.nan
     parent: int = -1
     condition: _Condition | None = None
+    function: _Function | None = None
 
 
 class _Rule(msgspec.Struct, rename={"conditions": "if", "prediction": "class"}):
@@ -124,7 +140,43 @@ def _write_nodes(tree: Tree, schema: InputSpec, criterion: str) -> list[dict[str
         nodes[node] |= {"gain": gain[node], "bits": float(tree.shape.bits[node])}
         for child, condition in branches(tree, node):
             nodes[child] |= {"parent": node, "if": _write_condition(condition, schema)}
+    for node, function in enumerate(tree.functions if isinstance(tree, LinearTree) else ()):
+        nodes[node]["function"] = _write_function(function, schema)
     return nodes
+
+
+def _write_function(function: Function, schema: InputSpec) -> dict[str, Any]:
+    terms = []
+    for term, slope in function.slopes.items():
+        column = schema.columns[term.column]
+        part = (
+            {"if_missing": term.fill}
+            if term.level is None
+            else {"level": column.levels[term.level]}
+        )
+        terms.append({"column": column.name, "times": slope, **part})
+    return {
+        "intercept": function.intercept,
+        "terms": terms,
+        "within": list(map(float, function.limits)),
+        "squared_error": function.squared_error,
+    }
+
+
+def _read_function(stored: _Function | None, schema: InputSpec) -> Function:
+    if stored is None:
+        raise _damaged("either every node must have a function, or none")
+    positions, slopes = _column_positions(schema), {}
+    for term in stored.terms:
+        column = schema.columns[positions[term.column]] if term.column in positions else None
+        if column is None or term.level not in (column.levels if column.categorical else [None]):
+            raise _damaged(f"a function has a term of {quote(term.column)} that its schema lacks")
+        level = None if term.level is None else column.codes[term.level]
+        slopes[Term.of(positions[term.column], column, level, term.if_missing)] = term.times
+    numbers = [stored.intercept, *slopes.values(), *(term.fill for term in slopes), *stored.within]
+    if not (np.isfinite(numbers).all() and stored.within[0] <= stored.within[1]):
+        raise _damaged("a function must have finite numbers, and its limits in order")
+    return Function(stored.intercept, slopes, stored.within, stored.squared_error)
 
 
 def _write_rules(rules: RuleList, schema: InputSpec) -> list[dict[str, Any]]:
@@ -241,7 +293,10 @@ def _read_tree(nodes: list[_Node], schema: InputSpec, target: Target) -> Tree:
         value = _read_matrix(values, 2, "each value")
         if not (np.isfinite(value[:, 0]) & (value[:, 1] >= 0)).all():
             raise _damaged("each value must be a finite mean and a squared error of at least 0")
-        return NumberTree(_read_shape(nodes, schema), weight, value, target)
+        if not any(node.function for node in nodes):
+            return NumberTree(_read_shape(nodes, schema), weight, value, target)
+        functions = tuple(_read_function(node.function, schema) for node in nodes)
+        return LinearTree(_read_shape(nodes, schema), weight, value, target, functions=functions)
     value = _read_class_weights(values, target)
     if not np.allclose(value.sum(axis=1), weight, rtol=1e-6, atol=0):
         raise _damaged("the weights of a node's classes must add up to its rows")

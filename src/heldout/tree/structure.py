@@ -4,6 +4,7 @@ Its leaves hold classes or numbers. All that differs between the two is in ``Cla
 ``NumberTree``.
 """
 
+import heapq
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,6 +14,7 @@ from scipy.special import chdtrc, fdtrc, gammaln
 
 from heldout.data.dataset import Dataset
 from heldout.errors import printable
+from heldout.tasks.limits import Limits
 from heldout.tasks.target import Target
 from heldout.tree.kernels import walk
 
@@ -126,6 +128,15 @@ class _Nodes:
     @property
     def n_leaves(self) -> int:
         return int(np.count_nonzero(~self.shape.is_split))
+
+    @property
+    def size(self) -> int:
+        """How many numbers its predictions rest on."""
+        return 2 * self.n_leaves - 1
+
+    @property
+    def columns_used(self) -> set[int]:
+        return set(self.shape.column[self.shape.is_split].tolist())
 
     def _shrunk(self, means: np.ndarray) -> np.ndarray:
         """Take the m-estimate (Cestnik, 1990) at each node, with its parent's as the prior."""
@@ -333,6 +344,11 @@ class NumberTree(_Nodes):
         """Return the bits that list each node's numbers, as a mean and Gaussian residuals."""
         return self.risk / (2 * variance * np.log(2)) + np.log2(1 + self.weight) / 2
 
+    def held_within(self, limits: Limits) -> Self:
+        """Return the tree that predicts nothing beyond these."""
+        value = np.column_stack([limits.hold(self.value[:, 0]), self.risk])
+        return replace(self, value=value)
+
     def prediction_text(self, node: int) -> str:
         """Return a node's mean, to four digits of the target's standard deviation."""
         scale = np.sqrt(self.risk[0] / self.weight[0])
@@ -355,6 +371,33 @@ class NumberTree(_Nodes):
 
 
 Tree = ClassTree | NumberTree
+
+
+def best_first_order(tree: Tree, criterion: str) -> np.ndarray:
+    """Return when each node would be split, if the leaf that gains most were always split next.
+
+    The order of a leaf is infinite.
+    """
+    shape = tree.shape
+    gain = tree.decrease(tree.impurity(criterion))
+    order = np.full(len(tree), np.inf)
+    frontier = [(0.0, 0)]
+    for turn in range(np.count_nonzero(shape.is_split)):
+        _, node = heapq.heappop(frontier)
+        order[node] = turn
+        for child in shape.children(node):
+            if shape.is_split[child]:
+                heapq.heappush(frontier, (-gain[child], child))
+    return order
+
+
+def beyond_leaves(tree: Tree, criterion: str, max_leaves: int) -> np.ndarray:
+    """Return the nodes to close so that only the splits which gain most are left."""
+    closed = np.zeros(len(tree), bool)
+    if tree.n_leaves > max_leaves:
+        best_first = np.argsort(best_first_order(tree, criterion))
+        closed[best_first] = 1 + np.cumsum(tree.shape.leaves_added[best_first]) > max_leaves
+    return closed
 
 
 def tally(shape: Shape, node_of_row: np.ndarray, target: Target, weights: np.ndarray) -> Tree:

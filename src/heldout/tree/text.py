@@ -10,9 +10,8 @@ from heldout.data.input_spec import InputSpec
 from heldout.errors import printable
 from heldout.tree.conditions import RuleList, branches, conjunction, merge_by_column, paths
 from heldout.tree.kernels import walk
-from heldout.tree.pruning.by_validation import best_first_order
 from heldout.tree.stored import to_data
-from heldout.tree.structure import Tree, rows_text
+from heldout.tree.structure import Tree, beyond_leaves, rows_text
 
 
 def outcome_text(model: Tree | RuleList, node: int) -> str:
@@ -76,12 +75,8 @@ def top_of(tree: Tree, max_leaves: int) -> tuple[Tree, np.ndarray]:
     Also returns, for each node that is left, how many leaves the whole tree has at or under it.
     """
     shape = tree.shape
-    closed = np.zeros(len(tree), bool)
-    if tree.n_leaves > max_leaves:
-        best_first = np.argsort(best_first_order(tree, "gini"))
-        n_leaves = 1 + np.cumsum(shape.leaves_added[best_first])
-        closed[best_first] = n_leaves > max_leaves
-        closed[0] = False
+    closed = beyond_leaves(tree, "gini", max_leaves)
+    closed[0] = False
     is_leaf = (~shape.is_split).astype(float).reshape(-1, 1)
     leaves_under = walk.sum_up(is_leaf, shape.parent)[:, 0].astype(int)
     kept = tree.stops(closed) == np.arange(len(tree))
@@ -89,8 +84,8 @@ def top_of(tree: Tree, max_leaves: int) -> tuple[Tree, np.ndarray]:
 
 
 def _without_unused_levels(schema: InputSpec, tree: Tree) -> InputSpec:
-    """Return the schema without the categories of the columns that the tree does not test."""
-    used = set(tree.shape.column.tolist())
+    """Return the schema without the categories of the columns that the tree does not use."""
+    used = tree.columns_used
     columns = [
         column if position in used else replace(column, levels=())
         for position, column in enumerate(schema.columns)

@@ -23,6 +23,7 @@ from heldout.tasks.target import Target
 from heldout.tasks.task import Task
 from heldout.tree.base import predicted_at
 from heldout.tree.conditions import Condition, RuleList, branches
+from heldout.tree.linear_tree import LinearTree
 from heldout.tree.structure import Tree
 
 ACTIVATIONS = {"identity": "Identity", "logistic": "Sigmoid", "tanh": "Tanh", "relu": "Relu"}
@@ -212,11 +213,28 @@ def _of_tree(tree: Tree | RuleList, X: Value, target: Target) -> Output:
     gaps_lowest = X.then("IsNaN").where(-np.inf, X)
     node = _leaves_reached(gaps_lowest, np.array([root]), *map(np.array, parts)).columns(0)
 
+    if isinstance(tree, LinearTree):
+        return Output(_of_functions(tree, node, X))
+
     of_nodes = predicted_at(tree, np.arange(len(tree.predictions)), target)
     assert of_nodes.pred is not None
     if of_nodes.proba is None:
         return Output(node.picks(of_nodes.pred[:, None]))
     return Output(node.picks(of_nodes.proba), node.picks(of_nodes.pred))
+
+
+def _of_functions(tree: LinearTree, node: Value, X: Value) -> Value:
+    """Apply to each row the function of its node."""
+    total = node.picks([[function.intercept] for function in tree.functions])
+    for term in tree.terms:
+        cells = X.columns([term.column])
+        if term.level is None:
+            values = cells.then("IsNaN").where(term.fill, cells)
+        else:
+            values = cells.then("Equal", float(term.level)).to(DOUBLE)
+        total = total + values * node.picks([[f.slopes.get(term, 0.0)] for f in tree.functions])
+    limits = np.array([function.limits for function in tree.functions])
+    return total.clip(node.picks(limits[:, :1]), node.picks(limits[:, 1:]))
 
 
 def _leaves_reached(

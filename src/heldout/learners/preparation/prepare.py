@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from heldout.data.dataset import Dataset
@@ -15,6 +16,7 @@ from heldout.learners.preparation.from_the_target import learn_vocabularies, sco
 from heldout.learners.preparation.resampling import RESAMPLERS, rebalance
 from heldout.learners.preparation.scaling import (
     SCALERS,
+    cells_beyond,
     inliers,
     learn_fences,
     learn_scaling,
@@ -93,6 +95,8 @@ class PreparedRows:
     """Of the columns that the preparation takes."""
     preparation: Preparation
     data: Dataset
+    outliers: pd.DataFrame | None
+    """The cells that were treated as such, where any are looked for."""
 
 
 def wanted_columns(data: Dataset, steps: Steps) -> Dataset:
@@ -148,7 +152,7 @@ def prepare(
         rows = rebalance(rows, steps.resample, seed)
     preparation = Preparation(learned.steps, learned.names, selected, Options(steps.options()))
     rows = replace(rows, schema=preparation.output_schema(schema), texts={})
-    return PreparedRows(schema, preparation, rows.renumbered())
+    return PreparedRows(schema, preparation, rows.renumbered(), learned.outliers)
 
 
 class _Learning:
@@ -158,6 +162,7 @@ class _Learning:
         self.data = data
         self.steps: list[Step] = []
         self.names: list[str] | None = None
+        self.outliers: pd.DataFrame | None = None
 
     def add(
         self, step: Step, names: list[str] | None = None, output: Features | None = None
@@ -199,9 +204,13 @@ def _clip_and_scale(learned: _Learning, cleaned: Cleaned, steps: Steps) -> None:
     continuous = np.append(cleaned.continuous, np.ones(n_text_scores, dtype=bool))
     if steps.outliers is not None:
         fences = learn_fences(matrix, continuous)
+        cells = cells_beyond(matrix, fences, learned.names or ())
         if steps.outliers == "clip":
             learned.add(fences)
+            learned.outliers = cells.assign(action="clipped")
         else:
-            learned.data = learned.data.take(inliers(matrix, fences, learned.data.target))
+            kept = inliers(matrix, fences, learned.data.target)
+            learned.data = learned.data.take(kept)
+            learned.outliers = cells[~cells.row.isin(kept)].assign(action="removed")
     if steps.scale is not None:
         learned.add(learn_scaling(steps.scale, learned.data.X, continuous))

@@ -1,6 +1,9 @@
 """Outliers and scales of the continuous columns. Columns of 0 and 1 are left as they are."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
 from heldout.data.features import Features
@@ -16,6 +19,20 @@ def learn_fences(matrix: np.ndarray, continuous: np.ndarray) -> Clipping:
     first, third = np.percentile(matrix, [25, 75], axis=0)
     reach = np.where(continuous & (third > first), FAR_OUT * (third - first), np.inf)
     return Clipping(first - reach, third + reach)
+
+
+def cells_beyond(matrix: np.ndarray, fences: Clipping, names: Sequence[str]) -> pd.DataFrame:
+    """List each cell outside its column's fences, by the position of its row."""
+    rows, columns = np.nonzero(fences.transform(matrix) != matrix)
+    return pd.DataFrame(
+        {
+            "row": rows,
+            "column": np.array(names, dtype=object)[columns],
+            "value": matrix[rows, columns],
+            "lower": fences.lower[columns],
+            "upper": fences.upper[columns],
+        }
+    )
 
 
 def inliers(matrix: np.ndarray, fences: Clipping, target: Target) -> np.ndarray:

@@ -28,6 +28,8 @@ class TreeCuts:
     def shares(estimator: Any) -> Sequence[str]:
         if type(estimator) not in (TreeClassifier, TreeRegressor) or estimator.pruning != "none":
             return ()
+        if estimator.max_leaf_nodes is not None or getattr(estimator, "leaves", None) == "linear":
+            return ()
         has_both_penalties = estimator.cp is not None and estimator.ccp_alpha != 0
         return () if has_both_penalties else ("max_depth", "ccp_alpha", "cp")
 

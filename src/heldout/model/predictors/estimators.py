@@ -14,7 +14,7 @@ from heldout.model.foreign.predict import Categories, details, predict, with_cat
 from heldout.model.predictors.linear import BasePredictor
 from heldout.plain_data import AnyValue, require
 from heldout.tasks.target import Predicted, Target
-from heldout.tree.base import TreeEstimator, predicted_at
+from heldout.tree.base import TreeEstimator, predicted_for
 from heldout.tree.estimators import TreeClassifier, TreeRegressor
 from heldout.tree.rule_classifier import RuleClassifier
 
@@ -46,12 +46,11 @@ class SingleTree(BasePredictor, frozen=True):
         return self.tree.value
 
     def predict(self, X: Features, target: Target) -> Predicted:
-        tree = self.estimator.tree_
-        return predicted_at(tree, tree.descend(X), target)
+        return predicted_for(self.estimator.tree_, X, target)
 
     def details(self) -> FitDetails:
-        leaves = self.estimator.get_n_leaves()
-        return FitDetails(leaves=leaves, size=2 * leaves - 1)
+        tree = self.estimator.tree_
+        return FitDetails(leaves=tree.n_leaves, size=tree.size)
 
     def check(self, width: int, n_classes: int) -> None:
         require(self.estimator.schema_.width == width, "the tree must have the model's columns")

@@ -7,14 +7,13 @@ has the splits whose order is below it. The losses of all its trees then follow 
 the held-out rows.
 """
 
-import heapq
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from heldout.tree.kernels import walk
 from heldout.tree.pruning.context import Context, Pruned, Validation, by_risk
-from heldout.tree.structure import Tree
+from heldout.tree.structure import Tree, best_first_order
 
 PATIENCE = 20
 """Growth ends after this many splits with no new best, or as many as led to the best if more."""
@@ -88,24 +87,6 @@ def prune_by_reduced_error(context: Context) -> Pruned:
     helps = validation.loss_changes[:, :1] < -1e-12 * abs(validation.root_loss[0])
     n_helping = walk.sum_up(helps.astype(np.float64), tree.shape.parent)[:, 0]
     return Pruned(context.grower.refill(tree.cut(n_helping == 0)), cut_from=tree)
-
-
-def best_first_order(tree: Tree, criterion: str) -> np.ndarray:
-    """Return when each node would be split, if the leaf that gains most were always split next.
-
-    The order of a leaf is infinite.
-    """
-    shape = tree.shape
-    gain = tree.decrease(tree.impurity(criterion))
-    order = np.full(len(tree), np.inf)
-    frontier = [(0.0, 0)]
-    for turn in range(np.count_nonzero(shape.is_split)):
-        _, node = heapq.heappop(frontier)
-        order[node] = turn
-        for child in shape.children(node):
-            if shape.is_split[child]:
-                heapq.heappush(frontier, (-gain[child], child))
-    return order
 
 
 def _before_patience_ends(loss: np.ndarray) -> np.ndarray:

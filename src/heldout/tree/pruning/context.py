@@ -17,7 +17,7 @@ from heldout.errors import InputError
 from heldout.tasks.target import Target
 from heldout.tree.growing import Grower, Growth
 from heldout.tree.kernels import walk, weakest_link
-from heldout.tree.structure import Shape, Tree, tally
+from heldout.tree.structure import Shape, Tree, beyond_leaves, tally
 
 REPEAT_BELOW_ROWS = 1_000
 FIVE_FOLDS_ABOVE_ROWS = 10_000
@@ -58,13 +58,17 @@ class Context:
     seed: int
     ccp_alpha: float = 0.0
     cp: float | None = None
+    max_leaf_nodes: int | None = None
     cv: Any = "auto"
     rule: str = "best"
     loss: str = "error"
     confidence: float = 0.25
     significance: float = 0.05
 
-    OPTIONS = ("ccp_alpha", "cp", "cv", "rule", "loss", "confidence", "significance")
+    OPTIONS = (
+        *("max_leaf_nodes", "ccp_alpha", "cp"),
+        *("cv", "rule", "loss", "confidence", "significance"),
+    )
 
     @property
     def data(self) -> Dataset:
@@ -72,8 +76,10 @@ class Context:
         return self.grower.data
 
     def grow(self, weights: np.ndarray) -> Tree:
-        """Grow a tree within the estimator's fixed limits: ``ccp_alpha``, and then ``cp``."""
+        """Grow a tree within the estimator's limits: of leaves, ``ccp_alpha``, and then ``cp``."""
         tree = replace(self.grower.grow(self.growth, weights), by_brier=self.loss == "brier")
+        if self.max_leaf_nodes is not None:
+            tree = tree.cut(beyond_leaves(tree, self.growth.criterion, self.max_leaf_nodes))
         if self.ccp_alpha > 0:
             tree = tree.cut(does_not_pay(by_impurity(tree, self.growth.criterion), self.ccp_alpha))
         if self.cp is not None:

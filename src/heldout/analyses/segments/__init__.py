@@ -1,0 +1,1 @@
+"""Weak segments: short rules for the rows on which a model does worst."""
