@@ -27,9 +27,8 @@ def main():
 
     def parts_alone():
         data, _ = read_dataset(*training)
-        found["heldout"] = decompose([procedure_of(tree)], data, None, 100, 0, Runner(None, False))[
-            0
-        ]["loss"]
+        [parts] = decompose([procedure_of(tree)], data, None, 100, 0, Runner(None, False))
+        found["heldout"] = parts.loss
 
     def diagnosis(**options):
         heldout.diagnose(tree, *training, rounds=100, **options)

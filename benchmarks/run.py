@@ -16,6 +16,7 @@ WITHOUT_REFERENCE_DATA = (
 WITH_REFERENCE_DATA = (
     *("everyday_case", "check_rates", "model_accuracy", "coverage_of_auto", "ranges"),
     *("contributions", "monitoring", "far_values", "target_accuracy", "forecast_accuracy"),
+    *("advice", "weak_spots", "model_tree"),
 )
 NAMES = (*WITHOUT_REFERENCE_DATA, *WITH_REFERENCE_DATA)
 

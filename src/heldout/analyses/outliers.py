@@ -1,5 +1,7 @@
 """Which cells the final model's preparation took for outliers."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
@@ -42,7 +44,7 @@ class OutliersFound(Struct, frozen=True):
 def find_outliers(
     chosen: AnyProcedure, model: Model, training: Training, seed: int, names: RowNames
 ) -> OutliersFound | None:
-    """Learn the model's preparation again, if it treats outliers. Of a blend, its first member's."""
+    """Learn its preparation again, if that treats outliers. A blend's first member speaks."""
     if isinstance(chosen, Blending):
         assert isinstance(model.predictor, Blend)
         first = next(iter(model.predictor.members))
@@ -73,7 +75,7 @@ def _table(asked: Asked) -> pd.DataFrame:
     return _frame(found)
 
 
-def outliers(summary: "EvaluationSummary") -> Section | None:
+def outliers(summary: EvaluationSummary) -> Section | None:
     if (found := summary.outliers) is None:
         return None
     if found.cells is None:

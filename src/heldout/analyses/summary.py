@@ -22,15 +22,17 @@ from heldout.analyses.coefficients.equation import COEFFICIENTS, Equation
 from heldout.analyses.confusion import BY_CLASS, CONFUSION
 from heldout.analyses.curves import CURVES, PrecisionRecallCurve, RocCurve
 from heldout.analyses.description import DESCRIPTION, ColumnDescription
-from heldout.analyses.diagnosis.bias_variance import BIAS_VARIANCE, BiasVariance
+from heldout.analyses.diagnosis.bias_variance import BiasVariance
 from heldout.analyses.diagnosis.curves import (
     TRAINING_CURVES,
     ComplexityPoint,
     CurvePoint,
     LearningPoint,
 )
+from heldout.analyses.diagnosis.parts_of_the_loss import BIAS_VARIANCE
 from heldout.analyses.diagnosis.permutation import PERMUTATIONS, PermutationTest
-from heldout.analyses.diagnosis.verdict import WHAT_TO_TRY, FitVerdict, MoreRowsVerdict
+from heldout.analyses.diagnosis.trials import WHAT_TO_TRY, Trial
+from heldout.analyses.diagnosis.verdict import FitVerdict, MoreRowsVerdict
 from heldout.analyses.effects import EFFECTS, Effect
 from heldout.analyses.features import FEATURES, Components, Selection
 from heldout.analyses.folds import BY_FOLD, CHOICES, FoldScore
@@ -247,6 +249,27 @@ class DiagnosisSummary(SetUp, frozen=True, kw_only=True):
     importance: list[Importance] | None
     importance_together: list[JointImportance] = field(default_factory=list)
     segments: list[Segment] | None = None
+    trials: list[Trial] = field(default_factory=list)
+    """The best of each kind of change, the greatest gain first."""
+    n_tried: Count = 0
+    set_aside: list[str] = field(default_factory=list)
+    """The settings, such as no pruning, under which ``param`` was varied."""
+    by_rows: list[BiasVariance] = field(default_factory=list)
+    """Of the model as it is. Each ``value`` is a number of rows, and the last is of all."""
+    others: list["DiagnosisSummary"] = field(default_factory=list)
+    """Those of any further models. This one has the findings of all."""
+
+    @property
+    def each(self) -> list["DiagnosisSummary"]:
+        return [self, *self.others]
+
+    @property
+    def as_it_is(self) -> BiasVariance:
+        return (self.by_rows or self.bias_variance)[-1]
+
+    def whose(self, each: "DiagnosisSummary", word: str = "of") -> str:
+        """Name one of several models, as the end of a title."""
+        return f" {word} {each.model}" if self.others else ""
 
     @property
     def model_in_question(self) -> str:

@@ -1,5 +1,7 @@
 """Which labels are the most doubtful, and how many may be wrong."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -84,7 +86,7 @@ def _table(asked: Asked) -> pd.DataFrame:
     return table
 
 
-def _section(summary: "ResultSummary") -> Section | None:
+def _section(summary: ResultSummary) -> Section | None:
     if (wrong := summary.wrong_labels) is None:
         return None
     text = (

@@ -283,7 +283,8 @@ NET_BENEFIT_PLOT = Plot(
     "If you would act at or above this risk, the model is worth using where its line is above both "
     "others.",
     _draw_net_benefit,
-    lambda summary: summary.tables.threshold and summary.tables.threshold.net_benefit, overlays=True,
+    lambda summary: summary.tables.threshold and summary.tables.threshold.net_benefit,
+    overlays=True,
 )
 THRESHOLDS = Analysis(
     THE_LINE,

@@ -10,7 +10,8 @@ from heldout.analyses.importance import merged_into_folds, splits_to_shuffle
 from heldout.api.plan import Plan
 from heldout.data.splits import Splits
 from heldout.errors import InputError
-from heldout.fitting.blending import AnyProcedure, Blending, blend_outcome
+from heldout.fitting.assembly import assemble
+from heldout.fitting.blending import AnyProcedure, Blending, blend_outcome, final_mixture
 from heldout.fitting.crossfit import Rounds
 from heldout.fitting.jobs import Kept, SplitModel
 from heldout.fitting.runner import Runner
@@ -18,7 +19,7 @@ from heldout.inference.baseline import baseline_outcomes
 from heldout.inference.comparison import compare_with_best
 from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.statistic import overfit_of
-from heldout.inference.study import Outcome, Study
+from heldout.inference.study import BASELINE, Outcome, Study
 from heldout.seeds import seed_for
 from heldout.series.origins import by_origin
 from heldout.tasks.metrics import ranking
@@ -37,6 +38,12 @@ class Contest:
     """As far as it was carried out."""
     board: Scoreboard
     rounds: Rounds
+
+    def procedure(self, name: str) -> AnyProcedure:
+        """Return that of a model or of the baseline. A blend has its final weights."""
+        if blend := self.plan.blends.get(name):
+            return replace(blend, mixture=final_mixture(blend, self.board.study))
+        return self.plan.procedures.get(name) or assemble(BASELINE, self.plan.data)
 
     def split_models(self, chosen: AnyProcedure) -> tuple[Splits, list[SplitModel]]:
         """Return the splits to measure importance on, and the best's model of each."""

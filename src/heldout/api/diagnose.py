@@ -1,62 +1,35 @@
 """Why a model is not better, and what to try next."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
+from msgspec import structs
 
-from heldout.analyses.checks.evidence import Evidence, rescored
-from heldout.analyses.checks.run import OF_DATA, OF_SCORES, run_checks
-from heldout.analyses.checks.scores import FOREST
-from heldout.analyses.checks.survey import Survey
-from heldout.analyses.diagnosis.bias_variance import BiasVariance, decompose, true_values
-from heldout.analyses.diagnosis.curves import SHARES, at_each_value, on_fewer_rows
-from heldout.analyses.diagnosis.permutation import permutation_test
-from heldout.analyses.diagnosis.verdict import judge, simpler_and_better
-from heldout.analyses.importance import find_drivers
-from heldout.api.compete import compete
+from heldout.analyses.checks.evidence import rescored
+from heldout.analyses.checks.findings import Finding
+from heldout.analyses.checks.run import most_serious_first
+from heldout.analyses.diagnosis.bias_variance import true_values
+from heldout.analyses.diagnosis.curves import SHARES
+from heldout.analyses.diagnosis.remedies import OTHER_LEARNERS
+from heldout.analyses.summary import DiagnosisSummary
+from heldout.api.compete import compete, first_round
+from heldout.api.examination import Examination, Questions
 from heldout.api.outputs import Diagnosis
 from heldout.api.plan import CheckpointOption, Plan, make_plan, make_runner
 from heldout.data.dataset import digest
 from heldout.data.splitting import make_splits
-from heldout.errors import InputError, check_share, check_whole, quote
+from heldout.digits import metric_name, with_interval
+from heldout.errors import InputError
 from heldout.estimators.base import name_in
-from heldout.fitting.assembly import richer_procedure
-from heldout.fitting.complexity import ComplexityGrid, complexity_grid
-from heldout.fitting.crossfit import crossfit, refit
+from heldout.estimators.lineup import AUTO
 from heldout.fitting.runner import Runner
 from heldout.inference.scoreboard import Judging
-from heldout.learners.base import LARGE_TABLE
+from heldout.inference.study import Outcome
 from heldout.model.foreign.recipe import recipe
-from heldout.plain_data import as_setting
-from heldout.run.summarise import summarise_diagnosis
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Costs
-
-MOST_COLUMNS_SHUFFLED = 500
-
-
-@dataclass(frozen=True)
-class Questions:
-    """What a diagnosis is asked, beyond the plan of an evaluation."""
-
-    built_in: bool
-    param: str | None = None
-    values: Sequence[Any] | None = None
-    sizes: Sequence[float] = SHARES
-    rounds: int | None = None
-    true_function: Callable[[Any], Any] | None = None
-    permutations: int = 0
-    importance: bool = False
-
-    def __post_init__(self) -> None:
-        check_whole("permutations", self.permutations, 0)
-        if self.rounds is not None:
-            check_whole("rounds", self.rounds, 5)
-        for share in self.sizes:
-            if share != 1:
-                check_share("each of sizes", share)
 
 
 def diagnose(
@@ -100,14 +73,15 @@ def diagnose(
     checkpoint: CheckpointOption = None,
     progress: bool | str = "auto",
 ) -> Diagnosis:
-    """Learning and complexity curves, bias and variance, and a verdict in plain words.
+    """Say what holds a model back, and try the remedies; with curves, and bias and variance.
 
     Parameters
     ----------
-    model : str or estimator
+    model : str, estimator, list or dict
+        One model or several, as for ``evaluate``. ``"auto"`` is the one that that would choose.
     param : str, optional
         The setting to vary. By default the natural one of a known model: depth, neighbours,
-        penalty, rounds, layers, degree or components.
+        penalty, rounds, layers, degree or components. A network also has ``"depth"``.
     values : list, optional
     sizes : list of float
         The shares of the training rows for the learning curve, besides all of them.
@@ -130,7 +104,6 @@ def diagnose(
     'Underfitting'
     """
     questions = Questions(
-        name_in(model) is not None,
         param,
         values,
         tuple(sizes),
@@ -166,102 +139,90 @@ def diagnose(
         cv=cv,
         mute=mute,
     )
-    plan = _diagnosis_plan(plan)
-    run_id = digest(plan.run_id, recipe(questions))[:32]
+    given = _listed(model)
+    is_auto = any(name_in(each) == AUTO for each in given)
+    plan = _diagnosis_plan(plan, is_auto=is_auto)
+    run_id = digest(plan.run_id, "diagnose", recipe(questions))[:32]
     runner = make_runner(
         plan, run_id, n_jobs=n_jobs, client=client, checkpoint=checkpoint, progress=progress
     )
-    return _examine(plan, questions, run_id, runner)
+    is_built_in = all(name_in(each) is not None for each in given)
+    examine = partial(Examination, questions=questions, runner=runner, is_built_in=is_built_in)
+    true_values(true_function, plan.data)  # so that a mistake in it costs no fit
+    first, *others = (_of_the_choice if is_auto else _of_each)(plan, runner, examine)
+    unique: dict[Any, Finding] = {}
+    for finding in (finding for each in (first, *others) for finding in each.findings):
+        unique.setdefault((finding.code, finding.columns or finding.message), finding)
+    return Diagnosis(
+        structs.replace(
+            first,
+            id=run_id,
+            findings=most_serious_first(list(unique.values())),
+            others=[structs.replace(each, id=run_id, findings=[]) for each in others],
+        )
+    )
 
 
-def _diagnosis_plan(plan: Plan) -> Plan:
+def _diagnosis_plan(plan: Plan, *, is_auto: bool) -> Plan:
     """Check that the plan suits a diagnosis, and spare a slow model the repeats."""
-    if len(plan.procedures) != 1:
-        raise InputError("A diagnosis is of one model. Name one, such as tree or linear.")
-    if plan.splits.estimate != "oob":
+    splits = plan.splits
+    if splits.estimate != "oob":
         raise InputError(
             "Curves set the training score beside the held-out one, so take a cv that does "
             "not blend them."
         )
-    [procedure], splits = plan.procedures.values(), plan.splits
-    if "cv" in plan.assumed and splits.repeat[-1] > 0 and procedure.traits.slow:
+    if is_auto:  # which is chosen exactly as in an evaluation
+        return plan
+    is_slow = any(procedure.traits.slow for procedure in plan.procedures.values())
+    if "cv" in plan.assumed and splits.repeat[-1] > 0 and is_slow:
         splits = make_splits(int(splits.fold.max()) + 1, plan.data, plan.seed)
     return replace(plan, splits=splits, kind="diagnose")
 
 
-def _examine(plan: Plan, questions: Questions, run_id: str, runner: Runner) -> Diagnosis:
-    """Carry out a diagnosis. Each round of fits depends on what the ones before it showed."""
-    [(name, procedure)] = plan.procedures.items()
-    data, splits, seed = plan.data, plan.splits, plan.seed
-    truth = true_values(questions.true_function, data)
-    grid = _complexity_grid(plan, questions, runner)
+def _listed(model: Any) -> list[Any]:
+    if isinstance(model, Mapping):
+        return list(model.values())
+    return list(model) if isinstance(model, list | tuple) else [model]
+
+
+def _of_each(
+    plan: Plan, runner: Runner, examine: Callable[..., Examination]
+) -> list[DiagnosisSummary]:
+    examined = [examine(plan, name=name, procedure=each) for name, each in plan.procedures.items()]
+    for each in examined:
+        _ = each.grid  # so that a mistake in the setting costs few fits
     contest = compete(plan, runner.doing("Fitting"))
-    alone = contest.board
-    if why := alone.statistic(name).undefined:
-        raise InputError(
-            f"The {plan.measure.name} of {quote(name)} is {why}. Choose another metric."
-        )
+    examined += [
+        examine(plan, name=name, procedure=contest.procedure(name)) for name in plan.blends
+    ]
+    others: dict[str, Outcome] = {}
+    return [each.diagnosis(contest, contest.board, others) for each in examined]
 
-    shares, reducing = sorted(set(questions.sizes) - {1}), runner.doing("On fewer rows")
-    training_rows, on_fewer = on_fewer_rows(procedure, data, splits, shares, seed, reducing)
-    training_rows[name] = float(np.mean([len(train) for train, _ in splits]))
-    outcomes = alone.study.outcomes | on_fewer
-    values = [as_setting(value) for value in grid.values] if grid else [None]
-    settings = [f"{grid.name}={value}" for value in values] if grid else []
-    if grid:
-        at_settings = at_each_value(grid, data, splits, seed, runner.doing(f"Varying {grid.name}"))
-        outcomes |= dict(zip(settings, at_settings, strict=True))
-    board = rescored(alone, outcomes=outcomes)
-    # Once a simpler setting does better, no richer model can change the verdict.
-    if not (procedure.traits.is_ensemble or simpler_and_better(board, name, settings)):
-        richer = {FOREST: richer_procedure(data)}
-        trying = runner.doing("Trying a forest")
-        board = rescored(board, outcomes=outcomes | crossfit(richer, data, splits, seed, trying))
 
-    is_slow = procedure.traits.slow or len(data) > LARGE_TABLE
-    rounds = questions.rounds or (30 if is_slow else 100)
-    procedures = grid.procedures if grid else [procedure]
-    parts = decompose(procedures, data, truth, rounds, seed, runner.doing("Bias and variance"))
-    against_chance, drivers = None, None
-    if questions.permutations:
-        shuffling = runner.doing("Shuffling the target")
-        against_chance = permutation_test(
-            procedure, plan.measure, data, questions.permutations, seed, shuffling
-        )
-    if questions.importance:
-        shuffling = runner.doing("Shuffling columns")
-        drivers = find_drivers(
-            alone, data, *contest.split_models(procedure), MOST_COLUMNS_SHUFFLED, shuffling
-        )
-
-    survey, quiet = Survey(data, plan.aside), replace(runner, progress=False)
-    evidence = Evidence(survey, plan.source, alone, plan.procedures, quiet, season=plan.season)
-    summary = summarise_diagnosis(
-        board,
-        replace(plan.facts(), id=run_id),
-        run_checks(OF_DATA | OF_SCORES, evidence, plan.muted),
-        model=name,
-        verdict=judge(board, name, settings, procedure.traits),
-        training_rows=training_rows,
-        param=grid.name if grid else None,
-        param_values=list(zip(settings, values, strict=False)),
-        rounds=rounds,
-        bias_variance=[BiasVariance(v, **each) for v, each in zip(values, parts, strict=True)],
-        permutation_test=against_chance,
-        drivers=drivers,
+def _of_the_choice(
+    plan: Plan, runner: Runner, examine: Callable[..., Examination]
+) -> list[DiagnosisSummary]:
+    """Diagnose the model that an evaluation chooses. Of repeats that nobody asked for, take one."""
+    contest = compete(plan, runner.doing("Choosing the model"))
+    whole, best = contest.board, contest.board.best
+    board, plan = whole, replace(plan, kind="diagnose")
+    if "cv" in plan.assumed and plan.splits.repeat[-1] > 0:
+        n_splits = first_round(plan.splits)
+        outcomes = whole.study.outcomes | {
+            best: replace(whole.study.outcomes[best], n_splits=n_splits)
+        }
+        board = rescored(whole, outcomes=outcomes).as_far_as(best)
+        plan = replace(plan, splits=board.study.splits)
+    others = {
+        in_words: outcome
+        for name, in_words in OTHER_LEARNERS.items()
+        if (outcome := board.study.outcomes.get(name)) and outcome.n_splits is None
+    }
+    summary = examine(plan, name=best, procedure=contest.procedure(best)).diagnosis(
+        contest, board, others
     )
-    return Diagnosis(summary)
-
-
-def _complexity_grid(plan: Plan, questions: Questions, runner: Runner) -> ComplexityGrid | None:
-    [(name, procedure)] = plan.procedures.items()
-    if procedure.searches:
-        procedure = procedure.settled_as(refit(name, procedure, plan.data, plan.seed, runner))
-    natural = procedure.complexity
-    if questions.param is None and natural is None and questions.values is not None:
-        raise InputError("Say which setting these values are for: --param (param=).")
-    is_natural = natural is not None and natural.rpartition("__")[2] == questions.param
-    # A user's own estimator and setting are taken as they are.
-    if questions.param is None or (questions.built_in and is_natural):
-        procedure = procedure.unrestrained()
-    return complexity_grid(procedure, plan.data, questions.param, questions.values)
+    choice = (
+        f"It is the best of {len(whole.contenders)} models. Allowing for that choice, expect "
+        f"{metric_name(plan.measure.name)} {with_interval(whole.selected)} of it."
+    )
+    return [structs.replace(summary, evidence=[*summary.evidence, choice])]

@@ -28,14 +28,12 @@ from heldout.data.profile import profile_of
 from heldout.data.subgroups import row_names
 from heldout.errors import InputError
 from heldout.estimators.base import procedure_of
-from heldout.fitting.assembly import assemble
-from heldout.fitting.blending import AnyProcedure, final_mixture
+from heldout.fitting.blending import AnyProcedure, Blending
 from heldout.fitting.crossfit import refit
 from heldout.fitting.runner import Runner, TimeLimit
 from heldout.inference.baseline import error_of_median
 from heldout.inference.scoreboard import Judging
 from heldout.inference.scores import Prefer
-from heldout.inference.study import BASELINE
 from heldout.learners.base import least_leaf
 from heldout.learners.preparation.training import Training
 from heldout.learners.tree import RULES, TREE
@@ -223,12 +221,10 @@ def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result
     else:
         contest = compete_in_time(plan, runner, plan.time_limit)
     plan, board = contest.plan, contest.board
+    chosen, mixture = contest.procedure(board.best), None
     procedures: dict[str, AnyProcedure] = dict(plan.procedures)
-    mixture = None
-    if board.best in plan.blends:
-        mixture = final_mixture(plan.blends[board.best], board.study)
-        procedures[board.best] = replace(plan.blends[board.best], mixture=mixture)
-    chosen = procedures.get(board.best) or assemble(BASELINE, plan.data)
+    if isinstance(chosen, Blending):
+        procedures[board.best], mixture = chosen, chosen.mixture
     model = refit(board.best, chosen, plan.data, plan.seed, runner, plan.final_rows)
     survey = Survey(plan.data, plan.aside)
     evidence = Evidence(

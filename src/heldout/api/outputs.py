@@ -1,17 +1,21 @@
 """How results are shown, and the two that are only a summary: a diagnosis and a monitoring."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
+from msgspec import Struct
 from msgspec.structs import replace
 
 from heldout.analyses.analysis import ESTIMATE, frame_of
 from heldout.analyses.checks.findings import Finding
+from heldout.analyses.diagnosis.trials import Trial
 from heldout.analyses.monitoring.expected import Expected
 from heldout.analyses.monitoring.shifts import ColumnShift
+from heldout.analyses.segments.finding import Segment
 from heldout.analyses.summary import DiagnosisSummary, MonitoringSummary, Summary, draw
 from heldout.errors import InputError, check_choice
 from heldout.plain_data import as_json
@@ -97,13 +101,33 @@ class Diagnosis(OfSummary[DiagnosisSummary]):
     def verdict(self) -> str:
         """What holds the model back in plain words, with the evidence and what to try.
 
-        It starts with ``Overfitting``, ``Underfitting``, ``Neither`` or ``Cannot tell``.
+        It starts with ``Overfitting``, ``Underfitting``, ``Neither`` or ``Cannot tell``. Several
+        models have a line each.
         """
-        return " ".join([self._summary.verdict, *self._summary.evidence, *self._summary.advice])
+        return "\n".join(
+            " ".join([each.verdict, *each.evidence, *each.advice]) for each in self._summary.each
+        )
+
+    def trials(self) -> pd.DataFrame:
+        """Return what each kind of change did to the held-out score, the greatest gain first.
+
+        ``difference`` is the score with the change minus that without it. The intervals and the
+        verdicts allow for all that were tried.
+        """
+        columns = list(Trial.__struct_fields__)
+        return self._frame(lambda each: each.trials, columns, ["difference", "lower", "upper"])
+
+    def segments(self) -> pd.DataFrame:
+        """Return rules for where the model is weak, as ``Result.table("segments")`` does."""
+        return self._frame(
+            lambda each: each.segments or [],
+            list(Segment.__struct_fields__),
+            [*ESTIMATE, "elsewhere"],
+        )
 
     @property
     def p_value(self) -> float:
-        """The p-value of the permutation test against chance."""
+        """The p-value of the permutation test against chance; of several models, the first's."""
         if self._summary.permutation_test is None:
             raise _not_asked_for("permutations=200")
         return self._summary.permutation_test.p_value
@@ -111,7 +135,7 @@ class Diagnosis(OfSummary[DiagnosisSummary]):
     def learning_curve(self) -> pd.DataFrame:
         """Return the training score and the held-out ``estimate``, by the rows trained on."""
         columns = ["rows", *CURVE_POINT, "note"]
-        return frame_of(self._summary.learning_curve, columns, CURVE_POINT)
+        return self._frame(lambda each: each.learning_curve, columns, CURVE_POINT)
 
     def complexity_curve(self) -> pd.DataFrame:
         """Return the training score and the held-out ``estimate``, by the value of ``param``.
@@ -119,21 +143,40 @@ class Diagnosis(OfSummary[DiagnosisSummary]):
         It is empty if the model has no known setting.
         """
         columns = ["value", *CURVE_POINT, "note"]
-        return frame_of(self._summary.complexity_curve, columns, CURVE_POINT)
+        return self._frame(lambda each: each.complexity_curve, columns, CURVE_POINT)
 
-    def bias_variance(self) -> pd.DataFrame:
+    def bias_variance(self, *, by: str | None = None) -> pd.DataFrame:
         """Return ``loss = variance + bias_and_noise`` at each value of ``param``.
 
         The loss is squared for numbers, and zero-one for classes. ``bias`` and ``noise`` are NaN
-        where the data cannot separate them.
+        where the data cannot separate them. ``by="rows"`` gives the model as it is, by the number
+        of rows that it is trained on.
         """
-        return frame_of(self._summary.bias_variance, ["value", *LOSS_PARTS], LOSS_PARTS)
+        check_choice("by", by, (None, "rows"))
+        columns = ["value", *LOSS_PARTS]
+        if by is None:
+            return self._frame(lambda each: each.bias_variance, columns, LOSS_PARTS)
+        table = self._frame(lambda each: each.by_rows, columns, LOSS_PARTS)
+        return table.rename(columns={"value": by})
 
     def importance(self) -> pd.DataFrame:
         """Return how much worse the held-out score is with each column shuffled."""
         if self._summary.importance is None:
             raise _not_asked_for("importance=True")
-        return frame_of(self._summary.importance, ["column", *ESTIMATE], ESTIMATE)
+        return self._frame(lambda each: each.importance or [], ["column", *ESTIMATE], ESTIMATE)
+
+    def _frame(
+        self,
+        rows_of: Callable[[DiagnosisSummary], Sequence[Struct]],
+        columns: list[str],
+        numbers: list[str],
+    ) -> pd.DataFrame:
+        """Make a table, which for several models begins with ``model``."""
+        models = self._summary.each
+        table = frame_of([row for each in models for row in rows_of(each)], columns, numbers)
+        if self._summary.others:
+            table.insert(0, "model", [each.model for each in models for _ in rows_of(each)])
+        return table
 
 
 def _not_asked_for(option: str) -> InputError:

@@ -194,7 +194,7 @@ def _values(_: click.Context, __: click.Parameter, text: str | None) -> list[Any
 @click.argument("file")
 @options.target
 @click.option(
-    "--model", metavar="NAME", default="tree", show_default=True, help="A built-in model."
+    "--model", metavar="A,B", default="tree", show_default=True, help="Built-in models, or auto."
 )
 @click.option("--param", metavar="NAME", help="The setting to vary.  [default: the natural one]")
 @click.option("--values", metavar="A,B,C", callback=_values, help="Its values.")
@@ -213,7 +213,7 @@ def _values(_: click.Context, __: click.Parameter, text: str | None) -> list[Any
 def diagnose(given: FitOptions, model: str, questions: DiagnoseOptions) -> None:
     """Say why a model is not better, and what to try next."""
     output = given.start()
-    verb = partial(heldout.diagnose, model, **vars(questions))
+    verb = partial(heldout.diagnose, options.comma_list(model), **vars(questions))
     _fit_and_save(verb, given.source.read(), given, output)
 
 

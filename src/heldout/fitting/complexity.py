@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from heldout.data.dataset import Dataset
-from heldout.errors import InputError, quote, unknown
+from heldout.errors import InputError, check_whole, quote, unknown
 from heldout.fitting.procedure import Procedure
-from heldout.learners.settings import paths_to
+from heldout.learners.settings import behind_wrapper, paths_to
 
 ROUNDS = [1, 3, 10, 30, 100, 300]
 VALUES: dict[str, list[Any]] = {
-    "hidden_layer_sizes": [(2,), (8,), (32,), (64, 64)],
+    "hidden_layer_sizes": [(2,), (8,), (32,), (32, 32), (32, 32, 32), (32, 32, 32, 32)],
     "n_neighbors": [151, 75, 45, 25, 15, 9, 5, 3, 1],
     "max_depth": [1, 2, 3, 4, 6, 8, 12, 16, 24],
     "C": [1e-4, 1e-3, 0.01, 0.1, 1, 10, 100],
@@ -28,6 +28,24 @@ VALUES: dict[str, list[Any]] = {
     "cp": [0.1, 0.03, 0.01, 0.003, 0.001, 0],
 }
 """From simple to rich."""
+DEPTH, DEPTHS, LAYERS = "depth", [1, 2, 3, 4, 6], "hidden_layer_sizes"
+"""A network's depth is no parameter of its own: it is the number of its layers."""
+TO_SEARCH: dict[str, list[Any]] = {
+    "max_depth": [2, 4, 8, 16],
+    "min_samples_leaf": [1, 3, 10, 30],
+    "learning_rate": [0.03, 0.1, 0.3],
+    "learning_rate_init": [1e-3, 1e-2],
+    "C": [0.01, 0.1, 1, 10, 100],
+    "gamma": ["scale"],
+    "alpha": [1e-3, 0.1, 1, 10, 1e3],
+    "n_neighbors": [1, 3, 7, 15, 31],
+    "var_smoothing": [1e-9, 1e-4, 0.1],
+}
+NO_MATTER_OF_FIT = {
+    *("random_state", "seed", "n_jobs", "verbose", "verbosity", "cv", "tol", "max_iter"),
+    *("cache_size", "leaf_size"),
+}
+FACTORS = (0.1, 0.5, 1.5, 3, 10)
 
 
 @dataclass(frozen=True)
@@ -37,6 +55,33 @@ class ComplexityGrid:
     name: str
     values: list[Any]
     procedures: list[Procedure]
+    set_aside: Sequence[str] = ()
+    """The other settings in which all of them differ from the model as it is."""
+
+    @property
+    def settings(self) -> list[str]:
+        """What each procedure has, such as ``max_depth=3``."""
+        return [" and ".join([f"{self.name}={value}", *self.set_aside]) for value in self.values]
+
+
+def usual_grid(procedure: Procedure) -> dict[str, list[Any]]:
+    """Return settings to search. Of an unknown model, those are multiples of its own numbers."""
+    own = procedure.learner.parameters()
+    name_of = {path: path.rpartition("__")[2] for path in own}
+    numbers = {path: own[path] for path in own if type(own[path]) in (int, float)}
+    grid = {
+        path: list(dict.fromkeys([own[path], *TO_SEARCH[name]]))
+        for path, name in name_of.items()
+        if name in TO_SEARCH and (path in numbers or name == "max_depth")
+    }
+    if procedure.traits.is_ensemble:
+        for path in paths_to("n_estimators", numbers):
+            grid |= {path: [100]} if own[path] < 50 else {}
+    if procedure.learner.complexity is None:
+        for path, value in numbers.items():
+            if value > 0 and name_of[path] not in NO_MATTER_OF_FIT:
+                grid[path] = sorted({value, *(type(value)(value * by) for by in FACTORS)} - {0})
+    return behind_wrapper(grid) if procedure.steps else grid
 
 
 def complexity_grid(
@@ -46,6 +91,9 @@ def complexity_grid(
     values: Sequence[Any] | None = None,
 ) -> ComplexityGrid | None:
     """Vary ``param``, or by default the procedure's own complexity. None if it has none."""
+    layers = paths_to(LAYERS, procedure.parameters())
+    if param == DEPTH and layers:
+        return _of_depths(procedure, layers[0], DEPTHS if values is None else values)
     path = procedure.complexity if param is None else _path_to(param, procedure)
     if path is None:
         return None
@@ -56,6 +104,15 @@ def complexity_grid(
         raise InputError(f"values must be a list of settings of {name}, not {values!r}.")
     procedures = [procedure.with_settings({path: value}) for value in values]
     return ComplexityGrid(name, list(values), procedures)
+
+
+def _of_depths(procedure: Procedure, path: str, depths: Sequence[Any]) -> ComplexityGrid:
+    """Repeat the network's first layer."""
+    width = int(np.atleast_1d(procedure.parameters()[path])[0])
+    for depth in depths:
+        check_whole("a depth", depth, 1)
+    procedures = [procedure.with_settings({path: (width,) * depth}) for depth in depths]
+    return ComplexityGrid(DEPTH, list(depths), procedures)
 
 
 def _path_to(param: str, procedure: Procedure) -> str:

@@ -64,6 +64,9 @@ def first_screen(summary: Summary) -> Page:
     if isinstance(summary, DiagnosisSummary):
         answer, details = summary.verdict, summary.evidence
         in_brief = [("Checks", on_the_checks(summary))]
+        if summary.others:
+            answer, details = " ".join(each.verdict for each in summary.each), []
+            in_brief[:0] = [(each.model, " ".join(each.evidence)) for each in summary.each]
     elif isinstance(summary, MonitoringSummary):
         answer, details, in_brief = (
             _monitoring_headline(summary),

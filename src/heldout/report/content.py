@@ -12,10 +12,10 @@ from heldout.analyses.calibration import diagnostics
 from heldout.analyses.coefficients.equation import coefficients
 from heldout.analyses.confusion import by_class, confusion
 from heldout.analyses.description import hint_of_sites
-from heldout.analyses.diagnosis.bias_variance import bias_variance
-from heldout.analyses.diagnosis.curves import complexity_curve, learning_curve
+from heldout.analyses.diagnosis.curves import complexity_curves, learning_curves
+from heldout.analyses.diagnosis.parts_of_the_loss import bias_variance
 from heldout.analyses.diagnosis.permutation import against_chance
-from heldout.analyses.diagnosis.verdict import advice
+from heldout.analyses.diagnosis.trials import advice, trials
 from heldout.analyses.effects import telling_words
 from heldout.analyses.folds import choices
 from heldout.analyses.forecast import by_step
@@ -81,12 +81,14 @@ def _whole_report(summary: Summary) -> list[Section]:
 
 def _on_a_screen(summary: Summary) -> Sections:
     if isinstance(summary, DiagnosisSummary):
-        yield advice(summary)
-        yield learning_curve(summary)
-        yield complexity_curve(summary)
+        yield from advice(summary)
+        yield from trials(summary)
+        yield from (weak_segments(each, whole=False) for each in summary.each)
+        if not summary.others:
+            yield from (*learning_curves(summary), *complexity_curves(summary))
         yield bias_variance(summary)
-        yield against_chance(summary)
-        yield drivers(summary, whole=True)
+        yield from map(against_chance, summary.each)
+        yield from (drivers(each, whole=True) for each in summary.each)
     elif isinstance(summary, MonitoringSummary):
         yield shifted_columns(summary, whole=False)
         yield predictions_section(summary)

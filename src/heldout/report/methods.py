@@ -64,6 +64,8 @@ def _analysis(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
             f"Bias and variance came from {summary.rounds} bootstrap samples of the training "
             "rows, scored on rows that were not drawn."
         )
+        if summary.trials:
+            yield "Each remedy was fitted on the same splits, and judged by Bonferroni's rule."
     else:
         yield from _inference(summary)
         yield from _calibration(summary)

@@ -10,9 +10,7 @@ from msgspec.structs import asdict
 from heldout.analyses.algorithms import Recipes
 from heldout.analyses.analysis import Analysis, Subject
 from heldout.analyses.checks.findings import Finding, worst_refit
-from heldout.analyses.diagnosis.bias_variance import BiasVariance
 from heldout.analyses.diagnosis.curves import ComplexityPoint, CurvePoint, LearningPoint
-from heldout.analyses.diagnosis.permutation import PermutationTest
 from heldout.analyses.diagnosis.verdict import Verdict
 from heldout.analyses.importance import Drivers
 from heldout.analyses.set_up import RoleColumns, SetUp, SplitScheme, Verb
@@ -100,18 +98,15 @@ def summarise_diagnosis(
     model: str,
     verdict: Verdict,
     training_rows: Mapping[str, float],
-    param: str | None,
     param_values: Sequence[tuple[str, Setting]],
-    rounds: int,
-    bias_variance: list[BiasVariance],
-    permutation_test: PermutationTest | None,
     drivers: Drivers | None,
+    **known: Any,
 ) -> DiagnosisSummary:
-    """Gather the parts of a diagnosis of ``model``.
+    """Gather the parts of a diagnosis of ``model``. ``known`` has keys that are ready as they are.
 
     Each point of a curve is an outcome in ``board``. For the learning curve, ``training_rows`` has
     the names of those outcomes with their mean numbers of rows; for the complexity curve,
-    ``param_values`` has their names with their values of ``param``.
+    ``param_values`` has their names with their values of the setting.
     """
 
     def point(name: str) -> CurvePoint:
@@ -128,20 +123,16 @@ def summarise_diagnosis(
         fit=verdict.fit,
         more_rows=verdict.more_rows,
         evidence=verdict.evidence,
-        advice=verdict.advice,
         learning_curve=[
             LearningPoint(**asdict(point(name)), rows=round(rows))
             for name, rows in training_rows.items()
         ],
-        param=param,
         complexity_curve=[
             ComplexityPoint(**asdict(point(name)), value=value) for name, value in param_values
         ],
-        rounds=rounds,
-        bias_variance=bias_variance,
-        permutation_test=permutation_test,
         importance=drivers.importance if drivers else None,
         importance_together=drivers.together if drivers else [],
+        **known,
     )
     return as_stored(summary)
 

@@ -490,19 +490,15 @@ def _label_array(labels: list[Any]) -> np.ndarray:
 def decompose_error_rate(
     predictions: np.ndarray, y: np.ndarray, truth: np.ndarray | None = None
 ) -> Parts:
-    """Decompose the error rate (Domingos, 2000).
+    """Decompose the error rate into the effects of James and Hastie (1997).
 
-    Variance and noise are net: where the commonest prediction is wrong, straying from it helps, and
-    they count against the loss.
+    Noise is the error of the true class, bias what the commonest prediction adds to that, and
+    variance what straying from it adds. Where it is wrong, straying lowers the loss.
     """
-    right = y if truth is None else truth
-    n_classes = int(max(np.nanmax(predictions), y.max(), right.max())) + 1
-    votes = _votes(predictions, n_classes)
-    loss, loss_without_noise = _error_rate(votes, y), _error_rate(votes, right)
-    bias = votes.argmax(axis=1) != right
-    variance = loss_without_noise - bias
-    noise = None if truth is None else loss - loss_without_noise
-    return parts_of_loss(variance, loss - variance, noise)
+    votes = _votes(predictions, int(max(np.nanmax(predictions), y.max())) + 1)
+    of_commonest = (votes.argmax(axis=1) != y).astype(float)
+    noise = None if truth is None else (truth != y).astype(float)
+    return parts_of_loss(_error_rate(votes, y) - of_commonest, of_commonest, noise)
 
 
 def _votes(predictions: np.ndarray, n_classes: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from heldout.tree.pruning.context import Context, Pruned
 from heldout.tree.structure import Shape
 
 FEWEST_ROWS_A_LEAF, MOST_LEAVES_GROWN = 2, 500
+PRICE_OF_A_PARAMETER = 2
 SMOOTHING = 15
 """A function moves toward its parent's as so many more rows would."""
 BEYOND_THE_TARGETS = 0.25
@@ -96,14 +97,16 @@ def _terms_of(
         return [Term.of(position, column, None, float(mean))]
     counts = np.bincount(cells[is_known].astype(int), weights[is_known])
     commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-    return [Term.of(position, column, int(k)) for k in commonest if counts[k] >= FEWEST_ROWS_A_LEVEL]
+    return [
+        Term.of(position, column, int(k)) for k in commonest if counts[k] >= FEWEST_ROWS_A_LEVEL
+    ]
 
 
 def _error_to_expect(squared_error: float, n_rows: float, n_parameters: int) -> float:
     """Return the root mean squared error, raised for what so many parameters fit by chance."""
     if n_rows <= n_parameters:
         return np.inf
-    factor = (n_rows + n_parameters) / (n_rows - n_parameters)
+    factor = (n_rows + PRICE_OF_A_PARAMETER * n_parameters) / (n_rows - n_parameters)
     return float(np.sqrt(max(0, squared_error) / n_rows) * factor)
 
 

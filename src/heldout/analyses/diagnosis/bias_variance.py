@@ -3,38 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from heldout.analyses.analysis import WHY_NOT_BETTER, Analysis, Plot
 from heldout.analyses.checks.survey import Survey
-from heldout.analyses.diagnosis.curves import SweepJob, by_procedure, place_evenly
-from heldout.analyses.page import Section, table_of_numbers
-from heldout.analyses.set_up import setting_text
+from heldout.analyses.diagnosis.curves import SweepJob, by_procedure
 from heldout.data.dataset import Dataset
 from heldout.data.features import as_column
 from heldout.data.schemes import Holdout
 from heldout.data.splitting import make_splits
-from heldout.digits import number
-from heldout.drawing import FAINT, INK, ORANGE, SKY, canvas, label, legend, plain_numbers
 from heldout.errors import InputError
-from heldout.fitting.procedure import Procedure
+from heldout.fitting.blending import AnyProcedure
 from heldout.fitting.runner import Runner
+from heldout.inference.scoreboard import Scoreboard
 from heldout.plain_data import Number, Setting
 from heldout.seeds import at_most, seed_for
 
-if TYPE_CHECKING:
-    from heldout.analyses.summary import DiagnosisSummary
-
 PARTS = ("loss", "variance", "bias_and_noise", "bias", "noise")
-MOST_CASES, ROUNDS_A_JOB = 5_000, 10
-
-PART_COLOURS = (FAINT, SKY, ORANGE)
-"""Of noise, bias and variance. Where the first two are one part, it has the colour of bias."""
+MOST_CASES, ROUNDS_A_JOB, MOST_THROWS, LEVELS_OF_NOISE = 5_000, 10, 30, 4
 
 
 class BiasVariance(Struct, frozen=True):
@@ -46,6 +37,31 @@ class BiasVariance(Struct, frozen=True):
     bias_and_noise: Number
     bias: Number
     noise: Number
+    throws: list[tuple[float, float]] = field(default_factory=list)
+    """Where some rounds lie around their mean, at a mean squared distance of 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The target without its noise."""
+
+    values: np.ndarray
+    alike: np.ndarray | None
+    """For classes, a number for each row, which is equal where the noise is taken to be."""
+
+
+def rows_alike(truth: np.ndarray, board: Scoreboard) -> np.ndarray | None:
+    """Group the rows by their true class, and by how sure of it the best model at hand is."""
+    if not board.study.target.n_classes:
+        return None
+    rows, level = board.study.splits.rows, np.zeros(len(truth))
+    for proba in (board.cases(name).predicted.proba for name in board.ranking[:1]):
+        if proba is not None:
+            sure = pd.Series(proba[np.arange(len(rows)), truth[rows]]).groupby(rows).mean()
+            level[sure.index] = np.ceil(
+                LEVELS_OF_NOISE * sure.groupby(truth[sure.index]).rank(pct=True)
+            )
+    return np.unique(truth * (LEVELS_OF_NOISE + 1) + level, return_inverse=True)[1]
 
 
 def true_values(function: Callable[[Any], Any] | None, data: Dataset) -> np.ndarray | None:
@@ -60,15 +76,19 @@ def true_values(function: Callable[[Any], Any] | None, data: Dataset) -> np.ndar
 
 
 def decompose(
-    procedures: list[Procedure],
+    procedures: Sequence[AnyProcedure],
     data: Dataset,
-    truth: np.ndarray | None,
+    truth: Truth | None,
     rounds: int,
     seed: int,
     runner: Runner,
-) -> list[dict[str, float]]:
-    """Return the parts of each procedure's loss: squared for numbers, zero-one for classes."""
-    noise_adds = data.task.loss.is_quadratic
+    share: float = 1,
+) -> list[BiasVariance]:
+    """Return the parts of each procedure's loss: squared for numbers, zero-one for classes.
+
+    Each round draws this share of the rows. The ``value`` of each is their number.
+    """
+    values, alike = (None, None) if truth is None else (truth.values, truth.alike)
     pool = cases = np.arange(len(data))  # the rows to draw from, and to predict when not drawn
     if data.roles.order is not None:
         pool, cases = next(iter(make_splits(Holdout(), data, seed)))
@@ -78,7 +98,7 @@ def decompose(
     def job(first: int) -> SweepJob:
         trains, tests = [], []
         for turn in range(first, min(rounds, first + ROUNDS_A_JOB)):
-            train = _resampled(pool, data, np.random.default_rng([seed, 3, turn]))
+            train = resampled(pool, data, np.random.default_rng([seed, 3, turn]), share)
             undrawn = np.bincount(train, minlength=len(data))[cases] == 0
             if undrawn.any():
                 trains.append(train)
@@ -92,30 +112,29 @@ def decompose(
             trains,
             tests,
             labels_only=True,
-            truth=truth if noise_adds else None,
+            truth=values,
+            alike=alike,
         )
 
     firsts = range(0, rounds, ROUNDS_A_JOB)
     finished = runner.run(map(job, firsts), len(firsts), data)["rounds"]
-    noise = _noise_of_replicates(data) if noise_adds and truth is None else np.nan
     found = []
     for by_round in by_procedure(finished, len(procedures)):
         predictions = np.full((len(places), len(cases)), np.nan)
         if not isinstance(by_round, str):
             for row, place, predicted in zip(predictions, places, by_round, strict=True):
                 row[place] = predicted.pred
-        found.append(_mean_parts(predictions, cases, data, truth, noise))
+        parts = _mean_parts(predictions, cases, data, values)
+        throws = _throws(predictions[:MOST_THROWS], of_classes=data.target.n_classes > 0)
+        found.append(BiasVariance(round(share * len(pool)), **parts, throws=throws))
     return found
 
 
 def _mean_parts(
-    predictions: np.ndarray,
-    cases: np.ndarray,
-    data: Dataset,
-    truth: np.ndarray | None,
-    noise: float,
+    predictions: np.ndarray, cases: np.ndarray, data: Dataset, truth: np.ndarray | None
 ) -> dict[str, float]:
-    enough = (~np.isnan(predictions)).sum(axis=0) >= 2
+    n_rounds = (~np.isnan(predictions)).sum(axis=0)
+    enough = n_rounds >= 2
     if not enough.any():
         return dict.fromkeys(PARTS, np.nan)
     rows = cases[enough]
@@ -124,20 +143,49 @@ def _mean_parts(
     means = {
         name: float(np.average(part, weights=data.weights[rows])) for name, part in parts.items()
     }
-    if not np.isnan(noise):
-        noise = min(noise, means["bias_and_noise"])
-        means |= {"noise": noise, "bias": means["bias_and_noise"] - noise}
+    if not data.target.n_classes:
+        # The mean of a few rounds still varies, which would pass for bias (Bessel's correction).
+        hidden = np.average(parts["variance"] / (n_rounds[enough] - 1), weights=data.weights[rows])
+        hidden = float(np.nanmin([hidden, means["bias"], means["bias_and_noise"]]))
+        means["variance"] += hidden
+        means["bias"] -= hidden
+        means["bias_and_noise"] -= hidden
     return means
 
 
-def _resampled(pool: np.ndarray, data: Dataset, rng: np.random.Generator) -> np.ndarray:
+def _throws(predictions: np.ndarray, *, of_classes: bool) -> list[tuple[float, float]]:
+    """Place each round along the two directions in which the rounds differ most."""
+    known = np.ma.masked_invalid(predictions)
+    if of_classes:
+        known = (known != np.ma.median(known, axis=0).round()).astype(float)
+    deviations = (known - known.mean(axis=0)).filled(0)
+    if len(deviations) < 3 or not (largest := np.abs(deviations).max(initial=0)):
+        return [(0.0, 0.0)] * len(deviations)
+    sizes, directions = np.linalg.eigh((deviations / largest) @ (deviations / largest).T)
+    places = directions[:, :-3:-1] * np.sqrt(sizes[:-3:-1].clip(min=0))
+    places *= np.where(places[0] < 0, -1, 1) / np.sqrt(np.mean(places**2) * 2)
+    return [(x + 0.0, y + 0.0) for x, y in places.round(2).tolist()]
+
+
+def with_noise_of_replicates(found: list[BiasVariance], data: Dataset) -> list[BiasVariance]:
+    """Take one noise, the same for all of them, from rows with equal inputs, if there are such."""
+    if not data.task.loss.is_quadratic or math.isnan(noise := _noise_of_replicates(data)):
+        return found
+    noise = float(np.nanmin([noise, *(each.bias_and_noise for each in found)]))
+    return [structs.replace(each, noise=noise, bias=each.bias_and_noise - noise) for each in found]
+
+
+def resampled(
+    pool: np.ndarray, data: Dataset, rng: np.random.Generator, share: float = 1
+) -> np.ndarray:
+    """Draw this share of some rows with replacement, in whole groups where there are any."""
     groups = data.roles.groups
     unit = np.arange(len(pool))
     if groups is not None:
         _, unit = np.unique(groups[pool], return_inverse=True)
     n_units = unit.max() + 1
-    times_drawn = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-    return np.repeat(pool, times_drawn[unit])
+    drawn = rng.integers(n_units, size=max(1, round(share * n_units)))
+    return np.repeat(pool, np.bincount(drawn, minlength=n_units)[unit])
 
 
 def _noise_of_replicates(data: Dataset) -> float:
@@ -149,70 +197,3 @@ def _noise_of_replicates(data: Dataset) -> float:
     within = pd.Series(data.target.values).groupby(equal).transform("var").to_numpy()
     # Copies of rows are no replicates, and say nothing of the noise.
     return float(np.average(within[twinned], weights=data.weights[twinned])) or np.nan
-
-
-def loss_parts(summary: DiagnosisSummary) -> dict[str, list[float]]:
-    """Return the parts that add up to the loss, by their titles. The variance comes last."""
-    rows = summary.bias_variance
-    if all(math.isnan(row.bias) for row in rows):
-        parts = {"bias and noise": [row.bias_and_noise for row in rows]}
-    else:
-        parts = {"noise": [row.noise for row in rows], "bias": [row.bias for row in rows]}
-    return parts | {"variance": [row.variance for row in rows]}
-
-
-def value_names(summary: DiagnosisSummary) -> list[str]:
-    """Name each row by its value of the setting, or by the model where no setting was varied."""
-    if summary.param is None:
-        return [summary.model for _ in summary.bias_variance]
-    return [setting_text(row.value) for row in summary.bias_variance]
-
-
-def bias_variance(summary: DiagnosisSummary) -> Section:
-    parts = loss_parts(summary)
-    losses = [row.loss for row in summary.bias_variance]
-    smallest = min((loss for loss in losses if loss > 0), default=1)
-    # Enough places to show a tenth of the smallest loss to two digits.
-    places = math.ceil(math.log10(50 / smallest))
-    rows = [
-        [name, *(number(value, places) for value in values)]
-        for name, *values in zip(value_names(summary), losses, *parts.values(), strict=True)
-    ]
-    table = table_of_numbers([summary.param or "model", "loss", *parts], rows)
-    text = ["A bootstrap sample holds about 63% of the rows, so these losses run a little high."]
-    title = f"Bias and variance of the {summary.bound_task.decomposed_loss}"
-    return Section(title, table, text, figures=["bias_variance"])
-
-
-def _draw(summary: DiagnosisSummary, ax: Any) -> Any:
-    ax = canvas(ax, label(summary.param or ""), summary.bound_task.decomposed_loss)
-    x = place_evenly(ax, value_names(summary))
-    parts = loss_parts(summary)
-    total = np.zeros(len(x))
-    for (name, heights), colour in zip(parts.items(), PART_COLOURS[-len(parts) :], strict=True):
-        # The legend takes its patch from this empty bar, since a real one may be hatched.
-        ax.bar(x[0], 0, color=colour, label=name)
-        bars = ax.bar(x, heights, width=0.7, bottom=total, color=colour)
-        for bar, height in zip(bars, heights, strict=True):
-            if height < 0:
-                bar.set(facecolor="none", edgecolor=colour, hatch="////")
-        total = total + heights
-    ax.plot(x, total, "o-", ms=4, color=INK, label="loss")
-    plain_numbers(ax.yaxis)
-    legend(ax, 4)
-    return ax
-
-
-BIAS_VARIANCE = Analysis(
-    WHY_NOT_BETTER,
-    lambda summary: [bias_variance(summary)],
-    figures={
-        "bias_variance": Plot(
-            "Bias and variance",
-            "Bias is what the model gets wrong whatever its training rows, and variance what "
-            "changes with them; a hatched part counts against the loss.",
-            _draw,
-        ),
-    },
-    verbs=("diagnose",),
-)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,9 +17,21 @@ from heldout.analyses.page import Section, table_of_numbers
 from heldout.analyses.set_up import interval_heading, metric_title, setting_text
 from heldout.data.dataset import Dataset
 from heldout.data.splits import Splits
-from heldout.digits import decimals, metric_name, number, span
-from heldout.drawing import BLUE, MUTED, ORANGE, band, canvas, label, legend, plain_numbers
-from heldout.errors import InputError, describe
+from heldout.digits import decimals, metric_name, number, span, with_interval
+from heldout.drawing import (
+    BLUE,
+    COLOURS,
+    MUTED,
+    ORANGE,
+    band,
+    canvas,
+    label,
+    legend,
+    panels,
+    plain_numbers,
+)
+from heldout.errors import InputError, describe, series
+from heldout.fitting.blending import AnyProcedure
 from heldout.fitting.complexity import ComplexityGrid
 from heldout.fitting.crossfit import crossfit, outcome_of, rows_to_predict, training_samples
 from heldout.fitting.jobs import FitOutput, Job, Workspace
@@ -71,12 +84,14 @@ class SweepJob(Job[SweepOutput]):
 
     output_type = SweepOutput
 
-    procedures: list[Procedure]
+    procedures: Sequence[AnyProcedure]
     train: list[np.ndarray]
     test: list[np.ndarray]
     labels_only: bool = False
     truth: np.ndarray | None = None
-    """Where given, each split trains on the true function plus fresh noise."""
+    """Where given, each split trains on the true function with fresh noise."""
+    alike: np.ndarray | None = None
+    """For classes, a number for each row, which is equal where the noise is taken to be."""
 
     def work(self, workspace: Workspace) -> SweepOutput:
         by_split = self._answers(workspace.data)
@@ -91,17 +106,29 @@ class SweepJob(Job[SweepOutput]):
         if self.truth is None:
             yield from map(self._open(data), self.train, self.test)
             return
-        # The wild bootstrap (Wu, 1986): a row keeps the size of its noise, with a random sign.
-        rng, noise = np.random.default_rng(self.seed), data.target.values - self.truth
+        rng = np.random.default_rng(self.seed)
         for train, test in zip(self.train, self.test, strict=True):
             rows = np.concatenate([train, test])
-            values = self.truth[rows] + noise[rows] * rng.choice([-1, 1], len(rows))
+            values = self._redrawn(data.target.values, rows, rng)
             redrawn = replace(data.take(rows), target=replace(data.target, values=values))
             yield self._open(redrawn)(*np.split(np.arange(len(rows)), [len(train)]))
 
+    def _redrawn(self, y: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        assert self.truth is not None
+        if self.alike is None:
+            # The wild bootstrap (Wu, 1986): a row keeps the size of its noise, with a random sign.
+            return self.truth[rows] + (y - self.truth)[rows] * rng.choice([-1, 1], len(rows))
+        sizes, own = np.bincount(self.alike), self.alike[rows]
+        places = (np.cumsum(sizes) - sizes)[own] + rng.integers(sizes[own])
+        return y[np.argsort(self.alike, kind="stable")[places]]
+
     def _open(self, data: Dataset) -> Callable[[np.ndarray, np.ndarray], Sequence[Answer]]:
-        if all(procedure.tuning is None for procedure in self.procedures):
-            candidates = [procedure.untuned for procedure in self.procedures]
+        candidates = [
+            each.untuned
+            for each in self.procedures
+            if isinstance(each, Procedure) and not each.tuning
+        ]
+        if len(candidates) == len(self.procedures):
             return Sweep(candidates, self.seed, data.target).open(data)
 
         def one_by_one(train: np.ndarray, test: np.ndarray) -> list[Answer]:
@@ -112,7 +139,7 @@ class SweepJob(Job[SweepOutput]):
 
 
 def on_fewer_rows(
-    procedure: Procedure,
+    procedure: AnyProcedure,
     data: Dataset,
     splits: Splits,
     shares: Sequence[float],
@@ -168,7 +195,7 @@ def by_procedure(finished: Finished[SweepOutput], n_procedures: int) -> list[lis
     return found
 
 
-def _answer(procedure: Procedure, training: Training, test: np.ndarray, seed: int) -> Answer:
+def _answer(procedure: AnyProcedure, training: Training, test: np.ndarray, seed: int) -> Answer:
     try:
         return procedure.fit(training, seed).predict_rows(training.table, test)
     except Exception as error:  # a setting that a user's estimator refuses may raise anything
@@ -195,26 +222,14 @@ def _turns(data: Dataset, train: np.ndarray, seed: int) -> np.ndarray:
     return turn
 
 
-def learning_curve(summary: DiagnosisSummary) -> Section:
-    points = [(f"{point.rows:,}", point) for point in summary.learning_curve]
-    return _curve(summary, "Learning curve", "learning_curve", "training rows", points)
-
-
-def complexity_curve(summary: DiagnosisSummary) -> Section | None:
-    if summary.param is None or not summary.complexity_curve:
-        return None
-    points = [(setting_text(point.value), point) for point in summary.complexity_curve]
-    return _curve(summary, "Complexity curve", "complexity_curve", summary.param, points)
-
-
 def _curve(
     summary: DiagnosisSummary,
-    title: str,
+    each: DiagnosisSummary,
     figure: str,
     x_title: str,
     points: Sequence[tuple[str, CurvePoint]],
 ) -> Section:
-    places = decimals(summary.score)
+    places = decimals(each.score)
     rows = [
         [x, number(point.train, places), number(point.estimate, places), span(point, places)]
         for x, point in points
@@ -223,15 +238,41 @@ def _curve(
     notes = [
         f"At {x}, {point.note.rstrip('.')}." for x, point in points if math.isnan(point.estimate)
     ]
-    title = f"{title} of {metric_name(summary.metric)}"
-    return Section(title, table, notes[:MOST_NOTES], figures=[figure])
+    title = figure.replace("_", " ").capitalize()
+    title = f"{title} of {metric_name(summary.metric)}{summary.whose(each, 'for')}"
+    is_first = each is next(one for one in summary.each if getattr(one, figure))
+    return Section(title, table, notes[:MOST_NOTES], figures=[figure] if is_first else [])
+
+
+def for_each_model(
+    draw: Callable[[DiagnosisSummary, Any], Any], has_data: Callable[[DiagnosisSummary], Any]
+) -> Callable[[DiagnosisSummary, Any], Any]:
+    """Give each of several models axes of its own. Given axes show the first."""
+
+    def draw_each(summary: DiagnosisSummary, ax: Any) -> Any:
+        models = list(filter(has_data, summary.each))
+        if not summary.others or ax is not None:
+            return draw(models[0], ax)
+        for each, own in zip(models, panels(len(models)), strict=True):
+            draw(each, own).set_title(label(each.model), pad=22)
+        return own
+
+    return draw_each
 
 
 def _draw_learning_curve(summary: DiagnosisSummary, ax: Any) -> Any:
-    points = summary.learning_curve
     ax = canvas(ax, "training rows", metric_title(summary))
-    _draw_scores(ax, [point.rows for point in points], points)
+    for each, colour in zip(summary.each, cycle(COLOURS)):
+        points = each.learning_curve
+        x = [point.rows for point in points]
+        if summary.others:
+            held_out = [point.estimate for point in points]
+            ax.plot(x, held_out, "o-", ms=4, color=colour, label=f" {label(each.model, 16)}")
+            ax.plot(x, [point.train for point in points], "--", lw=1, color=colour)
+        else:
+            _draw_scores(ax, x, points)
     plain_numbers(ax.xaxis)
+    plain_numbers(ax.yaxis)
     legend(ax)
     return ax
 
@@ -270,19 +311,45 @@ def place_evenly(ax: Any, names: list[str]) -> np.ndarray:
 
 TRAINING_CURVES = Analysis(
     WHY_NOT_BETTER,
-    lambda summary: [learning_curve(summary), complexity_curve(summary)],
+    lambda summary: [*learning_curves(summary), *complexity_curves(summary)],
     figures={
         "learning_curve": Plot(
             "Learning curve",
-            "If the held-out line is still improving at the right, more rows would help.",
+            "If the held-out line is still improving at the right, more rows would help. A dashed "
+            "line is of the training rows.",
             _draw_learning_curve,
         ),
         "complexity_curve": Plot(
             "Complexity curve",
             "Where the training score improves and the held-out score worsens, the model overfits.",
-            _draw_complexity_curve,
-            lambda summary: summary.complexity_curve,
+            for_each_model(_draw_complexity_curve, lambda summary: summary.complexity_curve),
+            lambda summary: any(each.complexity_curve for each in summary.each),
         ),
     },
     verbs=("diagnose",),
 )
+
+
+def learning_curves(summary: DiagnosisSummary) -> Iterator[Section]:
+    for each in summary.each:
+        points = [(f"{point.rows:,}", point) for point in each.learning_curve]
+        yield _curve(summary, each, "learning_curve", "training rows", points)
+
+
+def complexity_curves(summary: DiagnosisSummary) -> Iterator[Section]:
+    for each in summary.each:
+        if each.param is not None and each.complexity_curve:
+            points = [(setting_text(point.value), point) for point in each.complexity_curve]
+            section = _curve(summary, each, "complexity_curve", each.param, points)
+            own = f"As it is, it scores {with_interval(each.score)}."
+            yield replace(section, text=[*section.text, *what_was_set_aside(each, own)])
+
+
+def what_was_set_aside(summary: DiagnosisSummary, as_it_is: str) -> list[str]:
+    """Say that the model whose setting was varied is not quite the one that was given."""
+    if not summary.set_aside:
+        return []
+    return [
+        f"This is {summary.model} with {series(summary.set_aside)}, so that only {summary.param} "
+        f"limits it. {as_it_is}"
+    ]

@@ -16,9 +16,9 @@ from heldout.data.dataset import Dataset
 from heldout.data.splitting import make_splits
 from heldout.drawing import INK, SKY, canvas, legend
 from heldout.errors import InputError
+from heldout.fitting.blending import AnyProcedure
 from heldout.fitting.crossfit import crossfit
 from heldout.fitting.jobs import Job, Workspace
-from heldout.fitting.procedure import Procedure
 from heldout.fitting.runner import Runner
 from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.inference.study import Study
@@ -44,7 +44,7 @@ class ShuffledTarget(Job[float]):
 
     output_type = float
 
-    procedure: Procedure
+    procedure: AnyProcedure
     measure: Measure
 
     def work(self, workspace: Workspace) -> float:
@@ -60,7 +60,7 @@ class ShuffledTarget(Job[float]):
 
 
 def permutation_test(
-    procedure: Procedure,
+    procedure: AnyProcedure,
     measure: Measure,
     data: Dataset,
     permutations: int,
@@ -111,7 +111,9 @@ def against_chance(summary: DiagnosisSummary) -> Section | None:
         f"{as_good:,} of {shuffles:,} shuffles of the target scored as well as the real one: "
         f"p = {test.p_value:.2g}."
     )
-    return Section("Against chance", text=[text], figures=["permutation_test"])
+    return Section(
+        "Against chance", text=[f"For {summary.model}, {text}"], figures=["permutation_test"]
+    )
 
 
 def _draw(summary: DiagnosisSummary, ax: Any) -> Any:

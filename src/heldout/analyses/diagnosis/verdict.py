@@ -1,45 +1,28 @@
-"""From the curves to plain words: what holds the model back, and what to try."""
+"""From the curves to plain words: what holds the model back."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
-from heldout.analyses.analysis import WHAT_NEXT, Analysis
 from heldout.analyses.checks.evidence import does_better, leads, matters, score_text, training_text
 from heldout.analyses.checks.scores import FOREST, memorises
 from heldout.analyses.diagnosis.curves import HALF
-from heldout.analyses.page import Section
-from heldout.errors import shell_words
+from heldout.analyses.diagnosis.trials import Tried
 from heldout.inference.comparison import ONE_SIDED_90, WORTH_HAVING, room, skills
 from heldout.inference.differences import paired_variance
 from heldout.inference.scoreboard import Scoreboard
 from heldout.learners.base import Traits
 
-if TYPE_CHECKING:
-    from heldout.analyses.summary import DiagnosisSummary
-
 FitVerdict = Literal["overfitting", "underfitting", "neither", "cannot tell"]
 MoreRowsVerdict = Literal["yes", "no", "cannot tell"]
-TRY_A_FOREST = 'To try a forest, run heldout evaluate --models forest (evaluate("forest", X, y)).'
-"""A line of advice. A report spells the command out, where it knows the file and the flags."""
 
 WIDE_GAP = 0.1
 """A gap in skill, between training and held-out rows, that points to variance."""
 VERY_WIDE_GAP = 0.25
 HIGH_SKILL = 0.9
-
-FLAGS_OF_DIAGNOSE = {
-    "--model": 1,
-    "--param": 1,
-    "--values": 1,
-    "--rounds": 1,
-    "--permutations": 1,
-    "--importance": 0,
-}
-"""Those that evaluate lacks, each with the number of words that follow it."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +32,6 @@ class Verdict:
     """Whether more rows would help."""
     sentence: str
     evidence: list[str]
-    advice: list[str]
 
 
 @dataclass(frozen=True)
@@ -60,10 +42,11 @@ class _Explanation:
     sentence: str
     better: list[str]
     """The outcomes that bear it out, by doing better than the model or seeming to."""
-    advice: list[str]
 
 
-def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> Verdict:
+def judge(
+    board: Scoreboard, name: str, settings: list[str], traits: Traits, tried: list[Tried]
+) -> Verdict:
     """Say whether the model overfits or underfits, and whether more rows would help.
 
     ``board`` has the model as ``name``, the same at each of ``settings`` and, where they were
@@ -71,7 +54,8 @@ def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> 
     """
     training_skill, held_out_skill = skills(board, name)
     gap = training_skill - held_out_skill
-    rivals = [other for other in board.ranking if other in (*settings, FOREST)]
+    compared = settings if traits.is_ensemble else [*settings, FOREST]
+    rivals = [other for other in board.ranking if other in compared]
     better = _better_than(board, name, rivals)
     simpler = simpler_and_better(board, name, settings)
     richer = [other for other in better if other not in simpler]
@@ -82,37 +66,30 @@ def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> 
         FOREST in better or (gap > VERY_WIDE_GAP and leads(board, FOREST, name))
     )
     may_be_too_simple = set(richer) - {FOREST} and not training_skill > HIGH_SKILL
-
     if simpler or (memorises(training_skill, held_out_skill) and not traits.averages):
-        explanation = _overfitting(name, traits, simpler)
+        sentence = f"Overfitting: {name} learns the noise in its training rows."
+        explanation = _Explanation("overfitting", sentence, simpler[:1])
     elif averaging_helps and not may_be_too_simple:
         sentence = (
             f"Overfitting: {name} has high variance. It follows its training rows closely, and "
             "changes with them."
         )
-        explanation = _Explanation("overfitting", sentence, [FOREST], [])
+        explanation = _Explanation("overfitting", sentence, [FOREST])
     elif richer:
-        explanation = _underfitting(name, richer)
+        sentence = f"Underfitting: {name} is too simple for the pattern in the data."
+        settings_first = [other for other in richer if other != FOREST][:1]
+        explanation = _Explanation(
+            "underfitting", sentence, [*settings_first, *{FOREST} & {*richer}]
+        )
     elif undecided := [other for other in rivals if _may_be_better(board, other, name)]:
         sentence = (
             f"Cannot tell whether {name} is too simple or too complex: {undecided[0]} may do "
             "better, but these rows do not show it."
         )
-        explanation = _Explanation("cannot tell", sentence, undecided[:1], [])
+        explanation = _Explanation("cannot tell", sentence, undecided[:1])
     else:
-        explanation = _neither(name, settings, held_out_skill)
-
-    advice = list(explanation.advice)
-    may_bag = explanation.fit == "overfitting" and not traits.boosts
-    if averaging_helps:
-        advice.append("Bag it: averaging many such models, as a forest does, removes variance.")
-    elif may_bag:
-        advice.append("Or bag it, which lowers the variance.")
-    if averaging_helps or FOREST in explanation.better or (may_bag and traits.is_single_tree):
-        advice.append(TRY_A_FOREST)
+        explanation = _neither(board, name, settings, tried)
     more_rows, on_more_rows = _more_rows(board, name)
-    if more_rows == "yes":
-        advice.append("Collect more rows.")
     evidence = [
         f"It scores {score_text(board, name)} held out, and {training_text(board, name)} on its "
         "own training rows.",
@@ -120,8 +97,7 @@ def judge(board: Scoreboard, name: str, settings: list[str], traits: Traits) -> 
     for other in explanation.better:
         subject = "A forest" if other == FOREST else f"With {other} it"
         evidence.append(f"{subject} scores {score_text(board, other)}.")
-    evidence.append(on_more_rows)
-    return Verdict(explanation.fit, more_rows, explanation.sentence, evidence, advice)
+    return Verdict(explanation.fit, more_rows, explanation.sentence, [*evidence, on_more_rows])
 
 
 def simpler_and_better(board: Scoreboard, name: str, settings: list[str]) -> list[str]:
@@ -165,44 +141,22 @@ def _greatest_gain(board: Scoreboard, model: str, over: str, level: float) -> fl
     return gain + paired_variance(first, second).half_width(level)
 
 
-def _overfitting(name: str, traits: Traits, simpler: list[str]) -> _Explanation:
-    remedy = "Prune" if traits.is_tree else "Regularise"
-    if simpler:
-        advice = f"{remedy} it: {simpler[0]} does better."
-    else:
-        advice = f"{remedy} it, or give it fewer features."
-    sentence = f"Overfitting: {name} learns the noise in its training rows."
-    return _Explanation("overfitting", sentence, simpler[:1], [advice])
-
-
-def _underfitting(name: str, richer: list[str]) -> _Explanation:
-    better, advice = [], []
-    richer_settings = [other for other in richer if other != FOREST]
-    if richer_settings:
-        better.append(richer_settings[0])
-        advice.append(f"Make it more flexible: {richer_settings[0]} does better.")
-    if FOREST in richer:
-        better.append(FOREST)
-        advice.append(
-            "Try a richer model, such as forest or boosting, or add features that it cannot "
-            "form itself, such as products."
-        )
-    sentence = f"Underfitting: {name} is too simple for the pattern in the data."
-    return _Explanation("underfitting", sentence, better, advice)
-
-
-def _neither(name: str, settings: list[str], held_out_skill: float) -> _Explanation:
+def _neither(board: Scoreboard, name: str, settings: list[str], tried: list[Tried]) -> _Explanation:
+    """No value of the one setting does better, but a search of them all may."""
+    helped = [each for each in tried if each.may_help and each.remedy.procedure is not None]
+    for tuned in (each.outcome for each in helped if each.remedy.kind == "tuned"):
+        if _better_than(board, name, [tuned]) == simpler_and_better(board, name, [tuned]):
+            return _Explanation("overfitting", f"Overfitting: {name} does better once tuned.", [])
+        return _Explanation("underfitting", f"Underfitting: {name} does better once tuned.", [])
     if settings:
         sentence = (
             f"Neither too simple nor too complex: no setting tried does clearly better than {name}."
         )
     else:
-        sentence = (
-            f"Neither fault shows in {name}, but it has no known setting to vary: name one with "
-            "--param (param=)."
-        )
-    advice = "Tuning will not help much. Look for features that say more about the target."
-    return _Explanation("neither", sentence, [], [] if held_out_skill > HIGH_SKILL else [advice])
+        sentence = f"Neither fault shows in {name}, which has no one setting to vary."
+    if helped:
+        sentence += f" Something else may ({helped[0].remedy.change})." if settings else ""
+    return _Explanation("neither", sentence, [])
 
 
 def _more_rows(board: Scoreboard, name: str) -> tuple[MoreRowsVerdict, str]:
@@ -220,25 +174,3 @@ def _more_rows(board: Scoreboard, name: str) -> tuple[MoreRowsVerdict, str]:
     if is_steady and greatest_gain < WORTH_HAVING * abs(room(board)):
         return "no", f"More rows would hardly help: {fact}."
     return "cannot tell", f"These rows cannot tell whether more would help: {fact}."
-
-
-def advice(summary: DiagnosisSummary) -> Section | None:
-    steps = []
-    for k, step in enumerate(summary.advice, 1):
-        if step == TRY_A_FOREST and summary.command:
-            step = f"To try a forest: {_forest_command(summary.command)}"
-        steps.append((f"{k}.", step))
-    return Section("What to try", facts=steps) if steps else None
-
-
-def _forest_command(command: str) -> str:
-    """Turn a diagnosis's command into one that evaluates a forest on the same rows."""
-    words = shell_words(command)[2:]
-    for flag, n_values in FLAGS_OF_DIAGNOSE.items():
-        if flag in words:
-            place = words.index(flag)
-            del words[place : place + 1 + n_values]
-    return " ".join(["heldout", "evaluate", *words, "--models", "forest"])
-
-
-WHAT_TO_TRY = Analysis(WHAT_NEXT, lambda summary: [advice(summary)], verbs=("diagnose",))

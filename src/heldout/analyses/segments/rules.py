@@ -3,7 +3,7 @@
 import keyword
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from heldout.analyses.checks.columns import ColumnSample
 from heldout.tasks.metrics.measure import ratio
 
-BINS, MOST_LEVELS, COLUMNS_TO_COMBINE, MOST_CONDITIONS = 40, 40, 12, 3
+BINS, MOST_LEVELS, COLUMNS_TO_COMBINE, STARTS, MOST_CONDITIONS = 40, 40, 12, 2, 3
 FEWEST_ROWS_A_LEVEL, LARGEST_SHARE = 10, 0.6
 PRICE_OF_A_CONDITION, PRICE_OF_A_BOUND = 14, 6
 """What each must add to the squared z-score of a rule. Chance mostly adds less."""
@@ -44,15 +44,12 @@ class Binned:
 
     def choices(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Return the sets of bins to choose from, as rows of flags. Gaps are a set of their own."""
-        bins = np.arange(self.gaps + 1)
-        if self.levels:
-            means = sums[: len(self.levels)] / np.maximum(sizes[: len(self.levels)], 1e-300)
-            rank = np.append(np.argsort(np.argsort(-means, kind="stable")), [self.gaps] * 2)
-            sets = rank <= np.arange(len(self.levels))[:, None]
-        else:
-            first, last = np.triu_indices(self.gaps)
-            sets = (bins >= first[:, None]) & (bins <= last[:, None])
-        return np.vstack([sets, bins == self.gaps])
+        if not self.levels:
+            return _ranges_of(self.gaps)
+        means = sums[: len(self.levels)] / np.maximum(sizes[: len(self.levels)], 1e-300)
+        rank = np.append(np.argsort(np.argsort(-means, kind="stable")), [self.gaps] * 2)
+        sets = rank <= np.arange(len(self.levels))[:, None]
+        return np.vstack([sets, np.arange(self.gaps + 1) == self.gaps])
 
     def prices(self, sets: np.ndarray) -> np.ndarray:
         if self.levels:  # which are put in order by what they are then judged on
@@ -72,6 +69,13 @@ class Binned:
         above = [f"{name} > {_literal(self.edges[bins[0] - 1])}"] if bins[0] else []
         below = [f"{name} <= {_literal(edge)}" for edge in self.edges[bins[-1] :][:1]]
         return " and ".join(above + below) or f"{name}.notna()"
+
+
+@cache
+def _ranges_of(n_bins: int) -> np.ndarray:
+    """Return every run of so many bins, and then the bin after them by itself."""
+    first, last = (np.append(ends, n_bins)[:, None] for ends in np.triu_indices(n_bins))
+    return (np.arange(n_bins + 1) >= first) & (np.arange(n_bins + 1) <= last)
 
 
 Rule = dict[Binned, np.ndarray]
@@ -136,16 +140,25 @@ class Search:
         everywhere = np.ones(len(self.amounts), bool)
         alone = {column: self._best_bins(column, everywhere) for column in self.bins}
         columns = sorted(alone, key=lambda column: -alone[column][1])[:COLUMNS_TO_COMBINE]
-        rule, merit = {columns[0]: alone[columns[0]][0]}, alone[columns[0]][1]
+        grown = [
+            self._grown({each: alone[each][0]}, alone[each][1], columns)
+            for each in columns[:STARTS]
+        ]
+        return max(grown, key=lambda found: found[1] - PRICE_OF_A_CONDITION * len(found[0]))
+
+    def _grown(self, rule: Rule, merit: float, columns: list[Binned]) -> tuple[Rule, float]:
+        """Add conditions for as long as they pay."""
         while len(rule) < min(MOST_CONDITIONS, len(columns)) and merit > 0:
             inside = self._inside(rule)
             further = {each: self._best_bins(each, inside) for each in columns if each not in rule}
             column = max(further, key=lambda each: further[each][1])
             longer, gained = rule | {column: further[column][0]}, 0.0
-            for each in longer:  # a bound that was best alone need not be so beside another
+            for each in [*longer] * 3:  # a bound that was best alone need not be so beside another
                 others = {other: chosen for other, chosen in longer.items() if other is not each}
                 longer[each], gained = self._best_bins(each, self._inside(others))
-            if gained < merit + PRICE_OF_A_CONDITION:
+            # Where amounts are high they also vary more, and so does what chance adds.
+            variance = max(1, np.var((self._weighted_scores / self.weights)[inside]))
+            if gained < merit + PRICE_OF_A_CONDITION * variance:
                 break
             rule, merit = longer, gained
         return rule, merit
@@ -163,9 +176,8 @@ class Search:
         sums = np.bincount(bins, self._weighted_scores[inside], n_bins)
         sizes = np.bincount(bins, self.weights[inside], n_bins)
         sets = column.choices(sums, sizes)
-        total, size, rows = (
-            sets @ np.column_stack([sums, sizes, np.bincount(bins, None, n_bins)])
-        ).T
+        tallies = np.column_stack([sums, sizes, np.bincount(bins, minlength=n_bins)])
+        total, size, rows = (sets @ tallies).T
         is_fit = (total > 0) & (rows >= self.fewest_rows) & (size <= LARGEST_SHARE * n_rows)
         squares = ratio(total**2, size * (1 - size / n_rows))
         merits = np.where(is_fit, squares - column.prices(sets), -np.inf)

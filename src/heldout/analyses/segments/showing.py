@@ -1,5 +1,7 @@
 """The segments in a report, and as a table."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 NUMBERS = ["estimate", "lower", "upper", "elsewhere"]
 
 
-def weak_segments(summary: "ResultSummary | DiagnosisSummary", *, whole: bool) -> Section | None:
+def weak_segments(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> Section | None:
     title = f"Where {summary.model_in_question} is weak"
     if not summary.segments:
         text = "No short rule was confirmed for rows on which it does worse, or is off."
@@ -65,7 +67,9 @@ def _table(asked: Asked) -> pd.DataFrame:
 
 SEGMENTS = Analysis(
     WHERE_IT_FAILS,
-    lambda summary: [weak_segments(summary, whole=True)],
+    lambda summary: [
+        weak_segments(each, whole=True) for each in getattr(summary, "each", [summary])
+    ],
     tables={"segments": _table},
     verbs=(*RESULTS, "diagnose"),
 )
