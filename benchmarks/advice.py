@@ -85,11 +85,9 @@ def one_case(name, handicap, seed):
     model, own = handicapped(handicap, of_numbers), pool[:n_rows]
     options = {"cv": 5, "rounds": 5, "sizes": [0.5], "mute": "all", "progress": False}
     diagnosis = heldout.diagnose(model, X.loc[own], y[own], **options)
-    if "none clearly helps" in diagnosis.verdict:
-        return name, handicap, "none", False
     [first, *_] = diagnosis.to_dict()["advice"]
     trials = diagnosis.trials()
-    change = next(each for each in trials.change if names_it(first, each))
+    change = next((each for each in trials.change if names_it(first, each)), "none")
     more = 2 * n_rows if change == "more rows" else n_rows
     return (
         name,

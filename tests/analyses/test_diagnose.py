@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -5,9 +6,16 @@ import pandas as pd
 import pytest
 from samples import customers, linear
 from sklearn import model_selection
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import BaggingRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    OrthogonalMatchingPursuit,
+    Ridge,
+)
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeClassifier
@@ -162,7 +170,7 @@ def test_the_command_saves_what_it_prints(cli):
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ("auto", {}, "one model"),
+        (["linear", "tree", "blend"], {"param": "max_depth"}, "no parameter"),
         (Ridge(), {"param": "alhpa"}, 'Did you mean "alpha"'),
         (Ridge(), {"param": "tol"}, "which values"),
         (Ridge(), {"values": [-1]}, "failed at every value"),
@@ -197,13 +205,13 @@ def test_weak_evidence_is_not_read_as_no():
 
 
 @pytest.mark.slow
-def test_variance_leads_and_the_command_for_a_forest_runs(cli, reference):
+def test_variance_leads_and_the_command_for_another_learner_runs(cli, reference):
     reference.frame("vowel").drop(columns="speaker").to_csv("v.csv", index=False)
     flags = ["--target", "Class", "--cv", 3, "--rounds", 5, "--jobs", 1]
     printed = cli("diagnose", "v.csv", "--model", "tree", *flags).stdout
     assert printed.startswith("Overfitting: tree has high variance")
-    [command] = re.findall(r"(?s)To try a forest: heldout (.*?--models\s+forest)", printed)
-    assert "Expect forest" in cli(*command.split(), "--jobs", 1).stdout
+    [(command, model)] = re.findall(r"(?s)To try [\w ]+: heldout (.*?--models\s+(\w+))", printed)
+    assert f"Expect {model}" in cli(*command.split(), "--jobs", 1).stdout
 
 
 @pytest.mark.slow
@@ -213,3 +221,111 @@ def test_a_tree_that_is_pruned_too_hard_is_not_said_to_overfit(reference):
     diagnosis = h.diagnose({"tree": by_errors}, *reference.xy("diabetes"), cv=5, rounds=5)
     assert diagnosis.complexity_curve().estimate.iloc[-1] > diagnosis.to_dict()["score"]["estimate"]
     assert not diagnosis.verdict.startswith("Overfitting")
+
+
+def test_a_trial_is_the_paired_difference_of_an_evaluation():
+    X, y = linear(300)
+    folds, stump = model_selection.KFold(5), h.TreeRegressor(pruning="none", max_depth=1)
+    trials = h.diagnose(stump, X, y, values=[1, 3], cv=folds, rounds=5).trials().set_index("change")
+    deeper = h.TreeRegressor(pruning="none", max_depth=3)
+    [pair] = (
+        h.evaluate({"1": stump, "3": deeper}, X, y, cv=folds)
+        .compare()
+        .query("model == '1'")
+        .itertuples()
+    )
+    own = trials.loc["richer: max_depth=3"]
+    assert own.difference == pytest.approx(-pair.difference)
+    assert own.upper - own.lower > pair.upper - pair.lower  # since more were tried
+    assert trials.difference.is_monotonic_increasing
+    assert (trials.index[0], trials.verdict.iloc[0]) == ("another learner: linear", "better")
+
+
+def test_a_model_with_no_known_setting_is_tuned_all_the_same():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 20))
+    found = h.diagnose(OrthogonalMatchingPursuit(n_nonzero_coefs=12), X, X.sum(axis=1), **QUICK)
+    assert found.trials().set_index("change").verdict["tuned: n_nonzero_coefs"] == "better"
+    assert found.verdict.startswith("Underfitting") and "Tune it" in found.verdict
+
+
+def test_noise_columns_and_scales_have_their_remedies():
+    X, y = linear(400, 40, noise=0.3)
+    assert "Keep fewer features" in h.diagnose(KNeighborsRegressor(), X, y, **QUICK).verdict
+    X = X[:, :4] * [1, 1000, 1, 1]
+    assert "Scale its columns" in h.diagnose(KNeighborsRegressor(), X, y, **QUICK).verdict
+
+
+def test_the_right_model_gets_no_advice():
+    found = h.diagnose(LinearRegression(), *linear(1500), **QUICK)
+    assert "none clearly helps" in found.verdict
+    assert "better" not in set(found.trials().verdict)
+
+
+def test_the_curves_say_that_they_are_of_the_unpruned_tree():
+    found = h.diagnose("tree", *linear(200, classes=2), **QUICK)
+    assert "This is tree with pruning=none" in " ".join(str(found).split())
+
+
+def test_a_tree_beside_its_bagged_and_boosted_forms(tmp_path):
+    models = {"tree": h.TreeRegressor(pruning="none"), "bagging": "bagging", "boosting": "boosting"}
+    found = h.diagnose(models, *noisy_wave(200), true_function=wave, rounds=10, cv=2, sizes=[0.5])
+    found = h.load(found.save(tmp_path))
+    variance = found.bias_variance(by="rows").groupby("model").variance.last()
+    assert variance["tree"] > 2 * variance[["bagging", "boosting"]].max()
+    for table in (found.trials(), found.learning_curve(), found.bias_variance()):
+        assert table.model.unique().tolist() == list(models)
+    assert len(found.plot("trials").axes) == 3
+    assert len(found.plot("darts").axes[0].lines) == 4
+
+
+def test_the_variance_of_a_mean_falls_with_its_rows():
+    """It is σ²/n."""
+    X, y = linear(400)
+    found = h.diagnose(DummyRegressor(), X, y, rounds=600, cv=2, sizes=[0.1, 0.5])
+    parts = found.bias_variance(by="rows")
+    assert parts.rows.tolist() == [40, 200, 400]
+    np.testing.assert_allclose(parts.variance, y.var() / parts.rows, rtol=0.3)
+
+
+def test_depth_adds_variance_on_the_first_bit_and_leaves_bias_and_noise_alone():
+    X = np.array(list(itertools.product([0, 1], repeat=9)))
+    y = X[:, 0] ^ (np.random.default_rng(0).random(512) < 0.25)
+    options = {"values": [1, 9], "true_function": lambda X: X[:, 0], "cv": 3, "sizes": [1]}
+    parts = h.diagnose(h.TreeClassifier(pruning="none"), X, y, **options).bias_variance()
+    flipped = np.mean(y != X[:, 0])
+    np.testing.assert_allclose(parts.noise, flipped)
+    np.testing.assert_allclose(parts.bias, 0, atol=0.02)
+    # A full tree copies one noisy label, and so errs in 2p(1 - p) of the rows.
+    assert parts.loss[1] == pytest.approx(2 * flipped * (1 - flipped), abs=0.03)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_depth_is_an_axis_of_a_network():
+    X, y = linear(100)
+    folds, options = model_selection.KFold(2), {"max_iter": 30, "random_state": 0}
+    found = h.diagnose(
+        MLPRegressor(hidden_layer_sizes=(4,), **options),
+        X,
+        y,
+        param="depth",
+        values=[1, 3],
+        cv=folds,
+        rounds=5,
+    )
+    deep = model_selection.cross_val_predict(
+        MLPRegressor(hidden_layer_sizes=(4, 4, 4), **options), X, y, cv=folds
+    )
+    assert found.complexity_curve().estimate[1] == pytest.approx(np.sqrt(np.mean((deep - y) ** 2)))
+
+
+@pytest.mark.slow
+def test_auto_is_the_model_that_evaluate_chooses():
+    found, result = (
+        h.diagnose("auto", customers(), "churn", rounds=5),
+        h.evaluate("auto", customers(), "churn"),
+    )
+    assert found.to_dict()["model"] == result.best
+    assert f"expect ROC AUC {result.selected.estimate:.2f}" in found.verdict
+    assert len(found.trials()) > 2 and "Bias and variance" in found.to_html()

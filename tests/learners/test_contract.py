@@ -40,6 +40,7 @@ PEERS = {
     "c45": single_trees(min_samples_leaf=10),
     "cart": single_trees(min_samples_leaf=10),
     "rules": single_trees(min_samples_leaf=10),
+    "model_tree": single_trees(min_samples_leaf=10),
     "bagging": (ensemble.BaggingClassifier(n_estimators=50), ensemble.BaggingRegressor(None, 50)),
     "svm": MACHINES,
     "naive_bayes": (naive_bayes.GaussianNB(), None),

@@ -68,7 +68,7 @@ def _table(asked: Asked) -> pd.DataFrame:
         proba = _mean_by_row(
             board, np.eye(target.n_classes)[cases.pred] if proba is None else proba
         )
-        predicted = target.decode(proba.argmax(axis=1))
+        predicted = target.task.cells(proba.argmax(axis=1))
         doubt = 1 - proba[np.arange(len(tested)), target.values]
     else:
         predicted = _mean_by_row(board, cases.pred)[:, 0]
@@ -76,7 +76,7 @@ def _table(asked: Asked) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "row": list(asked.row_names().in_messages[tested]),
-            "actual": target.task.cells(target.decode(target.values)),
+            "actual": target.task.cells(target.values),
             "predicted": predicted,
             "doubt": doubt,
         }

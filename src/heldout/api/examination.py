@@ -175,6 +175,8 @@ class Examination:
         remedies = self._with_a_score(board, settings, learners | changes)
         tried = rank_remedies(board, name, remedies)
 
+        verdict = judge(board, name, settings, self.procedure.traits, tried)
+        rows_may_help = verdict.more_rows != "no"
         survey, quiet = Survey(data, plan.aside), replace(runner, progress=False)
         evidence = Evidence(
             survey, plan.source, alone, {name: self.procedure}, quiet, season=plan.season
@@ -184,14 +186,16 @@ class Examination:
             plan.facts(),
             run_checks(OF_DATA | OF_SCORES, evidence, plan.muted),
             model=name,
-            verdict=judge(board, name, settings, self.procedure.traits, tried),
+            verdict=verdict,
             training_rows=training_rows,
             param=grid.name if grid else None,
             param_values=list(zip(settings, values, strict=True)),
             set_aside=list(grid.set_aside) if grid else [],
             trials=[each.trial for each in tried],
             n_tried=len(remedies),
-            advice=advice_from(tried, len(remedies), plan.measure.name),
+            advice=advice_from(
+                tried, len(remedies), plan.measure.name, rows_may_help=rows_may_help
+            ),
             segments=find_segments(alone, survey),
             permutation_test=self._against_chance(),
             drivers=self._drivers(contest, alone),

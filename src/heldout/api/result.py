@@ -156,7 +156,8 @@ class Result(Outputs):
 
         With ``normalize``, give the shares of each actual class.
         """
-        check_choice("normalize", normalize, (False, True))
+        if normalize not in (False, True):
+            raise InputError(f"normalize must be True or False, not {normalize!r}.")
         name = self._fitted_model(model)
         study = self._run.study.as_far_as(name)
         outcome, classes = study.outcomes[name], study.target.classes

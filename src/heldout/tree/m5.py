@@ -12,10 +12,11 @@ from heldout.data.input_spec import InputSpec
 from heldout.seeds import at_most
 from heldout.tree.linear_tree import Function, LinearTree, Term
 from heldout.tree.pruning.context import Context, Pruned
-from heldout.tree.structure import Shape
+from heldout.tree.structure import Shape, Tree, beyond_leaves
 
 FEWEST_ROWS_A_LEAF, MOST_LEAVES_GROWN = 2, 500
-PRICE_OF_A_PARAMETER = 2
+PRICE_OF_A_PARAMETER = 1.5
+"""Between Quinlan's 1, which keeps too many leaves of a wide table, and Weka's 2."""
 SMOOTHING = 15
 """A function moves toward its parent's as so many more rows would."""
 BEYOND_THE_TARGETS = 0.25
@@ -29,13 +30,12 @@ def fit_model_tree(
     context: Context, schema: InputSpec, *, prunes: bool, smoothing: float
 ) -> Pruned:
     """Grow a tree, fit a function in each node, and cut each subtree that does no better."""
-    growth = context.growth
-    context = replace(
-        context,
-        growth=replace(growth, min_samples_leaf=max(growth.min_samples_leaf, FEWEST_ROWS_A_LEAF)),
-        max_leaf_nodes=context.max_leaf_nodes or MOST_LEAVES_GROWN,
-    )
-    grown, X, y = context.full, context.grower.columns.X, context.data.target.values
+    # The limits on its size come later, since a node's terms are what is tested below it.
+    least = max(context.growth.min_samples_leaf, FEWEST_ROWS_A_LEAF)
+    growth = replace(context.growth, max_depth=None, min_samples_leaf=least)
+    most = max(context.max_leaf_nodes or 0, MOST_LEAVES_GROWN)
+    grown = replace(context, growth=growth, max_leaf_nodes=most).full
+    X, y = context.grower.columns.X, context.data.target.values
     weights = _as_counts(context.data.weights)
     rows = _rows_of_nodes(grown.shape, grown.descend(X), weights > 0)
     terms_of = {j: _terms_of(j, schema, X[:, j], weights) for j in grown.columns_used}
@@ -46,7 +46,8 @@ def fit_model_tree(
         functions.append(_fit_function(terms, X[own], y[own], weights[own]))
     sizes = np.array([weights[own].sum() for own in rows])
     tree = LinearTree(grown.shape, grown.weight, grown.value, grown.target, functions=(*functions,))
-    closed = _no_better_for_a_split(tree, sizes) if prunes else np.zeros(len(tree), bool)
+    too_large = _beyond_the_limits(grown, context)
+    closed = _no_better_for_a_split(tree, sizes, too_large) if prunes else too_large
 
     for node in np.flatnonzero(tree.stops(closed) == np.arange(len(tree))).tolist():
         own, function = rows[node], _smoothed(tree, node, sizes, smoothing)
@@ -54,7 +55,18 @@ def fit_model_tree(
         function = replace(function, limits=(y[own].min() - reach, y[own].max() + reach))
         error = context.data.weights[own] @ (function.predict(X[own]) - y[own]) ** 2
         functions[node] = replace(function, squared_error=float(error))
-    return Pruned(replace(tree, functions=tuple(functions)).cut(closed), cut_from=grown)
+    return Pruned(
+        replace(tree, functions=tuple(functions)).cut(closed), cut_from=grown.cut(too_large)
+    )
+
+
+def _beyond_the_limits(tree: Tree, context: Context) -> np.ndarray:
+    deepest = context.growth.max_depth
+    closed = tree.shape.depth >= (len(tree) if deepest is None else deepest)
+    if context.max_leaf_nodes is not None:
+        kept = tree.stops(closed) == np.arange(len(tree))
+        closed[kept] |= beyond_leaves(tree.cut(closed), "squared_error", context.max_leaf_nodes)
+    return closed
 
 
 def _spread(tree: LinearTree, node: int) -> float:
@@ -138,16 +150,16 @@ def _fit_function(terms: list[Term], X: np.ndarray, y: np.ndarray, weights: np.n
     )
 
 
-def _no_better_for_a_split(tree: LinearTree, sizes: np.ndarray) -> np.ndarray:
+def _no_better_for_a_split(tree: LinearTree, sizes: np.ndarray, closed: np.ndarray) -> np.ndarray:
     """From the bottom up, find the nodes whose own function does as well as their subtree."""
-    shape, closed = tree.shape, np.zeros(len(tree), bool)
+    shape, closed = tree.shape, closed.copy()
     errors = np.array([function.squared_error for function in tree.functions])
     parameters = np.array([len(function.slopes) + 1 for function in tree.functions])
     for node in reversed(np.flatnonzero(shape.is_split)):
         children = list(shape.children(node))
         below = errors[children].sum(), parameters[children].sum() + 1
         as_leaf = _error_to_expect(errors[node], sizes[node], parameters[node])
-        closed[node] = as_leaf <= _error_to_expect(below[0], sizes[node], below[1])
+        closed[node] |= as_leaf <= _error_to_expect(below[0], sizes[node], below[1])
         if not closed[node]:
             errors[node], parameters[node] = below
     return closed

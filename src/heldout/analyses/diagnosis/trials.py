@@ -96,29 +96,35 @@ def rank_remedies(board: Scoreboard, name: str, remedies: Mapping[str, Remedy]) 
     return list(best.values())
 
 
-def advice_from(tried: list[Tried], n_tried: int, metric: str) -> list[str]:
+def advice_from(tried: list[Tried], n_tried: int, metric: str, *, rows_may_help: bool) -> list[str]:
     """Advise the remedies that helped, with what each gained, and only the best other learner."""
     helped: dict[str, Tried] = {}
     for each in tried:
         if each.trial.verdict == "better" or each.may_help:
             helped.setdefault(each.remedy.kind, each)
-    advice = []
-    for each in list(helped.values())[:MOST_ADVICE]:
-        trial, remedy = each.trial, each.remedy
-        subject = "Doubling them to this many" if remedy.procedure is None else "That"
-        places = _places(trial)
-        change = (
-            f"{number(trial.difference, places, signed=True)} ({span(trial, places, signed=True)})"
-        )
-        doubt = "" if trial.verdict == "better" else ", which may be chance"
-        advice.append(
-            f"{remedy.advice}. {subject} changed the {metric_name(metric)} by {change}{doubt}."
-        )
+    advice = [_in_words(each, metric) for each in list(helped.values())[:MOST_ADVICE]]
     if learner := helped.get("another learner"):
         advice.append(TO_TRY.format(learner.outcome, name=learner.remedy.detail))
-    if n_tried and not advice:
-        return [f"Of {count(n_tried, 'change')} tried, none clearly helps."]
-    return advice
+    if helped or not n_tried:
+        return advice
+    nothing = f"Of {count(n_tried, 'change')} tried, none clearly helps."
+    for each in tried:
+        if each.remedy.procedure is None and rows_may_help:
+            return [f"{nothing} It takes more rows to tell. {_what_it_did(each, metric)}."]
+    return [nothing]
+
+
+def _in_words(tried: Tried, metric: str) -> str:
+    doubt = "" if tried.trial.verdict == "better" else ", which may be chance"
+    return f"{tried.remedy.advice}. {_what_it_did(tried, metric)}{doubt}."
+
+
+def _what_it_did(tried: Tried, metric: str) -> str:
+    trial, places = tried.trial, _places(tried.trial)
+    subject = "Doubling them to this many" if tried.remedy.procedure is None else "That"
+    change = number(trial.difference, places, signed=True)
+    ends = span(trial, places, signed=True)
+    return f"{subject} changed the {metric_name(metric)} by {change} ({ends})"
 
 
 def _places(trial: Trial) -> int:

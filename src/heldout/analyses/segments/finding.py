@@ -23,7 +23,8 @@ MEAN_ERROR = "mean error"
 CHANCE_OF_WORSE, CHANCE_OF_A_DIRECTION = 0.025, 0.01
 """Of confirming a segment where there is none. The search for each ends at its first failure."""
 LEAST_RATIO, LEAST_ERROR = 1.25, 0.2
-"""What matters: of two losses; and a mean error, as a share of the root mean squared one."""
+"""What matters: of two losses; and a mean error, as a share of the root mean squared one.
+A segment must seem to reach that, and surely reach half of it."""
 FEWEST_ROWS, LEAST_SHARE, MOST_ROWS_TO_SEARCH, MOST_OF_A_KIND = 10, 0.02, 20_000, 3
 
 
@@ -94,9 +95,14 @@ class _Halves:
         return int(np.count_nonzero(np.bincount(self.rows[inside])))
 
     def is_higher(
-        self, amounts: np.ndarray, own: np.ndarray, others: np.ndarray | None, chance: float
+        self,
+        amounts: np.ndarray,
+        own: np.ndarray,
+        others: np.ndarray | None,
+        by: float,
+        chance: float,
     ) -> bool:
-        """Test whether the mean under one set of weights is above that under another, or 0."""
+        """Test whether the mean under one set of weights is ``by`` above another's, or 0."""
         sides = [own] if others is None else [own, others]
         unit = self.board.units.of_row[self.rows]
         n_units = min(np.count_nonzero(np.bincount(unit, side)) for side in sides)
@@ -111,7 +117,7 @@ class _Halves:
         reach = special.stdtrit(n_units - 1, 1 - chance) * np.sqrt(
             variance * n_units / (n_units - 1)
         )
-        return bool(gap > reach)
+        return bool(gap - reach > by)
 
 
 def _mean(amounts: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -148,7 +154,8 @@ def _worse(halves: _Halves) -> Iterator[Segment]:
             return
         inside = halves.inside(rule)
         own, others = weights * (confirms & inside), weights * (confirms & ~inside)
-        if not halves.is_higher(roots, own, others, CHANCE_OF_WORSE):
+        least = (LEAST_RATIO**0.25 - 1) * np.average(roots, weights=weights)
+        if not halves.is_higher(roots, own, others, least, CHANCE_OF_WORSE):
             return
         half = pd.Categorical.from_codes(_codes(halves, confirms & inside), ["inside"])
         [(_, _, score)] = scores_by_part(board, board.study, half, [measure])
@@ -182,7 +189,7 @@ def _off(halves: _Halves) -> Iterator[Segment]:
         inside = halves.inside(rule)
         own, others = weights * (confirms & inside), weights * (confirms & ~inside)
         for against in (None, others):
-            if not halves.is_higher(sign * errors, own, against, CHANCE_OF_A_DIRECTION):
+            if not halves.is_higher(sign * errors, own, against, least / 2, CHANCE_OF_A_DIRECTION):
                 return
         mean, influence = _mean(errors, cases.weights * (confirms & inside))
         if sign * mean < least:
