@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from heldout.analyses.analysis import EVALUATIONS, WHY, Analysis, Columns, Plot
 from heldout.analyses.page import Section, table_of_numbers

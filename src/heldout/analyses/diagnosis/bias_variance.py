@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from heldout.analyses.checks.survey import Survey
 from heldout.analyses.diagnosis.curves import SweepJob, by_procedure
