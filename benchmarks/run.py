@@ -11,6 +11,7 @@ WITHOUT_REFERENCE_DATA = (
     *("reading_speed", "small_files", "whole_command", "explaining_time", "learner_speed"),
     *("coverage_of_intervals", "comparisons", "alarms", "drivers"),
     *("survival_speed", "coverage_of_targets", "coverage_of_series", "forecast_speed"),
+    "coverage_of_decisions",
 )
 """These run without it, and each says which of its parts it skips."""
 WITH_REFERENCE_DATA = (

@@ -97,6 +97,29 @@ def stores(n_stores, months):
     return pd.DataFrame({"sold": rng.poisson(np.exp(level + season)).ravel()}, rows).reset_index()
 
 
+def customers(rows):
+    table = pd.DataFrame(
+        {
+            "customer_id": rng.permutation(rows) + 100_000,
+            "logins": rng.integers(1, 72, rows),
+            "complaints": rng.poisson(0.4, rows),
+            "plan": rng.choice(["monthly", "yearly"], rows),
+            "age_group": rng.choice(["under 60", "60 and over"], rows, p=[0.7, 0.3]),
+        }
+    )
+    log_odds = -2.4 - 0.03 * table.logins + 0.9 * table.complaints + 1.2 * (table.plan == "monthly")
+    return table.assign(left=np.where(rng.random(rows) < expit(log_odds), "yes", "no"))
+
+
+def admissions(hospital, rows, shift):
+    age, lactate = rng.normal(65, 12, rows).round(), rng.lognormal(0.5, 0.5, rows).round(1)
+    pulse = rng.normal(90, 15, rows).round()
+    risk = expit(shift - 2 + 0.05 * (age - 65) + 0.6 * (lactate - 2) + 0.03 * (pulse - 90))
+    table = pd.DataFrame({"hospital": hospital, "age": age, "lactate": lactate, "pulse": pulse})
+    points = (age > 65) * 1 + (age > 80) + (pulse > 100) + (lactate > 4)
+    return table.assign(points=points, died=np.where(rng.random(rows) < risk, "yes", "no"))
+
+
 if __name__ == "__main__":
     loans(800)[0].to_csv("loans.csv", index=False)
     loans(300)[0].to_csv("new-loans.csv", index=False)
@@ -112,3 +135,9 @@ if __name__ == "__main__":
     monthly = stores(20, 102)
     monthly[monthly.month < "2025"].to_csv("stores.csv", index=False)
     monthly[monthly.month >= "2025"].to_csv("stores-2025.csv", index=False)
+
+    customers(5_000).to_csv("customers.csv", index=False)
+    customers(5_000).drop(columns="left").to_csv("this-month.csv", index=False)
+    hospitals = [admissions(name, 300, rng.normal(0, 0.3)) for name in "ABCDEFGH"]
+    pd.concat(hospitals).to_csv("admissions.csv", index=False)
+    admissions("Z", 600, shift=0.8).to_csv("hospital-z.csv", index=False)

@@ -16,6 +16,9 @@ METRIC_NAMES = {
     "quadratic_kappa": "quadratic kappa",
     "harrell_c": "Harrell's C",
     "mase": "MASE",
+    "precision_at_top": "top precision",
+    "recall_at_top": "top recall",
+    "lift_at_top": "top lift",
 } | {
     name: name.upper()
     for name in ("rmse", "mse", "mae", "wape", "mape", "rmsle", "mcc", "npv", "f1", "rps")

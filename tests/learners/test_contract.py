@@ -41,6 +41,7 @@ PEERS = {
     "cart": single_trees(min_samples_leaf=10),
     "rules": single_trees(min_samples_leaf=10),
     "model_tree": single_trees(min_samples_leaf=10),
+    "lasso": (linear_model.LogisticRegression(), linear_model.LassoCV()),
     "bagging": (ensemble.BaggingClassifier(n_estimators=50), ensemble.BaggingRegressor(None, 50)),
     "svm": MACHINES,
     "naive_bayes": (naive_bayes.GaussianNB(), None),

@@ -22,6 +22,7 @@ BUILT_INS = {
     "svm": "a support vector machine",
     "naive_bayes": "naive Bayes",
     "mlp": "a multilayer perceptron",
+    "lasso": "{linear_model} under a lasso penalty",
     "smoothing": "exponential smoothing of each series",
     "baseline": "a constant prediction",
 }
@@ -55,6 +56,7 @@ class RecipePart(msgspec.Struct, frozen=True):
     calibrate: Any = None
     threshold: Any = None
     sensitivity: Any = None
+    top: Any = None
     # Built-ins
     name: Any = None
     settings: Any = None
@@ -222,7 +224,7 @@ def _tuning_steps(part: RecipePart, roles: RoleColumns) -> Iterator[str]:
         yield f"tuning of {series(part.tuned_settings)} by {criterion}"
     if part.calibrate:
         yield f"{part.calibrate} calibration"
-    if part.threshold == "best" or part.sensitivity:
+    if part.threshold == "best" or part.sensitivity or part.top:
         yield "the choice of a threshold"
 
 

@@ -62,6 +62,8 @@ class Subject:
     """In a test, that of the run."""
     ahead: Callable[[], Cases | None] | None = None
     """Gives the forecasts of the next steps, if the model can make them by itself."""
+    frozen: Sequence[str] = ()
+    """The models that were fitted elsewhere."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -238,7 +238,7 @@ def hint_of_sites(summary: ResultSummary) -> Iterator[str]:
     """Yield how to get each group's events and calibration, where the groups may be sites."""
     column, n_groups = summary.roles.groups, summary.splits.units
     if isinstance(column, str) and n_groups <= MOST_SITES and not summary.subgroup_scores:
-        yield f"For each group's scores and calibration, add --by {shell_word(column)} (by=)."
+        yield f"For each group's calibration too, add --by {shell_word(column)} (by=)."
 
 
 def _lines_of_column(column: ColumnDescription, *, by_class: bool) -> Iterator[list[str]]:

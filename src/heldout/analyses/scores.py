@@ -79,6 +79,8 @@ def _compute(subject: Subject) -> dict[str, Any]:
     return {
         "margin": board.judging.margin,
         "prefer": board.judging.prefer,
+        "primary": board.judging.primary,
+        "given": list(study.given),
         "best": board.best,
         "chosen_from": len(board.contenders),
         "models": [
@@ -116,7 +118,7 @@ def _model_summary(name: str, outcome: Outcome, *, candidate: bool) -> ModelSumm
 def blend_summary(board: Scoreboard) -> BlendSummary | None:
     """Describe the chosen blend or else the best one, beside the best model that is no blend."""
     outcomes = board.study.outcomes
-    ranked = [name for name in board.ranking if name in board.rivals]
+    ranked = [name for name in board.ranking if name in board.scored]
     blends = [name for name in ranked if outcomes[name].weights]
     singles = [name for name in ranked if name not in blends]
     if not blends or not singles:
@@ -271,7 +273,7 @@ def _verdict(summary: ResultSummary, score: Score) -> str:
     """The last cell of a model's row in the leaderboard."""
     if score.model == summary.best:
         was_chosen = summary.chosen_from > 1 or summary.splits.kind != "fixed"
-        return "chosen" if was_chosen else ""
+        return "primary" if summary.primary else "chosen" if was_chosen else ""
     if summary.model_named(score.model).failure is not None:
         return "failed"
     if isnan(score.estimate):
@@ -322,7 +324,7 @@ def _remarks(scores: list[Score], models: list[ModelSummary]) -> list[str]:
 def _draw_leaderboard(summary: ResultSummary, ax: Any) -> Any:
     scores = [score for score in summary.ranked_scores().values() if not isnan(score.estimate)]
     names = [score.model for score in scores]
-    special_colours = dict.fromkeys(BASELINES, MUTED) | {summary.best: BLUE}
+    special_colours = dict.fromkeys([*BASELINES, *summary.given], MUTED) | {summary.best: BLUE}
     colours = [special_colours.get(name, SKY) for name in names]
     ax = dots(ax, metric_title(summary), names, scores, colours)
     if BASELINE in names:

@@ -87,6 +87,10 @@ class SetUp(Struct, frozen=True, kw_only=True):
     """What one period of the series is called."""
     event_value: str | None = None
     """The cell that stands for the event, where a user had to name it."""
+    top: Annotated[float, Meta(gt=0, lt=1)] | None = None
+    """The share of the rows that is acted on."""
+    top_rows: PositiveCount | None = None
+    """Their number, where the budget was given so."""
     roles: RoleColumns
     splits: SplitScheme
     metric: str
@@ -118,7 +122,11 @@ class SetUp(Struct, frozen=True, kw_only=True):
         if self.season is not None:
             return replace(target, outlook=np.empty(0, OUTLOOK))
         return replace(
-            target, exposure=exposure, horizon=self.horizon, event_value=self.event_value
+            target,
+            exposure=exposure,
+            horizon=self.horizon,
+            event_value=self.event_value,
+            top=self.top,
         )
 
     @property
@@ -156,6 +164,8 @@ def _facts(summary: SetUp) -> Iterator[tuple[str, str]]:
     if summary.roles.exposure is not None:
         yield "Exposure", _column_text(summary.roles.exposure)
     yield "Metric", marked("metric", f"{summary.metric}, {better_direction(summary)}")
+    if summary.top is not None:
+        yield "Budget", budget_text(summary)
     if summary.costs is not None:
         yield "Costs", costs_text(summary)
     roles = summary.roles
@@ -176,6 +186,17 @@ def _facts(summary: SetUp) -> Iterator[tuple[str, str]]:
 
 def _column_text(column: str | bool) -> str:
     return quote(column) if isinstance(column, str) else "as given"
+
+
+def budget_text(summary: SetUp) -> str:
+    """Such as ``the top 5%`` or ``the top 500 of 10,000 rows (5%)``."""
+    assert summary.top is not None
+    share = f"{significant(100 * summary.top, 3)}%"
+    if summary.top_rows is None:
+        return f"the top {share}"
+    return (
+        f"the top {summary.top_rows:,} of {round(summary.top_rows / summary.top):,} rows ({share})"
+    )
 
 
 def interval_heading(summary: SetUp) -> str:

@@ -22,6 +22,7 @@ from heldout.inference.scoreboard import Scoreboard, half_width
 from heldout.inference.scores import Score
 from heldout.inference.study import Study
 from heldout.plain_data import Count, Number
+from heldout.tasks.metrics.budget import AtTop
 from heldout.tasks.metrics.confusion import positive_scores
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.target import spelling
@@ -67,7 +68,7 @@ def scores_by_part(
     board: Scoreboard, study: Study, part_of_row: pd.Categorical, measures: list[Measure]
 ) -> Iterator[tuple[str, int, Score]]:
     """Yield a part's name, its number of rows and a score, for each part and each metric."""
-    for name, part, is_one_group in _parts(board, study, part_of_row):
+    for name, part, is_one_group in parts_of(board, study, part_of_row):
         for measure in measures:
             score = part.score(board.best, measure)
             if is_one_group and not score.note:
@@ -77,7 +78,7 @@ def scores_by_part(
             yield name, len(part.study.splits.tested), score
 
 
-def _parts(
+def parts_of(
     board: Scoreboard, study: Study, part_of_row: pd.Categorical
 ) -> Iterator[tuple[str, Scoreboard, bool]]:
     """Yield each part's name, the chosen model's board on it, and whether it is a single group."""
@@ -159,7 +160,8 @@ def by_subgroup(summary: ResultSummary) -> Section | None:
     too_small = {score.subgroup for score in summary.subgroup_scores if score.rows < fewest}
     if not scores:
         return None
-    metrics = dict.fromkeys([summary.metric, summary.bound_task.plain_metric.name])
+    of_labels = [] if summary.top is None else ["precision", "sensitivity"]
+    metrics = dict.fromkeys([summary.metric, *of_labels, summary.bound_task.plain_metric.name])
     columns = [
         ("rows", {score.subgroup: number(score.rows, 0) for score in scores}),
         *score_columns([(score.subgroup, score) for score in scores], metrics),
@@ -213,8 +215,10 @@ def _compute(subject: Subject) -> dict[str, Any]:
     columns = [subgroup.categories.name for subgroup in subgroups]
     scores, calibration = [], []
     for subgroup in subgroups:
-        scores += subgroup_scores(board, subgroup, board.measures)
-        for name, part, _ in _parts(board, board.study, subgroup):
+        # A budget is spent on all subgroups together, so the labels tell what it does in each.
+        measures = [each for each in board.measures if not isinstance(each, AtTop)]
+        scores += subgroup_scores(board, subgroup, measures)
+        for name, part, _ in parts_of(board, board.study, subgroup):
             calibration.append(calibration_of_subgroup(part, name))
     return {
         "subgroup_columns": [str(name) for name in columns if name is not None],

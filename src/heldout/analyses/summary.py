@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import pandas as pd
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
+from heldout.analyses.added import ADDED, Added
 from heldout.analyses.algorithms import Recipes
 from heldout.analyses.analysis import Analysis, Asked, Plot
 from heldout.analyses.calibration import (
@@ -37,7 +38,9 @@ from heldout.analyses.effects import EFFECTS, Effect
 from heldout.analyses.features import FEATURES, Components, Selection
 from heldout.analyses.folds import BY_FOLD, CHOICES, FoldScore
 from heldout.analyses.forecast import BY_STEP, FORECAST, DrawnSeries, StepScore
+from heldout.analyses.gaps import GAPS, Gap
 from heldout.analyses.importance import IMPORTANCE, Drivers, Importance, JointImportance
+from heldout.analyses.lift import LIFT, LiftTable
 from heldout.analyses.monitoring.expected import EXPECTED, Expected, MonitoredPeriod
 from heldout.analyses.monitoring.shifts import NEW_PREDICTIONS, SHIFTS, ColumnShift, PredictionShift
 from heldout.analyses.outliers import OUTLIERS, OutliersFound
@@ -49,6 +52,7 @@ from heldout.analyses.scores import SCORES, BlendSummary, ModelSummary
 from heldout.analyses.segments.finding import Segment
 from heldout.analyses.segments.showing import SEGMENTS
 from heldout.analyses.set_up import SetUp, Verb
+from heldout.analyses.sites import SITES, Sites
 from heldout.analyses.subgroups import SUBGROUPS, SubgroupCalibration, SubgroupScore
 from heldout.analyses.survival import NET_BENEFIT, SURVIVAL, ObservedRisks
 from heldout.analyses.suspects import SUSPECTS, WrongLabels
@@ -62,10 +66,10 @@ from heldout.plain_data import Count, Label, PositiveCount, Setting, Weight
 from heldout.tasks.task import Output, Task
 
 ANALYSES = (
-    *(SCORES, FORECAST, BY_STEP, RANGES, SURVIVAL, CURVES, CALIBRATION),
+    *(SCORES, ADDED, SITES, FORECAST, BY_STEP, RANGES, SURVIVAL, CURVES, CALIBRATION),
     *(CHOSEN_TREE, IMPORTANCE, EFFECTS, COEFFICIENTS, FEATURES, CHOICES),
-    *(CONFUSION, SEGMENTS, RESIDUALS, PERIODS, WORST_ROWS, SUSPECTS, SUBGROUPS, BY_CLASS),
-    *(THRESHOLDS, NET_BENEFIT, SAMPLE_SIZE, BY_FOLD, DESCRIPTION, OUTLIERS),
+    *(CONFUSION, SEGMENTS, RESIDUALS, PERIODS, WORST_ROWS, SUSPECTS, SUBGROUPS, GAPS, BY_CLASS),
+    *(LIFT, THRESHOLDS, NET_BENEFIT, SAMPLE_SIZE, BY_FOLD, DESCRIPTION, OUTLIERS),
     *(WHAT_TO_TRY, TRAINING_CURVES, BIAS_VARIANCE, PERMUTATIONS),
     *(SHIFTS, NEW_PREDICTIONS, EXPECTED),
 )
@@ -126,6 +130,13 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
     segments: list[Segment] | None = None
     """None where none were looked for."""
     wrong_labels: WrongLabels | None = None
+    primary: str | None = None
+    given: list[str] = field(default_factory=list)
+    """Those of ``models`` that are existing scores."""
+    added: list[Added] = field(default_factory=list)
+    lift: LiftTable | None = None
+    gaps: list[Gap] = field(default_factory=list)
+    sites: Sites | None = None
     tree: TreeOutline | None = None
     expected: list[Score] = field(default_factory=list)
     """Every score of the best model, corrected for its having been chosen from several."""
@@ -167,7 +178,7 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
 
     def leader_over_blend(self) -> str | None:
         """Return the single model that scores better than the blend, if that was chosen anyway."""
-        if self.blend is None or self.prefer != "best":
+        if self.blend is None or self.prefer != "best" or self.primary:
             return None
         gain = self.blend.against_best_single
         return gain.against if gain.model == self.best and self.sign * gain.difference < 0 else None
@@ -209,6 +220,8 @@ class EvaluationSummary(ResultSummary, frozen=True):
     """What the refit chose."""
     explanation: Explanation | None = None
     sample_size: SampleSize | None = None
+    updated_from: str | None = None
+    """The model that was recalibrated to these rows, where it was not fitted on them."""
     outliers: OutliersFound | None = None
     table_id: str | None = None
     """Equal for two runs with the same target column, whatever their features."""

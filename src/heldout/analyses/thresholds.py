@@ -27,6 +27,7 @@ from heldout.drawing import (
 from heldout.inference.scoreboard import Scoreboard
 from heldout.plain_data import Number
 from heldout.tasks.metrics import confusion, means
+from heldout.tasks.metrics.budget import threshold_for_share
 from heldout.tasks.metrics.confusion import best_threshold, cells_at, of_cells, positive_scores
 from heldout.tasks.metrics.measure import Measure, ratio
 from heldout.tasks.target import Target
@@ -34,15 +35,16 @@ from heldout.tasks.target import Target
 if TYPE_CHECKING:
     from heldout.analyses.summary import ResultSummary
 
-ThresholdSource = Literal["likelier", "costs", "given", "tuned", "labels"]
-"""A threshold is 0.5, follows from the costs, was given, was tuned anew in each split, or is
-inferred from labels that were made elsewhere."""
+ThresholdSource = Literal["likelier", "costs", "given", "tuned", "budget", "labels"]
+"""A threshold is 0.5, follows from the costs, was given, was tuned anew in each split, fills a
+budget, or is inferred from labels that were made elsewhere."""
 
 REASONS: dict[ThresholdSource, str] = {
     "likelier": "",
     "costs": ", where both predictions have the same expected cost",
     "given": "",
     "tuned": " in the final model; each split tuned a threshold of its own",
+    "budget": ", which about fills the budget",
     "labels": ", to judge by the labels",
 }
 
@@ -98,6 +100,8 @@ def threshold_in_use(board: Scoreboard, model: str, given: float | None) -> Thre
     scores, is_called = positive_scores(cases), predicted.pred == target.positive
     highest_not_called = scores[~is_called].max(initial=-np.inf)
     lowest_called = scores[is_called].min(initial=np.inf)
+    if target.top is not None:
+        return ThresholdInUse(threshold_for_share(cases, target.top), "budget")
     if given is not None:
         is_exact = highest_not_called < given <= lowest_called
         return ThresholdInUse(given, "given" if is_exact else "tuned")

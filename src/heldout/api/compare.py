@@ -11,22 +11,43 @@ from heldout.analyses.summary import EvaluationSummary
 from heldout.api.promised import optimism_in
 from heldout.digits import metric_name
 from heldout.errors import InputError, count, quote, quoted, series
-from heldout.inference.comparison import EachAgainstOne, with_verdicts
+from heldout.inference.comparison import EachAgainstOne, compare, with_verdicts
 from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.inference.scores import Comparison
 from heldout.inference.two_runs import FIRST, SECOND, corrected_difference, paired_study
 from heldout.plain_data import FORMAT
 from heldout.report.comparison import ComparedRun, ComparisonSummary
 from heldout.run.run import Run
+from heldout.tasks.catalogue import find_measure
+from heldout.tasks.metrics.custom import Metric
+from heldout.tasks.metrics.measure import Measure
 
 NamedRun = tuple[str, Run]
 
 
-def compare_runs(runs: Sequence[NamedRun], margin: float | None) -> ComparisonSummary:
-    """Compare the first with each of the others, by its own metric, costs and positive class."""
+def compare_within(run: Run, metric: str | Metric) -> tuple[list[Comparison], int]:
+    """Compare a run's other models with its chosen one, in any metric. Also return its sign."""
+    summary, measure = run.summary, find_measure(metric, run.study.target)
+    board = Scoreboard(
+        run.study, measure, Judging(summary.level, summary.seed, primary=summary.primary)
+    )
+    if why := board.statistic(run.best).undefined:
+        raise InputError(f"The {metric_name(measure.name)} of {quote(run.best)} is {why}.")
+    others = (name for name in board.ranking if name != run.best)
+    rows = [
+        compare(board, name, run.best) for name in others if not board.statistic(name).undefined
+    ]
+    return rows, measure.sign
+
+
+def compare_runs(
+    runs: Sequence[NamedRun], margin: float | None, metric: str | Metric | None = None
+) -> ComparisonSummary:
+    """Compare the first with each of the others, by its own costs and positive class."""
     (name, first), *others = runs
-    measure, level, family = first.measure, first.summary.level, EachAgainstOne(len(others))
-    boards = [_paired_board(runs[0], other) for other in others]
+    measure = first.measure if metric is None else find_measure(metric, first.study.target)
+    level, family = first.summary.level, EachAgainstOne(len(others))
+    boards = [_paired_board(runs[0], other, measure) for other in others]
     compared, comparisons, notes = [_compared(runs[0], boards[0], FIRST, [])], [], []
     for (other_name, other), board in zip(others, boards, strict=True):
         optimism = (
@@ -60,7 +81,7 @@ def compare_runs(runs: Sequence[NamedRun], margin: float | None) -> ComparisonSu
     )
 
 
-def _paired_board(first: NamedRun, second: NamedRun) -> Scoreboard:
+def _paired_board(first: NamedRun, second: NamedRun, measure: Measure) -> Scoreboard:
     (_, own), (_, other) = first, second
     try:
         study = paired_study(own.study, own.best, other.study, other.best)
@@ -69,10 +90,10 @@ def _paired_board(first: NamedRun, second: NamedRun) -> Scoreboard:
         raise InputError(
             f"{quote(first[0], 200)} and {quote(second[0], 200)} cannot be paired: {error}."
         ) from None
-    board = Scoreboard(study, own.measure, Judging(own.summary.level, own.summary.seed))
+    board = Scoreboard(study, measure, Judging(own.summary.level, own.summary.seed))
     for side, (name, _) in ((FIRST, first), (SECOND, second)):
         if why := board.statistic(side).undefined:
-            raise InputError(f"The {metric_name(own.measure.name)} of {quote(name, 200)} is {why}.")
+            raise InputError(f"The {metric_name(measure.name)} of {quote(name, 200)} is {why}.")
     return board
 
 

@@ -17,7 +17,7 @@ from heldout.fitting.jobs import Kept, SplitModel
 from heldout.fitting.runner import Runner
 from heldout.inference.baseline import baseline_outcomes
 from heldout.inference.comparison import compare_with_best
-from heldout.inference.scoreboard import Scoreboard
+from heldout.inference.scoreboard import Scoreboard, with_labels_of_the_budget
 from heldout.inference.statistic import overfit_of
 from heldout.inference.study import BASELINE, Outcome, Study
 from heldout.seeds import seed_for
@@ -108,7 +108,7 @@ def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[s
 
     With a margin, it must be clearly worse by more than that.
     """
-    board = scoreboard_of(plan, rounds, names)
+    board = scoreboard_of(replace(plan, existing=()), rounds, names)
     board = Scoreboard(board.study, board.measure, replace(board.judging, prefer="best"))
     blended = {name for outcome in board.study.outcomes.values() for name in outcome.weights}
     margin, worse = board.judging.margin or 0, set()
@@ -143,14 +143,16 @@ def _scoreboard(plan: Plan, splits: Splits, outcomes: Mapping[str, Outcome]) -> 
     study = Study(plan.data.target, plan.data.roles, splits, dict(outcomes), plan.data.X.shape[1])
     blends = {name: blend_outcome(blending, study) for name, blending in plan.blends.items()}
     baselines = baseline_outcomes(plan.data, splits, plan.measure, plan.series)
+    given = {each.name: each.outcome(splits, plan.seed) for each in plan.existing}
     study = _with_a_split_for_each_origin(
-        replace(study, outcomes=study.outcomes | blends | baselines)
+        replace(study, outcomes=study.outcomes | blends | given | baselines, given=list(given))
     )
     measured = {
         name: replace(outcome, overfit=overfit_of(study, name))
         for name, outcome in study.outcomes.items()
     }
-    return Scoreboard(replace(study, outcomes=measured), plan.measure, plan.judging)
+    board = Scoreboard(replace(study, outcomes=measured), plan.measure, plan.judging)
+    return with_labels_of_the_budget(board)
 
 
 def _with_a_split_for_each_origin(study: Study) -> Study:

@@ -63,6 +63,7 @@ def diagnose(
     metric: str | Metric = "auto",
     pos_label: Any = None,
     costs: Costs | None = None,
+    top: float | str | None = None,
     cv: Any = "auto",
     interval: str = "auto",
     mute: str | Sequence[str] = (),
@@ -136,6 +137,7 @@ def diagnose(
         metric=metric,
         pos_label=pos_label,
         costs=costs,
+        top=top,
         cv=cv,
         mute=mute,
     )

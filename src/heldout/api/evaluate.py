@@ -26,21 +26,25 @@ from heldout.api.schedule import compete_in_time
 from heldout.data.dataset import digest
 from heldout.data.profile import profile_of
 from heldout.data.subgroups import row_names
-from heldout.errors import InputError
+from heldout.errors import InputError, quote
 from heldout.estimators.base import procedure_of
 from heldout.fitting.blending import AnyProcedure, Blending
 from heldout.fitting.crossfit import refit
 from heldout.fitting.runner import Runner, TimeLimit
+from heldout.fitting.search import with_decision
 from heldout.inference.baseline import error_of_median
-from heldout.inference.scoreboard import Judging
+from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.inference.scores import Prefer
 from heldout.learners.base import least_leaf
 from heldout.learners.preparation.training import Training
 from heldout.learners.tree import RULES, TREE
+from heldout.model.decision import Decision
+from heldout.model.model import Model
 from heldout.run.ledger import other_runs_in_process
 from heldout.run.run import FreshRun
 from heldout.seeds import seed_for
 from heldout.tasks.catalogue import prunes_by_probabilities
+from heldout.tasks.metrics.budget import threshold_for_share
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Costs
 from heldout.tasks.task import Task
@@ -75,6 +79,9 @@ def evaluate(
     cv: Any = "auto",
     feature_sets: Mapping[str, Sequence[Any]] | None = None,
     by: Any = None,
+    top: float | str | None = None,
+    given: Any = None,
+    primary: str | None = None,
     prefer: Prefer = "best",
     margin: float | None = None,
     interval: str = "auto",
@@ -146,7 +153,14 @@ def evaluate(
         ``"best"``, a model must lead a blend by one standard error to be taken before it.
     by : array, str or list of str, optional
         Also score the chosen model within each of these subgroups. Several columns, or a frame
-        of them, are taken one by one.
+        of them, are taken one by one. A column that is also in ``drop`` is no feature.
+    top : float, int or str, optional
+        A budget: the share (``0.05`` or ``"5%"``) or the number of these rows that is acted on, the
+        highest first. Scores, ranking, tuning and the model's threshold are then of that.
+    given : array, str or list of str, optional
+        An existing score or prediction, to be beaten on the same rows. It is no feature.
+    primary : str, optional
+        The model that was named beforehand. It is handed over, whatever the others score.
     margin : float, optional
         Call a model equivalent to the best if their difference is surely smaller than this.
     interval : {"auto", "corrected_t"}
@@ -182,8 +196,10 @@ def evaluate(
         models,
         X,
         y,
-        Judging(level, random_state, interval, prefer, margin),
+        Judging(level, random_state, interval, prefer, margin, primary),
         by=by,
+        top=top,
+        given=given,
         groups=groups,
         time=time,
         sample_weight=sample_weight,
@@ -221,6 +237,7 @@ def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result
     else:
         contest = compete_in_time(plan, runner, plan.time_limit)
     plan, board = contest.plan, contest.board
+    _check_primary(board)
     chosen, mixture = contest.procedure(board.best), None
     procedures: dict[str, AnyProcedure] = dict(plan.procedures)
     if isinstance(chosen, Blending):
@@ -236,7 +253,8 @@ def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result
     typing, history = plan.data.typing, plan.history
     profile = profile_of(as_taken, plan.source, [*identifiers, *typing.of_the_time])
     table = profile.spec(facts.features).described(typing.reading, typing.extents)
-    handed_over = structs.replace(model.with_inputs(table), history=history)
+    handed_over = _within_the_budget(model, board)
+    handed_over = structs.replace(handed_over.with_inputs(table), history=history)
     names = row_names(plan.source, plan.subgroups, None if history is None else history.names)
     rows = np.arange(len(plan.data)) if plan.final_rows is None else plan.final_rows
     table_id = digest(plan.data.target.name, plan.data.target.values)[:32]
@@ -251,7 +269,7 @@ def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result
         "error_of_median": error_of_median(plan.data, board.study.splits),
         "recipes": plan.recipes,
         "model_id": plan.model_id(board.best, mixture),
-        "final_settings": model.details().settings,
+        "final_settings": handed_over.details().settings,
         "tree": outline_of(model, plan.data if with_gains else None),
         "pools_rare_levels": True,
     }
@@ -262,6 +280,7 @@ def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result
         count_parameters(plan.data.X, identifiers) if history is None else None,
         history,
         ahead=partial(next_cases, handed_over),
+        frozen=[name for name, each in plan.procedures.items() if each.learner.is_frozen],
     )
     run = FreshRun(
         subject,
@@ -274,6 +293,26 @@ def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result
         explained=explain_run(contest, chosen, model, runner),
     )
     return Result(run)
+
+
+def _check_primary(board: Scoreboard) -> None:
+    if (name := board.judging.primary) is None:
+        return
+    if name not in board.study.outcomes:
+        raise InputError(f"The time limit left no room for the primary model, {quote(name)}.")
+    if failure := board.study.outcomes[name].failure:
+        raise InputError(f"The primary model, {quote(name)}, failed: {failure}")
+
+
+def _within_the_budget(model: Model, board: Scoreboard) -> Model:
+    """Give it the threshold that the held-out predictions show to fill any budget."""
+    cases = board.cases(board.best)
+    if cases.target.top is None or cases.target.positive is None or cases.predicted.ranking is None:
+        return model
+    threshold = threshold_for_share(cases, cases.target.top)
+    decision = structs.replace(model.decision or Decision(), threshold=threshold)
+    model = structs.replace(model, target=replace(model.target, top=None))
+    return with_decision(model, decision, threshold=threshold, pos_label=cases.target.pos_label)
 
 
 def evaluate_tree(

@@ -79,9 +79,9 @@ def final_test(
     metric = _test_metric(metric, run)
     X = as_features(X)
     schema = inputs_of(run)
-    data, source = _read_test_rows(run, X, y, roles, of_target)
+    data, source = read_labelled_rows(run, X, y, roles, of_target)
     if (history := model_of(run).history) is None:
-        features, notes = _test_features(run, data)
+        features, notes = features_of_new_rows(run, data)
     else:
         data, source, history = _after_the_history(model_of(run), data, source)
         features, notes = data.X, []
@@ -150,7 +150,7 @@ def _test_metric(given: str | Metric | None, run: Run) -> str | Metric:
     return metric
 
 
-def _read_test_rows(
+def read_labelled_rows(
     run: Run, X: Features, y: Any, given_roles: dict[str, Any], of_target: dict[str, Any]
 ) -> tuple[Dataset, Source]:
     """Read the rows with the classes, the unit, the costs and the roles of training."""
@@ -175,6 +175,7 @@ def _read_test_rows(
         as_trained=as_trained,
         **roles,
     )
+    data = replace(data, target=replace(data.target, top=target.top))
     if target.task.column_kind == "number":
         values = in_unit_of_training(
             pd.Series(data.target.values, name=data.target.name),
@@ -211,7 +212,7 @@ def _after_the_history(
     return data.take(kept), with_series(source, ahead.history), ahead.history
 
 
-def _test_features(run: Run, data: Dataset) -> tuple[Features, list[str]]:
+def features_of_new_rows(run: Run, data: Dataset) -> tuple[Features, list[str]]:
     """Read the features, with notes. Unused ones only serve to recognise the training rows."""
     model, schema, notes = model_of(run), inputs_of(run), []
     if isinstance(data.X, pd.DataFrame):  # rows with no target may be gone, but the units hold

@@ -14,6 +14,7 @@ from heldout.analyses.checks.entities import identifiers_among
 from heldout.analyses.checks.run import muted_codes
 from heldout.analyses.checks.survey import Survey, series_of
 from heldout.analyses.set_up import RoleColumns, Verb
+from heldout.api.existing import Existing, given_columns, read_existing
 from heldout.api.series import (
     Panel,
     SeriesOptions,
@@ -46,12 +47,14 @@ from heldout.fitting.checkpoint import Checkpoint
 from heldout.fitting.procedure import Procedure, bare_models
 from heldout.fitting.runner import Runner, TimeLimit
 from heldout.inference.scoreboard import Judging
+from heldout.inference.study import BASELINES
 from heldout.inference.variance import has_folds
 from heldout.learners.knn import NeighboursLearner
 from heldout.model.foreign.recipe import recipe
 from heldout.run.summarise import RunFacts, role_columns
 from heldout.series.history import History
 from heldout.tasks.catalogue import find_measure, implied_task
+from heldout.tasks.metrics.budget import rows_in_budget, with_budget
 from heldout.tasks.metrics.custom import Metric, UserMeasure
 from heldout.tasks.metrics.measure import Measure
 
@@ -79,6 +82,9 @@ class Plan:
     time_limit: TimeLimit | None = None
     panel: Panel | None = None
     """Where the rows are of series that are to be forecast."""
+    existing: Sequence[Existing] = ()
+    top_rows: int | None = None
+    """The budget, where it was given as a number of rows."""
 
     @property
     def history(self) -> History | None:
@@ -125,7 +131,8 @@ class Plan:
         metric = self.measure.name if self.metric is None else recipe(self.metric)
         seconds = self.time_limit and self.time_limit.seconds
         judged_by = self.kind, metric, self.judging, *self.subgroups, self.muted, seconds
-        return digest(self.data_id, *split_by, self.recipes, *judged_by)[:32]
+        existing = (fingerprint(each.data) + each.name for each in self.existing)
+        return digest(self.data_id, *existing, *split_by, self.recipes, *judged_by)[:32]
 
     def model_id(self, name: str, mixture: Mixture | None) -> str:
         """Equal for two runs whose final models are the same, whatever they competed with."""
@@ -146,6 +153,7 @@ class Plan:
             recipes=self.recipes,
             reading=self.data.typing.reading,
             history=self.history,
+            top_rows=self.top_rows,
         )
 
 
@@ -166,6 +174,8 @@ def make_plan(
     series: Any = None,
     season: int | None = None,
     gap: int | None = None,
+    top: Any = None,
+    given: Any = None,
     **declared: Any,
 ) -> Plan:
     """Read and check everything. ``declared`` has the roles, task, positive class and costs."""
@@ -188,6 +198,12 @@ def make_plan(
         assumed.remove("task")
     if drop_duplicates and declared.get("frequency") is not None:
         raise InputError("A frequency says that equal rows are meant. Leave out --drop-duplicates.")
+    scores_in_use, of_scores = given_columns(table, given)
+    for label in {find_label(table, role) for role in (y, *declared.values())}.intersection(
+        of_scores
+    ):
+        raise InputError(f"Column {quote(label)} has another role, so it is no existing score.")
+    keys += of_scores
     roles = [y, *keys, *(declared.get(role) for role in RoleColumns.__struct_fields__)]
     dropped = _features_named(table, drop, "drop", roles)
     kept = _features_named(table, keep, "keep", roles)
@@ -209,6 +225,8 @@ def make_plan(
         declared["copies"] = source.kept[is_copy]
         data, source = read(X, y, declared)
     assumed += assumed_horizon(data, declared.get("horizon"))
+    if of_series is not None and (top is not None or scores_in_use):
+        raise InputError("A forecast takes neither --top (top=) nor --given (given=).")
     if is_index_pairs(cv) and not np.array_equal(source.kept, np.arange(X.shape[0])):
         cv = renumber(cv, source.kept, X.shape[0])
     panel = None
@@ -226,6 +244,8 @@ def make_plan(
                 *read(X, y, declared | {"time": X[time]}), time
             )
         data = with_order_of(cv, data)
+    data = replace(data, target=with_budget(data.target, top))
+    existing = list(read_existing(scores_in_use, data, source))
     if judging.interval == "corrected_t" and not has_folds(splits):
         raise InputError(
             f"The corrected t needs several folds of several rows, not {splits.description}."
@@ -238,6 +258,7 @@ def make_plan(
         procedures = crossed(procedures, feature_sets, data.X)
     procedures = {name: with_text_names(each, data.X) for name, each in procedures.items()}
     blends, notes_on_blends = plan_blends(lined_up, procedures, feature_sets, data, splits)
+    _check_names([*procedures, *blends], [each.name for each in existing], judging.primary)
     bare = bare_models(procedures)
     if bare and data.typing.given is not None:
         notes_on_models.append(f"The cells go to {quoted(bare)} as they were given, untyped.")
@@ -259,6 +280,7 @@ def make_plan(
             *_say_left_out(identifiers),
             *notes_on_models,
             *notes_on_blends,
+            *(note for each in existing for note in each.notes),
             *_empty(data.X, splits),
             *_cautions(data, assumed),
         ],
@@ -267,7 +289,19 @@ def make_plan(
         aside=aside_of(table[dropped] if dropped else None, source),
         metric=own_metric,
         panel=panel,
+        existing=existing,
+        top_rows=rows_in_budget(top),
     )
+
+
+def _check_names(models: list[str], given: list[str], primary: str | None) -> None:
+    for name in given:
+        if name in (*models, *BASELINES) or given.count(name) > 1:
+            raise InputError(
+                f"The existing score {quote(name)} has the name of a model. Rename it."
+            )
+    if primary is not None and primary not in models:
+        raise unknown("model in this run for --primary (primary=) called", primary, models)
 
 
 def _wants_the_calendar(models: Any, data: Dataset, splits: Splits) -> bool:

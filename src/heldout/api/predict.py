@@ -17,6 +17,7 @@ from heldout.analyses.contributions import contributions, reasons_in_words
 from heldout.analyses.ranges import promise
 from heldout.analyses.summary import EvaluationSummary
 from heldout.api.forecast import Forecaster, needed_columns, next_rows, rows_ahead, targets_in
+from heldout.api.ranked_list import ranked_list
 from heldout.data.dataset import role_column, typed_roles
 from heldout.data.far_values import far_cells, rows_of
 from heldout.data.features import (
@@ -55,7 +56,12 @@ WITHOUT = {
 
 
 def predict_rows(
-    run: Run, rows: Any, level: float | None, reasons: int, given_exposure: Any = None
+    run: Run,
+    rows: Any,
+    level: float | None,
+    reasons: int,
+    given_exposure: Any = None,
+    top: Any = None,
 ) -> pd.DataFrame:
     """Return the frame that ``Result.predict`` describes."""
     check_whole("reasons", reasons, 0)
@@ -74,12 +80,17 @@ def predict_rows(
         columns |= conformal.frame(cases, level, far_rows)
     if (outlook := cases.target.outlook) is not None:
         columns["step"] = outlook["step"]
+    top = (summary.top_rows or summary.top) if top is None else top
+    if top is not None:
+        columns["rank"], columns["chosen"], hits = ranked_list(run, cases, top)
     if reasons:
         found = contributions_frame(run, X, cases)
         columns |= reasons_in_words(found, as_frame(X), profile.kinds, reasons)
     frame = pd.DataFrame(columns, index=index)
     if conformal and level:
         frame.attrs["promise"] = promise(conformal, level, summary.roles)
+    if top is not None:
+        frame.attrs["hits"] = hits
     return frame
 
 

@@ -24,12 +24,13 @@ from heldout.analyses.summary import (
     make_table,
     plot_for,
 )
-from heldout.api.compare import compare_runs
+from heldout.api.compare import compare_runs, compare_within
 from heldout.api.export import export_run
 from heldout.api.final_test import final_test
 from heldout.api.monitor import monitor_rows
 from heldout.api.outputs import Diagnosis, Monitoring, Outputs
 from heldout.api.predict import estimator_of, explain_rows, predict_rows
+from heldout.api.update import update_run
 from heldout.errors import InputError, check_choice, quote, unknown
 from heldout.inference.comparison import with_verdicts
 from heldout.inference.scoreboard import Judging, Scoreboard, check_margin
@@ -120,7 +121,11 @@ class Result(Outputs):
         return frame_of(summary.period_scores, columns, SCORE_NUMBERS)
 
     def compare(
-        self, other: "Result | None" = None, *, margin: float | None = None
+        self,
+        other: "Result | None" = None,
+        *,
+        margin: float | None = None,
+        metric: str | Metric | None = None,
     ) -> pd.DataFrame:
         """Return each model's score minus the chosen one's, with a verdict on the former.
 
@@ -128,19 +133,25 @@ class Result(Outputs):
         one's. Each is corrected for having been chosen. ``attrs["changes"]`` says what differs.
 
         A difference whose whole interval lies within ``margin`` is called equivalent. By default
-        that is the run's own margin, if it has one.
+        that is the run's own margin, if it has one and ``metric`` is the one that ranks.
         """
         check_margin(margin)
         summary = self._summary
-        margin = summary.margin if margin is None else margin
+        metric = None if metric == summary.metric else metric
+        margin = summary.margin if margin is None and metric is None else margin
         if other is not None:
             if not isinstance(other, Result):
                 raise InputError(f"other must be a Result, such as load(folder), not {other!r}.")
-            compared = compare_runs([(self.best, self._run), (other.best, other._run)], margin)
+            compared = compare_runs(
+                [(self.best, self._run), (other.best, other._run)], margin, metric
+            )
             frame = frame_of(compared.comparisons, COMPARISON_COLUMNS, COMPARISON_NUMBERS)
             frame.attrs["changes"] = compared.runs[1].changes
             return frame
-        rows = with_verdicts(summary.comparisons, summary.sign, summary.level, margin)
+        rows, sign = summary.comparisons, summary.sign
+        if metric is not None:
+            rows, sign = compare_within(self._run, metric)
+        rows = with_verdicts(rows, sign, summary.level, margin)
         return frame_of(rows, COMPARISON_COLUMNS, COMPARISON_NUMBERS)
 
     def predictions(self, model: str | None = None) -> pd.DataFrame:
@@ -191,6 +202,9 @@ class Result(Outputs):
 
         ``"segments"`` has rules for where the chosen model is weak, and ``"suspects"`` every row,
         the most doubtful label first. ``"outliers"`` has what the preparation removed or clipped.
+
+        ``"lift"`` has what each budget finds, ``"gaps"`` those between the subgroups of ``by``,
+        ``"sites"`` the score in each group, and ``"added"`` the gain over an existing score.
         """
         check_choice("kind", kind, TABLES)
         name = self._fitted_model(model)
@@ -232,7 +246,13 @@ class Result(Outputs):
         return as_if_chosen(self._summary, Subject(board, self._run.row_names))
 
     def predict(
-        self, X: Any = None, *, level: float | None = None, reasons: int = 0, exposure: Any = None
+        self,
+        X: Any = None,
+        *,
+        level: float | None = None,
+        reasons: int = 0,
+        top: float | str | None = None,
+        exposure: Any = None,
     ) -> pd.DataFrame:
         """Predict new rows with the chosen model: ``predicted``, and any ``proba_<class>``.
 
@@ -248,10 +268,13 @@ class Result(Outputs):
             on average. The frame's ``attrs["promise"]`` says for which rows that is so.
         reasons : int
             Add so many of each row's largest contributions in words, as ``reason_1`` and so on.
+        top : float, int or str, optional
+            Add each row's ``rank``, and whether it is ``chosen`` within this budget of these rows.
+            By default that is the run's own. ``attrs["hits"]`` says what to expect of them.
         exposure : array or str, optional
             Of counts that had one. By default it is the column that it was in training.
         """
-        return predict_rows(self._run, X, level, reasons, exposure)
+        return predict_rows(self._run, X, level, reasons, exposure, top)
 
     def explain(self, X: Any, *, exposure: Any = None) -> pd.DataFrame:
         """Return each feature's Shapley contribution to each row's prediction, and ``(base)``.
@@ -340,6 +363,30 @@ class Result(Outputs):
             ledger=counted_in,
         )
         return Result(tested)
+
+    def update(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        event: Any = None,
+        exposure: Any = None,
+        metric: str | Metric | None = None,
+        mute: str | Sequence[str] = (),
+    ) -> "Result":
+        """Recalibrate the chosen model to new labelled rows, such as those of another site.
+
+        It changes as much as the rows support: nothing, the intercept, or the slope too. The new
+        result has the score of that on held-out rows, beside the model as it was. The arguments
+        are those of ``test``.
+        """
+        roles = {"groups": groups, "time": time, "sample_weight": sample_weight}
+        of_target = {"frequency": frequency, "event": event, "exposure": exposure}
+        return Result(update_run(self._run, X, y, roles, of_target, metric, mute))
 
     @property
     def _summary(self) -> ResultSummary:

@@ -79,11 +79,12 @@ class _Schedule:
     def admit_models(self) -> None:
         """Fit each model that there is time for on the first splits. At least one is fitted."""
         too_slow = {}
-        for name in sorted(self.plan.procedures, key=_place_in_line):
+        primary = self.plan.judging.primary
+        for name in sorted(self.plan.procedures, key=lambda n: (n != primary, _place_in_line(n))):
             if self.seconds and not self._has_time_for(0):
                 break
             guess = self._guess_seconds(name)
-            if guess and not self._has_time_for(guess, is_fitted=False):
+            if guess and name != primary and not self._has_time_for(guess, is_fitted=False):
                 too_slow[name] = guess
             else:
                 self._admit(name)

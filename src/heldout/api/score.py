@@ -1,6 +1,7 @@
 """Judging predictions that were made by anything."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ from heldout.data.reading.reading import attach, reading_of
 from heldout.data.subgroups import read_subgroups, row_names
 from heldout.data.text_cells import typed_target
 from heldout.digits import significant
-from heldout.errors import InputError
+from heldout.errors import InputError, unknown
 from heldout.inference.scoreboard import Judging
 from heldout.inference.study import Outcome
 from heldout.run.run import FreshRun
@@ -37,6 +38,7 @@ from heldout.run.summarise import RunFacts, role_columns
 from heldout.tasks.catalogue import implied_task
 from heldout.tasks.classes import Classes, both_classes
 from heldout.tasks.forecast import Forecast
+from heldout.tasks.metrics.budget import rows_in_budget, with_budget
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import MAX_CLASSES, Costs
 
@@ -61,6 +63,8 @@ def score(
     pos_label: Any = None,
     costs: Costs | None = None,
     threshold: float | None = None,
+    top: float | str | None = None,
+    primary: str | None = None,
     margin: float | None = None,
     not_missing: Any = (),
     mute: str | Sequence[str] = (),
@@ -101,9 +105,8 @@ def score(
     task = implied_task(task, of_task)
     if task == Forecast.name:
         raise InputError(
-            "Given forecasts have no history to be scaled by. Score them as numbers, with a "
-            "time, and "
-            "by their step: --time COL --by COL (time=, by=)."
+            "Given forecasts have no history to be scaled by. Score them as numbers, and by "
+            "their step: --by COL (by=)."
         )
     if event is not None and horizon is None and given["proba"]:
         raise InputError("A risk is by some time. Say which: --horizon (horizon=).")
@@ -129,6 +132,11 @@ def score(
         not_missing=not_missing,
         **of_task,
     )
+    data = replace(data, target=with_budget(data.target, top))
+    if top is not None and threshold is not None:
+        raise InputError("A budget fixes the decision. Leave out --threshold (threshold=).")
+    if primary is not None and primary not in names:
+        raise unknown("model for --primary (primary=) called", primary, names)
     outcomes = {}
     for name in names:
         parts = {kind: models[name] for kind, models in given.items() if name in models}
@@ -140,10 +148,10 @@ def score(
     notes = [*source.notes, *(() if data.task.is_plain else data.task.cautions(assumed))]
     if not source.has_frequencies:
         data = _with_copies_together(data, outcomes)
-    if data.target.positive is not None and data.target.costs is None and not given["pred"]:
+    if data.target.positive is not None and costs is None and top is None and not given["pred"]:
         notes.append(_note_on_labels(threshold, has_probabilities=bool(given["proba"])))
     subgroups = read_subgroups(by, no_features, source)
-    judging = Judging(level, margin=margin)
+    judging = Judging(level, margin=margin, primary=primary)
     measure = fixed_measure(metric, data.target, outcomes)
     board = fixed_board(data, outcomes, measure, judging, "the predictions were given")
     findings = run_checks(OF_SCORES, Evidence(Survey(data), source, board), muted)
@@ -156,6 +164,7 @@ def score(
         notes=notes,
         muted=muted,
         reading=data.typing.reading,
+        top_rows=rows_in_budget(top),
     )
     subject = Subject(board, row_names(source, subgroups), threshold)
     return Result(FreshRun(subject, facts, findings, {"data": describe_columns(data, source)}))

@@ -14,7 +14,7 @@ from heldout.data.splits import unsplit
 from heldout.data.subgroups import Subgroups
 from heldout.data.text_cells import typed_column
 from heldout.errors import InputError, quote, quoted, series
-from heldout.inference.scoreboard import Judging, Scoreboard
+from heldout.inference.scoreboard import Judging, Scoreboard, with_labels_of_the_budget
 from heldout.inference.study import Outcome, Study
 from heldout.tasks.catalogue import find_measure
 from heldout.tasks.metrics.confusion import labels_at
@@ -260,7 +260,7 @@ def _column_of_each_class(columns: pd.Index, target: Target) -> list[int]:
 
 def fixed_measure(metric: str | Metric, target: Target, outcomes: dict[str, Outcome]) -> Measure:
     """Find the metric that ranks. ``"auto"`` gives one that all these predictions have."""
-    if metric == "auto":
+    if metric == "auto" and target.top is None:
         return target.task.metric_for([outcome.held_out for outcome in outcomes.values()])
     return find_measure(metric, target)
 
@@ -273,7 +273,8 @@ def fixed_board(
     why_no_splits: str,
 ) -> Scoreboard:
     splits = unsplit(len(data), f"none: {why_no_splits}")
-    return Scoreboard(Study(data.target, data.roles, splits, outcomes), measure, judging)
+    study = Study(data.target, data.roles, splits, outcomes)
+    return with_labels_of_the_budget(Scoreboard(study, measure, judging))
 
 
 def fixed_run_id(board: Scoreboard, data: Dataset, subgroups: Subgroups) -> str:

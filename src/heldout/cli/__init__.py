@@ -15,7 +15,7 @@ from heldout.cli.fitting import demo, diagnose, evaluate, tree
 from heldout.cli.options import WHOLE_PROCESS
 from heldout.cli.printing import note
 from heldout.cli.score import score
-from heldout.cli.stored import compare, export, final_test, monitor, predict
+from heldout.cli.stored import compare, export, final_test, monitor, predict, update
 from heldout.cli.table import inspect, split
 from heldout.errors import InputError
 from heldout.files import failure_reason
@@ -73,6 +73,7 @@ class _Commands(click.Group):
         inspect,
         split,
         final_test,
+        update,
         predict,
         compare,
         monitor,

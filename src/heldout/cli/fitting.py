@@ -85,7 +85,7 @@ class DiagnoseOptions:
     default="auto",
     help="auto is linear, knn, tree, forest, boosting, additive, kernel, extra_boosting and their "
     "blend; for a forecast also smoothing. There are also stump, id3, c45, cart, rules, bagging, "
-    "model_tree, svm, naive_bayes and mlp.",
+    "model_tree, lasso, svm, naive_bayes and mlp.",
 )
 @click.option(
     "--time-limit",
@@ -93,6 +93,14 @@ class DiagnoseOptions:
     metavar="SECONDS",
     help="End in about this time, with fewer models or splits if needed.",
 )
+@click.option(
+    "--given",
+    "existing",
+    metavar="COL",
+    multiple=True,
+    help="An existing score to beat. Repeatable.",
+)
+@options.primary
 @options.rows_and_columns
 @options.together(
     options.judging, options.verdicts, modelling.flags, options.running, options.output
@@ -104,10 +112,13 @@ def evaluate(
     prefer: Literal["best", "simple", "fast"],
     margin: float | None,
     time_limit: float | None,
+    existing: tuple[str, ...],
+    primary: str | None,
 ) -> None:
     """Choose a model, and say how good it will be on new data."""
     started = time.time()
     output = given.start()
+    from heldout.data.reading.names import find_column
     from heldout.fitting.runner import TimeLimit
 
     limit = None if time_limit is None else TimeLimit(time_limit, started)
@@ -119,6 +130,8 @@ def evaluate(
         prefer=prefer,
         margin=margin,
         time_limit=limit,
+        given=[find_column(name, table.frame.columns) for name in existing] or None,
+        primary=primary,
     )
     _fit_and_save(verb, table, given, output)
 

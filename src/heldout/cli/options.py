@@ -128,6 +128,7 @@ class JudgingOptions:
     metric: str = "auto"
     positive: str | None = None
     cost: tuple[tuple[str, str, float], ...] = ()
+    top: str | None = None
     level: float = 0.95
     mute: tuple[str, ...] = ()
 
@@ -141,6 +142,7 @@ class JudgingOptions:
             "metric": self.metric,
             "pos_label": self.positive,
             "costs": costs or None,
+            "top": self.top,
             "level": self.level,
             "mute": self.mute,
         }
@@ -223,6 +225,10 @@ force_file = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
+top = click.option(
+    "--top", metavar="N|P%", help="Act on this many rows, or this share, the highest first."
+)
+primary = click.option("--primary", metavar="MODEL", help="The model that was named beforehand.")
 judging = together(
     task,
     event,
@@ -237,6 +243,7 @@ judging = together(
     click.option(
         "--metric", metavar="NAME", default=JudgingOptions.metric, help="What to rank by."
     ),
+    top,
     click.option("--positive", metavar="CLASS", help="The positive class of two, or the event."),
     repeatable(
         "--cost",

@@ -42,6 +42,7 @@ PREDICTION_PREFIXES = ("p_", "prob", "pred")
     options.verdicts,
     options.output,
 )
+@options.primary
 @reading.flags
 def score(
     source: reading.FileOptions,
@@ -54,6 +55,7 @@ def score(
     classes: str | None,
     threshold: float | None,
     margin: float | None,
+    primary: str | None,
 ) -> None:
     """Judge predictions made by anything."""
     from heldout.cli.output import Output
@@ -86,6 +88,7 @@ def score(
         by=frame[list(columns.by)],
         threshold=threshold,
         margin=margin,
+        primary=primary,
         **replace(judging, positive=positive).keywords(),
     )
     output.finish(result)

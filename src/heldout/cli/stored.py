@@ -9,23 +9,31 @@ import click
 
 from heldout.cli import options, reading
 from heldout.cli.printing import Verdict, end_by, note, print_summary, strict_verdicts
-from heldout.digits import significant
+from heldout.digits import Estimated, significant, with_interval
 from heldout.errors import InputError, printable
 from heldout.files import check_folder
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from heldout.report.comparison import ComparisonSummary
+    from heldout.run.run import Run
+
+
+labelled_file = options.together(
+    options.run,
+    click.argument("file"),
+    click.option("--target", metavar="COL", help="If its name is not the one in training."),
+    click.option("--group", metavar="COL", help="Likewise."),
+    click.option("--weight", metavar="COL", help="Likewise."),
+    click.option("--frequency", metavar="COL", help="Likewise."),
+    click.option("--event", metavar="COL", help="Likewise."),
+    click.option("--exposure", metavar="COL", help="Likewise."),
+)
 
 
 @click.command("test", cls=reading.Command)
-@options.run
-@click.argument("file")
-@click.option("--target", metavar="COL", help="If its name is not the one in training.")
-@click.option("--group", metavar="COL", help="Likewise.")
-@click.option("--weight", metavar="COL", help="Likewise.")
-@click.option("--frequency", metavar="COL", help="Likewise.")
-@click.option("--event", metavar="COL", help="Likewise.")
-@click.option("--exposure", metavar="COL", help="Likewise.")
+@labelled_file
 @click.option("--time", metavar="COL", help="Hold each period to the promise.")
 @click.option("--metric", metavar="NAME", help="If it is not the one in training.")
 @options.together(options.by, options.require, options.mute)
@@ -47,7 +55,7 @@ def final_test(
     trust: tuple[str, ...],
 ) -> None:
     """Score the model of a run on a test file, or on next month's data."""
-    from heldout.api.opening import labelled_columns, load_trained
+    from heldout.api.opening import load_trained
     from heldout.api.result import Result
     from heldout.cli.output import Output
     from heldout.run.ledger import FOLDER
@@ -59,19 +67,46 @@ def final_test(
     summary = trained.summary
     output.requirements(summary.empty_target())  # a mistake in one must not use up the test rows
 
+    rows, columns = _labelled_rows(trained, source, named)
+    options_of_test = {"by": rows[list(columns.by)], "metric": metric, "mute": mute}
+    output.finish(Result(trained).test(rows, **columns.roles(), **options_of_test, ledger=ledger))
+
+
+def _labelled_rows(
+    trained: "Run", source: reading.FileOptions, named: options.ColumnOptions
+) -> tuple["pd.DataFrame", options.ColumnOptions]:
+    from heldout.api.opening import labelled_columns
+
     table = source.read(trained, labelled_columns(trained))
-    columns = replace(named, target=named.target or summary.target)
+    columns = replace(named, target=named.target or trained.summary.target)
     columns = columns.found_among(table.frame.columns)
     used = {*labelled_columns(trained), *columns.roles().values()}
-    result = Result(trained).test(
-        table.usable(used - {columns.group, summary.roles.groups}),
-        **columns.roles(),
-        by=table.frame[list(columns.by)],
-        metric=metric,
-        mute=mute,
-        ledger=ledger,
-    )
-    output.finish(result)
+    return table.usable(used - {columns.group, trained.summary.roles.groups}), columns
+
+
+@click.command(cls=reading.Command)
+@labelled_file
+@click.option("--time", metavar="COL", help="Likewise.")
+@click.option("--metric", metavar="NAME", help="By default the loss that the update minimises.")
+@options.together(options.require, options.mute, options.trust, options.output, reading.flags)
+def update(
+    run: Path,
+    source: reading.FileOptions,
+    named: options.ColumnOptions,
+    saving: options.OutputOptions,
+    metric: str | None,
+    mute: tuple[str, ...],
+    trust: tuple[str, ...],
+) -> None:
+    """Recalibrate the model of a run to a labelled file, such as a new site's."""
+    from heldout.api.opening import load_trained
+    from heldout.api.result import Result
+    from heldout.cli.output import Output
+
+    trained = load_trained(run, trust)
+    output = Output(saving, source, "update", run)
+    rows, columns = _labelled_rows(trained, source, named)
+    output.finish(Result(trained).update(rows, **columns.roles(), metric=metric, mute=mute))
 
 
 @click.command(cls=reading.Command)
@@ -125,6 +160,7 @@ def monitor(
 @click.argument("file", required=False)
 @click.option("--exposure", metavar="COL", help="If its name is not the one in training.")
 @options.repeatable("--keep", "COL", "Copy a column, such as an ID.")
+@options.top
 @click.option(
     "--level",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -151,6 +187,7 @@ def predict(
     source: reading.FileOptions,
     exposure: str | None,
     keep: tuple[str, ...],
+    top: str | None,
     level: float | None,
     reasons: int,
     out: Path | None,
@@ -182,9 +219,15 @@ def predict(
     elif keep:
         raise InputError("--keep copies a column of a file, and none is given.")
 
-    predictions = predict_rows(trained, rows, level, reasons, exposure)
+    predictions = predict_rows(trained, rows, level, reasons, exposure, top)
     if level is not None:
         note(predictions.attrs["promise"])
+    if hits := predictions.attrs.get("hits"):
+        expected = with_interval(Estimated(hits["estimate"], hits["lower"], hits["upper"]), 0)
+        note(
+            f"The {hits['chosen']:,} chosen rows should bring {expected} hits, if they are like "
+            "those of training."
+        )
     kept = {
         f"{name}_input" if name in predictions else name: cells for name, cells in copied.items()
     }
@@ -225,6 +268,7 @@ def export(run: Path, out: Path, dialect: str | None, with_rows: bool, force: bo
     "others", metavar="RUN...", type=click.Path(path_type=Path), nargs=-1, required=True
 )
 @options.margin
+@click.option("--metric", metavar="NAME", help="If it is not the one that the first run ranks by.")
 @click.option(
     "--strict",
     is_flag=True,
@@ -232,7 +276,12 @@ def export(run: Path, out: Path, dialect: str | None, with_rows: bool, force: bo
 )
 @options.as_json
 def compare(
-    run: Path, others: tuple[Path, ...], margin: float | None, strict: bool, as_json: bool
+    run: Path,
+    others: tuple[Path, ...],
+    margin: float | None,
+    metric: str | None,
+    strict: bool,
+    as_json: bool,
 ) -> None:
     """Compare the chosen model of the first run with those of others on the same rows."""
     from heldout.api.compare import compare_runs
@@ -242,10 +291,11 @@ def compare(
 
     check_margin(margin)
     runs = [(str(folder), load_scored(folder)) for folder in (run, *others)]
-    margin = runs[0][1].summary.margin if margin is None else margin
+    if margin is None and metric in (None, runs[0][1].summary.metric):
+        margin = runs[0][1].summary.margin
     if strict and margin is None:
         raise InputError("--strict needs --margin: how much worse the first run may be.")
-    summary = compare_runs(runs, margin)
+    summary = compare_runs(runs, margin, metric)
     print_summary(summary, comparison_page(summary), as_json=as_json)
     if strict:
         end_by([*_within_margin(summary), *strict_verdicts(summary.runs[0].errors)])

@@ -345,6 +345,8 @@ def fingerprint(data: Dataset) -> str:
     of_target: list[Any] = [target.values, target.classes, target.positive, target.costs]
     if target.declared_task:
         of_target += [target.declared_task, target.exposure, target.event, target.horizon]
+    if target.top is not None:
+        of_target.append(target.top)
     if target.outlook is not None:
         of_target.append(target.outlook)
     real = numbers_among(data.typing.reading.not_missing)

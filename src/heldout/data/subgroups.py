@@ -30,6 +30,8 @@ class RowNames:
     """Those in the input, where a report must not show the labels of the index."""
     series: pd.Index | None = None
     """The name of each series, by its number."""
+    groups: pd.Index | None = None
+    """Likewise of any declared groups, in a run that has just been made."""
 
     @property
     def in_messages(self) -> pd.Index:
@@ -42,10 +44,14 @@ def row_names(source: Source, subgroups: Subgroups, series: list[str] | None = N
     For a file, messages count rows as a spreadsheet does, and predictions as ``read_table`` does.
     """
     names = None if series is None else pd.Index(series, dtype=object)
+    labels = source.group_labels
+    groups = None if labels is None else pd.Index(labels, name=source.columns.get("groups"))
     if source.index.name == FILE_ROW:
-        return RowNames(pd.Index(source.kept), source.index.to_numpy(), subgroups, series=names)
+        return RowNames(
+            pd.Index(source.kept), source.index.to_numpy(), subgroups, None, names, groups
+        )
     positions = None if only_counts_rows(source.index) else source.kept
-    return RowNames(source.index, None, subgroups, positions, names)
+    return RowNames(source.index, None, subgroups, positions, names, groups)
 
 
 def read_subgroups(by: Any, X: Features, source: Source) -> Subgroups:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone, is_classifier
@@ -77,8 +77,14 @@ def line_up(models: Any, data: Dataset, metric: str | Metric) -> LineUp:
             model = _with_names_resolved(model, data, metric)
             _check(name, model, data)
             procedures[name] = procedure_of(model)
+            if isinstance(model, FrozenEstimator) and _gives_only_scores(model):
+                procedures[name] = replace(procedures[name], tuning=Tuning(calibrate="sigmoid"))
     notes = list(dict.fromkeys([*notes, *adaptations.values()]))
     return LineUp(procedures, blends, from_auto, notes, adaptations)
+
+
+def _gives_only_scores(model: Any) -> bool:
+    return hasattr(model, "decision_function") and not hasattr(model, "predict_proba")
 
 
 def _blend_options(
@@ -91,6 +97,8 @@ def _blend_options(
     options = dict(around.get("tuning", {}))
     if options.get("grid"):
         raise InputError("blend has no settings to tune. Give the grid to a model that it mixes.")
+    if "top" in options:
+        raise InputError("For a blend, give the budget to the run: evaluate(..., top=).")
     options.setdefault("metric", metric)
     tuning = Tuning(**{name: value for name, value in options.items() if name in OPTIONS})
     tuning.check_decision(data.target, gives_probabilities=True)

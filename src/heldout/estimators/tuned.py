@@ -47,6 +47,9 @@ class Tuned(AroundModel):
     sensitivity : float, optional
         Take the highest threshold that reaches this. Calibration and thresholds are learned from
         the inner held-out predictions.
+    top : float, int or str, optional
+        A budget: a share, or a number of the training rows. Tunes by the precision among so many
+        of the highest rows, and takes the threshold that chooses them.
     costs : dict, optional
         ``{(actual, predicted): cost}``. Tunes by cost, and predicts the class with the least
         expected cost. A model that gives no probabilities needs ``calibrate`` or ``threshold``.
@@ -82,6 +85,7 @@ class Tuned(AroundModel):
         calibrate: str | None = None,
         threshold: str | float | None = None,
         sensitivity: float | None = None,
+        top: float | str | None = None,
         costs: Any = None,
         pos_label: Any = None,
         random_state: Any = None,
@@ -95,6 +99,7 @@ class Tuned(AroundModel):
         self.calibrate = calibrate
         self.threshold = threshold
         self.sensitivity = sensitivity
+        self.top = top
         self.costs = costs
         self.pos_label = pos_label
         self.random_state = random_state

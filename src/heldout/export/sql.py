@@ -12,11 +12,12 @@ from heldout.data.sql_cells import Cells, Dialect, find_dialect, where_readable
 from heldout.errors import InputError
 from heldout.export.parts import Part, parts_of
 from heldout.export.sql_features import Sum, added, combined, features_of, scaled, within_limit
-from heldout.model.decision import SURE, Calibration, Decision
+from heldout.model.decision import LEAST, SURE, Calibration, Decision, Line
 from heldout.model.model import Blend, Model
 from heldout.model.predictors.basis import DEGREE, SOFT_LIMIT, Additive, Spline
 from heldout.model.predictors.estimators import SingleTree
 from heldout.model.predictors.linear import Linear
+from heldout.tasks.limits import Limits
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Target
 from heldout.tree.base import predicted_at
@@ -54,6 +55,12 @@ def as_sql(
             f"SQL is for trees, rules, linear and additive, and this model is {name}. Export it "
             "as ONNX, or refit with --models linear,additive,tree."
         )
+    line = model.decision and model.decision.line
+    is_by_node = isinstance(predictor, SingleTree) and not isinstance(
+        predictor.estimator.tree_, LinearTree
+    )
+    if line and not is_by_node:
+        predicted = _along(line, predicted, dialect)
     columns = parts[0].columns
     if exposure is not None:
         amount, columns = cells.number(exposure), [*columns, exposure]
@@ -66,6 +73,20 @@ def as_sql(
         for name, text in outputs.items()
     )
     return f"{dialect.comment}. Put it between SELECT and FROM. */\n" + ",\n".join(lines) + "\n"
+
+
+def _along(line: Line, number: str, dialect: Dialect) -> str:
+    """Follow ``Line.apply``."""
+    logarithm = "LOG" if dialect.name == "tsql" else "LN"
+    if line.link is Link.LOG_HAZARD:
+        number = (
+            f"{logarithm}(-{logarithm}(1 - {dialect.clipped(f'({number})', LEAST, 1 - LEAST)}))"
+        )
+    elif line.link is Link.LOG_NUMBER:
+        number = f"{logarithm}({dialect.clipped(f'({number})', LEAST, np.inf)})"
+    raw = f"({dialect.literal(line.intercept)} + {dialect.literal(line.slope)} * ({number}))"
+    moved = _number(raw, line.link, dialect)
+    return moved if line.limits == Limits() else dialect.clipped(moved, *line.limits.ends)
 
 
 def _of_tree(part: Part, predictor: SingleTree, cells: Cells) -> Outputs:

@@ -44,7 +44,9 @@ def assemble(
         return procedure
 
     defaults = {"metric": metric, **learner.tuning(data)}
-    if "threshold" in options:  # the best threshold is the best for the run's metric
+    if "top" in options:
+        defaults["metric"] = "auto"  # which is that of the budget
+    elif "threshold" in options:  # the best threshold is the best for the run's metric
         defaults["metric"] = metric
     if _is_large(data):
         defaults["cv"] = Holdout(learner.share_to_tune_on(data) if tuning is None else 0.2)

@@ -108,7 +108,13 @@ class Procedure:
             chosen = clone(model.predictor.estimator.best_estimator_)
             return replace(self, learner=learner_of(chosen), steps=None)
         tuning = replace(self.tuning, grid=None, n_iter=None)
-        deciding = tuning.calibrate, tuning.threshold, tuning.sensitivity, model.target.costs
+        deciding = (
+            tuning.calibrate,
+            tuning.threshold,
+            tuning.sensitivity,
+            tuning.top,
+            model.target.costs,
+        )
         is_needed = any(option is not None for option in deciding) or goes_forward(tuning.cv)
         best = self.untuned.with_settings(model.search.best_settings)
         return Procedure(best.learner, best.steps, tuning if is_needed else None, self.feature_set)

@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import structs
 from scipy.stats import rankdata
 
 from heldout.data.dataset import Dataset
@@ -23,11 +24,12 @@ from heldout.learners.preparation.training import Training
 from heldout.learners.settings import Settings, list_settings, richness
 from heldout.learners.shared.ridge import LeaveOneOutFit, exact_leave_one_out
 from heldout.model.decision import Decision
-from heldout.model.model import Search
+from heldout.model.model import Blend, Model, Search
 from heldout.model.preparation import Options
 from heldout.plain_data import AnyValue
 from heldout.seeds import draw_seed
 from heldout.tasks.catalogue import find_measure
+from heldout.tasks.metrics.budget import AtTop, with_budget
 from heldout.tasks.metrics.means import RowMean
 from heldout.tasks.metrics.measure import Cases, Measure, mean_of_defined
 from heldout.tasks.metrics.ranking import ROC_AUC
@@ -57,7 +59,8 @@ def tune(base: Procedure, tuning: Tuning, training: Training, seed: int) -> Choi
         data = training.encoded
     else:
         data = training.as_given().renumbered()
-    data = replace(data, target=data.target.with_options(tuning.pos_label, tuning.costs))
+    target = data.target.with_options(tuning.pos_label, tuning.costs)
+    data = replace(data, target=with_budget(target, tuning.top))
     tuning.check_decision(data.target, base.learner.gives_probabilities)
 
     if tuning.rule in CRITERIA:
@@ -168,7 +171,7 @@ def score_candidates(
         for _ in range(n_candidates)
     ]
     single_rows = splits.kind == "leave-one-out"
-    by_split = (isinstance(measure, RowMean) or measure is ROC_AUC) and not single_rows
+    by_split = (isinstance(measure, RowMean | AtTop) or measure is ROC_AUC) and not single_rows
     keeps_predictions = tuning.learns_decision or not by_split
 
     truths: list[Cases] = []
@@ -280,3 +283,15 @@ def _best(
     least = merits[best] - candidates[best].standard_error - 1e-12 * abs(merits[best])
     near = [number for number, merit in merits.items() if merit >= least]
     return min(near, key=lambda number: richness(settings[number]), default=best)
+
+
+def with_decision(model: Model, decision: Decision, **options: Any) -> Model:
+    """Give a fitted model another decision. ``options`` say that in the terms of ``Tuned``."""
+    if isinstance(model.predictor, Blend):
+        assert model.learned.settings is not None
+        settings = AnyValue(model.learned.settings.value | options)
+        learned = structs.replace(model.learned, settings=settings)
+        return structs.replace(model, decision=decision, learned=learned)
+    search = model.search or choose([CandidateScore(decision)], [{}], Tuning(), 1, float)
+    search = structs.replace(search, options=Options(search.options.value | options))
+    return structs.replace(model, decision=decision, search=search)

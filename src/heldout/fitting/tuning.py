@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from heldout.errors import InputError, check_choice
 from heldout.model.decision import Calibration, CalibrationMethod, Decision, calibration_inputs
 from heldout.model.foreign.logistic import with_c_as_alpha
+from heldout.tasks.metrics.budget import threshold_for_share, with_budget
 from heldout.tasks.metrics.confusion import (
     BALANCED_ACCURACY,
     all_thresholds,
@@ -34,6 +35,7 @@ class Tuning:
     calibrate: Any = None
     threshold: Any = None
     sensitivity: float | None = None
+    top: Any = None
     costs: Any = None
     pos_label: Any = None
     random_state: Any = None
@@ -57,6 +59,12 @@ class Tuning:
             raise InputError(
                 f"sensitivity must be above 0 and at most 1, not {self.sensitivity!r}."
             )
+        if self.top is not None or target.top is not None:
+            if self.threshold is not None or self.sensitivity is not None:
+                raise InputError(
+                    "A budget fixes the decision. Leave out the threshold or sensitivity."
+                )
+            with_budget(target, self.top)
         if self.threshold is not None and self.sensitivity is not None:
             raise InputError("A threshold and a sensitivity each fix the decision. Give one.")
         if (self.threshold is not None or self.sensitivity is not None) and target.positive is None:
@@ -68,7 +76,7 @@ class Tuning:
 
     @property
     def learns_decision(self) -> bool:
-        return bool(self.calibrate or self.threshold == "best" or self.sensitivity)
+        return bool(self.calibrate or self.threshold == "best" or self.sensitivity or self.top)
 
     def fixed_decision(self) -> Decision:
         """The part of the decision that is given, and not learned."""
@@ -78,6 +86,8 @@ class Tuning:
 
     def learn_decision(self, cases: Cases, measure: Measure) -> Decision:
         """Learn the whole decision from held-out predictions."""
+        if self.top is not None and not cases.target.n_classes:
+            return Decision()  # numbers need no label
         if cases.predicted.ranking is None:
             raise InputError("The model gives no probabilities or scores to calibrate or to cut.")
         calibration, threshold = None, self.fixed_decision().threshold
@@ -85,7 +95,10 @@ class Tuning:
             calibration = _learn_calibration(cases, self.calibrate)
             calibrated = Decision(calibration).apply(cases.predicted, cases.target)
             cases = replace(cases, predicted=calibrated)
-        if self.sensitivity is not None:
+        if self.top is not None:
+            assert cases.target.top is not None
+            threshold = threshold_for_share(cases, cases.target.top)
+        elif self.sensitivity is not None:
             threshold = _highest_threshold(cases, self.sensitivity)
         elif self.threshold == "best":
             of_labels = measure if measure.needs == "pred" else BALANCED_ACCURACY

@@ -41,6 +41,8 @@ def compare(board: Scoreboard, model: str, against: str) -> Comparison:
     """Compare two models, on the splits that the first was fitted on."""
     n_models = len(board.contenders)
     family = AllPairs(n_models) if model in board.contenders else EachAgainstOne(n_models)
+    if model in board.study.candidates and model not in board.contenders:  # against a primary one
+        family = EachAgainstOne(max(1, len(board.study.candidates) - 1))
     shared = board.as_far_as(model)
     statistic, level = shared.statistic(model), family.level_of_each(board.level)
     if _are_one_model(statistic.outcome, shared.statistic(against).outcome):
@@ -65,9 +67,11 @@ def with_verdicts(
     ]
 
 
-def unbeaten_baselines(rows: Sequence[Comparison], sign: int, level: float) -> list[Comparison]:
+def unbeaten_baselines(
+    rows: Sequence[Comparison], sign: int, level: float, given: Sequence[str] = ()
+) -> list[Comparison]:
     """Return the comparisons in which the best model is not shown to beat a baseline."""
-    baselines = [row for row in rows if row.model in BASELINES]
+    baselines = [row for row in rows if row.model in (*BASELINES, *given)]
     return [row for row in with_verdicts(baselines, sign, level, None) if row.verdict != "worse"]
 
 

@@ -11,10 +11,11 @@ from heldout.errors import InputError, check_choice, check_share, check_whole
 from heldout.inference import selection
 from heldout.inference.intervals import cautions, interval, spread_of
 from heldout.inference.scores import ClassScore, Method, Prefer, Score, Selected
-from heldout.inference.statistic import Statistic, held_out_cases
-from heldout.inference.study import BASELINE, Study
+from heldout.inference.statistic import Statistic, cases_of, held_out_cases
+from heldout.inference.study import BASELINE, BASELINES, Study
 from heldout.inference.units import Units, find_dependence
 from heldout.inference.variance import WITH_ONE_PASS, Variance, inflation
+from heldout.tasks.metrics.budget import chosen_rows
 from heldout.tasks.metrics.confusion import confusion_matrix
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.target import Predicted
@@ -29,8 +30,14 @@ class Judging:
     interval: str = "auto"
     prefer: Prefer = "best"
     margin: float | None = None
+    primary: str | None = None
+    """The model that was named beforehand, so that none is chosen."""
 
     def __post_init__(self) -> None:
+        if self.primary is not None and self.prefer != "best":
+            raise InputError(
+                "A primary model leaves nothing to prefer. Leave out --prefer (prefer=)."
+            )
         check_share("level", self.level)
         check_whole("random_state", self.seed, 0)
         check_choice("interval", self.interval, ("auto", "corrected_t"))
@@ -131,7 +138,19 @@ class Scoreboard:
     @cached_property
     def contenders(self) -> list[str]:
         """The rivals, and the models that were dropped on the way."""
+        if self._primary is not None:
+            return self.rivals
         return [*self.rivals, *filter(self._was_dropped, self.study.candidates)]
+
+    @cached_property
+    def scored(self) -> list[str]:
+        """The candidates that have a score on all splits."""
+        return [name for name in self.study.candidates if self._has_score(name)]
+
+    @property
+    def _primary(self) -> str | None:
+        """A board of some other models, such as a check's, has none."""
+        return self.judging.primary if self.judging.primary in self.study.outcomes else None
 
     @cached_property
     def rivals(self) -> list[str]:
@@ -141,9 +160,10 @@ class Scoreboard:
         to choose. The last resort is the first model that did not fail.
         """
         study = self.study
-        scored = [name for name in study.candidates if self._has_score(name)]
-        if scored:
-            return scored
+        if self._primary is not None:
+            return [self._primary]
+        if self.scored:
+            return self.scored
         if study.splits.kind != "fixed" and self._has_score(BASELINE):
             return [BASELINE]
         return [name for name in study.candidates if study.outcomes[name].failure is None][:1]
@@ -241,6 +261,8 @@ class Scoreboard:
             # Its shares differ from split to split, which pooling would take for a ranking.
             level = np.zeros((len(cases), max(1, cases.target.n_classes)))
             cases = replace(cases, predicted=Predicted(score=level))
+        elif measure.ranks and model in self.study.given and cases.predicted.score is not None:
+            cases = replace(cases, predicted=Predicted(score=cases.predicted.score))  # uncalibrated
         return Statistic(self.study, self.dependence, outcome, cases, measure)
 
     def _is_constant(self, model: str) -> bool:
@@ -304,3 +326,32 @@ def sandwich_variances(
 def half_width(board: Scoreboard, influence: np.ndarray) -> float:
     """Return the distance from an estimate to either end of its interval."""
     return float(board.quantile * np.sqrt(sandwich_variance(board, influence)))
+
+
+def with_labels_of_the_budget(board: Scoreboard) -> Scoreboard:
+    """Call just the rows within the budget positive, among those that are compared together."""
+    study, share, positive = board.study, board.study.target.top, board.study.target.positive
+    if share is None or positive is None:
+        return board
+
+    def labelled(cases: Cases) -> Predicted:
+        return replace(
+            cases.predicted, pred=np.where(chosen_rows(cases, share), positive, 1 - positive)
+        )
+
+    outcomes = dict(study.outcomes)
+    for name, outcome in study.outcomes.items():
+        if name not in BASELINES and outcome.held_out.ranking is not None:
+            cases, splits = board.cases(name), study.as_far_as(name).splits
+            if cases.fold is None:
+                cases = replace(cases, fold=splits.repeat[splits.split_of_prediction])
+            training = [
+                (rows, labelled(cases_of(study, rows, each))) for rows, each in outcome.training
+            ]
+            apparent = outcome.apparent and labelled(
+                cases_of(study, np.arange(splits.n_rows), outcome.apparent)
+            )
+            outcomes[name] = replace(
+                outcome, held_out=labelled(cases), training=training, apparent=apparent
+            )
+    return Scoreboard(replace(study, outcomes=outcomes), board.measure, board.judging)

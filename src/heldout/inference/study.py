@@ -71,11 +71,13 @@ class Study:
     outcomes: dict[str, Outcome]
     n_features: int = 0
     """Those that the models were fitted on, where that is known."""
+    given: Sequence[str] = ()
+    """The outcomes that are existing scores. Like the baselines, they are a yardstick."""
 
     @property
     def candidates(self) -> list[str]:
         """The models that compete. Baselines are the yardstick."""
-        models = [name for name in self.outcomes if name not in BASELINES]
+        models = [name for name in self.outcomes if name not in (*BASELINES, *self.given)]
         return models or list(self.outcomes)
 
     def as_far_as(self, model: str) -> "Study":

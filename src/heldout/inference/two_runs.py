@@ -98,6 +98,8 @@ def _check_same_rows(first: Study, second: Study) -> None:
         raise InputError("their classes are in different orders")
     if first.target.horizon != second.target.horizon:
         raise InputError("their horizons differ")
+    if first.target.top not in (None, second.target.top):
+        raise InputError("their budgets differ")
     rows = np.intersect1d(first.splits.tested, second.splits.tested)
     own, as_given = first.target.values[rows], Predicted(second.target.values[rows])
     other = np.asarray(in_classes_of(first.target, as_given, second.target).pred)

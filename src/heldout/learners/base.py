@@ -93,6 +93,11 @@ class Learner(ABC):
     def gives_probabilities(self) -> bool: ...
 
     @property
+    def is_frozen(self) -> bool:
+        """Whether it was fitted elsewhere, and learns nothing here."""
+        return False
+
+    @property
     def takes_terms(self) -> bool:
         """Whether it takes a text as a sparse column for each term, and not as a few scores."""
         return False

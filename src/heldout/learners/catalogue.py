@@ -12,6 +12,7 @@ from heldout.learners.forest import BaggingLearner, ForestLearner
 from heldout.learners.generalised_linear import GeneralisedLinearLearner
 from heldout.learners.kernel import KernelLearner
 from heldout.learners.knn import NeighboursLearner
+from heldout.learners.lasso import LassoLearner
 from heldout.learners.linear import LinearLearner
 from heldout.learners.mlp import NetworkLearner
 from heldout.learners.naive_bayes import NaiveBayesLearner
@@ -38,6 +39,7 @@ CATALOGUE: tuple[type[BuiltIn] | tree.BuiltInTree, ...] = (
     tree.CART,
     tree.RULES,
     tree.MODEL_TREE,
+    LassoLearner,
     BaggingLearner,
     SupportVectorLearner,
     NaiveBayesLearner,

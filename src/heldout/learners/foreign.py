@@ -85,6 +85,10 @@ class ForeignLearner(Learner):
         return hasattr(self.estimator, "predict_proba")
 
     @property
+    def is_frozen(self) -> bool:
+        return isinstance(self.estimator, FrozenEstimator)
+
+    @property
     def takes_terms(self) -> bool:
         is_linear = type(self.estimator).__module__.startswith("sklearn.linear_model")
         is_linear = is_linear or isinstance(self.estimator, LinearSVC | LinearSVR)
@@ -108,7 +112,7 @@ class ForeignLearner(Learner):
     def fit(self, data: Dataset, seed: int) -> Learned:
         names = None
         if data.schema is not None:
-            if isinstance(self.estimator, FrozenEstimator):
+            if self.is_frozen:
                 raise InputError(
                     "A frozen model needs the columns as it was fitted on them, and Prepared "
                     "changes them. Pass it without Prepared."

@@ -168,11 +168,12 @@ def best_penalty(
     weights: np.ndarray,
     penalties: Sequence[float],
     splits: Sequence[Pair],
+    path: Callable[..., Iterator[Solution]] = penalised_path,
 ) -> Validated:
     """Go from the largest penalty down, until the held-out loss is clearly past its least."""
     rows = np.concatenate([test for _, test in splits])
     paths = [
-        penalised_path(loss, X[train], outcomes[train], weights[train], penalties, ROUGH_TOLERANCE)
+        path(loss, X[train], outcomes[train], weights[train], penalties, ROUGH_TOLERANCE)
         for train, _ in splits
     ]
     held_out = [X[test] for _, test in splits]

@@ -8,10 +8,14 @@ import numpy as np
 from scipy.special import expit, logit
 
 from heldout.plain_data import Setting, as_setting, require, require_numbers
+from heldout.tasks.limits import Limits
+from heldout.tasks.losses import Link
 from heldout.tasks.metrics.confusion import labels_at
 from heldout.tasks.target import Predicted, Target
 
 CalibrationMethod = Literal["sigmoid", "isotonic"]
+LEAST = 1e-9
+"""A line takes no count or risk as nearer to its end."""
 SURE = 0.9999
 """A sigmoid takes no probability as nearer to 0 or 1 than this is to 1."""
 
@@ -45,13 +49,36 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
             require(curve.size > 0, "a calibration curve must have a knot")
 
 
+class Line(msgspec.Struct, frozen=True):
+    """Moves and stretches predictions of a number, on the scale of a link."""
+
+    intercept: float
+    slope: float
+    link: Link
+    limits: Limits = msgspec.field(default_factory=Limits)
+
+    def apply(self, pred: np.ndarray) -> np.ndarray:
+        raw = pred
+        if self.link is not Link.NUMBER:
+            raw = np.maximum(pred, LEAST)
+            raw = np.log(
+                -np.log1p(-np.minimum(raw, 1 - LEAST)) if self.link is Link.LOG_HAZARD else raw
+            )
+        moved = self.link.predicted((self.intercept + self.slope * raw)[:, None])
+        return self.limits.hold(moved.pred)
+
+
 class Decision(msgspec.Struct, frozen=True, eq=False):
     """Calibrates, and then labels by a threshold or else by the least expected cost."""
 
     calibration: Calibration | None = None
     threshold: float | None = None
+    line: Line | None = None
+    """Of numbers, where they were recalibrated."""
 
     def apply(self, predicted: Predicted, target: Target) -> Predicted:
+        if self.line is not None and predicted.pred is not None:
+            return Predicted(self.line.apply(predicted.pred))
         if self.calibration is not None:
             predicted = Predicted(proba=self.calibration.probabilities(predicted))
         if self.threshold is not None and target.positive is not None:
@@ -67,6 +94,12 @@ class Decision(msgspec.Struct, frozen=True, eq=False):
     def check(self, target: Target) -> None:
         if self.calibration is not None:
             self.calibration.check(target)
+        if self.line is not None:
+            is_of_numbers = not target.n_classes and self.line.link.gives_numbers
+            require(
+                is_of_numbers and np.isfinite(self.line.intercept + self.line.slope),
+                "the line is wrong",
+            )
         if self.threshold is not None:
             require(not np.isnan(self.threshold), "the threshold must be a number")
 

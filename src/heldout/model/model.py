@@ -86,6 +86,8 @@ class Learned(msgspec.Struct, frozen=True, eq=False):
     """What the fit itself chose, such as its number of rounds."""
     limits: Limits | None = None
     """What its predictions of a number are held within."""
+    kept: list[str] | None = None
+    """The features that it uses, where its fit leaves some out."""
 
 
 class Search(msgspec.Struct, frozen=True, eq=False):
@@ -154,10 +156,14 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def wanted_sensitivity(self, pos_label: object) -> float | None:
         """Return the sensitivity for this class that its threshold was tuned to reach."""
+        has_threshold = self.threshold_for(pos_label) is not None
+        return self.options_of_the_decision.get("sensitivity") if has_threshold else None
+
+    @property
+    def options_of_the_decision(self) -> dict[str, Any]:
+        """Those of ``Tuned`` that it was learned with, among others."""
         options = self.search.options if self.search else self.learned.settings
-        if options is None or self.threshold_for(pos_label) is None:
-            return None
-        return options.value.get("sensitivity")
+        return {} if options is None or self.decision is None else options.value
 
     @property
     def threshold(self) -> float | None:
@@ -267,7 +273,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         return replace(
             of_predictor,
             settings=settings | self.learned.chosen | of_predictor.settings,
-            features=of_predictor.features or selected,
+            features=self.learned.kept or of_predictor.features or selected,
         )
 
     def check(self) -> None:

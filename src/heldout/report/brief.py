@@ -6,14 +6,17 @@ from math import isnan
 
 import numpy as np
 
+from heldout.analyses.added import added_in_words
 from heldout.analyses.algorithms import algorithm
 from heldout.analyses.checks.findings import SEVERITIES, worst_refit
 from heldout.analyses.effects import direction, effects_in, output_name
 from heldout.analyses.forecast import steps_in_words
 from heldout.analyses.importance import ranked_drivers
+from heldout.analyses.lift import a_usual_budget, has_a_rare_class, within_the_budget
 from heldout.analyses.monitoring.shifts import unfamiliar_columns
 from heldout.analyses.page import Page
 from heldout.analyses.set_up import SetUp, Verb, costs_text, interval_heading
+from heldout.analyses.sites import sites_in_words
 from heldout.analyses.summary import (
     DiagnosisSummary,
     EvaluationSummary,
@@ -27,7 +30,7 @@ from heldout.analyses.thresholds import threshold_text
 from heldout.digits import decimals, metric_name, number, percent, significant, span, with_interval
 from heldout.errors import count, quote, series
 from heldout.inference.comparison import unbeaten_baselines
-from heldout.inference.scores import Promise, PromiseVerdict
+from heldout.inference.scores import Promise, PromiseVerdict, Score
 from heldout.inference.study import BASELINE, BASELINES, LAST_SEASON, LAST_VALUE
 from heldout.tasks.target import spelling
 
@@ -105,11 +108,8 @@ def _headline(summary: ResultSummary) -> str:
     best, metric = summary.best, metric_name(summary.metric)
     if isnan(summary.selected.estimate):
         return f"The {metric} of {best} is {summary.ranked_scores()[best].note}."
-    does = (
-        summary.bound_task.how_good(summary.expected_score)
-        or f"scores {metric} {with_interval(summary.selected)}"
-    )
-    unbeaten = unbeaten_baselines(summary.comparisons, summary.sign, summary.level)
+    does = _what_it_does(summary) or f"scores {metric} {with_interval(summary.selected)}"
+    unbeaten = unbeaten_baselines(summary.comparisons, summary.sign, summary.level, summary.given)
     errors = "errors above are" if len(summary.errors) > 1 else "error above is"
     if refit := worst_refit(summary.findings, summary.sign):
         return (
@@ -127,8 +127,18 @@ def _headline(summary: ResultSummary) -> str:
         answer = f"{'The choice is' if unbeaten else 'Use'} {chosen}. {_where(summary)} it {does}."
     for row in unbeaten:
         standing = "is worse than" if row.verdict == "better" else "is not clearly better than"
-        answer += f" It {standing} {BASELINE_NAMES[row.model]}."
+        answer += f" It {standing} {BASELINE_NAMES.get(row.model, row.model)}."
     return answer
+
+
+def _what_it_does(summary: ResultSummary) -> str | None:
+    def without_labels(metric: str) -> Score | None:
+        return None if metric == "sensitivity" else summary.expected_score(metric)
+
+    if summary.top is not None:
+        return within_the_budget(summary)
+    is_rare = has_a_rare_class(summary)
+    return summary.bound_task.how_good(without_labels if is_rare else summary.expected_score)
 
 
 def _qualifiers(summary: ResultSummary) -> list[str]:
@@ -236,6 +246,9 @@ def _brief(summary: ResultSummary) -> list[tuple[str, str]]:
         "Model": [*_what_it_is(summary), *_rivals(summary)],
         "Score": list(_score(summary)),
         "Steps": list(steps_in_words(summary)),
+        "Existing": list(added_in_words(summary)),
+        "Groups": list(sites_in_words(summary)),
+        "Budget": list(a_usual_budget(summary)),
         "Threshold": list(_threshold(summary)),
         "Calibration": [*_calibration(summary), *risks_in_words(summary)],
         "Baseline": list(_baselines(summary)),
@@ -255,6 +268,10 @@ def _reuse(summary: ResultSummary) -> Iterator[str]:
 
 
 def _what_it_is(summary: ResultSummary) -> Iterator[str]:
+    if isinstance(summary, EvaluationSummary) and summary.updated_from is not None:
+        changed = summary.final_settings.get("recalibrated")
+        yield f"It is {summary.updated_from}, of which these rows support changing {changed}."
+        return
     if not isinstance(summary, EvaluationSummary) or summary.best not in summary.recipes:
         return
 
@@ -271,10 +288,14 @@ def _what_it_is(summary: ResultSummary) -> Iterator[str]:
 
 
 def _rivals(summary: ResultSummary) -> Iterator[str]:
+    if summary.primary is not None:
+        yield "It was named beforehand, so nothing was chosen."
+        if better := [row.model for row in summary.comparisons if row.verdict == "better"]:
+            yield f"It is clearly worse than {series(better, limit=5)}."
     if summary.prefer != "best":
         least = "smallest" if summary.prefer == "simple" else "quickest"
         yield f"It is the {least} model that is about as good as the best."
-    rivals = [row for row in summary.comparisons if row.model not in BASELINES]
+    rivals = [row for row in summary.comparisons if row.model not in (*BASELINES, *summary.given)]
     if summary.blend is not None and list(summary.blend.weights) == [summary.best]:
         rivals = [row for row in rivals if row.model != summary.blend.against_best_single.model]
     if close := [row.model for row in rivals if row.verdict == "cannot tell"]:
@@ -359,7 +380,13 @@ def _how_it_does(summary: ResultSummary, baseline: str) -> str:
     task = summary.bound_task
     scores = {score.metric: score for score in summary.scores if score.model == baseline}
     own, best = scores.get(task.plain_metric.name), summary.expected_score(task.plain_metric.name)
-    if own is None or best is None or isnan(own.estimate) or summary.metric == "cost":
+    if (
+        own is None
+        or best is None
+        or isnan(own.estimate)
+        or summary.metric == "cost"
+        or summary.top
+    ):
         return ""
     of_median = summary.error_of_median if baseline == BASELINE else None
     return f" {task.baseline_in_words(own, best, summary.best, of_median)}"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from heldout.analyses import features, scores
+from heldout.analyses.added import added
 from heldout.analyses.analysis import DATA_AND_METHODS, QUESTIONS, TRUST, WHY
 from heldout.analyses.calibration import diagnostics
 from heldout.analyses.coefficients.equation import coefficients
@@ -19,7 +20,9 @@ from heldout.analyses.diagnosis.trials import advice, trials
 from heldout.analyses.effects import telling_words
 from heldout.analyses.folds import choices
 from heldout.analyses.forecast import by_step
+from heldout.analyses.gaps import gaps
 from heldout.analyses.importance import drivers
+from heldout.analyses.lift import lift
 from heldout.analyses.monitoring.expected import expected_by_period
 from heldout.analyses.monitoring.shifts import predictions_section, shifted_columns
 from heldout.analyses.outliers import outliers
@@ -28,6 +31,7 @@ from heldout.analyses.periods import by_period
 from heldout.analyses.ranges import ranges
 from heldout.analyses.segments.showing import weak_segments
 from heldout.analyses.set_up import set_up
+from heldout.analyses.sites import sites
 from heldout.analyses.subgroups import by_subgroup
 from heldout.analyses.summary import (
     DiagnosisSummary,
@@ -102,6 +106,10 @@ def _result_on_a_screen(summary: ResultSummary) -> Sections:
     if summary.kind == "tree":
         yield from (tree(summary), pruned_away(summary), gains(summary))
     yield scores.leaderboard(summary)
+    yield from added(summary, whole=False)
+    yield lift(summary) if summary.top else None
+    yield sites(summary, whole=False)
+    yield gaps(summary, whole=False)
     yield by_step(summary, whole=False)
     if summary.kind == "test":
         yield by_period(summary)

@@ -1,11 +1,12 @@
 """The methods section, which says what ran in the words of a paper."""
 
 from collections.abc import Iterator
+from math import isnan
 
 from heldout.analyses.algorithms import algorithm, fitted_steps
 from heldout.analyses.importance import importances_in
 from heldout.analyses.page import Section
-from heldout.analyses.set_up import costs_text
+from heldout.analyses.set_up import budget_text, costs_text
 from heldout.analyses.summary import (
     DiagnosisSummary,
     EvaluationSummary,
@@ -41,7 +42,13 @@ def methods(summary: ResultSummary | DiagnosisSummary) -> Section:
 
 
 def _models(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
-    if isinstance(summary, EvaluationSummary | DiagnosisSummary):
+    if isinstance(summary, EvaluationSummary) and summary.updated_from is not None:
+        yield (
+            f"The model {summary.updated_from} was fitted on other rows. Within each split, its "
+            "intercept and then its slope were recalibrated where a likelihood ratio test at 5% "
+            "supported that (Vergouwe and others, 2017)."
+        )
+    elif isinstance(summary, EvaluationSummary | DiagnosisSummary):
         named = [f"{algorithm(each, summary)} ({name})" for name, each in summary.recipes.items()]
         yield f"The {'models were' if len(named) > 1 else 'model was'} {series(named, limit=30)}."
         yield from fitted_steps(summary.recipes, summary.roles)
@@ -68,11 +75,41 @@ def _analysis(summary: ResultSummary | DiagnosisSummary) -> Iterator[str]:
             yield "Each remedy was fitted on the same splits, and judged by Bonferroni's rule."
     else:
         yield from _inference(summary)
+        yield from _study(summary)
         yield from _calibration(summary)
     if importances_in(summary)[0]:
         yield (
             "A column's importance is the change in the held-out score when it is shuffled "
             "(Breiman, 2001), with a paired interval."
+        )
+
+
+def _study(summary: ResultSummary) -> Iterator[str]:
+    if summary.primary is not None:
+        yield (
+            f"The primary model, {summary.primary}, was named beforehand, and comparisons with it "
+            "were adjusted by Bonferroni's rule."
+        )
+    if summary.top is not None:
+        yield (
+            f"The budget was {budget_text(summary)}, taken among the held-out rows that one model "
+            "ranked together. Ties at its end were shared evenly."
+        )
+    if summary.added:
+        names = series(dict.fromkeys(row.against for row in summary.added))
+        yield (
+            f"The model was compared with {names} on the same rows, by paired differences that "
+            "allow for any choice of model."
+        )
+    if summary.gaps:
+        yield (
+            "Gaps between subgroups are against the largest, with Newcombe's (1998) intervals at "
+            "Bonferroni's level for all of them."
+        )
+    if summary.sites is not None and not isnan(summary.sites.new.estimate):
+        yield (
+            "The range for a new group is the predictive interval of a normal model of random "
+            "effects, with a half-Cauchy prior on their spread (Gelman, 2006)."
         )
 
 

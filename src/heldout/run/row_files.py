@@ -236,7 +236,7 @@ def _study_of(frame: pd.DataFrame, summary: ResultSummary) -> tuple[Study, RowNa
     while (column := _subgroup_column(len(subgroups))) in by_row:
         subgroups.append(pd.Categorical(by_row[column]))
     names = RowNames(pd.Index(by_row["row"]), optional("file_row"), subgroups, series=series)
-    return Study(target, roles, splits, outcomes, summary.features), names
+    return Study(target, roles, splits, outcomes, summary.features, summary.given), names
 
 
 def _splits_of(frame: pd.DataFrame, summary: ResultSummary) -> Splits:

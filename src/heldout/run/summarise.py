@@ -41,6 +41,7 @@ class RunFacts:
     recipes: Recipes = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
     history: History | None = None
+    top_rows: int | None = None
 
 
 def versions() -> dict[str, str]:
@@ -158,6 +159,8 @@ def _set_up(board: Scoreboard, facts: RunFacts, findings: Sequence[Finding]) -> 
         season=None if history is None else history.timing.season,
         period=None if history is None else history.spacing.name,
         event_value=target.event_value,
+        top=target.top,
+        top_rows=facts.top_rows,
         roles=facts.roles,
         splits=SplitScheme(
             kind=splits.kind,

@@ -90,11 +90,15 @@ def built_in_metrics() -> dict[str, Measure]:
 def find_measure(metric: str | Metric, target: Target, *, leave_one_out: bool = False) -> Measure:
     """Return what a ``metric`` argument stands for, or raise ``InputError`` if it does not fit."""
     task = target.task
+    if metric == "auto" and target.top is not None:
+        return task.metrics_at_top[0 if task.hits_are_rows else 1]
     if metric == "auto":
         return task.default_metric(leave_one_out=leave_one_out)
     measure = _named(metric, task)
     if task.can_score(measure):
         return measure
+    if measure in task.metrics_at_top:
+        raise InputError(f"The metric {quote(measure.name)} needs a budget: --top (top=).")
     if measure in task.metrics:
         raise InputError(f"The metric {quote(measure.name)} {task.why_not(measure)}.")
     others = quoted((other.name for other in task.listed_metrics), "or", limit=20)
@@ -117,7 +121,7 @@ def prunes_by_probabilities(metric: str | Metric, target: Target) -> bool:
 
 
 def _named(metric: Any, task: Task) -> Measure:
-    own = {each.name: each for each in task.metrics}
+    own = {each.name: each for each in (*task.metrics, *task.metrics_at_top)}
     known = built_in_metrics() | own
     if isinstance(metric, str) and (name := BUILT_IN_OF_NAME.get(metric, metric)) in known:
         return known[name]

@@ -14,6 +14,7 @@ from heldout.errors import InputError, count, quote
 from heldout.seeds import at_most
 from heldout.tasks.losses import BinomialLoss, Link, Loss, MultinomialLoss
 from heldout.tasks.metrics import confusion, means, ranking
+from heldout.tasks.metrics.budget import at_top
 from heldout.tasks.metrics.custom import UserMeasure
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.ranges import ClassSets
@@ -389,6 +390,7 @@ class TwoClasses(Classes):
 
     loss = BinomialLoss()
     key_metrics = (*KEY_METRICS, "sensitivity", "specificity", "precision")
+    metrics_at_top = at_top("score")
     analyses = Classes.analyses | {"thresholds"}
     checks = Classes.checks | {"reversed-scores"}
 
@@ -410,6 +412,9 @@ class TwoClasses(Classes):
 
     def outputs(self, predicted: Predicted) -> np.ndarray:
         return super().outputs(predicted)[:, self.target.positive, None]
+
+    def hits(self, weights: np.ndarray) -> np.ndarray:
+        return (self.target.values == self.target.positive).astype(float)
 
     def signed_errors(self, cases: Cases) -> np.ndarray | None:
         proba, positive = cases.predicted.proba, self.target.positive

@@ -128,6 +128,7 @@ class Counts(Numbers):
     losses: ClassVar[Mapping[Measure, str]] = {}
     is_plain = False
     least_leaf = 10
+    link_to_recalibrate = Link.LOG_NUMBER
 
     metrics = (POISSON_DEVIANCE, means.RMSE, means.MSE, means.MAE, means.R2, *means.OF_AMOUNTS)
     key_metrics = ("poisson_deviance", "mae", "rmse")

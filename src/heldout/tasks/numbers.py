@@ -23,6 +23,7 @@ from heldout.tasks.losses import (
 )
 from heldout.tasks.magnitudes import check_not_tiny
 from heldout.tasks.metrics import means
+from heldout.tasks.metrics.budget import at_top
 from heldout.tasks.metrics.custom import UserMeasure
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.ranges import Conformal, Ranges
@@ -65,6 +66,9 @@ class Numbers(Task):
     key_metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r2")
     plain_metric = means.MAE
     squared_error = means.MSE
+    metrics_at_top = at_top("pred")
+    hits_are_rows = False
+    link_to_recalibrate: ClassVar[Link] = Link.NUMBER
     meanings: ClassVar[Mapping[str, str]] = {
         "rmse": "The typical error is the mean absolute one. In RMSE, large errors count more.",
         "mse": "The typical error is the mean absolute one. MSE is the mean of the squared errors.",

@@ -18,6 +18,8 @@ from heldout.tasks.cox import CoxLoss, cox_outcomes
 from heldout.tasks.limits import Limits
 from heldout.tasks.losses import Link, Objective
 from heldout.tasks.metrics import censored
+from heldout.tasks.metrics.budget import at_top
+from heldout.tasks.metrics.custom import UserMeasure
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.numbers import Numbers
 from heldout.tasks.target import Declared, Needs, Predicted, Target, folded, refuse_rows, spelling
@@ -58,6 +60,9 @@ class Survival(Numbers):
     )
     key_metrics = ("concordance", "harrell_c", "roc_auc", "brier")
     plain_metric = squared_error = censored.BRIER_AT_HORIZON
+    metrics_at_top = at_top("order")
+    hits_are_rows = True
+    link_to_recalibrate = Link.LOG_HAZARD
     meanings: ClassVar[Mapping[str, str]] = {
         "concordance": "That is Uno's concordance, weighted for censoring. Chance gives 0.5.",
         "harrell_c": "Harrell's C takes its pairs from all follow-up. Chance gives 0.5.",
@@ -182,7 +187,7 @@ class Survival(Numbers):
 
     def can_score(self, measure: Measure) -> bool:
         """A user's function would take censored times for real ones."""
-        return measure in self.metrics
+        return not isinstance(measure, UserMeasure) and super().can_score(measure)
 
     def observed(self, weights: np.ndarray) -> np.ndarray:
         """The pseudo-values, or NaN where the risk by the horizon cannot be told."""

@@ -102,6 +102,8 @@ class Target:
     """The time by which the risk of the event is predicted."""
     outlook: np.ndarray | None = None
     """Of rows of series, an ``OUTLOOK`` for each."""
+    top: float | None = None
+    """The share of the rows that is acted on, the highest first."""
 
     def __len__(self) -> int:
         return len(self.values)

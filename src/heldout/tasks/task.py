@@ -12,6 +12,7 @@ from heldout.digits import Estimate
 from heldout.errors import InputError, check_choice, quote
 from heldout.tasks.limits import Limits
 from heldout.tasks.losses import Link, Loss, Objective
+from heldout.tasks.metrics.budget import AtTop
 from heldout.tasks.metrics.custom import UserMeasure
 from heldout.tasks.metrics.measure import Cases, Measure
 from heldout.tasks.ranges import Conformal
@@ -75,6 +76,8 @@ class Task(ABC):
     """The rows that it takes for a leaf's mean to be of any use."""
     link_of_means: ClassVar[Link]
     """From a mean of ``indicators``, such as a leaf's, to a prediction."""
+    link_to_recalibrate: ClassVar[Link | None] = None
+    """The scale on which a predicted number is moved to suit new rows. Classes have none."""
     predicts: ClassVar[tuple[Needs, ...]]
     """The parts that a prediction may have."""
     mixed_part: ClassVar[Needs]
@@ -87,6 +90,10 @@ class Task(ABC):
 
     metrics: ClassVar[tuple[Measure, ...]]
     """The built-in ones, in the order in which they are listed."""
+    metrics_at_top: ClassVar[tuple[AtTop, ...]] = ()
+    """Those of a budget: precision, recall and lift."""
+    hits_are_rows: ClassVar[bool] = True
+    """Whether a row is a hit or none, and not an amount of them."""
     key_metrics: ClassVar[tuple[str, ...]]
     """Those that are printed beside the one that ranks."""
     plain_metric: ClassVar[Measure]
@@ -243,7 +250,23 @@ class Task(ABC):
     def can_score(self, measure: Measure) -> bool:
         if isinstance(measure, UserMeasure):
             return measure.needs in self.predicts
+        if measure in self.metrics_at_top:
+            return self.target.top is not None
         return measure in self.metrics and self.why_not(measure) is None
+
+    def why_no_budget(self) -> str | None:
+        """Say why its rows cannot be chosen by a budget, as the rest of a sentence."""
+        if not self.metrics_at_top or self.target.outlook is not None:
+            return "needs two classes, amounts, counts or an event, and no series"
+        if self.target.costs is not None:
+            return "and costs each fix the decision. Give one"
+        if (self.target.values < 0).any():
+            return f"speaks of shares of a total, and {quote(self.target.name)} has values below 0"
+        return None
+
+    def hits(self, weights: np.ndarray) -> np.ndarray:
+        """Return what acting on each row would find."""
+        return self.observed(weights)
 
     def why_not(self, measure: Measure) -> str | None:
         """Say why one of its metrics cannot score these rows, as the rest of a sentence."""
@@ -252,7 +275,7 @@ class Task(ABC):
     @property
     def listed_metrics(self) -> list[Measure]:
         """Those that every run gives."""
-        return list(filter(self.can_score, self.metrics))
+        return list(filter(self.can_score, (*self.metrics_at_top, *self.metrics)))
 
     @abstractmethod
     def mixing(self, predictions: Sequence[Predicted], measure: Measure) -> Mixing:

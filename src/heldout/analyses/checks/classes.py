@@ -42,7 +42,7 @@ ROWS_TO_PREDICT = 500
 
 def check_class_imbalance(evidence: Evidence) -> Iterator[Finding]:
     target, board = evidence.data.target, evidence.board
-    if len(target.class_names) == 1:
+    if len(target.class_names) == 1 or target.top is not None:
         return
     shares = target.shares(evidence.data.weights)
     if shares.max() < COMMON:

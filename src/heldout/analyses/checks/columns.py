@@ -54,9 +54,7 @@ class ColumnSample:
 
     @cached_property
     def words(self) -> list[str]:
-        """The words of its name. ``PatientID`` and ``patient_id`` have the same."""
-        spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", self.name)
-        return re.findall(r"[^\W\d_]+", spaced.lower())
+        return words_in(self.name)
 
     @property
     def last_word(self) -> str:
@@ -148,6 +146,11 @@ class ColumnSample:
         if np.ptp(known) < SMALLEST_RANGE_OF_KEYS or self.counts.max() > 1:
             return False
         return _are_spread_evenly(known) and not self.has_the_size_of_timestamps
+
+
+def words_in(name: str) -> list[str]:
+    """Return the words of a name. ``PatientID`` and ``patient_id`` have the same."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
 
 
 def _are_spread_evenly(values: np.ndarray) -> bool:

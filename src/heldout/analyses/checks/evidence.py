@@ -159,11 +159,15 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class NewRows:
+class BesideTraining:
     data: Dataset
     source: Source
     profile: Profile
     """Of the rows that the model was trained on."""
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows(BesideTraining):
     uses: int
     """The distinct models that have been scored on these rows, this one included."""
     promise: Promise

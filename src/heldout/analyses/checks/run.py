@@ -20,7 +20,7 @@ from heldout.analyses.checks.entities import (
     check_identifier_column,
     check_repeated_entity,
 )
-from heldout.analyses.checks.evidence import Evidence, NewRows
+from heldout.analyses.checks.evidence import BesideTraining, Evidence
 from heldout.analyses.checks.findings import SEVERITIES, Finding
 from heldout.analyses.checks.follow_up import (
     check_miscalibrated_risks,
@@ -114,7 +114,7 @@ def muted_codes(mute: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def run_checks(
-    checks: Checks, subject: Evidence | NewRows, muted: Collection[str]
+    checks: Checks, subject: Evidence | BesideTraining, muted: Collection[str]
 ) -> list[Finding]:
     """Run the checks that suit the task, and are not muted."""
     findings: list[Finding] = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from heldout.analyses.checks.evidence import NewRows, row_names
+from heldout.analyses.checks.evidence import BesideTraining, NewRows, row_names
 from heldout.analyses.checks.findings import Finding, Severity
 from heldout.data.profile import group_hashes, with_labels
 from heldout.digits import significant, with_interval
@@ -17,7 +17,7 @@ MANY_COPIES = 0.02
 MANY_USES = 5
 
 
-def check_test_overlap(new: NewRows) -> Iterator[Finding]:
+def check_test_overlap(new: BesideTraining) -> Iterator[Finding]:
     if new.data.target.outlook is None:  # a row of a series is known by its time
         yield from _same_rows(new)
     yield from _same_groups(new)
@@ -35,7 +35,7 @@ def are_beyond_chance(is_copy: np.ndarray, repeats: float, n_training: int) -> b
     return bool(is_copy.any() and p_value < SIGNIFICANCE)
 
 
-def _same_rows(new: NewRows) -> Iterator[Finding]:
+def _same_rows(new: BesideTraining) -> Iterator[Finding]:
     profile = new.profile
     copied = np.isin(with_labels(profile.hashes_of(new.data.X), new.data), profile.rows)
     if not copied.any():
@@ -52,7 +52,7 @@ def _same_rows(new: NewRows) -> Iterator[Finding]:
         yield _finding(new, "note", message, copied)
 
 
-def _same_groups(new: NewRows) -> Iterator[Finding]:
+def _same_groups(new: BesideTraining) -> Iterator[Finding]:
     groups = new.data.roles.groups
     if groups is None or new.source.group_labels is None:
         return
@@ -65,7 +65,7 @@ def _same_groups(new: NewRows) -> Iterator[Finding]:
         yield _finding(new, "error", message, known[groups], role="groups")
 
 
-def _same_times(new: NewRows) -> Iterator[Finding]:
+def _same_times(new: BesideTraining) -> Iterator[Finding]:
     time, last = new.data.roles.time, new.profile.last_time
     if time is None or last is None:
         return
@@ -81,7 +81,11 @@ def _same_times(new: NewRows) -> Iterator[Finding]:
 
 
 def _finding(
-    new: NewRows, severity: Severity, message: str, overlapping: np.ndarray, role: str | None = None
+    new: BesideTraining,
+    severity: Severity,
+    message: str,
+    overlapping: np.ndarray,
+    role: str | None = None,
 ) -> Finding:
     """Make a finding that names the overlapping rows, and the role's column if it has one."""
     column = None if role is None else new.source.columns.get(role)

@@ -30,6 +30,7 @@ from heldout.learners.base import Learner
 from heldout.learners.catalogue import built_in_of
 from heldout.learners.foreign import ForeignLearner
 from heldout.learners.generalised_linear import GeneralisedLinearLearner
+from heldout.learners.lasso import LassoLearner
 from heldout.learners.linear import LinearLearner
 from heldout.learners.preparation.cleaning import learn_cleaning
 from heldout.learners.preparation.prepare import Steps
@@ -100,6 +101,7 @@ class LinearFit:
     """scikit-learn's, for its settings. None where it has no such model."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """In that case, those of the built-in, with what its fit chose."""
+    is_lasso: bool = False
 
     @property
     def loss(self) -> str | None:
@@ -112,6 +114,8 @@ class LinearFit:
     @property
     def penalty(self) -> float:
         """The ridge penalty. Raises ``InputError`` for a fit that is of another kind."""
+        if self.is_lasso:
+            raise InputError("the lasso chose the terms from the same rows")
         if self.estimator is None:
             return float(self.settings["alpha"])
         settings = vars(self.estimator)
@@ -129,7 +133,7 @@ class LinearFit:
 def is_linear(learner: Learner) -> bool:
     """Whether a fit of this learner will be a linear model, at the end of any pipeline."""
     if not isinstance(learner, ForeignLearner):
-        return isinstance(learner, LinearLearner | GeneralisedLinearLearner)
+        return isinstance(learner, LinearLearner | GeneralisedLinearLearner | LassoLearner)
     estimator = learner.estimator
     while isinstance(estimator, Pipeline | BaseSearchCV):
         estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.estimator
@@ -143,7 +147,13 @@ def linear_fit(model: Model, data: Dataset) -> LinearFit:
     if isinstance(predictor, Linear):
         own, design = built_in_of(model), _design_from_steps(model, data)
         estimator = own.estimator(0) if isinstance(own, LinearLearner) else None
-        fit = LinearFit(predictor, design, estimator, own.settings | model.learned.chosen)
+        fit = LinearFit(
+            predictor,
+            design,
+            estimator,
+            own.settings | model.learned.chosen,
+            isinstance(own, LassoLearner),
+        )
     elif not data.task.is_plain:
         raise InputError(f"it is no {data.task.linear_model().name}, as linear would be")
     else:

@@ -14,6 +14,7 @@ from heldout.analyses.checks.survey import Survey
 from heldout.analyses.segments.rules import Binned, Rule, Search, binned, expression, holds
 from heldout.analyses.subgroups import scores_by_part
 from heldout.inference.scoreboard import Scoreboard, half_width, sandwich_variance
+from heldout.inference.variance import FEW_GROUPS
 from heldout.plain_data import Count, Number
 from heldout.seeds import at_most
 from heldout.tasks.metrics.measure import Measure, ratio
@@ -163,6 +164,9 @@ def _worse(halves: _Halves) -> Iterator[Segment]:
         if _mean(losses, own)[0] < LEAST_RATIO * _mean(losses, fraction[1] * is_elsewhere)[0]:
             return
         elsewhere = measure.shown(fraction[0][is_elsewhere].sum() / fraction[1][is_elsewhere].sum())
+        has_few_units = board.units.clustered and board.units.count < FEW_GROUPS
+        if has_few_units and score.lower <= elsewhere <= score.upper:  # other groups may differ
+            return
         scores = score.estimate, score.lower, score.upper, elsewhere
         yield Segment(expression(rule), halves.n_rows(inside), *scores, "worse", measure.name)
         weights[inside] = 0

@@ -12,10 +12,11 @@ from heldout.data.input_spec import InputSpec
 from heldout.errors import InputError, quote, quoted
 from heldout.export.onnx.features import encoded_input, transformed
 from heldout.export.onnx.graph import BOOLEAN, DOUBLE, INTEGER, STRING, Graph, Value
-from heldout.export.onnx.predictors import Output, logistic, output_of
+from heldout.export.onnx.predictors import Output, linked, logistic, output_of
 from heldout.export.parts import Part, parts_of
-from heldout.model.decision import SURE, Calibration, Decision
+from heldout.model.decision import LEAST, SURE, Calibration, Decision
 from heldout.model.model import Blend, Model
+from heldout.tasks.losses import Link
 from heldout.tasks.target import Target
 
 MOST_INPUTS = 10_000
@@ -100,6 +101,13 @@ def _in_classes_of(target: Target, values: Value, own: Target) -> Value:
 def _decided(output: Output, model: Model) -> Output:
     """Follow ``Decision.apply``."""
     decision, target = model.decision or Decision(), model.target
+    if (line := decision.line) is not None:
+        raw = output.values
+        if line.link is Link.LOG_HAZARD:
+            raw = (1.0 - raw.clip(LEAST, 1 - LEAST)).then("Log").then("Neg").then("Log")
+        elif line.link is Link.LOG_NUMBER:
+            raw = raw.then("Max", LEAST).then("Log")
+        return Output(linked(raw * line.slope + line.intercept, line.link).clip(*line.limits.ends))
     if decision.calibration is not None:
         output = Output(_calibrated(output.values, decision.calibration))
     proba = output.values

@@ -60,14 +60,14 @@ def output_of(model: Model, X: Value) -> Output:
         raw, link = _log_joint(predictor, X), Link.SOFTMAX
     else:
         raise InputError(f'{model.learned.learner} cannot be exported. The blend of "auto" can.')
-    return Output(_linked(raw, link))
+    return Output(linked(raw, link))
 
 
 def logistic(values: Value) -> Value:
     return values.graph.apply("Div", 1.0, values.then("Neg").then("Exp") + 1.0)
 
 
-def _linked(raw: Value, link: Link) -> Value:
+def linked(raw: Value, link: Link) -> Value:
     if link in (Link.NUMBER, Link.PROBABILITIES):
         return raw
     if link is Link.LOG_NUMBER:
