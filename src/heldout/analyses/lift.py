@@ -121,7 +121,8 @@ def within_the_budget(summary: ResultSummary) -> str | None:
         return None
     chooses, times = f"chooses {budget_text(summary)}", f"a lift of {with_interval(lift)}"
     if not summary.bound_task.hits_are_rows:
-        return f"{chooses}, which hold {counted(recall, 'parts')} of all {summary.target}: {times}"
+        held = f"{recall.estimate:.0%} ({recall.lower:.0%} to {recall.upper:.0%})"
+        return f"{chooses}, which hold {held} of all {summary.target}: {times}"
     hits = counted(precision, "chosen rows")
     if summary.top_rows is not None:
         in_all = Estimated(

@@ -44,7 +44,7 @@ REASONS: dict[ThresholdSource, str] = {
     "costs": ", where both predictions have the same expected cost",
     "given": "",
     "tuned": " in the final model; each split tuned a threshold of its own",
-    "budget": ", which about fills the budget",
+    "budget": ", which comes nearest to filling the budget",
     "labels": ", to judge by the labels",
 }
 
@@ -101,7 +101,9 @@ def threshold_in_use(board: Scoreboard, model: str, given: float | None) -> Thre
     highest_not_called = scores[~is_called].max(initial=-np.inf)
     lowest_called = scores[is_called].min(initial=np.inf)
     if target.top is not None:
-        return ThresholdInUse(threshold_for_share(cases, target.top), "budget")
+        return ThresholdInUse(
+            threshold_for_share(cases, target.top) if given is None else given, "budget"
+        )
     if given is not None:
         is_exact = highest_not_called < given <= lowest_called
         return ThresholdInUse(given, "given" if is_exact else "tuned")

@@ -23,7 +23,7 @@ from heldout.api.forecast import next_cases
 from heldout.api.plan import CheckpointOption, Plan, make_plan, make_runner
 from heldout.api.result import Result
 from heldout.api.schedule import compete_in_time
-from heldout.data.dataset import digest
+from heldout.data.dataset import Dataset, digest
 from heldout.data.profile import profile_of
 from heldout.data.subgroups import row_names
 from heldout.errors import InputError, quote
@@ -35,6 +35,7 @@ from heldout.fitting.search import with_decision
 from heldout.inference.baseline import error_of_median
 from heldout.inference.scoreboard import Judging, Scoreboard
 from heldout.inference.scores import Prefer
+from heldout.inference.statistic import cases_of
 from heldout.learners.base import least_leaf
 from heldout.learners.preparation.training import Training
 from heldout.learners.tree import RULES, TREE
@@ -42,13 +43,14 @@ from heldout.model.decision import Decision
 from heldout.model.model import Model
 from heldout.run.ledger import other_runs_in_process
 from heldout.run.run import FreshRun
-from heldout.seeds import seed_for
+from heldout.seeds import at_most, seed_for
 from heldout.tasks.catalogue import prunes_by_probabilities
-from heldout.tasks.metrics.budget import threshold_for_share
+from heldout.tasks.metrics.budget import priorities, threshold_for_share
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.target import Costs
 from heldout.tasks.task import Task
 
+ROWS_TO_SEE_GRADES, FEW_GRADES = 20_000, 200
 PRUNING_WITH_A_RULE = ("cost_complexity", "depth", "early_stopping")
 
 
@@ -253,7 +255,7 @@ def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result
     typing, history = plan.data.typing, plan.history
     profile = profile_of(as_taken, plan.source, [*identifiers, *typing.of_the_time])
     table = profile.spec(facts.features).described(typing.reading, typing.extents)
-    handed_over = _within_the_budget(model, board)
+    handed_over = _within_the_budget(model, board, plan.data)
     handed_over = structs.replace(handed_over.with_inputs(table), history=history)
     names = row_names(plan.source, plan.subgroups, None if history is None else history.names)
     rows = np.arange(len(plan.data)) if plan.final_rows is None else plan.final_rows
@@ -276,7 +278,7 @@ def carry_out(plan: Plan, runner: Runner, *, with_gains: bool = False) -> Result
     subject = Subject(
         board,
         names,
-        model.threshold_for(plan.data.target.pos_label),
+        handed_over.threshold_for(plan.data.target.pos_label),
         count_parameters(plan.data.X, identifiers) if history is None else None,
         history,
         ahead=partial(next_cases, handed_over),
@@ -304,12 +306,16 @@ def _check_primary(board: Scoreboard) -> None:
         raise InputError(f"The primary model, {quote(name)}, failed: {failure}")
 
 
-def _within_the_budget(model: Model, board: Scoreboard) -> Model:
+def _within_the_budget(model: Model, board: Scoreboard, data: Dataset) -> Model:
     """Give it the threshold that the held-out predictions show to fill any budget."""
     cases = board.cases(board.best)
     if cases.target.top is None or cases.target.positive is None or cases.predicted.ranking is None:
         return model
-    threshold = threshold_for_share(cases, cases.target.top)
+    rows = at_most(ROWS_TO_SEE_GRADES, np.arange(len(data)))
+    own = cases_of(board.study, rows, model.predict_rows(data, rows))
+    # A model of a few grades, such as a tree, has other grades than those of the splits had.
+    is_coarse = len(np.unique(priorities(own))) < min(FEW_GRADES, len(rows) / 10)
+    threshold = threshold_for_share(own if is_coarse else cases, cases.target.top)
     decision = structs.replace(model.decision or Decision(), threshold=threshold)
     model = structs.replace(model, target=replace(model.target, top=None))
     return with_decision(model, decision, threshold=threshold, pos_label=cases.target.pos_label)

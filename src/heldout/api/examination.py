@@ -49,6 +49,7 @@ from heldout.fitting.runner import Runner
 from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.study import BASELINES, Outcome
 from heldout.learners.base import LARGE_TABLE
+from heldout.learners.settings import richness
 from heldout.plain_data import as_setting
 from heldout.run.summarise import summarise_diagnosis
 from heldout.tasks.metrics.custom import Metric
@@ -218,6 +219,13 @@ class Examination:
         for place, setting in enumerate(settings):
             assert self.grid is not None
             is_simpler = board.measure.sign * (board.statistic(setting).training - own.training) < 0
+            if isinstance(self.settled, Procedure) and not self.grid.set_aside:
+                # Where the setting's direction is known, that is surer than a training score.
+                varied, as_it_is = (
+                    richness(each.parameters())
+                    for each in (self.grid.procedures[place], self.settled)
+                )
+                is_simpler = varied < as_it_is if varied != as_it_is else is_simpler
             remedies[setting] = at_a_setting(self.grid, place, is_simpler=is_simpler)
         remedies |= others | ({HALF: MORE_ROWS} if HALF in board.study.outcomes else {})
         scored = {

@@ -114,7 +114,10 @@ def chosen_rows(cases: Cases, share: float) -> np.ndarray:
 def threshold_for_share(cases: Cases, share: float) -> float:
     """Return the threshold at or above which lies the nearest to this share of all the rows."""
     pooled = cases if cases.fold is None else replace(cases, fold=None)
-    return float(priorities(pooled)[np.abs(places(pooled)[1] - share).argmin()])
+    scores, misses = priorities(pooled), np.abs(places(pooled)[1] - share)
+    if misses.min() > share:  # so many tie at the top that none is nearer
+        return float(np.nextafter(scores.max(), np.inf))
+    return float(scores[misses.argmin()])
 
 
 @dataclass(frozen=True)
