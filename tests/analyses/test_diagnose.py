@@ -329,3 +329,11 @@ def test_auto_is_the_model_that_evaluate_chooses():
     assert found.to_dict()["model"] == result.best
     assert f"expect ROC AUC {result.selected.estimate:.2f}" in found.verdict
     assert len(found.trials()) > 2 and "Bias and variance" in found.to_html()
+
+
+def test_a_models_own_setting_is_no_remedy():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = X[:, 0] * X[:, 1] + rng.normal(size=200)
+    trials = h.diagnose(Ridge(), X, y, cv=3, rounds=3).trials()
+    assert not trials.change.str.endswith("alpha=1").any()

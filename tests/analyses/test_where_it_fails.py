@@ -139,7 +139,8 @@ def test_the_prepared_rows_are_a_frame():
 
 class TestSeeingWhatWasDone:
     @pytest.fixture(scope="class")
-    def result(self):
+    @classmethod
+    def result(cls):
         return h.evaluate(["linear", "tree"], customers(), "churn", cv=8)
 
     def test_each_fold_says_how_many_were_right(self, result):
@@ -162,3 +163,20 @@ class TestSeeingWhatWasDone:
         assert [each.get_title() for each in panels] == ["linear", "tree"]
         with pytest.raises(h.InputError, match="no model"):
             result.plot("roc", ["linear", "forest"])
+
+
+def test_labels_that_one_class_lost_are_counted():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    is_lost = (x > 0) & (rng.random(2000) < 0.4)
+    wrong = run(x[:, None], (x > 0) & ~is_lost).table("suspects").attrs["wrong"]
+    assert wrong["lower"] < is_lost.sum() < wrong["upper"]
+
+
+def test_a_rule_on_times_with_a_zone_can_be_queried():
+    X, signal, noise = table()
+    X["day"] = X.day.dt.tz_localize("US/Eastern")
+    y = signal + noise * np.where(X.day.dt.year == 2020, 3, 1)
+    first = run(X, y).table("segments").iloc[0]
+    assert "day" in first.rule
+    assert len(X.query(first.rule)) == first.rows

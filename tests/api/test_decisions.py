@@ -35,7 +35,8 @@ def text(result):
 
 class TestBudget:
     @pytest.fixture(scope="class")
-    def result(self, tmp_path_factory):
+    @classmethod
+    def result(cls, tmp_path_factory):
         fresh = run(models=["linear", "tree", "blend"], top=100)
         return h.load(fresh.save(tmp_path_factory.mktemp("run")))
 
@@ -246,7 +247,8 @@ class TestSites:
 
 class TestUpdate:
     @pytest.fixture(scope="class")
-    def trained(self):
+    @classmethod
+    def trained(cls):
         return run(patients(4000))
 
     @pytest.mark.parametrize(
@@ -333,3 +335,47 @@ def test_the_commands(cli):
     printed = cli("predict", "c", "site.csv", "--top", 25)
     assert pd.read_csv(io.StringIO(printed.stdout)).chosen.sum() == 25
     assert "The 25 chosen rows should bring" in printed.stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_model_adds_nothing_to_its_own_ranking_at_a_few_sites(seed):
+    rng, site = np.random.default_rng(seed), np.repeat(range(5), 200)
+    a = rng.normal(size=1000)
+    y = rng.random(1000) < special.expit(a + np.linspace(-2.5, 0.5, 5)[site])
+    result = run(pd.DataFrame({"a": a, "old": a, "site": site, "y": y}), groups="site", given="old")
+    [auc] = result.table("added").query("metric == 'roc_auc'").itertuples()
+    assert auc.within_groups
+    assert auc.difference == pytest.approx(0, abs=1e-9)
+    assert "within the held-out groups" in text(result)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_sample_shows_no_gain_over_a_score_that_runs_backward(seed):
+    rng = np.random.default_rng(seed)
+    a = rng.normal(size=150)
+    rows = pd.DataFrame({"a": a, "old": -a, "y": rng.random(150) < special.expit(0.6 * a - 1)})
+    assert run(rows, given="old").table("added").set_index("metric").lower["roc_auc"] <= 0
+
+
+@pytest.mark.parametrize("bias", [0, 2.2, 4])
+def test_a_biased_prediction_is_scored_with_its_bias(bias):
+    rows = patients(300).eval("old = a + b + @bias").eval("y = a + b + c / 2")
+    added = run(rows.drop(columns="c"), given="old").table("added").set_index("metric")
+    assert added.existing["rmse"] == pytest.approx(np.sqrt(np.mean((rows.old - rows.y) ** 2)))
+
+
+def test_an_update_keeps_a_budget_in_rows():
+    new = patients(600, seed=1)
+    assert run(top=100).update(new, "y").predict(new).chosen.sum() == 100
+
+
+def test_an_update_follows_a_change_of_units():
+    old, new = (patients(400, seed).eval("y = a + c / 2").drop(columns="c") for seed in (0, 1))
+    updated = run(old).update(new.assign(y=10 * new.y), "y")
+    assert updated.to_dict()["final_settings"]["slope"] == pytest.approx(10, rel=0.1)
+
+
+def test_the_lift_of_a_small_budget_stays_near_what_is_possible():
+    rows = patients(1500, shift=1.5, slope=1.5)
+    lift = run(rows).table("lift")
+    assert (lift.lift_upper < 1.25 / (rows.y == "ill").mean()).all()

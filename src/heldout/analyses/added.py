@@ -36,6 +36,8 @@ class Added(Struct, frozen=True):
     difference: Number
     lower: Number
     upper: Number
+    within_groups: bool = False
+    """Whether both rank only the rows that were held out together."""
 
 
 @dataclass(frozen=True)
@@ -78,13 +80,16 @@ def _compute(subject: Subject) -> dict[str, Any]:
         shared = board.as_far_as(name)
         for measure in _measures(board):
             own, existing = (shared.statistic_of(each, measure) for each in (board.best, name))
+            if within := own.is_tilted and shared.study.roles.declared_groups is not None:
+                own, existing = own.within_splits(), existing.within_splits()
             if own.undefined or existing.undefined:
                 continue
             optimism = measure.shown(board.statistic_of(board.best, measure).estimate)
             optimism -= board.expected(measure).estimate
             gap = corrected_difference(own, existing, (optimism, 0.0), board.level)
             ends = gap.estimate, gap.lower, gap.upper
-            found.append(Added(name, measure.name, measure.shown(existing.estimate), *ends))
+            score = measure.shown(existing.estimate)
+            found.append(Added(name, measure.name, score, *ends, within_groups=within))
     return {"added": found}
 
 
@@ -97,9 +102,10 @@ def added_in_words(summary: ResultSummary) -> Iterator[str]:
     for row in summary.added:
         if row.metric == summary.metric:
             change, ends, places = _gain(row)
+            where = "within the held-out groups" if row.within_groups else "on the same rows"
             yield (
-                f"{row.against} scores {metric_name(row.metric)} {number(row.existing, places)} on "
-                f"the same rows, and {summary.best} changes that by {change} ({ends})."
+                f"{row.against} scores {metric_name(row.metric)} {number(row.existing, places)} "
+                f"{where}, and {summary.best} changes that by {change} ({ends})."
             )
 
 
@@ -112,7 +118,8 @@ def added(summary: ResultSummary, *, whole: bool) -> Iterator[Section]:
             is_benefit = row.metric.startswith("net benefit")
             if row.against == name and (whole or is_benefit or row.metric in wanted):
                 change, ends, places = _gain(row)
-                rows.append([metric_name(row.metric), number(row.existing, places), change, ends])
+                title = metric_name(row.metric) + " within groups" * row.within_groups
+                rows.append([title, number(row.existing, places), change, ends])
                 has_benefit |= is_benefit
         table = table_of_numbers(["metric", name, "change", interval_heading(summary)], rows)
         text = "A net benefit of 0.01 is one more hit in 100 rows, with no more false alarms."
@@ -125,7 +132,7 @@ def _table(asked: Asked) -> pd.DataFrame:
             "it takes the chosen model of a run with --given (given=) or a frozen model"
         )
     columns = list(Added.__struct_fields__)
-    return frame_of(asked.summary.added, columns, columns[2:])
+    return frame_of(asked.summary.added, columns, columns[2:-1])
 
 
 ADDED = Analysis(

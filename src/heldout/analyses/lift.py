@@ -16,11 +16,12 @@ from heldout.analyses.set_up import budget_text
 from heldout.digits import Estimated, Shown, counted, percent, significant, with_interval
 from heldout.drawing import BLUE, MUTED, band, canvas_of_shares, label, reference_line, unit_square
 from heldout.errors import quote
-from heldout.inference.intervals import within_bounds
+from heldout.inference.intervals import wilson, within_bounds
 from heldout.inference.scoreboard import Scoreboard, sandwich_variance
 from heldout.plain_data import Number
 from heldout.tasks.catalogue import find_measure
 from heldout.tasks.metrics.budget import AtTop, threshold_for_share
+from heldout.tasks.metrics.measure import Cases
 from heldout.tasks.target import spelling
 
 if TYPE_CHECKING:
@@ -77,6 +78,20 @@ def at_a_budget(board: Scoreboard, model: str, measure: AtTop, share: float) -> 
     )
 
 
+def _as_far_as_possible(
+    board: Scoreboard, cases: Cases, recall: Estimated, precision: Estimated, share: float
+) -> Estimated:
+    """Cut the recall's interval to what those of the precision and of the prevalence allow."""
+    prevalence = np.average(cases.task.hits(cases.weights), weights=cases.weights)
+    rarest, commonest = wilson(prevalence, board.units.count / board.inflation, board.quantile)
+    lower, upper = share * precision.lower / commonest, share * precision.upper / rarest
+    return Estimated(
+        recall.estimate,
+        min(max(recall.lower, lower), recall.estimate),
+        max(min(recall.upper, upper), recall.estimate),
+    )
+
+
 def lift_table(board: Scoreboard, model: str) -> LiftTable:
     cases, n_rows = board.cases(model), len(board.study.splits.tested)
     shares = {share for share in BUDGETS if share * n_rows >= FEWEST_CHOSEN or share >= 0.5}
@@ -85,6 +100,8 @@ def lift_table(board: Scoreboard, model: str) -> LiftTable:
         precision, recall = (
             at_a_budget(board, model, each, share) for each in cases.task.metrics_at_top[:2]
         )
+        if share != cases.target.top and cases.task.hits_are_rows:
+            recall = _as_far_as_possible(board, cases, recall, precision, share)
         threshold = threshold_for_share(pooled, share)
         rows.append([share, threshold, *precision, *recall, *(each / share for each in recall)])
     return LiftTable(*np.transpose(rows).tolist())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from msgspec import Struct
+from scipy import optimize
 
 from heldout.analyses.analysis import WHERE_IT_FAILS, Analysis, Asked
 from heldout.analyses.page import Section
@@ -46,13 +47,17 @@ def wrong_labels(board: Scoreboard, model: str) -> WrongLabels | None:
     if (proba := board.cases(model).predicted.proba) is None:
         return None
     labels = board.study.target.values[board.study.splits.tested]
-    sizes, wrong, trials = np.bincount(labels, minlength=proba.shape[1]), 0.0, 0
+    sizes, trials = np.bincount(labels, minlength=proba.shape[1]), 0
+    labelled_as = np.eye(len(sizes))
     for label, own in enumerate(_mean_by_row(board, proba).T):
         if sizes[label]:
             n_surest = max(min(sizes[label], FEWEST_SURE_ROWS), round(SUREST_SHARE * sizes[label]))
-            is_sure = own >= np.partition(own, -n_surest)[-n_surest]
-            wrong += sizes[label] * np.mean(labels[is_sure] != label)
+            surest = labels[own >= np.partition(own, -n_surest)[-n_surest]]
+            labelled_as[label] = np.bincount(surest, minlength=len(sizes)) / len(surest)
             trials += n_surest
+    # A class that loses more rows than it gains is larger than its label's count.
+    true_sizes = optimize.nnls(labelled_as.T, sizes)[0]
+    wrong = len(labels) * np.average(1 - labelled_as.diagonal(), weights=true_sizes)
     lower, upper = wilson(wrong / len(labels), trials, board.quantile)
     return WrongLabels(float(wrong), lower * len(labels), upper * len(labels))
 

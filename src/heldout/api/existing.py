@@ -22,7 +22,9 @@ from heldout.tasks.target import Predicted, finite_numbers, spelling
 
 SURE = 1e-4
 """No probability is taken as nearer to 0 or 1."""
-REVERSED_BY_CHANCE = 0.001
+REVERSED_BY_CHANCE = 0.05
+FARTHEST_BIAS = 3
+"""A prediction of a number is off by at most so many of its standard deviations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +93,10 @@ def _read(name: str, cells: pd.Series, data: Dataset) -> Existing:
         return Existing(name, alone(cells), notes=(calibrated,))
     values = finite_numbers(cells.astype(float), subject)
     if not (data.task.metrics_at_top and data.task.hits_are_rows):
-        errors = values - target.values
-        if not target.n_classes and errors.var() + errors.mean() ** 2 < 2 * target.values.var():
+        if not target.n_classes and _predict(values, target.values):
             return Existing(name, alone(values), as_it_is=target.as_predictions(values))
-        return Existing(
-            name, alone(values), notes=(f"{calibrated} It is not in the units of the target.",)
-        )
+        why = "Its values are too unlike the target's to be predictions of it."
+        return Existing(name, alone(values), notes=(f"{calibrated} {why}",))
     notes = [
         f"{subject} ranks as it is, and is calibrated inside each split for the other metrics."
     ]
@@ -107,6 +107,14 @@ def _read(name: str, cells: pd.Series, data: Dataset) -> Existing:
     if values.min() >= 0 and values.max() <= 1:
         values = special.logit(values.clip(SURE, 1 - SURE))
     return Existing(name, alone(values), ranking, notes=(" ".join(notes),))
+
+
+def _predict(values: np.ndarray, y: np.ndarray) -> bool:
+    """Say whether the values are in the units of the target, however biased they are."""
+    errors, spread = values - y, y.std()
+    if errors.std() < 0.7 * spread:  # they follow it one for one, which other units would not
+        return abs(errors.mean()) < FARTHEST_BIAS * spread
+    return np.mean(errors**2) < 2 * spread**2
 
 
 def _runs_backward(values: np.ndarray, data: Dataset) -> bool:

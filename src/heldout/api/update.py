@@ -45,6 +45,7 @@ from heldout.run.run import (
 from heldout.run.summarise import RunFacts, role_columns
 from heldout.tasks.catalogue import find_measure
 from heldout.tasks.losses import Link
+from heldout.tasks.metrics.budget import with_budget
 from heldout.tasks.metrics.custom import Metric
 from heldout.tasks.metrics.means import LOG_LOSS, MAE, MSE, RMSE
 from heldout.tasks.metrics.measure import Cases, Measure
@@ -67,6 +68,8 @@ def update_run(
     """``Result.update`` describes the arguments."""
     (trained, profile), model, muted = training_of(run), model_of(run), muted_codes(mute)
     data, source = _read(run, as_features(X), y, roles, of_target)
+    top_rows = trained.top_rows if (trained.top_rows or len(data)) < len(data) else None
+    data = replace(data, target=with_budget(data.target, top_rows))
     raw = predict_new_rows(structs.replace(model, decision=None), data.X, data.target)
     earlier = model.decision or Decision()
     if data.target.n_classes and earlier.apply(raw, data.target).proba is None:
@@ -127,6 +130,7 @@ def update_run(
         assumed=[] if metric else ["metric"],
         notes=source.notes,
         muted=muted,
+        top_rows=top_rows,
         reading=trained.reading or Reading(),
     )
     known = {

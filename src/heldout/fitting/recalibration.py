@@ -19,6 +19,7 @@ from heldout.tasks.metrics.measure import Cases, Measure, effective_size
 
 BY_CHANCE, MOST_ROWS = 0.05, 20_000
 LARGEST_INTERCEPT, SLOPES = 8, (0.05, 5)
+"""A few rows can drive a line on a log scale to infinity. One on the number has no limit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +67,9 @@ def recalibrate(cases: Cases, earlier: Decision, measure: Measure, limits: Limit
     bounds = [(-LARGEST_INTERCEPT, LARGEST_INTERCEPT)] * n_intercepts
     price = special.chdtri(n_intercepts, BY_CHANCE)
     moved = optimize.minimize(deviance, best, method="L-BFGS-B", bounds=bounds)
+    slopes = (0, None) if link is Link.NUMBER else SLOPES
     both = optimize.minimize(
-        deviance, np.append(moved.x, 1), method="L-BFGS-B", bounds=[*bounds, SLOPES]
+        deviance, np.append(moved.x, 1), method="L-BFGS-B", bounds=[*bounds, slopes]
     )
     for name, fit, cost in (
         ("the intercept", moved, price),

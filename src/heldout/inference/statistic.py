@@ -114,11 +114,21 @@ class Statistic:
     def remarks(self) -> list[str]:
         """What a reader must know about the estimate."""
         remarks = [self._metric_remark(), self._remark_on_undefined_repeats()]
-        is_pooled = self.cases.fold is None and len(self.study.splits) > 1
-        groups = None if self.study.roles.of_copies else self.dependence.groups
-        if self.measure.ranks and is_pooled and (groups is None or groups.count < MANY_GROUPS):
+        if self.is_tilted:
             remarks.append("pooled over splits, which is pessimistic")
         return [remark for remark in remarks if remark]
+
+    @property
+    def is_tilted(self) -> bool:
+        """Whether it ranks rows across fits, each of which leans away from what it held out."""
+        is_pooled = self.cases.fold is None and len(self.study.splits) > 1
+        groups = None if self.study.roles.of_copies else self.dependence.groups
+        return self.measure.ranks and is_pooled and (groups is None or groups.count < MANY_GROUPS)
+
+    def within_splits(self) -> "Statistic":
+        """Return it with each row compared only with those that the same fit held out."""
+        cases = replace(self.cases, fold=self.study.splits.split_of_prediction)
+        return Statistic(self.study, self.dependence, self.outcome, cases, self.measure)
 
     @cached_property
     def training(self) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from math import isclose
 from statistics import median
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -83,6 +84,8 @@ def rank_remedies(board: Scoreboard, name: str, remedies: Mapping[str, Remedy]) 
     for outcome, remedy in remedies.items():
         after, before = (name, outcome) if remedy.procedure is None else (outcome, name)
         statistics = board.statistic(after), board.statistic(before)
+        if remedy.kind in ("simpler", "richer") and isclose(*(s.estimate for s in statistics)):
+            continue  # the model's own setting
         gap = difference(*statistics, family.level_of_each(board.level), board.plain)
         verdict: ComparisonVerdict = "cannot tell"
         if family.adjusted(gap.p_value) < 1 - board.level:

@@ -23,6 +23,8 @@ WIDE_GAP = 0.1
 """A gap in skill, between training and held-out rows, that points to variance."""
 VERY_WIDE_GAP = 0.25
 HIGH_SKILL = 0.9
+LEAST_GAP_TO_CLOSE = 0.03
+"""Between the training score and the held-out one, as a share of the error."""
 
 
 @dataclass(frozen=True)
@@ -164,10 +166,12 @@ def _more_rows(board: Scoreboard, name: str) -> tuple[MoreRowsVerdict, str]:
     if HALF not in board.study.outcomes or board.statistic(HALF).undefined:
         return "cannot tell", "There is no score on half the rows, to tell whether more would help."
     fact = f"on half of them it scores {score_text(board, HALF)}"
-    if does_better(board, name, HALF):
-        return "yes", f"More rows would probably help: {fact}."
     whole = board.statistic(name)
     # More rows bring the held-out score towards the training score, and no further.
+    training, held_out = map(board.measure.shown, (whole.training, whole.estimate))
+    has_room = np.isnan(training) or matters(board, training, held_out, LEAST_GAP_TO_CLOSE)
+    if has_room and does_better(board, name, HALF):
+        return "yes", f"More rows would probably help: {fact}."
     gap = abs(whole.training - whole.estimate)
     greatest_gain = np.fmin(gap, _greatest_gain(board, name, HALF, board.level))
     is_steady = not (leads(board, name, HALF) or leads(board, HALF, name))

@@ -113,7 +113,7 @@ def _edges(known: pd.Series) -> list[Any]:
 
 def _literal(edge: Any) -> str:
     if isinstance(edge, pd.Timestamp):
-        return repr(edge.date().isoformat())
+        return repr(edge.isoformat() if edge.tz else edge.date().isoformat())
     return repr(edge + 0.0).removesuffix(".0")
 
 
