@@ -335,5 +335,5 @@ def test_a_models_own_setting_is_no_remedy():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 2))
     y = X[:, 0] * X[:, 1] + rng.normal(size=200)
-    trials = h.diagnose(Ridge(), X, y, cv=3, rounds=3).trials()
+    trials = h.diagnose(Ridge(), X, y, cv=3, rounds=5).trials()
     assert not trials.change.str.endswith("alpha=1").any()
