@@ -62,14 +62,7 @@ def catboost_error(X, y, folds):
 
 
 def auto_error(X, y, folds):
-    task = "regression" if is_regression(y) else "classification"
-    metric = "log_loss" if task == "classification" and y.nunique() > 2 else "auto"
-
-    def fit(X, y):
-        return heldout.evaluate("auto", X, y, task=task, metric=metric, mute="all", n_jobs=-1).model
-
-    with warnings.catch_warnings(action="ignore"):
-        return mean_error(fit, X, y, folds)
+    return mean_error(lambda X, y: fit_auto(X, y, n_jobs=-1), X, y, folds)
 
 
 def main(*names):
@@ -88,3 +81,11 @@ def main(*names):
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+
+
+def fit_auto(X, y, n_jobs=None):
+    task = "regression" if is_regression(y) else "classification"
+    metric = "log_loss" if task == "classification" and y.nunique() > 2 else "auto"
+    with warnings.catch_warnings(action="ignore"):
+        result = heldout.evaluate("auto", X, y, task=task, metric=metric, mute="all", n_jobs=n_jobs)
+    return result.model

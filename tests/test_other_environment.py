@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 TARGETS = ("churn", "band", "income")
 """Two classes, three classes and a number."""
 ONLY_FOR_CLASSES = {"id3", "c45", "rules", "naive_bayes"}
+ONLY_FOR_NUMBERS = {"model_tree"}
 
 
 def table(seed):
@@ -44,7 +45,7 @@ def save(folder, names):
     (folder / "version").write_text(sklearn.__version__)
     for name in names:
         for target in TARGETS:
-            if target == "income" and name in ONLY_FOR_CLASSES:
+            if name in (ONLY_FOR_CLASSES if target == "income" else ONLY_FOR_NUMBERS):
                 continue
             rows = columns_for(target, table(seed=0))
             result = heldout.evaluate(name, rows, target, cv=heldout.Holdout(), mute="all")
@@ -58,7 +59,7 @@ def compare(folder, names):
     assert (folder / "version").read_text() != sklearn.__version__
     for name in names:
         runs = list(folder.glob(f"{name}-*"))
-        assert len(runs) >= 2
+        assert len(runs) >= (1 if name in ONLY_FOR_NUMBERS else 2)
         for run in runs:
             found = predictions(heldout.load(run).model, run.name.rpartition("-")[2])
             expected = pd.read_parquet(run / "expected.parquet")
@@ -74,6 +75,7 @@ def test_every_built_in_predicts_the_same_in_the_other_environment(saved_in, tmp
     surface = (ROOT / "tests" / "public_surface.txt").read_text().splitlines()
     built_ins = [line.removeprefix("model ") for line in surface if line.startswith("model ")]
     built_ins.remove("blend")  # it holds only models of the others
+    built_ins.remove("smoothing")  # it takes only series, and has nothing of scikit-learn's
     here = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "src"), str(ROOT / "tests")])}
     there = here | {"NUMBA_CACHE_DIR": str(Path(other, "numba"))}
     environments = [(sys.executable, here), (Path(other, "bin", "python"), there)]

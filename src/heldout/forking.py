@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from multiprocessing import forkserver, resource_tracker
 from typing import TypeVar
 
@@ -68,6 +69,18 @@ def map_in_forks(function: Callable[[Item], Output], items: Sequence[Item]) -> l
         with suppress(BrokenProcessPool), forked_workers() as pool:
             return list(pool.map(function, items))
     return [function(item) for item in items]
+
+
+def import_in_forks(module: str) -> None:
+    """Have idle workers import what they will soon need, and do not wait for that."""
+    if has_forks():
+        with suppress(BrokenProcessPool), forked_workers() as pool:
+            for _ in range(_workers):
+                pool.submit(_import, module)
+
+
+def _import(module: str) -> None:
+    import_module(module)
 
 
 @contextmanager

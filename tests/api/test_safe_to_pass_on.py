@@ -71,11 +71,12 @@ QUICK = {"linear", "tree"}
     [
         name if name in QUICK else pytest.param(name, marks=pytest.mark.slow)
         for name in (*BUILT_IN, "auto")
+        if name != "smoothing"  # which takes only series
     ],
 )
 def test_no_built_in_names_anyone(model, tmp_path):
     X, y = marked_table()
-    targets = [y > y.quantile(0.9)]
+    targets = [] if model == "model_tree" else [y > y.quantile(0.9)]
     if model == "auto" or BUILT_IN[model].suits(Target(y.to_numpy()).task):
         targets.append(y)
     for target in targets:

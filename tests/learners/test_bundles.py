@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from heldout.data.dataset import read_dataset
-from heldout.learners.boosting import BoostingLearner, Bundles
+from heldout.learners.boosted.bundles import Bundles
+from heldout.learners.boosting import BoostingLearner
 
 
 def test_only_runs_of_exclusive_flags_are_joined():

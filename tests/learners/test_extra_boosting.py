@@ -7,11 +7,11 @@ from samples import linear
 from scipy.special import expit, softmax
 
 import heldout as h
+from heldout.compiled import kernel
 from heldout.data.dataset import read_dataset
 from heldout.learners import extra_boosting
+from heldout.learners.boosted.bins import find_bins
 from heldout.learners.extra_boosting import ExtraBoostingLearner
-from heldout.learners.symmetric import kernel, rounds
-from heldout.learners.symmetric.rounds import find_bins
 from heldout.tasks.losses import BinomialLoss, HalfSquaredError, MultinomialLoss
 from heldout.tasks.numbers import Numbers
 

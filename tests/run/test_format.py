@@ -58,6 +58,8 @@ def test_saving_a_run_of_format_1_writes_the_latest_with_the_same_summary(name, 
     old.pop("stored_model", None)
     if old.get("tree"):
         assert new["tree"].pop("leaves_grown") == max(old["tree"]["path"]["leaves"])
+    for row in new.get("bias_variance", []):
+        assert row.pop("throws") == []
     assert {key: new[key] for key in old} == old
     assert str(h.load(tmp_path)) == str(h.load(SAVED / name))
 

@@ -302,9 +302,9 @@ def _on_the_scores(summary: ResultSummary) -> Iterator[str]:
             f"The lead of {leader} is under {summary.lead_needed}, and a blend then tends to do "
             "better on new data."
         )
-    for n_splits, names in summary.dropped().items():
+    for (n_splits, why), names in summary.dropped().items():
         yield (
-            f"{series(names, limit=30)}: clearly worse after {n_splits} of the "
+            f"{series(names, limit=30)}: {why} after {n_splits} of the "
             f"{summary.splits.count} splits, so not fitted on the rest."
         )
 

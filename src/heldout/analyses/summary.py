@@ -198,13 +198,16 @@ class ResultSummary(SetUp, frozen=True, kw_only=True):
         scores = (score for score in self.scores_of_best() if not isnan(score.estimate))
         return next((score for score in scores if score.metric == metric), None)
 
-    def dropped(self) -> dict[int, list[str]]:
-        """Return the models that were dropped, by the number of splits that they were fitted on."""
-        by_splits: dict[int, list[str]] = {}
+    def dropped(self) -> dict[tuple[int, str], list[str]]:
+        """Return the models that were dropped, by the splits that they were fitted on, and why."""
+        worse = {row.model for row in self.comparisons if row.verdict == "worse"}
+        by_cause: dict[tuple[int, str], list[str]] = {}
         for model in self.models:
             if model.dropped_after is not None:
-                by_splits.setdefault(model.dropped_after, []).append(model.name)
-        return dict(sorted(by_splits.items()))
+                is_clear = model.name in worse or self.blend is None
+                why = "clearly worse" if is_clear else "of no use to the blend"
+                by_cause.setdefault((model.dropped_after, why), []).append(model.name)
+        return dict(sorted(by_cause.items()))
 
     def model_named(self, name: str) -> ModelSummary:
         return next(model for model in self.models if model.name == name)

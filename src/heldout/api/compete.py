@@ -11,7 +11,13 @@ from heldout.api.plan import Plan
 from heldout.data.splits import Splits
 from heldout.errors import InputError
 from heldout.fitting.assembly import assemble
-from heldout.fitting.blending import AnyProcedure, Blending, blend_outcome, final_mixture
+from heldout.fitting.blending import (
+    AnyProcedure,
+    Blending,
+    blend_outcome,
+    final_mixture,
+    needed_members,
+)
 from heldout.fitting.crossfit import Rounds
 from heldout.fitting.jobs import Kept, SplitModel
 from heldout.fitting.runner import Runner
@@ -106,7 +112,8 @@ def first_round(splits: Splits) -> int:
 def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[str]:
     """Leave out each model that is clearly worse than the leader, and has no weight in a blend.
 
-    With a margin, it must be clearly worse by more than that.
+    With a margin, it must be clearly worse by more than that. On a large table, it is enough that
+    a model is behind a blend that does not need it.
     """
     board = scoreboard_of(replace(plan, existing=()), rounds, names)
     board = Scoreboard(board.study, board.measure, replace(board.judging, prefer="best"))
@@ -119,7 +126,30 @@ def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[s
         if is_clear and min(abs(row.lower), abs(row.upper)) > margin:
             worse.add(row.model)
     running = [name for name in names if board.study.outcomes[name].n_splits is None]
-    return [name for name in running if name in blended or name not in worse]
+    spare = _spare_beside_a_blend(plan, board)
+    return [
+        name for name in running if name not in spare and (name in blended or name not in worse)
+    ]
+
+
+def _spare_beside_a_blend(plan: Plan, board: Scoreboard) -> set[str]:
+    """Return the models that would need luck to be chosen, and are not worth their fits to a blend.
+
+    On a small table, to go on with only the luckiest models would flatter the blend's score.
+    """
+    is_small, judging = plan.splits.repeat[-1] > 0, plan.judging
+    if is_small or judging.prefer != "best" or judging.margin or judging.primary:
+        return set()
+    order = [name for name in board.ranking if name in board.scored]
+    places = [order.index(name) for name in plan.blends if name in order]
+    if not places:
+        return set()
+    leader = next(name for name in order if name in plan.procedures)
+    needed = [needed_members(blend, board.study) for blend in plan.blends.values()]
+    behind = set(order[min(places) :]).intersection(
+        name for blend in plan.blends.values() for name in blend.members
+    )
+    return behind.difference([leader], *needed)
 
 
 def scoreboard_of(plan: Plan, rounds: Rounds, names: Iterable[str]) -> Scoreboard:

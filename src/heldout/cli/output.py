@@ -25,6 +25,7 @@ from heldout.cli.reading import FileOptions
 from heldout.errors import InputError, count, quote, shell_word
 from heldout.files import check_folder, is_same_file
 from heldout.fitting.checkpoint import Checkpoint
+from heldout.forking import import_in_forks
 from heldout.report.content import page_of
 from heldout.run.folder import CHECKPOINT, FITS, REPORT, Destination, FolderTaken
 from heldout.run.ledger import other_runs_in
@@ -105,6 +106,7 @@ class Output:
         """
         if self._checkpoint is not None and self._checkpoint.reused:
             note(f"Reused {count(self._checkpoint.reused, 'finished fit')}.")
+        import_in_forks("matplotlib.backends.backend_svg")
         result = result._with_command(command_line())
         if isinstance(result, Result) and isinstance(made := result._summary, EvaluationSummary):
             beside = RUNS if self._named is None else self._named.folder.parent

@@ -9,7 +9,7 @@ from heldout.data.schemes import Holdout
 from heldout.errors import InputError, unknown
 from heldout.fitting.procedure import Procedure
 from heldout.fitting.tuning import Tuning
-from heldout.learners.base import LARGE_TABLE, TINY_TABLE, Learner
+from heldout.learners.base import LARGE_TABLE, TINY_TABLE, Learner, one_split_suffices
 from heldout.learners.catalogue import built_in_for
 from heldout.learners.preparation.prepare import MAY_MEASURE_DISTANCES, Steps
 from heldout.learners.settings import OF_MODEL, paths_to
@@ -50,8 +50,8 @@ def assemble(
         defaults["metric"] = metric
     if _is_large(data):
         defaults["cv"] = Holdout(learner.share_to_tune_on(data) if tuning is None else 0.2)
-    elif tuning is None and len(data) > TINY_TABLE:
-        defaults["cv"] = 3  # enough for a built-in's own few settings
+    elif tuning is None and len(data) > TINY_TABLE:  # a built-in has few settings of its own
+        defaults["cv"] = Holdout(0.2) if one_split_suffices(data) else 3
     usual = _by_paths(usual_grid, procedure, name)
     grids = [usual | _by_paths(grid, procedure, name) for grid in own_grids]
     search = Tuning(grids[0] if len(grids) == 1 else grids, **defaults | options)

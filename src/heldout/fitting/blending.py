@@ -38,6 +38,9 @@ MOST_ROWS = 50_000
 PRICE_OF_A_MEMBER = 5e-4
 """A model joins only if it lowers the loss by this share more than any member would."""
 
+WORTH_MORE_FITS = 1e-3
+"""The share of its loss that a blend can spare, to go without some members' further fits."""
+
 BAGS = 2
 """Of each member, where the selection is bagged."""
 PARTS = 10
@@ -199,6 +202,30 @@ def can_learn_weights(splits: Splits, roles: Roles) -> bool:
 def final_mixture(blending: Blending, study: Study) -> Mixture:
     """Learn from all held-out predictions. This is the mixture of the model that is handed over."""
     return _learn(blending, _members_of(blending, study), study, np.arange(len(study.splits.rows)))
+
+
+def needed_members(blending: Blending, study: Study) -> list[str]:
+    """Leave the members out in turn, the lightest first, for as long as the blend hardly loses."""
+    members = _members_of(blending, study)
+    if not members:
+        return []
+    places = at_most(MOST_ROWS, np.arange(len(study.splits.rows)))
+    truth = cases_of(study, study.splits.rows[places], Predicted())
+    measure = find_measure(blending.tuning.metric, truth.target)
+
+    def mixed(names: list[str]) -> tuple[np.ndarray, float]:
+        predictions = [members[name].held_out.take(places) for name in names]
+        shares = greedy_weights(predictions, truth, measure)
+        values, loss_of = truth.task.mixing(predictions, measure)
+        return shares, float(np.ravel(loss_of((shares @ values)[None]) @ truth.weights)[0])
+
+    shares, least = mixed(list(members))
+    needed = [list(members)[k] for k in np.argsort(shares, kind="stable") if shares[k] > 0]
+    for name in needed[:-1]:
+        others = [other for other in needed if other != name]
+        if mixed(others)[1] <= least + WORTH_MORE_FITS * abs(least):
+            needed = others
+    return needed
 
 
 def blend_outcome(blending: Blending, study: Study) -> Outcome:

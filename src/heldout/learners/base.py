@@ -216,6 +216,12 @@ class OwnLearner(BuiltIn):
         return self.defaults | self.settings
 
 
+def one_split_suffices(data: Dataset) -> bool:
+    """Say whether a fifth of the rows is enough to choose a learner's own penalty or rounds on."""
+    n_outcomes = len(data) * len(data.task.outcome_names)
+    return len(data) > SMALL_TABLE or n_outcomes > LARGE_TABLE
+
+
 def least_leaf(data: Dataset) -> int:
     """Return the rows that the task wants in a leaf, as far as the table then has room to split."""
     return int(np.clip(len(data) // 10, 1, data.task.least_leaf))

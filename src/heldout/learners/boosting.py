@@ -1,12 +1,11 @@
 """``boosting``: histogram gradient boosting, stopped early.
 
-A split on a set of levels is then written as a chain of tests of the 0/1 columns, so the trees take
-the same prepared rows as ever. Ke and others (2017) call this exclusive feature bundling.
+Our own kernel grows the trees. The settings are those of scikit-learn's estimators, which fit where
+a setting is one that the kernel lacks, or the rounds are fixed.
 """
 
-import itertools
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,9 +14,13 @@ from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from heldout.data.dataset import Dataset
-from heldout.data.splitting import PLENTY_OF_ROWS
+from heldout.data.splitting import validation_rows
 from heldout.errors import InputError
-from heldout.learners.base import SMALL_TABLE, Traits
+from heldout.learners.base import SMALL_TABLE, Compiler, Traits
+from heldout.learners.boosted import leafwise
+from heldout.learners.boosted.bins import MOST_BINS, Bins, find_bins
+from heldout.learners.boosted.bundles import Bundles
+from heldout.learners.boosted.rounds import LeafwiseBoosting, Problem, usual_penalty
 from heldout.learners.scikit import (
     PATIENCE,
     UNVALIDATED_ROUNDS,
@@ -44,62 +47,12 @@ LINKS = {"log_loss": Link.LOGIT, "poisson": Link.LOG_NUMBER, "gamma": Link.LOG_N
 
 LOSSES = {SQUARED_ERROR: "squared_error", ABSOLUTE_ERROR: "absolute_error", POISSON: "poisson"}
 """scikit-learn's name for each of our losses of numbers."""
-FEWEST_COLUMNS, MOST_COLUMNS = 3, 64
-
-
-@dataclass(frozen=True, eq=False)
-class Bundles:
-    """Runs of neighbouring 0/1 columns in which no row has more than one 1."""
-
-    runs: list[np.ndarray]
-    others: np.ndarray
-
-    @classmethod
-    def of(cls, X: np.ndarray) -> Self:
-        runs: list[list[int]] = []
-        is_taken = np.zeros(len(X), dtype=bool)
-        for j in np.flatnonzero(((X == 0) | (X == 1)).all(axis=0)).tolist():
-            is_set = X[:, j] == 1
-            follows = bool(runs) and runs[-1][-1] == j - 1 and len(runs[-1]) < MOST_COLUMNS
-            if follows and not (is_taken & is_set).any():
-                runs[-1].append(j)
-                is_taken |= is_set
-            else:
-                runs.append([j])
-                is_taken = is_set
-        long_runs = [np.array(run) for run in runs if len(run) >= FEWEST_COLUMNS]
-        bundled = [j for run in long_runs for j in run]
-        return cls(long_runs, np.setdiff1d(np.arange(X.shape[1]), bundled))
-
-    def join(self, X: np.ndarray) -> np.ndarray:
-        """Return a code for each run, which is 0 where no column is set; and then the others."""
-        codes = [X[:, run] @ np.arange(1, len(run) + 1) for run in self.runs]
-        return np.column_stack([*codes, X[:, self.others]])
-
-    def unjoin(self, tree: Member, goes_left: dict[int, np.ndarray]) -> Member:
-        """Rewrite a tree on joined columns. ``goes_left`` has, by node, the side of each code."""
-        column = np.append(np.zeros(len(self.runs), dtype=int), self.others)[tree.column]
-        # A chain tests the columns whose code goes the other way than code 0 does.
-        chains = {
-            node: self.runs[tree.column[node]][sides[1:] != sides[0]]
-            for node, sides in goes_left.items()
-        }
-        lengths = np.ones(len(column), dtype=int)
-        lengths[list(chains)] = [len(chain) for chain in chains.values()]
-        first = np.cumsum(lengths) - lengths
-        column, threshold, left, right = (
-            np.repeat(part, lengths)
-            for part in (column, tree.threshold, first[tree.left], first[tree.right])
-        )
-        for node, chain in chains.items():
-            links = first[node] + np.arange(len(chain))
-            if_none, if_set = left[first[node]], right[first[node]]
-            if not goes_left[node][0]:
-                if_none, if_set = if_set, if_none
-            column[links], threshold[links], right[links] = chain, 0.5, if_set
-            left[links] = [*links[1:], if_none]
-        is_leaf, values = np.repeat(tree.is_leaf, lengths), np.repeat(tree.values, lengths, axis=0)
-        return Member(is_leaf, column, threshold, left, right, values, tree.first_output)
+KERNEL_SETTINGS = frozenset(
+    {
+        *("early_stopping", "max_iter", "learning_rate", "max_leaf_nodes", "max_depth", "loss"),
+        *("min_samples_leaf", "l2_regularization", "max_bins", "max_features"),
+    }
+)
 
 
 class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
@@ -114,15 +67,16 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
 
     @classmethod
     def settings_for(cls, data: Dataset) -> Settings:
-        # Each round grows a tree for every class, so many classes take fewer and longer steps.
+        # One tree serves all classes, so many of them take longer steps, and more varied trees.
         many_classes = len(data.task.outcome_names) > 1
         settings = {
             "early_stopping": True,
-            "max_iter": 100 if many_classes else 300,
+            "max_iter": 300,
             "learning_rate": 0.2 if many_classes else 0.1,
             "max_leaf_nodes": 8 if len(data) <= SMALL_TABLE else 31,
             "min_samples_leaf": int(np.clip(len(data) // 100, 2, 20)),
-            "l2_regularization": 1.0,
+            "l2_regularization": usual_penalty(data),
+            "max_features": 0.3 if many_classes else 0.5,
         }
         if len(data) <= SMALL_TABLE:
             settings["max_bins"] = 63 if len(data) < FEWEST_FOR_CATEGORIES else 127
@@ -137,7 +91,48 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
     def unrestrained(self) -> Self:
         return self.with_settings({"early_stopping": False})
 
+    @property
+    def compilers(self) -> tuple[Compiler, ...]:
+        return _compile_leafwise_kernel, *super().compilers
+
     def fit_any_task(self, data: Dataset, seed: int) -> Learned:
+        if self._suits_the_kernel(data):
+            return self._fit_by_the_kernel(data, seed)
+        return self._fit_as_numbers(data, seed)
+
+    def _suits_the_kernel(self, data: Dataset) -> bool:
+        """scikit-learn also has the message for a setting that is wrong."""
+        if sparse.issparse(data.X) or not (
+            self.stops_early and self.settings.keys() <= KERNEL_SETTINGS
+        ):
+            return False
+        has_a_loss_of_ours = self.settings.get("loss") in (None, *data.task.losses.values())
+        others = {name: value for name, value in self.settings.items() if name != "loss"}
+        is_valid = private.has_valid_settings(self.default_estimator().set_params(**others))
+        return has_a_loss_of_ours and is_valid and self.parameters()["max_leaf_nodes"] is not None
+
+    def _fit_by_the_kernel(self, data: Dataset, seed: int) -> Learned:
+        settings = self.parameters()
+        objective = data.task.boosted_objective(data.weights, self.settings.get("loss"))
+        objective, mean, scale = objective.standardised()
+        bundles = Bundles([], np.arange(data.X.shape[1]))
+        if len(data) >= FEWEST_FOR_CATEGORIES:
+            bundles = Bundles.of(data.X)
+        joined = bundles.join(data.X)
+        is_category = np.arange(joined.shape[1]) < len(bundles.runs)
+        bins = find_bins(joined, is_category, min(settings["max_bins"], MOST_BINS))
+        split = validation_rows(data, seed)
+        problem = Problem(bins, objective, settings, seed)
+        boosting, rounds = LeafwiseBoosting.fitted(problem, [] if split is None else [split])
+        nodes, values, _ = boosting.trees(rounds)
+        members = [
+            _own_member(*tree, bins, bundles) for tree in zip(nodes, values * scale, strict=True)
+        ]
+        start, link = boosting.start * scale + mean, objective.loss.link
+        ensemble = Ensemble.of(members, start, link, averaged=False, single_precision=False)
+        return self.learned(ensemble, rounds=rounds)
+
+    def _fit_as_numbers(self, data: Dataset, seed: int) -> Learned:
         """Put the task's objective as numbers, weights and a loss that scikit-learn has."""
         task, setting = data.task, self.settings.get("loss")
         is_own = setting in task.losses.values() or not task.is_plain
@@ -163,50 +158,15 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
     def convert(self, fitted: Any) -> Ensemble | None:
         if fitted.is_categorical_ is not None or not isinstance(fitted.loss, str):
             return None
-        return self._ensemble(fitted, _members(fitted))
-
-    def _ensemble(self, fitted: Any, members: list[Member]) -> Ensemble:
         start = private.boosting_start(fitted)
         link = Link.SOFTMAX if len(start) > 1 else LINKS.get(fitted.loss, Link.NUMBER)
-        return Ensemble.of(members, start, link, averaged=False, single_precision=False)
+        return Ensemble.of(_members(fitted), start, link, averaged=False, single_precision=False)
 
     def _fit_best_rounds(self, data: Dataset, seed: int) -> Learned:
-        bundles, learner = self._bundles_in(data), self
-        if bundles is not None:
-            data = replace(data, X=bundles.join(data.X))
-            learner = self.with_settings({"categorical_features": np.arange(len(bundles.runs))})
-        fitted, training, rounds = None, data, UNVALIDATED_ROUNDS
+        rounds = UNVALIDATED_ROUNDS
         if (split := validation_split(data, seed)) is not None:
-            validated = learner._fit_until_no_gain(*split, seed)
-            rounds = max(1, int(np.argmax(validated.validation_score_)))
-            # With fewer rows, those that validated are worth having back.
-            if len(data) >= PLENTY_OF_ROWS and self._is_plain:
-                fitted, training = validated, split[0]
-        if fitted is None:
-            fitted = learner.fit_rounds(rounds, data, seed)
-        if not self._is_plain:
-            return self.learned(self.predictor_of(fitted), rounds=rounds)
-        members = _members(fitted)
-        if bundles is not None:
-            members = _on_one_hot_columns(members, fitted, bundles, training.X)
-        kept = members[: rounds * fitted.n_trees_per_iteration_]
-        return self.learned(self._ensemble(fitted, kept), rounds=rounds)
-
-    @property
-    def _is_plain(self) -> bool:
-        """Whether the settings leave the fit something that an ``Ensemble`` can hold."""
-        has_own_loss = not isinstance(self.settings.get("loss", ""), str)
-        return not has_own_loss and "categorical_features" not in self.settings
-
-    def _bundles_in(self, data: Dataset) -> Bundles | None:
-        """Find the categories, unless the rows are few or a setting speaks of single columns."""
-        if len(data) < FEWEST_FOR_CATEGORIES or not self._is_plain or sparse.issparse(data.X):
-            return None
-        if self.settings.keys() & {"monotonic_cst", "interaction_cst"}:
-            return None
-        bundles = Bundles.of(data.X)
-        has_room = all(len(run) < self.parameters()["max_bins"] for run in bundles.runs)
-        return bundles if bundles.runs and has_room else None
+            rounds = max(1, int(np.argmax(self._fit_until_no_gain(*split, seed).validation_score_)))
+        return self.learned(self.predictor_of(self.fit_rounds(rounds, data, seed)), rounds=rounds)
 
     def _fit_until_no_gain(self, training: Dataset, validation: Dataset, seed: int) -> Any:
         estimator = self.estimator(seed).set_params(early_stopping=True, n_iter_no_change=PATIENCE)
@@ -238,20 +198,25 @@ def _members(fitted: Any) -> list[Member]:
     ]
 
 
-def _on_one_hot_columns(
-    members: list[Member], fitted: Any, bundles: Bundles, training: np.ndarray
-) -> list[Member]:
-    """Rewrite trees that were fitted on joined columns. An unseen code goes where gaps would."""
-    seen = [np.unique(training[:, j]).astype(int) for j in range(len(bundles.runs))]
-    all_nodes = itertools.chain.from_iterable(private.boosted_trees(fitted))
-    all_sets = itertools.chain.from_iterable(private.boosted_level_sets(fitted))
-    rewritten = []
-    for member, nodes, level_sets in zip(members, all_nodes, all_sets, strict=True):
-        goes_left = {}
-        for number in np.flatnonzero(nodes["is_categorical"].astype(bool) & ~member.is_leaf):
-            node, j = nodes[number], member.column[number]
-            sides = np.full(len(bundles.runs[j]) + 1, node["missing_go_to_left"])
-            sides[seen[j]] = level_sets[node["bitset_idx"], : len(seen[j])]
-            goes_left[int(number)] = sides
-        rewritten.append(bundles.unjoin(member, goes_left))
-    return rewritten
+def _own_member(nodes: np.ndarray, values: np.ndarray, bins: Bins, bundles: Bundles) -> Member:
+    """Put a tree of the kernel's in terms of the values of the prepared columns."""
+    n_nodes = 1 + 2 * np.count_nonzero(nodes[:, leafwise.FIRST_CHILD])
+    column, test, left = nodes[:n_nodes].T
+    is_category = bins.is_category[column]
+    threshold = bins.highest[column, np.where(is_category, 0, test)]
+    tree = Member(left == 0, column, threshold, left, np.where(left, left + 1, 0), values[:n_nodes])
+    if not bundles.runs:
+        return tree
+    goes_left = {}
+    for node in np.flatnonzero(is_category & ~tree.is_leaf).tolist():
+        j = column[node]
+        known = np.arange(1, bins.counts[j] + 1)
+        goes_left[node] = np.zeros(len(bundles.runs[j]) + 1, bool)
+        goes_left[node][bins.lowest[j, known].astype(int)] = (test[node] >> known) & 1
+    return bundles.unjoin(tree, goes_left)
+
+
+@cache
+def _compile_leafwise_kernel() -> None:
+    tiny = Dataset(np.eye(2), Target(np.arange(2.0)))
+    BoostingLearner(type(tiny.task), {"early_stopping": True, "max_iter": 1}).fit_any_task(tiny, 0)

@@ -1,6 +1,5 @@
 """``extra_boosting``: gradient boosting of symmetric trees with random cuts."""
 
-from dataclasses import fields
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -14,16 +13,17 @@ from heldout.data.splits import Pair
 from heldout.data.splitting import FEWEST_TO_VALIDATE, PLENTY_OF_ROWS, inner_splits
 from heldout.errors import InputError, check_whole
 from heldout.learners.base import (
-    SMALL_TABLE,
     Compiler,
     OwnLearner,
     Traits,
     check_positive,
+    one_split_suffices,
 )
+from heldout.learners.boosted.bins import MOST_BINS, Bins, find_bins
+from heldout.learners.boosted.rounds import Problem, SymmetricBoosting, usual_penalty
+from heldout.learners.boosted.rows import SKETCH
 from heldout.learners.preparation.cleaning import derive_columns
-from heldout.learners.scikit import UNVALIDATED_ROUNDS
 from heldout.learners.settings import Settings
-from heldout.learners.symmetric.rounds import Bins, Boosting, Growth, Problem, find_bins
 from heldout.model.cleaning import Cleaning
 from heldout.model.model import Learned
 from heldout.model.predictors.symmetric import MOST_DEPTH, SymmetricTrees
@@ -31,10 +31,7 @@ from heldout.seeds import at_most
 from heldout.tasks.losses import Link
 from heldout.tasks.target import Target
 
-MORE_ROUNDS = 1.15
-"""The refit has more rows than the inner fits, and can use more rounds."""
 MOST_VALIDATION_ROWS = 20_000
-MOST_BINS = 253
 
 
 class ExtraBoostingLearner(OwnLearner):
@@ -63,7 +60,8 @@ class ExtraBoostingLearner(OwnLearner):
             "max_depth": int(np.clip(round(np.log2(len(data)) / 2), 4, 7)),
             "max_bins": int(np.clip(len(data) // 30, 32, MOST_BINS)),
             "cuts": int(np.clip(len(data) // 1_000, 2, 16)),
-        }
+            "l2_regularization": usual_penalty(data),
+        } | ({"max_features": 0.25} if len(data.task.outcome_names) > SKETCH else {})
 
     @property
     def traits(self) -> Traits:
@@ -84,8 +82,10 @@ class ExtraBoostingLearner(OwnLearner):
         (objective, mean, scale), loss = objective.standardised(), objective.loss
         derived = derive_columns(data, seed)
         bins = find_bins(derived.matrix, derived.is_category, settings["max_bins"])
-        problem = Problem(bins, objective.outcomes, objective.weights, loss)
-        boosting, rounds = _boost(problem, settings, data, seed)
+        splits = _validation_splits(data, seed) if settings["early_stopping"] else None
+        boosting, rounds = SymmetricBoosting.fitted(
+            Problem(bins, objective, settings, seed), splits
+        )
         predictor = _predictor(boosting, rounds, bins, derived.step, loss.link, mean, scale)
         if settings["early_stopping"]:
             return self.learned(predictor, rounds=rounds)
@@ -111,34 +111,16 @@ def _compile_kernels() -> None:
     learned.predictor.predict(tiny.X, tiny.target)
 
 
-def _boost(
-    problem: Problem, settings: dict[str, Any], data: Dataset, seed: int
-) -> tuple[Boosting, int]:
-    """Return a run of boosting, and how many of its rounds to keep."""
-    growth = Growth(**{field.name: settings[field.name] for field in fields(Growth)})
-    rounds = most = settings["max_iter"]
-    if settings["early_stopping"]:
-        runs = [Boosting(problem, growth, *pair, seed) for pair in _validation_splits(data, seed)]
-        best = [run.run_until_no_gain(most) for run in runs]
-        if runs and len(data) >= PLENTY_OF_ROWS:  # with fewer, validation rows are worth a refit
-            return runs[0], best[0]
-        rounds = min(most, round(MORE_ROUNDS * np.mean(best)) if runs else UNVALIDATED_ROUNDS)
-    everything = np.arange(len(data))
-    boosting = Boosting(problem, growth, everything, everything[:0], seed)
-    boosting.run(rounds)
-    return boosting, rounds
-
-
 def _validation_splits(data: Dataset, seed: int) -> list[Pair]:
     if len(data) < FEWEST_TO_VALIDATE:
         return []
     share = 0.2 if len(data) < PLENTY_OF_ROWS else min(0.1, MOST_VALIDATION_ROWS / len(data))
-    splits = inner_splits(3 if len(data) <= SMALL_TABLE else Holdout(share), data, seed)
+    splits = inner_splits(Holdout(share) if one_split_suffices(data) else 3, data, seed)
     return [(train, at_most(MOST_VALIDATION_ROWS, test)) for train, test in splits or ()]
 
 
 def _predictor(
-    boosting: Boosting,
+    boosting: SymmetricBoosting,
     rounds: int,
     bins: Bins,
     derived: Cleaning | None,
@@ -147,15 +129,15 @@ def _predictor(
     scale: float,
 ) -> SymmetricTrees:
     """Put the first trees in terms of the columns' values, and of the target's units."""
-    trees = boosting.trees
-    column, first_bin, last_bin, takes_gaps = np.moveaxis(trees.tests[:rounds], 2, 0).copy()
+    tests, leaves, _ = boosting.trees(rounds)
+    column, first_bin, last_bin, takes_gaps = np.moveaxis(tests, 2, 0).copy()
     return SymmetricTrees(
         derived=derived,
         columns=column,
         lowest=bins.lowest[column, first_bin],
         highest=bins.highest[column, last_bin],
         takes_gaps=takes_gaps,
-        leaves=trees.leaves[:rounds] * scale,
+        leaves=leaves * scale,
         start=boosting.start * scale + mean,
         link=link,
     )

@@ -15,7 +15,7 @@ from heldout.data.dataset import Dataset
 from heldout.data.schemes import Holdout
 from heldout.data.splits import Pair
 from heldout.data.splitting import inner_splits, without_few_groups
-from heldout.learners.base import SMALL_TABLE
+from heldout.learners.base import one_split_suffices
 from heldout.model.predictors.linear import Linear
 from heldout.tasks.losses import Link, Loss, Objective
 
@@ -157,7 +157,7 @@ def validation_splits(data: Dataset, folds: int = 3) -> list[Pair]:
 
     They do not follow the run's seed, so that the penalty does not either.
     """
-    scheme = folds if len(data) <= SMALL_TABLE else Holdout(0.2)
+    scheme = Holdout(0.2) if one_split_suffices(data) else folds
     return list(inner_splits(scheme, without_few_groups(data), seed=0) or ())
 
 

@@ -204,10 +204,10 @@ def _inference(summary: ResultSummary) -> Iterator[str]:
             "The weights of a blend came from greedy ensemble selection (Caruana and others, "
             "2004) on its members' held-out predictions for other rows."
         )
-    for n_splits, names in summary.dropped().items():
+    for (n_splits, why), names in summary.dropped().items():
         yield (
             f"After {count(n_splits, 'split')}, we stopped fitting {series(names, limit=30)}, as "
-            "clearly worse than the leading model."
+            f"{why}."
         )
     if method := summary.ranked_scores()[summary.best].method:
         source = f"the {method}"

@@ -213,6 +213,7 @@ def tree(data: dict[str, Any]) -> dict[str, Any]:
 def estimator_state(estimator: Any, state: dict[str, Any]) -> dict[str, Any]:
     """Upgrade what a pickle or a skops file holds of one of our estimators."""
     state = vars(type(estimator)()) | state if isinstance(estimator, DecisionTree) else state
+    state = {"top": None} | state if isinstance(estimator, Tuned) else state
     _restore_costs(state)
     if "_model" in state:
         text, attachments = state["_model"]
@@ -374,7 +375,7 @@ def _target_of(old: Any) -> Target:
 
 def _options_of(old: Any, known: Steps | Tuning) -> dict[str, Any]:
     _restore_costs(vars(old))
-    return {name: _upgraded(getattr(old, name)) for name in known.options()}
+    return {name: _upgraded(getattr(old, name)) for name in known.options() if name != "top"}
 
 
 def _upgraded(value: Any) -> Any:

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from heldout.compiled import step
+from heldout.compiled import inlined_step, reordering_step, step
 from heldout.tasks.losses import ABSOLUTE_ERROR, BINOMIAL, POISSON, ROUNDED_CORNER, SQUARED_ERROR
 
 
@@ -42,17 +42,37 @@ def find_derivatives(
             # Newton's step is observed / expected - 1. This one is nearer to the ratio's logarithm.
             curvatures[row, 0] = weight * (observed + expected) / 2
         else:
-            largest, total = _largest(raw, row), 0.0
+            per_total = 1 / _exponentials(raw[row], _largest(raw, row), curvatures[row])
             for k in range(n_outputs):
-                curvatures[row, k] = np.exp(raw[row, k] - largest)
-                total += curvatures[row, k]
-            for k in range(n_outputs):
-                chance = curvatures[row, k] / total
+                chance = curvatures[row, k] * per_total
                 gradients[row, 1 + k] = weight * (outcomes[row, k] - chance)
                 curvatures[row, k] = weight * chance * (1 - chance)
 
 
-@step
+@reordering_step
+def _exponentials(raw: np.ndarray, largest: float, found: np.ndarray) -> float:
+    """Fill in the exponential of each output less the largest, and return their sum."""
+    total = 0.0
+    for k in range(len(raw)):
+        found[k] = _exp_of_negative(raw[k] - largest)
+        total += found[k]
+    return total
+
+
+@inlined_step
+def _exp_of_negative(x: float) -> float:
+    """Raise a short series to the 256th power. Unlike ``exp``, that runs on several numbers at once.
+
+    It is off by less than 1e-13.
+    """
+    x = max(x, -40.0) / 256
+    value = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
+    for _ in range(8):
+        value *= value
+    return value
+
+
+@reordering_step
 def summed_loss(loss: int, raw: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> float:
     total = 0.0
     for row in range(len(raw)):
@@ -71,7 +91,7 @@ def summed_loss(loss: int, raw: np.ndarray, outcomes: np.ndarray, weights: np.nd
         else:
             largest, exponentials, own = _largest(raw, row), 0.0, 0.0
             for k in range(raw.shape[1]):
-                exponentials += np.exp(raw[row, k] - largest)
+                exponentials += _exp_of_negative(raw[row, k] - largest)
                 own += outcomes[row, k] * raw[row, k]
             value = np.log(exponentials) + largest - own
         total += weights[row] * value

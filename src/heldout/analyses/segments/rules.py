@@ -37,7 +37,7 @@ class Binned:
             found = pd.Index(self.levels, object).get_indexer(cells.astype(object))
             found[found < 0] = len(self.levels)
         elif cells.dtype.kind == "M":
-            found = pd.DatetimeIndex(self.edges).searchsorted(cells.dt.as_unit("us"))
+            found = pd.DatetimeIndex(self.edges).searchsorted(pd.DatetimeIndex(cells).as_unit("us"))
         else:
             found = np.searchsorted(self.edges, cells.to_numpy(float, na_value=np.nan))
         return np.where(cells.isna(), self.gaps, found)
@@ -102,8 +102,8 @@ def _edges(known: pd.Series) -> list[Any]:
     """Return quantiles, rounded to where they read well."""
     places = (np.arange(1, BINS) * len(known)) // BINS
     if known.dtype.kind == "M":
-        days = known.sort_values().iloc[places].dt.normalize().dt.as_unit("us")
-        return days.drop_duplicates().tolist()
+        days = pd.DatetimeIndex(known).sort_values()[places].normalize()
+        return days.as_unit("us").unique().tolist()
     edges = np.unique(np.sort(known.to_numpy(float))[places])
     edges = edges[np.isfinite(edges)]
     if len(edges) > BINS // 2:

@@ -17,20 +17,6 @@ def boosted_trees(fitted: Any) -> list[list[np.ndarray]]:
     return [[tree.nodes for tree in trees] for trees in rounds]
 
 
-def boosted_level_sets(fitted: Any) -> list[list[np.ndarray]]:
-    """For each of those trees, a row for each split on a category: which levels go left.
-
-    Levels are numbered in their order among the training rows.
-    """
-    return [
-        [
-            np.unpackbits(tree.raw_left_cat_bitsets.view(np.uint8), axis=1, bitorder="little")
-            for tree in trees
-        ]
-        for trees in fitted._predictors
-    ]
-
-
 def boosting_start(fitted: Any) -> np.ndarray:
     """The raw outputs of histogram boosting before its first round."""
     return np.asarray(fitted._baseline_prediction, dtype=float).ravel()

@@ -9,12 +9,19 @@ The cuts part a column into slots: runs of bins, and the gaps. One pass over the
 slot in each leaf, and that is all that the column's tests need.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from heldout.compiled import kernel_without_allocation, reordering_step, step
-from heldout.tasks.compiled_losses import find_derivatives, summed_loss
+from heldout.learners.boosted.rows import (
+    SKETCH,
+    Columns,
+    Derivatives,
+    Rows,
+    differentiate,
+    validation_loss,
+)
 
 SMOOTHING = 3.0
 COLUMN, FIRST_BIN, LAST_BIN, TAKES_GAPS = range(4)
@@ -23,39 +30,11 @@ GAPS = 0
 """Their bin, and their slot."""
 
 
-class Rows(NamedTuple):
-    """The training rows, and then any validation rows."""
-
-    bins: np.ndarray
-    """Columns by rows."""
-    outcomes: np.ndarray
-    """Those of the loss."""
-    weights: np.ndarray
-    raw: np.ndarray
-    """The sum of the trees so far."""
-    n_training: int
-    loss: Any
-    """A ``Loss.compiled``."""
-
-
-class Columns(NamedTuple):
-    """As in ``Bins``."""
-
-    counts: np.ndarray
-    is_category: np.ndarray
-    has_gaps: np.ndarray
-    usual: np.ndarray
-    order: np.ndarray
-    """The columns that can be tested. Each level shuffles those that it draws to the front."""
-
-
 class Scratch(NamedTuple):
     leaf_of_row: np.ndarray
-    gradients: np.ndarray
-    """For each row of the sample, its weight and then its weighted gradients."""
-    curvatures: np.ndarray
+    derivatives: Derivatives
     totals: np.ndarray
-    """The sums of ``gradients`` in each leaf."""
+    """The sums of the sketch in each leaf."""
     tallies: np.ndarray
     """Flat: the same for each slot and leaf."""
     slot_of_bin: np.ndarray
@@ -78,6 +57,7 @@ def boost(
     scratch: Scratch,
     trees: Trees,
     samples: np.ndarray,
+    sums: np.ndarray,
     draws: np.ndarray,
     learning_rate: float,
     penalty: float,
@@ -89,7 +69,7 @@ def boost(
     """
     for tree in range(len(samples)):
         start, end = samples[tree, 0], samples[tree, 1]
-        _find_gradients(rows, scratch, start, end)
+        differentiate(rows, start, end, sums[tree], scratch.derivatives)
         scratch.leaf_of_row[:] = 0
         for level in range(trees.tests.shape[1]):
             test = trees.tests[tree, level]
@@ -97,13 +77,7 @@ def boost(
             _apply_test(rows.bins[test[COLUMN]], test, level, scratch.leaf_of_row)
         _fill_leaves(scratch, start, end, learning_rate, penalty, trees.leaves[tree])
         _add_tree(trees.leaves[tree], scratch.leaf_of_row, rows.raw)
-        trees.losses[tree] = _validation_loss(rows)
-
-
-@step
-def _find_gradients(rows: Rows, scratch: Scratch, start: int, end: int) -> None:
-    raw, outcomes, weights = rows.raw[start:end], rows.outcomes[start:end], rows.weights[start:end]
-    find_derivatives(rows.loss, raw, outcomes, weights, scratch.gradients, scratch.curvatures)
+        trees.losses[tree] = validation_loss(rows)
 
 
 @step
@@ -190,7 +164,11 @@ def _tally(bins: np.ndarray, scratch: Scratch, start: int, n_slots: int, n_leave
 
     Positions are unsigned, which spares each look-up the check for one that counts from the end.
     """
-    tallies, gradients, slot_of_bin = scratch.tallies, scratch.gradients, scratch.slot_of_bin
+    tallies, gradients, slot_of_bin = (
+        scratch.tallies,
+        scratch.derivatives.sketch,
+        scratch.slot_of_bin,
+    )
     leaf_of_row, width = scratch.leaf_of_row[start:], gradients.shape[1]
     tallies[: n_slots * n_leaves * width] = 0.0
     if width == 2:
@@ -198,6 +176,12 @@ def _tally(bins: np.ndarray, scratch: Scratch, start: int, n_slots: int, n_leave
             cell = 2 * (slot_of_bin[bins[row]] * n_leaves + leaf_of_row[row])
             tallies[np.uint64(cell)] += gradients[row, 0]
             tallies[np.uint64(cell + 1)] += gradients[row, 1]
+        return
+    if width == 1 + SKETCH:  # a loop of a known length is unrolled
+        for row in range(len(bins)):
+            cell = (1 + SKETCH) * (slot_of_bin[bins[row]] * n_leaves + leaf_of_row[row])
+            for k in range(1 + SKETCH):
+                tallies[np.uint64(cell + k)] += gradients[row, k]
         return
     for row in range(len(bins)):
         cell = width * (slot_of_bin[bins[row]] * n_leaves + leaf_of_row[row])
@@ -207,7 +191,7 @@ def _tally(bins: np.ndarray, scratch: Scratch, start: int, n_slots: int, n_leave
 
 @step
 def _sum_slots(scratch: Scratch, n_slots: int, n_leaves: int) -> None:
-    size = n_leaves * scratch.gradients.shape[1]
+    size = n_leaves * scratch.derivatives.sketch.shape[1]
     scratch.totals[:size] = 0.0
     for slot in range(n_slots):
         for cell in range(size):
@@ -217,7 +201,7 @@ def _sum_slots(scratch: Scratch, n_slots: int, n_leaves: int) -> None:
 @step
 def _add_later_slots(scratch: Scratch, n_slots: int, n_leaves: int) -> None:
     """Make each slot that follows a cut tally all the rows above that cut."""
-    size = n_leaves * scratch.gradients.shape[1]
+    size = n_leaves * scratch.derivatives.sketch.shape[1]
     for slot in range(n_slots - 2, 1, -1):
         own, later = scratch.tallies[slot * size :], scratch.tallies[(slot + 1) * size :]
         for cell in range(size):
@@ -227,7 +211,7 @@ def _add_later_slots(scratch: Scratch, n_slots: int, n_leaves: int) -> None:
 @reordering_step
 def _gain(scratch: Scratch, n_leaves: int, slot: int, with_gaps: bool) -> float:
     """Score the test that the rows tallied in ``slot`` pass, and perhaps those with a gap."""
-    width, totals, gain = scratch.gradients.shape[1], scratch.totals, 0.0
+    width, totals, gain = scratch.derivatives.sketch.shape[1], scratch.totals, 0.0
     of_slot, of_gaps = scratch.tallies[slot * n_leaves * width :], scratch.tallies
     for leaf in range(n_leaves):
         cell = np.uint64(leaf * width)
@@ -262,8 +246,8 @@ def _fill_leaves(
     for row in range(end - start):
         leaf = leaf_of_row[row]
         for k in range(n_outputs):
-            leaves[leaf, k] += scratch.gradients[row, 1 + k]
-            curvatures[np.uint64(leaf * n_outputs + k)] += scratch.curvatures[row, k]
+            leaves[leaf, k] += scratch.derivatives.gradients[row, 1 + k]
+            curvatures[np.uint64(leaf * n_outputs + k)] += scratch.derivatives.curvatures[row, k]
     for leaf in range(n_leaves):
         for k in range(n_outputs):
             leaves[leaf, k] *= learning_rate / curvatures[leaf * n_outputs + k]
@@ -278,9 +262,3 @@ def _add_tree(leaves: np.ndarray, leaf_of_row: np.ndarray, raw: np.ndarray) -> N
     for row in range(len(raw)):
         for k in range(raw.shape[1]):
             raw[row, k] += leaves[leaf_of_row[row], k]
-
-
-@step
-def _validation_loss(rows: Rows) -> float:
-    first = rows.n_training
-    return summed_loss(rows.loss, rows.raw[first:], rows.outcomes[first:], rows.weights[first:])
