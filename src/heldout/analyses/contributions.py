@@ -21,11 +21,13 @@ from heldout.analyses.effects import shown_value
 from heldout.data.column import ColumnKind
 from heldout.data.features import Features
 from heldout.digits import number, significant
-from heldout.model.model import Model
+from heldout.model.decision import Decision
+from heldout.model.model import Blend, Model
 from heldout.model.predictors.basis import Additive
 from heldout.model.predictors.estimators import SingleTree
 from heldout.model.predictors.linear import Gaussian, Linear
-from heldout.model.recombination import Recombiner, used_columns
+from heldout.model.recombination import Recombiner, columns_taken, used_columns
+from heldout.model.walks import Walker, walker_of
 from heldout.tasks.target import Target
 
 CELLS_A_ROW, FEWEST_PREDICTIONS_A_ROW, MOST_PREDICTIONS_A_ROW = 14_000, 700, 1_600
@@ -33,6 +35,13 @@ CELLS_A_ROW, FEWEST_PREDICTIONS_A_ROW, MOST_PREDICTIONS_A_ROW = 14_000, 700, 1_6
 QUICK, MORE_FOR_THE_QUICK = (Linear, Additive, Gaussian, SingleTree), 4
 FEWEST_DRAWS = 2
 ROWS_AT_ONCE = 2_000
+
+NANOSECONDS_A_ROW, COST_OF_A_STEP = 700_000, 60
+"""What the walks to one row may take, by the walkers' own reckoning."""
+STARTS_AN_ORDER, MOST_ORDERS = 4, 100
+ROWS_TO_WALK, CELLS_TO_WALK = 256, 30_000
+Draw = tuple[np.ndarray, np.ndarray]
+"""The step at which each column changes, and the background rows that start from there."""
 
 LONGEST_VALUE = 40
 NEGLIGIBLE = 1e-9
@@ -55,12 +64,93 @@ def contributions(model: Model, X: Features, background: Features, target: Targe
 
     A further, last column has the base: the output's mean over the background.
     """
+    used, n_background = used_columns(model, background), background.shape[0]
+    if _tries_every_set(len(used), n_background, _predictions_a_row(model, len(used))):
+        return _by_recombining(model, X, background, target, 1)
+    parts = _weighted_parts(model)
+    walkers = [_walker(part, X, background, used) for part, _ in parts]
+    costs = [each.cost + COST_OF_A_STEP * len(used) if each else 0 for each in walkers]
+    total = sum(weight * math.sqrt(cost) for (_, weight), cost in zip(parts, costs, strict=True))
+    values = 0
+    for seed, ((part, weight), walker, cost) in enumerate(zip(parts, walkers, costs, strict=True)):
+        if walker is None:
+            own = _by_recombining(part, X, background, target, weight)
+        else:  # Neyman's allocation: the least error for the time
+            n_walks = NANOSECONDS_A_ROW * weight / math.sqrt(cost) / total
+            draws = _draws(len(used), n_background, n_walks, seed)
+            own = _by_walking(part, walker, X, background, target, used, draws)
+        values = values + weight * own
+    return np.asarray(values)
+
+
+def _weighted_parts(model: Model) -> list[tuple[Model, float]]:
+    """The values of a mean are the mean of its members' values, unless it is then recalibrated."""
+    blend, decision = model.predictor, model.decision or Decision()
+    if not isinstance(blend, Blend) or decision.calibration or decision.line or model.feature_set:
+        return [(model, 1.0)]
+    return list(zip(model.parts, blend.weights.values(), strict=True))
+
+
+def _walker(model: Model, X: Features, background: Features, used: list[int]) -> Walker | None:
+    if model.schema is None or isinstance(model.predictor, Blend):
+        return None
+    # A column that is not used has no value in any row, and so may count as any source.
+    sources = np.searchsorted(used, columns_taken(model, background)).clip(max=len(used) - 1)
+    of_prepared = sources if model.preparation is None else model.preparation.sources(sources)
+    if of_prepared is None or model.schema.text_names:
+        return None
+    prepared = np.vstack([model.prepare(background), model.prepare(X)])
+    return walker_of(model.predictor, prepared, of_prepared, len(used))
+
+
+def _draws(n_columns: int, n_background: int, n_walks: float, seed: int) -> list[Draw]:
+    """Return random orders, each with its reverse, from the background's rows in turn."""
+    n_orders = int(np.clip(n_walks / 2 / STARTS_AN_ORDER, FEWEST_DRAWS, MOST_ORDERS))
+    starts = np.array_split(np.arange(n_background), -(-n_background // STARTS_AN_ORDER))
+    if n_orders > len(starts):  # a part of one more pass would add more error than it takes away
+        n_orders -= n_orders % len(starts)
+    rng, draws = np.random.default_rng(seed), []
+    for number in range(n_orders):
+        steps, own = 1 + rng.permutation(n_columns), starts[number % len(starts)]
+        draws += [(steps, own), (n_columns + 1 - steps, own)]
+    return draws
+
+
+def _by_walking(
+    model: Model,
+    walker: Walker,
+    X: Features,
+    background: Features,
+    target: Target,
+    used: list[int],
+    draws: list[Draw],
+) -> np.ndarray:
+    of_background = target.task.outputs(model.predict(background, target))
+    n_rows, n_outputs = background.shape[0] + X.shape[0], of_background.shape[1]
+    values = np.zeros((n_rows, X.shape[1] + 1, n_outputs))
+    rows_at_once = int(np.clip(CELLS_TO_WALK // (len(used) * n_outputs), 1, ROWS_TO_WALK))
+    for rows in np.array_split(np.arange(n_rows), -(-n_rows // rows_at_once)):
+        walk, gains = walker.towards(rows), np.zeros((len(used), len(rows), n_outputs))
+        for steps, starts in draws:
+            raw = walk(steps, starts)
+            predicted = model.finish(walker.link.predicted(raw.reshape(-1, raw.shape[-1])), target)
+            worths = target.task.outputs(predicted).reshape(*raw.shape[:-1], -1).sum(axis=1)
+            gains += worths[steps] - worths[steps - 1]
+        values[rows[:, None], used] = gains.swapaxes(0, 1)
+    return _centred(values / sum(len(starts) for _, starts in draws), of_background)
+
+
+def _by_recombining(
+    model: Model, X: Features, background: Features, target: Target, share: float
+) -> np.ndarray:
+    """Predict each row that is put together, in so large a ``share`` of the usual number."""
     used = used_columns(model, background)
     recombiner = Recombiner(model, [background, X], target)
     n_background, n_rows = background.shape[0], background.shape[0] + X.shape[0]
     as_they_are = target.task.outputs(recombiner.as_they_are(np.arange(n_rows)))
     values = np.zeros((n_rows, X.shape[1] + 1, as_they_are.shape[1]))
-    for part in _sums(len(used), n_background, _predictions_a_row(model, len(used))):
+    budget = round(share * _predictions_a_row(model, len(used)))
+    for part in _sums(len(used), n_background, budget):
         sets = np.zeros((len(part.sets), X.shape[1]), dtype=bool)
         sets[:, used] = part.sets
         for rows in np.array_split(np.arange(n_rows), -(-n_rows // ROWS_AT_ONCE)):
@@ -72,11 +162,22 @@ def contributions(model: Model, X: Features, background: Features, target: Targe
                 worths = np.concatenate([between, worths])
             added = np.tensordot(worths - as_they_are[part.row], part.weights[1:], (0, 0))
             values[rows[:, None], used] += added.transpose(0, 2, 1)
-    # The true values of the background's own rows average 0. What they average here is the error
-    # of having drawn only some of it, and for an additive model that is all the error.
-    values = values[n_background:] - values[:n_background].mean(axis=0)
-    values[:, -1] = as_they_are[:n_background].mean(axis=0)
+    return _centred(values, as_they_are[:n_background])
+
+
+def _centred(values: np.ndarray, of_background: np.ndarray) -> np.ndarray:
+    """Take the background's rows off the values, and fill in the base from their outputs.
+
+    Their true values average 0. What they average here is the error of having drawn only some of
+    them, and for an additive model that is all the error.
+    """
+    values = values[len(of_background) :] - values[: len(of_background)].mean(axis=0)
+    values[:, -1] = of_background.mean(axis=0)
     return values
+
+
+def _tries_every_set(n_columns: int, n_background: int, budget: int) -> bool:
+    return (2**n_columns - 2) * n_background <= budget
 
 
 def _predictions_a_row(model: Model, n_columns: int) -> int:
@@ -88,7 +189,7 @@ def _predictions_a_row(model: Model, n_columns: int) -> int:
 
 
 def _sums(n_columns: int, n_background: int, budget: int) -> Iterator[_Sum]:
-    if (2**n_columns - 2) * n_background <= budget:
+    if _tries_every_set(n_columns, n_background, budget):
         sets = np.array(list(itertools.product([False, True], repeat=n_columns)))
         weights = _exact_weights(sets) / n_background
         yield from (_Sum(row, sets, weights) for row in range(n_background))

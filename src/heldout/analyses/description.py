@@ -135,7 +135,7 @@ def _described(
         return column
     if kind == "date":
         return replace(column, dates=(_day(values[known].min()), _day(values[known].max())))
-    if len(pd.unique(values[known])) <= FEW_VALUES:
+    if all(len(pd.unique(part)) <= FEW_VALUES for part in (values[known][:1_000], values[known])):
         column = _with_levels(column, pd.Categorical(values).rename_categories(spelling), is_event)
     return replace(
         column,

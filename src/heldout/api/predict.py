@@ -74,7 +74,7 @@ def predict_rows(
         columns |= {
             f"{name}_input" if name in OWN_COLUMNS else name: cells for name, cells in rows.items()
         }
-    X, cases, index, far_rows = _with_cautions(run, rows, given_exposure)
+    X, cases, index, far_rows = _with_cautions(run, rows, given_exposure, must_read=reasons > 0)
     columns |= task.frame(replace(cases.predicted, pred=cases.pred))
     if conformal and level:
         columns |= conformal.frame(cases, level, far_rows)
@@ -119,7 +119,7 @@ def _conformal_for(run: Run, level: float) -> Conformal:
 
 def explain_rows(run: Run, rows: Any, given_exposure: Any) -> pd.DataFrame:
     """Return the frame that ``Result.explain`` describes."""
-    X, cases, index, _ = _with_cautions(run, rows, given_exposure)
+    X, cases, index, _ = _with_cautions(run, rows, given_exposure, must_read=True)
     return contributions_frame(run, X, cases).set_axis(index)
 
 
@@ -164,19 +164,30 @@ def read_and_predict(run: Run, rows: Features, given_exposure: Any) -> tuple[Fea
         X, outlook = ahead.X, ahead.past.outlook
         for caution in ahead.cautions():
             warn(caution)
-    blank, exposure = np.zeros(n_rows, target.values.dtype), exposure_of(run, rows, given_exposure)
-    of_rows = replace(target, values=blank, exposure=exposure, event=None, outlook=outlook)
-    return X, Cases(of_rows, predict_new_rows(model, X, target), np.ones(n_rows))
+    blank = _blank_target(run, rows, given_exposure, outlook)
+    return X, Cases(blank, predict_new_rows(model, X, target), np.ones(n_rows))
+
+
+def _blank_target(run: Run, rows: Features, given_exposure: Any, outlook: Any = None) -> Target:
+    target, exposure = run.summary.empty_target(), exposure_of(run, rows, given_exposure)
+    blank = np.zeros(rows.shape[0], target.values.dtype)
+    return replace(target, values=blank, exposure=exposure, event=None, outlook=outlook)
 
 
 def _with_cautions(
-    run: Run, rows: Any, given_exposure: Any
+    run: Run, rows: Any, given_exposure: Any, *, must_read: bool
 ) -> tuple[Features, Cases, pd.Index, np.ndarray]:
     """Read and predict, and warn of what is amiss.
 
     Also return the index of the rows, and the positions of those that have a far value.
     """
-    rows = as_features(rows)
+    rows, target = as_features(rows), run.summary.empty_target()
+    if not must_read:
+        with _refusing("these rows"):
+            predicted = model_of(run).predict_if_ordinary(inputs_of(run), rows, target)
+        if predicted is not None:
+            cases = Cases(_blank_target(run, rows, given_exposure), predicted, np.ones(1))
+            return rows, cases, index_of(rows), np.arange(0)
     X, cases = read_and_predict(run, rows, given_exposure)
     if model_of(run).history is None or needed_columns(model_of(run)):
         for caution in _cautions(training_of(run)[1], inputs_of(run), X):

@@ -174,13 +174,17 @@ def check_same_order(
 
 
 def _with_decimals_as_floats(frame: pd.DataFrame) -> pd.DataFrame:
-    positions = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
+    positions = [j for j, dtype in enumerate(frame.dtypes) if _may_hold_decimals(dtype)]
     decimals = [j for j in positions if _holds_decimals(frame.iloc[:, j])]
     if decimals:
         frame = frame.copy(deep=False)
     for j in decimals:
         frame.isetitem(j, _as_floats(frame.iloc[:, j]))
     return frame
+
+
+def _may_hold_decimals(dtype: Any) -> bool:
+    return dtype.kind == "O" and not isinstance(dtype, pd.StringDtype)
 
 
 def _holds_decimals(cells: pd.Series) -> bool:

@@ -37,6 +37,10 @@ LAST_CHARACTER = 0x2FA1D
 """No later one changes in Unicode's composed form, or is white space."""
 
 
+class OrdinaryRow(dict[str, Any]):
+    """One row's cells by name, each a usual number or the spelling of a known level."""
+
+
 @dataclass(frozen=True)
 class InputSpec:
     """The columns that a model was trained on."""
@@ -106,6 +110,8 @@ class InputSpec:
         A missing, infinite or far cell becomes NaN, and an unknown category its column's
         ``code_of_others``. A text becomes 1, and ``count_terms`` has its words.
         """
+        if isinstance(X, OrdinaryRow):
+            return np.array([[_code(column, X.get(column.name)) for column in self.columns]], float)
         X = self.select(X)
         if _all_numbers(X) and all(column.kind == "number" for column in self.listed):
             return self._without_far_values(finite_floats(X))
@@ -211,6 +217,12 @@ def schema_of_numbers(width: int, names: Sequence[str] | None) -> InputSpec:
     if names is None:
         return InputSpec((), named=False, unlisted=width)
     return InputSpec(tuple(Column(name, "number") for name in names), named=True)
+
+
+def _code(column: Column, cell: Any) -> float:
+    if cell is None:
+        return np.nan
+    return column.code_of(cell) if column.categorical else cell
 
 
 def _column_as_dict(column: Column) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """New rows, read as the training rows were and in their units, and what is amiss with them."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,8 +10,8 @@ from scipy import sparse
 
 from heldout.data.column import Column, encode_column
 from heldout.data.far_values import FarCells, far_cells, in_words
-from heldout.data.features import Features, as_frame, dtype_kinds, index_of
-from heldout.data.input_spec import InputSpec
+from heldout.data.features import Features, as_frame, column_names, dtype_kinds, has_names, index_of
+from heldout.data.input_spec import InputSpec, OrdinaryRow
 from heldout.data.reading.names import respell
 from heldout.data.reading.options import ReadOptions
 from heldout.data.reading.reading import (
@@ -91,6 +92,36 @@ def read_as_trained(spec: InputSpec, X: Features, *, as_given: bool = False) -> 
             frame.isetitem(position, cells)
     attach(spec.reading, frame)
     return frame if isinstance(X, pd.DataFrame) or not as_given else frame.to_numpy()
+
+
+def ordinary_row(spec: InputSpec, X: Features) -> OrdinaryRow | None:
+    """Return a table's only row, if reading would change none of its cells and warn of none."""
+    if X.shape[0] != 1 or sparse.issparse(X) or has_names(X) != spec.named or spec.text_names:
+        return None
+    notations = *spec.reading.written.values(), *reading_of(X).written.values()
+    if any(unit_of(each) or each == Notation.TRUTHS for each in notations):
+        return None
+    X = X if spec.named else spec.select(X)
+    given = dict(zip(column_names(X), np.asarray(X, dtype=object)[0], strict=True))
+    row = OrdinaryRow()
+    for column in spec.columns:
+        if not column.empty:
+            cell = given.get(column.name)
+            if not _is_ordinary(cell, column, spec.reading):
+                return None
+            row[column.name] = spelling(cell) if column.categorical else cell
+    return row
+
+
+def _is_ordinary(cell: Any, column: Column, reading: Reading) -> bool:
+    if column.categorical:
+        is_of_its_kind = isinstance(cell, bool if column.kind == "boolean" else str)
+        return is_of_its_kind and column.knows(spelling(cell))
+    if column.kind != "number" or type(cell) not in (int, float):
+        return False
+    lowest, highest = column.extent.limits or (-math.inf, math.inf)
+    is_a_code = cell in column.extent.gap_codes or cell in reading.missing_numbers
+    return lowest < cell < highest and not is_a_code
 
 
 def warn_of_far_cells(far: FarCells, X: Features) -> None:

@@ -178,7 +178,12 @@ class ModelEstimator(Wrapper, BaseEstimator):
         return self._predicted(X, self._fitted().target)
 
     def _predicted(self, X: Features, target: Target) -> Predicted:
-        return self._fitted().predict(self._checked_rows(X), target)
+        model = self._fitted()
+        if model.schema is not None:
+            X = read_new_rows(self, X)
+            if predicted := model.predict_if_ordinary(model.schema, X, target):
+                return predicted
+        return model.predict(self._checked_rows(X), target)
 
     def _details(self) -> FitDetails:
         return self._model.details()

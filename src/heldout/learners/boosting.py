@@ -39,7 +39,14 @@ from heldout.tasks.target import Target
 LEAST_GAIN = 1e-7
 """The share of a target's variance that a round must gain, if it is to count."""
 ROWS_FOR_LONG_STEPS = 400_000
-"""So many rows bear larger trees and longer steps, which take a third of the time."""
+FOR_MANY_ROWS: Settings = {
+    "max_iter": 80,
+    "learning_rate": 0.15,
+    "max_leaf_nodes": 255,
+    "min_samples_leaf": 50,
+    "max_features": 0.8,
+}
+"""So many rows bear larger trees and longer steps, which take fewer rounds."""
 FEWEST_FOR_CATEGORIES = 1_500
 """With fewer rows, splits on sets of levels fit noise, and one level at a time does better."""
 LINKS = {"log_loss": Link.LOGIT, "poisson": Link.LOG_NUMBER, "gamma": Link.LOG_NUMBER}
@@ -81,7 +88,7 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
         if len(data) <= SMALL_TABLE:
             settings["max_bins"] = 63 if len(data) < FEWEST_FOR_CATEGORIES else 127
         elif len(data) > ROWS_FOR_LONG_STEPS and not many_classes:
-            settings |= {"max_iter": 60, "learning_rate": 0.3, "max_leaf_nodes": 127}
+            settings |= FOR_MANY_ROWS
         return settings
 
     @property

@@ -82,6 +82,14 @@ class Cleaning(msgspec.Struct, frozen=True, eq=False, tag="cleaning", tag_field=
     def keep(self, assembled: np.ndarray) -> np.ndarray:
         return assembled if len(self.kept) == assembled.shape[1] else assembled[:, self.kept]
 
+    def sources(self, of_inputs: np.ndarray) -> np.ndarray:
+        """Return for each output what ``of_inputs`` has for the input that it is made of."""
+        of_values = np.append(of_inputs, np.repeat(of_inputs[self.dates], PARTS_OF_A_DATE))
+        of_means = [each.source for each in self.target_means for _ in each.means.T]
+        of_levels = [each.source for each in self.one_hot for _ in range(each.width)]
+        inputs = np.array([*self.numbers, *of_means, *self.flagged, *of_levels], int)
+        return of_values[inputs[self.kept]]
+
     def check(self, width: int) -> int:
         require_indices("dates", self.dates, (None,), width)
         width += PARTS_OF_A_DATE * len(self.dates)

@@ -12,8 +12,8 @@ from msgspec import structs
 from heldout.data.column import Column
 from heldout.data.dataset import Dataset
 from heldout.data.features import Features, take_columns, take_rows
-from heldout.data.input_spec import InputSpec
-from heldout.data.new_rows import read_as_trained
+from heldout.data.input_spec import InputSpec, OrdinaryRow
+from heldout.data.new_rows import ordinary_row, read_as_trained
 from heldout.errors import InputError
 from heldout.inference.study import FitDetails
 from heldout.model.decision import Decision
@@ -234,7 +234,16 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             return matrix
         return self.preparation.transform(matrix, encoded.texts_of(rows))
 
-    def prepare(self, X: Features) -> Features:
+    def predict_if_ordinary(self, spec: InputSpec, X: Features, target: Target) -> Predicted | None:
+        """Predict a single row that needs no reading and no caution, and spare it all frames."""
+        takes_it = all(
+            part.schema is not None and part.schema.named == spec.named and part.feature_set is None
+            for part in (self, *self.parts)
+        )
+        row = ordinary_row(spec, X) if takes_it and self.history is None else None
+        return None if row is None else self.predict(row, target)
+
+    def prepare(self, X: Features | OrdinaryRow) -> Features:
         """The columns of the feature set, as the predictor takes them."""
         if self.feature_set is not None:
             X = take_columns(X, self.feature_set)
@@ -251,7 +260,10 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         """The predictions for rows that have been prepared, in the classes of ``target``."""
         if self.only_prepares_for_foreign:
             return self.predictor.predict(X, target)  # it may know classes that it was not shown
-        predicted = self.predictor.predict(X, self.target)
+        return self.finish(self.predictor.predict(X, self.target), target)
+
+    def finish(self, predicted: Predicted, target: Target) -> Predicted:
+        """Take its predictor's answers through the limits and the decision."""
         numbers = predicted.pred if predicted.proba is None else predicted.proba
         if numbers is not None and not np.isfinite(numbers).all():
             raise InputError("Its predictions hold NaN or infinity.")

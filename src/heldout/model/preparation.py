@@ -201,6 +201,17 @@ class Preparation(msgspec.Struct, frozen=True, eq=False):
                 matrix = step.transform(matrix)
         return matrix
 
+    def sources(self, of_inputs: np.ndarray) -> np.ndarray | None:
+        """Do as ``Cleaning.sources`` does. None if a step mixes columns, or reads a text."""
+        for step in self.steps:
+            if isinstance(step, Cleaning):
+                of_inputs = step.sources(of_inputs)
+            elif isinstance(step, Subset):
+                of_inputs = of_inputs[step.columns]
+            elif not isinstance(step, Clipping | Scaling):
+                return None
+        return of_inputs
+
     def output_schema(self, schema: InputSpec) -> InputSpec:
         """The columns that come out. They are named if those that go in are, and if they differ."""
         if self.names is None:

@@ -83,17 +83,21 @@ def features_for(model: Model, data: Dataset) -> Features:
 
 def used_columns(model: Model, X: Features) -> list[int]:
     """Return the positions of the columns of training that the model may read."""
-    positions = np.arange(X.shape[1])
-    if model.feature_set is not None:
-        positions, X = (
-            positions[_positions(X, model.feature_set)],
-            take_columns(X, model.feature_set),
-        )
+    positions = columns_taken(model, X)
     if model.schema is not None:
-        if model.schema.named:
-            positions = positions[_positions(X, model.schema.names)]
         positions = positions[[not column.empty for column in model.schema.columns]]
     return sorted(positions.tolist())
+
+
+def columns_taken(model: Model, X: Features) -> np.ndarray:
+    """Return the position of each column that the model takes, in the order of its schema."""
+    positions = np.arange(X.shape[1])
+    if model.feature_set is not None:
+        positions = positions[_positions(X, model.feature_set)]
+        X = take_columns(X, model.feature_set)
+    if model.schema is not None and model.schema.named:
+        positions = positions[_positions(X, model.schema.names)]
+    return positions
 
 
 def one_each(columns: Sequence[int] | np.ndarray, width: int) -> np.ndarray:

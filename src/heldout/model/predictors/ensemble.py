@@ -103,7 +103,7 @@ class Ensemble(BasePredictor, frozen=True):
         scratch = np.empty(ROWS_IN_STEP, dtype=np.uint32), np.empty(ROWS_IN_STEP, dtype=np.int64)
         for first in range(0, X.shape[0], step):
             rows = slice(first, first + step)
-            _add_leaves(self._compared(X[rows]), *trees, self.leaves, *scratch, raw[rows])
+            _add_leaves(self.as_compared(X[rows]), *trees, self.leaves, *scratch, raw[rows])
         return self.link.predicted(raw / len(self.roots) if self.averaged else raw)
 
     def details(self) -> FitDetails:
@@ -126,7 +126,7 @@ class Ensemble(BasePredictor, frozen=True):
         if self.importances is not None:
             require_numbers("importances", self.importances, (width,))
 
-    def _compared(self, X: Features) -> np.ndarray:
+    def as_compared(self, X: Features) -> np.ndarray:
         dense = X.toarray() if sparse.issparse(X) else X
         if self.single_precision:
             with np.errstate(over="ignore"):  # infinity is on the right side of every threshold too
