@@ -10,11 +10,12 @@ All rows get the same draws, so a row's contributions do not depend on the other
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from scipy.special import comb
 
 from heldout.analyses.effects import shown_value
@@ -23,11 +24,16 @@ from heldout.data.features import Features
 from heldout.digits import number, significant
 from heldout.model.decision import Decision
 from heldout.model.model import Blend, Model
-from heldout.model.predictors.basis import Additive
+from heldout.model.predictors.basis import Additive, Radial
+from heldout.model.predictors.ensemble import Ensemble
 from heldout.model.predictors.estimators import SingleTree
 from heldout.model.predictors.linear import Gaussian, Linear
+from heldout.model.predictors.symmetric import SymmetricTrees
 from heldout.model.recombination import Recombiner, columns_taken, used_columns
-from heldout.model.walks import Walker, walker_of
+from heldout.model.walks.ensemble import ensemble_walker
+from heldout.model.walks.symmetric import SymmetricWalker
+from heldout.model.walks.terms import NearnessWalker, TermWalker
+from heldout.model.walks.walker import Walker
 from heldout.tasks.target import Target
 
 CELLS_A_ROW, FEWEST_PREDICTIONS_A_ROW, MOST_PREDICTIONS_A_ROW = 14_000, 700, 1_600
@@ -40,6 +46,14 @@ NANOSECONDS_A_ROW, COST_OF_A_STEP = 700_000, 60
 """What the walks to one row may take, by the walkers' own reckoning."""
 STARTS_AN_ORDER, MOST_ORDERS = 4, 100
 ROWS_TO_WALK, CELLS_TO_WALK = 256, 30_000
+MORE_FOR_MANY_CLASSES, PARTS_OF_A_FOREST = 3, 10
+WALKERS: dict[type, Callable[..., Walker]] = {
+    Linear: TermWalker,
+    Additive: TermWalker,
+    Radial: NearnessWalker,
+    SymmetricTrees: SymmetricWalker,
+    Ensemble: ensemble_walker,
+}
 Draw = tuple[np.ndarray, np.ndarray]
 """The step at which each column changes, and the background rows that start from there."""
 
@@ -71,12 +85,13 @@ def contributions(model: Model, X: Features, background: Features, target: Targe
     walkers = [_walker(part, X, background, used) for part, _ in parts]
     costs = [each.cost + COST_OF_A_STEP * len(used) if each else 0 for each in walkers]
     total = sum(weight * math.sqrt(cost) for (_, weight), cost in zip(parts, costs, strict=True))
-    values = 0
+    has_many_classes = len(target.task.output_labels) > 1
+    values, budget = 0, NANOSECONDS_A_ROW * (MORE_FOR_MANY_CLASSES if has_many_classes else 1)
     for seed, ((part, weight), walker, cost) in enumerate(zip(parts, walkers, costs, strict=True)):
         if walker is None:
             own = _by_recombining(part, X, background, target, weight)
         else:  # Neyman's allocation: the least error for the time
-            n_walks = NANOSECONDS_A_ROW * weight / math.sqrt(cost) / total
+            n_walks = budget * weight / math.sqrt(cost) / total
             draws = _draws(len(used), n_background, n_walks, seed)
             own = _by_walking(part, walker, X, background, target, used, draws)
         values = values + weight * own
@@ -84,15 +99,28 @@ def contributions(model: Model, X: Features, background: Features, target: Targe
 
 
 def _weighted_parts(model: Model) -> list[tuple[Model, float]]:
-    """The values of a mean are the mean of its members' values, unless it is then recalibrated."""
-    blend, decision = model.predictor, model.decision or Decision()
-    if not isinstance(blend, Blend) or decision.calibration or decision.line or model.feature_set:
+    """The values of a mean are the mean of its members' values, unless it is then changed.
+
+    Each member gets draws of its own, so that their errors partly cancel.
+    """
+    predictor, decision = model.predictor, model.decision or Decision()
+    reads_text = model.schema is not None and model.schema.text_names
+    if decision.calibration or decision.line or model.learned.limits:
         return [(model, 1.0)]
-    return list(zip(model.parts, blend.weights.values(), strict=True))
+    if isinstance(predictor, Blend) and model.feature_set is None:
+        members = zip(model.parts, predictor.weights.values(), strict=True)
+        return [(part, w * share) for each, w in members for part, share in _weighted_parts(each)]
+    if not (isinstance(predictor, Ensemble) and predictor.averaged) or reads_text:
+        return [(model, 1.0)]
+    n_trees, parts = len(predictor.roots), []
+    for trees in np.array_split(np.arange(n_trees), min(n_trees, PARTS_OF_A_FOREST)):
+        learned = structs.replace(model.learned, predictor=predictor.of_trees(trees))
+        parts.append((structs.replace(model, learned=learned), len(trees) / n_trees))
+    return parts
 
 
 def _walker(model: Model, X: Features, background: Features, used: list[int]) -> Walker | None:
-    if model.schema is None or isinstance(model.predictor, Blend):
+    if model.schema is None or type(model.predictor) not in WALKERS:
         return None
     # A column that is not used has no value in any row, and so may count as any source.
     sources = np.searchsorted(used, columns_taken(model, background)).clip(max=len(used) - 1)
@@ -100,7 +128,7 @@ def _walker(model: Model, X: Features, background: Features, used: list[int]) ->
     if of_prepared is None or model.schema.text_names:
         return None
     prepared = np.vstack([model.prepare(background), model.prepare(X)])
-    return walker_of(model.predictor, prepared, of_prepared, len(used))
+    return WALKERS[type(model.predictor)](model.predictor, prepared, of_prepared, len(used))
 
 
 def _draws(n_columns: int, n_background: int, n_walks: float, seed: int) -> list[Draw]:
@@ -109,9 +137,9 @@ def _draws(n_columns: int, n_background: int, n_walks: float, seed: int) -> list
     starts = np.array_split(np.arange(n_background), -(-n_background // STARTS_AN_ORDER))
     if n_orders > len(starts):  # a part of one more pass would add more error than it takes away
         n_orders -= n_orders % len(starts)
-    rng, draws = np.random.default_rng(seed), []
+    rng, draws, first = np.random.default_rng(seed), [], seed * n_orders
     for number in range(n_orders):
-        steps, own = 1 + rng.permutation(n_columns), starts[number % len(starts)]
+        steps, own = 1 + rng.permutation(n_columns), starts[(first + number) % len(starts)]
         draws += [(steps, own), (n_columns + 1 - steps, own)]
     return draws
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 from scipy import sparse
 
 from heldout.compiled import kernel_without_allocation
@@ -105,6 +106,32 @@ class Ensemble(BasePredictor, frozen=True):
             rows = slice(first, first + step)
             _add_leaves(self.as_compared(X[rows]), *trees, self.leaves, *scratch, raw[rows])
         return self.link.predicted(raw / len(self.roots) if self.averaged else raw)
+
+    def of_trees(self, trees: np.ndarray) -> Self:
+        """Return the mean of just these trees of a forest."""
+        has_split, has_leaf = (np.isin(each, trees) for each in self.trees_of_nodes())
+        names = np.append(np.cumsum(has_split) - 1, -np.cumsum(has_leaf)[::-1]).astype(np.int32)
+        return structs.replace(
+            self,
+            roots=names[self.roots[trees]],
+            first_outputs=self.first_outputs[trees],
+            columns=self.columns[has_split],
+            thresholds=self.thresholds[has_split],
+            children=names[self.children[has_split]],
+            leaves=self.leaves[has_leaf],
+            start=self.start * len(trees) / len(self.roots),
+        )
+
+    def trees_of_nodes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the tree of each split, and of each leaf."""
+        trees, is_a_leaf = np.arange(len(self.roots)), self.roots < 0
+        starts = np.zeros(len(self.columns), int)
+        starts[self.roots[~is_a_leaf]] = trees[~is_a_leaf]
+        of_splits, of_leaves = np.maximum.accumulate(starts), np.zeros(len(self.leaves), int)
+        of_leaves[-1 - self.roots[is_a_leaf]] = trees[is_a_leaf]
+        parent, side = np.nonzero(self.children < 0)
+        of_leaves[-1 - self.children[parent, side]] = of_splits[parent]
+        return of_splits, of_leaves
 
     def details(self) -> FitDetails:
         return FitDetails(size=len(self.columns) + len(self.leaves))
