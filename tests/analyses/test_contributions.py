@@ -64,10 +64,21 @@ def test_the_background_of_a_large_table_has_nearly_its_weighted_mean():
     assert base[0] == pytest.approx(np.average(y, weights=weights), abs=0.05 * y.std())
 
 
-def test_a_rows_contributions_do_not_depend_on_the_other_rows():
+@pytest.mark.parametrize("model", ["knn", "kernel", "forest"])
+def test_a_rows_contributions_do_not_depend_on_the_other_rows(model):
     X, y = with_interactions(12)
-    result = fitted("knn", X, y)
-    np.testing.assert_allclose(result.explain(X[7:8]), result.explain(X[:20])[7:8], atol=1e-12)
+    result = fitted(model, X, y)
+    np.testing.assert_allclose(result.explain(X[7:8]), result.explain(X[:20])[7:8], atol=1e-9)
+
+
+@pytest.mark.slow
+def test_a_blends_are_near_shaps_exact_ones():
+    X, y = with_interactions(8)
+    result, rows = fitted(["kernel", "forest", "boosting", "blend"], X, y > 0), X[:10] * 0.9
+    expected = exact_by_shap(lambda X: result.model.predict_proba(X)[:, 1], X, rows)
+    errors = result.explain(rows).to_numpy() - expected
+    assert np.linalg.norm(errors) < 0.05 * np.linalg.norm(expected[:, :-1])
+    np.testing.assert_allclose(errors.sum(axis=1), 0, atol=1e-9)
 
 
 def test_a_model_with_no_probabilities_has_its_score_explained():

@@ -78,6 +78,7 @@ def test_the_three_parts_match_their_analytic_values():
     assert parts.loss == pytest.approx(parts.bias + parts.variance + parts.noise)
 
 
+@pytest.mark.slow
 def test_depth_trades_bias_for_variance_and_bagging_lowers_it():
     options = {"true_function": wave, "rounds": 20, "cv": 2, "sizes": [1]}
     tree = h.TreeRegressor(pruning="none")
@@ -90,6 +91,7 @@ def test_depth_trades_bias_for_variance_and_bagging_lowers_it():
     assert bagged.variance[0] < 0.75 * parts.variance.iloc[2]
 
 
+@pytest.mark.slow
 def test_noise_is_told_from_bias_only_where_it_can_be():
     parts = h.diagnose("tree", *linear(200, classes=3), **QUICK).bias_variance()
     assert parts.columns.tolist() == [
@@ -108,6 +110,7 @@ def test_noise_is_told_from_bias_only_where_it_can_be():
     assert repeated.bias_variance().noise[0] == pytest.approx(4, rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "data", "verdict", "advice"),
     [
@@ -144,6 +147,7 @@ def test_permutations_and_importance():
     assert h.diagnose(Ridge(), X[:, 1:3], y, permutations=19, **QUICK).p_value > 0.05
 
 
+@pytest.mark.slow
 def test_the_command_saves_what_it_prints(cli):
     customers().to_csv("c.csv", index=False)
     words = [
@@ -267,6 +271,7 @@ def test_the_curves_say_that_they_are_of_the_unpruned_tree():
     assert "This is tree with pruning=none" in " ".join(str(found).split())
 
 
+@pytest.mark.slow
 def test_a_tree_beside_its_bagged_and_boosted_forms(tmp_path):
     models = {"tree": h.TreeRegressor(pruning="none"), "bagging": "bagging", "boosting": "boosting"}
     found = h.diagnose(models, *noisy_wave(200), true_function=wave, rounds=10, cv=2, sizes=[0.5])

@@ -154,6 +154,7 @@ def test_it_costs_no_fits():
     assert Counted.fits == 2 * (5 + 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("wild_rows", "chosen"), [(0, "blend"), (1, "a")])
 def test_a_single_model_must_lead_the_blend_by_a_standard_error(wild_rows, chosen):
     """For a user's metric the weights go by squared errors, so rare huge ones mislead them."""

@@ -51,6 +51,7 @@ def test_classes_in_another_order_are_paired_by_their_names():
     assert (found.difference[0], found.verdict[0]) == (pytest.approx(0, abs=1e-9), "equivalent")
 
 
+@pytest.mark.slow
 def test_the_best_of_many_equal_models_does_not_beat_one_of_them():
     gaps = []
     for seed in range(12):
@@ -102,6 +103,7 @@ def runs(cli):
     fitted(drop="age").save("without age")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "margin", "code"),
     [
@@ -119,6 +121,7 @@ def test_the_gate_opens_only_for_a_run_that_is_shown_to_be_no_worse(
     cli("compare", first, second, "--margin", margin)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("runs")
 def test_the_command_compares_the_first_with_each_other(cli):
     printed = " ".join(cli("compare", "whole", "without age", "without income").stdout.split())
@@ -130,6 +133,7 @@ def test_the_command_compares_the_first_with_each_other(cli):
     assert "needs --margin" in cli("compare", "whole", "without age", "--strict", code=2).stderr
 
 
+@pytest.mark.slow
 def test_strict_fails_on_an_error_in_every_command(cli):
     FRAME.assign(copy=FRAME.churn).to_csv("leak.csv", index=False)
     FRAME.to_csv("clean.csv", index=False)

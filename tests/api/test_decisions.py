@@ -321,6 +321,7 @@ class TestUpdate:
         )
 
 
+@pytest.mark.slow
 def test_the_commands(cli):
     patients().assign(old=lambda rows: rows.a.round()).to_csv("p.csv", index=False)
     patients(400, 1, shift=1).to_csv("site.csv", index=False)

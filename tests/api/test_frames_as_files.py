@@ -61,6 +61,7 @@ def warnings_of(call, *arguments):
     return [str(each.message) for each in caught if each.category is UserWarning]
 
 
+@pytest.mark.slow
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @example(list(SPELLINGS), "NA", object, 0)
 @given(

@@ -111,6 +111,7 @@ def test_false_shifts_are_rare_for_any_kind_of_column_and_any_rows(kind, n_old, 
     assert np.mean(alarms) <= 0.05
 
 
+@pytest.mark.slow
 def test_many_columns_bring_no_false_shift():
     X, y = linear(2_300, 400)
     assert fitted("linear", X[:300], y[:300]).monitor(X[300:]).findings == []
@@ -197,6 +198,7 @@ def test_a_sparse_matrix_and_a_run_of_format_1_are_monitored():
     assert "colour" in shifted(stored.monitor(rows)).index
 
 
+@pytest.mark.slow
 def test_the_command_saves_a_report_and_is_strict_on_request(cli, result):
     result.save("run")
     NEW.to_csv("same.csv", index=False)

@@ -19,6 +19,7 @@ def shifted(result, rows):
     return result.monitor(rows).shifts().query("shifted").column.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", DESIGNS)
 def test_false_alarms_are_rare_and_a_large_shift_is_found(design):
     case = next(iter(SIZES.values()))

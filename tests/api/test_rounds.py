@@ -96,6 +96,15 @@ def test_a_model_that_is_clearly_worse_and_of_no_use_is_dropped(rows, first, all
         assert "best of 4" in words(result)
 
 
+@pytest.mark.parametrize(("rows", "fitted"), [(400, [25, 25]), (20_000, [1, 5])])
+def test_on_a_large_table_a_model_that_the_blend_can_spare_is_dropped(rows, fitted):
+    X, y = table(rows)
+    X = X.assign(twin=X.good + np.random.default_rng(1).normal(0, 0.01, rows))
+    result = evaluate(models("good", "twin", "blend"), X, y, mute="all")
+    assert sorted(splits_fitted(result, name) for name in ("good", "twin")) == fitted
+    assert ("of no use to the blend after 1 of" in words(result)) == (rows > 400)
+
+
 def test_the_tables_of_a_dropped_classifier_are_of_its_own_rows(tmp_path):
     X, y = table(600)
     noise = heldout.Prepared("stump", columns=["noise"])

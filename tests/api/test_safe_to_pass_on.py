@@ -118,6 +118,7 @@ def test_nor_the_findings_on_odd_rows():
     assert marks_in({"report": report}) == {}
 
 
+@pytest.mark.slow
 def test_nor_a_test_a_monitor_or_a_diagnosis():
     (X, y), (new, new_y) = marked_table(), marked_table(1)
     new.iloc[50:110, new.columns.get_loc("town")] = [f"{MARK}new{i}" for i in range(60)]

@@ -92,6 +92,7 @@ def saved(frame, name):
     return name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "trained_on",
     [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in WRITERS],

@@ -108,6 +108,7 @@ def test_resampling_evens_out_the_training_rows(method, each):
         assert len(set(seen.groups_[seen.y_])) == 20
 
 
+@pytest.mark.slow
 def test_selecting_inside_the_fold_finds_nothing_in_noise():
     honest, leaky = [], []
     for seed in range(4):

@@ -113,6 +113,7 @@ def test_names_keys_and_long_labels_are_no_text(cells):
     assert text_columns(pd.DataFrame({"a": cells})) == []
 
 
+@pytest.mark.slow
 def test_the_declared_type_overrules_and_is_remembered(cli):
     frame = reviews()
     telling = frame.review.str.extract("(Lovely|AWFUL)")[0]

@@ -131,6 +131,7 @@ def columns_for(database, dialect):
     return tuple(PLAIN) if takes_dates else ("income", "member", "town")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_sql_with_each_odd_cell(model, database, folder):
     columns = columns_for(database, database.dialect)

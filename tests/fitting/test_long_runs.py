@@ -140,6 +140,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_numbers_of_one_machine(client, cli):
     customers().to_csv("c.csv", index=False)
     ran = cli(

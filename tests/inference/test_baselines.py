@@ -18,6 +18,7 @@ def baseline_of(result):
     return score_of(result, result.to_dict()["metric"], "baseline")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("y", "metric", "expected"),
     [

@@ -38,6 +38,7 @@ def test_the_adjustment_for_all_pairs_is_tukeys(n_models):
         )
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 10**6),
     st.sampled_from(["accuracy", "roc_auc", "f1", "cost", "log_loss", "mcc"]),

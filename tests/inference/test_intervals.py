@@ -114,6 +114,7 @@ class Moody(Echo):
         return (X[:, 0] > self.cut_).astype(int)
 
 
+@pytest.mark.slow
 def test_the_interval_of_an_erratic_fit_holds_the_one_model_that_is_handed_over():
     """With uniform probabilities, a cut at c has a recall of 1 - c²."""
     held, widths = [], []

@@ -43,6 +43,7 @@ def test_noise_does_not_beat_the_baseline_when_each_group_has_one_class(groups):
     assert against_baseline(result) != "worse"
 
 
+@pytest.mark.slow
 def test_noise_seldom_beats_the_baseline_on_three_positive_rows():
     y = np.arange(300) < 3
     results = (

@@ -144,6 +144,7 @@ def test_the_calibration_slope_is_corrected_as_rms_does():
     assert slope == pytest.approx(np.mean(slopes), abs=0.06)
 
 
+@pytest.mark.slow
 def test_the_difference_of_two_aucs_is_about_as_unsure_as_over_fresh_samples():
     rows = []
     for seed in range(12):

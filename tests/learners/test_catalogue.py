@@ -6,7 +6,8 @@ from samples import customers, linear
 
 import heldout as h
 from heldout.fitting import assembly
-from heldout.learners import base, boosting, forest, knn, tree
+from heldout.learners import base, forest, knn, tree
+from heldout.learners.boosted import rounds
 
 
 @pytest.mark.slow
@@ -33,7 +34,7 @@ def test_auto_explains_most_of_a_real_number(reference, name):
 def small_limits(monkeypatch):
     """Makes 400 rows a huge table."""
     monkeypatch.setattr(assembly, "LARGE_TABLE", 100)
-    monkeypatch.setattr(boosting, "PLENTY_OF_ROWS", 100)
+    monkeypatch.setattr(rounds, "PLENTY_OF_ROWS", 100)
     monkeypatch.setattr(forest, "MOST_ROWS_A_TREE", 100)
     for module in (forest, knn, tree):
         monkeypatch.setattr(module, "HUGE_TABLE", 300)

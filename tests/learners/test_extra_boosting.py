@@ -1,5 +1,7 @@
 """``extra_boosting``: its kernel against a slow and obvious version, and what users rely on."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,16 +9,16 @@ from samples import linear
 from scipy.special import expit, softmax
 
 import heldout as h
-from heldout.compiled import kernel
 from heldout.data.dataset import read_dataset
 from heldout.learners import extra_boosting
+from heldout.learners.boosted import rounds, symmetric
 from heldout.learners.boosted.bins import find_bins
 from heldout.learners.extra_boosting import ExtraBoostingLearner
-from heldout.tasks.losses import BinomialLoss, HalfSquaredError, MultinomialLoss
+from heldout.tasks.losses import BinomialLoss, HalfSquaredError, MultinomialLoss, Objective
 from heldout.tasks.numbers import Numbers
 
-GROWTH = rounds.Growth(
-    max_depth=3, learning_rate=0.3, max_features=0.6, cuts=3, l2_regularization=2
+GROWTH = SimpleNamespace(
+    max_iter=8, max_depth=3, learning_rate=0.3, max_features=0.6, cuts=3, l2_regularization=2
 )
 SQUARED, BINARY, MANY = HalfSquaredError(), BinomialLoss(), MultinomialLoss()
 IS_CATEGORY = np.array([False, False, False, True, True])
@@ -46,13 +48,14 @@ def candidates(bins, column, draws):
 def gain(leaf, gradients, weights):
     return sum(
         (gradients[leaf == each].sum(axis=0) ** 2).sum()
-        / (weights[leaf == each].sum() + kernel.SMOOTHING)
+        / (weights[leaf == each].sum() + symmetric.SMOOTHING)
         for each in np.unique(leaf)
     )
 
 
 def slow_boosting(problem, n_trees, seed):
-    bins, weights = problem.bins, problem.weights
+    bins, problem = problem.bins, problem.objective
+    weights = problem.weights
     raw = np.tile(problem.loss.start(problem.outcomes, weights), (len(weights), 1))
     order = list(range(len(IS_CATEGORY)))
     for of_tree in np.random.default_rng(seed).random((n_trees, 3, 3, 1 + GROWTH.cuts)):
@@ -86,9 +89,9 @@ def test_the_kernel_and_the_predictor_against_a_slow_version(loss, seed):
         BINARY: (signal[:, None] > 0).astype(float),
         MANY: np.eye(3)[np.digitize(signal, [-1, 1])],
     }[loss]
-    problem = rounds.Problem(find_bins(X, IS_CATEGORY, 16), outcomes, weights, loss)
-    boosting = rounds.Boosting(problem, GROWTH, np.arange(150), np.arange(0), seed)
-    boosting.run(8)
+    objective = Objective(loss, outcomes, weights)
+    problem = rounds.Problem(find_bins(X, IS_CATEGORY, 16), objective, vars(GROWTH), seed)
+    boosting, _ = rounds.SymmetricBoosting.fitted(problem, None)
 
     link = loss.link
     predictor = extra_boosting._predictor(boosting, 8, problem.bins, None, link, 0, 1)
@@ -102,8 +105,8 @@ def test_it_stops_at_the_round_with_the_least_validation_loss():
     X, signal, weights = table(300, 0)
     labels = np.digitize(signal, [-1, 1])
     bins = find_bins(X, IS_CATEGORY, 16)
-    problem = rounds.Problem(bins, np.eye(3)[labels], weights, MANY)
-    boosting = rounds.Boosting(problem, GROWTH, np.arange(200), np.arange(200, 300), 0)
+    problem = rounds.Problem(bins, Objective(MANY, np.eye(3)[labels], weights), vars(GROWTH), 0)
+    boosting = rounds.SymmetricBoosting(problem, np.arange(200), np.arange(200, 300))
     best = boosting.run_until_no_gain(1_000)
 
     def loss(n_trees):
@@ -113,7 +116,7 @@ def test_it_stops_at_the_round_with_the_least_validation_loss():
         return -weights[200:] @ np.log(proba[np.arange(100), labels[200:]])
 
     assert best == 1 + np.argmin([loss(n) for n in range(1, boosting.rounds + 1)])
-    assert best + rounds.PATIENCE <= boosting.rounds < 1_000
+    assert best + boosting.patience <= boosting.rounds < 1_000
 
 
 def test_gaps_levels_and_weekdays_are_learned_as_they_are():
@@ -139,8 +142,8 @@ def test_a_first_gap_counts_as_the_median():
 
 
 def test_trees_that_each_see_a_part_of_the_rows(monkeypatch):
-    monkeypatch.setattr(rounds, "ROWS_A_TREE", 300)
-    monkeypatch.setattr(extra_boosting, "PLENTY_OF_ROWS", 1_000)
+    monkeypatch.setattr(rounds.SymmetricBoosting, "rows_a_tree", 300)
+    monkeypatch.setattr(rounds, "PLENTY_OF_ROWS", 1_000)
     X, y = linear(3_000, 2, noise=0.5)
     order = np.argsort(y[:2_000])  # so that parts which were not shuffled would each mislead
     data = read_dataset(X[order], y[order])[0].encoded()

@@ -86,6 +86,7 @@ def test_a_report_is_quiet_fits_a_phone_and_explains_its_figures(show, name):
     assert page.locator("figure svg").count() == page.locator("figcaption").count() >= 2
 
 
+@pytest.mark.slow
 def test_the_slider_and_the_numbers_are_the_librarys(show):
     result, html = reported("two classes")
     page, said = show(html), result.predictions()

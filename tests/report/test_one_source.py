@@ -101,6 +101,7 @@ def test_a_test_says_whether_the_wanted_sensitivity_is_reached(rng, models, tmp_
     assert ["missed-sensitivity" in codes(each) for each in (easier, harder)] == [False, True]
 
 
+@pytest.mark.slow
 def test_the_methods_claim_only_the_tuning_that_was_done():
     X, y = linear(200, classes=2)
     plain = h.evaluate(h.Tuned("linear", {"C": [1e9]}), X, y, cv=3).to_html()

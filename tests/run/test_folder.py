@@ -156,6 +156,7 @@ class Killed(BaseException):
     """Once raised, no further change reaches the disk."""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("killed", [False, True])
 def test_a_save_that_is_cut_off_at_any_step_leaves_one_whole_run(originals, killed, monkeypatch):
     new, found = files_of(originals[1]), []

@@ -45,6 +45,7 @@ def test_a_built_in_is_stored_without_skops_and_predicts_the_same(model, tmp_pat
     assert len(clone(loaded).fit(FRAME.drop(columns="churn"), FRAME.churn).predict(NEW)) == 40
 
 
+@pytest.mark.slow
 def test_a_feature_set_is_stored_and_skops_is_never_imported(tmp_path):
     result = saved("linear", tmp_path, feature_sets={"few": ["age", "plan"]})
     NEW[["plan", "age"]].to_parquet(tmp_path / "new.parquet")

@@ -38,6 +38,7 @@ def test_a_process_counts_the_runs_on_a_table():
     assert not h.evaluate("linear", customers(seed=1), "churn", cv=3).to_dict()["other_runs"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", [[], ["--out", "run", "--force"]])
 def test_the_command_counts_them_by_the_folders_beside_its_own(cli, out):
     customers().to_csv("c.csv", index=False)

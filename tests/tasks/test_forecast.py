@@ -45,6 +45,7 @@ def result(tmp_path_factory):
     return h.load(fitted(stores()).save(tmp_path_factory.mktemp("run")))
 
 
+@pytest.mark.slow
 @settings(max_examples=6, phases=[Phase.generate])  # shrinking would take minutes
 @given(st.integers(0, 2**16), st.integers(1, 7), st.integers(0, 2), st.floats(0, 1))
 def test_no_forecast_moves_when_all_after_its_origin_does(seed, horizon, gap, place):

@@ -76,6 +76,7 @@ def test_the_names_of_the_classes_change_nothing_but_the_names(model):
     )
 
 
+@pytest.mark.slow
 def test_a_class_with_next_to_no_rows_breaks_no_fit():
     y = Y.where(np.arange(400) > 0, "fair")
     result = fitted(["linear", "additive"], y, order=["none", "low", "fair", "mid", "high"])

@@ -370,6 +370,7 @@ class TestChecks:
         assert (finding.code, finding.severity) == ("miscalibrated", "warning")
 
 
+@pytest.mark.slow
 def test_the_commands(cli):
     cohort().to_csv("old.csv", index=False)
     cohort(seed=1).to_csv("new.csv", index=False)

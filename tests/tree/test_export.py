@@ -102,6 +102,7 @@ def test_damaged_json_is_refused():
             h.TreeClassifier.from_json(json.dumps(stored | damage))
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_tree_and_sets_methods_side_by_side(cli):
     customers().to_csv("customers.csv", index=False)
     words = ["tree", "customers.csv", "--target", "churn", "--cv", "3", "--jobs", "1"]

@@ -5,6 +5,7 @@ The values are those of Shapley (1953), estimated after Štrumbelj and Kononenko
 A set of columns is worth the mean prediction for a row that has its own cells in those, and a
 background row's in all others. With few columns every set is tried. Otherwise each of some
 background rows is turned into the row in a random order of the columns, and in the reverse order.
+Most built-ins have a short cut for that in ``model.walks``. Any other model predicts each row.
 All rows get the same draws, so a row's contributions do not depend on the other rows.
 """
 
@@ -138,8 +139,8 @@ def _draws(n_columns: int, n_background: int, n_walks: float, seed: int) -> list
     if n_orders > len(starts):  # a part of one more pass would add more error than it takes away
         n_orders -= n_orders % len(starts)
     rng, draws, first = np.random.default_rng(seed), [], seed * n_orders
-    for number in range(n_orders):
-        steps, own = 1 + rng.permutation(n_columns), starts[(first + number) % len(starts)]
+    for k in range(n_orders):
+        steps, own = 1 + rng.permutation(n_columns), starts[(first + k) % len(starts)]
         draws += [(steps, own), (n_columns + 1 - steps, own)]
     return draws
 

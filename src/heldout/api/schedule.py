@@ -34,8 +34,11 @@ REFIT = 1.3
 """A fit on all rows takes about so many times as long as one on a split."""
 CAUTION = 1.5
 """Large fits are slower than small ones suggest, as they outgrow the processor's caches."""
-FEWEST_ROWS_TO_GUESS = 16_000
-"""With fewer training rows, a guess at a fit's time would cost nearly as much as the fit."""
+FEWEST_ROWS_TO_GUESS, FEWEST_OUTCOMES_TO_GUESS = 16_000, 1_000_000
+"""With fewer training rows, or of those times the classes, a guess at a fit's time would cost
+nearly as much as the fit."""
+SECONDS_A_CLASS, SECONDS_AN_OUTCOME = 0.008, 1e-6
+"""What the scores and the report take, roughly."""
 
 
 def compete_in_time(plan: Plan, runner: Runner, limit: TimeLimit) -> Contest:
@@ -78,12 +81,17 @@ class _Schedule:
 
     def admit_models(self) -> None:
         """Fit each model that there is time for on the first splits. At least one is fitted."""
-        too_slow = {}
+        too_slow: dict[str, float] = {}
+        guessing = 0.0
         primary = self.plan.judging.primary
         for name in sorted(self.plan.procedures, key=lambda n: (n != primary, _place_in_line(n))):
             if self.seconds and not self._has_time_for(0):
                 break
+            if guessing > min(too_slow.values(), default=np.inf) / 3:  # more would cost, not save
+                break
+            started = time.perf_counter()
             guess = self._guess_seconds(name)
+            guessing += time.perf_counter() - started
             if guess and name != primary and not self._has_time_for(guess, is_fitted=False):
                 too_slow[name] = guess
             else:
@@ -129,7 +137,12 @@ class _Schedule:
         needed = sum(all_seconds) * (wanted - self.done) / self.workers
         if not is_fitted:
             needed += seconds
-        return needed + self._seconds_to_refit(all_seconds) < self.limit.left_for_fits()
+        return needed + self._seconds_to_refit(all_seconds) < self._left_for_fits()
+
+    def _left_for_fits(self) -> float:
+        data = self.plan.data
+        a_class = SECONDS_A_CLASS + SECONDS_AN_OUTCOME * len(data)
+        return self.limit.left_for_fits(a_class * (2 + data.target.n_classes))
 
     def _seconds_to_refit(self, seconds: list[float]) -> float:
         of_blend = sum(seconds) / self.workers if self.plan.blends else 0
@@ -138,7 +151,7 @@ class _Schedule:
     def _last_affordable_split(self) -> int:
         """Return how many splits there is time for in all. Beyond one repeat, only whole ones."""
         seconds, repeat = list(self.seconds.values()), self.plan.splits.repeat
-        left = self.limit.left_for_fits() - self._seconds_to_refit(seconds)
+        left = self._left_for_fits() - self._seconds_to_refit(seconds)
         end = self.done + int(max(0.0, left) * self.workers / max(sum(seconds), 1e-6))
         if end >= len(repeat):
             return len(repeat)
@@ -148,7 +161,8 @@ class _Schedule:
         """Extrapolate from fits on 1/32 and 1/8 of a large split. For a small one, return 0."""
         plan, split = self.plan, self.order[0]
         train, test = plan.splits.train(split), plan.splits.test(split)
-        if len(train) < FEWEST_ROWS_TO_GUESS:
+        n_outcomes = len(train) * plan.data.target.n_classes
+        if len(train) < FEWEST_ROWS_TO_GUESS and n_outcomes < FEWEST_OUTCOMES_TO_GUESS:
             return 0.0
         get_ready([plan.procedures[name]], plan.data, Runner())
         times = []

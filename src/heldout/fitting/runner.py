@@ -119,8 +119,10 @@ class TimeLimit:
                 f"time_limit must be a number of seconds above 0, not {self.seconds!r}."
             )
 
-    def left_for_fits(self) -> float:
-        return self.started + self.seconds * (1 - SHARE_TO_FINISH) - time.time()
+    def left_for_fits(self, to_finish: float) -> float:
+        """``to_finish`` is a guess at what follows the fits, if that takes more than is usual."""
+        kept = max(self.seconds * SHARE_TO_FINISH, to_finish)
+        return self.started + self.seconds - kept - time.time()
 
     def has_passed(self) -> bool:
         return time.time() > self.started + self.seconds

@@ -61,7 +61,7 @@ def _exponentials(raw: np.ndarray, largest: float, found: np.ndarray) -> float:
 
 @inlined_step
 def _exp_of_negative(x: float) -> float:
-    """Raise a short series to the 256th power. Unlike ``exp``, that runs on several numbers at once.
+    """Raise a short series to the 256th power. Unlike ``exp``, that takes many numbers at once.
 
     It is off by less than 1e-13.
     """

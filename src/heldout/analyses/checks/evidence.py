@@ -27,7 +27,7 @@ from heldout.inference.differences import difference
 from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import Promise, Score
 from heldout.inference.study import Outcome, Study
-from heldout.learners.base import LARGE_TABLE
+from heldout.learners.base import LARGE_TABLE, TINY_TABLE
 from heldout.model.model import Model
 
 MOST_ROWS_NAMED = 100
@@ -138,7 +138,10 @@ class Evidence:
         """Score the chosen model afresh, on the same rows with other roles."""
         assert self.board is not None
         assert self.settled is not None
-        cv = TRIAL_FOLDS if len(data) <= LARGE_TABLE else Holdout(1 / TRIAL_FOLDS)
+        own = self.board.study.splits
+        # A run that held out only some of many rows, as under a time limit, had no time for more.
+        was_hurried = own.kind in ("folds", "holdout") and TINY_TABLE < len(own.tested) < own.n_rows
+        cv = Holdout(1 / TRIAL_FOLDS) if was_hurried or len(data) > LARGE_TABLE else TRIAL_FOLDS
         splits = inner_splits(cv, data, self.board.judging.seed)
         assert splits is not None
         return self._scoreboard({self.board.best: self.settled}, data, splits, {})

@@ -234,7 +234,7 @@ def _as_bits(levels: np.ndarray) -> int:
 
 @step
 def _put_in_order(histogram: np.ndarray, part: int, scratch: Scratch) -> int:
-    """Sort the levels by the step that each asks for, and count them. Rare ones are left to go right."""
+    """Sort the levels by the step that each asks for, and count them. Rare ones go right."""
     levels, ratios, n_levels = scratch.levels, scratch.ratios, 0
     for level in range(len(histogram)):
         if histogram[level, COUNT] >= FEWEST_ROWS_A_LEVEL:

@@ -110,7 +110,9 @@ class Ensemble(BasePredictor, frozen=True):
     def of_trees(self, trees: np.ndarray) -> Self:
         """Return the mean of just these trees of a forest."""
         has_split, has_leaf = (np.isin(each, trees) for each in self.trees_of_nodes())
-        names = np.append(np.cumsum(has_split) - 1, -np.cumsum(has_leaf)[::-1]).astype(np.int32)
+        names = np.append(np.cumsum(has_split) - 1, -np.cumsum(has_leaf, dtype=int)[::-1]).astype(
+            np.int32
+        )
         return structs.replace(
             self,
             roots=names[self.roots[trees]],

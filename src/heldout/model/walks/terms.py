@@ -63,7 +63,7 @@ class NearnessWalker(Walker):
             for step, of_start in enumerate(backward.cumprod(axis=0)[::-1]):
                 if step:
                     near *= of_rows[order[step - 1]]
-                weights = (of_start[:, None] * linear.coefficients).reshape(-1, near.shape[1])
+                weights = (of_start[:, None] * linear.coefficients).reshape(-1, of_rows.shape[2])
                 raw[step] = (near @ weights.T).reshape(raw.shape[1:])
             return raw.swapaxes(1, 2) + linear.intercepts
 
