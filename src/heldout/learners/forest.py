@@ -28,6 +28,8 @@ from heldout.tree.bagging import BaggedTree, bagged_trees
 from heldout.tree.growing import Growth, compile_kernels
 
 MOST_ROWS_A_TREE = 50_000
+MOST_COLUMNS_A_SPLIT = 15
+"""For numbers, a split draws half of the columns, or of many about so many."""
 KERNEL_CRITERIA = ("gini", "entropy", "squared_error")
 
 
@@ -124,7 +126,10 @@ class ForestLearner(_AveragedTrees):
     @classmethod
     def settings_for(cls, data: Dataset) -> Settings:
         leaves = {"min_samples_leaf": least_leaf(data)} if least_leaf(data) > 1 else {}
-        return super().settings_for(data) | leaves
+        width, drawn = data.X.shape[1], {}
+        if data.task.estimator_type == "regressor" and width > 2 * MOST_COLUMNS_A_SPLIT:
+            drawn["max_features"] = max(0.1, round(MOST_COLUMNS_A_SPLIT / width, 2))
+        return super().settings_for(data) | leaves | drawn
 
     def convert(self, fitted: Any) -> Ensemble:
         trees = [each.tree_ for each in fitted.estimators_]
