@@ -63,6 +63,13 @@ def _pool() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(_workers, context, start_worker, (os.getpid(),))
 
 
+def release_forks() -> None:
+    """End the forked workers, to free their memory. New ones start when they are next needed."""
+    if _pool.cache_info().currsize:
+        _pool().shutdown()
+        _pool.cache_clear()
+
+
 def map_in_forks(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
     """Apply the function to each item: in forked workers if there are any, and else here."""
     if has_forks():

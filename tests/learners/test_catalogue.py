@@ -36,7 +36,8 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(assembly, "LARGE_TABLE", 100)
     monkeypatch.setattr(rounds, "PLENTY_OF_ROWS", 100)
     monkeypatch.setattr(forest, "MOST_ROWS_A_TREE", 100)
-    for module in (forest, knn, tree):
+    monkeypatch.setattr(knn, "PLENTY_OF_ROWS", 300)
+    for module in (forest, tree):
         monkeypatch.setattr(module, "HUGE_TABLE", 300)
 
 

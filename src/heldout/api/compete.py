@@ -16,6 +16,7 @@ from heldout.fitting.blending import (
     Blending,
     blend_outcome,
     final_mixture,
+    mixable_members,
     needed_members,
 )
 from heldout.fitting.crossfit import Rounds
@@ -113,7 +114,7 @@ def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[s
     """Leave out each model that is clearly worse than the leader, and has no weight in a blend.
 
     With a margin, it must be clearly worse by more than that. On a large table, it is enough that
-    a model is behind a blend that does not need it.
+    a model does not clearly lead a blend, which does not need it.
     """
     board = scoreboard_of(replace(plan, existing=()), rounds, names)
     board = Scoreboard(board.study, board.measure, replace(board.judging, prefer="best"))
@@ -133,23 +134,16 @@ def still_in_the_running(plan: Plan, rounds: Rounds, names: list[str]) -> list[s
 
 
 def _spare_beside_a_blend(plan: Plan, board: Scoreboard) -> set[str]:
-    """Return the models that would need luck to be chosen, and are not worth their fits to a blend.
+    """Return the models that would not be chosen now, and are not worth their fits to a blend.
 
     On a small table, to go on with only the luckiest models would flatter the blend's score.
     """
     is_small, judging = plan.splits.repeat[-1] > 0, plan.judging
     if is_small or judging.prefer != "best" or judging.margin or judging.primary:
         return set()
-    order = [name for name in board.ranking if name in board.scored]
-    places = [order.index(name) for name in plan.blends if name in order]
-    if not places:
-        return set()
-    leader = next(name for name in order if name in plan.procedures)
-    needed = [needed_members(blend, board.study) for blend in plan.blends.values()]
-    behind = set(order[min(places) :]).intersection(
-        name for blend in plan.blends.values() for name in blend.members
-    )
-    return behind.difference([leader], *needed)
+    blends = [blend for name, blend in plan.blends.items() if name in board.scored]
+    mixed = {name for blend in blends for name in mixable_members(blend, board.study)}
+    return mixed.difference([board.best], *(needed_members(each, board.study) for each in blends))
 
 
 def scoreboard_of(plan: Plan, rounds: Rounds, names: Iterable[str]) -> Scoreboard:

@@ -201,14 +201,14 @@ def can_learn_weights(splits: Splits, roles: Roles) -> bool:
 
 def final_mixture(blending: Blending, study: Study) -> Mixture:
     """Learn from all held-out predictions. This is the mixture of the model that is handed over."""
-    return _learn(blending, _members_of(blending, study), study, np.arange(len(study.splits.rows)))
+    return _learn(
+        blending, mixable_members(blending, study), study, np.arange(len(study.splits.rows))
+    )
 
 
 def needed_members(blending: Blending, study: Study) -> list[str]:
     """Leave the members out in turn, the lightest first, for as long as the blend hardly loses."""
-    members = _members_of(blending, study)
-    if not members:
-        return []
+    members = mixable_members(blending, study)
     places = at_most(MOST_ROWS, np.arange(len(study.splits.rows)))
     truth = cases_of(study, study.splits.rows[places], Predicted())
     measure = find_measure(blending.tuning.metric, truth.target)
@@ -230,7 +230,7 @@ def needed_members(blending: Blending, study: Study) -> list[str]:
 
 def blend_outcome(blending: Blending, study: Study) -> Outcome:
     """Mix the members that were fitted on all the study's splits."""
-    members = _members_of(blending, study)
+    members = mixable_members(blending, study)
     if not members:
         return Outcome(failure="none of the other models gave predictions that can be mixed")
     final = final_mixture(blending, study)
@@ -268,7 +268,7 @@ def blend_outcome(blending: Blending, study: Study) -> Outcome:
     )
 
 
-def _members_of(blending: Blending, study: Study) -> dict[str, Outcome]:
+def mixable_members(blending: Blending, study: Study) -> dict[str, Outcome]:
     return {
         name: outcome
         for name, outcome in study.outcomes.items()

@@ -13,7 +13,7 @@ import joblib
 
 from heldout.data.dataset import Dataset
 from heldout.fitting.jobs import Job, JobResult, Workspace, run_batch
-from heldout.forking import children_deaf_to_ctrl_c, forked_workers, has_forks
+from heldout.forking import children_deaf_to_ctrl_c, forked_workers, has_forks, release_forks
 from heldout.process import start_worker
 
 DIED = "its worker process died, as happens when memory runs out or compiled code crashes"
@@ -35,6 +35,8 @@ def in_process(jobs: Iterable[Job], data: Dataset) -> Done:
 def in_workers(jobs: Iterable[Job], total: int, data: Dataset, n_jobs: int) -> Done:
     batches = batches_of(jobs, total, n_jobs)
     is_small = math.prod(data.X.shape) <= MOST_CELLS_TO_COPY
+    if not is_small:
+        release_forks()
     execute = _in_forks if has_forks() and is_small else _in_joblib
     return surviving(batches, partial(execute, data, n_jobs), BrokenProcessPool)
 

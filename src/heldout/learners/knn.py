@@ -7,8 +7,8 @@ from msgspec import structs
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from heldout.data.dataset import Dataset
+from heldout.data.splitting import PLENTY_OF_ROWS
 from heldout.errors import InputError
-from heldout.learners.base import HUGE_TABLE
 from heldout.learners.scikit import ScikitLearner
 from heldout.learners.settings import Settings
 from heldout.learners.shared.neighbours import AnyNearest
@@ -40,7 +40,9 @@ class NeighboursLearner(ScikitLearner):
         return min(0.2, ROWS_TO_TUNE_ON / len(data))
 
     def why_unsuited(self, data: Dataset) -> str | None:
-        return f"it is too slow above {HUGE_TABLE:,} rows" if len(data) > HUGE_TABLE else None
+        return (
+            f"it is too slow above {PLENTY_OF_ROWS:,} rows" if len(data) > PLENTY_OF_ROWS else None
+        )
 
     def shared_form(self, seed: int, target: Target | None) -> Any:
         return AnyNearest(**self.settings)

@@ -21,6 +21,8 @@ from heldout.tasks.losses import Link, Loss, Objective
 
 ROWS_AT_ONCE = 20_000
 UNVALIDATED_PENALTY = 10
+EVALUATION_IN_COLUMNS = 10
+"""A loss and its gradient take about as long as the cross-products of so many columns."""
 TOLERANCE = 1e-6
 """Of the gradient in whitened terms, in which a unit is about one standard error."""
 ROUGH_TOLERANCE = 0.02
@@ -64,8 +66,15 @@ def penalised_path(
     if loss.link is Link.SOFTMAX:  # which a common shift leaves as it is
         start -= start.mean()
     solution = Solution(np.zeros((X.shape[1], 1 if loss.shares_slopes else len(start))), start)
+    spent = np.inf
     for penalty in penalties:
-        solution = _minimise(loss, X, outcomes, weights, penalty, solution, tolerance)
+        # The curvature only guides the search, so it is found anew once that has cost as much.
+        if spent * EVALUATION_IN_COLUMNS * len(start) > X.shape[1]:
+            of_rows = loss.curvature(solution.raw(X), outcomes, weights) + 1e-6 * weights
+            curvature, spent = (of_rows.sum(), *_cross_products(X, of_rows)), 0
+        problem = loss, X, outcomes, weights, penalty
+        solution, evaluations = _minimise(*problem, solution, curvature, tolerance)
+        spent += evaluations
         yield solution
 
 
@@ -89,16 +98,17 @@ def _minimise(
     weights: np.ndarray,
     penalty: float,
     start: Solution,
+    curvature: tuple[float, np.ndarray, np.ndarray],
     tolerance: float,
-) -> Solution:
+) -> tuple[Solution, int]:
     """Minimise by L-BFGS, in terms that make the curvature at the start about the identity.
 
     Its first step is then Newton's, and how the columns are scaled or correlated does not matter.
+    Also return how often the loss was evaluated.
     """
-    curvatures = loss.curvature(start.raw(X), outcomes, weights) + 1e-6 * weights
-    centre, products = _cross_products(X, curvatures)
+    total_curvature, centre, products = curvature
     whitening, _ = linalg.lapack.dtrtri(_cholesky(products, penalty), lower=True)
-    of_intercept, n_outputs = curvatures.sum() ** -0.5, len(start.intercepts)
+    of_intercept, n_outputs = total_curvature**-0.5, len(start.intercepts)
 
     def solution_at(point: np.ndarray) -> Solution:
         change = whitening.T @ point[n_outputs:].reshape(start.coefficients.shape)
@@ -117,11 +127,12 @@ def _minimise(
         return total, np.append(of_intercept * by_intercept, whitening @ by_coefficient)
 
     origin = np.zeros(n_outputs + start.coefficients.size)
-    point, _, _ = optimize.fmin_l_bfgs_b(
+    point, _, effort = optimize.fmin_l_bfgs_b(
         loss_and_gradient, origin, pgtol=tolerance, factr=10, maxiter=2_000
     )
     best = solution_at(point)
-    return replace(best, intercepts=best.intercepts + loss.level(best.raw(X), outcomes, weights))
+    level = loss.level(best.raw(X), outcomes, weights)
+    return replace(best, intercepts=best.intercepts + level), effort["funcalls"]
 
 
 def _cross_products(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
