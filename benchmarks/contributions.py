@@ -1,4 +1,4 @@
-"""Contributions beside the shap library's exact ones, and the time that reasons take.
+"""Contributions beside the shap library's exact ones, and the time of reasons and of one row.
 
 shap is given the run's own background rows. The error is the root mean square of the differences,
 over that of the exact contributions.
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import reference_data
 import shap
-from measuring import table
+from measuring import fastest, table
 from sklearn.datasets import make_classification
 
 import heldout
@@ -36,9 +36,9 @@ def beside_shap(name, model, X, y):
     predict = predictor_of(result, X.columns)
     if X.shape[1] <= 10:
         theirs = shap.ExactExplainer(predict, masker)(rows.to_numpy(float), silent=True).values
-    else:  # 40 orders of the columns, each against all background rows
+    else:  # 200 orders of the columns, each against all background rows
         explainer = shap.PermutationExplainer(predict, masker, seed=0)
-        theirs = explainer(rows.to_numpy(float), max_evals=820, silent=True).values
+        theirs = explainer(rows.to_numpy(float), max_evals=4_100, silent=True).values
     error = np.sqrt(((ours - theirs) ** 2).mean() / (theirs**2).mean())
     largest = np.abs(ours).argmax(axis=1) == np.abs(theirs).argmax(axis=1)
     return name, X.shape[1], result.best, f"{error:.1%}", f"{largest.sum()} of {ROWS}"
@@ -49,7 +49,10 @@ def time_of_reasons(name, X, y):
     result.predict(X[:1], reasons=3)
     started = time.perf_counter()
     result.predict(X[:1_000], reasons=3)
-    return name, f"{len(X):,}", X.shape[1], result.best, f"{time.perf_counter() - started:.1f} s"
+    seconds, row = time.perf_counter() - started, X.dropna()[:1]
+    [of_a_row] = fastest(lambda: result.predict(row), runs=20)
+    times = f"{seconds:.1f} s", f"{1_000 * of_a_row:.1f} ms"
+    return name, f"{len(X):,}", X.shape[1], result.best, *times
 
 
 def simulated(n_rows):
@@ -72,12 +75,13 @@ def main():
     table(header, (beside_shap(*case) for case in cases))
     cases = [
         ("credit-g", *reference.xy("credit-g")),
+        ("adult", *reference.xy("adult")),
         ("segment", *reference.xy("segment")),
         ("concrete", *narrow),
         ("simulated", *simulated(1_000)),
         ("simulated", *simulated(10_000)),
     ]
-    header = ["data", "training rows", "columns", "model", "reasons for 1,000 rows"]
+    header = ["data", "training rows", "columns", "model", "reasons for 1,000 rows", "one row"]
     table(header, (time_of_reasons(*case) for case in cases))
 
 

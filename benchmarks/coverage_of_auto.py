@@ -1,6 +1,6 @@
 """How often the interval of the default run holds, with its blend and its dropping of models.
 
-Each run gets a small sample of a real table. The truth is the score of the model that it hands
+Each run gets a sample of a real table. The truth is the score of the model that it hands
 over, on rows of that table that it did not get.
 """
 
@@ -18,7 +18,9 @@ import heldout
 SAMPLES = (
     ("adult", 150),
     ("adult", 600),
+    ("adult", 6_000),
     ("flights", 400),
+    ("flights", 1_600),
     ("diamonds", 300),
     ("concrete", 200),
     ("segment", 200),

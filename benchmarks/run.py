@@ -11,7 +11,7 @@ WITHOUT_REFERENCE_DATA = (
     *("reading_speed", "small_files", "whole_command", "explaining_time", "learner_speed"),
     *("coverage_of_intervals", "comparisons", "alarms", "drivers"),
     *("survival_speed", "coverage_of_targets", "coverage_of_series", "forecast_speed"),
-    "coverage_of_decisions",
+    *("coverage_of_decisions", "cliffs"),
 )
 """These run without it, and each says which of its parts it skips."""
 WITH_REFERENCE_DATA = (
@@ -20,6 +20,7 @@ WITH_REFERENCE_DATA = (
     *("advice", "weak_spots", "model_tree"),
 )
 NAMES = (*WITHOUT_REFERENCE_DATA, *WITH_REFERENCE_DATA)
+"""``against_autogluon`` needs an environment of its own, and so is run by itself."""
 
 
 def main(names):

@@ -11,6 +11,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 import heldout
 from heldout import InputError, evaluate
 from heldout.api import schedule
+from heldout.data import splitting
 from heldout.fitting import jobs, runner
 from heldout.fitting.jobs import Fit
 from heldout.fitting.runner import TimeLimit
@@ -75,7 +76,7 @@ def test_repeats_shrink_as_rows_grow(rows, splits):
 
 
 @pytest.mark.parametrize(
-    ("rows", "first", "all_splits"), [(400, 5, 25), (12_000, 2, 5), (20_000, 1, 5)]
+    ("rows", "first", "all_splits"), [(400, 5, 25), (2_000, 2, 15), (12_000, 2, 5), (20_000, 1, 5)]
 )
 def test_a_model_that_is_clearly_worse_and_of_no_use_is_dropped(rows, first, all_splits, tmp_path):
     X, y = table(rows)
@@ -103,6 +104,19 @@ def test_on_a_large_table_a_model_that_the_blend_can_spare_is_dropped(rows, fitt
     result = evaluate(models("good", "twin", "blend"), X, y, mute="all")
     assert sorted(splits_fitted(result, name) for name in ("good", "twin")) == fitted
     assert ("of no use to the blend after 1 of" in words(result)) == (rows > 400)
+
+
+@pytest.mark.parametrize(
+    ("share", "groups", "splits"),
+    [(0.5, None, 1), (0.02, None, 5), (0.5, np.arange(6_000) % 50, 5)],
+)
+def test_a_huge_table_is_split_once_unless_that_would_say_little(
+    share, groups, splits, monkeypatch
+):
+    monkeypatch.setattr(splitting, "ROWS_FOR_ONE_SPLIT", 6_000)
+    X, y = table(6_000)
+    result = evaluate("stump", X, y < np.quantile(y, share), groups=groups, mute="all")
+    assert splits_fitted(result, "stump") == splits
 
 
 def test_the_tables_of_a_dropped_classifier_are_of_its_own_rows(tmp_path):

@@ -33,6 +33,7 @@ from heldout.tasks.metrics import ranking
 
 SHARE_OF_AN_EARLY_LOOK = 0.2
 """Of the chance of calling an equal model worse."""
+ROWS_FOR_AN_EARLY_LOOK = 600
 ROWS_TO_TELL_APART = 4_000
 """Without repeats, the first round ends with the fold that brings so many held-out rows."""
 
@@ -99,7 +100,8 @@ def times_to_drop(plan: Plan) -> list[int]:
     is_default = "cv" in plan.assumed and plan.kind == "evaluate" and splits.kind == "folds"
     if not is_default or len(plan.procedures) < 2:
         return []
-    looks = [1, 2] if first == 1 else [first]  # such large fits are worth a second look
+    is_large = first == 1 or splits.starts[2] >= ROWS_FOR_AN_EARLY_LOOK  # and so worth another look
+    looks = sorted({first, 2}) if is_large else [first]
     return [look for look in looks if look < len(splits)]
 
 

@@ -25,6 +25,8 @@ ROWS_FOR_THREE_REPEATS, ROWS_FOR_ONE_REPEAT = 500, 5_000
 """The more rows there are, the less a refit changes the score, and the less repeats can add."""
 GROUPS_TO_TUNE_ACROSS = 10
 
+ROWS_FOR_ONE_SPLIT = 500_000
+"""A fifth of so many gives a score to about three digits, unless a class is rare."""
 FEWEST_TO_VALIDATE, PLENTY_OF_ROWS = 40, 50_000
 
 
@@ -172,6 +174,10 @@ def _count_units(data: Dataset) -> int:
 def _default_scheme(data: Dataset) -> Scheme:
     if data.roles.order is not None:
         return ForwardChaining()
+    if len(data) >= ROWS_FOR_ONE_SPLIT and data.roles.declared_groups is None:
+        of_each_class = np.bincount(data.task.strata)
+        if of_each_class[of_each_class > 0].min() >= ROWS_FOR_ONE_SPLIT / 20:
+            return Holdout(0.2)
     if len(data) < FEW_ROWS:
         folds, repeats = 10, 3
     elif len(data) <= ROWS_FOR_THREE_REPEATS:
