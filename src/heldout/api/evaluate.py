@@ -147,7 +147,7 @@ def evaluate(
     costs : dict, optional
         ``{(actual, predicted): cost}``. A mistake that is not listed costs 1.
     cv : "auto", int, scheme, scikit-learn splitter or list of index pairs
-        Under ``"auto"``, a model that is clearly worse after the first round is fitted no more.
+        Under ``"auto"``, a model that is of no use after the first round is fitted no more.
     feature_sets : dict, optional
         ``{name: columns}``. Each model competes on each set, as ``model[name]``.
     prefer : {"best", "simple", "fast"}
