@@ -4,8 +4,9 @@ matplotlib is imported only where it is used, so that a process whose workers dr
 """
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ EAST_ASIAN_FONTS = (
 )
 
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
-WIDTH, HEIGHT, FONT = 4.6, 3.5, 9
+WIDTH, HEIGHT, FONT = 4.6, 3.7, 11
+"""Inches, and points. A figure of this width fills a phone at about a pixel a point."""
+CHARACTERS_ON_AN_AXIS, CHARACTERS_IN_A_LEGEND, CHARACTERS_OF_A_HANDLE = 38, 46, 5
 
 MOST_DOTS = 15
 
@@ -37,7 +40,7 @@ def text_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in ("W", "F") else 1 for char in text)
 
 
-def label(text: object, limit: int = 28) -> str:
+def label(text: object, limit: int = 24) -> str:
     """Return text as one line of at most this width, which matplotlib will not read as maths."""
     line = "".join(char if char.isprintable() else " " for char in str(text))
     if text_width(line) > limit:
@@ -64,6 +67,27 @@ def panels(n_panels: int) -> list[Any]:
     figure = first.figure
     first.remove()
     return [figure.add_subplot(n_rows, n_columns, k + 1) for k in range(n_panels)]
+
+
+@dataclass(frozen=True)
+class InPanels:
+    """Draws a figure as a panel for each of some things, such as columns or models.
+
+    Given axes show the first. A report draws each by itself, so that a phone can stack them.
+    """
+
+    things: Callable[[Any], Sequence[Any]]
+    """Lists them, from a summary."""
+    draw_one: Callable[[Any, Any, Any], Any]
+    """From a summary, one of the things, and axes or None, to the axes that it has drawn on."""
+
+    def __call__(self, summary: Any, ax: Any) -> Any:
+        things = self.things(summary)
+        if ax is not None or len(things) == 1:
+            return self.draw_one(summary, things[0], ax)
+        for thing, own in zip(things, panels(len(things)), strict=True):
+            self.draw_one(summary, thing, own)
+        return own
 
 
 @contextmanager
@@ -116,20 +140,30 @@ def canvas_of_shares(ax: Any, x: str, y: str = "", largest: float = 1) -> Any:
     if ax is None and largest >= 0.1:
         from matplotlib.figure import Figure
 
-        ax = Figure(figsize=(WIDTH, HEIGHT)).add_axes((0.175, 0.14, 0.79, 0.72))
+        ax = Figure(figsize=(WIDTH, HEIGHT)).add_axes((0.2, 0.14, 0.76, 0.72))
     return canvas(ax, x, y)
 
 
-def legend(ax: Any, columns: int = 3) -> None:
-    """Put the legend above the axes, where it hides nothing."""
+def legend(ax: Any) -> None:
+    """Put the legend above the axes, where it hides nothing, in as many columns as fit."""
+    names = ax.get_legend_handles_labels()[1]
+    widths = np.array([text_width(name) + CHARACTERS_OF_A_HANDLE for name in names])
+
+    def fits(n_columns: int) -> bool:
+        return sum(map(max, np.array_split(widths, n_columns))) <= CHARACTERS_IN_A_LEGEND
+
     ax.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=columns,
+        ncols=max(filter(fits, range(1, len(names) + 1)), default=1),
         frameon=False,
         fontsize=FONT,
-        borderaxespad=0.2,
-        columnspacing=1.2,
+        borderaxespad=0.1,
+        borderpad=0.1,
+        columnspacing=0.9,
+        handlelength=1.4,
+        handletextpad=0.4,
+        labelspacing=0.25,
     )
 
 
@@ -143,10 +177,10 @@ def band(ax: Any, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, **options: A
     ax.fill_between(x, lower, upper, lw=0, **{"color": BLUE, "alpha": 0.18} | options)
 
 
-def unit_square(ax: Any, columns: int = 3) -> Any:
+def unit_square(ax: Any) -> Any:
     """Let both axes run from 0 to 1, and add the legend."""
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
-    legend(ax, columns)
+    legend(ax)
     return ax
 
 
@@ -157,16 +191,25 @@ def plain_numbers(axis: Any) -> None:
     )
 
 
+def name_ticks(ax: Any, x: ArrayLike, names: list[str]) -> None:
+    """Name these places on the x axis, at a slant if the names would touch."""
+    if len(names) * (max(map(text_width, names)) + 1) > CHARACTERS_ON_AN_AXIS:
+        ax.set_xticks(x, names, rotation=45, ha="right", rotation_mode="anchor")
+    else:
+        ax.set_xticks(x, names, rotation=0, ha="center")
+
+
 def dots(
     ax: Any, title: str, names: list[str], rows: Sequence[Estimate], colours: list[str]
 ) -> Any:
     """Draw each estimate on its interval, in a row of its own."""
-    ax = canvas(ax, title, height=0.9 + 0.3 * len(rows))
+    ax = canvas(ax, "", height=0.9 + 0.3 * len(rows))
+    ax.set_xlabel(title, loc="right")  # long names push the axes too far aside to centre it
     y = np.arange(len(rows))
     ax.hlines(y, [row.lower for row in rows], [row.upper for row in rows], colours, lw=2)
     ax.scatter([row.estimate for row in rows], y, s=36, c=colours, zorder=3)
     ax.set_yticks(y, [label(name) for name in names])
     ax.set_ylim(len(rows) - 0.4, -0.6)
-    ax.locator_params("x", nbins=4)
+    ax.locator_params("x", nbins=4 if max(map(text_width, names), default=0) <= 16 else 3)
     plain_numbers(ax.xaxis)
     return ax

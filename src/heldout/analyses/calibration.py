@@ -349,7 +349,7 @@ def _histogram_below(ax: Any, histogram: Histogram, end: float) -> None:
         bars = middle + direction * height * np.divide(rows, max(rows) or 1)
         ax.stairs(bars, edges, baseline=middle, fill=True, color=colour, alpha=0.75)
         place = (-0.025 * end, middle + direction * height / 2)
-        ax.text(*place, name, ha="right", va="center", size=FONT - 1, color=MUTED)
+        ax.text(*place, name, ha="right", va="center", size=FONT, color=MUTED)
     ax.axhline(0, color=FAINT, lw=0.8, zorder=0)
     ax.set_ylim(middle - 1.1 * height, 1.01 * end)
 
@@ -364,7 +364,7 @@ def _draw_by_class(summary: ResultSummary, ax: Any) -> Any:
         if style["color"] != GREY:
             band(ax, curve.predicted, curve.lower, curve.upper, color=style["color"], alpha=0.09)
     reference_line(ax, [0, 1], [0, 1], "_perfect")
-    return unit_square(ax, columns=2)
+    return unit_square(ax)
 
 
 def _largest_gap(curves: ClassCurves) -> float:

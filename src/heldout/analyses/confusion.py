@@ -121,7 +121,7 @@ def _draw(summary: ResultSummary, ax: Any) -> Any:
             text,
             ha="center",
             va="center",
-            size=FONT if in_detail else 7.5,
+            size=FONT,
             color="white" if darkness[row, column] > 0.62 else INK,
             in_layout=False,
         )
@@ -133,10 +133,10 @@ def _class_axes(ax: Any, x_title: str, names: list[str], largest_count: float) -
     n_classes, digits = len(names), len(f"{largest_count:,.0f}")
     in_detail = n_classes <= MOST_CLASSES_IN_DETAIL
     if in_detail:
-        cell_width, aspect = max(0.6, 2.2 / n_classes, 0.085 * (digits + 2)), 0.75
+        cell_width, aspect = max(0.52, 2.4 / n_classes, 0.1 * (digits + 2)), 0.85
     else:
-        cell_width, aspect = max(0.3, 0.065 * digits + 0.08), 0.9
-    name_width = 0.075 * max(map(text_width, names))
+        cell_width, aspect = max(0.33, 0.1 * digits + 0.08), 0.8
+    name_width = 0.09 * max(map(text_width, names))
     width = n_classes * cell_width + name_width + 0.6
     height = n_classes * cell_width * aspect + 0.6
     rotation = 0

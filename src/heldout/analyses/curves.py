@@ -221,7 +221,7 @@ def _draw_by_class(summary: ResultSummary, ax: Any) -> Any:
         if curves.roc is not None:
             ax.plot(curves.roc.false_positive_rate, curves.roc.sensitivity, **style)
     reference_line(ax, [0, 1], [0, 1], "_chance")
-    return unit_square(ax, columns=2)
+    return unit_square(ax)
 
 
 def styled_by_rank(

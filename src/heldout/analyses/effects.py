@@ -33,7 +33,17 @@ from heldout.data.dataset import Dataset
 from heldout.data.features import Features, as_frame, column_names, take_rows
 from heldout.data.text import count_terms
 from heldout.digits import significant
-from heldout.drawing import BLUE, COLOURS, FONT, ORANGE, canvas, label, plain_numbers
+from heldout.drawing import (
+    BLUE,
+    COLOURS,
+    ORANGE,
+    InPanels,
+    canvas,
+    label,
+    legend,
+    name_ticks,
+    plain_numbers,
+)
 from heldout.model.model import Model
 from heldout.model.recombination import Recombiner, features_for, one_each
 from heldout.tasks.target import spelling
@@ -53,11 +63,8 @@ TURN = 0.25
 """A curve turns if it goes back by this share of its whole range."""
 WORDS_ON_A_SIDE, CLASSES_WITH_WORDS = 8, 8
 
-MOST_PANELS, PANELS_A_ROW, MOST_CLASSES = 6, 3, 5
-PANEL_WIDTH, PANEL_HEIGHT = 3.4, 2.7
-ROOM_FOR_A_LEGEND = 0.5
-ROOM_AT_THE_LEFT, ROOM_ABOVE, ROOM_BELOW, ROOM_BETWEEN = 1.0, 0.45, 0.75, 0.25
-"""Inches. Fixed margins draw twice as fast as a layout that measures every label."""
+MOST_PANELS, MOST_CLASSES = 6, 5
+PANEL_HEIGHT = 2.9
 
 
 class Effect(Struct, frozen=True):
@@ -222,6 +229,24 @@ def output_name(summary: Summary) -> str:
     return f"{noun} {class_in_words(summary, summary.pos_label)}"
 
 
+def needed_columns(summary: Summary) -> set[str]:
+    explanation = explanation_in(summary)
+    return explanation.drivers.needed if explanation and explanation.drivers else set()
+
+
+def directions(summary: Summary) -> dict[str, str]:
+    """Say which way each column moves the prediction, if the model clearly needs that column.
+
+    The effect of any other is mostly noise, and its direction would be taken for a finding.
+    """
+    explanation = explanation_in(summary)
+    if explanation is None or explanation.drivers is None:
+        return {}
+    needed = {row.column for row in explanation.drivers.importance if row.lower > 0}
+    effects = (effect for effect in explanation.effects if effect.column in needed)
+    return {effect.column: direction(effect, summary) for effect in effects}
+
+
 def value_text(value: float | str | None) -> str:
     if value is None:
         return "(missing)"
@@ -272,7 +297,10 @@ def _table(effects: list[Effect], summary: ResultSummary) -> pd.DataFrame:
 
 
 def telling_words(summary: Summary) -> Iterator[Section]:
-    for place, effect in enumerate(effects_in(summary, of_text=True)):
+    texts, needed = effects_in(summary, of_text=True), needed_columns(summary)
+    for place, effect in enumerate(texts):
+        if effect.column not in needed:
+            continue
         changes = word_changes(effect, summary)
         if changes.shape[1] == 1:
             sides = {"raise it": changes[:, 0], "lower it": -changes[:, 0]}
@@ -290,40 +318,14 @@ def telling_words(summary: Summary) -> Iterator[Section]:
         )
 
 
-def _draw_effects(summary: EvaluationSummary, ax: Any) -> Any:
-    """Draw a panel for each of the most important columns; on given axes, only the first."""
-    shown = effects_in(summary, of_text=False)[: MOST_PANELS if ax is None else 1]
-    has_classes = len(shown[0].predictions[0]) > 1
-    panels = _panels(len(shown), ROOM_FOR_A_LEGEND * has_classes) if ax is None else [ax]
-    heights = np.concatenate([np.ravel(effect.predictions) for effect in shown])
-    margin = 0.08 * np.ptp(heights)
-    movement = sum(np.ptp(effect.predictions, axis=0) for effect in shown)
-    drawn = sorted(np.argsort(-movement, kind="stable")[:MOST_CLASSES].tolist())
-    for place, (panel, effect) in enumerate(zip(panels, shown, strict=True)):
-        is_first_in_row = place % PANELS_A_ROW == 0
-        canvas(panel, "", label(output_name(summary), 30) if is_first_in_row else "")
-        panel.set_title(label(effect.column, 34), size=FONT + 1, loc="left", y=1)
-        panel.set_ylim(heights.min() - margin, heights.max() + margin)
-        panel.locator_params("y", nbins=4)
-        plain_numbers(panel.yaxis)
-        panel.tick_params(labelleft=is_first_in_row)
-        lines = _draw_effect(panel, effect, drawn)
-    if has_classes:
-        names = [label(class_names(summary)[k], 20) for k in drawn]
-        above = {"loc": "upper center", "ncols": max(2, min(len(shown), PANELS_A_ROW) * 2 - 1)}
-        style = {"frameon": False, "fontsize": FONT, "handlelength": 1}
-        (ax or panels[0].figure).legend(lines, names, **above, **style)
-    return panels[0]
-
-
 def _draw_words(summary: EvaluationSummary, ax: Any) -> Any:
     effect = effects_in(summary, of_text=True)[0]
-    changes, names = word_changes(effect, summary), [label(word, 20) for word in effect.values]
+    changes, names = word_changes(effect, summary), [label(word, 16) for word in effect.values]
     if changes.shape[1] > 1:
         classes = [class_names(summary)[k] for k in changes.argmax(axis=1)]
-        names = [f"{word} ({label(each, 14)})" for word, each in zip(names, classes, strict=True)]
+        names = [f"{word} ({label(each, 10)})" for word, each in zip(names, classes, strict=True)]
     gains = changes.max(axis=1)
-    ax = canvas(ax, f"change in {label(output_name(summary), 36)}", height=0.9 + 0.2 * len(names))
+    ax = canvas(ax, f"change in {label(output_name(summary), 22)}", height=0.9 + 0.23 * len(names))
     ax.barh(np.arange(len(names)), gains, color=np.where(gains > 0, BLUE, ORANGE))
     ax.set_yticks(np.arange(len(names)), names)
     ax.set_ylim(len(names) - 0.4, -0.6)
@@ -332,30 +334,26 @@ def _draw_words(summary: EvaluationSummary, ax: Any) -> Any:
     return ax
 
 
-def _panels(n_panels: int, room_on_top: float) -> list[Any]:
-    from matplotlib.figure import Figure
+def _draw_effect(summary: EvaluationSummary, effect: Effect, ax: Any) -> Any:
+    """Draw a curve over numbers or dates, with a dashed line for a gap; or a dot for each level.
 
-    n_columns, n_rows = min(n_panels, PANELS_A_ROW), -(-n_panels // PANELS_A_ROW)
-    width, height = ROOM_AT_THE_LEFT + n_columns * PANEL_WIDTH, n_rows * PANEL_HEIGHT + room_on_top
-    figure, panels = Figure(figsize=(width, height)), []
-    for row, column in (divmod(place, PANELS_A_ROW) for place in range(n_panels)):
-        left, bottom = ROOM_AT_THE_LEFT + column * PANEL_WIDTH, (n_rows - row - 1) * PANEL_HEIGHT
-        size = PANEL_WIDTH - ROOM_BETWEEN, PANEL_HEIGHT - ROOM_ABOVE - ROOM_BELOW
-        inches = np.array([left, bottom + ROOM_BELOW, *size])
-        panels.append(figure.add_axes(tuple(inches / [width, height, width, height])))
-    return panels
+    All panels have the same scale, and of many classes those that move most.
+    """
+    shown, predictions = _drawn_effects(summary), np.array(effect.predictions)
+    movement = sum(np.ptp(each.predictions, axis=0) for each in shown)
+    outputs = sorted(np.argsort(-movement, kind="stable")[:MOST_CLASSES].tolist())
+    has_classes = predictions.shape[1] > 1
+    height = PANEL_HEIGHT + 0.6 * has_classes + 0.5 * (effect.kind != "number")
+    ax = canvas(ax, label(effect.column, 34), label(output_name(summary), 26), height=height)
 
-
-def _draw_effect(ax: Any, effect: Effect, outputs: list[int]) -> list[Any]:
-    """Draw a curve over numbers or dates, with a dashed line for a gap; or a dot for each level."""
-    predictions, values = np.array(effect.predictions), effect.values
-    is_ordered = effect.kind in ("number", "date")
+    values, is_ordered = effect.values, effect.kind in ("number", "date")
     n_known = len(values) - (is_ordered and values[-1] is None)
     is_numeric = all(isinstance(value, float) for value in values[:n_known])
-    x = values[:n_known] if is_numeric else np.arange(n_known)
-    lines = []
+    x = np.array(values[:n_known]) if is_numeric else np.arange(n_known)
     for k, colour in zip(outputs, COLOURS, strict=False):
-        lines += ax.plot(x, predictions[:n_known, k], "o-" if is_ordered else "o", ms=4, c=colour)
+        name = f" {label(class_names(summary)[k], 16)}" if has_classes else None
+        style = "o-" if is_ordered else "o"
+        ax.plot(x, predictions[:n_known, k], style, ms=4, c=colour, label=name)
         if n_known < len(values):
             ax.axhline(predictions[-1, k], color=colour, ls="--", lw=1)
     if is_numeric:
@@ -363,11 +361,23 @@ def _draw_effect(ax: Any, effect: Effect, outputs: list[int]) -> list[Any]:
         plain_numbers(ax.xaxis)
     else:
         step = 2 if is_ordered else 1
-        names = [label(value_text(value), 12) for value in values[:n_known:step]]
-        slanted = {"rotation": 35, "ha": "right"} if len(names) * max(map(len, names)) > 36 else {}
-        ax.set_xticks(x[::step], names, **slanted)
+        name_ticks(ax, x[::step], [label(value_text(each), 12) for each in values[:n_known:step]])
         ax.set_xlim(-0.5, n_known - 0.5)
-    return lines
+
+    heights = np.concatenate([np.ravel(each.predictions) for each in shown])
+    margin = 0.08 * np.ptp(heights)
+    ax.set_ylim(heights.min() - margin, heights.max() + margin)
+    ax.locator_params("y", nbins=4)
+    plain_numbers(ax.yaxis)
+    if has_classes:
+        legend(ax)
+    return ax
+
+
+def _drawn_effects(summary: EvaluationSummary) -> list[Effect]:
+    """Return those of the columns that the model needs or, if it needs none, the likeliest."""
+    effects, needed = effects_in(summary, of_text=False), needed_columns(summary)
+    return ([each for each in effects if each.column in needed] or effects)[:MOST_PANELS]
 
 
 EFFECTS = Analysis(
@@ -378,7 +388,7 @@ EFFECTS = Analysis(
             "Effects",
             "The mean prediction when one column is set to each value and the others are left as "
             "they are; a dashed line is for a missing value.",
-            _draw_effects,
+            InPanels(_drawn_effects, _draw_effect),
             partial(effects_in, of_text=False),
             table="effects",
         ),

@@ -15,7 +15,18 @@ from heldout.analyses.analysis import HOW_GOOD, Analysis, Columns, Plot, Subject
 from heldout.analyses.page import Section, TextColumn, table_of_columns
 from heldout.analyses.subgroups import scores_by_part
 from heldout.digits import decimals, metric_name, number, percent, with_interval
-from heldout.drawing import BLUE, INK, ORANGE, WIDTH, band, canvas, label, legend, plain_numbers
+from heldout.drawing import (
+    BLUE,
+    FONT,
+    INK,
+    ORANGE,
+    InPanels,
+    band,
+    canvas,
+    label,
+    legend,
+    plain_numbers,
+)
 from heldout.errors import InputError, count
 from heldout.inference.scoreboard import Scoreboard
 from heldout.inference.scores import Score
@@ -195,40 +206,31 @@ def by_step(summary: ResultSummary, *, whole: bool) -> Section | None:
     )
 
 
-def _draw(summary: ResultSummary, ax: Any) -> Any:
-    """Draw a panel for each series; on given axes, only the first."""
+def _draw(summary: ResultSummary, drawn: DrawnSeries, ax: Any) -> Any:
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-    from matplotlib.figure import Figure
 
-    panels = [ax]
-    if ax is None:
-        figure = Figure(
-            figsize=(1.5 * WIDTH, 0.4 + 2.3 * len(summary.drawn_series)), layout="constrained"
-        )
-        panels = list(figure.subplots(len(summary.drawn_series), squeeze=False)[:, 0])
-    for panel, drawn in zip(panels, summary.drawn_series, strict=False):
-        canvas(panel, "", label(summary.target))
-        are_dates = isinstance(drawn.history.time[0], str)
-        lines = (
-            (drawn.history, INK, "actual"),
-            (drawn.held_out, BLUE, "held-out forecast"),
-            (drawn.ahead, ORANGE, "next steps"),
-        )
-        for course, colour, name in lines:
-            if course is not None:
-                x = np.array(course.time, dtype="M8[us]" if are_dates else float)
-                panel.plot(x, course.value, ".-", color=colour, lw=1.2, ms=3, label=name)
-                if course.lower and course.upper:
-                    band(panel, x, course.lower, course.upper, color=colour)
-                    panel.vlines(x[-1], course.lower[-1], course.upper[-1], colour, alpha=0.3)
-        if drawn.why:
-            panel.set_xlabel(f"the {drawn.why} series: {label(drawn.name, 40)}")
-        if are_dates:
-            panel.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-            panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-        plain_numbers(panel.yaxis)
-    legend(panels[0])
-    return panels[0]
+    which = f"the {drawn.why} series: {label(drawn.name, 20)}" if drawn.why else ""
+    ax = canvas(ax, which, label(summary.target))
+    are_dates = isinstance(drawn.history.time[0], str)
+    lines = (
+        (drawn.history, INK, "actual"),
+        (drawn.held_out, BLUE, "held out"),
+        (drawn.ahead, ORANGE, "next steps"),
+    )
+    for course, colour, name in lines:
+        if course is not None:
+            x = np.array(course.time, dtype="M8[us]" if are_dates else float)
+            ax.plot(x, course.value, ".-", color=colour, lw=1.2, ms=3, label=name)
+            if course.lower and course.upper:
+                band(ax, x, course.lower, course.upper, color=colour)
+                ax.vlines(x[-1], course.lower[-1], course.upper[-1], colour, alpha=0.3)
+    if are_dates:
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        ax.xaxis.get_offset_text().set_size(FONT)
+    plain_numbers(ax.yaxis)
+    legend(ax)
+    return ax
 
 
 BY_STEP = Analysis(HOW_GOOD, lambda summary: [by_step(summary, whole=True)], _compute_steps)
@@ -241,7 +243,7 @@ FORECAST = Analysis(
             "History and forecast",
             f"The bands are {percent(DRAWN_LEVEL)} ranges. The worst series is the one with the "
             f"highest MASE.",
-            _draw,
+            InPanels(lambda summary: summary.drawn_series, _draw),
             lambda summary: summary.drawn_series,
         ),
     },

@@ -27,7 +27,7 @@ from heldout.analyses.analysis import (
     frame_of,
 )
 from heldout.analyses.checks.columns import max_correlations
-from heldout.analyses.effects import direction, output_name
+from heldout.analyses.effects import directions, effects_in, needed_columns, output_name
 from heldout.analyses.page import Section, TextTable
 from heldout.analyses.set_up import interval_heading
 from heldout.data.cells import column_kinds, comparable, named_columns
@@ -98,6 +98,12 @@ class Drivers(Struct, frozen=True):
     together: list[JointImportance]
     rows: PositiveCount
     """The distinct held-out rows that they were measured on."""
+
+    @property
+    def needed(self) -> set[str]:
+        """The columns that the model clearly needs, alone or together with those like them."""
+        together = {name for row in self.together if row.lower > 0 for name in row.columns}
+        return together | {row.column for row in self.importance if row.lower > 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -381,10 +387,9 @@ def drivers(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> Sectio
     shown, places = used[: IN_A_REPORT if whole else ON_A_SCREEN], decimals(used[0])
     header = ["column", score_lost(summary), interval_heading(summary)]
     rows = [[row.column, number(row.estimate, places), span(row, places)] for row in shown]
-    if explanation is not None and explanation.effects:
-        directions = {effect.column: direction(effect, summary) for effect in explanation.effects}
+    if which_way := directions(summary):
         header.append(output_name(summary))
-        rows = [[*row, directions.get(row[0], "")] for row in rows]
+        rows = [[*row, which_way.get(row[0], "")] for row in rows]
     text = [
         f"{series(cluster.columns, limit=5)} carry similar information. Shuffled together, they "
         f"cost {with_interval(cluster, places)}."
@@ -399,7 +404,9 @@ def drivers(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> Sectio
         )
     text.append(f"{how} This describes the model, not causes.")
     table = TextTable(header, rows, "lrrl"[: len(header)])
-    return Section(title, table, text, figures=["importance", "effects"])
+    drawn = {effect.column for effect in effects_in(summary, of_text=False)}
+    figures = ["importance", "effects"] if drawn & needed_columns(summary) else ["importance"]
+    return Section(title, table, text, figures=figures)
 
 
 def _draw_importance(summary: Summary, ax: Any) -> Any:

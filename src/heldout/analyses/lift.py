@@ -125,7 +125,7 @@ def _table(asked: Asked) -> pd.DataFrame:
     return pd.DataFrame(msgspec.to_builtins(table))
 
 
-def _hits(summary: ResultSummary) -> str:
+def hits_in_words(summary: ResultSummary) -> str:
     if summary.pos_label is not None:
         return f"are {quote(spelling(summary.pos_label))}"
     return "have the event by the horizon"
@@ -150,7 +150,7 @@ def within_the_budget(summary: ResultSummary) -> str | None:
         )
         hits = f"{with_interval(in_all, 0)} of them"
     found = counted(recall, "such rows")
-    return f"{chooses}, and {hits} {_hits(summary)}. That finds {found}, {times}"
+    return f"{chooses}, and {hits} {hits_in_words(summary)}. That finds {found}, {times}"
 
 
 def has_a_rare_class(summary: ResultSummary) -> bool:
@@ -173,8 +173,9 @@ def a_usual_budget(summary: ResultSummary) -> Iterator[str]:
             summary.lift.at(summary.lift.share.index(USUAL_BUDGET), kind) for kind in KINDS[:2]
         )
         yield (
-            f"In its top {percent(USUAL_BUDGET)}, {counted(precision, 'rows')} {_hits(summary)}, "
-            f"which finds {counted(recall, 'such rows')}. Name your own budget with --top (top=)."
+            f"In its top {percent(USUAL_BUDGET)}, {counted(precision, 'rows')} "
+            f"{hits_in_words(summary)}, which finds {counted(recall, 'such rows')}. Name your own "
+            "budget with --top (top=)."
         )
 
 

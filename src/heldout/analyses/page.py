@@ -41,7 +41,7 @@ class Section:
     question: str = ""
     """The reader's question that it helps to answer. A whole report groups its sections by it."""
     is_detail: bool = False
-    """Whether it is folded away, where the medium can do that."""
+    """Whether a report folds it away, or the command leaves it out unless all is asked for."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,14 @@ class Page:
     sections: Sequence[Section]
     brief: Sequence[tuple[str, str]] = ()
     """The rest of the answer in plain words, as pairs of a topic and its sentences."""
+    checks: str = ""
+    """What the checks found, and whether to worry."""
+    closing: str = ""
+    """Where the rest is, if something has been left out."""
+
+    @property
+    def brief_with_checks(self) -> Sequence[tuple[str, str]]:
+        return [*self.brief, ("Checks", self.checks)] if self.checks else self.brief
 
     @property
     def errors(self) -> list[Finding]:

@@ -33,7 +33,7 @@ from heldout.analyses.diagnosis.curves import (
 from heldout.analyses.diagnosis.parts_of_the_loss import BIAS_VARIANCE
 from heldout.analyses.diagnosis.permutation import PERMUTATIONS, PermutationTest
 from heldout.analyses.diagnosis.trials import WHAT_TO_TRY, Trial
-from heldout.analyses.diagnosis.verdict import FitVerdict, MoreRowsVerdict
+from heldout.analyses.diagnosis.verdict import VERDICT, FitVerdict, MoreRowsVerdict, Rival
 from heldout.analyses.effects import EFFECTS, Effect
 from heldout.analyses.features import FEATURES, Components, Selection
 from heldout.analyses.folds import BY_FOLD, CHOICES, FoldScore
@@ -70,7 +70,7 @@ ANALYSES = (
     *(CHOSEN_TREE, IMPORTANCE, EFFECTS, COEFFICIENTS, FEATURES, CHOICES),
     *(CONFUSION, SEGMENTS, RESIDUALS, PERIODS, WORST_ROWS, SUSPECTS, SUBGROUPS, GAPS, BY_CLASS),
     *(LIFT, THRESHOLDS, NET_BENEFIT, SAMPLE_SIZE, BY_FOLD, DESCRIPTION, OUTLIERS),
-    *(WHAT_TO_TRY, TRAINING_CURVES, BIAS_VARIANCE, PERMUTATIONS),
+    *(WHAT_TO_TRY, VERDICT, TRAINING_CURVES, BIAS_VARIANCE, PERMUTATIONS),
     *(SHIFTS, NEW_PREDICTIONS, EXPECTED),
 )
 """In the order in which a report has them, under each of the reader's questions."""
@@ -268,6 +268,8 @@ class DiagnosisSummary(SetUp, frozen=True, kw_only=True):
     trials: list[Trial] = field(default_factory=list)
     """The best of each kind of change, the greatest gain first."""
     n_tried: Count = 0
+    rivals: list[Rival] = field(default_factory=list)
+    """Whatever else the verdict, its evidence and the advice speak of."""
     set_aside: list[str] = field(default_factory=list)
     """The settings, such as no pruning, under which ``param`` was varied."""
     by_rows: list[BiasVariance] = field(default_factory=list)
@@ -301,6 +303,8 @@ class MonitoringSummary(SetUp, frozen=True, kw_only=True):
     """Those that have shifted first, and then by size."""
     predictions: PredictionShift
     periods: list[MonitoredPeriod]
+    run_name: str | None = None
+    """That of the run's folder, if it has one."""
     trained_on: Count = 0
     """How many of the rows the model was trained on, if that is more than chance gives."""
 

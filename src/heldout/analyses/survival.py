@@ -307,7 +307,7 @@ def _draw_curves(summary: ResultSummary, ax: Any) -> Any:
     ax = canvas(ax, label(summary.target), "share free of the event", height=4.2)
     least, end = np.nan_to_num(curves[["lower", "predicted"]].min(axis=None)), curves.time.max()
     line = 0.075 * (1 - least or 1)
-    ax.text(0, least - line, "at risk", size=FONT - 1, color=MUTED, ha="center", va="center")
+    ax.text(0, least - line, "at risk", size=FONT, color=MUTED, ha="center", va="center")
     for place, ((name, curve), colour) in enumerate(
         zip(groups, (BLUE, GREEN, ORANGE), strict=False)
     ):
@@ -316,9 +316,7 @@ def _draw_curves(summary: ResultSummary, ax: Any) -> Any:
         ax.plot(curve.time, curve.predicted, "--", lw=1, color=colour)
         for point in curve.iloc[::STEPS_A_COUNT].itertuples():
             where = point.time, least - (place + 2) * line
-            ax.text(
-                *where, f"{point.at_risk:,}", size=FONT - 1, color=colour, ha="center", va="center"
-            )
+            ax.text(*where, f"{point.at_risk:,}", size=FONT, color=colour, ha="center", va="center")
     ax.set_ylim(least, 1)
     ax.set_yticks([tick for tick in ax.get_yticks() if least <= tick <= 1 + 1e-9])
     ax.set_xticks(curves.time[: STEPS + 1 : STEPS_A_COUNT])

@@ -230,7 +230,7 @@ def _draw_thresholds(summary: ResultSummary, ax: Any) -> Any:
     ax.plot(table.threshold, table.specificity, "--", color=ORANGE, label="specificity")
     ax.plot(table.threshold, table.precision, ":", color=GREEN, label="precision")
     _mark_threshold(summary, ax)
-    legend(ax, columns=2)
+    legend(ax)
     return ax
 
 

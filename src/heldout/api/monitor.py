@@ -177,6 +177,7 @@ def monitor_rows(
     summary = MonitoringSummary(
         **structs.asdict(set_up),
         model=trained.best,
+        run_name=None if run.folder is None else run.folder.resolve().name,
         expected=expected,
         promised=promised.judge(expected, promised.length_of(roles, X.shape[0]), trained.level),
         shifts=shifts,
@@ -206,9 +207,7 @@ def _column_shifts(new: _NewRows, held_out: np.ndarray) -> list[ColumnShift]:
     explanation = training_of(new.run)[0].explanation
     drivers = explanation.drivers if explanation else None
     importance = {row.column: row for row in drivers.importance} if drivers else {}
-    needed = {name for name, row in importance.items() if row.lower > 0}
-    for cluster in drivers.together if drivers else ():
-        needed |= set(cluster.columns if cluster.lower > 0 else ())
+    needed = drivers.needed if drivers else set()
 
     rows = []
     for name, column in new.columns.items():

@@ -21,6 +21,13 @@ from heldout.errors import InputError
 from heldout.files import failure_reason
 from heldout.process import exit_on_interrupt, guard_streams, silence_resource_trackers, tune_gc
 
+VERBS = {
+    "Choose a model, and understand it": (demo, evaluate, diagnose, tree),
+    "Get a table ready": (inspect, split),
+    "Judge a model, or predictions made elsewhere": (final_test, compare, score),
+    "Put a model to work": (predict, export, monitor, update),
+}
+
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
@@ -58,29 +65,25 @@ class _Commands(click.Group):
         note(f"Error: {reason}")
         raise click.exceptions.Exit(2)
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for topic, verbs in VERBS.items():
+            with formatter.section(topic):
+                formatter.write_dl(
+                    [(f"{verb.name:8}", verb.get_short_help_str(99)) for verb in verbs]
+                )
 
 
 @click.group(
     cls=_Commands,
-    commands=[
-        demo,
-        evaluate,
-        score,
-        tree,
-        diagnose,
-        inspect,
-        split,
-        final_test,
-        update,
-        predict,
-        compare,
-        monitor,
-        export,
-    ],
+    commands=[verb for verbs in VERBS.values() for verb in verbs],
+    epilog="Run heldout COMMAND --help for its examples and options.",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="heldout")
 def main() -> None:
-    """Which model to use, how good it will be on unseen data, and whether to trust the number."""
+    """Which model to use, how good it will be on unseen data, and whether to trust the number.
+
+    \b
+    Start with:
+      heldout evaluate loans.csv --target outcome
+    """

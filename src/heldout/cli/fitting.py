@@ -11,6 +11,7 @@ import click
 
 import heldout
 from heldout.cli import modelling, options, reading
+from heldout.cli.command import Command
 from heldout.process import on_interrupt
 
 if TYPE_CHECKING:
@@ -76,16 +77,24 @@ class DiagnoseOptions:
     importance: bool
 
 
-@click.command(cls=reading.Command)
+@click.command(
+    cls=Command,
+    examples=[
+        "loans.csv --target outcome --out run",
+        "visits.csv --target ill --group patient",
+        "stores.csv --target sold --time month --series store --horizon 6",
+    ],
+    first="--target --group --time --drop --metric --models --out",
+)
 @click.argument("file")
 @options.target
 @click.option(
     "--models",
     metavar="A,B",
     default="auto",
-    help="auto is linear, knn, tree, forest, boosting, additive, kernel, extra_boosting and their "
-    "blend; for a forecast also smoothing. There are also stump, id3, c45, cart, rules, bagging, "
-    "model_tree, lasso, svm, naive_bayes and mlp.",
+    help="The models to try. The default, auto, is linear, knn, tree, forest, boosting, additive, "
+    "kernel, extra_boosting and their blend; for a forecast also smoothing. There are also stump, "
+    "id3, c45, cart, rules, bagging, model_tree, lasso, svm, naive_bayes and mlp.",
 )
 @click.option(
     "--time-limit",
@@ -98,7 +107,7 @@ class DiagnoseOptions:
     "existing",
     metavar="COL",
     multiple=True,
-    help="An existing score to beat. Repeatable.",
+    help="A column with an existing score to beat. Repeatable.",
 )
 @options.primary
 @options.rows_and_columns
@@ -136,11 +145,11 @@ def evaluate(
     _fit_and_save(verb, table, given, output)
 
 
-@click.command()
+@click.command(cls=Command, examples=["", "--out demo-run --full"])
 @options.output
-def demo(**flags: Any) -> None:
+def demo(saving: options.OutputOptions) -> None:
     """Run evaluate on the Wisconsin breast cancer data."""
-    flags |= {"file": "demo", "target": "diagnosis"}
+    flags = vars(saving) | {"file": "demo", "target": "diagnosis"}
     given = FitOptions(**options.gather(FitOptions, flags))
     output = given.start()
     from sklearn.datasets import load_breast_cancer
@@ -153,20 +162,33 @@ def demo(**flags: Any) -> None:
     _fit_and_save(partial(heldout.evaluate, "auto"), TypedTable(frame, ReadLog()), given, output)
 
 
-@click.command(cls=reading.Command)
+@click.command(
+    cls=Command,
+    examples=[
+        "loans.csv --target outcome --max-depth 3",
+        "loans.csv --target outcome --pruning all",
+    ],
+    first="--target --max-depth --pruning --rules --out",
+)
 @click.argument("file")
 @options.target
 @click.option(
     "--pruning",
     type=click.Choice([*METHODS, "all"]),
     metavar="METHOD",
-    help=f"One of {', '.join(METHODS)} (the default); or all, to set them side by side.",
+    help=f"How to prune: {', '.join(METHODS)} (the default); or all, to set them side by side.",
 )
-@click.option("--criterion", type=click.Choice(["gini", "entropy", "gain_ratio", "squared_error"]))
+@click.option(
+    "--criterion",
+    type=click.Choice(["gini", "entropy", "gain_ratio", "squared_error"]),
+    help="What a split is chosen by.",
+)
 @click.option("--splits", type=click.Choice(["binary", "multiway"]), help="How categories split.")
-@click.option("--max-depth", type=int, metavar="N")
-@click.option("--max-leaves", "max_leaf_nodes", type=int, metavar="N")
-@click.option("--min-samples-leaf", type=int, metavar="N")
+@click.option("--max-depth", type=int, metavar="N", help="Ask at most so many questions of a row.")
+@click.option(
+    "--max-leaves", "max_leaf_nodes", type=int, metavar="N", help="Keep at most so many leaves."
+)
+@click.option("--min-samples-leaf", type=int, metavar="N", help="The fewest rows in a leaf.")
 @click.option("--leaves", type=click.Choice(["constant", "linear"]), help="What each leaf holds.")
 @click.option("--gains", is_flag=True, help="Show what each column would gain at the root.")
 @click.option("--one-se", is_flag=True, help="Take the smallest tree within a standard error.")
@@ -203,14 +225,25 @@ def _values(_: click.Context, __: click.Parameter, text: str | None) -> list[Any
         return options.comma_list(text)
 
 
-@click.command(cls=reading.Command)
+@click.command(
+    cls=Command,
+    examples=[
+        "loans.csv --target outcome --model auto",
+        "loans.csv --target outcome --model tree,bagging,boosting",
+    ],
+    first="--target --model --group --time --out",
+)
 @click.argument("file")
 @options.target
 @click.option(
-    "--model", metavar="A,B", default="tree", show_default=True, help="Built-in models, or auto."
+    "--model",
+    metavar="A,B",
+    default="tree",
+    show_default=True,
+    help="Built-in models, or auto for the one that evaluate chooses.",
 )
 @click.option("--param", metavar="NAME", help="The setting to vary.  [default: the natural one]")
-@click.option("--values", metavar="A,B,C", callback=_values, help="Its values.")
+@click.option("--values", metavar="A,B,C", callback=_values, help="The values to give it.")
 @click.option("--rounds", type=int, metavar="N", help="Bootstrap samples for bias and variance.")
 @click.option(
     "--permutations",

@@ -258,31 +258,66 @@ def _amount(_: click.Context, parameter: click.Parameter, text: str | None) -> A
 
 
 flags = together(
-    repeatable("--features", "NAME=A,B", "A set of columns to compete."),
-    click.option("--impute", type=click.Choice(["median", "mean"])),
-    click.option("--min-frequency", type=int, metavar="N", help="Pool rarer categories."),
+    repeatable("--features", "NAME=A,B", "A named set of columns, to compete with other sets."),
     click.option(
-        "--max-categories", type=int, metavar="N", help="Encode more by their mean target."
+        "--impute", type=click.Choice(["median", "mean"]), help="What fills a missing number."
     ),
-    click.option("--outliers", type=click.Choice(["clip", "remove"])),
-    click.option("--scale", type=click.Choice(["standard", "minmax", "robust", "none"])),
+    click.option(
+        "--min-frequency", type=int, metavar="N", help="Pool the categories that fewer rows hold."
+    ),
+    click.option(
+        "--max-categories",
+        type=int,
+        metavar="N",
+        help="Encode a column with more categories by their mean target.",
+    ),
+    click.option(
+        "--outliers",
+        type=click.Choice(["clip", "remove"]),
+        help="What to do with them in training.",
+    ),
+    click.option(
+        "--scale",
+        type=click.Choice(["standard", "minmax", "robust", "none"]),
+        help="How to scale numbers.",
+    ),
     click.option(
         "--select", metavar="N", callback=_amount, help="Keep this number, or share, of features."
     ),
-    click.option("--select-by", type=click.Choice(["filter", "model", "recursive", "forward"])),
     click.option(
-        "--reduce", metavar="N", callback=_amount, help="Components, or a share of the variance."
+        "--select-by",
+        type=click.Choice(["filter", "model", "recursive", "forward"]),
+        help="How to select features.",
     ),
-    click.option("--reduce-by", type=click.Choice(["pca", "cluster"])),
-    click.option("--resample", type=click.Choice(["under", "over", "smote", "weights"])),
-    click.option("--calibrate", type=click.Choice(["sigmoid", "isotonic"])),
+    click.option(
+        "--reduce",
+        metavar="N",
+        callback=_amount,
+        help="Reduce to this number of components, or share of the variance.",
+    ),
+    click.option("--reduce-by", type=click.Choice(["pca", "cluster"]), help="How to reduce."),
+    click.option(
+        "--resample",
+        type=click.Choice(["under", "over", "smote", "weights"]),
+        help="Even out the classes in training.",
+    ),
+    click.option(
+        "--calibrate",
+        type=click.Choice(["sigmoid", "isotonic"]),
+        help="Calibrate the probabilities.",
+    ),
     click.option(
         "--threshold",
         metavar="P|best",
         callback=_amount,
         help="Call a row positive at or above this value.",
     ),
-    click.option("--sensitivity", type=float, help="Take the threshold that reaches this."),
+    click.option(
+        "--sensitivity",
+        type=float,
+        metavar="P",
+        help="Take the threshold that finds this share of the positive rows.",
+    ),
     click.option(
         "--rule", type=click.Choice(["best", "one_se"]), help="How each model picks its settings."
     ),
@@ -291,7 +326,7 @@ flags = together(
         "--prefer",
         type=click.Choice(["best", "simple", "fast"]),
         default="best",
-        help="Or the smallest, or quickest, model that is about as good as the best.",
+        help="Take the best model, or the smallest or quickest that is about as good.",
     ),
     click.option(
         "--config",

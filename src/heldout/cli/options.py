@@ -174,6 +174,7 @@ class RunningOptions:
 class OutputOptions:
     out: Path | None = None
     force: bool = False
+    full: bool = False
     as_json: bool = False
     strict: bool = False
     require: tuple[str, ...] = ()
@@ -181,26 +182,38 @@ class OutputOptions:
 
 run = click.argument("run", type=click.Path(path_type=Path))
 target = click.option("--target", metavar="COL", required=True, help="The column to predict.")
-group = click.option("--group", metavar="COL", help="Keep rows with the same value together.")
-time = click.option("--time", metavar="COL", help="Train only on rows earlier than those tested.")
-weight = click.option("--weight", metavar="COL", help="How much each row counts.")
-frequency = click.option("--frequency", metavar="COL", help="How many equal rows each stands for.")
-event = click.option(
-    "--event", metavar="COL", help="Whether the time in the target ended in the event."
+group = click.option(
+    "--group",
+    metavar="COL",
+    help="Whose row it is, such as a patient's. Scores are then for new ones.",
 )
-exposure = click.option("--exposure", metavar="COL", help="What the target was counted over.")
+time = click.option(
+    "--time", metavar="COL", help="When a row occurred. Each split then trains on the past."
+)
+weight = click.option("--weight", metavar="COL", help="How much each row counts.")
+frequency = click.option(
+    "--frequency", metavar="COL", help="How many equal rows each row stands for."
+)
+event = click.option(
+    "--event",
+    metavar="COL",
+    help="The target is a time, and this says whether it ended in the event.",
+)
+exposure = click.option(
+    "--exposure", metavar="COL", help="The target is a count over this, such as years."
+)
 drop = repeatable("--drop", "COL", "Leave a column out.")
 rows_and_columns = together(
     group,
     time,
-    repeatable("--series", "COL", "Forecast each series that it names."),
+    repeatable("--series", "COL", "With --time, forecast each series that this column names."),
     click.option(
         "--season", type=int, metavar="N", help="Periods of a season.  [default: by the times]"
     ),
     weight,
     frequency,
     drop,
-    repeatable("--keep", "COL", "Learn from an identifier."),
+    repeatable("--keep", "COL", "Learn from a column that is taken for an identifier."),
     click.option("--drop-duplicates", is_flag=True, help="Keep the first of equal rows."),
 )
 mute = repeatable("--mute", "CODE", "Do not run this check.")
@@ -208,9 +221,15 @@ task = click.option(
     "--task",
     type=click.Choice(["auto", "classification", "regression", "count", "ordered", "survival"]),
     default=JudgingOptions.task,
+    help="The kind of target.  [default: by its values]",
 )
 seed = click.option(
-    "--seed", type=click.IntRange(0), default=RunningOptions.seed, show_default=True, metavar="N"
+    "--seed",
+    type=click.IntRange(0),
+    default=RunningOptions.seed,
+    show_default=True,
+    metavar="N",
+    help="The random seed.",
 )
 trust = repeatable(
     "--trust", "TYPE", "Let the stored model hold this type, such as a class of your own."
@@ -236,12 +255,17 @@ judging = together(
         "--horizon",
         type=float,
         metavar="T",
-        help="The steps to forecast; or the time that risks are by.",
+        help="The periods to forecast; or with --event, the time that risks are by.",
     ),
     exposure,
-    click.option("--order", metavar="A,B,C", help="The classes, from the lowest up."),
     click.option(
-        "--metric", metavar="NAME", default=JudgingOptions.metric, help="What to rank by."
+        "--order", metavar="A,B,C", help="The target has these ordered classes, from the lowest up."
+    ),
+    click.option(
+        "--metric",
+        metavar="NAME",
+        default=JudgingOptions.metric,
+        help="What to rank by, such as roc_auc, accuracy, rmse or mae.  [default: by the target]",
     ),
     top,
     click.option("--positive", metavar="CLASS", help="The positive class of two, or the event."),
@@ -256,14 +280,17 @@ judging = together(
         type=float,
         default=JudgingOptions.level,
         show_default=True,
-        help="Coverage of the intervals.",
+        metavar="P",
+        help="The coverage of the intervals.",
     ),
 )
 require = repeatable(
     "--require", '"METRIC>=X"', "Exit with 3 unless the cautious end of the interval meets this."
 )
-by = repeatable("--by", "COL", "Also score within each value of it.")
-margin = click.option("--margin", type=float, help="Call a smaller difference equivalent.")
+by = repeatable("--by", "COL", "Also score each subgroup of this column.")
+margin = click.option(
+    "--margin", type=float, metavar="X", help="Call a smaller difference in score equivalent."
+)
 verdicts = together(by, margin, require, mute)
 running = together(
     click.option(
@@ -302,7 +329,8 @@ output = together(
         metavar="DIR",
         help="The run folder.  [default: under heldout-runs]",
     ),
-    click.option("--force", is_flag=True, help="Replace a different finished run in that folder."),
+    click.option("--force", is_flag=True, help="Replace a different finished run in --out."),
+    click.option("--full", is_flag=True, help="Print all tables, and not only the main ones."),
     as_json,
     strict,
 )

@@ -26,14 +26,14 @@ from heldout.errors import InputError, count, quote, shell_word
 from heldout.files import check_folder, is_same_file
 from heldout.fitting.checkpoint import Checkpoint
 from heldout.forking import import_in_forks
-from heldout.report.content import page_of
+from heldout.report.content import one_screen, page_of
 from heldout.run.folder import CHECKPOINT, FITS, REPORT, Destination, FolderTaken
 from heldout.run.ledger import other_runs_in
 from heldout.tasks.target import Target
 
 RUNS = Path("heldout-runs")
 
-WITHOUT_EFFECT_ON_THE_RESULT = ("out", "force", "as_json", "strict", "jobs", "scheduler")
+WITHOUT_EFFECT_ON_THE_RESULT = ("out", "force", "full", "as_json", "strict", "jobs", "scheduler")
 
 
 class Output:
@@ -118,7 +118,8 @@ class Output:
         if self._options.strict:
             verdicts += strict_verdicts(summary.findings)
         try:
-            print_summary(summary, page_of(summary), as_json=self._options.as_json)
+            page = page_of(summary) if self._options.full else one_screen(summary)
+            print_summary(summary, page, as_json=self._options.as_json)
         finally:
             folder = self._save(result)
         if self._checkpoint is not None:

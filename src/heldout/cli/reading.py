@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from heldout.cli.options import gather, repeatable, together
+from heldout.cli.options import repeatable, together
 from heldout.cli.printing import note
 from heldout.errors import InputError
 
@@ -18,10 +17,6 @@ if TYPE_CHECKING:
     from heldout.run.run import Run
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
-FORMATS = (
-    "FILE is delimited text such as CSV, a workbook, Parquet, JSON Lines, ARFF, or a file of "
-    "Stata, SAS or SPSS. It may be compressed."
-)
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -119,69 +114,40 @@ def _row_range(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     return tuple(int(end) if end else None for end in found.groups())
 
 
-class ReadingFlag(click.Option):
-    """A flag that the help lists under its own heading."""
-
-
-_flag = partial(click.option, cls=ReadingFlag)
-_repeatable = partial(repeatable, cls=ReadingFlag)
-
 flags = together(
-    _flag("--encoding", metavar="NAME", help="If it is not UTF-8, UTF-16 or cp1252."),
-    _flag("--delimiter", metavar="CHAR", help="A character, or tab or space."),
-    _flag("--sheet", metavar="NAME", help="Of a workbook; or its number."),
-    _flag(
+    click.option(
+        "--encoding", metavar="NAME", help="The encoding, if it is not UTF-8, UTF-16 or cp1252."
+    ),
+    click.option(
+        "--delimiter", metavar="CHAR", help="What separates cells: a character, tab or space."
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or number."),
+    click.option(
         "--header", type=click.IntRange(0), metavar="ROW", help="The row of the names; 0 for none."
     ),
-    _flag("--rows", metavar="FIRST:LAST", callback=_row_range, help="The rows that hold data."),
-    _flag("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    _flag("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in 01/02/03."),
-    _flag("--last-year", type=int, metavar="YEAR", help="The latest that 2 digits can stand for."),
-    _repeatable("--missing", "TEXT", "A further spelling of a missing cell."),
-    _repeatable("--not-missing", "TEXT", "A real value, such as NA."),
-    _flag(
+    click.option(
+        "--rows", metavar="FIRST:LAST", callback=_row_range, help="The rows that hold data."
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in 01/02/03."
+    ),
+    click.option(
+        "--last-year",
+        type=int,
+        metavar="YEAR",
+        help="The latest year that two digits can stand for.",
+    ),
+    repeatable("--missing", "TEXT", "A further spelling of a missing cell."),
+    repeatable("--not-missing", "TEXT", "A real value that looks like a missing one, such as NA."),
+    click.option(
         "--type",
         "types",
         type=(str, click.Choice(["number", "category", "date", "boolean", "text"])),
         multiple=True,
         metavar="COL TYPE",
-        help="number, category, date, boolean or text. Repeatable.",
+        help="Read a column as number, category, date, boolean or text. Repeatable.",
     ),
-    _repeatable("--join", "FILE", "Add this file's columns."),
-    _repeatable("--on", "COL", "The key to join by."),
+    repeatable("--join", "FILE", "Add this file's columns."),
+    repeatable("--on", "COL", "The key to join by."),
 )
-
-
-class Command(click.Command):
-    """A command that reads a file. Its help lists the flags for that apart from the others."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Parse as click does, and say so where a flag that takes one value has been given two."""
-        _, _, typed = self.make_parser(ctx).parse_args(list(args))
-        for option in dict.fromkeys(typed):
-            takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
-            if takes_one and typed.count(option) > 1:
-                click.echo(f"{option.opts[0]} takes one value, so only the last counts.", err=True)
-        return super().parse_args(ctx, args)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        """Call the command's function with the options that its parameters ask for."""
-        assert self.callback is not None
-        return ctx.invoke(self.callback, **gather(self.callback, ctx.params))
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        own, reading = [], []
-        for parameter in self.get_params(ctx):
-            record = parameter.get_help_record(ctx)
-            if record is None:
-                continue
-            if isinstance(parameter, ReadingFlag):
-                reading.append(record)
-            else:
-                own.append(record)
-        with formatter.section("Options"):
-            formatter.write_dl(own)
-        with formatter.section("Reading the file"):
-            formatter.write_text(FORMATS)
-            formatter.write_paragraph()
-            formatter.write_dl(reading)

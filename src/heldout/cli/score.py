@@ -7,6 +7,7 @@ import click
 
 import heldout
 from heldout.cli import options, reading
+from heldout.cli.command import Command
 from heldout.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +16,11 @@ if TYPE_CHECKING:
 PREDICTION_PREFIXES = ("p_", "prob", "pred")
 
 
-@click.command(cls=reading.Command)
+@click.command(
+    cls=Command,
+    examples=["predictions.csv --target outcome --positive bad --proba old --proba new"],
+    first="--target --pred --proba --score --positive",
+)
 @click.argument("file")
 @click.option("--target", metavar="COL", required=True, help="The column of true values.")
 @click.option(
@@ -33,7 +38,9 @@ PREDICTION_PREFIXES = ("p_", "prob", "pred")
 )
 @click.option("--score", metavar="COL", multiple=True, help="Like --proba, on any scale.")
 @click.option("--classes", metavar="A,B,C", help="The classes, in the order of those columns.")
-@click.option("--threshold", type=float, help="Call a row positive at or above this value.")
+@click.option(
+    "--threshold", type=float, metavar="X", help="Call a row positive at or above this value."
+)
 @options.together(
     options.group,
     options.weight,

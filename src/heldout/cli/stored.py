@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from heldout.cli import options, reading
+from heldout.cli.command import Command
 from heldout.cli.printing import Verdict, end_by, note, print_summary, strict_verdicts
 from heldout.digits import Estimated, significant, with_interval
 from heldout.errors import InputError, printable
@@ -20,22 +21,32 @@ if TYPE_CHECKING:
     from heldout.run.run import Run
 
 
+def _renamed(*roles: str) -> options.Decorator:
+    """Make the flags that name a role's column, where that is not named as in training."""
+    text = "The column of the {}, if it has another name than in training."
+    return options.together(
+        *(click.option(f"--{role}", metavar="COL", help=text.format(role)) for role in roles)
+    )
+
+
 labelled_file = options.together(
     options.run,
     click.argument("file"),
-    click.option("--target", metavar="COL", help="If its name is not the one in training."),
-    click.option("--group", metavar="COL", help="Likewise."),
-    click.option("--weight", metavar="COL", help="Likewise."),
-    click.option("--frequency", metavar="COL", help="Likewise."),
-    click.option("--event", metavar="COL", help="Likewise."),
-    click.option("--exposure", metavar="COL", help="Likewise."),
+    _renamed("target", "group", "weight", "frequency", "event", "exposure"),
 )
 
 
-@click.command("test", cls=reading.Command)
+@click.command(
+    "test",
+    cls=Command,
+    examples=["run new-loans.csv", 'run new-loans.csv --require "roc_auc>=0.65"'],
+    first="--by --require --out",
+)
 @labelled_file
-@click.option("--time", metavar="COL", help="Hold each period to the promise.")
-@click.option("--metric", metavar="NAME", help="If it is not the one in training.")
+@click.option(
+    "--time", metavar="COL", help="When a row occurred. Each period is then held to the promise."
+)
+@click.option("--metric", metavar="NAME", help="What to score by.  [default: as in training]")
 @options.together(options.by, options.require, options.mute)
 @click.option(
     "--ledger",
@@ -54,7 +65,7 @@ def final_test(
     ledger: Path | None,
     trust: tuple[str, ...],
 ) -> None:
-    """Score the model of a run on a test file, or on next month's data."""
+    """Score a run's model on a test file, or on next month's data."""
     from heldout.api.opening import load_trained
     from heldout.api.result import Result
     from heldout.cli.output import Output
@@ -84,10 +95,14 @@ def _labelled_rows(
     return table.usable(used - {columns.group, trained.summary.roles.groups}), columns
 
 
-@click.command(cls=reading.Command)
+@click.command(cls=Command, examples=["run new-loans.csv --out updated"], first="--out")
 @labelled_file
-@click.option("--time", metavar="COL", help="Likewise.")
-@click.option("--metric", metavar="NAME", help="By default the loss that the update minimises.")
+@_renamed("time")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="What to score by.  [default: the loss that the update minimises]",
+)
 @options.together(options.require, options.mute, options.trust, options.output, reading.flags)
 def update(
     run: Path,
@@ -98,7 +113,7 @@ def update(
     mute: tuple[str, ...],
     trust: tuple[str, ...],
 ) -> None:
-    """Recalibrate the model of a run to a labelled file, such as a new site's."""
+    """Recalibrate a run's model to labelled rows, as of a new site."""
     from heldout.api.opening import load_trained
     from heldout.api.result import Result
     from heldout.cli.output import Output
@@ -109,16 +124,13 @@ def update(
     output.finish(Result(trained).update(rows, **columns.roles(), metric=metric, mute=mute))
 
 
-@click.command(cls=reading.Command)
+@click.command(cls=Command, examples=["run new-loans.csv --strict"], first="--time --strict --out")
 @options.run
 @click.argument("file")
 @click.option(
     "--time", metavar="COL", help="Also report by period. By default the time column of training."
 )
-@click.option("--group", metavar="COL", help="If its name is not the one in training.")
-@click.option("--weight", metavar="COL", help="Likewise.")
-@click.option("--frequency", metavar="COL", help="Likewise.")
-@click.option("--exposure", metavar="COL", help="Likewise.")
+@_renamed("group", "weight", "frequency", "exposure")
 @options.together(options.trust, options.output, reading.flags)
 def monitor(
     run: Path,
@@ -127,7 +139,7 @@ def monitor(
     saving: options.OutputOptions,
     trust: tuple[str, ...],
 ) -> None:
-    """Hold new rows without labels against those that a run's model was trained on."""
+    """Look for shifts in new rows that have no labels yet."""
     from heldout.api.opening import feature_columns, load_trained, unlabelled_columns
     from heldout.api.result import Result
     from heldout.cli.output import Output
@@ -155,10 +167,17 @@ def monitor(
     output.finish(result)
 
 
-@click.command(cls=reading.Command)
+@click.command(
+    cls=Command,
+    examples=[
+        "run new-loans.csv --keep age --out decisions.csv",
+        "run new-loans.csv --reasons 3 --level 0.9",
+    ],
+    first="--keep --out --reasons --level --top",
+)
 @options.run
 @click.argument("file", required=False)
-@click.option("--exposure", metavar="COL", help="If its name is not the one in training.")
+@_renamed("exposure")
 @options.repeatable("--keep", "COL", "Copy a column, such as an ID.")
 @options.top
 @click.option(
@@ -194,7 +213,10 @@ def predict(
     force: bool,
     trust: tuple[str, ...],
 ) -> None:
-    """Predict new rows with the model of a run, as CSV. With no file, forecast the next steps."""
+    """Predict new rows with the model of a run, as CSV.
+
+    A forecast needs no FILE, and then gives the next periods.
+    """
     import pandas as pd
 
     from heldout.api.opening import load_trained, predicting_columns
@@ -240,7 +262,11 @@ def predict(
     click.echo(text.encode(), nl=False)
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    examples=["run --out model.onnx", "run --out model.sql --dialect postgres"],
+    first="--out --dialect",
+)
 @options.run
 @click.option(
     "--out",
@@ -252,7 +278,7 @@ def predict(
 @click.option("--with-rows", is_flag=True, help="Allow a model that consists of training rows.")
 @options.force_file
 def export(run: Path, out: Path, dialect: str | None, with_rows: bool, force: bool) -> None:
-    """Write the model of a run as ONNX or SQL, to predict without Python."""
+    """Write a run's model as ONNX or SQL, to predict without Python."""
     from heldout.api.export import export_run
     from heldout.api.opening import load_trained
     from heldout.run.output_files import file_for_export
@@ -262,13 +288,19 @@ def export(run: Path, out: Path, dialect: str | None, with_rows: bool, force: bo
     note(f"Saved in {out}.")
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    examples=["candidate run", "candidate run --margin 0.02 --strict"],
+    first="--margin --strict",
+)
 @options.run
 @click.argument(
     "others", metavar="RUN...", type=click.Path(path_type=Path), nargs=-1, required=True
 )
 @options.margin
-@click.option("--metric", metavar="NAME", help="If it is not the one that the first run ranks by.")
+@click.option(
+    "--metric", metavar="NAME", help="What to compare by.  [default: that of the first run]"
+)
 @click.option(
     "--strict",
     is_flag=True,
@@ -283,7 +315,7 @@ def compare(
     strict: bool,
     as_json: bool,
 ) -> None:
-    """Compare the chosen model of the first run with those of others on the same rows."""
+    """Compare the first run's model with others on the same rows."""
     from heldout.api.compare import compare_runs
     from heldout.api.opening import load_scored
     from heldout.inference.scoreboard import check_margin

@@ -5,12 +5,13 @@ from pathlib import Path
 import click
 
 from heldout.cli import options, reading
+from heldout.cli.command import Command
 from heldout.cli.printing import end_by, note, print_summary, say, strict_verdicts
 from heldout.errors import InputError, count, quote
 from heldout.files import check_file, real_path, write_files
 
 
-@click.command(cls=reading.Command)
+@click.command(cls=Command, examples=["loans.csv --target outcome"], first="--target")
 @click.argument("file")
 @click.option("--target", metavar="COL", help="Also check the columns against this one.")
 @options.together(
@@ -47,7 +48,11 @@ def inspect(
         end_by(strict_verdicts(summary.findings))
 
 
-@click.command(cls=reading.Command)
+@click.command(
+    cls=Command,
+    examples=["loans.csv --target outcome --fraction 0.25"],
+    first="--target --group --time --fraction --out",
+)
 @click.argument("file")
 @options.together(options.target, options.group, options.time, options.event, options.task)
 @click.option(

@@ -1,6 +1,7 @@
 """The first screen: the answer in plain words, its score, and a few sentences on each topic."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from math import isnan
 
@@ -9,7 +10,7 @@ import numpy as np
 from heldout.analyses.added import added_in_words
 from heldout.analyses.algorithms import algorithm
 from heldout.analyses.checks.findings import SEVERITIES, worst_refit
-from heldout.analyses.effects import direction, effects_in, output_name
+from heldout.analyses.effects import directions, output_name
 from heldout.analyses.forecast import steps_in_words
 from heldout.analyses.importance import ranked_drivers
 from heldout.analyses.lift import a_usual_budget, has_a_rare_class, within_the_budget
@@ -28,7 +29,7 @@ from heldout.analyses.summary import (
 from heldout.analyses.survival import risks_in_words
 from heldout.analyses.thresholds import threshold_text
 from heldout.digits import decimals, metric_name, number, percent, significant, span, with_interval
-from heldout.errors import count, quote, series
+from heldout.errors import count, quote, series, shell_words
 from heldout.inference.comparison import unbeaten_baselines
 from heldout.inference.scores import Promise, PromiseVerdict, Score
 from heldout.inference.study import BASELINE, BASELINES, LAST_SEASON, LAST_VALUE
@@ -43,6 +44,12 @@ TITLES: dict[Verb, str] = {
     "diagnose": "Diagnosis of a model",
     "monitor": "New rows of a model",
 }
+FITS = {
+    "overfitting": "Overfitting",
+    "underfitting": "Underfitting",
+    "neither": "Neither too simple nor too complex",
+    "cannot tell": "Cannot tell",
+}
 BASELINE_NAMES = {
     BASELINE: "the baseline",
     LAST_VALUE: "the last known value",
@@ -55,6 +62,10 @@ PROMISE_VERDICTS: dict[PromiseVerdict, str] = {
     "worse": "the score is clearly worse",
 }
 
+FLAGS_OF_PATHS = ("--config", "--join", "--ledger")
+FOLDERS = re.compile(r"""^(['"]?).*[/\\](?=[^/\\'"])""", re.DOTALL)
+"""Up to the last separator that a name follows. The group is a quote that opens the word."""
+
 ASK_FOR_LABELS = "Label some of the rows, and run heldout test."
 BLIND_SPOT = (
     "The estimate comes from the model's own calibrated uncertainty. It cannot see a change in how "
@@ -64,22 +75,32 @@ BLIND_SPOT = (
 
 def first_screen(summary: Summary) -> Page:
     """Return a page that has no sections yet."""
+    in_brief: list[tuple[str, str]] = []
     if isinstance(summary, DiagnosisSummary):
         answer, details = summary.verdict, summary.evidence
-        in_brief = [("Checks", on_the_checks(summary))]
         if summary.others:
-            answer, details = " ".join(each.verdict for each in summary.each), []
-            in_brief[:0] = [(each.model, " ".join(each.evidence)) for each in summary.each]
+            answer, details = _verdicts_on_several(summary), [_scores_of_several(summary)]
+            in_brief = [
+                (each.model, " ".join([each.verdict, *each.evidence])) for each in summary.each
+            ]
     elif isinstance(summary, MonitoringSummary):
-        answer, details, in_brief = (
-            _monitoring_headline(summary),
-            _monitoring_qualifiers(summary),
-            [],
-        )
+        answer, details = _monitoring_headline(summary), _monitoring_qualifiers(summary)
     else:
         answer, details, in_brief = _headline(summary), _qualifiers(summary), _brief(summary)
     title = f"{TITLES[summary.kind]} for {quote(summary.target)}"
-    return Page(title, answer, details, summary.findings, [], in_brief)
+    return Page(title, answer, details, summary.findings, [], in_brief, on_the_checks(summary))
+
+
+def _verdicts_on_several(summary: DiagnosisSummary) -> str:
+    models = defaultdict(list)
+    for each in summary.each:
+        models[FITS[each.fit]].append(each.model)
+    return " ".join(f"{fit}: {series(names)}." for fit, names in models.items())
+
+
+def _scores_of_several(summary: DiagnosisSummary) -> str:
+    scores = [f"{with_interval(each.score)} for {each.model}" for each in summary.each]
+    return f"The held-out {metric_name(summary.metric)} is {series(scores)}."
 
 
 def on_the_checks(summary: SetUp) -> str:
@@ -203,14 +224,15 @@ def _against(summary: ResultSummary, places: int) -> str:
 
 
 def _monitoring_headline(summary: MonitoringSummary) -> str:
-    n_shifted = sum(row.shifted for row in summary.shifts)
-    if n_shifted:
-        state = f"{n_shifted:,} of {count(len(summary.shifts), 'column')} "
-        state += "has shifted." if n_shifted == 1 else "have shifted."
+    where = f"in {_monitored_rows(summary)}, against the run {_run_name(summary)}"
+    if shifted := [quote(row.column) for row in summary.shifts if row.shifted]:
+        how_many = f"{len(shifted):,} of {count(len(summary.shifts), 'column')}"
+        verb = "has" if len(shifted) == 1 else "have"
+        state = f"{how_many} {verb} shifted {where}: {series(shifted, limit=5)}."
+    elif summary.predictions.shifted:
+        state = f"The predictions have shifted {where}."
     else:
-        state = (
-            "The predictions have shifted." if summary.predictions.shifted else "No shift is found."
-        )
+        state = f"No shift is found {where}."
     expected, metric = summary.expected, metric_name(summary.metric)
     if isnan(expected.estimate):
         return f"{state} The {metric} of these rows cannot be estimated."
@@ -218,6 +240,18 @@ def _monitoring_headline(summary: MonitoringSummary) -> str:
     score = f"{metric} {number(expected.estimate, places)}"
     interval = f"{interval_heading(summary)} {span(expected, places)}"
     return f"{state} Expect {summary.model} to score {score} on these rows ({interval})."
+
+
+def _monitored_rows(summary: MonitoringSummary) -> str:
+    """Name the file without its folders, or else count the rows."""
+    words = shell_words(without_folders(summary.command or ""))  # heldout monitor RUN FILE
+    if len(words) < 4 or words[3] == "-":
+        return f"these {count(summary.rows, 'row')}"
+    return quote(words[3].strip("'\""), 60)
+
+
+def _run_name(summary: MonitoringSummary) -> str:
+    return summary.promised.run[:8] if summary.run_name is None else quote(summary.run_name, 60)
 
 
 def _monitoring_qualifiers(summary: MonitoringSummary) -> list[str]:
@@ -254,7 +288,6 @@ def _brief(summary: ResultSummary) -> list[tuple[str, str]]:
         "Baseline": list(_baselines(summary)),
         "Drivers": list(_drivers(summary)),
         "Reuse": list(_reuse(summary)),
-        "Checks": [on_the_checks(summary)],
     }
     return [(topic, " ".join(sentences)) for topic, sentences in topics.items() if sentences]
 
@@ -405,15 +438,25 @@ def _drivers(summary: ResultSummary) -> Iterator[str]:
     if not clear and not others:
         return
     has_one_output = len(summary.bound_task.output_labels) == 1
-    effects = effects_in(summary, of_text=False) if has_one_output else []
-    directions = {effect.column: f" ({direction(effect, summary)})" for effect in effects}
+    which_way = directions(summary) if has_one_output else {}
     if not clear:
         yield "No column clearly matters on its own."
         if likeliest := [row.column for row in others[:2] if row.estimate > 0]:
             yield f"Shuffling {series(likeliest, 'or')} costs the most."
         return
-    largest = [row.column + directions.get(row.column, "") for row in clear[:MOST_DRIVERS]]
+    names = [row.column for row in clear[:MOST_DRIVERS]]
+    largest = [f"{name} ({which_way[name]})" if name in which_way else name for name in names]
     subject = f"The {output_name(summary)}" if has_one_output else "It"
     yield f"{subject} depends most on {series(largest)}."
     if unsure := [row.column for row in clear[:MOST_DRIVERS] if not row.lower > 0]:
         yield f"The rows are too few to be sure of {series(unsure)}."
+
+
+def without_folders(command: str) -> str:
+    """Name each file without its folders, which would tell of the sender's machine."""
+    words = shell_words(command)
+    first_flag = next((k for k, word in enumerate(words) if word.startswith("--")), len(words))
+    return " ".join(
+        FOLDERS.sub(r"\1", word) if k < first_flag or words[k - 1] in FLAGS_OF_PATHS else word
+        for k, word in enumerate(words)
+    )

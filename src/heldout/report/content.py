@@ -1,6 +1,5 @@
 """Which sections a report has, under which of the reader's questions, and in what order."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -26,7 +25,7 @@ from heldout.analyses.lift import lift
 from heldout.analyses.monitoring.expected import expected_by_period
 from heldout.analyses.monitoring.shifts import predictions_section, shifted_columns
 from heldout.analyses.outliers import outliers
-from heldout.analyses.page import Page, Section
+from heldout.analyses.page import Page, Section, as_details
 from heldout.analyses.periods import by_period
 from heldout.analyses.ranges import ranges
 from heldout.analyses.segments.showing import weak_segments
@@ -45,19 +44,15 @@ from heldout.analyses.summary import (
 from heldout.analyses.survival import risk_groups
 from heldout.analyses.thresholds import thresholds
 from heldout.analyses.tree import gains, pruned_away, tree
-from heldout.errors import shell_words
-from heldout.report.brief import first_screen, on_the_checks
+from heldout.errors import count
+from heldout.report.brief import first_screen, on_the_checks, without_folders
 from heldout.report.methods import methods
 
 Sections = Iterable[Section | None]
 
-FLAGS_OF_PATHS = ("--config", "--join", "--ledger")
-FOLDERS = re.compile(r"""^(['"]?).*[/\\](?=[^/\\'"])""", re.DOTALL)
-"""Up to the last separator that a name follows. The group is a quote that opens the word."""
-
 
 def page_of(summary: Summary, *, whole: bool = False) -> Page:
-    """Lay out what fits a screen, or the whole report."""
+    """Lay out what is printed, or the whole report."""
     if whole and summary.command is not None:  # a report is sent to others
         summary = structs.replace(summary, command=without_folders(summary.command))
     if whole:
@@ -65,8 +60,93 @@ def page_of(summary: Summary, *, whole: bool = False) -> Page:
         sections = _whole_report(summary)
     else:
         findings = summary.findings
-        sections = [section for section in _on_a_screen(summary) if section is not None]
+        sections = [section for section in _printed(summary) if section is not None]
     return replace(first_screen(summary), findings=findings, sections=sections)
+
+
+def one_screen(summary: Summary) -> Page:
+    """Lay out the answer, the findings and what the flags asked for, and say where the rest is."""
+    page = page_of(summary)
+    kept = [section for section in page.sections if not section.is_detail]
+    closing = "The rest, with figures, is in the report."
+    if n_left_out := len(page.sections) - len(kept):
+        closing += f" --full prints {count(n_left_out, 'more section')} here."
+    return replace(page, sections=kept, closing=closing)
+
+
+def _printed(summary: Summary) -> Sections:
+    if isinstance(summary, DiagnosisSummary):
+        yield from _diagnosis_printed(summary)
+    elif isinstance(summary, MonitoringSummary):
+        yield shifted_columns(summary, whole=False)
+        yield predictions_section(summary)
+        yield expected_by_period(summary)
+    elif isinstance(summary, EvaluationSummary):
+        yield from _evaluation_printed(summary)
+    else:
+        yield from _scoring_printed(summary)
+    yield replace(set_up(summary), text=summary.notes)
+
+
+def _diagnosis_printed(summary: DiagnosisSummary) -> Sections:
+    yield from advice(summary)
+    yield from as_details(*trials(summary))
+    yield from as_details(*(weak_segments(each, whole=False) for each in summary.each))
+    if summary.others:
+        yield bias_variance(summary)
+    else:
+        yield from as_details(*learning_curves(summary))
+        yield from complexity_curves(summary)
+        yield from as_details(bias_variance(summary))
+    yield from map(against_chance, summary.each)
+    yield from (drivers(each, whole=True) for each in summary.each)
+
+
+def _evaluation_printed(summary: EvaluationSummary) -> Sections:
+    if summary.kind == "tree":
+        yield from (tree(summary), pruned_away(summary), gains(summary))
+    yield from _scores_printed(summary)
+    yield from as_details(
+        scores.comparisons(summary),
+        scores.blend(summary),
+        scores.key_metrics(summary),
+        risk_groups(summary),
+        confusion(summary),
+        by_subgroup(summary) if summary.gaps else None,
+        weak_segments(summary, whole=False),
+        drivers(summary, whole=False),
+        *telling_words(summary),
+        *coefficients(summary, whole=False),
+        choices(summary),
+    )
+    yield outliers(summary)
+    yield features.components(summary, whole=False)
+    yield features.selection(summary)
+
+
+def _scoring_printed(summary: ResultSummary) -> Sections:
+    yield from _scores_printed(summary)
+    yield by_period(summary) if summary.kind == "test" else scores.comparisons(summary)
+    yield scores.all_metrics(summary)
+    yield from as_details(
+        risk_groups(summary),
+        confusion(summary),
+        by_class(summary, whole=False),
+        by_subgroup(summary) if summary.gaps else None,
+    )
+    if isinstance(summary, FinalTestSummary):
+        yield from as_details(weak_segments(summary, whole=False), ranges(summary))
+    else:
+        yield from as_details(diagnostics(summary), thresholds(summary))
+
+
+def _scores_printed(summary: ResultSummary) -> Sections:
+    """Yield the leaderboard, and the answers to an existing score, subgroups and a horizon."""
+    yield scores.leaderboard(summary)
+    yield from added(summary, whole=False)
+    yield from as_details(lift(summary) if summary.top else None, sites(summary, whole=False))
+    yield gaps(summary, whole=False) if summary.gaps else by_subgroup(summary)
+    yield by_step(summary, whole=False)
 
 
 def _whole_report(summary: Summary) -> list[Section]:
@@ -83,66 +163,6 @@ def _whole_report(summary: Summary) -> list[Section]:
     return [*sections, *(replace(section, question=DATA_AND_METHODS) for section in last)]
 
 
-def _on_a_screen(summary: Summary) -> Sections:
-    if isinstance(summary, DiagnosisSummary):
-        yield from advice(summary)
-        yield from trials(summary)
-        yield from (weak_segments(each, whole=False) for each in summary.each)
-        if not summary.others:
-            yield from (*learning_curves(summary), *complexity_curves(summary))
-        yield bias_variance(summary)
-        yield from map(against_chance, summary.each)
-        yield from (drivers(each, whole=True) for each in summary.each)
-    elif isinstance(summary, MonitoringSummary):
-        yield shifted_columns(summary, whole=False)
-        yield predictions_section(summary)
-        yield expected_by_period(summary)
-    else:
-        yield from _result_on_a_screen(summary)
-    yield replace(set_up(summary), text=summary.notes)
-
-
-def _result_on_a_screen(summary: ResultSummary) -> Sections:
-    if summary.kind == "tree":
-        yield from (tree(summary), pruned_away(summary), gains(summary))
-    yield scores.leaderboard(summary)
-    yield from added(summary, whole=False)
-    yield lift(summary) if summary.top else None
-    yield sites(summary, whole=False)
-    yield gaps(summary, whole=False)
-    yield by_step(summary, whole=False)
-    if summary.kind == "test":
-        yield by_period(summary)
-    else:
-        yield scores.comparisons(summary)
-    if isinstance(summary, EvaluationSummary):
-        yield scores.blend(summary)
-        yield scores.key_metrics(summary)
-        yield risk_groups(summary)
-        yield confusion(summary)
-        yield by_subgroup(summary)
-        yield weak_segments(summary, whole=False)
-        yield outliers(summary)
-        yield drivers(summary, whole=False)
-        yield from telling_words(summary)
-        yield from coefficients(summary, whole=False)
-        yield features.components(summary, whole=False)
-        yield features.selection(summary)
-        yield choices(summary)
-    else:
-        yield scores.all_metrics(summary)
-        yield risk_groups(summary)
-        yield confusion(summary)
-        yield by_class(summary, whole=False)
-        yield by_subgroup(summary)
-    if isinstance(summary, FinalTestSummary):
-        yield weak_segments(summary, whole=False)
-        yield ranges(summary)
-    if summary.kind == "score":
-        yield diagnostics(summary)
-        yield thresholds(summary)
-
-
 def _notes(summary: Summary) -> Section:
     """Gather all findings and notes, of which the first screen has only the serious ones."""
     text = list(summary.notes)
@@ -151,13 +171,3 @@ def _notes(summary: Summary) -> Section:
     if isinstance(summary, ResultSummary):
         text += hint_of_sites(summary)
     return Section("Checks and notes", text=text, findings=summary.findings)
-
-
-def without_folders(command: str) -> str:
-    """Name each file without its folders, which would tell of the sender's machine."""
-    words = shell_words(command)
-    first_flag = next((k for k, word in enumerate(words) if word.startswith("--")), len(words))
-    return " ".join(
-        FOLDERS.sub(r"\1", word) if k < first_flag or words[k - 1] in FLAGS_OF_PATHS else word
-        for k, word in enumerate(words)
-    )

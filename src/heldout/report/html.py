@@ -1,6 +1,7 @@
 """The report as one page that needs no other file and no network, and reads without scripts."""
 
 import io
+import math
 import re
 import warnings
 from base64 import b64encode
@@ -14,16 +15,17 @@ import jinja2
 import pandas as pd
 
 from heldout.analyses.page import Section, TextTable, depth_and_text
-from heldout.analyses.summary import ResultSummary, Summary, draw, figures_of, plot_for
+from heldout.analyses.summary import ResultSummary, Summary, figures_of, plot_for
 from heldout.data.reading.table import as_csv
 from heldout.digits import Shown
-from heldout.errors import printable
+from heldout.drawing import FONT, InPanels, with_fonts
+from heldout.errors import printable, series
 from heldout.forking import map_in_forks
 from heldout.report.content import page_of
 from heldout.report.slider import slider_of
 
-WIDE_INCHES = 5.6
-"""A wider figure takes a whole row, and scrolls on a phone instead of shrinking."""
+POINTS_ON_A_PHONE = 343
+"""No figure is shown at under a pixel a point, so a wider one scrolls on a phone."""
 CHARACTERS_ON_A_PHONE, CHARACTERS_IN_HALF_A_ROW = 46, 70
 LONG_TEXT = 900
 NO_FIGURE = ("-", "undefined", "reference")
@@ -32,12 +34,26 @@ OF_ALL_SHAPES = """<svg font-family="'DejaVu Sans', Verdana, sans-serif" stroke-
 
 
 @dataclass(frozen=True)
+class SvgPanel:
+    svg: str
+    points: int
+    """Its width."""
+
+
+@dataclass(frozen=True)
 class SvgFigure:
     kind: str
     title: str
     caption: str
-    svg: str
-    inches: float
+    panels: list[SvgPanel]
+
+    @property
+    def is_wide(self) -> bool:
+        return any(panel.points > POINTS_ON_A_PHONE for panel in self.panels)
+
+    @property
+    def takes_a_row(self) -> bool:
+        return self.is_wide or len(self.panels) > 1
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,7 @@ class DrawnSection:
         if table is not None:
             return bool(self.figures) or _width(table) > CHARACTERS_IN_HALF_A_ROW
         if self.figures:
-            return len(self.figures) > 1 or self.figures[0].inches > WIDE_INCHES
+            return len(self.figures) > 1 or self.figures[0].takes_a_row
         return sum(map(len, self.section.text)) > LONG_TEXT
 
 
@@ -72,13 +88,18 @@ def as_html(summary: Summary) -> str:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) in (str, Shown) else value,
     )
-    environment.filters |= {"csv": _csv_link, "slug": _slug, "depth_and_text": depth_and_text}
+    environment.filters |= {
+        "csv": _csv_link,
+        "slug": _slug,
+        "depth_and_text": depth_and_text,
+        "series": series,
+    }
     environment.tests["too_wide_for_a_phone"] = lambda table: _width(table) > CHARACTERS_ON_A_PHONE
     page = page_of(summary, whole=True)
     drawable = figures_of(summary)
     wanted = [kind for section in page.sections for kind in section.figures]
     kinds = [kind for kind in wanted if kind in drawable]
-    figures = dict(zip(kinds, map_in_forks(partial(svg_figure, summary), kinds), strict=True))
+    figures = svg_figures(summary, kinds)
     sections = [
         DrawnSection(section, [figures[kind] for kind in section.figures if kind in figures])
         for section in page.sections
@@ -89,7 +110,6 @@ def as_html(summary: Summary) -> str:
         page=page,
         questions=[(question, list(answers)) for question, answers in by_question],
         slider=slider_of(summary) if isinstance(summary, ResultSummary) else None,
-        wide=WIDE_INCHES,
         summary=summary,
     )
 
@@ -138,24 +158,42 @@ def _slug(title: str) -> str:
     return "-".join(re.findall(r"\w+", title.lower()))[:60]
 
 
-def svg_figure(summary: Summary, kind: str) -> SvgFigure:
+def svg_figures(summary: Summary, kinds: list[str]) -> dict[str, SvgFigure]:
+    """Draw these figures, with all their panels side by side in forked processes."""
+    figures, wanted = {}, []
+    for kind in kinds:
+        plot = plot_for(kind, summary)
+        figures[kind] = SvgFigure(kind, plot.title, plot.caption, [])
+        n_panels = len(plot.draw.things(summary)) if isinstance(plot.draw, InPanels) else 1
+        wanted += [(kind, place) for place in range(n_panels)]
+    panels = map_in_forks(partial(_svg_panel, summary), wanted)
+    for (kind, _), panel in zip(wanted, panels, strict=True):
+        figures[kind].panels.append(panel)
+    return figures
+
+
+def _svg_panel(summary: Summary, wanted: tuple[str, int]) -> SvgPanel:
     import matplotlib
 
-    buffer = io.StringIO()
+    kind, place = wanted
+    draw, buffer = plot_for(kind, summary).draw, io.StringIO()
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
+        matplotlib.rcParams["font.size"] = FONT
         matplotlib.rcParams["svg.fonttype"] = "none"
-        matplotlib.rcParams["svg.hashsalt"] = kind
+        matplotlib.rcParams["svg.hashsalt"] = f"{kind} {place}"
         # The browser has its own fonts, so it does not matter which glyphs matplotlib lacks.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not")
-        figure = draw(kind, summary)
+        if isinstance(draw, InPanels):
+            figure = with_fonts(draw.draw_one(summary, draw.things(summary)[place], None))
+        else:
+            figure = with_fonts(draw(summary, None))
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(buffer, format="svg", metadata=no_metadata)
     svg = buffer.getvalue().partition("<svg")[2]
     svg = re.sub(r"<style.*?</style>", "", svg, count=1, flags=re.DOTALL)
     svg = OF_ALL_SHAPES + re.sub(r"<[^>]+>", _shortened_tag, svg)
-    plot = plot_for(kind, summary)
-    return SvgFigure(kind, plot.title, plot.caption, svg, figure.get_figwidth())
+    return SvgPanel(svg, math.floor(72 * figure.get_figwidth()) + 1)
 
 
 def _shortened_tag(tag: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ def as_markdown(page: Page) -> str:
     blocks = [_finding(finding) for finding in page.errors]
     blocks.append(f"**{_escaped(page.headline)}**")
     blocks.append(_escaped(" ".join(page.qualifiers)))
-    blocks.append(_facts(page.brief))
+    blocks.append(_facts(page.brief_with_checks))
     blocks += [_finding(finding) for finding in page.cautions]
     for section in page.sections:
         blocks += _section(section)

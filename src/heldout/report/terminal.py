@@ -50,15 +50,18 @@ def _parts(page: Page, width: int) -> Iterator[RenderableType]:
     yield _text(page.headline, "bold")
     if page.qualifiers:
         yield _text(" ".join(page.qualifiers))
-    if page.brief:
+    if page.brief_with_checks:
         yield ""
-        yield _facts(page.brief)
+        yield _facts(page.brief_with_checks)
     for finding in page.cautions:
         yield ""
         yield from _finding(finding)
     for section in page.sections:
         yield ""
         yield from _section(section, width)
+    if page.closing:
+        yield ""
+        yield _text(page.closing, "dim")
 
 
 def _finding(finding: Finding) -> Iterator[RenderableType]:

@@ -124,6 +124,7 @@ def summarise_diagnosis(
         fit=verdict.fit,
         more_rows=verdict.more_rows,
         evidence=verdict.evidence,
+        rivals=verdict.rivals,
         learning_curve=[
             LearningPoint(**asdict(point(name)), rows=round(rows))
             for name, rows in training_rows.items()

@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 
 from heldout.data.input_spec import InputSpec
-from heldout.drawing import COLOURS, FAINT, INK, MUTED, axes, label, text_width
+from heldout.drawing import COLOURS, FAINT, FONT, INK, MUTED, axes, label, text_width
 from heldout.tree.conditions import Condition, level_text, paths
 from heldout.tree.structure import Tree
 
-FONT_POINTS = 8.5
-CHARACTER_WIDTH = 0.072
-LINE_HEIGHT = 0.4
-LEGEND_LINE_HEIGHT = 0.22
+CHARACTER_WIDTH = 0.093
+LINE_HEIGHT = 0.48
+LEGEND_LINE_HEIGHT = 0.28
 BAR_WIDTH = 0.6
 MAX_LABEL_CHARACTERS, MAX_LEAF_CHARACTERS = 26, 48
 MAX_LEVELS_LISTED = 12
@@ -60,7 +59,7 @@ def draw_tree(tree: Tree, leaves_under: np.ndarray, schema: InputSpec, ax: Any =
             loc="upper right",
             ncols=legend_columns,
             frameon=False,
-            fontsize=FONT_POINTS,
+            fontsize=FONT,
             borderaxespad=0,
         )
     return ax
@@ -129,8 +128,8 @@ def _draw_edges(ax: Any, tree: Tree, layout: _Layout) -> None:
             lw=0.7 + 2.3 * tree.weight[node] / tree.weight[0],
         )
         left = x[parent] + 0.08
-        ax.text(left, y[node] - 0.025, name, size=FONT_POINTS, color=MUTED, va="bottom")
-        ax.text(left, y[node] + 0.04, test, size=FONT_POINTS, color=INK, va="top")
+        ax.text(left, y[node] - 0.025, name, size=FONT, color=MUTED, va="bottom")
+        ax.text(left, y[node] + 0.04, test, size=FONT, color=INK, va="top")
 
 
 def _draw_leaves(ax: Any, tree: Tree, layout: _Layout, by_class: bool) -> None:
@@ -143,5 +142,5 @@ def _draw_leaves(ax: Any, tree: Tree, layout: _Layout, by_class: bool) -> None:
         starts = x + BAR_WIDTH * (np.cumsum(shares) - shares)
         ax.barh(y, shares * BAR_WIDTH, height=0.16, left=starts, color=colours)
         left = x + BAR_WIDTH + 0.08
-        ax.text(left, y, prediction, size=FONT_POINTS, color=INK, weight="bold", va="bottom")
-        ax.text(left, y + 0.02, support, size=FONT_POINTS, color=MUTED, va="top")
+        ax.text(left, y, prediction, size=FONT, color=INK, weight="bold", va="bottom")
+        ax.text(left, y + 0.02, support, size=FONT, color=MUTED, va="top")

@@ -21,13 +21,15 @@ from heldout.digits import decimals, metric_name, number, span, with_interval
 from heldout.drawing import (
     BLUE,
     COLOURS,
+    FONT,
     MUTED,
     ORANGE,
+    InPanels,
     band,
     canvas,
     label,
     legend,
-    panels,
+    name_ticks,
     plain_numbers,
 )
 from heldout.errors import InputError, describe, series
@@ -246,18 +248,16 @@ def _curve(
 
 def for_each_model(
     draw: Callable[[DiagnosisSummary, Any], Any], has_data: Callable[[DiagnosisSummary], Any]
-) -> Callable[[DiagnosisSummary, Any], Any]:
-    """Give each of several models axes of its own. Given axes show the first."""
+) -> InPanels:
+    """Give each of several models a panel of its own, under its name."""
 
-    def draw_each(summary: DiagnosisSummary, ax: Any) -> Any:
-        models = list(filter(has_data, summary.each))
-        if not summary.others or ax is not None:
-            return draw(models[0], ax)
-        for each, own in zip(models, panels(len(models)), strict=True):
-            draw(each, own).set_title(label(each.model), pad=22)
-        return own
+    def draw_one(summary: DiagnosisSummary, each: DiagnosisSummary, ax: Any) -> Any:
+        ax = draw(each, ax)
+        if summary.others:
+            ax.set_title(label(each.model), size=FONT + 1, pad=24 if ax.get_legend() else 6)
+        return ax
 
-    return draw_each
+    return InPanels(lambda summary: list(filter(has_data, summary.each)), draw_one)
 
 
 def _draw_learning_curve(summary: DiagnosisSummary, ax: Any) -> Any:
@@ -301,11 +301,7 @@ def place_evenly(ax: Any, names: list[str]) -> np.ndarray:
     """
     x = np.arange(len(names))
     step = 1 + len(names) // 16
-    shown = [label(name, 14) for name in names[::step]]
-    if len(shown) * max(map(len, shown)) > 44:
-        ax.set_xticks(x[::step], shown, rotation=45, ha="right")
-    else:
-        ax.set_xticks(x[::step], shown, rotation=0, ha="center")
+    name_ticks(ax, x[::step], [label(name, 14) for name in names[::step]])
     return x
 
 

@@ -116,7 +116,7 @@ def _draw_bars(summary: DiagnosisSummary, ax: Any) -> Any:
         total = total + heights
     ax.plot(x, total, "o" if heading == "model" else "o-", ms=4, color=INK, label="loss")
     plain_numbers(ax.yaxis)
-    legend(ax, 4)
+    legend(ax)
     return ax
 
 
@@ -160,16 +160,16 @@ def _draw_darts(summary: DiagnosisSummary, ax: Any) -> Any:
     corners, chosen = linear_sum_assignment(distances**2)
     reach = max(offsets[chosen] + 1.6 * spreads[chosen]) or 1
 
-    ax = axes(ax, WIDTH, 1.2 * WIDTH)
+    ax = axes(ax, WIDTH, 1.3 * WIDTH)
     for corner, k in zip(corners, chosen, strict=True):
         (name, row), (down, right) = named[k], CORNERS[corner]
-        centre = np.array([2.5 * right, -3.0 * down])
+        centre = np.array([2.5 * right, -3.2 * down])
         for radius, colour in ((1, "#f3f5f8"), (0.66, FAINT), (0.33, "#f3f5f8"), (0.08, RED)):
             ax.add_patch(Circle(tuple(centre), radius, facecolor=colour, edgecolor=MUTED, lw=0.4))
         throws = (np.array(row.throws) * spreads[k] + offsets[k] / np.sqrt(2)) / reach
         ax.plot(*(centre + throws.clip(-1.2, 1.2)).T, "o", ms=3.5, mew=0, color=BLUE, alpha=0.8)
         figures = f"bias {'+' * is_relative}{significant(bias[k], 2)}"
-        figures += f", variance {significant(variance[k], 2)}"
+        figures += f"\nvariance {significant(variance[k], 2)}"
         ax.text(
             centre[0],
             centre[1] - 1.15,
@@ -178,7 +178,7 @@ def _draw_darts(summary: DiagnosisSummary, ax: Any) -> Any:
             va="top",
             size=FONT,
         )
-    ax.set(xlim=(-1.3, 3.8), ylim=(-4.8, 1.25), aspect="equal")
+    ax.set(xlim=(-1.3, 3.8), ylim=(-5.2, 1.25), aspect="equal")
     ax.set_axis_off()
     return ax
 

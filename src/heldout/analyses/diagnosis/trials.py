@@ -99,12 +99,23 @@ def rank_remedies(board: Scoreboard, name: str, remedies: Mapping[str, Remedy]) 
     return list(best.values())
 
 
-def advice_from(tried: list[Tried], n_tried: int, metric: str, *, rows_may_help: bool) -> list[str]:
-    """Advise the remedies that helped, with what each gained, and only the best other learner."""
+def _that_helped(tried: list[Tried]) -> dict[str, Tried]:
+    """Return the best of each kind of remedy, if it helped."""
     helped: dict[str, Tried] = {}
     for each in tried:
         if each.trial.verdict == "better" or each.may_help:
             helped.setdefault(each.remedy.kind, each)
+    return helped
+
+
+def advised(tried: list[Tried]) -> list[str]:
+    """Name the outcomes of the remedies that may be advised."""
+    return [each.outcome for each in _that_helped(tried).values()]
+
+
+def advice_from(tried: list[Tried], n_tried: int, metric: str, *, rows_may_help: bool) -> list[str]:
+    """Advise the remedies that helped, with what each gained, and only the best other learner."""
+    helped = _that_helped(tried)
     advice = [_in_words(each, metric) for each in list(helped.values())[:MOST_ADVICE]]
     if learner := helped.get("another learner"):
         advice.append(TO_TRY.format(learner.outcome, name=learner.remedy.detail))

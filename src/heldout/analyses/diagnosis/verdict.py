@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from msgspec import Struct
 
+from heldout.analyses.analysis import WHY_NOT_BETTER, Analysis, Plot
 from heldout.analyses.checks.evidence import does_better, leads, matters, score_text, training_text
 from heldout.analyses.checks.scores import FOREST, memorises
-from heldout.analyses.diagnosis.curves import HALF
-from heldout.analyses.diagnosis.trials import Tried
+from heldout.analyses.diagnosis.curves import HALF, CurvePoint, for_each_model
+from heldout.analyses.diagnosis.trials import Tried, advised
+from heldout.analyses.page import Section
+from heldout.analyses.set_up import metric_title
+from heldout.drawing import BLUE, MUTED, SKY, dots
 from heldout.inference.comparison import ONE_SIDED_90, WORTH_HAVING, room, skills
 from heldout.inference.differences import paired_variance
 from heldout.inference.scoreboard import Scoreboard
+from heldout.inference.study import BASELINE
 from heldout.learners.base import Traits
+from heldout.plain_data import Number
+
+if TYPE_CHECKING:
+    from heldout.analyses.summary import DiagnosisSummary
 
 FitVerdict = Literal["overfitting", "underfitting", "neither", "cannot tell"]
 MoreRowsVerdict = Literal["yes", "no", "cannot tell"]
@@ -34,6 +44,16 @@ class Verdict:
     """Whether more rows would help."""
     sentence: str
     evidence: list[str]
+    rivals: list[Rival]
+
+
+class Rival(Struct, frozen=True):
+    """The held-out score of a model that the diagnosed one is set beside."""
+
+    name: str
+    estimate: Number
+    lower: Number
+    upper: Number
 
 
 @dataclass(frozen=True)
@@ -99,7 +119,19 @@ def judge(
     for other in explanation.better:
         subject = "A forest" if other == FOREST else f"With {other} it"
         evidence.append(f"{subject} scores {score_text(board, other)}.")
-    return Verdict(explanation.fit, more_rows, explanation.sentence, [*evidence, on_more_rows])
+    rivals_named = _rivals(board, [*explanation.better, *advised(tried), HALF])
+    evidence.append(on_more_rows)
+    return Verdict(explanation.fit, more_rows, explanation.sentence, evidence, rivals_named)
+
+
+def _rivals(board: Scoreboard, outcomes: list[str]) -> list[Rival]:
+    rivals = []
+    for outcome in board.ranking:
+        if outcome in outcomes and not board.statistic(outcome).undefined:
+            score = board.score(outcome, board.measure)
+            name = "on half of the rows" if outcome == HALF else outcome
+            rivals.append(Rival(name, score.estimate, score.lower, score.upper))
+    return rivals
 
 
 def simpler_and_better(board: Scoreboard, name: str, settings: list[str]) -> list[str]:
@@ -178,3 +210,27 @@ def _more_rows(board: Scoreboard, name: str) -> tuple[MoreRowsVerdict, str]:
     if is_steady and greatest_gain < WORTH_HAVING * abs(room(board)):
         return "no", f"More rows would hardly help: {fact}."
     return "cannot tell", f"These rows cannot tell whether more would help: {fact}."
+
+
+def _draw(summary: DiagnosisSummary, ax: Any) -> Any:
+    rows: list[Rival | CurvePoint] = [summary.score, *summary.rivals, summary.baseline]
+    names = [summary.model, *(rival.name for rival in summary.rivals), BASELINE]
+    colours = [BLUE, *[SKY] * len(summary.rivals), MUTED]
+    ax = dots(ax, metric_title(summary), names, rows, colours)
+    ax.axvline(summary.score.estimate, color=BLUE, ls=":", lw=1, zorder=0)
+    return ax
+
+
+VERDICT = Analysis(
+    WHY_NOT_BETTER,
+    lambda _: [Section("Behind the verdict", figures=["verdict"])],
+    figures={
+        "verdict": Plot(
+            "The model beside its rivals",
+            "The held-out score of the model, and of all that the verdict and the advice name. "
+            "Intervals that overlap can still hide a clear difference on the same rows.",
+            for_each_model(_draw, lambda summary: summary.score),
+        )
+    },
+    verbs=("diagnose",),
+)

@@ -1,20 +1,28 @@
 // Making the files here keeps the page from holding each figure twice.
 for (const figure of document.querySelectorAll("figure")) {
-  const link = figure.querySelector("a.save");
-  const svg = new XMLSerializer().serializeToString(figure.querySelector("svg"));
-  link.href = "data:image/svg+xml;charset=utf-8," + encodeURIComponent(svg);
-  link.hidden = false;
+  const panels = figure.querySelectorAll("svg");
+  figure.querySelectorAll("a.save").forEach((link, place) => {
+    const svg = new XMLSerializer().serializeToString(panels[place]);
+    link.href = "data:image/svg+xml;charset=utf-8," + encodeURIComponent(svg);
+    link.hidden = false;
+  });
 }
 
-// In a notebook's frame, a plain link to a place would load the notebook itself.
-for (const link of document.querySelectorAll("nav a")) {
+function goTo(hash) {
+  const target = document.getElementById(decodeURIComponent(hash.slice(1)));
+  for (let around = target; around; around = around.parentElement) {
+    if (around instanceof HTMLDetailsElement) around.open = true;
+  }
+  target?.scrollIntoView();
+}
+
+addEventListener("hashchange", () => goTo(location.hash));
+goTo(location.hash);
+for (const link of document.querySelectorAll("a[href^='#']")) {
   link.addEventListener("click", (event) => {
-    const target = document.getElementById(link.getAttribute("href").slice(1));
-    if (target instanceof HTMLDetailsElement) target.open = true;
-    if (window !== window.top) {
-      event.preventDefault();
-      target.scrollIntoView();
-    }
+    // In a notebook's frame, a plain link to a place would load the notebook itself.
+    if (location.protocol === "about:") event.preventDefault();
+    goTo(link.getAttribute("href"));
   });
 }
 
@@ -25,12 +33,13 @@ addEventListener("beforeprint", () => {
 });
 
 if (steps) {
-  const input = document.querySelector("#slider input"), reset = document.querySelector("#slider button");
+  const slider = document.getElementById("slider");
+  const input = slider.querySelector("input"), reset = slider.querySelector("button");
   const show = (textOf) => {
-    for (const cell of document.querySelectorAll("[data-cell]")) cell.textContent = textOf(cell.dataset.cell);
-    input.setAttribute("aria-valuetext", textOf("threshold"));
+    for (const cell of slider.querySelectorAll("[data-cell]")) cell.textContent = textOf(cell.dataset.cell);
+    input.setAttribute("aria-valuetext", textOf(slider.dataset.moves));
   };
-  input.hidden = reset.hidden = false;
+  slider.querySelector(".track").hidden = reset.hidden = false;
   input.addEventListener("input", () => show((name) => steps[name][input.value]));
   reset.addEventListener("click", () => {
     input.value = input.defaultValue;
