@@ -19,7 +19,7 @@ from heldout.learners.catalogue import BUILT_IN
 from heldout.tasks.catalogue import built_in_metrics
 
 ROOT = Path(__file__).parents[1]
-GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
+GUIDES = [ROOT / "README.md", ROOT / "docs/tutorial.md", *sorted(ROOT.glob("docs/guides/*.md"))]
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
@@ -49,6 +49,9 @@ def test_a_guide_prints_what_it_shows(page, cli):
         assert fitted == {*tomllib.loads(config)["models"], "baseline"}
     code = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, "", "", 0)
     assert not doctest.DocTestRunner(optionflags=LOOSELY).run(code).failed
+    if page.stem == "tutorial":
+        pictures = re.findall(r"\(pictures/(.*?)\)", page.read_text(encoding="utf-8"))
+        assert sorted(pictures) == sorted(each.name for each in Path().glob("*.png"))
 
 
 @pytest.mark.parametrize(
@@ -73,9 +76,8 @@ def test_the_reference_leaves_nothing_out():
         text = (ROOT / "docs" / "reference" / f"{page}.md").read_text(encoding="utf-8")
         return set(re.findall(r"`([\w-]+)", text))
 
-    flags = {p.opts[0] for p in main.get_command(None, "evaluate").params} - {"file"}
     assert {*heldout.__all__, *built_in_metrics(), *BUILT_IN, *FIGURES} <= named("api")
-    assert {*main.list_commands(None), *flags} <= named("commands")
+    assert set(main.commands) <= named("commands")
     assert set(CODES) <= named("findings")
 
 

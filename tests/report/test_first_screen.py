@@ -1,5 +1,7 @@
 """The answer in plain words. Each expected count follows from how the predictions were made."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +23,7 @@ def page(result, **options):
 
 
 def brief(result):
-    return dict(page(result).brief)
+    return dict(page(result).brief_with_checks)
 
 
 def section(result, title):
@@ -87,6 +89,39 @@ def test_columns_that_repeat_each_other_are_one_driver():
     frame = pd.DataFrame({"a": X[:, 0], "like_a": X[:, 0] + X[:, 2] / 10, "b": X[:, 1]})
     result = h.evaluate("linear", frame, 3 * X[:, 0] + X[:, 1] + X[:, 2] / 6, cv=3, mute="all")
     assert brief(result)["Drivers"].endswith("a (with 1 column like it) and b (rises with it).")
+
+
+def test_a_column_that_the_model_does_not_need_gets_no_direction():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(400, 4)), columns=["signal", "a", "b", "c"])
+    result = h.evaluate("forest", frame, frame.signal + rng.normal(size=400), cv=3)
+    drivers = section(result, "What drives").table.rows
+    assert {row[0]: row[-1] for row in drivers if row[-1]} == {"signal": "rises with it"}
+    assert [axes.get_xlabel() for axes in result.plot("effects").axes] == ["signal"]
+    on_noise = h.evaluate("forest", frame, rng.normal(size=400), cv=3)
+    assert "with it" not in str(on_noise)
+    assert 'id="effects"' not in on_noise.to_html()
+
+
+def test_a_diagnosis_draws_every_model_that_it_names():
+    """No line fits a product of two columns, and a forest does."""
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    diagnosis = h.diagnose("linear", X, X[:, 0] * X[:, 1], cv=3, rounds=5)
+    drawn = {name.get_text() for name in diagnosis.plot("verdict").axes[0].get_yticklabels()}
+    assert "A forest scores" in diagnosis.verdict
+    advised = re.search(r"another kind of model: (\w+)", diagnosis.verdict)[1]
+    assert {"linear", "a forest", "on half of the rows", "baseline"} <= drawn
+    assert any(advised in name for name in drawn)
+
+
+def test_a_monitoring_names_the_file_the_run_and_the_columns(cli, tmp_path):
+    h.evaluate("linear", customers(400), "churn", cv=2).save(tmp_path / "spring model")
+    new = customers(400, seed=1)
+    new.assign(age=new.age + 30).to_csv(tmp_path / "June rows.csv", index=False)
+    cli("monitor", tmp_path / "spring model", tmp_path / "June rows.csv", "--out", "checked")
+    assert page(h.load("checked")).headline.startswith(
+        '1 of 5 columns has shifted in "June rows.csv", against the run "spring model": "age".'
+    )
 
 
 def test_the_checks_have_one_true_line():

@@ -40,6 +40,11 @@ def many_classes(n_classes):
     return h.evaluate("linear", X, names, cv=2, by=X[:, 0] > 0)
 
 
+def long_names():
+    frame = customers(400).drop(columns="joined").add_suffix("_as_of_the_last_quarter" * 3)
+    return h.evaluate(h.Prepared("linear", reduce=3), frame, frame.columns[-1], cv=2)
+
+
 def survival():
     X, y = linear(400)
     time = np.exp(y / y.std())
@@ -69,6 +74,7 @@ RESULTS = {
     "two classes": lambda: two_classes(costs={("left", "stayed"): 3}),
     "a budget": lambda: two_classes(top=60),
     "errors": with_errors,
+    "long names": long_names,
     "five classes": lambda: many_classes(5),
     "many classes": lambda: many_classes(26),
     "a tree in time": lambda: h.evaluate("tree", customers(400), "income", time="joined"),

@@ -53,7 +53,7 @@ class Outputs(ABC):
         return as_html(self._summary)
 
     def to_markdown(self) -> str:
-        """Return what the command prints as Markdown, for a pull request."""
+        """Return what the command prints under ``--full`` as Markdown, for a pull request."""
         return as_markdown(page_of(self._summary))
 
     def plot(self, kind: str, *, ax: Any = None) -> Any:
@@ -95,7 +95,7 @@ class OfSummary(Outputs, Generic[S]):
 
 
 class Diagnosis(OfSummary[DiagnosisSummary]):
-    """Curves, bias and variance, and what they mean. Printing it gives what the command prints."""
+    """Curves, bias and variance, and what they mean. Printing it gives all of its tables."""
 
     @property
     def verdict(self) -> str:
@@ -184,7 +184,7 @@ def _not_asked_for(option: str) -> InputError:
 
 
 class Monitoring(OfSummary[MonitoringSummary]):
-    """New rows held against those of training. Printing it gives what the command prints."""
+    """New rows held against those of training. Printing it gives all of its tables."""
 
     @property
     def expected(self) -> Expected:
