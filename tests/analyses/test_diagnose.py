@@ -116,7 +116,7 @@ def test_noise_is_told_from_bias_only_where_it_can_be():
     [
         (DecisionTreeClassifier(), linear(600, 8, classes=2), "Overfitting", "Prune"),
         (h.TreeRegressor(max_depth=1), noisy_wave(), "Underfitting", "max_depth="),
-        (LinearRegression(), noisy_wave(), "Underfitting", "richer model"),
+        (LinearRegression(), noisy_wave(), "Underfitting", "another kind of model"),
         (LogisticRegression(), linear(2000, classes=2), "Neither", "would hardly help"),
         (Ridge(), linear(120, 50, noise=0.5), "Neither", "Collect more rows"),
     ],

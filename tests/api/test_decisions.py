@@ -308,6 +308,26 @@ class TestUpdate:
                 np.ravel(database.execute(f"SELECT {sql} FROM new").fetchall()), expected
             )
 
+    def test_a_risk_gets_the_slope_of_a_cox_regression(self):
+        """At the new site the same column has half the effect, and follow-up is cut at random."""
+        peer = pytest.importorskip("statsmodels.duration.hazard_regression")
+        rng = np.random.default_rng(0)
+
+        def cohort(effect):
+            x = rng.lognormal(0, 0.7, 1500)
+            time, lost = rng.exponential(12 * np.exp(-effect * x)), rng.exponential(10, 1500)
+            return pd.DataFrame({"x": x, "time": np.minimum(time, lost), "event": time <= lost})
+
+        trained, site = (
+            h.evaluate("linear", cohort(0.6), "time", event="event", horizon=4),
+            cohort(0.3),
+        )
+        risk = trained.update(site, "time").predict(site).risk
+        log_hazard, is_case = np.log(-np.log1p(-risk)), site.event & (site.time <= 4)
+        fitted = peer.PHReg(site.time.clip(upper=4), log_hazard.to_frame(), is_case).fit()
+        assert fitted.params[0] == pytest.approx(1, abs=0.01)
+        assert risk.mean() == pytest.approx(np.mean(-np.expm1(-np.exp(0.3 * site.x) / 3)), abs=0.03)
+
     def test_many_classes_get_their_new_shares(self):
         (X, y, _), (new, actual, _) = of_task("grades", 600), of_task("grades", 1500, seed=1)
         kept = (np.asarray(actual) != np.asarray(actual)[0]) | (np.arange(1500) % 4 == 0)

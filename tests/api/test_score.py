@@ -191,7 +191,7 @@ def test_the_command_holds_the_cautious_end_to_the_requirement(cli):
         pytest.approx(metrics.roc_auc_score(y, p)),
     )
     lower = summary["selected"]["lower"]
-    assert "Picked here" in cli(*words, "--require", f"roc_auc>={lower - 0.001}").stdout
+    assert "Picked here" in cli(*words, "--full", "--require", f"roc_auc>={lower - 0.001}").stdout
     assert "not met" in cli(*words, "--require", f"roc_auc>={lower + 0.001}", code=3).stderr
     assert "--require takes" in cli(*words, "--require", "good", code=2).stderr
 

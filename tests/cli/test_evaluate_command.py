@@ -20,7 +20,7 @@ def table(tmp_path):
 
 
 def test_the_answer_comes_first_and_the_run_predicts(cli, table):
-    ran = cli("evaluate", table, "--target", "churn", *QUICK, "--cv", 10)
+    ran = cli("evaluate", table, "--target", "churn", *QUICK, "--cv", 10, "--full")
     assert ran.stdout.startswith("Use ")
     for words in (
         "95% interval",

@@ -269,6 +269,8 @@ def direction(effect: Effect, summary: Summary) -> str:
     down = (np.maximum.accumulate(known) - known).max() > TURN * np.ptp(known)
     if not (up and down):
         return f"{subject}{'rises' if up else 'falls'} with it"
+    if effect.kind == "date":  # a few dates cannot show a weekday's effect, or a season's
+        return f"{subject}varies with it"
     peak, dip = known.max() - known[[0, -1]].max(), known[[0, -1]].min() - known.min()
     if min(peak, dip) > TURN * np.ptp(known) or max(peak, dip) < TURN * np.ptp(known):
         return f"{subject}goes up and down"

@@ -35,9 +35,7 @@ def export_run(run: Run, out: OutputFile, dialect: str | None, *, with_rows: boo
     if suffix == ".sql":
         content = as_sql(model, schema, target, dialect, exposure).encode()
     elif find_spec("onnx") is None:
-        raise InputError(
-            "ONNX needs the package onnx. Install it with: pip install onnx"
-        )
+        raise InputError("ONNX needs the package onnx. Install it with: pip install onnx")
     else:
         from heldout.export.onnx.model import as_onnx
 

@@ -247,7 +247,8 @@ def _cautions(profile: Profile, schema: InputSpec, X: Features) -> Iterator[str]
     others = {name: each for name, each in profile.histograms.items() if name not in by_column}
     if others and not sparse.issparse(X):
         named = as_frame(X).set_axis(schema.names, axis=1)
-        yield from shift.cautions(named, replace(profile, histograms=others))
+        codes = {column.name: column.extent.gap_codes for column in schema.listed}
+        yield from shift.cautions(named, replace(profile, histograms=others), codes)
 
 
 def background_like(run: Run, X: Features) -> Features | None:

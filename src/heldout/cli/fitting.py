@@ -192,7 +192,7 @@ def demo(saving: options.OutputOptions) -> None:
 @click.option("--leaves", type=click.Choice(["constant", "linear"]), help="What each leaf holds.")
 @click.option("--gains", is_flag=True, help="Show what each column would gain at the root.")
 @click.option("--one-se", is_flag=True, help="Take the smallest tree within a standard error.")
-@click.option("--rules", is_flag=True, help="Turn the tree into an ordered list of rules.")
+@click.option("--rules", is_flag=True, help="Fit an ordered list of rules instead, as C4.5 does.")
 @options.rows_and_columns
 @options.together(options.judging, options.verdicts, options.running, options.output)
 @reading.flags

@@ -235,7 +235,9 @@ trust = repeatable(
     "--trust", "TYPE", "Let the stored model hold this type, such as a class of your own."
 )
 strict = click.option(
-    "--strict", is_flag=True, help="Exit with 3 if a check finds an error, or monitor a shift."
+    "--strict",
+    is_flag=True,
+    help="Exit with 3 if a check finds an error, or a monitoring finds a shift.",
 )
 force_file = click.option(
     "--force",

@@ -109,7 +109,7 @@ class Output:
         import_in_forks("matplotlib.backends.backend_svg")
         result = result._with_command(command_line())
         if isinstance(result, Result) and isinstance(made := result._summary, EvaluationSummary):
-            beside = RUNS if self._named is None else self._named.folder.parent
+            beside = {RUNS, Path() if self._named is None else self._named.folder.parent}
             result = Result(result._run.with_keys(other_runs=other_runs_in(beside, made)))
         summary = result._summary
         verdicts = []

@@ -54,9 +54,10 @@ def recalibrate(cases: Cases, earlier: Decision, measure: Measure, limits: Limit
         return Decision(line=Line(intercept, slope, link, limits))
 
     def deviance(point: np.ndarray) -> float:
-        loss = measure.value(
-            replace(cases, predicted=decision_at(point).apply(cases.predicted, cases.target))
-        )
+        moved = replace(cases, predicted=decision_at(point).apply(cases.predicted, cases.target))
+        if (own := task.deviance(moved)) is not None:
+            return own * n_rows / cases.weights.sum()
+        loss = measure.value(moved)
         if link is None:
             return 2 * n_rows * loss
         # The size of the errors is unknown too. Absolute ones follow Laplace's law.

@@ -47,6 +47,8 @@ FOR_MANY_ROWS: Settings = {
     "max_features": 0.8,
 }
 """So many rows bear larger trees and longer steps, which take fewer rounds."""
+COLUMNS_IN_TIME = 0.8
+"""A tree that lacks a column leans on others that go with it, and such ties drift over time."""
 FEWEST_FOR_CATEGORIES = 1_500
 """With fewer rows, splits on sets of levels fit noise, and one level at a time does better."""
 LINKS = {"log_loss": Link.LOGIT, "poisson": Link.LOG_NUMBER, "gamma": Link.LOG_NUMBER}
@@ -85,6 +87,8 @@ class BoostingLearner(EarlyStoppingLearner, TreeEnsembleLearner):
             "l2_regularization": usual_penalty(data),
             "max_features": 0.3 if many_classes else 0.5,
         }
+        if data.roles.order is not None and not many_classes:
+            settings["max_features"] = COLUMNS_IN_TIME
         if len(data) <= SMALL_TABLE:
             settings["max_bins"] = 63 if len(data) < FEWEST_FOR_CATEGORIES else 127
         elif len(data) > ROWS_FOR_LONG_STEPS and not many_classes:

@@ -169,7 +169,7 @@ def _qualifiers(summary: ResultSummary) -> list[str]:
         return []
     places = decimals(selected)
     if summary.was_refitted:
-        return [f"The {number(selected.naive, places)} of the run's own splits is too good."]
+        return [f"The run's own splits give {number(selected.naive, places)}, which is too good."]
     score = f"{metric_name(summary.metric)} {number(selected.estimate, places)}"
     context = f"({interval_heading(summary)} {span(selected, places)}){_against(summary, places)}"
     if summary.errors or summary.kind == "test":
@@ -198,7 +198,7 @@ def _on_the_promise(promise: Promise, places: int) -> Iterator[str]:
             "With rows compared only within periods, as they were in training, it scores "
             f"{number(promise.within_periods, places)}."
         )
-    for_what = " for so long a time" if promise.is_for_so_long else ""
+    for_what = " for a period this long" if promise.is_for_so_long else ""
     yield (
         f"The promise{for_what} was {with_interval(promise)}, and "
         f"{PROMISE_VERDICTS[promise.verdict]}."
@@ -269,7 +269,7 @@ def _monitoring_qualifiers(summary: MonitoringSummary) -> list[str]:
             "so the estimate takes their held-out predictions, and leaves out any that have none."
         )
     if not isnan(summary.promised.estimate):
-        for_what = " for so long a time" if summary.promised.is_for_so_long else ""
+        for_what = " for a period this long" if summary.promised.is_for_so_long else ""
         sentences.append(f"Training promised {with_interval(summary.promised)}{for_what}.")
     return [*sentences, ASK_FOR_LABELS if isnan(summary.expected.estimate) else BLIND_SPOT]
 

@@ -45,7 +45,7 @@ def inspection_page(summary: InspectionSummary) -> Page:
     if problems:
         sections.append(Section("To settle before these columns can be used", text=problems))
     headline = f"{count(summary.rows, 'row')} and {count(len(columns), 'column')}."
-    qualifiers = [] if summary.findings else ["The checks found nothing."]
+    qualifiers = [] if summary.findings or problems else ["The checks found nothing."]
     return Page("", headline, qualifiers, summary.findings, sections)
 
 

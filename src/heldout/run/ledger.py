@@ -5,6 +5,7 @@ In a ledger's folder each entry is a file of its own, so that commands that run 
 
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -70,10 +71,10 @@ class _RunOnATable(Struct):
     other_runs: list[str]
 
 
-def other_runs_in(parent: Path, summary: EvaluationSummary) -> list[str]:
-    """Return the ids of the runs on the same table that this folder holds, or that those knew."""
+def other_runs_in(parents: Iterable[Path], summary: EvaluationSummary) -> list[str]:
+    """Return the ids of the runs on the same table that these folders hold, or that those knew."""
     found = set(summary.other_runs)
-    for path in parent.glob(f"*/{RESULT}"):
+    for path in (path for parent in parents for path in parent.glob(f"*/{RESULT}")):
         with suppress(OSError, ValueError, msgspec.MsgspecError):  # it is some other file
             run = msgspec.json.decode(path.read_bytes(), type=_RunOnATable)
             if run.table_id == summary.table_id:

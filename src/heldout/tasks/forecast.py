@@ -185,8 +185,8 @@ class Forecast(Numbers):
     meanings: ClassVar[Mapping[str, str]] = {
         **Numbers.meanings,
         "mase": (
-            "MASE is the error over that of repeating the last season, or with no season the last "
-            "value, one step ahead in each series' own history. Lower is better."
+            "A MASE of 1 is the error that repeating the last season, or else the last value, "
+            "made in the series' past. Lower is better."
         ),
     }
     conformal = StepRanges

@@ -238,7 +238,8 @@ class Numbers(Task):
         if error_of_median is None or error_of_median > (1 - NEARLY) * own.estimate:
             return f"{typical}."
         ahead = f", which is less than {model}" if error_of_median < best.estimate else ""
-        return f"{typical}, and the median by {number(error_of_median, places)}{ahead}."
+        of_median = number(error_of_median, places)
+        return f"{typical}, and always predicting the median by {of_median}{ahead}."
 
     def linear_model(self, loss: str | None = None) -> LinearWords:
         if loss == self.losses[means.RMSLE]:

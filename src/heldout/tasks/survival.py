@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from heldout.digits import Estimate, counted, decimals, number, significant
 from heldout.errors import InputError, count, quote, quoted, shell_word
@@ -20,7 +21,7 @@ from heldout.tasks.losses import Link, Objective
 from heldout.tasks.metrics import censored
 from heldout.tasks.metrics.budget import at_top
 from heldout.tasks.metrics.custom import UserMeasure
-from heldout.tasks.metrics.measure import Cases, Measure
+from heldout.tasks.metrics.measure import Cases, Measure, ratio
 from heldout.tasks.numbers import Numbers
 from heldout.tasks.target import Declared, Needs, Predicted, Target, folded, refuse_rows, spelling
 from heldout.tasks.task import FEW_ROWS, LinearWords, Parts, ScoreOf, parts_of_loss
@@ -40,6 +41,9 @@ class HazardLoss(PoissonLoss):
     """Proportional hazards over a known baseline, which gives each row's exposure."""
 
     link = Link.LOG_HAZARD
+
+
+LEAST_RISK = 1e-12
 
 
 class Survival(Numbers):
@@ -163,6 +167,22 @@ class Survival(Numbers):
             raise InputError("No training row has the event by the horizon.")
         exposure = follow_up.cumulative_hazard[follow_up.rank] / follow_up.cumulative_hazard[-1]
         return Objective(HazardLoss(), np.column_stack([follow_up.event, exposure]), weights)
+
+    def deviance(self, cases: Cases) -> float:
+        """Return that of the follow-up until the horizon, under proportional hazards.
+
+        A risk says how much hazard a row gathers by the horizon. How that is spread over the time
+        is Breslow's estimate, so the best slope is Cox's, and with the best intercept as many
+        events are expected as are observed.
+        """
+        follow_up = FollowUp(self.focused.target, cases.weights)
+        hazard = -np.log1p(-np.clip(cases.pred, LEAST_RISK, 1 - LEAST_RISK))
+        leaving = np.bincount(follow_up.rank, cases.weights * hazard)
+        steps = np.nan_to_num(ratio(follow_up.events, np.cumsum(leaving[::-1])[::-1]))
+        shares = steps / (steps.sum() or 1)
+        expected = hazard * np.cumsum(shares)[follow_up.rank]
+        density = np.where(follow_up.event, hazard * shares[follow_up.rank], 1)
+        return 2 * float(cases.weights @ expected - xlogy(cases.weights, density).sum())
 
     def plain(self, weights: np.ndarray | None = None) -> Target:
         return Target(self._at_horizon(weights).pseudo_values, name=self.prediction_in_words)

@@ -187,6 +187,10 @@ class Task(ABC):
         """Return what boosting minimises, which must be a sum over rows."""
         return self.objective(weights, loss)
 
+    def deviance(self, cases: Cases) -> float | None:
+        """Return that of predictions, for a task whose likelihood no metric gives."""
+        return None
+
     def plain(self, weights: np.ndarray | None = None) -> Target:
         """Return plain numbers or classes, whose means are what is to be predicted."""
         return self.target

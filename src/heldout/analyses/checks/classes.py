@@ -94,7 +94,7 @@ def check_rare_class(evidence: Evidence) -> Iterator[Finding]:
         message += f" Some training folds have no {names}, which then gets a probability of 0."
     advice = "Collect more of them, or merge them with a class that is like them."
     if target.may_be_counts:
-        advice += " If the target is a count, pass --task regression."
+        advice += " If the target is a count, pass --task count."
     is_serious = untrained.any() or sizes[rare].min() < VERY_FEW_ROWS
     severity: Severity = "warning" if is_serious else "note"
     rows = row_names(evidence.source.index, np.flatnonzero(np.isin(target.values, rare)))

@@ -346,9 +346,9 @@ def _batch_finding(column: ColumnSample, strength: float, severity: Severity, so
         f"The target is associated with {quote(column.name)} (Cramér's V {strength:.2f}, where 1 "
         f"is a perfect match), {so} a model can score by telling the batches apart, even without "
         "that column.",
-        f"Test on whole batches: --group {shell_word(column.name)} (groups=). If no batch has "
-        "unlike targets, only new data with mixed batches can fix it. If they are no batches, "
-        "pass --mute batch-effect.",
+        f"Test on whole batches: --group {shell_word(column.name)} (groups=). If each batch "
+        "has one kind of target, collect mixed batches. If these are not batches, pass "
+        "--mute batch-effect.",
         (column.name,),
     )
 

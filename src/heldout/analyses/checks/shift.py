@@ -4,7 +4,7 @@ Each bin, and for numbers each run of bins from the lowest, gets Fisher's exact 
 any number of rows, and sees one vanished category as well as a drift of the whole.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -212,7 +212,9 @@ def check_test_shift(new: NewRows) -> Iterator[Finding]:
         yield Finding("test-shift", "warning", _message(shifts), advice, tuple(shifts))
 
 
-def cautions(X: Features, profile: Profile) -> Iterator[str]:
+def cautions(
+    X: Features, profile: Profile, gap_codes: Mapping[str, Sequence[float]]
+) -> Iterator[str]:
     """Yield what is amiss with rows that are to be predicted, which may be too few for a test."""
     others = {}
     for name, column in new_columns(X, profile, Roles()).items():
@@ -220,7 +222,10 @@ def cautions(X: Features, profile: Profile) -> Iterator[str]:
         was_mostly_filled = histogram.counts[histogram.missing_bin] < column.n_old / 2
         is_unknown = column.bin_of_row == histogram.other_bin
         if was_mostly_filled and (column.bin_of_row == histogram.missing_bin).all():
-            yield f"Column {quote(name)} is empty, so the model has to do without it."
+            state = "is empty"
+            if codes := [f"{code:g}" for code in gap_codes.get(name, ())]:
+                state += f" or has only {series(codes, 'or')}, which training took as missing"
+            yield f"Column {quote(name)} {state}, so the model has to do without it."
         elif column.is_category and not histogram.counts[histogram.other_bin] and is_unknown.any():
             yield unknown_categories(name, column.cells[is_unknown], histogram.bins)
         else:

@@ -50,6 +50,7 @@ MOST_PARAMETERS, MOST_PRODUCTS = 1_000, 2e10
 ON_A_SCREEN, IN_A_REPORT, IN_AN_EQUATION = 16, 150, 400
 DIGITS = 8
 LARGEST_LOG = 700
+UNFOLDED, LARGEST_RATIO = 20, 1_000_000
 
 
 class Term(Struct, frozen=True, omit_defaults=True):
@@ -259,7 +260,8 @@ def _section(summary: ResultSummary, name: str, equation: Equation, *, whole: bo
         )
     title = f"Coefficients of {name}" + ("" if name == summary.best else ", which was not chosen")
     listing = list(_equation_lines(summary, equation)) if whole and is_whole else []
-    table, is_detail = TextTable(header, rows, align), name != summary.best
+    table = TextTable(header, rows, align)
+    is_detail = name != summary.best or len(rows) > UNFOLDED
     return Section(title, table, [" ".join(text)], listing=listing, is_detail=is_detail)
 
 
@@ -303,7 +305,10 @@ def _row(term: Term, ratio: str | None) -> list[str]:
     odds = Estimated(*(math.exp(min(each, LARGEST_LOG)) for each in own))
     places = max(2, decimals(odds))
     ends = {f"of the {ratio} lower": odds.lower, f"of the {ratio} upper": odds.upper}
-    return [*cells, number(odds.estimate, places), Shown(span(odds, places), None, **ends)]
+    interval = span(odds, places)
+    if odds.lower < LARGEST_RATIO < odds.upper:
+        interval = f"{number(odds.lower, places)} to over {LARGEST_RATIO:,}"
+    return [*cells, number(odds.estimate, places), Shown(interval, None, **ends)]
 
 
 def _names(summary: ResultSummary) -> dict[str, str]:

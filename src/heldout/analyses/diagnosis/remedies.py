@@ -68,8 +68,7 @@ def at_a_setting(grid: ComplexityGrid, place: int, *, is_simpler: bool) -> Remed
 
 
 def another_learner(name: str, procedure: AnyProcedure) -> Remedy:
-    kind = "a richer model" if procedure.traits.is_ensemble else "another kind of model"
-    return Remedy("another learner", name, f"Try {kind}: {name}", procedure)
+    return Remedy("another learner", name, f"Try another kind of model: {name}", procedure)
 
 
 def other_learners(own: AnyProcedure, data: Dataset, metric: str | Metric) -> dict[str, Remedy]:

@@ -209,7 +209,7 @@ def _more_rows(board: Scoreboard, name: str) -> tuple[MoreRowsVerdict, str]:
     is_steady = not (leads(board, name, HALF) or leads(board, HALF, name))
     if is_steady and greatest_gain < WORTH_HAVING * abs(room(board)):
         return "no", f"More rows would hardly help: {fact}."
-    return "cannot tell", f"These rows cannot tell whether more would help: {fact}."
+    return "cannot tell", f"It is unclear whether more rows would help: {fact}."
 
 
 def _draw(summary: DiagnosisSummary, ax: Any) -> Any:

@@ -28,7 +28,7 @@ def weak_segments(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> 
         text = "No short rule was confirmed for rows on which it does worse, or is off."
         return Section(title, text=[text]) if whole and summary.segments is not None else None
     facts = [(f"{k}.", _in_words(each, summary)) for k, each in enumerate(summary.segments, 1)]
-    text = "Each rule was found on half of the held-out rows. Its figures are of the other half."
+    text = "Each rule was found on half of the held-out rows. Its scores are from the other half."
     return Section(title, facts=facts, text=[text])
 
 
