@@ -310,7 +310,7 @@ class TestUpdate:
 
     def test_a_risk_gets_the_slope_of_a_cox_regression(self):
         """At the new site the same column has half the effect, and follow-up is cut at random."""
-        peer = pytest.importorskip("statsmodels.duration.hazard_regression")
+        peer = pytest.importorskip("statsmodels.api")
         rng = np.random.default_rng(0)
 
         def cohort(effect):
@@ -326,7 +326,9 @@ class TestUpdate:
         log_hazard, is_case = np.log(-np.log1p(-risk)), site.event & (site.time <= 4)
         fitted = peer.PHReg(site.time.clip(upper=4), log_hazard.to_frame(), is_case).fit()
         assert fitted.params[0] == pytest.approx(1, abs=0.01)
-        assert risk.mean() == pytest.approx(np.mean(-np.expm1(-np.exp(0.3 * site.x) / 3)), abs=0.03)
+        curve = peer.SurvfuncRight(site.time, site.event)
+        by_kaplan_meier = 1 - curve.surv_prob[curve.surv_times <= 4][-1]
+        assert risk.mean() == pytest.approx(by_kaplan_meier, abs=0.005)
 
     def test_many_classes_get_their_new_shares(self):
         (X, y, _), (new, actual, _) = of_task("grades", 600), of_task("grades", 1500, seed=1)

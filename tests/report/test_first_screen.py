@@ -124,6 +124,16 @@ def test_a_monitoring_names_the_file_the_run_and_the_columns(cli, tmp_path):
     )
 
 
+def test_a_weak_segment_is_in_words_and_keeps_the_users_text():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a == b": rng.choice(["x] in [", "it's", "c", "d", "e"], 2000)})
+    frame["z"] = rng.normal(size=2000)
+    noise = rng.normal(size=2000) * np.where(frame["a == b"].isin(["x] in [", "it's"]), 5, 1)
+    result = h.evaluate("linear", frame, 9 * frame.z + noise, cv=2, mute="all")
+    words = section(result, "Where linear is weak").facts[0][1]
+    assert words.startswith("""Where a == b is one of "it's", 'x] in [' (""")
+
+
 def test_the_checks_have_one_true_line():
     frame = customers(200)
     leaky = frame.assign(reason=frame.churn.str.upper())

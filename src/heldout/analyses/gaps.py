@@ -156,11 +156,11 @@ def gaps(summary: ResultSummary, *, whole: bool) -> Section | None:
         places = decimals(Estimated(gap.difference, gap.lower, gap.upper))
         what = GAP_NAMES.get(gap.metric, metric_name(gap.metric))
         figures = number(gap.difference, places, signed=True), span(gap, places, signed=True)
-        rows.append([level, gap.against, what, *figures, "*" * gap.is_clear])
+        rows.append([what, level, gap.against, *figures, "*" * gap.is_clear])
     header = [
+        "measure",
         columns[0] if len(columns) == 1 else "subgroup",
         "against",
-        "in",
         "gap",
         interval_heading(summary),
         "",

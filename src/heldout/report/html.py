@@ -39,6 +39,10 @@ class SvgPanel:
     points: int
     """Its width."""
 
+    @property
+    def is_wide(self) -> bool:
+        return self.points > POINTS_ON_A_PHONE
+
 
 @dataclass(frozen=True)
 class SvgFigure:
@@ -46,14 +50,6 @@ class SvgFigure:
     title: str
     caption: str
     panels: list[SvgPanel]
-
-    @property
-    def is_wide(self) -> bool:
-        return any(panel.points > POINTS_ON_A_PHONE for panel in self.panels)
-
-    @property
-    def takes_a_row(self) -> bool:
-        return self.is_wide or len(self.panels) > 1
 
 
 @dataclass(frozen=True)
@@ -75,7 +71,8 @@ class DrawnSection:
         if table is not None:
             return bool(self.figures) or _width(table) > CHARACTERS_IN_HALF_A_ROW
         if self.figures:
-            return len(self.figures) > 1 or self.figures[0].takes_a_row
+            first, *others = (panel for figure in self.figures for panel in figure.panels)
+            return bool(others) or first.is_wide
         return sum(map(len, self.section.text)) > LONG_TEXT
 
 

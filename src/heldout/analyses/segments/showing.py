@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,15 @@ if TYPE_CHECKING:
     from heldout.analyses.summary import DiagnosisSummary, ResultSummary
 
 NUMBERS = ["estimate", "lower", "upper", "elsewhere"]
+OPERATORS = {
+    " == ": " is ",
+    " in [": " is one of ",
+    "]": "",
+    ".isna()": " is missing",
+    ".notna()": " is known",
+}
+QUOTED = (r"`[^`]*`", r"'(?:\\.|[^'\\])*'", r'"(?:\\.|[^"\\])*"')
+PIECE_OF_A_RULE = re.compile("|".join([*QUOTED, *map(re.escape, OPERATORS)]))
 
 
 def weak_segments(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> Section | None:
@@ -33,7 +43,7 @@ def weak_segments(summary: ResultSummary | DiagnosisSummary, *, whole: bool) -> 
 
 
 def _in_words(segment: Segment, summary: SetUp) -> str:
-    where = f"Where {printable(segment.rule)} ({count(segment.rows, 'row')})"
+    where = f"Where {printable(_without_code(segment.rule))} ({count(segment.rows, 'row')})"
     places = decimals(segment)
     if segment.metric != MEAN_ERROR:
         return (
@@ -48,6 +58,15 @@ def _in_words(segment: Segment, summary: SetUp) -> str:
     if summary.pos_label is not None:
         what = f"probability of {quote(spelling(summary.pos_label))}"
     return f"{where}, the {what} is {segment.fault} by {with_interval(size, places)} on average."
+
+
+def _without_code(rule: str) -> str:
+    """Put the operators of a query into words, and leave its names and values as they are."""
+
+    def plain(piece: re.Match[str]) -> str:
+        return OPERATORS.get(piece[0], piece[0].strip("`"))
+
+    return PIECE_OF_A_RULE.sub(plain, rule)
 
 
 def segment_frame(segments: Sequence[Segment]) -> pd.DataFrame:

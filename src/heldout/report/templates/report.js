@@ -1,11 +1,9 @@
 // Making the files here keeps the page from holding each figure twice.
 for (const figure of document.querySelectorAll("figure")) {
-  const panels = figure.querySelectorAll("svg");
-  figure.querySelectorAll("a.save").forEach((link, place) => {
-    const svg = new XMLSerializer().serializeToString(panels[place]);
-    link.href = "data:image/svg+xml;charset=utf-8," + encodeURIComponent(svg);
-    link.hidden = false;
-  });
+  const link = figure.querySelector("a.save");
+  const svg = new XMLSerializer().serializeToString(figure.querySelector("svg"));
+  link.href = "data:image/svg+xml;charset=utf-8," + encodeURIComponent(svg);
+  link.hidden = false;
 }
 
 function goTo(hash) {
