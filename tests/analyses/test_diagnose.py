@@ -151,6 +151,7 @@ def test_permutations_and_importance():
 def test_the_command_saves_what_it_prints(cli):
     customers().to_csv("c.csv", index=False)
     words = [
+        "--full",
         "--model",
         "knn",
         "--values",

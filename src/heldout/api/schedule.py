@@ -224,4 +224,4 @@ def _notes(plan: Plan, names: list[str], fitted: Splits, limit: TimeLimit) -> It
             "intervals allow for that."
         )
     if limit.has_passed():
-        yield f"The limit of {limit.seconds:g} s was overrun, since a fit is never cut short."
+        yield f"It took longer than the limit of {limit.seconds:g} s, since no fit is cut short."
