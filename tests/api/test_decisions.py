@@ -13,7 +13,6 @@ from sklearn import metrics
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
-from statsmodels.stats.proportion import confint_proportions_2indep
 
 import heldout as h
 
@@ -124,6 +123,7 @@ class TestBudget:
 
 class TestGaps:
     def test_each_is_the_difference_of_its_definition_with_newcombes_interval(self):
+        peer = pytest.importorskip("statsmodels.stats.proportion")
         rows, rng = patients(600, shift=2), np.random.default_rng(1)
         sex, proba = rng.choice(["f", "m"], 600, p=[0.3, 0.7]), special.expit(rows.a)
         gaps = h.score(rows.y == "ill", y_proba=proba, by=pd.Series(sex, name="sex")).table("gaps")
@@ -141,7 +141,7 @@ class TestGaps:
         counts = [
             n for own in (sex == "f", sex == "m") for n in ((proba[own] >= 0.5).sum(), own.sum())
         ]
-        ends = confint_proportions_2indep(*counts, method="newcomb", alpha=0.05 / 5)
+        ends = peer.confint_proportions_2indep(*counts, method="newcomb", alpha=0.05 / 5)
         np.testing.assert_allclose(gaps.loc[0, ["lower", "upper"]].astype(float), ends, atol=0.002)
 
     def test_a_column_that_is_no_feature_shows_a_planted_bias(self):

@@ -26,7 +26,8 @@ def spacing_of(cells):
 @pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
 def test_the_next_times_are_those_of_the_calendar(frequency, season, zone):
     zone = None if frequency == "bh" else zone
-    times = pd.date_range("2021-03-24", periods=170, freq=frequency, tz=zone, unit="us")
+    # Under pandas 2, a zone has no summer time after 2037.
+    times = pd.date_range("1990-03-21", periods=170, freq=frequency, tz=zone, unit="us")
     kept = np.delete(np.arange(150), [3, 40, 41])
     spacing, periods = spacing_of(times[kept])
     assert spacing.season == season

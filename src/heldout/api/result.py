@@ -57,7 +57,7 @@ COMPARISON_COLUMNS = ["model", "against", *COMPARISON_NUMBERS, "verdict"]
 class Result(Outputs):
     """Scores with intervals, the held-out predictions behind them, and the chosen model.
 
-    Get one from ``evaluate``, ``score`` or ``load``. Printing it gives what the command prints.
+    Get one from ``evaluate``, ``score`` or ``load``. Printing it gives all of its tables.
     """
 
     def __init__(self, run: Run) -> None:
