@@ -13,6 +13,9 @@ FILE_ROW = "row in the file"
 """The name of the index of a table that was read: it numbers rows as a spreadsheet does."""
 
 _LONGEST_FLAG_VALUE = 1_000
+_FLAGS_OF_PATHS = ("--config", "--join", "--ledger")
+_FOLDERS = re.compile(r"""^(['"]?).*[/\\](?=[^/\\'"])""", re.DOTALL)
+"""Up to the last separator that a name follows. The group is a quote that opens the word."""
 _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -45,6 +48,16 @@ def shell_word(name: str) -> str:
 def shell_words(command: str) -> list[str]:
     """Split a command that ``shell_word`` has spelled, and keep each word as it is spelled."""
     return re.findall(r"""(?:"[^"]*"|'[^']*'|[^\s"'])+""", command)
+
+
+def without_folders(command: str) -> str:
+    """Name each file without its folders, which would tell of the sender's machine."""
+    words = shell_words(command)
+    first_flag = next((k for k, word in enumerate(words) if word.startswith("--")), len(words))
+    return " ".join(
+        _FOLDERS.sub(r"\1", word) if k < first_flag or words[k - 1] in _FLAGS_OF_PATHS else word
+        for k, word in enumerate(words)
+    )
 
 
 def flag_value(text: str) -> str | None:

@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 
 import heldout as h
 from heldout.analyses.algorithms import BUILT_INS
+from heldout.errors import without_folders
 from heldout.learners.catalogue import LEARNER_TYPES
-from heldout.report.brief import without_folders
 from heldout.report.content import page_of
 
 

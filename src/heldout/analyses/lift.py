@@ -12,8 +12,8 @@ import pandas as pd
 
 from heldout.analyses.analysis import THE_LINE, Analysis, Asked, Columns, Plot, Subject
 from heldout.analyses.page import Section, table_of_numbers
-from heldout.analyses.set_up import budget_text
-from heldout.digits import Estimated, Shown, counted, percent, significant, with_interval
+from heldout.analyses.set_up import budget_share, budget_text
+from heldout.digits import Estimated, counted, percent, significant, with_interval
 from heldout.drawing import BLUE, MUTED, band, canvas_of_shares, label, reference_line, unit_square
 from heldout.errors import quote
 from heldout.inference.intervals import wilson, within_bounds
@@ -184,7 +184,7 @@ def lift(summary: ResultSummary) -> Section | None:
         return None
     rows = [
         [
-            Shown(f"{significant(100 * share, 3)}%", share),
+            budget_share(share),
             significant(table.threshold[k], 3),
             *(with_interval(table.at(k, kind), 1 if kind == "lift" else 2) for kind in KINDS),
         ]

@@ -12,7 +12,7 @@ from heldout.analyses.checks.findings import Finding
 from heldout.analyses.page import Section
 from heldout.data.reading.reading import Reading
 from heldout.data.splits import SplitKind
-from heldout.digits import metric_name, percent, significant
+from heldout.digits import Shown, metric_name, percent, significant
 from heldout.drawing import ORANGE, label, legend
 from heldout.errors import count, quote, series
 from heldout.inference.scores import Unit
@@ -191,12 +191,20 @@ def _column_text(column: str | bool) -> str:
 def budget_text(summary: SetUp) -> str:
     """Such as ``the top 5%`` or ``the top 500 of 10,000 rows (5%)``."""
     assert summary.top is not None
-    share = f"{significant(100 * summary.top, 3)}%"
+    share = budget_share(summary.top)
     if summary.top_rows is None:
         return f"the top {share}"
-    return (
-        f"the top {summary.top_rows:,} of {round(summary.top_rows / summary.top):,} rows ({share})"
-    )
+    return f"the top {summary.top_rows:,} of {rows_to_choose_from(summary):,} rows ({share})"
+
+
+def budget_share(share: float) -> Shown:
+    return Shown(f"{significant(100 * share, 3)}%", share)
+
+
+def rows_to_choose_from(summary: SetUp) -> int:
+    """Return the length of the list that a budget is a share of."""
+    assert summary.top is not None
+    return summary.rows if summary.top_rows is None else round(summary.top_rows / summary.top)
 
 
 def interval_heading(summary: SetUp) -> str:

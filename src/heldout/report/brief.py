@@ -1,6 +1,5 @@
 """The first screen: the answer in plain words, its score, and a few sentences on each topic."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from math import isnan
@@ -29,7 +28,7 @@ from heldout.analyses.summary import (
 from heldout.analyses.survival import risks_in_words
 from heldout.analyses.thresholds import threshold_text
 from heldout.digits import decimals, metric_name, number, percent, significant, span, with_interval
-from heldout.errors import count, quote, series, shell_words
+from heldout.errors import count, quote, series, shell_words, without_folders
 from heldout.inference.comparison import unbeaten_baselines
 from heldout.inference.scores import Promise, PromiseVerdict, Score
 from heldout.inference.study import BASELINE, BASELINES, LAST_SEASON, LAST_VALUE
@@ -62,9 +61,6 @@ PROMISE_VERDICTS: dict[PromiseVerdict, str] = {
     "worse": "the score is clearly worse",
 }
 
-FLAGS_OF_PATHS = ("--config", "--join", "--ledger")
-FOLDERS = re.compile(r"""^(['"]?).*[/\\](?=[^/\\'"])""", re.DOTALL)
-"""Up to the last separator that a name follows. The group is a quote that opens the word."""
 
 ASK_FOR_LABELS = "Label some of the rows, and run heldout test."
 BLIND_SPOT = (
@@ -450,13 +446,3 @@ def _drivers(summary: ResultSummary) -> Iterator[str]:
     yield f"{subject} depends most on {series(largest)}."
     if unsure := [row.column for row in clear[:MOST_DRIVERS] if not row.lower > 0]:
         yield f"The rows are too few to be sure of {series(unsure)}."
-
-
-def without_folders(command: str) -> str:
-    """Name each file without its folders, which would tell of the sender's machine."""
-    words = shell_words(command)
-    first_flag = next((k for k, word in enumerate(words) if word.startswith("--")), len(words))
-    return " ".join(
-        FOLDERS.sub(r"\1", word) if k < first_flag or words[k - 1] in FLAGS_OF_PATHS else word
-        for k, word in enumerate(words)
-    )

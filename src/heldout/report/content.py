@@ -44,8 +44,8 @@ from heldout.analyses.summary import (
 from heldout.analyses.survival import risk_groups
 from heldout.analyses.thresholds import thresholds
 from heldout.analyses.tree import gains, pruned_away, tree
-from heldout.errors import count
-from heldout.report.brief import first_screen, on_the_checks, without_folders
+from heldout.errors import count, without_folders
+from heldout.report.brief import first_screen, on_the_checks
 from heldout.report.methods import methods
 
 Sections = Iterable[Section | None]

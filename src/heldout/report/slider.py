@@ -7,7 +7,7 @@ import numpy as np
 
 from heldout.analyses.lift import hits_in_words
 from heldout.analyses.page import TextTable
-from heldout.analyses.set_up import class_names, count_places
+from heldout.analyses.set_up import budget_share, class_names, count_places, rows_to_choose_from
 from heldout.analyses.summary import ResultSummary
 from heldout.analyses.thresholds import ThresholdTable, threshold_text
 from heldout.digits import Shown, number, significant, with_interval
@@ -62,10 +62,10 @@ def _over_budgets(summary: ResultSummary) -> Slider:
     table = summary.lift
     assert table is not None
     assert summary.top is not None
-    n_rows = summary.rows if summary.top_rows is None else round(summary.top_rows / summary.top)
+    n_rows = rows_to_choose_from(summary)
     chosen, places = np.round(n_rows * np.array(table.share)), range(len(table.share))
     steps: dict[str, list[str]] = {
-        "budget": [Shown(f"{significant(100 * share, 3)}%", share) for share in table.share],
+        "budget": [budget_share(share) for share in table.share],
         "chosen": _texts(chosen, 0),
         "found": [Shown(f"{share:.0%}", share) for share in table.recall],
         "lift": [with_interval(table.at(k, "lift"), 1) for k in places],
